@@ -1,0 +1,1 @@
+//! Expression graphs, their derivatives, and the SIMD kernels that run them.

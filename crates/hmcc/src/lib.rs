@@ -1,0 +1,1 @@
+//! A probabilistic programming language that compiles a model with its data and samples it.

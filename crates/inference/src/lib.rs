@@ -1,0 +1,1 @@
+//! Hamiltonian Monte Carlo with warmup, and convergence diagnostics.
