@@ -1,0 +1,118 @@
+//! Convergence diagnostics, after Vehtari et al. (arXiv:1903.08008).
+
+mod autocorrelation;
+mod ranks;
+
+use serde::{Deserialize, Serialize};
+
+use crate::vector::{mean, variance};
+use autocorrelation::{effective_size, potential_scale_reduction};
+use ranks::Ranks;
+
+/// The fewest draws in a chain for which R-hat and effective sample sizes are defined.
+const FEWEST_DRAWS: usize = 4;
+
+/// What the draws of one quantity say. A statistic that is undefined for them is NaN.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The mean over all chains.
+    pub mean: f64,
+    /// The standard deviation.
+    pub sd: f64,
+    /// The Monte Carlo standard error of the mean.
+    pub mcse: f64,
+    /// The quantiles that the [`Summariser`] was made for, interpolated linearly.
+    pub quantiles: Vec<f64>,
+    /// The effective sample size of the rank-normalised draws.
+    pub ess_bulk: f64,
+    /// The lesser effective sample size of the 5% and 95% quantiles, of those that split the draws.
+    pub ess_tail: f64,
+    /// The rank-normalised split R-hat: the greater of those for location and for spread.
+    pub rhat: f64,
+    /// Whether every draw of every chain is the same number.
+    pub constant: bool,
+    /// The indices of the chains in which the quantity never changed.
+    pub still_chains: Vec<usize>,
+}
+
+/// Summarises one quantity after another. It keeps tables and scratch space, so use one for each thread.
+#[derive(Clone, Debug, Default)]
+pub struct Summariser {
+    probabilities: Vec<f64>,
+    ranks: Ranks,
+    halves: Vec<f64>,
+    scratch: Vec<f64>,
+}
+
+impl Summariser {
+    /// A summariser that reports the quantiles at these probabilities.
+    pub fn new(probabilities: &[f64]) -> Self {
+        Summariser { probabilities: probabilities.to_vec(), ..Summariser::default() }
+    }
+
+    /// Summarises a quantity, given its draws in each chain. Chains are cut to the shortest one's length.
+    pub fn summarise(&mut self, chains: &[impl AsRef<[f64]>]) -> Summary {
+        let length = chains.iter().map(|chain| chain.as_ref().len()).min().unwrap_or(0);
+        let chains: Vec<&[f64]> = chains.iter().map(|chain| &chain.as_ref()[..length]).collect();
+        self.summarise_equal(&chains, length)
+    }
+
+    fn summarise_equal(&mut self, chains: &[&[f64]], length: usize) -> Summary {
+        let all = chains.concat();
+        let is_constant = |draws: &[f64]| draws.iter().all(|&x| x == draws[0]);
+        let constant = is_constant(&all);
+        let mut summary = Summary {
+            mean: if constant { all.first().copied().unwrap_or(f64::NAN) } else { mean(&all) },
+            sd: if constant && all.len() > 1 { 0.0 } else { variance(&all).sqrt() },
+            mcse: f64::NAN,
+            quantiles: vec![f64::NAN; self.probabilities.len()],
+            ess_bulk: f64::NAN,
+            ess_tail: f64::NAN,
+            rhat: f64::NAN,
+            constant,
+            still_chains: (0..chains.len())
+                .filter(|&c| length > 1 && is_constant(chains[c]))
+                .collect(),
+        };
+        if all.is_empty() || all.iter().any(|x| x.is_nan()) {
+            return summary;
+        }
+        self.ranks.sort(&all, length);
+        summary.quantiles = self.probabilities.iter().map(|&p| self.ranks.quantile(p)).collect();
+        if constant || length < FEWEST_DRAWS {
+            return summary;
+        }
+
+        let half = length / 2;
+        self.halves.clear();
+        for chain in chains {
+            self.halves.extend_from_slice(&chain[..half]);
+            self.halves.extend_from_slice(&chain[length - half..]);
+        }
+        let scratch = &mut self.scratch;
+        scratch.clone_from(&self.halves);
+        summary.mcse = summary.sd / effective_size(scratch, half).sqrt();
+        for probability in [0.05, 0.95] {
+            let cut = self.ranks.quantile(probability);
+            scratch
+                .iter_mut()
+                .zip(&self.halves)
+                .for_each(|(below, &x)| *below = f64::from(x <= cut));
+            summary.ess_tail = summary.ess_tail.min(effective_size(scratch, half));
+        }
+        self.ranks.normal_scores(scratch);
+        summary.rhat = potential_scale_reduction(scratch, half);
+        summary.ess_bulk = effective_size(scratch, half);
+        self.ranks.folded_normal_scores(scratch);
+        summary.rhat = summary.rhat.max(potential_scale_reduction(scratch, half));
+        summary
+    }
+}
+
+/// The energy Bayesian fraction of missing information of one chain (Betancourt, arXiv:1604.00695).
+///
+/// It is low when fresh momenta change the energy too little to cover its range.
+pub fn e_bfmi(energies: &[f64]) -> f64 {
+    let jumps: f64 = energies.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    jumps / (energies.len() as f64 - 1.0) / variance(energies)
+}

@@ -1,0 +1,145 @@
+//! Runs chains on threads.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use crate::chain::Chain;
+use crate::density::{Density, Signals};
+use crate::error::Halt;
+use crate::settings::require;
+use crate::{Adaptation, Error, Settings, Sink, Target, warmup};
+
+/// What a run did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Each chain's counts.
+    pub chains: Vec<ChainReport>,
+    /// What warmup settled on, for all the chains; `None` if it was cancelled.
+    pub adaptation: Option<Adaptation>,
+    /// The evaluations of the log density, over all chains.
+    pub gradients: Gradients,
+    /// Whether the caller's flag cut the run short.
+    pub cancelled: bool,
+}
+
+/// What one chain did. The counts cover every transition, whatever thinning kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChainReport {
+    /// The chain's number.
+    pub chain: usize,
+    /// Warmup transitions made.
+    pub warmup: usize,
+    /// Transitions made after warmup.
+    pub draws: usize,
+    /// Divergent transitions after warmup.
+    pub divergences: usize,
+    /// Transitions after warmup that reached the depth limit.
+    pub depth_limited: usize,
+    /// How often warmup moved the chain out of a region of negligible mass.
+    pub restarts: usize,
+}
+
+/// Evaluations of the log density, those for starts, searches and refined steps included.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gradients {
+    /// Up to the end of warmup.
+    pub warmup: u64,
+    /// After warmup.
+    pub sampling: u64,
+}
+
+/// Warms up and runs one chain for each target, and hands its draws to the matching sink.
+///
+/// Raising `cancel` stops every chain within one gradient; the report then says so.
+///
+/// # Errors
+/// If a setting is out of range, a chain finds no starting point, or a target or sink fails.
+pub fn sample<T: Target, S: Sink>(
+    settings: &Settings,
+    targets: &mut [T],
+    sinks: &mut [S],
+    cancel: &AtomicBool,
+) -> Result<Report, Error> {
+    settings.validate()?;
+    let counts_agree = targets.len() == settings.chains && sinks.len() == settings.chains;
+    require(counts_agree, "the targets and the sinks", "one for each chain")?;
+    let dimension = targets[0].dimension();
+    require(targets.iter().all(|t| t.dimension() == dimension), "the targets", "of one dimension")?;
+    let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
+    require(points_fit, "each initial point", "of the target's dimension")?;
+
+    let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
+    let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
+        .map(|((target, sink), number)| {
+            Chain::new(number, settings, Density { target, signals, evaluations: 0 }, sink)
+        })
+        .collect();
+    run(Team { chains, settings })
+}
+
+fn run(mut team: Team) -> Result<Report, Error> {
+    let mut report = Report::default();
+    let adapted = warmup::run(&mut team);
+    report.gradients.warmup = team.evaluations();
+    let outcome = adapted.and_then(|adaptation| {
+        let adaptation = &*report.adaptation.insert(adaptation);
+        team.each(|_, chain| chain.sample(adaptation))
+    });
+    report.gradients.sampling = team.evaluations() - report.gradients.warmup;
+    report.chains = team.chains.into_iter().map(|chain| chain.report).collect();
+    match outcome {
+        Ok(_) => Ok(report),
+        Err((_, Halt::Cancelled)) => Ok(Report { cancelled: true, ..report }),
+        Err((chain, Halt::NoStart { attempts })) => Err(Error::NoStart { chain, attempts }),
+        Err((chain, Halt::Fault(fault))) => Err(Error::Halted { chain, fault }),
+    }
+}
+
+/// A result, or the number of the chain that stopped and its reason.
+pub(crate) type Outcome<T> = Result<T, (usize, Halt)>;
+
+/// The chains of one run. They work apart for a stretch, then meet.
+pub(crate) struct Team<'a> {
+    pub chains: Vec<Chain<'a>>,
+    pub settings: &'a Settings,
+}
+
+impl<'a> Team<'a> {
+    fn evaluations(&self) -> u64 {
+        self.chains.iter().map(|chain| chain.density.evaluations).sum()
+    }
+
+    /// Does `work` on every chain, given its index, and returns the results in the chains' order.
+    pub fn each<R: Send>(
+        &mut self,
+        work: impl Fn(usize, &mut Chain<'a>) -> Result<R, Halt> + Sync,
+    ) -> Outcome<Vec<R>> {
+        let threads = self.settings.threads.min(self.chains.len());
+        let mut results: Vec<Outcome<R>> =
+            self.chains.iter().map(|_| Err((0, Halt::Cancelled))).collect();
+        let queue = Mutex::new(self.chains.iter_mut().zip(&mut results).enumerate());
+        let next = || queue.lock().expect("the queue is not held while a chain runs").next();
+        let worker = || {
+            while let Some((index, (chain, result))) = next() {
+                *result = work(index, chain).map_err(|halt| {
+                    chain.density.signals.failed.store(true, Ordering::Relaxed);
+                    (chain.report.chain, halt)
+                });
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..threads {
+                scope.spawn(worker);
+            }
+            worker();
+        });
+        // A chain that failed comes before those that only stopped because it did.
+        let cause = results
+            .iter()
+            .position(|r| matches!(r, Err((_, halt)) if !matches!(halt, Halt::Cancelled)));
+        results.swap(0, cause.unwrap_or(0));
+        results.into_iter().collect()
+    }
+}

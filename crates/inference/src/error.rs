@@ -1,0 +1,50 @@
+//! The ways in which a run can fail.
+
+/// A caller's own error, which stops every chain. It comes back in an [`Error`], to be downcast.
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a run gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting is out of its range.
+    #[error("{setting} must be {requirement}")]
+    Setting {
+        /// The setting, in words.
+        setting: &'static str,
+        /// What it must be.
+        requirement: &'static str,
+    },
+    /// No starting point had a finite log density and gradient. The chain's target last saw the
+    /// final attempt.
+    #[error(
+        "chain {chain} found no point with a finite log density and gradient in {attempts} attempts"
+    )]
+    NoStart {
+        /// The chain's number.
+        chain: usize,
+        /// How many points were tried.
+        attempts: usize,
+    },
+    /// A target or a sink stopped the run.
+    #[error("chain {chain}: {fault}")]
+    Halted {
+        /// The chain's number.
+        chain: usize,
+        /// What the target or sink returned.
+        fault: Fault,
+    },
+}
+
+/// Why a chain stops short.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Cancelled,
+    NoStart { attempts: usize },
+    Fault(Fault),
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        Halt::Fault(fault)
+    }
+}

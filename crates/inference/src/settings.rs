@@ -1,0 +1,138 @@
+//! What a caller may choose about a run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// The options of a run. The defaults need no tuning.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// How many chains run together. They share what they learn in warmup.
+    pub chains: usize,
+    /// The number of the first chain, which keys its random stream; the others follow it.
+    /// To run chain K alone, set this to K and `chains` to 1.
+    pub first_chain: usize,
+    /// Transitions after warmup in each chain, before thinning.
+    pub draws: usize,
+    /// Warmup transitions in each chain. With `None`, warmup lasts until the chains have settled.
+    pub warmup: Option<usize>,
+    /// The seed of every random stream.
+    pub seed: u64,
+    /// The most threads to use. The draws do not depend on it.
+    pub threads: usize,
+    /// The form of the metric.
+    pub metric: MetricChoice,
+    /// The mean acceptance statistic at which the step size aims; `None` leaves it to the sampler.
+    pub target_accept: Option<f64>,
+    /// The most times that a trajectory doubles.
+    pub max_depth: u32,
+    /// The step size with which warmup starts, and which is kept if there is no warmup.
+    pub step_size: Option<f64>,
+    /// Where the chains start.
+    pub init: Init,
+    /// Sinks receive the first draw of every `thin`.
+    pub thin: usize,
+    /// Whether sinks also receive warmup draws.
+    pub save_warmup: bool,
+    /// Whether hierarchical coordinates are re-centred.
+    pub centring: bool,
+}
+
+/// The form of the metric that warmup estimates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MetricChoice {
+    /// Whichever form promises the most effective draws for the work.
+    #[default]
+    Auto,
+    /// The identity.
+    Unit,
+    /// A scale for each coordinate.
+    Diag,
+    /// A full matrix.
+    Dense,
+    /// A scale for each coordinate, corrected along a few directions.
+    LowRank,
+}
+
+/// Where chains start, in unconstrained coordinates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Init {
+    /// Coordinates that are not given are uniform between minus and plus this.
+    pub radius: f64,
+    /// No points, one for all chains, or one for each. `None` marks a coordinate that is not given.
+    pub points: Vec<Vec<Option<f64>>>,
+}
+
+impl Default for Init {
+    fn default() -> Self {
+        Init { radius: 2.0, points: Vec::new() }
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            chains: 4,
+            first_chain: 1,
+            draws: 1000,
+            warmup: None,
+            seed: 0,
+            threads: 1,
+            metric: MetricChoice::Auto,
+            target_accept: None,
+            max_depth: 10,
+            step_size: None,
+            init: Init::default(),
+            thin: 1,
+            save_warmup: false,
+            centring: true,
+        }
+    }
+}
+
+impl Settings {
+    /// Checks each setting's range, as [`sample`](crate::sample) does before it starts.
+    ///
+    /// # Errors
+    /// [`Error::Setting`] names the first that is out of range.
+    pub fn validate(&self) -> Result<(), Error> {
+        let is_probability = |p: f64| p > 0.0 && p < 1.0;
+        let is_positive = |x: f64| x > 0.0 && x.is_finite();
+        let radius = self.init.radius;
+        require(self.chains >= 1, "the number of chains", "at least 1")?;
+        require(
+            self.first_chain.checked_add(self.chains).is_some(),
+            "the chain's number",
+            "smaller",
+        )?;
+        require(self.threads >= 1, "the number of threads", "at least 1")?;
+        require(self.thin >= 1, "the thinning interval", "at least 1")?;
+        require((1..=30).contains(&self.max_depth), "the maximum depth", "from 1 to 30")?;
+        require(
+            self.target_accept.is_none_or(is_probability),
+            "the target acceptance",
+            "between 0 and 1",
+        )?;
+        require(self.step_size.is_none_or(is_positive), "the step size", "positive and finite")?;
+        require(
+            radius == 0.0 || is_positive(radius),
+            "the initial radius",
+            "finite and not negative",
+        )?;
+        let points = self.init.points.len();
+        require(
+            points <= 1 || points == self.chains,
+            "the initial points",
+            "one, or one for each chain",
+        )
+    }
+}
+
+pub(crate) fn require(
+    holds: bool,
+    setting: &'static str,
+    requirement: &'static str,
+) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Setting { setting, requirement }) }
+}

@@ -1,0 +1,26 @@
+//! What a sampler needs to know of a distribution.
+
+use crate::Fault;
+
+/// A log density over unconstrained coordinates. Each chain has its own, so it may hold scratch space.
+pub trait Target: Send {
+    /// The number of coordinates. With none, a run only hands empty draws to its sinks.
+    fn dimension(&self) -> usize;
+
+    /// The log density at `position`, with its gradient written to `gradient`.
+    ///
+    /// A rejected point has minus infinity, and its gradient is not read.
+    ///
+    /// # Errors
+    /// An error stops every chain.
+    fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault>;
+
+    /// About how many arithmetic operations one gradient takes. The automatic choice of metric
+    /// weighs a metric's cost against it, since a clock would make the draws irreproducible.
+    fn operations(&self) -> usize {
+        100 * self.dimension()
+    }
+
+    /// Called once, between warmup and the first transition that counts.
+    fn warmup_ended(&mut self) {}
+}
