@@ -1,19 +1,18 @@
-//! One chain: its state, its kernel and its sink.
+//! One chain: its state, its transition and its sink.
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::nuts::Nuts;
-use crate::{
-    Adaptation, ChainReport, Draw, Metric, Progress, Purpose, Settings, Sink, Statistics, Stream,
-};
+use crate::nuts::{Kernel, Nuts, Transition};
+use crate::{Adaptation, ChainReport, Draw, Progress, Purpose, Settings, Sink, Statistics, Stream};
 
 pub(crate) struct Chain<'a> {
     pub settings: &'a Settings,
     pub density: Density<'a>,
+    /// The state, in the sampler's coordinates.
     pub point: Point,
+    pub nuts: Nuts,
     pub report: ChainReport,
     sink: &'a mut dyn Sink,
-    nuts: Nuts,
 }
 
 impl<'a> Chain<'a> {
@@ -26,7 +25,7 @@ impl<'a> Chain<'a> {
         let dimension = density.target.dimension();
         let report = ChainReport { chain: number, ..ChainReport::default() };
         let nuts = Nuts::new(dimension, settings.max_depth);
-        Chain { settings, density, point: Point::new(dimension), report, sink, nuts }
+        Chain { settings, density, point: Point::new(dimension), nuts, report, sink }
     }
 
     fn iteration(&self) -> usize {
@@ -40,43 +39,45 @@ impl<'a> Chain<'a> {
     /// Makes one transition, of `planned` in this phase, and tells the sink.
     pub fn advance(
         &mut self,
-        metric: &Metric,
-        step_size: f64,
+        kernel: Kernel,
         warmup: bool,
         planned: usize,
-    ) -> Result<Statistics, Halt> {
-        let mut rng = self.stream(Purpose::Transition);
-        let statistics = if self.point.position.is_empty() {
+    ) -> Result<Transition, Halt> {
+        let transition = if self.point.position.is_empty() {
             self.density.signals.check()?;
-            Statistics { log_density: self.point.log_density, ..Statistics::default() }
+            Transition::default()
         } else {
-            self.nuts.transition(&mut self.density, metric, step_size, &mut self.point, &mut rng)?
+            let mut rng = self.stream(Purpose::Transition);
+            self.nuts.transition(&mut self.density, kernel, &mut self.point, &mut rng)?
         };
         let iteration = self.iteration();
         let done = if warmup { &mut self.report.warmup } else { &mut self.report.draws };
         if done.is_multiple_of(self.settings.thin) && (!warmup || self.settings.save_warmup) {
-            self.sink.record(&Draw {
-                iteration,
-                warmup,
-                position: &self.point.position,
-                statistics,
-            })?;
+            let (position, log_density) = self.density.declared(&self.point);
+            let statistics = Statistics { log_density, ..transition.statistics };
+            self.sink.record(&Draw { iteration, warmup, position, statistics })?;
         }
         *done += 1;
         self.sink.progress(Progress { warmup, done: *done, planned });
-        Ok(statistics)
+        Ok(transition)
     }
 
     /// Makes every transition after warmup.
     pub fn sample(&mut self, adaptation: &Adaptation) -> Result<(), Halt> {
         self.density.target.warmup_ended();
         self.sink.adapted(adaptation)?;
-        for _ in 0..self.settings.draws {
-            let statistics =
-                self.advance(&adaptation.metric, adaptation.step_size, false, self.settings.draws)?;
-            self.report.divergences += usize::from(statistics.divergent);
-            self.report.depth_limited +=
-                usize::from(statistics.tree_depth == self.settings.max_depth);
+        let Settings { max_depth, draws, .. } = *self.settings;
+        let kernel = Kernel {
+            metric: &adaptation.metric,
+            step_size: adaptation.step_size,
+            max_depth,
+            refine: true,
+        };
+        for _ in 0..draws {
+            let transition = self.advance(kernel, false, draws)?;
+            self.report.divergences += usize::from(transition.statistics.divergent);
+            self.report.depth_limited += usize::from(transition.cut_off);
+            self.report.refined += usize::from(transition.refined);
         }
         Ok(())
     }

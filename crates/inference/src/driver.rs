@@ -37,6 +37,8 @@ pub struct ChainReport {
     pub divergences: usize,
     /// Transitions after warmup that reached the depth limit.
     pub depth_limited: usize,
+    /// Transitions after warmup in which some step was refined.
+    pub refined: usize,
     /// How often warmup moved the chain out of a region of negligible mass.
     pub restarts: usize,
 }
@@ -73,7 +75,7 @@ pub fn sample<T: Target, S: Sink>(
     let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
     let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
         .map(|((target, sink), number)| {
-            Chain::new(number, settings, Density { target, signals, evaluations: 0 }, sink)
+            Chain::new(number, settings, Density::new(target, signals), sink)
         })
         .collect();
     run(Team { chains, settings })
@@ -85,7 +87,7 @@ fn run(mut team: Team) -> Result<Report, Error> {
     report.gradients.warmup = team.evaluations();
     let outcome = adapted.and_then(|adaptation| {
         let adaptation = &*report.adaptation.insert(adaptation);
-        team.each(|_, chain| chain.sample(adaptation))
+        team.each(&mut vec![(); team.chains.len()], |chain, ()| chain.sample(adaptation))
     });
     report.gradients.sampling = team.evaluations() - report.gradients.warmup;
     report.chains = team.chains.into_iter().map(|chain| chain.report).collect();
@@ -111,19 +113,20 @@ impl<'a> Team<'a> {
         self.chains.iter().map(|chain| chain.density.evaluations).sum()
     }
 
-    /// Does `work` on every chain, given its index, and returns the results in the chains' order.
-    pub fn each<R: Send>(
+    /// Does `work` on every chain with its own state, and returns the results in the chains' order.
+    pub fn each<S: Send, R: Send>(
         &mut self,
-        work: impl Fn(usize, &mut Chain<'a>) -> Result<R, Halt> + Sync,
+        states: &mut [S],
+        work: impl Fn(&mut Chain<'a>, &mut S) -> Result<R, Halt> + Sync,
     ) -> Outcome<Vec<R>> {
         let threads = self.settings.threads.min(self.chains.len());
         let mut results: Vec<Outcome<R>> =
             self.chains.iter().map(|_| Err((0, Halt::Cancelled))).collect();
-        let queue = Mutex::new(self.chains.iter_mut().zip(&mut results).enumerate());
+        let queue = Mutex::new(self.chains.iter_mut().zip(states).zip(&mut results));
         let next = || queue.lock().expect("the queue is not held while a chain runs").next();
         let worker = || {
-            while let Some((index, (chain, result))) = next() {
-                *result = work(index, chain).map_err(|halt| {
+            while let Some(((chain, state), result)) = next() {
+                *result = work(chain, state).map_err(|halt| {
                     chain.density.signals.failed.store(true, Ordering::Relaxed);
                     (chain.report.chain, halt)
                 });

@@ -26,6 +26,7 @@
 //! # Ok::<(), hmcc_inference::Error>(())
 //! ```
 
+mod centring;
 mod chain;
 mod density;
 pub mod diagnostics;
@@ -37,9 +38,12 @@ mod random;
 mod settings;
 mod sink;
 mod target;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod warmup;
 
+pub use centring::{Centring, Element, Hierarchy};
 pub use driver::{ChainReport, Gradients, Report, sample};
 pub use error::{Error, Fault};
 pub use metric::Metric;

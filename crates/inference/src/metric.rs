@@ -2,38 +2,148 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A factor `A` of the inverse metric `A Aᵀ`, which approximates the target's covariance.
+use crate::vector::{add_scaled, dot};
+
+/// A factor `A = S C` of the inverse metric `A Aᵀ`, which approximates the covariance in the sampler's
+/// coordinates. `S` is diagonal, and `C` is symmetric and stretches some orthogonal directions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     scales: Vec<f64>,
+    correction: Correction,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Correction {
+    None,
+    /// `C = I + Σ excess u uᵀ`, with the unit vectors `u` end to end.
+    LowRank {
+        directions: Vec<f64>,
+        excess: Vec<f64>,
+    },
+    /// The rows of `C`, end to end.
+    Dense(Vec<f64>),
 }
 
 impl Metric {
     pub(crate) fn diagonal(scales: Vec<f64>) -> Self {
-        Metric { scales }
+        Metric { scales, correction: Correction::None }
+    }
+
+    /// The metric that stretches each of some orthonormal directions by its factor, and then scales.
+    pub(crate) fn stretched(scales: Vec<f64>, stretches: &[(&[f64], f64)]) -> Self {
+        let dimension = scales.len();
+        let correction = if stretches.is_empty() {
+            Correction::None
+        } else if 2 * stretches.len() < dimension {
+            Correction::LowRank {
+                directions: stretches.iter().flat_map(|stretch| stretch.0).copied().collect(),
+                excess: stretches.iter().map(|stretch| stretch.1 - 1.0).collect(),
+            }
+        } else {
+            let mut rows = vec![0.0; dimension * dimension];
+            for (i, row) in rows.chunks_exact_mut(dimension).enumerate() {
+                row[i] = 1.0;
+                for (direction, factor) in stretches {
+                    add_scaled(row, (factor - 1.0) * direction[i], direction);
+                }
+            }
+            Correction::Dense(rows)
+        };
+        Metric { scales, correction }
+    }
+
+    /// The multiply-adds that a correction of this rank adds to a leapfrog step.
+    pub(crate) fn correction_cost(dimension: usize, rank: usize) -> usize {
+        2 * dimension * dimension.min(2 * rank)
+    }
+
+    pub(crate) fn scales(&self) -> &[f64] {
+        &self.scales
     }
 
     /// The diagonal of the inverse metric.
     pub fn inverse_diagonal(&self) -> Vec<f64> {
-        self.scales.iter().map(|s| s * s).collect()
+        let dimension = self.scales.len();
+        let mut diagonal = vec![1.0; dimension];
+        match &self.correction {
+            Correction::None => {}
+            Correction::LowRank { directions, excess } => {
+                for (direction, excess) in directions.chunks_exact(dimension).zip(excess) {
+                    diagonal
+                        .iter_mut()
+                        .zip(direction)
+                        .for_each(|(v, u)| *v += excess * (2.0 + excess) * u * u);
+                }
+            }
+            Correction::Dense(rows) => {
+                diagonal = rows.chunks_exact(dimension).map(|row| dot(row, row)).collect()
+            }
+        }
+        diagonal.iter().zip(&self.scales).map(|(v, s)| v * s * s).collect()
     }
 
     /// How many directions correct the diagonal; the dimension, for a dense metric.
     pub fn rank(&self) -> usize {
-        0
+        match &self.correction {
+            Correction::None => 0,
+            Correction::LowRank { excess, .. } => excess.len(),
+            Correction::Dense(_) => self.scales.len(),
+        }
     }
 
-    /// `position += step A momentum`.
-    pub(crate) fn drift(&self, position: &mut [f64], step: f64, momentum: &[f64]) {
-        for ((x, scale), p) in position.iter_mut().zip(&self.scales).zip(momentum) {
-            *x += step * scale * p;
+    /// `to = from + step A momentum`.
+    #[inline(always)]
+    pub(crate) fn drift(
+        &self,
+        from: &[f64],
+        step: f64,
+        momentum: &[f64],
+        to: &mut [f64],
+        scratch: &mut [f64],
+    ) {
+        let velocity = if let Correction::None = self.correction {
+            momentum
+        } else {
+            self.correction.apply(momentum, scratch);
+            scratch
+        };
+        for (((to, from), scale), v) in to.iter_mut().zip(from).zip(&self.scales).zip(velocity) {
+            *to = from + step * scale * v;
         }
     }
 
     /// `force = Aᵀ gradient`.
-    pub(crate) fn whiten(&self, gradient: &[f64], force: &mut [f64]) {
-        for ((f, scale), g) in force.iter_mut().zip(&self.scales).zip(gradient) {
-            *f = scale * g;
+    #[inline(always)]
+    pub(crate) fn whiten(&self, gradient: &[f64], force: &mut [f64], scratch: &mut [f64]) {
+        let is_diagonal = matches!(self.correction, Correction::None);
+        let scaled = if is_diagonal { &mut *force } else { &mut *scratch };
+        for ((scaled, scale), g) in scaled.iter_mut().zip(&self.scales).zip(gradient) {
+            *scaled = scale * g;
+        }
+        if !is_diagonal {
+            self.correction.apply(scratch, force);
+        }
+    }
+}
+
+impl Correction {
+    /// `out = C vector`.
+    #[inline(always)]
+    fn apply(&self, vector: &[f64], out: &mut [f64]) {
+        match self {
+            Correction::None => out.copy_from_slice(vector),
+            Correction::LowRank { directions, excess } => {
+                out.copy_from_slice(vector);
+                for (direction, excess) in directions.chunks_exact(vector.len()).zip(excess) {
+                    add_scaled(out, excess * dot(direction, vector), direction);
+                }
+            }
+            Correction::Dense(rows) => {
+                for (out, row) in out.iter_mut().zip(rows.chunks_exact(vector.len())) {
+                    *out = dot(row, vector);
+                }
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a sampler needs to know of a distribution.
 
-use crate::Fault;
+use crate::{Fault, Hierarchy};
 
 /// A log density over unconstrained coordinates. Each chain has its own, so it may hold scratch space.
 pub trait Target: Send {
@@ -19,6 +19,11 @@ pub trait Target: Send {
     /// weighs a metric's cost against it, since a clock would make the draws irreproducible.
     fn operations(&self) -> usize {
         100 * self.dimension()
+    }
+
+    /// The coordinates whose priors depend on others, if there are any, for warmup to re-centre.
+    fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
+        None
     }
 
     /// Called once, between warmup and the first transition that counts.

@@ -1,99 +1,221 @@
-//! Multinomial NUTS (Betancourt, arXiv:1701.02434).
+//! The transition: multinomial NUTS (Betancourt, arXiv:1701.02434) over steps that refine themselves.
 
+mod leapfrog;
+mod refinement;
 mod turning;
 
+use std::mem::swap;
+
 use rand::RngExt;
-use rand_distr::StandardNormal;
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::vector::{add_scaled, dot};
 use crate::{Metric, Statistics, Stream};
+use leapfrog::{Leapfrog, Phase};
+use refinement::{Refiner, Step};
 use turning::Turning;
 
+/// The energy error at which a trajectory has diverged.
 const DIVERGENCE: f64 = 1000.0;
+/// A trajectory may hold this many times the leapfrog steps of an unrefined one at the depth limit.
+const REFINEMENT_ALLOWANCE: u64 = 16;
 
-#[derive(Clone)]
-struct Phase {
-    point: Point,
-    momentum: Vec<f64>,
-    force: Vec<f64>,
+/// What fixes the transition kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel<'a> {
+    pub metric: &'a Metric,
+    pub step_size: f64,
+    pub max_depth: u32,
+    pub refine: bool,
 }
 
+/// How a transition went.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Transition {
+    pub statistics: Statistics,
+    /// The acceptance statistic with refined steps counted as rejected. The step size is tuned on
+    /// this, since refinement would hide any excess.
+    pub plain_acceptance: f64,
+    pub refined: bool,
+    /// Whether a limit ended the trajectory before it turned.
+    pub cut_off: bool,
+}
+
+/// The buffers of a trajectory, allocated once.
 pub(crate) struct Nuts {
+    scratch: Vec<f64>,
+    tree: Tree,
+}
+
+struct Tree {
     ends: [Phase; 2],
+    /// The point drawn from the newest subtree.
     candidate: Point,
     turning: Turning,
-    max_depth: u32,
+    refiner: Refiner,
+}
+
+/// Running totals over a trajectory.
+#[derive(Default)]
+struct Tally {
+    start_energy: f64,
+    steps: u32,
+    acceptance: f64,
+    plain_acceptance: f64,
+    /// The leapfrog steps that make up the trajectory, without failed attempts and checks.
+    length: u64,
+    refined: bool,
+    divergent: bool,
+    cut_off: bool,
+}
+
+/// The total weight of a subtree, and the energy of the point drawn from it.
+struct Subtree {
+    weight: f64,
+    energy: f64,
 }
 
 impl Nuts {
     pub fn new(dimension: usize, max_depth: u32) -> Self {
-        let zeros = vec![0.0; dimension];
-        let end = Phase { point: Point::new(dimension), momentum: zeros.clone(), force: zeros };
-        let turning = Turning::new(dimension, max_depth);
-        Nuts { ends: [end.clone(), end], candidate: Point::new(dimension), turning, max_depth }
+        let tree = Tree {
+            ends: [Phase::new(dimension), Phase::new(dimension)],
+            candidate: Point::new(dimension),
+            turning: Turning::new(dimension, max_depth),
+            refiner: Refiner::new(dimension),
+        };
+        Nuts { scratch: vec![0.0; dimension], tree }
     }
 
+    /// Replaces `point` by the next state of the chain.
     pub fn transition(
+        &mut self,
+        density: &mut Density,
+        kernel: Kernel,
+        point: &mut Point,
+        rng: &mut Stream,
+    ) -> Result<Transition, Halt> {
+        let mut leapfrog =
+            Leapfrog { density, metric: kernel.metric, scratch: &mut self.scratch, steps: 0 };
+        let tree = &mut self.tree;
+        let [back, front] = &mut tree.ends;
+        leapfrog.launch(point, back, rng);
+        front.copy_from(back);
+        tree.turning.start(&back.momentum);
+        let mut tally = Tally { start_energy: back.energy, ..Tally::default() };
+        let (mut weight, mut energy, mut depth) = (1.0, back.energy, 0);
+        loop {
+            let side = usize::from(rng.random::<bool>());
+            let Some(subtree) = tree.extend(&mut leapfrog, kernel, side, depth, &mut tally, rng)?
+            else {
+                break;
+            };
+            // Favouring the new half over the old moves further, and is still in balance.
+            if rng.random::<f64>() * weight < subtree.weight {
+                swap(point, &mut tree.candidate);
+                energy = subtree.energy;
+            }
+            weight += subtree.weight;
+            let turned = tree.turning.join(depth, side);
+            depth += 1;
+            tally.cut_off =
+                !turned && (depth == kernel.max_depth || tally.length > kernel.longest());
+            if turned || tally.cut_off {
+                break;
+            }
+        }
+        let statistics = Statistics {
+            log_density: point.log_density,
+            accept_stat: tally.acceptance / f64::from(tally.steps),
+            step_size: kernel.step_size,
+            tree_depth: depth,
+            n_leapfrog: leapfrog.steps,
+            divergent: tally.divergent,
+            energy,
+        };
+        let plain_acceptance = tally.plain_acceptance / f64::from(tally.steps);
+        Ok(Transition {
+            statistics,
+            plain_acceptance,
+            refined: tally.refined,
+            cut_off: tally.cut_off,
+        })
+    }
+
+    #[cfg(test)]
+    pub fn skip_reversibility_check(&mut self) {
+        self.tree.refiner.skip_reversibility_check = true;
+    }
+
+    /// The size of the energy error of one leapfrog step from `point`, with a fresh momentum.
+    pub fn probe(
         &mut self,
         density: &mut Density,
         metric: &Metric,
         step_size: f64,
-        point: &mut Point,
+        point: &Point,
         rng: &mut Stream,
-    ) -> Result<Statistics, Halt> {
-        let [back, front] = &mut self.ends;
-        back.point.copy_from(point);
-        front.point.copy_from(point);
-        back.momentum.fill_with(|| rng.sample(StandardNormal));
-        front.momentum.copy_from_slice(&back.momentum);
-        metric.whiten(&point.gradient, &mut back.force);
-        front.force.copy_from_slice(&back.force);
-        self.turning.start(&back.momentum);
-        let start = 0.5 * dot(&back.momentum, &back.momentum) - point.log_density;
-        let mut stats = Statistics { step_size, energy: start, ..Statistics::default() };
-        let mut total = 1.0;
-        'doubling: while stats.tree_depth < self.max_depth {
-            let side = usize::from(rng.random::<bool>());
-            let step = if side == 1 { step_size } else { -step_size };
-            let end = &mut self.ends[side];
-            let (mut weight, mut chosen_energy) = (0.0, start);
-            for leaf in 0..1u32 << stats.tree_depth {
-                add_scaled(&mut end.momentum, 0.5 * step, &end.force);
-                metric.drift(&mut end.point.position, step, &end.momentum);
-                density.evaluate(&mut end.point)?;
-                metric.whiten(&end.point.gradient, &mut end.force);
-                add_scaled(&mut end.momentum, 0.5 * step, &end.force);
-                stats.n_leapfrog += 1;
-                let energy = 0.5 * dot(&end.momentum, &end.momentum) - end.point.log_density;
-                if energy.is_nan() || energy - start > DIVERGENCE {
-                    stats.divergent = true;
-                    break 'doubling;
-                }
-                let leaf_weight = (start - energy).min(600.0).exp();
-                stats.accept_stat += leaf_weight.min(1.0);
-                weight += leaf_weight;
-                if rng.random::<f64>() * weight < leaf_weight {
-                    self.candidate.copy_from(&end.point);
-                    chosen_energy = energy;
-                }
-                if self.turning.add_leaf(leaf, &end.momentum) {
-                    break 'doubling;
-                }
+    ) -> Result<f64, Halt> {
+        let mut leapfrog = Leapfrog { density, metric, scratch: &mut self.scratch, steps: 0 };
+        let [from, to] = &mut self.tree.ends;
+        leapfrog.launch(point, from, rng);
+        leapfrog.step(from, step_size, to)?;
+        Ok((to.energy - from.energy).abs())
+    }
+}
+
+impl Kernel<'_> {
+    /// The most leapfrog steps between the ends of a tree. Like the U-turn test, this limit holds for
+    /// every subtree alike, whichever of its points the trajectory started from.
+    fn longest(&self) -> u64 {
+        REFINEMENT_ALLOWANCE << self.max_depth
+    }
+}
+
+impl Tree {
+    /// Adds `2^height` points to one side and draws a candidate from them, unless they must be discarded.
+    fn extend(
+        &mut self,
+        leapfrog: &mut Leapfrog,
+        kernel: Kernel,
+        side: usize,
+        height: u32,
+        tally: &mut Tally,
+        rng: &mut Stream,
+    ) -> Result<Option<Subtree>, Halt> {
+        let step = if side == 1 { kernel.step_size } else { -kernel.step_size };
+        let end = &mut self.ends[side];
+        let mut subtree = Subtree { weight: 0.0, energy: tally.start_energy };
+        let mut inner_length = 0;
+        for leaf in 0..1u32 << height {
+            let outcome = if kernel.refine {
+                self.refiner.refined(leapfrog, end, step)?
+            } else {
+                self.refiner.plain(leapfrog, end, step)?
+            };
+            tally.steps += 1;
+            tally.refined |= outcome != Step::Taken { level: 0 };
+            let error = end.energy - tally.start_energy;
+            tally.divergent = outcome == Step::Blocked || error > DIVERGENCE;
+            let (Step::Taken { level }, false) = (outcome, tally.divergent) else {
+                return Ok(None);
+            };
+
+            // The cap keeps the sums finite. Only a chain far from any mass loses so much energy.
+            let weight = (-error).min(600.0).exp();
+            tally.acceptance += weight.min(1.0);
+            tally.plain_acceptance += if level == 0 { weight.min(1.0) } else { 0.0 };
+            subtree.weight += weight;
+            if leaf == 0 || rng.random::<f64>() * subtree.weight < weight {
+                self.candidate.copy_from(&end.point);
+                subtree.energy = end.energy;
             }
-            if rng.random::<f64>() * total < weight {
-                std::mem::swap(point, &mut self.candidate);
-                stats.energy = chosen_energy;
-            }
-            total += weight;
-            stats.tree_depth += 1;
-            if self.turning.join(stats.tree_depth - 1, side) {
-                break;
+            tally.length += 1 << level;
+            inner_length += u64::from(leaf > 0) << level;
+            tally.cut_off = inner_length > kernel.longest();
+            if tally.cut_off || self.turning.add_leaf(leaf, &end.momentum) {
+                return Ok(None);
             }
         }
-        stats.accept_stat /= stats.n_leapfrog as f64;
-        stats.log_density = point.log_density;
-        Ok(stats)
+        Ok(Some(subtree))
     }
 }

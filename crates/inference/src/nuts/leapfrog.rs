@@ -1,0 +1,80 @@
+//! The leapfrog integrator, with whitened momenta.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::density::{Density, Point};
+use crate::error::Halt;
+use crate::vector::{add_scaled, dot};
+use crate::{Metric, Stream};
+
+/// A point of phase space.
+#[derive(Clone)]
+pub(super) struct Phase {
+    pub point: Point,
+    /// Whitened, so that the kinetic energy is half its square.
+    pub momentum: Vec<f64>,
+    /// The whitened gradient.
+    force: Vec<f64>,
+    /// The Hamiltonian: infinite at a rejected point, and never NaN.
+    pub energy: f64,
+}
+
+impl Phase {
+    pub fn new(dimension: usize) -> Self {
+        let zeros = vec![0.0; dimension];
+        Phase { point: Point::new(dimension), momentum: zeros.clone(), force: zeros, energy: 0.0 }
+    }
+
+    pub fn copy_from(&mut self, other: &Phase) {
+        self.point.copy_from(&other.point);
+        self.momentum.copy_from_slice(&other.momentum);
+        self.force.copy_from_slice(&other.force);
+        self.energy = other.energy;
+    }
+
+    #[inline(always)]
+    fn measure_energy(&mut self) {
+        let energy = 0.5 * dot(&self.momentum, &self.momentum) - self.point.log_density;
+        self.energy = if energy.is_nan() { f64::INFINITY } else { energy };
+    }
+}
+
+/// A Hamiltonian system, for the length of one trajectory.
+pub(super) struct Leapfrog<'s, 'a> {
+    pub density: &'s mut Density<'a>,
+    pub metric: &'s Metric,
+    pub scratch: &'s mut [f64],
+    /// The steps taken so far.
+    pub steps: u64,
+}
+
+impl Leapfrog<'_, '_> {
+    /// Places `phase` at `point`, with a fresh momentum.
+    pub fn launch(&mut self, point: &Point, phase: &mut Phase, rng: &mut Stream) {
+        phase.point.copy_from(point);
+        phase.momentum.fill_with(|| rng.sample(StandardNormal));
+        self.metric.whiten(&point.gradient, &mut phase.force, self.scratch);
+        phase.measure_energy();
+    }
+
+    /// One step, backwards in time if `step` is negative.
+    pub fn step(&mut self, from: &Phase, step: f64, to: &mut Phase) -> Result<(), Halt> {
+        for ((to, from), force) in to.momentum.iter_mut().zip(&from.momentum).zip(&from.force) {
+            *to = from + 0.5 * step * force;
+        }
+        self.metric.drift(
+            &from.point.position,
+            step,
+            &to.momentum,
+            &mut to.point.position,
+            self.scratch,
+        );
+        self.density.evaluate(&mut to.point)?;
+        self.metric.whiten(&to.point.gradient, &mut to.force, self.scratch);
+        add_scaled(&mut to.momentum, 0.5 * step, &to.force);
+        to.measure_energy();
+        self.steps += 1;
+        Ok(())
+    }
+}

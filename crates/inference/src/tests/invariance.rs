@@ -1,0 +1,173 @@
+//! Exact draws must still be exact after a few transitions.
+
+use std::sync::atomic::AtomicBool;
+
+use super::targets::{Funnel, Plain, autoregression, funnel, normal, standard_normal};
+use crate::density::{Density, Point, Signals};
+use crate::nuts::{Kernel, Nuts};
+use crate::{Centring, Metric, Purpose, Target, stream};
+
+const DRAWS: usize = 20_000;
+const TRANSITIONS: usize = 4;
+/// A right kernel exceeds this, in one statistic, once in 150,000 tries.
+const MOST_ERRORS: f64 = 4.5;
+
+/// A map from independent standard normals to exact draws of a target, and its inverse.
+type Exact = (fn(&mut [f64]), fn(&mut [f64]));
+
+const IDENTITY: Exact = (|_| {}, |_| {});
+const FUNNEL: Exact = (
+    |x| {
+        x[0] *= 3.0;
+        (1..x.len()).for_each(|i| x[i] *= (x[0] / 2.0).exp());
+    },
+    |x| {
+        (1..x.len()).for_each(|i| x[i] /= (x[0] / 2.0).exp());
+        x[0] /= 3.0;
+    },
+);
+const AUTOREGRESSION: Exact = (
+    |x| (1..x.len()).for_each(|i| x[i] = 0.8 * x[i - 1] + 0.6 * x[i]),
+    |x| (1..x.len()).rev().for_each(|i| x[i] = (x[i] - 0.8 * x[i - 1]) / 0.6),
+);
+
+#[derive(Default)]
+struct Setup {
+    centring: Option<Centring>,
+    skips_reversibility_check: bool,
+}
+
+/// The largest departure from standard normality after the transitions, in standard errors, and the
+/// share of transitions that were refined.
+fn departure(
+    mut target: impl Target,
+    (colour, whiten): Exact,
+    kernel: Kernel,
+    setup: Setup,
+) -> (f64, f64) {
+    let dimension = target.dimension();
+    let lowered = AtomicBool::new(false);
+    let mut density = Density::new(&mut target, Signals { cancelled: &lowered, failed: &lowered });
+    density.set_centring(setup.centring.as_ref());
+    let mut nuts = Nuts::new(dimension, kernel.max_depth);
+    if setup.skips_reversibility_check {
+        nuts.skip_reversibility_check();
+    }
+    let (mut sums, mut refined, mut moved) = (vec![[0.0; 4]; dimension], 0, 0);
+    for draw in 0..DRAWS {
+        let mut rng = stream(1, 1, draw, Purpose::Transition);
+        let mut start = Point::new(dimension);
+        start.position.fill_with(|| normal(&mut rng));
+        colour(&mut start.position);
+        density.evaluate_declared(&mut start).unwrap();
+        let mut point = density.standardise(&start).0;
+        for _ in 0..TRANSITIONS {
+            refined += usize::from(
+                nuts.transition(&mut density, kernel, &mut point, &mut rng).unwrap().refined,
+            );
+        }
+        let mut end = density.declared(&point).0.to_vec();
+        moved += usize::from((end[0] - start.position[0]).abs() > 1e-6);
+        whiten(&mut end);
+        for (sums, x) in sums.iter_mut().zip(end) {
+            // The normalised Hermite polynomials have mean 0 and variance 1.
+            let hermite = [x, x * x - 1.0, x.powi(3) - 3.0 * x, x.powi(4) - 6.0 * x * x + 3.0];
+            for ((sum, h), factorial) in sums.iter_mut().zip(hermite).zip([1.0f64, 2.0, 6.0, 24.0])
+            {
+                *sum += h / factorial.sqrt();
+            }
+        }
+    }
+    assert!(moved > DRAWS / 2, "a kernel that stays put is invariant too");
+    let worst = sums.iter().flatten().fold(0.0, |worst, sum| sum.abs().max(worst));
+    (worst / (DRAWS as f64).sqrt(), refined as f64 / (DRAWS * TRANSITIONS) as f64)
+}
+
+fn kernel(metric: &Metric, step_size: f64, refine: bool) -> Kernel<'_> {
+    Kernel { metric, step_size, max_depth: 4, refine }
+}
+
+#[test]
+fn plain_steps_keep_a_normal() {
+    let metric = Metric::diagonal(vec![1.0, 0.3]);
+    let (errors, _) = departure(
+        Plain(2, standard_normal),
+        IDENTITY,
+        kernel(&metric, 1.5, false),
+        Setup::default(),
+    );
+    assert!(errors < MOST_ERRORS, "{errors}");
+}
+
+#[test]
+fn every_form_of_metric_keeps_a_correlated_normal() {
+    let scales = vec![0.5, 1.0, 0.7];
+    let (first, second) = ([0.6, 0.8, 0.0], [0.0, 0.0, 1.0]);
+    let low_rank = Metric::stretched(scales.clone(), &[(&first, 2.0)]);
+    let dense = Metric::stretched(scales, &[(&first, 2.0), (&second, 0.5)]);
+    assert_eq!((low_rank.rank(), dense.rank()), (1, 3));
+    for metric in [low_rank, dense] {
+        let target = Plain(3, |x: &[f64], gradient: &mut [f64]| autoregression(0.8, x, gradient));
+        let (errors, _) =
+            departure(target, AUTOREGRESSION, kernel(&metric, 0.7, true), Setup::default());
+        assert!(errors < MOST_ERRORS, "{errors}");
+    }
+}
+
+fn refined_funnel(skips_reversibility_check: bool) -> f64 {
+    let metric = Metric::diagonal(vec![1.0; 3]);
+    let setup = Setup { skips_reversibility_check, ..Setup::default() };
+    let (errors, refined) = departure(Plain(3, funnel), FUNNEL, kernel(&metric, 1.0, true), setup);
+    assert!(refined > 0.2, "{refined}");
+    errors
+}
+
+#[test]
+fn refined_steps_keep_a_funnel() {
+    let errors = refined_funnel(false);
+    assert!(errors < MOST_ERRORS, "{errors}");
+}
+
+#[test]
+fn a_skipped_reversibility_check_is_detected() {
+    let errors = refined_funnel(true);
+    assert!(errors > MOST_ERRORS, "{errors}");
+}
+
+#[test]
+fn the_limit_on_refined_length_keeps_a_funnel() {
+    let metric = Metric::diagonal(vec![1.0; 3]);
+    let kernel = Kernel { max_depth: 2, ..kernel(&metric, 3.0, true) };
+    let (errors, _) = departure(Plain(3, funnel), FUNNEL, kernel, Setup::default());
+    assert!(errors < MOST_ERRORS, "{errors}");
+}
+
+fn centred_funnel(drops_jacobian: bool) -> f64 {
+    let mut target = Funnel::new(&[0.0; 3]);
+    target.drops_jacobian = drops_jacobian;
+    let centring = Centring {
+        precision: vec![0.0, 0.1, 2.0],
+        centre: vec![0.0, 1.0, -0.5],
+        influence: Vec::new(),
+    };
+    let metric = Metric::diagonal(vec![1.0; 4]);
+    departure(
+        target,
+        FUNNEL,
+        kernel(&metric, 0.7, true),
+        Setup { centring: Some(centring), ..Setup::default() },
+    )
+    .0
+}
+
+#[test]
+fn any_centring_keeps_a_funnel() {
+    let errors = centred_funnel(false);
+    assert!(errors < MOST_ERRORS, "{errors}");
+}
+
+#[test]
+fn a_dropped_jacobian_is_detected() {
+    let errors = centred_funnel(true);
+    assert!(errors > MOST_ERRORS, "{errors}");
+}

@@ -1,0 +1,140 @@
+//! Densities written by hand.
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use crate::{Centring, Element, Fault, Hierarchy, Stream, Target};
+
+/// A dimension, and a function that returns the log density and writes the gradient.
+#[derive(Clone)]
+pub struct Plain<F>(pub usize, pub F);
+
+impl<F: FnMut(&[f64], &mut [f64]) -> f64 + Send> Target for Plain<F> {
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        Ok(self.1(position, gradient))
+    }
+}
+
+pub fn standard_normal(x: &[f64], gradient: &mut [f64]) -> f64 {
+    gradient.iter_mut().zip(x).for_each(|(g, x)| *g = -x);
+    -0.5 * x.iter().map(|x| x * x).sum::<f64>()
+}
+
+/// Unit variances, with correlation `rho^|i - j|`.
+pub fn autoregression(rho: f64, x: &[f64], gradient: &mut [f64]) -> f64 {
+    let mut total = -0.5 * x[0] * x[0];
+    gradient[0] = -x[0];
+    for i in 1..x.len() {
+        let innovation = x[i] - rho * x[i - 1];
+        gradient[i] = -innovation / (1.0 - rho * rho);
+        gradient[i - 1] -= rho * gradient[i];
+        total += 0.5 * innovation * gradient[i];
+    }
+    total
+}
+
+/// Neal's funnel: `v ~ normal(0, 3)`, and the other coordinates `~ normal(0, exp(v / 2))`.
+pub fn funnel(x: &[f64], gradient: &mut [f64]) -> f64 {
+    let (precision, count) = ((-x[0]).exp(), (x.len() - 1) as f64);
+    let squares = precision * x[1..].iter().map(|x| x * x).sum::<f64>();
+    gradient.iter_mut().zip(x).for_each(|(g, x)| *g = -precision * x);
+    gradient[0] = -x[0] / 9.0 + 0.5 * (squares - count);
+    -x[0] * x[0] / 18.0 - 0.5 * (squares + count * x[0])
+}
+
+pub fn normal(rng: &mut Stream) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+/// The funnel with its hierarchy, and an observation of 0 with some precision for each element.
+#[derive(Clone)]
+pub struct Funnel {
+    observed: Vec<f64>,
+    coordinates: Vec<usize>,
+    centring: Option<Centring>,
+    last: Vec<f64>,
+    /// A planted bias.
+    pub drops_jacobian: bool,
+}
+
+impl Funnel {
+    pub fn new(observed: &[f64]) -> Self {
+        let coordinates = (1..=observed.len()).collect();
+        Funnel {
+            observed: observed.to_vec(),
+            coordinates,
+            centring: None,
+            last: Vec::new(),
+            drops_jacobian: false,
+        }
+    }
+
+    /// An element's `w`, `m` and `s`.
+    fn map(&self, element: usize, v: f64) -> [f64; 3] {
+        let centring = self.centring.as_ref().unwrap();
+        let (w, y) =
+            (1.0 / (1.0 + centring.precision[element] * v.exp()), centring.centre[element]);
+        [w, (1.0 - w) * y, (w * v.exp()).sqrt()]
+    }
+}
+
+impl Target for Funnel {
+    fn dimension(&self) -> usize {
+        1 + self.observed.len()
+    }
+
+    fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        let mut total = funnel(x, gradient);
+        for (i, precision) in self.observed.iter().enumerate() {
+            total -= 0.5 * precision * x[i + 1].powi(2);
+            gradient[i + 1] -= precision * x[i + 1];
+        }
+        Ok(total)
+    }
+
+    fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
+        Some(self)
+    }
+}
+
+impl Hierarchy for Funnel {
+    fn coordinates(&self) -> &[usize] {
+        &self.coordinates
+    }
+
+    fn set_centring(&mut self, centring: &Centring) {
+        self.centring = Some(centring.clone());
+    }
+
+    fn expand(&mut self, z: &[f64], position: &mut [f64]) -> f64 {
+        self.last = z.to_vec();
+        position[0] = z[0];
+        let mut log_jacobian = 0.0;
+        for i in 1..z.len() {
+            let [_, shift, spread] = self.map(i - 1, z[0]);
+            position[i] = shift + spread * z[i];
+            log_jacobian += spread.ln();
+        }
+        if self.drops_jacobian { 0.0 } else { log_jacobian }
+    }
+
+    fn pull_back(&mut self, gradient: &mut [f64]) {
+        for i in 1..gradient.len() {
+            let [w, shift, spread] = self.map(i - 1, self.last[0]);
+            gradient[0] += gradient[i] * w * (shift + 0.5 * spread * self.last[i]);
+            gradient[0] += if self.drops_jacobian { 0.0 } else { 0.5 * w };
+            gradient[i] *= spread;
+        }
+    }
+
+    fn describe(&mut self, x: &[f64], elements: &mut [Element]) {
+        for (i, element) in elements.iter_mut().enumerate() {
+            let [_, shift, spread] = self.map(i, x[0]);
+            *element = Element { shift, spread, prior_gradient: -x[i + 1] * (-x[0]).exp() };
+        }
+    }
+}

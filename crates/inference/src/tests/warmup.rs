@@ -1,0 +1,176 @@
+//! Warmup must find what the defaults promise.
+
+use super::Fit;
+use super::targets::{Funnel, Plain, autoregression, funnel, standard_normal};
+use crate::{Init, MetricChoice, Settings, Target};
+
+fn correlated(dimension: usize, rho: f64) -> impl Target + Clone {
+    Plain(dimension, move |x: &[f64], gradient: &mut [f64]| autoregression(rho, x, gradient))
+}
+
+/// Two normal modes at -10 and 10; the second has this log weight and standard deviation.
+fn two_modes(log_weight: f64, sd: f64) -> impl Target + Clone {
+    Plain(1, move |x: &[f64], gradient: &mut [f64]| {
+        let (left, right) = (x[0] + 10.0, (x[0] - 10.0) / sd);
+        let (a, b) = (-0.5 * left * left, log_weight - sd.ln() - 0.5 * right * right);
+        gradient[0] = if a > b { -left } else { -right / sd };
+        a.max(b)
+    })
+}
+
+fn starting_at(points: &[f64]) -> Settings {
+    let points = points.iter().map(|&x| vec![Some(x)]).collect();
+    Settings { init: Init { points, ..Init::default() }, ..Settings::default() }
+}
+
+#[test]
+fn every_metric_gives_the_right_moments() {
+    use MetricChoice::*;
+    for (metric, ranks) in
+        [(Unit, 0..=0), (Diag, 0..=0), (LowRank, 1..=6), (Dense, 6..=6), (Auto, 1..=6)]
+    {
+        let fit = Fit::new(correlated(6, 0.8), &Settings { metric, ..Settings::default() });
+        assert!(ranks.contains(&fit.adaptation().metric.rank()), "{metric:?}");
+        fit.expect(|x| x[2], 0.0, 400.0);
+        fit.expect(|x| x[0] * x[2], 0.64, 400.0);
+    }
+}
+
+#[test]
+fn the_dense_metric_of_a_normal_is_its_covariance() {
+    let fit = Fit::new(
+        correlated(20, 0.99),
+        &Settings { metric: MetricChoice::Dense, ..Settings::default() },
+    );
+    for variance in fit.adaptation().metric.inverse_diagonal() {
+        assert!((variance - 1.0).abs() < 1e-4, "{variance}");
+    }
+    assert!(fit.report.gradients.sampling < 4000 * 8, "{:?}", fit.report.gradients);
+}
+
+#[test]
+fn auto_corrects_only_the_directions_that_need_it() {
+    let settings = Settings { draws: 1, ..Settings::default() };
+    assert_eq!(Fit::new(Plain(300, standard_normal), &settings).adaptation().metric.rank(), 0);
+    let pinned_sum = Plain(300, |x: &[f64], gradient: &mut [f64]| {
+        let (prior, sum) = (standard_normal(x, gradient), x.iter().sum::<f64>());
+        gradient.iter_mut().for_each(|g| *g -= sum);
+        prior - 0.5 * sum * sum
+    });
+    let fit = Fit::new(pinned_sum, &settings);
+    assert!(
+        (1..10).contains(&fit.adaptation().metric.rank()),
+        "{}",
+        fit.adaptation().metric.rank()
+    );
+    assert!(fit.adaptation().step_size > 0.2, "{}", fit.adaptation().step_size);
+}
+
+#[test]
+fn warmup_is_short_on_a_normal_and_long_on_a_funnel() {
+    let settings = Settings { draws: 1, ..Settings::default() };
+    assert!(Fit::new(Plain(10, standard_normal), &settings).adaptation().warmup < 150);
+    assert!(Fit::new(Plain(10, funnel), &settings).adaptation().warmup > 300);
+}
+
+#[test]
+fn any_length_of_warmup_works() {
+    for warmup in (0..12).chain([19, 20, 33, 57, 150, 3000]) {
+        let fit = Fit::new(
+            Funnel::new(&[0.0]),
+            &Settings { warmup: Some(warmup), draws: 2, ..Settings::default() },
+        );
+        assert!(fit.report.chains.iter().all(|chain| chain.warmup == warmup));
+        let fit = Fit::new(
+            Plain(2, standard_normal),
+            &Settings { warmup: Some(warmup), ..Settings::default() },
+        );
+        fit.expect(|x| x[0] * x[0], 1.0, 200.0);
+    }
+}
+
+#[test]
+fn mass_is_found_far_away_and_on_a_tiny_scale() {
+    let target = Plain(3, |x: &[f64], gradient: &mut [f64]| {
+        let (a, b, c) = (x[0] - 5000.0, (x[1] - 1e7) / 1e-3, x[2] / 1e8);
+        gradient.copy_from_slice(&[-a.signum(), -b / 1e-3, -c / 1e8]);
+        -a.abs() - 0.5 * (b * b + c * c)
+    });
+    for seed in 0..4 {
+        let fit = Fit::new(target.clone(), &Settings { seed, ..Settings::default() });
+        fit.expect(|x| (x[0] - 5000.0).abs(), 1.0, 400.0);
+        fit.expect(|x| ((x[1] - 1e7) / 1e-3).powi(2), 1.0, 400.0);
+        fit.expect(|x| (x[2] / 1e8).powi(2), 1.0, 400.0);
+    }
+}
+
+#[test]
+fn a_chain_in_negligible_mass_is_restarted() {
+    let fit = Fit::new(two_modes(-25.0, 0.5), &starting_at(&[-10.0, -10.0, 10.0, -10.0]));
+    assert_eq!(
+        fit.report.chains.iter().map(|chain| chain.restarts).collect::<Vec<_>>(),
+        [0, 0, 1, 0]
+    );
+    fit.expect(|x| x[0], -10.0, 400.0);
+}
+
+#[test]
+fn modes_of_equal_mass_are_left_to_show_in_rhat() {
+    for sd in [1.0, 1e-6] {
+        let settings =
+            Settings { draws: 100, max_depth: 6, ..starting_at(&[-10.0, 10.0, -10.0, 10.0]) };
+        let fit = Fit::new(two_modes(0.0, sd), &settings);
+        assert_eq!(fit.total(|chain| chain.restarts), 0);
+        assert!(fit.summary(|x| x[0]).rhat > 1.5);
+    }
+}
+
+#[test]
+fn random_starts_fall_on_both_sides() {
+    for seed in 0..8 {
+        let settings =
+            Settings { seed, chains: 2, warmup: Some(100), draws: 100, ..Settings::default() };
+        assert!(Fit::new(two_modes(0.0, 1.0), &settings).summary(|x| x[0]).rhat > 1.5);
+    }
+}
+
+#[test]
+fn centring_finds_the_precision_of_each_elements_data() {
+    let observed = [0.0, 0.0, 0.5, 400.0];
+    let fit = Fit::new(Funnel::new(&observed), &Settings::default());
+    for (fitted, exact) in
+        fit.adaptation().centring.as_ref().unwrap().precision.iter().zip(observed)
+    {
+        assert!((fitted - exact).abs() < 1e-6 * (1.0 + exact), "{fitted} for {exact}");
+    }
+}
+
+#[test]
+fn centring_samples_the_neck_of_a_funnel_in_declared_coordinates() {
+    let fit = Fit::new(Funnel::new(&[0.0; 9]), &Settings::default());
+    fit.expect(|x| x[0] * x[0], 9.0, 1000.0);
+    fit.expect(|x| x[1] * x[1] * (-x[0]).exp(), 1.0, 1000.0);
+    assert_eq!(fit.total(|chain| chain.divergences), 0);
+    let chain = &fit.chains[0];
+    assert!(
+        (chain.statistics[5].log_density - funnel(&chain.positions[5], &mut [0.0; 10])).abs()
+            < 1e-9
+    );
+
+    let off = Settings { centring: false, warmup: Some(50), draws: 1, ..Settings::default() };
+    assert_eq!(Fit::new(Funnel::new(&[0.0; 9]), &off).adaptation().centring, None);
+}
+
+#[test]
+fn refinement_samples_the_neck_of_a_funnel_with_no_hierarchy() {
+    let fit = Fit::new(Plain(3, funnel), &Settings { draws: 4000, ..Settings::default() });
+    fit.expect(|x| x[0], 0.0, 200.0);
+    fit.expect(|x| f64::from(x[0] < -5.0), 0.047_790_352_272_814_7, 200.0);
+    assert!(fit.total(|chain| chain.divergences) <= 4);
+}
+
+#[test]
+fn refinement_is_all_but_idle_on_a_normal() {
+    let fit = Fit::new(Plain(50, standard_normal), &Settings::default());
+    assert!(fit.total(|chain| chain.refined) < 4, "{:?}", fit.report.chains);
+}

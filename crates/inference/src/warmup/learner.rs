@@ -1,0 +1,90 @@
+//! What one chain does and remembers in warmup.
+
+use super::schedule::Round;
+use super::start;
+use super::step_size::StepSize;
+use super::window::History;
+use crate::chain::Chain;
+use crate::density::Point;
+use crate::error::Halt;
+use crate::nuts::Kernel;
+use crate::{Centring, Metric};
+
+#[derive(Clone)]
+pub(super) struct Learner {
+    pub metric: Metric,
+    pub step_size: StepSize,
+    pub history: History,
+    /// The chain's state in the target's coordinates, as of the last meeting.
+    pub declared: Point,
+    /// Whether the log density was still rising in the last round.
+    pub is_climbing: bool,
+    /// For how many meetings in a row the chain has rested in negligible mass.
+    pub stranded_for: usize,
+}
+
+impl Learner {
+    pub fn new(chain: &mut Chain) -> Result<Self, Halt> {
+        let declared = start::find(chain)?;
+        let dimension = declared.position.len();
+        Ok(Learner {
+            metric: Metric::diagonal(vec![1.0; dimension]),
+            step_size: StepSize::new(chain.settings.step_size.unwrap_or(1.0)),
+            history: History::new(dimension.max(1)),
+            declared,
+            is_climbing: true,
+            stranded_for: 0,
+        })
+    }
+
+    /// Moves the chain to its declared state in these coordinates, and tells whether it is finite there.
+    pub fn recentre(&self, chain: &mut Chain, centring: Option<&Centring>) -> Result<bool, Halt> {
+        chain.density.set_centring(centring);
+        chain.point = chain.density.standardise(&self.declared).0;
+        if centring.is_some() {
+            chain.density.evaluate(&mut chain.point)?;
+        }
+        Ok(chain.point.is_finite())
+    }
+
+    /// Improves the start, unless the caller gave it or wants no warmup, and finds a first step size.
+    pub fn prepare(&mut self, chain: &mut Chain) -> Result<(), Halt> {
+        if chain.point.position.is_empty() {
+            return Ok(());
+        }
+        if chain.settings.warmup != Some(0) && start::given(chain).is_none() {
+            start::climb(&mut chain.density, &mut chain.point)?;
+        }
+        if chain.settings.step_size.is_none() {
+            self.step_size.search(chain, &self.metric)?;
+        }
+        Ok(())
+    }
+
+    pub fn run(&mut self, chain: &mut Chain, round: Round) -> Result<(), Halt> {
+        let round_start = chain.report.warmup;
+        let target = chain.settings.target_accept.unwrap_or(0.8);
+        let max_depth = round.max_depth.min(chain.settings.max_depth);
+        // Far from the mass, energy errors are large at any step size and do no harm.
+        let refine =
+            round.is_last || (!self.is_climbing && self.stranded_for == 0 && round_start >= 30);
+        if round_start > 0 {
+            self.step_size.search(chain, &self.metric)?;
+        }
+        for transition in round_start..round_start + round.length {
+            let kernel =
+                Kernel { metric: &self.metric, step_size: self.step_size.get(), max_depth, refine };
+            let acceptance = chain.advance(kernel, true, round.planned)?.plain_acceptance;
+            self.step_size.update(acceptance, target);
+            if !round.is_last && self.history.wants(transition) {
+                self.history.push(transition, chain.density.declare(&chain.point)?);
+            }
+        }
+        if !round.is_last {
+            self.declared = chain.density.declare(&chain.point)?;
+            self.is_climbing =
+                self.history.forget(&mut chain.density, round_start, chain.report.warmup);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! Finding a starting point, and improving it.
+
+use std::collections::VecDeque;
+
+use rand::RngExt;
+
+use crate::chain::Chain;
+use crate::density::{Density, Point};
+use crate::error::Halt;
+use crate::vector::{add_scaled, dot};
+use crate::{Purpose, stream};
+
+const ATTEMPTS: usize = 100;
+const MOST_CLIMBING_STEPS: usize = 60;
+const REMEMBERED_STEPS: usize = 6;
+
+/// The coordinates that the caller gave for this chain, if any.
+pub(super) fn given<'a>(chain: &Chain<'a>) -> Option<&'a [Option<f64>]> {
+    let points = &chain.settings.init.points;
+    let point = points.get(chain.report.chain - chain.settings.first_chain).or(points.first())?;
+    point.iter().any(Option::is_some).then_some(point)
+}
+
+/// A point of the target with a finite log density and gradient.
+pub(super) fn find(chain: &mut Chain) -> Result<Point, Halt> {
+    let (settings, number, given) = (chain.settings, chain.report.chain, given(chain));
+    // Chains 1 and 2, 3 and 4 and so on start opposite each other. Each start is still uniform, but
+    // together they seldom all fall to one side, where R-hat could not see a second mode.
+    let mut rng = stream(settings.seed, number.div_ceil(2), 0, Purpose::Start);
+    let radius = if number % 2 == 0 { -settings.init.radius } else { settings.init.radius };
+    let is_fixed = radius == 0.0 || chain.point.position.is_empty();
+    let attempts =
+        if is_fixed || given.is_some_and(|point| !point.contains(&None)) { 1 } else { ATTEMPTS };
+    let mut point = chain.point.clone();
+    for attempt in 0..attempts {
+        // Where wide starts overflow or leave the support, narrower ones may not.
+        let radius = radius * 0.9f64.powi(attempt.saturating_sub(ATTEMPTS / 2) as i32);
+        for (i, x) in point.position.iter_mut().enumerate() {
+            *x = given
+                .and_then(|point| point[i])
+                .unwrap_or_else(|| radius * rng.random_range(-1.0..1.0) + 0.0);
+        }
+        chain.density.evaluate_declared(&mut point)?;
+        if point.is_finite() {
+            return Ok(point);
+        }
+    }
+    Err(Halt::NoStart { attempts })
+}
+
+/// Climbs by L-BFGS for as long as each step gains much. It stops well short of the mode, which may
+/// be the neck of a funnel, and leaves the chains dispersed wherever the density is flat.
+pub(super) fn climb(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
+    let small_gain = 1.0 + 0.1 * point.position.len() as f64;
+    let mut secants = VecDeque::new();
+    let mut small_gains = 0;
+    for _ in 0..MOST_CLIMBING_STEPS {
+        let direction = ascent(&point.gradient, &secants);
+        let Some(next) = line_search(density, point, &direction)? else { break };
+        let difference =
+            |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
+        let secant = Secant {
+            step: difference(&next.position, &point.position),
+            change: difference(&point.gradient, &next.gradient),
+        };
+        if dot(&secant.step, &secant.change) > 0.0 {
+            secants.truncate(REMEMBERED_STEPS - 1);
+            secants.push_front(secant);
+        }
+        small_gains =
+            if next.log_density - point.log_density < small_gain { small_gains + 1 } else { 0 };
+        *point = next;
+        if small_gains == 2 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A step, and the fall in the gradient over it.
+struct Secant {
+    step: Vec<f64>,
+    change: Vec<f64>,
+}
+
+/// The two-loop recursion, over secants from the newest to the oldest.
+fn ascent(gradient: &[f64], secants: &VecDeque<Secant>) -> Vec<f64> {
+    let mut direction = gradient.to_vec();
+    let mut weights = Vec::new();
+    for Secant { step, change } in secants {
+        let weight = dot(step, &direction) / dot(step, change);
+        add_scaled(&mut direction, -weight, change);
+        weights.push(weight);
+    }
+    let scale = match secants.front() {
+        Some(Secant { step, change }) => dot(step, change) / dot(change, change),
+        None => 1.0 / gradient.iter().fold(1.0, |most, g| g.abs().max(most)),
+    };
+    direction.iter_mut().for_each(|x| *x *= scale);
+    for (Secant { step, change }, weight) in secants.iter().zip(weights).rev() {
+        let correction = weight - dot(change, &direction) / dot(step, change);
+        add_scaled(&mut direction, correction, step);
+    }
+    direction
+}
+
+/// A higher point along `direction`. The step shrinks until it gains, or grows while the slope holds.
+fn line_search(
+    density: &mut Density,
+    from: &Point,
+    direction: &[f64],
+) -> Result<Option<Point>, Halt> {
+    let slope = dot(&from.gradient, direction);
+    if !(slope > 0.0 && slope.is_finite()) {
+        return Ok(None);
+    }
+    let (mut length, mut best) = (1.0, None::<Point>);
+    for _ in 0..20 {
+        let mut trial = from.clone();
+        add_scaled(&mut trial.position, length, direction);
+        density.evaluate(&mut trial)?;
+        let to_beat =
+            best.as_ref().map_or(from.log_density + 1e-4 * length * slope, |best| best.log_density);
+        if trial.is_finite() && trial.log_density > to_beat {
+            let is_steep = length >= 1.0 && dot(&trial.gradient, direction) > 0.8 * slope;
+            best = Some(trial);
+            if !is_steep {
+                break;
+            }
+            length *= 4.0;
+        } else if best.is_some() {
+            break;
+        } else {
+            length /= 4.0;
+        }
+    }
+    Ok(best)
+}
