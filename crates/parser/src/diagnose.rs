@@ -143,7 +143,12 @@ impl<'a> Stop<'a> {
         let inside_name = first == '.' && rest.next().is_some_and(|c| c.is_ascii_alphabetic());
         let fault = match first {
             '"' => Fault::MisplacedString,
-            '=' if self.expects(Rule::close_paren) => Fault::AssignmentInExpression,
+            '=' if self.expects(Rule::close_paren) && !self.expects(Rule::keyword_in) => {
+                Fault::AssignmentInExpression
+            }
+            '<' if self.before.ends_with(']') && self.expects(Rule::identifier) => {
+                Fault::BoundsAfterSizes
+            }
             _ if inside_name || !first.is_ascii_graphic() || "_$@`".contains(first) => {
                 Fault::StrayCharacter(first)
             }
@@ -186,6 +191,9 @@ impl<'a> Stop<'a> {
             "else" if !self.expects(Rule::close_brace) && self.expects(Rule::semicolon) => {
                 Some((Fault::ElseWithoutIf, word))
             }
+            "if" | "for" | "while" => {
+                Some((Fault::Expected("`(`".into(), self.description()), self.token.clone()))
+            }
             "elif" | "elseif" => Some((Fault::ForeignOperator("elif", "else if"), word)),
             name if is_reserved(name) && before.ends_with(['=', '+', '-', '*', '/', '~']) => {
                 Some((Fault::Expected("a value".into(), format!("`{name}`")), word))
@@ -212,15 +220,12 @@ impl<'a> Stop<'a> {
             start..start + word.len()
         };
         let name = &self.text[word.clone()];
-        let foreign = FOREIGN_TYPES.iter().find(|(other, _)| *other == name).map(|(_, ours)| *ours);
-        let names = TypeName::ALL.iter().map(|name| name.spelling()).chain(["array", "tuple"]);
-        (is_name && !name.is_empty() && !is_reserved(name))
-            .then(|| (Fault::UnknownType(name.into(), foreign.or(nearest(name, names))), word))
+        (is_name && !name.is_empty() && !is_reserved(name)).then(|| (not_a_type(name), word))
     }
 
     fn missing_token(&self) -> Option<Diagnosis> {
         let end = self.before.len();
-        let after_value = self.expects(Rule::multiply);
+        let after_value = self.expects(Rule::multiply) && !self.expects(Rule::close_angle);
         let starts_value = self.found().starts_with(|c| is_word_character(c) || c == '(');
         let ends_statement = self.on_new_line() || self.found() == "}" || is_reserved(self.found());
         if self.expects(Rule::semicolon) && ends_statement {
@@ -239,15 +244,17 @@ impl<'a> Stop<'a> {
         if value && any(&[Rule::empty]) {
             return "a statement".into();
         }
+        if any(&[Rule::keyword_in]) {
+            return "`in`, as in `for (i in 1:N)`".into();
+        }
         let choices = [
             (value, "a value"),
             (any(&[Rule::type_name, Rule::parameter, Rule::function]), "a type"),
             (!value && any(&[Rule::identifier, Rule::declarator]), "a name"),
             (any(&[Rule::bound_name]), "`lower`, `upper`, `offset` or `multiplier`"),
-            (any(&[Rule::keyword_in]), "`in`"),
             (any(&[Rule::string]), "text in quotes"),
             (!value && any(&[Rule::multiply]), "an operator"),
-            (!value && !any(&[Rule::multiply]) && any(&[Rule::open_paren]), "`(`"),
+            (self.expected == [Rule::open_paren], "`(`"),
             (self.expected == [Rule::open_bracket], "`[`"),
             (!value && any(&[Rule::open_brace]), "`{`"),
             (any(&[Rule::equals, Rule::assign]), "`=`"),
@@ -267,6 +274,12 @@ impl<'a> Stop<'a> {
             None => "something else".into(),
         }
     }
+}
+
+pub(crate) fn not_a_type(name: &str) -> Fault {
+    let foreign = FOREIGN_TYPES.iter().find(|(other, _)| *other == name).map(|(_, ours)| *ours);
+    let names = TypeName::ALL.iter().map(|name| name.spelling()).chain(["array", "tuple"]);
+    Fault::UnknownType(name.into(), foreign.or(nearest(name, names)))
 }
 
 fn is_word_character(c: char) -> bool {

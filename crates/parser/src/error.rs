@@ -65,6 +65,8 @@ pub enum Fault {
     OnlyDeclarations(BlockKind),
     #[error("`{}` has the wrong number of sizes", .0.spelling())]
     SizeCount(TypeName),
+    #[error("bounds come before sizes, as in `vector<lower=0>[N]`")]
+    BoundsAfterSizes,
     #[error("a size is missing")]
     MissingSize,
     #[error("`{}` cannot have `{}`", .0.spelling(), .1)]

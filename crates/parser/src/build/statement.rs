@@ -2,7 +2,10 @@
 
 use super::{Builder, Built, Parts, types};
 use crate::Fault;
-use crate::ast::{ExprKind, Infix, MessageKind, Printable, Statement, StatementKind, Truncation};
+use crate::ast::{
+    BoundKind, ExprKind, Infix, MessageKind, Printable, Statement, StatementKind, Truncation,
+};
+use crate::diagnose::not_a_type;
 use crate::grammar::{Pair, Rule};
 
 impl Builder<'_> {
@@ -107,6 +110,12 @@ impl Builder<'_> {
     }
 
     fn assignment(&self, target: Pair, rest: Pair) -> Built<StatementKind> {
+        // With a misspelt type, `reel<lower=0> x;` reads as `reel < lower = 0 > x;`.
+        if let Some((name, bound)) = target.as_str().split_once('<')
+            && BoundKind::from_spelling(bound.trim()).is_some()
+        {
+            return self.fail(not_a_type(name.trim()), &target);
+        }
         let mut parts = Parts::of(rest);
         let operator = Infix::from_spelling(parts.one().as_str().trim_end_matches('='));
         let value = parts.one();
