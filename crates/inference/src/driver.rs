@@ -13,6 +13,7 @@ use crate::{Adaptation, Error, Settings, Sink, Target, warmup};
 
 /// What a run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
     /// Each chain's counts.
     pub chains: Vec<ChainReport>,
@@ -26,6 +27,7 @@ pub struct Report {
 
 /// What one chain did. The counts cover every transition, whatever thinning kept.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ChainReport {
     /// The chain's number.
     pub chain: usize,
@@ -45,6 +47,7 @@ pub struct ChainReport {
 
 /// Evaluations of the log density, those for starts, searches and refined steps included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Gradients {
     /// Up to the end of warmup.
     pub warmup: u64,

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// The options of a run. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     /// How many chains run together. They share what they learn in warmup.
     pub chains: usize,
@@ -57,6 +58,7 @@ pub enum MetricChoice {
 
 /// Where chains start, in unconstrained coordinates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Init {
     /// Coordinates that are not given are uniform between minus and plus this.
     pub radius: f64,

@@ -2,17 +2,33 @@
 
 const LANES: usize = 8;
 
-/// The inner product, summed in independent lanes.
+/// Compiles a function for each vector width, and picks one at run time. Sums are taken in a fixed
+/// number of lanes, so every width gives the same bits.
+macro_rules! vectorised {
+    ($function:item) => {
+        #[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+        $function
+    };
+}
+pub(crate) use vectorised;
+
 #[inline(always)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a_chunks.iter().zip(b_chunks) {
-        for lane in 0..LANES {
-            lanes[lane] += a[lane] * b[lane];
+    let mut total = 0.0;
+    if !a_chunks.is_empty() {
+        let mut lanes = [0.0; LANES];
+        for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for lane in 0..LANES {
+                lanes[lane] += a[lane] * b[lane];
+            }
         }
+        total = lanes.iter().sum();
     }
-    lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    for (a, b) in a_rest.iter().zip(b_rest) {
+        total += a * b;
+    }
+    total
 }
 
 /// `y += a x`.

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_scaled, dot, vectorised};
 use crate::{Metric, Stream};
 
 /// A point of phase space.
@@ -32,12 +32,6 @@ impl Phase {
         self.force.copy_from_slice(&other.force);
         self.energy = other.energy;
     }
-
-    #[inline(always)]
-    fn measure_energy(&mut self) {
-        let energy = 0.5 * dot(&self.momentum, &self.momentum) - self.point.log_density;
-        self.energy = if energy.is_nan() { f64::INFINITY } else { energy };
-    }
 }
 
 /// A Hamiltonian system, for the length of one trajectory.
@@ -54,27 +48,34 @@ impl Leapfrog<'_, '_> {
     pub fn launch(&mut self, point: &Point, phase: &mut Phase, rng: &mut Stream) {
         phase.point.copy_from(point);
         phase.momentum.fill_with(|| rng.sample(StandardNormal));
-        self.metric.whiten(&point.gradient, &mut phase.force, self.scratch);
-        phase.measure_energy();
+        kick(self.metric, 0.0, phase, self.scratch);
     }
 
     /// One step, backwards in time if `step` is negative.
     pub fn step(&mut self, from: &Phase, step: f64, to: &mut Phase) -> Result<(), Halt> {
+        kick_and_drift(self.metric, from, step, to, self.scratch);
+        self.density.evaluate(&mut to.point)?;
+        kick(self.metric, 0.5 * step, to, self.scratch);
+        self.steps += 1;
+        Ok(())
+    }
+}
+
+vectorised! {
+    fn kick_and_drift(metric: &Metric, from: &Phase, step: f64, to: &mut Phase, scratch: &mut [f64]) {
         for ((to, from), force) in to.momentum.iter_mut().zip(&from.momentum).zip(&from.force) {
             *to = from + 0.5 * step * force;
         }
-        self.metric.drift(
-            &from.point.position,
-            step,
-            &to.momentum,
-            &mut to.point.position,
-            self.scratch,
-        );
-        self.density.evaluate(&mut to.point)?;
-        self.metric.whiten(&to.point.gradient, &mut to.force, self.scratch);
-        add_scaled(&mut to.momentum, 0.5 * step, &to.force);
-        to.measure_energy();
-        self.steps += 1;
-        Ok(())
+        metric.drift(&from.point.position, step, &to.momentum, &mut to.point.position, scratch);
+    }
+}
+
+vectorised! {
+    /// Brings the force and the energy up to date with the point, and lets the force act for `time`.
+    fn kick(metric: &Metric, time: f64, phase: &mut Phase, scratch: &mut [f64]) {
+        metric.whiten(&phase.point.gradient, &mut phase.force, scratch);
+        add_scaled(&mut phase.momentum, time, &phase.force);
+        let energy = 0.5 * dot(&phase.momentum, &phase.momentum) - phase.point.log_density;
+        phase.energy = if energy.is_nan() { f64::INFINITY } else { energy };
     }
 }

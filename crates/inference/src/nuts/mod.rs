@@ -37,6 +37,8 @@ pub(crate) struct Transition {
     /// this, since refinement would hide any excess.
     pub plain_acceptance: f64,
     pub refined: bool,
+    /// Whether a trajectory of some length ended at a step that could not be reversed.
+    pub broken: bool,
     /// Whether a limit ended the trajectory before it turned.
     pub cut_off: bool,
 }
@@ -65,6 +67,7 @@ struct Tally {
     /// The leapfrog steps that make up the trajectory, without failed attempts and checks.
     length: u64,
     refined: bool,
+    irreversible: bool,
     divergent: bool,
     cut_off: bool,
 }
@@ -133,12 +136,9 @@ impl Nuts {
             energy,
         };
         let plain_acceptance = tally.plain_acceptance / f64::from(tally.steps);
-        Ok(Transition {
-            statistics,
-            plain_acceptance,
-            refined: tally.refined,
-            cut_off: tally.cut_off,
-        })
+        let Tally { refined, irreversible, cut_off, .. } = tally;
+        let broken = irreversible && depth >= 2;
+        Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off })
     }
 
     #[cfg(test)]
@@ -194,6 +194,7 @@ impl Tree {
             };
             tally.steps += 1;
             tally.refined |= outcome != Step::Taken { level: 0 };
+            tally.irreversible = outcome == Step::Irreversible;
             let error = end.energy - tally.start_energy;
             tally.divergent = outcome == Step::Blocked || error > DIVERGENCE;
             let (Step::Taken { level }, false) = (outcome, tally.divergent) else {

@@ -13,11 +13,8 @@ use crate::error::Halt;
 const FINEST_LEVEL: u32 = 10;
 /// A rejected point that steps this fine still meet is a wall, which no refinement will pass.
 const WALL_LEVEL: u32 = 4;
-
-/// The range of energy that a step may span.
-fn tolerance(level: u32) -> f64 {
-    if level == 0 { 3.0 } else { 1.0 }
-}
+/// The range of energy that a step may span. A step size tuned on a normal target seldom reaches it.
+const TOLERANCE: f64 = 2.0;
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -128,7 +125,7 @@ fn attempt(
         }
         (low, high) = (low.min(to.energy), high.max(to.energy));
         // Neither rounding in a vast energy nor a jump in the density shrinks with the step.
-        if high - low > tolerance(level) + 1e-12 * low.abs() && level < FINEST_LEVEL {
+        if high - low > TOLERANCE + 1e-12 * low.abs() && level < FINEST_LEVEL {
             return Ok(Attempt::TooCoarse);
         }
     }

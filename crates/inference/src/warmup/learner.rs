@@ -10,6 +10,10 @@ use crate::error::Halt;
 use crate::nuts::Kernel;
 use crate::{Centring, Metric};
 
+/// What a broken trajectory takes off the acceptance statistic. Along a thin ridge a step that is too
+/// long breaks most trajectories, while the few steps before the break are accepted well enough.
+const BREAK_PENALTY: f64 = 4.0;
+
 #[derive(Clone)]
 pub(super) struct Learner {
     pub metric: Metric,
@@ -21,6 +25,8 @@ pub(super) struct Learner {
     pub is_climbing: bool,
     /// For how many meetings in a row the chain has rested in negligible mass.
     pub stranded_for: usize,
+    /// How many trajectories have broken off at an irreversible step.
+    pub breaks: usize,
 }
 
 impl Learner {
@@ -34,6 +40,7 @@ impl Learner {
             declared,
             is_climbing: true,
             stranded_for: 0,
+            breaks: 0,
         })
     }
 
@@ -74,8 +81,12 @@ impl Learner {
         for transition in round_start..round_start + round.length {
             let kernel =
                 Kernel { metric: &self.metric, step_size: self.step_size.get(), max_depth, refine };
-            let acceptance = chain.advance(kernel, true, round.planned)?.plain_acceptance;
-            self.step_size.update(acceptance, target);
+            let outcome = chain.advance(kernel, true, round.planned)?;
+            self.step_size.update(
+                outcome.plain_acceptance - BREAK_PENALTY * f64::from(outcome.broken),
+                target,
+            );
+            self.breaks += usize::from(outcome.broken);
             if !round.is_last && self.history.wants(transition) {
                 self.history.push(transition, chain.density.declare(&chain.point)?);
             }

@@ -4,8 +4,8 @@
 //! draws with gradients give the scales almost at once, and grow geometrically. The last round tunes
 //! only the step size.
 
-/// Warmup that chooses its own length stops after about this many transitions, settled or not.
-const LONGEST: usize = 1000;
+/// Warmup that chooses its own length starts its last round by this transition, settled or not.
+const LONGEST: usize = 800;
 const FIRST_ROUND: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,8 +47,7 @@ impl Schedule {
 
     /// Whether the metric must be frozen now, settled or not.
     pub fn is_spent(&self) -> bool {
-        self.done + FIRST_ROUND
-            > if self.fixed.is_some() { self.shortest } else { LONGEST - self.last_round }
+        self.done + FIRST_ROUND > if self.fixed.is_some() { self.shortest } else { LONGEST }
     }
 
     /// Whether the next round is the last, given whether the chains have settled.
@@ -58,12 +57,12 @@ impl Schedule {
 
     pub fn next(&mut self, settled: bool) -> Round {
         if self.is_ending(settled) {
-            let length = self.fixed.map_or(self.last_round, |total| total - self.done);
+            let length =
+                self.fixed.map_or(self.last_round.max(self.done / 4), |total| total - self.done);
             self.done += length;
             return Round { length, max_depth: u32::MAX, planned: self.done, is_last: true };
         }
-        let goal =
-            if self.done < self.shortest { self.shortest } else { LONGEST - self.last_round };
+        let goal = if self.done < self.shortest { self.shortest } else { LONGEST };
         let (usual, left) = ((self.done * 2 / 5).max(FIRST_ROUND), goal - self.done);
         let length = if 2 * left < 3 * usual || left < usual + FIRST_ROUND { left } else { usual };
         let max_depth = 4 + self.rounds / 2 + self.rounds.saturating_sub(7);

@@ -29,7 +29,7 @@ impl StepSize {
         // Near the target, the rejection rate goes as the square of the step size. The inverse of
         // that slope is the gain under which the estimate converges fastest.
         let gain = (0.5 / (1.0 - target)).max(1.5) / (self.evidence + 2.0);
-        let change = (gain * (acceptance - target)).max(-1.0);
+        let change = (gain * (acceptance - target)).max(-2.0);
         self.log = (self.log + change).clamp(LOG_RANGE.0, LOG_RANGE.1);
         self.evidence += 1.0;
     }
