@@ -1,1 +1,33 @@
 //! Expression graphs, their derivatives, and the SIMD kernels that run them.
+//!
+//! Arithmetic on [`Real`] numbers inside [`record`] builds a [`Graph`]. A [`Tape`] is that graph
+//! simplified and laid out in batches for the processor at hand.
+//!
+//! ```
+//! use hmcc_autodiff::{Settings, Tape, record};
+//!
+//! let (graph, y) = record(2, |x| x[0] * x[1].exp());
+//! let tape = Tape::gradient(graph, y, 2, Settings::default());
+//! let mut arena = tape.arena();
+//! assert_eq!(tape.run(&mut arena, &[3.0, 0.0]), Ok(&[3.0, 1.0, 3.0][..]));
+//! ```
+
+mod dual;
+mod graph;
+pub mod linalg;
+mod product;
+mod reverse;
+mod settings;
+pub mod solvers;
+mod special;
+mod tape;
+
+pub use dual::Scalar;
+pub use graph::{
+    Block, Failure, Graph, Interval, Op, Real, Scratch, Site, record, record_at, set_site,
+};
+pub use num_dual::Dual64;
+pub use product::product;
+pub use settings::{Kernels, Optimisation, Settings};
+pub use special::Special;
+pub use tape::{Arena, Tape};

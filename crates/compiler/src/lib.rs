@@ -1,1 +1,25 @@
 //! Compiles an hmcc or Stan program with its data to a log density and its gradient.
+//!
+//! A [`Program`] is checked once and bound to any number of data sets. Each [`Model`] is shared
+//! between threads, with one [`Workspace`] for each.
+
+mod constraint;
+mod data;
+mod diagnostic;
+mod library;
+mod model;
+mod program;
+mod shape;
+mod stop;
+mod trace;
+mod typed;
+mod types;
+mod value;
+
+pub use data::Data;
+pub use diagnostic::{Diagnostic, Error};
+pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
+pub use hmcc_parser::Span;
+pub use model::{Engine, Model, Options, Rejection, RejectionKind, Role, Variable, Workspace};
+pub use program::Program;
+pub use trace::{Limits, Printer};

@@ -1,0 +1,63 @@
+//! Nodes with many outputs and their own reverse rule: linear algebra, solvers and random draws.
+
+use std::any::Any;
+use std::fmt::Debug;
+
+use num_dual::Dual64;
+
+use super::Real;
+
+/// Working memory that a block keeps between calls on one thread, so that it need not allocate.
+#[derive(Debug, Default)]
+pub struct Scratch(Option<Box<dyn Any + Send>>);
+
+impl Scratch {
+    /// The memory of earlier calls, or what `make` returns on the first.
+    pub fn get<T: Any + Send>(&mut self, make: impl FnOnce() -> T) -> &mut T {
+        let memory = self.0.get_or_insert_with(|| Box::new(make()));
+        memory.downcast_mut().expect("a block asks for one type of scratch")
+    }
+}
+
+/// A pure function from many numbers to many numbers. [`Real::block`] applies one.
+///
+/// A block may be handed any numbers at all, NaN included, such as on the untaken side of a select.
+pub trait Block: Debug + Send + Sync {
+    /// How many numbers come out.
+    fn outputs(&self) -> usize;
+
+    /// Computes the outputs. The slice may stop short of [`Block::outputs`] when nothing reads
+    /// the rest, as with a solver's Jacobian where no gradient is wanted.
+    fn evaluate(
+        &self,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        scratch: &mut Scratch,
+    ) -> Result<(), String>;
+
+    /// Computes all the outputs on dual numbers. This defines the block's derivative.
+    fn evaluate_dual(&self, inputs: &[Dual64], outputs: &mut [Dual64]) -> Result<(), String>;
+
+    /// The adjoints of the inputs, given those of the outputs. Where `wanted` is false the answer
+    /// is ignored.
+    fn pull_back(
+        &self,
+        inputs: &[Real],
+        outputs: &[Real],
+        adjoints: &[Real],
+        wanted: &[bool],
+    ) -> Vec<Real>;
+
+    /// Whether evaluation can return an error. Such a block runs even when its outputs are unused.
+    fn can_fail(&self) -> bool {
+        false
+    }
+
+    /// A name and sizes that identify the function, so that calls with equal inputs share a node.
+    fn identity(&self) -> Option<(&'static str, [usize; 3])> {
+        None
+    }
+
+    /// Roughly how many arithmetic operations one evaluation takes.
+    fn cost(&self) -> usize;
+}

@@ -1,0 +1,148 @@
+//! The expression graph: nodes in topological order, each an operation on [`Real`] operands.
+
+mod block;
+mod interval;
+mod op;
+mod real;
+mod recorder;
+
+use std::sync::Arc;
+
+pub use block::{Block, Scratch};
+pub use interval::Interval;
+pub use op::Op;
+pub use real::Real;
+pub use recorder::{record, record_at, set_site};
+
+/// The caller's label for where a node came from. Nodes of one site are batched together, and a
+/// [`Failure`] reports it.
+pub type Site = u32;
+
+/// Why a graph has no value at a point.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The site of the guard or block that failed.
+    pub site: Site,
+    /// A block's reason. A guard gives none, so that rejecting a point costs nothing.
+    pub reason: Option<String>,
+}
+
+/// A straight-line program. Its first nodes are its inputs.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    inputs: usize,
+    ops: Vec<Op>,
+    sites: Vec<Site>,
+    /// Node `i` owns `operands[ends[i - 1]..ends[i]]`.
+    ends: Vec<u32>,
+    operands: Vec<Real>,
+    blocks: Vec<Arc<dyn Block>>,
+    /// Each node's value, in a graph that was recorded at a point.
+    values: Option<Vec<f64>>,
+}
+
+impl Graph {
+    pub(crate) fn new(inputs: usize) -> Self {
+        Self {
+            inputs,
+            ops: vec![Op::Input; inputs],
+            sites: vec![0; inputs],
+            ends: vec![0; inputs],
+            ..Self::default()
+        }
+    }
+
+    /// How many inputs the graph has.
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
+    /// How many nodes the graph has, inputs included.
+    pub fn nodes(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// The operation of a node.
+    pub fn op(&self, node: usize) -> Op {
+        self.ops[node]
+    }
+
+    /// The site of a node.
+    pub fn site(&self, node: usize) -> Site {
+        self.sites[node]
+    }
+
+    /// The operands of a node: known numbers and earlier nodes.
+    pub fn operands(&self, node: usize) -> &[Real] {
+        let start = if node == 0 { 0 } else { self.ends[node - 1] };
+        &self.operands[start as usize..self.ends[node] as usize]
+    }
+
+    /// The value of `x` at the point where the graph was recorded, if it was recorded at one.
+    pub fn value(&self, x: Real) -> Option<f64> {
+        match x.node() {
+            None => x.known(),
+            Some(node) => Some(self.values.as_ref()?[node]),
+        }
+    }
+
+    pub(crate) fn block(&self, index: u32) -> &Arc<dyn Block> {
+        &self.blocks[index as usize]
+    }
+
+    /// Whether a node matters even when nothing uses it, because it can reject the point.
+    pub(crate) fn is_root(&self, node: usize) -> bool {
+        match self.ops[node] {
+            Op::Guard => true,
+            Op::Block(index) => self.block(index).can_fail(),
+            _ => false,
+        }
+    }
+
+    /// How often each node is read on the way to `outputs` and the roots. Zero marks a dead node.
+    pub(crate) fn uses(&self, outputs: &[Real]) -> Vec<u32> {
+        let mut uses = vec![0u32; self.nodes()];
+        for node in outputs.iter().filter_map(|x| x.node()) {
+            uses[node] += 1;
+        }
+        for node in (0..self.nodes()).rev() {
+            uses[node] += u32::from(self.is_root(node));
+            if uses[node] > 0 {
+                for operand in self.operands(node).iter().filter_map(|x| x.node()) {
+                    uses[operand] += 1;
+                }
+            }
+        }
+        uses
+    }
+
+    pub(crate) fn push(&mut self, op: Op, operands: &[Real], site: Site) -> Real {
+        self.operands.extend_from_slice(operands);
+        self.ends.push(u32::try_from(self.operands.len()).expect("the caller limits graph size"));
+        self.ops.push(op);
+        self.sites.push(site);
+        Real::of_node(self.ops.len() - 1)
+    }
+
+    /// Adds a block's node and, straight after it, one node for each of its outputs.
+    pub(crate) fn push_block(
+        &mut self,
+        block: Arc<dyn Block>,
+        inputs: &[Real],
+        site: Site,
+    ) -> usize {
+        let (node, outputs) = (self.nodes(), block.outputs());
+        let head = self.push(Op::Block(self.blocks.len() as u32), inputs, site);
+        self.blocks.push(block);
+        for _ in 0..outputs {
+            self.push(Op::Output, &[head], site);
+        }
+        node
+    }
+
+    /// The outputs of the block whose node is `node`.
+    pub(crate) fn block_outputs(&self, node: usize) -> std::ops::Range<usize> {
+        let Op::Block(index) = self.ops[node] else { unreachable!("not a block") };
+        node + 1..node + 1 + self.block(index).outputs()
+    }
+}

@@ -1,0 +1,122 @@
+//! The operations of a graph, and what each one means.
+
+use crate::{Scalar, Special};
+
+/// What a node computes from its operands `a`, `b`, `c`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The graph's input of the same number as the node.
+    Input,
+    /// `a + b`.
+    Add,
+    /// `a - b`.
+    Sub,
+    /// `a * b`.
+    Mul,
+    /// `a / b`.
+    Div,
+    /// A weighted sum. The operands are a known offset, then pairs of a known weight and a node.
+    Sum,
+    /// The square root. As in Stan, its slope at zero is taken to be zero.
+    Sqrt,
+    /// `e` to the `a`.
+    Exp,
+    /// The natural logarithm.
+    Log,
+    /// `log(1 + a)`.
+    Log1p,
+    /// The absolute value.
+    Abs,
+    /// `a` to the `b`.
+    Pow,
+    /// `log(exp(a) + exp(b))`. Softplus is the case `b = 0`.
+    LogSumExp,
+    /// `exp(a) / (exp(a) + exp(b))`. The logistic function is the case `b = 0`.
+    Share,
+    /// The larger operand, held within the finite numbers and treated as a constant: the shift
+    /// that keeps a softmax from overflowing.
+    Peak,
+    /// One if `a < b`, else zero.
+    Less,
+    /// One if `a <= b`, else zero.
+    LessEqual,
+    /// One if `a == b`, else zero.
+    Equal,
+    /// `b` unless `a` is zero, else `c`.
+    Select,
+    /// Rejects the point unless `b <= a <= c`, where `b` and `c` are known.
+    Guard,
+    /// A function from the table of special functions.
+    Special(Special),
+    /// The partial derivative of a special function in one of its arguments.
+    Partial(Special, u8),
+    /// The graph's block of this number.
+    Block(u32),
+    /// One output of the block that is its operand.
+    Output,
+    /// `exp(-|a - b|)`, which is one where both are the same infinity. This and the operations
+    /// below are parts of `LogSumExp` and `Share`, and appear only after differentiation.
+    Decay,
+    /// The larger of `a` and `b`.
+    Max,
+    /// `Share(a, b)`, given `c = Decay(a, b)`.
+    Portion,
+    /// `(1 + a)(1 + b)... - 1` over any number of operands.
+    Compound,
+}
+
+impl Op {
+    /// The value of an operation that is not an input, a guard or part of a block.
+    #[inline]
+    pub(crate) fn evaluate<S: Scalar>(self, x: &[S]) -> S {
+        let truth = |holds: bool| S::from(f64::from(holds));
+        match self {
+            Op::Add => x[0] + x[1],
+            Op::Sub => x[0] - x[1],
+            Op::Mul => x[0] * x[1],
+            Op::Div => x[0] / x[1],
+            Op::Sum => x[1..].chunks_exact(2).fold(x[0], |sum, term| sum + term[1] * term[0].re()),
+            Op::Sqrt if x[0].re() == 0.0 => S::from(0.0),
+            Op::Sqrt => x[0].sqrt(),
+            Op::Exp => x[0].exp(),
+            Op::Log => x[0].ln(),
+            Op::Log1p => x[0].ln_1p(),
+            Op::Abs if x[0].re() == 0.0 => S::from(0.0),
+            Op::Abs => x[0] * x[0].re().signum(),
+            Op::Pow => x[0].power(x[1]),
+            Op::LogSumExp => {
+                let (high, decay) = ordered_decay(x[0], x[1]);
+                high + decay.ln_1p()
+            }
+            Op::Share => Op::Portion.evaluate(&[x[0], x[1], ordered_decay(x[0], x[1]).1]),
+            Op::Peak => S::from(x[0].re().max(x[1].re()).clamp(f64::MIN, f64::MAX)),
+            Op::Less => truth(x[0].re() < x[1].re()),
+            Op::LessEqual => truth(x[0].re() <= x[1].re()),
+            Op::Equal => truth(x[0].re() == x[1].re()),
+            Op::Select => x[if x[0].re() == 0.0 { 2 } else { 1 }],
+            Op::Special(function) => function.evaluate(x),
+            Op::Partial(function, argument) => function.partial(argument.into(), x),
+            Op::Decay => ordered_decay(x[0], x[1]).1,
+            Op::Max => x[usize::from(x[0].re() < x[1].re())],
+            Op::Portion if x[0].re() < x[1].re() => x[2] / (x[2] + 1.0),
+            Op::Portion => (x[2] + 1.0).recip(),
+            Op::Compound => x.iter().fold(S::from(0.0), |all, &one| all * one + all + one),
+            Op::Input | Op::Guard | Op::Block(_) | Op::Output => {
+                unreachable!("{self:?} has no formula")
+            }
+        }
+    }
+}
+
+/// The larger of two numbers, and `exp` of the smaller less the larger.
+fn ordered_decay<S: Scalar>(a: S, b: S) -> (S, S) {
+    let (high, low) = if a.re() < b.re() { (b, a) } else { (a, b) };
+    let decay = if high.re().is_infinite() && high.re() == low.re() {
+        S::from(1.0)
+    } else if (low - high).re() == f64::NEG_INFINITY {
+        S::from(0.0)
+    } else {
+        (low - high).exp()
+    };
+    (high, decay)
+}

@@ -1,0 +1,343 @@
+//! The number that programs compute with: either known, or a node of the graph being recorded.
+
+use std::fmt;
+use std::iter::{Product, Sum};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+use std::sync::Arc;
+
+use super::{Block, Interval, Op, recorder};
+use crate::Special;
+
+/// A known number, or a node of the graph that this thread is recording.
+///
+/// Arithmetic on known numbers happens at once and needs no graph. A node is stored as a NaN with
+/// the node's number in its payload, so a `Real` is as small and nearly as fast as an `f64`.
+/// Equality is identity: the same node, or the same bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Real(u64);
+
+const NODE_TAG: u64 = 0x7ffc_0000;
+
+impl Real {
+    /// The known number zero.
+    pub const ZERO: Self = Self::new(0.0);
+    /// The known number one.
+    pub const ONE: Self = Self::new(1.0);
+    /// The known NaN.
+    pub const NAN: Self = Self::new(f64::NAN);
+
+    /// A known number.
+    #[inline]
+    pub const fn new(x: f64) -> Self {
+        Self(if x.is_nan() { f64::NAN.to_bits() } else { x.to_bits() })
+    }
+
+    /// The node with this number.
+    #[inline]
+    pub const fn of_node(node: usize) -> Self {
+        Self(NODE_TAG << 32 | node as u64)
+    }
+
+    /// The node's number, unless this is a known number.
+    #[inline]
+    pub fn node(self) -> Option<usize> {
+        (self.0 >> 32 == NODE_TAG).then_some(self.0 as u32 as usize)
+    }
+
+    /// The number, if it is the same at every point.
+    #[inline]
+    pub fn known(self) -> Option<f64> {
+        (self.0 >> 32 != NODE_TAG).then_some(f64::from_bits(self.0))
+    }
+
+    /// The number, if it is known or the graph is being recorded at a point.
+    #[inline]
+    pub fn value(self) -> Option<f64> {
+        self.known().or_else(|| recorder::value(self))
+    }
+
+    #[inline]
+    pub(crate) fn apply<const N: usize>(op: Op, operands: [Real; N]) -> Real {
+        if operands.iter().all(|x| x.node().is_none()) {
+            Real::new(op.evaluate(&operands.map(|x| f64::from_bits(x.0))))
+        } else {
+            recorder::push(op, &operands)
+        }
+    }
+
+    /// Applies a special function.
+    pub fn special(function: Special, arguments: &[Real]) -> Real {
+        Self::apply_to_slice(Op::Special(function), arguments)
+    }
+
+    pub(crate) fn apply_to_slice(op: Op, operands: &[Real]) -> Real {
+        match *operands {
+            [a] => Self::apply(op, [a]),
+            [a, b] => Self::apply(op, [a, b]),
+            [a, b, c] => Self::apply(op, [a, b, c]),
+            _ => match operands.iter().map(|x| x.known()).collect::<Option<Vec<f64>>>() {
+                Some(known) => Real::new(op.evaluate(&known)),
+                None => recorder::push(op, operands),
+            },
+        }
+    }
+
+    /// Applies a block. It runs now, and may fail now, if the inputs' values are at hand.
+    pub fn block(block: impl Block + 'static, inputs: &[Real]) -> Result<Vec<Real>, String> {
+        recorder::push_block(Arc::new(block), inputs)
+    }
+
+    /// The sum of products `a * b`, as a single node where one side of each is known.
+    pub fn dot(pairs: impl IntoIterator<Item = (Real, Real)>) -> Real {
+        let mut offset = 0.0;
+        let mut operands = Vec::new();
+        for (a, b) in pairs {
+            let term = match (a.known(), b.known()) {
+                (Some(a), Some(b)) => {
+                    offset += a * b;
+                    continue;
+                }
+                (Some(_), None) => [a, b],
+                (None, Some(_)) => [b, a],
+                (None, None) => [Real::ONE, a * b],
+            };
+            if operands.is_empty() {
+                operands.push(Real::ZERO);
+            }
+            operands.extend(term);
+        }
+        match operands[..] {
+            [] => Real::new(offset),
+            [_, Real::ONE, only] if offset == 0.0 => only,
+            _ => {
+                operands[0] = Real::new(offset);
+                recorder::push(Op::Sum, &operands)
+            }
+        }
+    }
+
+    /// Makes the graph reject every point at which this node is outside `interval`.
+    pub fn guard(self, interval: Interval) {
+        recorder::push_guard([self, interval.low.into(), interval.high.into()]);
+    }
+
+    /// `yes` unless `self` is zero, else `no`. The untaken side may be NaN or have an infinite
+    /// slope; neither reaches the value or the gradient.
+    pub fn select(self, yes: impl Into<Real>, no: impl Into<Real>) -> Real {
+        let (yes, no) = (yes.into(), no.into());
+        match self.known() {
+            Some(0.0) => no,
+            Some(_) => yes,
+            None if yes == no => yes,
+            None => recorder::push(Op::Select, &[self, yes, no]),
+        }
+    }
+
+    /// Like [`Real::select`], but builds only the side that a known condition takes.
+    pub fn branch(self, yes: impl FnOnce() -> Real, no: impl FnOnce() -> Real) -> Real {
+        match self.known() {
+            Some(0.0) => no(),
+            Some(_) => yes(),
+            None => self.select(yes(), no()),
+        }
+    }
+
+    /// One if `self < other`, else zero.
+    pub fn less(self, other: impl Into<Real>) -> Real {
+        Self::apply(Op::Less, [self, other.into()])
+    }
+
+    /// One if `self <= other`, else zero.
+    pub fn less_equal(self, other: impl Into<Real>) -> Real {
+        Self::apply(Op::LessEqual, [self, other.into()])
+    }
+
+    /// One if `self > other`, else zero.
+    pub fn greater(self, other: impl Into<Real>) -> Real {
+        other.into().less(self)
+    }
+
+    /// One if `self >= other`, else zero.
+    pub fn greater_equal(self, other: impl Into<Real>) -> Real {
+        other.into().less_equal(self)
+    }
+
+    /// One if the two are equal as numbers, else zero.
+    pub fn equals(self, other: impl Into<Real>) -> Real {
+        Self::apply(Op::Equal, [self, other.into()])
+    }
+
+    /// `self * self`.
+    pub fn square(self) -> Real {
+        self * self
+    }
+
+    /// `1 / self`.
+    pub fn recip(self) -> Real {
+        1.0 / self
+    }
+
+    /// The square root.
+    pub fn sqrt(self) -> Real {
+        Self::apply(Op::Sqrt, [self])
+    }
+
+    /// `e` to this power.
+    pub fn exp(self) -> Real {
+        Self::apply(Op::Exp, [self])
+    }
+
+    /// The natural logarithm.
+    pub fn ln(self) -> Real {
+        Self::apply(Op::Log, [self])
+    }
+
+    /// `ln(1 + self)`.
+    pub fn ln_1p(self) -> Real {
+        Self::apply(Op::Log1p, [self])
+    }
+
+    /// The absolute value.
+    pub fn abs(self) -> Real {
+        Self::apply(Op::Abs, [self])
+    }
+
+    /// `self` to the power `exponent`.
+    pub fn pow(self, exponent: impl Into<Real>) -> Real {
+        let exponent = exponent.into();
+        match (self.known(), exponent.known()) {
+            (None, Some(0.0)) => Real::ONE,
+            (None, Some(1.0)) => self,
+            (None, Some(2.0)) => self.square(),
+            (None, Some(3.0)) => self.square() * self,
+            (None, Some(4.0)) => self.square().square(),
+            (None, Some(0.5)) => self.sqrt(),
+            (None, Some(-1.0)) => self.recip(),
+            (None, Some(-2.0)) => self.square().recip(),
+            _ => Self::apply(Op::Pow, [self, exponent]),
+        }
+    }
+
+    /// `ln(exp(self) + exp(other))`, without overflow.
+    pub fn ln_add_exp(self, other: impl Into<Real>) -> Real {
+        Self::apply(Op::LogSumExp, [self, other.into()])
+    }
+
+    /// `ln(1 + exp(self))`, without overflow.
+    pub fn softplus(self) -> Real {
+        self.ln_add_exp(0.0)
+    }
+
+    /// The logistic function, `1 / (1 + exp(-self))`.
+    pub fn inv_logit(self) -> Real {
+        Self::apply(Op::Share, [self, Real::ZERO])
+    }
+
+    /// A finite number near the largest of `xs`, with no derivative: what to subtract before `exp`
+    /// in an expression that does not depend on the shift.
+    pub fn peak(xs: &[Real]) -> Real {
+        let mut level = xs.to_vec();
+        loop {
+            // Pairing each with the one half a list away keeps the operands of a batch contiguous.
+            let half = level.len().div_ceil(2);
+            for i in 0..half {
+                level[i] =
+                    Self::apply(Op::Peak, [level[i], level[(i + half).min(level.len() - 1)]]);
+            }
+            level.truncate(half);
+            if half <= 1 {
+                return level.first().copied().unwrap_or_default();
+            }
+        }
+    }
+
+    /// The logarithm of the sum of the exponentials of `xs`, without overflow.
+    pub fn log_sum_exp(xs: &[Real]) -> Real {
+        match *xs {
+            [only] => only,
+            [a, b] => a.ln_add_exp(b),
+            _ => {
+                let peak = Self::peak(xs);
+                peak + xs.iter().map(|&x| (x - peak).exp()).sum::<Real>().ln()
+            }
+        }
+    }
+}
+
+impl From<f64> for Real {
+    #[inline]
+    fn from(x: f64) -> Self {
+        Self::new(x)
+    }
+}
+
+impl fmt::Debug for Real {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.node() {
+            Some(node) => write!(f, "%{node}"),
+            None => write!(f, "{:?}", f64::from_bits(self.0)),
+        }
+    }
+}
+
+macro_rules! arithmetic {
+    ($op:ident, $method:ident, $assign:ident, $assign_method:ident, $left:pat, $right:pat) => {
+        impl<T: Into<Real>> $op<T> for Real {
+            type Output = Real;
+            #[inline]
+            fn $method(self, other: T) -> Real {
+                let other = other.into();
+                let plain = f64::from_bits(self.0).$method(f64::from_bits(other.0));
+                if !plain.is_nan() {
+                    return Real(plain.to_bits());
+                }
+                match (Some(self), other) {
+                    ($left, x) => x,
+                    (_, $right) => self,
+                    _ => Real::apply(Op::$op, [self, other]),
+                }
+            }
+        }
+
+        impl $op<Real> for f64 {
+            type Output = Real;
+            #[inline]
+            fn $method(self, other: Real) -> Real {
+                Real::new(self).$method(other)
+            }
+        }
+
+        impl<T: Into<Real>> $assign<T> for Real {
+            #[inline]
+            fn $assign_method(&mut self, other: T) {
+                *self = (*self).$method(other);
+            }
+        }
+    };
+}
+
+// The last two arguments are the operation's left and right identities.
+arithmetic!(Add, add, AddAssign, add_assign, Some(Real::ZERO), Real::ZERO);
+arithmetic!(Sub, sub, SubAssign, sub_assign, None, Real::ZERO);
+arithmetic!(Mul, mul, MulAssign, mul_assign, Some(Real::ONE), Real::ONE);
+arithmetic!(Div, div, DivAssign, div_assign, None, Real::ONE);
+
+impl Neg for Real {
+    type Output = Real;
+    #[inline]
+    fn neg(self) -> Real {
+        self * -1.0
+    }
+}
+
+impl Sum for Real {
+    fn sum<I: Iterator<Item = Real>>(terms: I) -> Real {
+        Real::dot(terms.map(|x| (Real::ONE, x)))
+    }
+}
+
+impl Product for Real {
+    fn product<I: Iterator<Item = Real>>(factors: I) -> Real {
+        factors.fold(Real::ONE, Mul::mul)
+    }
+}

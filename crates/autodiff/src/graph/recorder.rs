@@ -1,0 +1,154 @@
+//! The graph that this thread is recording, which lets [`Real`] use ordinary operators.
+//!
+//! Recording only appends. Sharing and algebra come later, so the plain engine that checks them
+//! sees exactly what the program wrote.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Block, Graph, Op, Real, Scratch, Site};
+
+type BlockCall = ((&'static str, [usize; 3]), Vec<Real>);
+
+#[derive(Default)]
+struct Recorder {
+    active: bool,
+    graph: Graph,
+    site: Site,
+    /// Blocks are too large to record again for every observation that repeats one.
+    calls: FxHashMap<BlockCall, usize>,
+    operand_values: Vec<f64>,
+}
+
+thread_local! {
+    static RECORDER: RefCell<Recorder> = RefCell::default();
+}
+
+/// Runs `build` on fresh inputs, and returns the graph of what it computed beside its result.
+///
+/// Recordings nest. A node means something only in the graph that it was recorded in.
+pub fn record<T>(inputs: usize, build: impl FnOnce(&[Real]) -> T) -> (Graph, T) {
+    start(Graph::new(inputs), build)
+}
+
+/// Like [`record`], but every node's value at `point` is at hand through [`Real::value`].
+pub fn record_at<T>(point: &[f64], build: impl FnOnce(&[Real]) -> T) -> (Graph, T) {
+    start(Graph { values: Some(point.to_vec()), ..Graph::new(point.len()) }, build)
+}
+
+fn start<T>(mut graph: Graph, build: impl FnOnce(&[Real]) -> T) -> (Graph, T) {
+    let inputs: Vec<Real> = (0..graph.inputs).map(Real::of_node).collect();
+    let result = graph.extend(|| build(&inputs));
+    (graph, result)
+}
+
+/// Labels the nodes that are recorded from now on.
+#[inline]
+pub fn set_site(site: Site) {
+    RECORDER.with_borrow_mut(|recorder| recorder.site = site);
+}
+
+impl Graph {
+    /// Records more nodes in this graph.
+    pub fn extend<T>(&mut self, build: impl FnOnce() -> T) -> T {
+        let outer = RECORDER.replace(Recorder {
+            active: true,
+            graph: std::mem::take(self),
+            ..Recorder::default()
+        });
+        let result = build();
+        *self = RECORDER.replace(outer).graph;
+        result
+    }
+
+    /// Records a copy of `node` in the graph that this thread is recording, and stores it in
+    /// `images`, which also gives the copies of its operands. A block stores all of its outputs.
+    pub fn repeat(&self, node: usize, images: &mut [Real]) -> Result<(), String> {
+        let x: Vec<Real> =
+            self.operands(node).iter().map(|&x| x.node().map_or(x, |x| images[x])).collect();
+        set_site(self.site(node));
+        match self.op(node) {
+            Op::Input | Op::Output => {}
+            Op::Guard => push_guard([x[0], x[1], x[2]]),
+            Op::Sum => {
+                images[node] =
+                    x[0] + Real::dot(x[1..].chunks_exact(2).map(|term| (term[0], term[1])))
+            }
+            Op::Block(index) => {
+                images[self.block_outputs(node)]
+                    .copy_from_slice(&push_block(self.block(index).clone(), &x)?);
+            }
+            op => images[node] = Real::apply_to_slice(op, &x),
+        }
+        Ok(())
+    }
+
+    /// The size of the graph that this thread is recording, as its number of operands.
+    pub fn recorded_size() -> usize {
+        RECORDER.with_borrow(|recorder| recorder.graph.operands.len())
+    }
+
+    /// Whether this thread is recording a graph without a point, which must then serve for all.
+    pub fn is_recording_for_every_point() -> bool {
+        RECORDER.with_borrow(|recorder| recorder.active && recorder.graph.values.is_none())
+    }
+
+    /// Looks at the graph that this thread is recording. `look` must not record.
+    pub(crate) fn recording<T>(look: impl FnOnce(&Graph) -> T) -> T {
+        RECORDER.with_borrow(|recorder| look(&recorder.graph))
+    }
+}
+
+pub(super) fn value(x: Real) -> Option<f64> {
+    Graph::recording(|graph| graph.value(x))
+}
+
+pub(super) fn push(op: Op, operands: &[Real]) -> Real {
+    RECORDER.with_borrow_mut(|Recorder { graph, site, operand_values, .. }| {
+        if let Some(values) = &mut graph.values {
+            operand_values.clear();
+            operand_values.extend(
+                operands.iter().filter_map(|x| x.known().or_else(|| Some(values[x.node()?]))),
+            );
+            values.push(op.evaluate(operand_values));
+        }
+        graph.push(op, operands, *site)
+    })
+}
+
+pub(super) fn push_guard(operands: [Real; 3]) {
+    RECORDER.with_borrow_mut(|Recorder { graph, site, .. }| {
+        if let Some(values) = &mut graph.values {
+            values.push(0.0);
+        }
+        graph.push(Op::Guard, &operands, *site);
+    });
+}
+
+pub(super) fn push_block(block: Arc<dyn Block>, inputs: &[Real]) -> Result<Vec<Real>, String> {
+    let call = block.identity().map(|identity| (identity, inputs.to_vec()));
+    let outputs_of = |node: usize| (node + 1..).take(block.outputs()).map(Real::of_node).collect();
+    if let Some(node) = RECORDER.with_borrow(|recorder| recorder.calls.get(call.as_ref()?).copied())
+    {
+        return Ok(outputs_of(node));
+    }
+    let mut outputs = Vec::new();
+    if let Some(values) = inputs.iter().map(|x| x.value()).collect::<Option<Vec<f64>>>() {
+        outputs.resize(block.outputs(), 0.0);
+        block.evaluate(&values, &mut outputs, &mut Scratch::default())?;
+    }
+    if inputs.iter().all(|x| x.node().is_none()) {
+        return Ok(outputs.into_iter().map(Real::new).collect());
+    }
+    Ok(outputs_of(RECORDER.with_borrow_mut(|Recorder { graph, site, calls, .. }| {
+        if let Some(values) = &mut graph.values {
+            values.push(0.0);
+            values.append(&mut outputs);
+        }
+        let node = graph.push_block(block.clone(), inputs, *site);
+        calls.extend(call.map(|call| (call, node)));
+        node
+    })))
+}

@@ -1,0 +1,12 @@
+//! The product of two matrices.
+
+use nalgebra::DMatrix;
+
+use crate::Real;
+
+/// `a * b`, where `a` has as many columns as `b` has rows.
+pub fn product(a: &DMatrix<Real>, b: &DMatrix<Real>) -> DMatrix<Real> {
+    DMatrix::from_fn(a.nrows(), b.ncols(), |i, j| {
+        Real::dot((0..a.ncols()).map(|k| (a[(i, k)], b[(k, j)])))
+    })
+}

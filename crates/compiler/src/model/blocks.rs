@@ -1,0 +1,118 @@
+//! The order in which the blocks run, for the log density and for a row of outputs.
+
+use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
+
+use super::columns::flatten;
+use super::{Bound, Model};
+use crate::constraint;
+use crate::stop::Result;
+use crate::trace::{Keep, Site, Tracer};
+use crate::typed::{Declaration, Statement, StatementKind};
+use crate::value::Value;
+
+/// The log density as the program wrote it, before any rewriting. The graph's inputs are the
+/// unconstrained coordinates.
+pub(crate) struct Traced {
+    pub graph: Graph,
+    pub target: Real,
+    pub sites: Vec<Site>,
+}
+
+impl Model {
+    /// Traces the log density again, for its sites. It fails for a model that must be retraced.
+    pub(crate) fn traced(&self, keep: Keep) -> Result<Traced> {
+        let mut tracer = self.0.tracer();
+        tracer.keep_sites(keep);
+        let (graph, target) =
+            record(self.dimension(), |point| self.0.log_density(&mut tracer, point));
+        let (target, mut sites) = (target?, tracer.take_sites());
+        Site::retain_reaching(&mut sites, &graph, target);
+        Ok(Traced { graph, target, sites })
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        self.0.context.settings
+    }
+}
+
+impl Bound {
+    pub(super) fn tracer(&self) -> Tracer<'_> {
+        Tracer::new(&self.context, self.constants.clone())
+    }
+
+    pub(super) fn log_density<'p>(
+        &'p self,
+        tracer: &mut Tracer<'p>,
+        point: &[Real],
+    ) -> Result<Real> {
+        let typed = self.context.program.typed();
+        self.parameters(tracer, point)?;
+        run_and_validate(tracer, &typed.transformed_parameters)?;
+        tracer.run(&typed.model)?;
+        Ok(tracer.target())
+    }
+
+    /// The log density's graph at one point, where every branch and loop is decided.
+    pub(super) fn trace_at(&self, point: &[f64]) -> (Graph, Result<Real>) {
+        record_at(point, |point| self.log_density(&mut self.tracer(), point))
+    }
+
+    /// Appends the outputs, block by block, so that an error leaves those of the earlier blocks.
+    /// `inputs` are the point and the key of the random draws.
+    pub(super) fn row(&self, inputs: &[Real], row: &mut Vec<Real>) -> Result<()> {
+        let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
+        tracer.set_key(inputs[self.dimension]);
+        self.parameters(&mut tracer, &inputs[..self.dimension])?;
+        let mut append = |variables: &[Value], declaration: &Declaration| {
+            flatten(&variables[declaration.slot], row)
+        };
+        typed.parameters.iter().for_each(|declaration| append(tracer.variables(), declaration));
+        for block in [&typed.transformed_parameters, &typed.generated_quantities] {
+            run_and_validate(&mut tracer, block)?;
+            declarations(block).for_each(|declaration| append(tracer.variables(), declaration));
+        }
+        Ok(())
+    }
+
+    fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
+        let all = self.context.program.typed().parameters.iter().zip(&self.variables);
+        all.into_iter().try_for_each(|(declaration, variable)| {
+            constrain(tracer, declaration, &point[variable.coordinates.clone()])
+        })
+    }
+}
+
+/// Gives a parameter its value at these coordinates, and adds its log Jacobian.
+pub(super) fn constrain<'p>(
+    tracer: &mut Tracer<'p>,
+    declaration: &'p Declaration,
+    mut free: &[Real],
+) -> Result<()> {
+    let shape = tracer.shape(declaration)?;
+    tracer.variables()[declaration.slot] = tracer.library(declaration.span, |call| {
+        let mut field = |field: &_| {
+            let ours = free
+                .split_off(..constraint::coordinates(field)?)
+                .expect("coordinates were counted");
+            let (value, log_jacobian) = constraint::constrain(call, field, ours)?;
+            call.add_jacobian(log_jacobian);
+            Ok(value)
+        };
+        shape.build(&mut field).map_err(|stop| stop.within(&declaration.name))
+    })?;
+    Ok(())
+}
+
+/// The variables that a block declares at its top level.
+pub(super) fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
+    block.iter().filter_map(|statement| match &statement.kind {
+        StatementKind::Declare(declaration) => Some(&**declaration),
+        _ => None,
+    })
+}
+
+/// Runs a block, and then checks the constraints of its variables.
+pub(super) fn run_and_validate<'p>(tracer: &mut Tracer<'p>, block: &'p [Statement]) -> Result<()> {
+    tracer.run(block)?;
+    declarations(block).try_for_each(|declaration| tracer.validate(declaration))
+}

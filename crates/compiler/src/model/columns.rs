@@ -1,0 +1,108 @@
+//! The output columns, in Stan's order: within a variable the first index changes fastest.
+
+use std::ops::Range;
+
+use hmcc_autodiff::Real;
+use hmcc_parser::Span;
+
+use crate::shape::{Element, Shape};
+use crate::value::Value;
+
+/// The block that declares a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// `parameters`
+    Parameter,
+    /// `transformed parameters`
+    Transformed,
+    /// `generated quantities`
+    Generated,
+}
+
+/// A variable that has output columns.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name.
+    pub name: String,
+    /// Its block.
+    pub role: Role,
+    /// Its declaration.
+    pub span: Span,
+    /// Its columns in a row of outputs.
+    pub columns: Range<usize>,
+    /// Its unconstrained coordinates. Only a parameter has any.
+    pub coordinates: Range<usize>,
+    pub(super) shape: Shape,
+}
+
+impl Variable {
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub fn dims(&self) -> Vec<usize> {
+        all_dims(&self.shape)
+    }
+
+    /// Whether every number in the variable is an int.
+    pub fn is_integer(&self) -> bool {
+        matches!(self.shape.element, Element::Int)
+    }
+
+    /// The names of its columns, such as `a.1.2`, and `t:1` in a tuple.
+    pub fn column_names(&self) -> Vec<String> {
+        let mut names = Vec::with_capacity(self.columns.len());
+        name_columns(&self.name, &self.shape, &mut names);
+        names
+    }
+}
+
+fn all_dims(shape: &Shape) -> Vec<usize> {
+    let inner = match shape.element {
+        Element::Vector(n) | Element::RowVector(n) => vec![n],
+        Element::Matrix(rows, columns) => vec![rows, columns],
+        _ => Vec::new(),
+    };
+    [&shape.dims[..], &inner].concat()
+}
+
+/// Calls `visit` with every index into `dims`, from zero, the first changing fastest.
+fn for_each_index(dims: &[usize], mut visit: impl FnMut(&[usize])) {
+    let mut index = vec![0; dims.len()];
+    for _ in 0..dims.iter().product() {
+        visit(&index);
+        for (i, &size) in index.iter_mut().zip(dims) {
+            *i = (*i + 1) % size;
+            if *i != 0 {
+                break;
+            }
+        }
+    }
+}
+
+fn name_columns(stem: &str, shape: &Shape, names: &mut Vec<String>) {
+    for_each_index(&all_dims(shape), |index| {
+        let name = index.iter().fold(stem.to_owned(), |name, i| name + "." + &(i + 1).to_string());
+        match &shape.element {
+            Element::Tuple(fields) => {
+                fields.iter().zip(1..).for_each(|(field, number)| {
+                    name_columns(&format!("{name}:{number}"), field, names)
+                });
+            }
+            _ => names.push(name),
+        }
+    });
+}
+
+/// Appends the numbers of a value in the order of its columns.
+pub(super) fn flatten(value: &Value, row: &mut Vec<Real>) {
+    for_each_index(&value.dims(), |mut index| {
+        let mut element = value;
+        while let Value::Array(items) = element {
+            (element, index) = (&items[index[0]], &index[1..]);
+        }
+        match element {
+            Value::Vector(v) | Value::RowVector(v) => row.push(v[index[0]]),
+            Value::Matrix(m) => row.push(m[(index[0], index[1])]),
+            Value::Tuple(fields) => fields.iter().for_each(|field| flatten(field, row)),
+            scalar => row.push(scalar.real()),
+        }
+    });
+}

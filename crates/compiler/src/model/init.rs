@@ -1,0 +1,60 @@
+//! From parameters' values back to unconstrained coordinates.
+
+use hmcc_autodiff::Real;
+
+use super::Model;
+use super::blocks::constrain;
+use crate::constraint;
+use crate::data::Data;
+use crate::diagnostic::{Diagnostic, Error};
+use crate::stop::Stop;
+use crate::trace::Tracer;
+use crate::typed::Declaration;
+
+impl Model {
+    /// Overwrites the coordinates of each parameter that `values` names. The others stay as they
+    /// are, and give any bounds that depend on them.
+    pub fn unconstrain(&self, values: &Data, point: &mut [f64]) -> Result<(), Error> {
+        let mut tracer = self.0.tracer();
+        for (declaration, variable) in
+            self.program().typed().parameters.iter().zip(self.variables())
+        {
+            let free = &mut point[variable.coordinates.clone()];
+            if values.contains(&declaration.name) {
+                let given = coordinates(&mut tracer, declaration, values)
+                    .map_err(|faults| self.program().error(faults))?;
+                free.copy_from_slice(&given);
+            }
+            let free: Vec<Real> = free.iter().map(|&x| x.into()).collect();
+            constrain(&mut tracer, declaration, &free)
+                .map_err(|stop| self.program().error(vec![stop.diagnostic()]))?;
+        }
+        Ok(())
+    }
+}
+
+fn coordinates<'p>(
+    tracer: &mut Tracer<'p>,
+    declaration: &'p Declaration,
+    values: &Data,
+) -> Result<Vec<f64>, Vec<Diagnostic>> {
+    let faults = |stop: Stop| vec![stop.diagnostic()];
+    let shape = tracer.shape(declaration).map_err(faults)?;
+    let value = values.read(declaration, &shape)?;
+    let mut free = Vec::new();
+    let found = tracer.library(declaration.span, |call| {
+        shape.for_each_field(&declaration.name, &value, &mut |name, shape, value| {
+            constraint::validate(call, name, shape, value)?;
+            free.extend(
+                constraint::unconstrain(call, shape, value)?.iter().filter_map(|x| x.known()),
+            );
+            match free.iter().all(|x| x.is_finite()) {
+                true => Ok(()),
+                false => Err(Stop::reject(format!(
+                    "`{name}` must be finite and strictly inside its bounds"
+                ))),
+            }
+        })
+    });
+    found.map(|()| free).map_err(faults)
+}

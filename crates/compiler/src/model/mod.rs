@@ -1,0 +1,175 @@
+//! A program bound to its data.
+
+mod bind;
+mod blocks;
+mod columns;
+mod explain;
+mod init;
+mod rejection;
+mod workspace;
+
+use std::sync::{Arc, OnceLock};
+
+use hmcc_autodiff::{Real, Settings, Tape, record};
+
+pub use columns::{Role, Variable};
+pub use rejection::{Rejection, RejectionKind};
+pub use workspace::Workspace;
+
+use crate::data::Data;
+use crate::diagnostic::Error;
+use crate::program::Program;
+use crate::stop::{Cause, Stop};
+use crate::trace::{Context, Limits, Printer};
+use crate::value::Value;
+
+/// How a gradient is computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// From one graph, simplified, differentiated and batched.
+    #[default]
+    Compiled,
+    /// By tracing at the point and running dual numbers once for each parameter. It is slow, and
+    /// the standard that the compiled engine is tested against.
+    Dual,
+}
+
+/// How a program is bound to its data.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How gradients are computed.
+    pub engine: Engine,
+    /// The kernels and optimisations of the compiled engine.
+    pub settings: Settings,
+    /// Seeds the draws of `transformed data`, which runs once, and of `generated quantities`.
+    pub seed: u64,
+    /// Bounds on one run through the program.
+    pub limits: Limits,
+    /// Where `print` writes.
+    pub printer: Printer,
+}
+
+/// A log density with its gradient and outputs. Clones share everything.
+#[derive(Clone, Debug)]
+pub struct Model(Arc<Bound>);
+
+#[derive(Debug)]
+struct Bound {
+    context: Context,
+    engine: Engine,
+    seed: u64,
+    /// The blocks' variables after `transformed data`.
+    constants: Vec<Value>,
+    dimension: usize,
+    variables: Vec<Variable>,
+    density: OnceLock<Plan>,
+    /// Compiled on first use, so that generated quantities never delay or slow the density.
+    outputs: OnceLock<Plan>,
+}
+
+/// How a part of the model runs.
+#[derive(Debug)]
+enum Plan {
+    Compiled(Tape),
+    /// Traced again at each point, for this reason.
+    Retraced(Stop),
+}
+
+impl Model {
+    /// Reads the data, runs `transformed data` and compiles the log density.
+    pub fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
+        let model = Self(Arc::new(Bound::new(program, data, options)?));
+        match model.0.density() {
+            Plan::Retraced(stop) if stop.0.cause != Cause::Retrace => {
+                Err(model.certain_failure(stop))
+            }
+            _ => Ok(model),
+        }
+    }
+
+    /// The program.
+    pub fn program(&self) -> &Program {
+        &self.0.context.program
+    }
+
+    /// How many unconstrained coordinates the parameters have.
+    pub fn dimension(&self) -> usize {
+        self.0.dimension
+    }
+
+    /// The parameters, transformed parameters and generated quantities, in the order of the columns.
+    pub fn variables(&self) -> &[Variable] {
+        &self.0.variables
+    }
+
+    /// How many output columns there are.
+    pub fn width(&self) -> usize {
+        self.variables().last().map_or(0, |last| last.columns.end)
+    }
+
+    /// The name of each output column, as in Stan's CSV files.
+    pub fn columns(&self) -> Vec<String> {
+        self.variables().iter().flat_map(Variable::column_names).collect()
+    }
+
+    /// Memory for evaluating the model on one thread.
+    pub fn workspace(&self) -> Workspace {
+        Workspace::new(self.clone())
+    }
+
+    /// Compiles the outputs now, and reports a fault that would spoil every draw's generated quantities.
+    pub fn check_outputs(&self) -> Result<(), Error> {
+        match self.0.outputs() {
+            Plan::Retraced(stop) if stop.0.cause == Cause::Fault => {
+                Err(self.program().error(vec![stop.diagnostic()]))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Roughly how many arithmetic operations one gradient takes.
+    pub fn cost(&self) -> usize {
+        const RETRACING: usize = 100_000;
+        match self.0.density() {
+            Plan::Compiled(tape) => tape.cost(),
+            Plan::Retraced(_) => RETRACING + 1000 * self.dimension(),
+        }
+    }
+
+    /// The error of a model that fails at every point. Tracing at one puts numbers into its message.
+    fn certain_failure(&self, stop: &Stop) -> Error {
+        let at_point = self.0.trace_at(&vec![0.5; self.dimension()]).1.err();
+        let stop =
+            at_point.filter(|again| again.0.span == stop.0.span).unwrap_or_else(|| stop.clone());
+        self.program().error(vec![stop.diagnostic()])
+    }
+}
+
+impl Bound {
+    fn density(&self) -> &Plan {
+        self.density.get_or_init(|| {
+            let (graph, target) =
+                record(self.dimension, |point| self.log_density(&mut self.tracer(), point));
+            self.plan(target, |target| {
+                Tape::gradient(graph, target, self.dimension, self.context.settings)
+            })
+        })
+    }
+
+    /// The inputs are the point and then the key of the random draws.
+    fn outputs(&self) -> &Plan {
+        self.outputs.get_or_init(|| {
+            let mut row: Vec<Real> = Vec::new();
+            let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
+            self.plan(result, |()| Tape::new(graph, &row, self.context.settings))
+        })
+    }
+
+    fn plan<T>(&self, traced: Result<T, Stop>, compile: impl FnOnce(T) -> Tape) -> Plan {
+        match (traced, self.engine) {
+            (Err(stop), _) => Plan::Retraced(stop),
+            (Ok(_), Engine::Dual) => Plan::Retraced(Stop::retrace("the dual engine was chosen")),
+            (Ok(traced), Engine::Compiled) => Plan::Compiled(compile(traced)),
+        }
+    }
+}

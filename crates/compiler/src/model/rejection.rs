@@ -1,0 +1,147 @@
+//! Points that have no density, and why.
+
+use hmcc_autodiff::{Graph, Op, Real};
+use hmcc_parser::Span;
+
+use super::Model;
+use crate::diagnostic::Diagnostic;
+use crate::stop::{Cause, Stop};
+use crate::trace::labelled;
+use crate::value::show;
+
+/// A point without a log density and gradient. It is cheap to make and serves as the key of a
+/// tally; [`Model::diagnose`] gives the reason in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Rejection {
+    /// What kind of thing went wrong.
+    pub kind: RejectionKind,
+    /// The place in the program, where it is known without further work.
+    pub span: Option<Span>,
+}
+
+/// What kind of thing went wrong at a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RejectionKind {
+    /// An argument was outside its domain, a constraint did not hold, or `reject` ran.
+    Domain,
+    /// The point or the log density is not finite.
+    NotFinite,
+    /// A solver gave up, so part of the posterior may be cut off.
+    Solver,
+    /// The program is at fault, as with an index out of range or `fatal_error`. A run must stop.
+    Fatal,
+}
+
+impl Stop {
+    pub(super) fn rejection(&self) -> Rejection {
+        let kind = match self.0.cause {
+            Cause::Rejected => RejectionKind::Domain,
+            Cause::SolverFailed => RejectionKind::Solver,
+            Cause::Fault | Cause::Retrace => RejectionKind::Fatal,
+        };
+        Rejection { kind, span: self.0.span }
+    }
+
+    pub(crate) fn diagnostic(&self) -> Diagnostic {
+        let related =
+            self.0.calls.iter().map(|&span| (span, "called from here".to_owned())).collect();
+        Diagnostic { related, ..Diagnostic::error(&self.0.message, self.0.span) }
+    }
+}
+
+impl Model {
+    /// Why `point` has no finite log density and gradient, with the statement and the value at
+    /// fault. There is no answer if nothing is wrong with it. This traces the program again.
+    pub fn diagnose(&self, point: &[f64]) -> Option<Diagnostic> {
+        if let Some(at) = point.iter().position(|x| !x.is_finite()) {
+            let variable =
+                self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;
+            let message = format!(
+                "an unconstrained coordinate of `{}` is {}",
+                variable.name,
+                show(point[at].into())
+            );
+            return Some(Diagnostic::error(message, Some(variable.span)));
+        }
+        let (mut graph, target) = self.0.trace_at(point);
+        let target = match target {
+            Ok(target) => target,
+            Err(stop) => return Some(stop.diagnostic()),
+        };
+        let value = graph.value(target)?;
+        if !value.is_finite() {
+            let span = origin(&graph, target).map(|node| labelled(graph.site(node)));
+            let mut diagnostic =
+                Diagnostic::error(format!("the log density is {}", show(value.into())), span);
+            diagnostic.notes.extend(origin(&graph, target).map(|node| computation(&graph, node)));
+            return Some(diagnostic);
+        }
+        let gradient = graph.recorded_gradient(target);
+        let at = gradient.iter().position(|x| !x.is_finite())?;
+        let variable =
+            self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;
+        let (slope, element) = (show(gradient[at].into()), self.coordinate_name(at));
+        let steep = graph.first_infinite_slope(target);
+        let span = steep.map_or(variable.span, |node| labelled(graph.site(node)));
+        let mut diagnostic =
+            Diagnostic::error(format!("the gradient in `{element}` is {slope}"), Some(span));
+        diagnostic
+            .notes
+            .extend(steep.map(|node| computation(&graph, node) + ", which has no finite slope"));
+        Some(diagnostic)
+    }
+
+    /// The parameter that an unconstrained coordinate belongs to, with its index where coordinates
+    /// and elements correspond, as in `theta[2,1]`.
+    pub fn coordinate_name(&self, coordinate: usize) -> String {
+        let Some(variable) =
+            self.variables().iter().find(|variable| variable.coordinates.contains(&coordinate))
+        else {
+            return String::new();
+        };
+        let (dims, arrays) = (variable.dims(), variable.shape.dims.len());
+        if dims.is_empty() || dims.iter().product::<usize>() != variable.coordinates.len() {
+            return variable.name.clone();
+        }
+        // Coordinates run down a matrix's columns, and then along the arrays from the last.
+        let (mut rest, mut index) =
+            (coordinate - variable.coordinates.start, vec![String::new(); dims.len()]);
+        for dim in (arrays..dims.len()).chain((0..arrays).rev()) {
+            (index[dim], rest) = ((rest % dims[dim] + 1).to_string(), rest / dims[dim]);
+        }
+        format!("{}[{}]", variable.name, index.join(","))
+    }
+}
+
+/// The node at which the non-finite value of `x` first arose.
+fn origin(graph: &Graph, x: Real) -> Option<usize> {
+    let spoilt = |x: &&Real| graph.value(**x).is_some_and(|value| !value.is_finite());
+    let earlier = |&node: &usize| match (graph.op(node), graph.operands(node)) {
+        (Op::Select, &[condition, yes, no]) => {
+            if graph.value(condition)? == 0.0 { no } else { yes }.node()
+        }
+        (_, operands) => operands.iter().filter(spoilt).find_map(|x| x.node()),
+    };
+    std::iter::successors(x.node(), earlier).last()
+}
+
+/// What a node computed, in words.
+fn computation(graph: &Graph, node: usize) -> String {
+    let shown = |x: Real| show(graph.value(x).unwrap_or(f64::NAN).into());
+    let x: Vec<String> = graph.operands(node).iter().take(4).map(|&x| shown(x)).collect();
+    let formula = match graph.op(node) {
+        Op::Add => x.join(" + "),
+        Op::Sub => x.join(" - "),
+        Op::Mul => x.join(" * "),
+        Op::Div => x.join(" / "),
+        Op::Pow => x.join(" ^ "),
+        op @ (Op::Exp | Op::Log | Op::Log1p | Op::Sqrt) => {
+            format!("{op:?}({})", x[0]).to_lowercase()
+        }
+        Op::Special(function) => format!("{function:?}({})", x.join(", ")).to_lowercase(),
+        _ => "a term".to_owned(),
+    };
+    let unset = graph.operands(node).contains(&Real::NAN);
+    let hint = if unset { "; a real that was never assigned is nan" } else { "" };
+    format!("here {formula} is {}{hint}", shown(Real::of_node(node)))
+}

@@ -1,0 +1,134 @@
+//! Evaluating a model on one thread.
+
+use hmcc_autodiff::{Arena, Failure, Real};
+use rustc_hash::FxHashMap;
+
+use super::bind::key;
+use super::{Engine, Model, Plan, Rejection, RejectionKind};
+use crate::diagnostic::Diagnostic;
+use crate::trace::labelled;
+
+const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
+
+/// The memory in which one thread evaluates a [`Model`]. Results never depend on earlier calls.
+#[derive(Debug)]
+pub struct Workspace {
+    model: Model,
+    density: Option<Arena>,
+    outputs: Option<Arena>,
+    /// What the failure of each guard means, found by retracing the first point that fails it.
+    meanings: FxHashMap<hmcc_autodiff::Site, Rejection>,
+}
+
+impl Workspace {
+    pub(super) fn new(model: Model) -> Self {
+        Self { model, density: None, outputs: None, meanings: FxHashMap::default() }
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The log density at an unconstrained point, with constants and Jacobian. It is finite, though
+    /// `gradient` may not be. After a rejection `gradient` holds nothing of use.
+    ///
+    /// # Panics
+    /// Unless both slices have the model's dimension.
+    pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
+        let bound = &*self.model.0;
+        assert!(
+            point.len() == bound.dimension && gradient.len() == bound.dimension,
+            "wrong dimension"
+        );
+        if !point.iter().fold(true, |all, x| all & x.is_finite()) {
+            return Err(NOT_FINITE);
+        }
+        let value = match bound.density() {
+            Plan::Compiled(tape) => {
+                match tape.run(self.density.get_or_insert_with(|| tape.arena()), point) {
+                    Ok(outputs) => {
+                        gradient.copy_from_slice(&outputs[1..]);
+                        outputs[0]
+                    }
+                    Err(failure) => return Err(self.meaning(&failure, point)),
+                }
+            }
+            Plan::Retraced(_) => self.retrace(point, gradient)?,
+        };
+        if value.is_finite() { Ok(value) } else { Err(NOT_FINITE) }
+    }
+
+    fn retrace(&self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
+        let (mut graph, target) = self.model.0.trace_at(point);
+        let target = target.map_err(|stop| stop.rejection())?;
+        gradient.copy_from_slice(&match self.model.0.engine {
+            Engine::Compiled => graph.recorded_gradient(target),
+            Engine::Dual => {
+                graph.dual_gradient(point, target).map_err(|failure| rejection(&failure))?
+            }
+        });
+        Ok(graph.value(target).expect("the graph was recorded at a point"))
+    }
+
+    #[cold]
+    fn meaning(&mut self, failure: &Failure, point: &[f64]) -> Rejection {
+        let plain = rejection(failure);
+        if plain.kind == RejectionKind::Solver {
+            return plain;
+        }
+        if let Some(&known) = self.meanings.get(&failure.site) {
+            return known;
+        }
+        match self.model.0.trace_at(point).1.map_err(|stop| stop.rejection()) {
+            // The tape may meet its guards in another order than the program, so only an error
+            // at this guard's own place tells what the guard means.
+            Err(found)
+                if found.span.zip(plain.span).is_some_and(|(a, b)| {
+                    a.file == b.file && a.start < b.end && b.end <= a.end
+                }) =>
+            {
+                *self.meanings.entry(failure.site).or_insert(found)
+            }
+            found => found.err().unwrap_or(plain),
+        }
+    }
+
+    /// Fills `row` with the parameters, transformed parameters and generated quantities at a point.
+    /// The random draws depend on the model's seed and on `stream`, such as a chain and an iteration.
+    ///
+    /// After an error, the columns of the block that failed and of later blocks are NaN.
+    ///
+    /// # Panics
+    /// Unless `point` has the model's dimension and `row` its width.
+    pub fn outputs(
+        &mut self,
+        point: &[f64],
+        stream: [u64; 2],
+        row: &mut [f64],
+    ) -> Result<(), (Rejection, Box<Diagnostic>)> {
+        let bound = &*self.model.0;
+        assert!(
+            point.len() == bound.dimension && row.len() == self.model.width(),
+            "wrong dimension"
+        );
+        let inputs = [point, &[key(bound.seed, stream)]].concat();
+        if let Plan::Compiled(tape) = bound.outputs()
+            && point.iter().all(|x| x.is_finite())
+            && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), &inputs)
+        {
+            row.copy_from_slice(outputs);
+            return Ok(());
+        }
+        let mut known = Vec::with_capacity(row.len());
+        let result = bound.row(&inputs.into_iter().map(Real::new).collect::<Vec<_>>(), &mut known);
+        row.fill(f64::NAN);
+        row.iter_mut().zip(known).for_each(|(cell, x)| *cell = x.known().unwrap_or(f64::NAN));
+        result.map_err(|stop| (stop.rejection(), Box::new(stop.diagnostic())))
+    }
+}
+
+fn rejection(failure: &Failure) -> Rejection {
+    let kind = if failure.reason.is_some() { RejectionKind::Solver } else { RejectionKind::Domain };
+    Rejection { kind, span: Some(labelled(failure.site)) }
+}

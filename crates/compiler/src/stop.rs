@@ -1,0 +1,64 @@
+//! The reasons for which the evaluator stops early.
+
+use hmcc_parser::Span;
+
+pub type Result<T, E = Stop> = std::result::Result<T, E>;
+
+/// Why evaluation stopped, and where. It is boxed so that a `Result<Value>` stays small.
+#[derive(Clone, Debug)]
+pub struct Stop(pub Box<Stopped>);
+
+#[derive(Clone, Debug)]
+pub struct Stopped {
+    pub cause: Cause,
+    pub message: String,
+    /// The innermost expression or statement, filled in as the evaluator unwinds.
+    pub span: Option<Span>,
+    /// The calls of users' functions that led there, innermost first.
+    pub calls: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The point has no density: an argument is outside its domain, or `reject` ran.
+    Rejected,
+    /// A solver gave up. The point is rejected, although it may well have a density.
+    SolverFailed,
+    /// The program is wrong: an index is out of range, sizes differ, or `fatal_error` ran.
+    Fault,
+    /// No one graph serves every point, so the program must be traced again at each.
+    Retrace,
+}
+
+impl Stop {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self(Box::new(Stopped { cause, message: message.into(), span: None, calls: Vec::new() }))
+    }
+
+    pub fn reject(message: impl Into<String>) -> Self {
+        Self::new(Cause::Rejected, message)
+    }
+
+    pub fn fault(message: impl Into<String>) -> Self {
+        Self::new(Cause::Fault, message)
+    }
+
+    /// `reason` completes the sentence "This line is traced again at every point, because ...".
+    pub fn retrace(reason: impl Into<String>) -> Self {
+        Self::new(Cause::Retrace, reason)
+    }
+
+    /// Names the place, unless a narrower one is known.
+    pub fn at(mut self, span: Span) -> Self {
+        self.0.span.get_or_insert(span);
+        self
+    }
+
+    /// Puts the name of a function or variable before the message, if it has no place yet.
+    pub fn within(mut self, name: &str) -> Self {
+        if self.0.span.is_none() && self.0.cause != Cause::Retrace {
+            self.0.message = format!("{name}: {}", self.0.message);
+        }
+        self
+    }
+}

@@ -1,0 +1,163 @@
+//! Declarations: their sizes and bounds, and the value of a variable that was never assigned.
+
+use hmcc_autodiff::Real;
+
+use super::Tracer;
+use super::index::replace;
+use crate::constraint;
+use crate::library::Call;
+use crate::shape::{Constraint, Element, Shape};
+use crate::stop::{Result, Stop};
+use crate::typed::{Declaration, Expr};
+use crate::value::{Matrix, Value};
+
+impl<'p> Tracer<'p> {
+    pub(super) fn declare(&mut self, declaration: &'p Declaration) -> Result<()> {
+        let mut variable = unset(&self.sizes(declaration)?);
+        if let Some(value) = &declaration.value {
+            replace(&mut variable, self.evaluate(value)?)
+                .map_err(|stop| stop.within(&declaration.name))?;
+        }
+        self.frame.values[declaration.slot] = variable;
+        self.frame.depths[declaration.slot] = self.depth;
+        Ok(())
+    }
+
+    /// A declaration's sizes, without its constraint.
+    pub fn sizes(&mut self, declaration: &'p Declaration) -> Result<Shape> {
+        self.resolve(declaration, &declaration.shape, false)
+    }
+
+    /// A declaration's sizes and constraint.
+    pub fn shape(&mut self, declaration: &'p Declaration) -> Result<Shape> {
+        self.resolve(declaration, &declaration.shape, true)
+    }
+
+    /// Rejects unless the variable satisfies its declared constraint.
+    pub fn validate(&mut self, declaration: &'p Declaration) -> Result<()> {
+        let (shape, value) =
+            (self.shape(declaration)?, self.frame.values[declaration.slot].clone());
+        self.library(declaration.span, |call| {
+            shape.for_each_field(&declaration.name, &value, &mut |name, shape, value| {
+                constraint::validate(call, name, shape, value)
+            })
+        })
+    }
+
+    fn resolve(
+        &mut self,
+        declaration: &Declaration,
+        shape: &'p Shape<Expr, Expr>,
+        bounds: bool,
+    ) -> Result<Shape> {
+        let name = &declaration.name;
+        let mut all = Vec::new();
+        let mut size = |tracer: &mut Self, expr: &'p Expr| {
+            let n = tracer.int(expr)?;
+            let negative = |_| {
+                Stop::fault(format!("a size of `{name}` is {n}, but must be at least 0"))
+                    .at(expr.span)
+            };
+            all.push(usize::try_from(n).map_err(negative)?);
+            Ok(n as usize)
+        };
+        let dims = shape.dims.iter().map(|dim| size(self, dim)).collect::<Result<_>>()?;
+        let element = match &shape.element {
+            Element::Int => Element::Int,
+            Element::Real => Element::Real,
+            Element::Vector(n) => Element::Vector(size(self, n)?),
+            Element::RowVector(n) => Element::RowVector(size(self, n)?),
+            Element::Matrix(rows, columns) => {
+                Element::Matrix(size(self, rows)?, size(self, columns)?)
+            }
+            Element::Tuple(fields) => Element::Tuple(
+                fields
+                    .iter()
+                    .map(|field| self.resolve(declaration, field, bounds))
+                    .collect::<Result<_>>()?,
+            ),
+        };
+        if let Element::Tuple(fields) = &element {
+            all.push(fields.iter().map(Shape::numbers).sum());
+        }
+        Call::new(self, &[], &crate::types::Type::Real)
+            .elements(&all)
+            .map_err(|stop| stop.within(name).at(declaration.span))?;
+
+        let mut bound =
+            |bound: &'p Option<Expr>| bound.as_ref().map(|bound| self.evaluate(bound)).transpose();
+        let constraint = match &shape.constraint {
+            Constraint::Bounds { lower, upper } if bounds => {
+                Constraint::Bounds { lower: bound(lower)?, upper: bound(upper)? }
+            }
+            Constraint::Affine { offset, multiplier } if bounds => {
+                Constraint::Affine { offset: bound(offset)?, multiplier: bound(multiplier)? }
+            }
+            Constraint::Structure(structure) => Constraint::Structure(*structure),
+            _ => Constraint::None,
+        };
+        Ok(Shape { dims, element, constraint })
+    }
+}
+
+/// As in Stan, a real starts as NaN and an int as the least int.
+fn unset(shape: &Shape) -> Value {
+    let element = match shape.element {
+        Element::Int => Value::Int(i32::MIN),
+        Element::Real => Real::NAN.into(),
+        Element::Vector(n) => Value::vector(vec![Real::NAN; n]),
+        Element::RowVector(n) => Value::row_vector(vec![Real::NAN; n]),
+        Element::Matrix(rows, columns) => Matrix::from_element(rows, columns, Real::NAN).into(),
+        Element::Tuple(ref fields) => Value::tuple(fields.iter().map(unset)),
+    };
+    shape.dims.iter().rev().fold(element, |inner, &size| Value::array(vec![inner; size]))
+}
+
+impl Shape {
+    /// How many numbers a value of this shape holds.
+    pub fn numbers(&self) -> usize {
+        let each = match &self.element {
+            Element::Int | Element::Real => 1,
+            Element::Vector(n) | Element::RowVector(n) => *n,
+            Element::Matrix(rows, columns) => rows * columns,
+            Element::Tuple(fields) => fields.iter().map(Shape::numbers).sum(),
+        };
+        self.dims.iter().product::<usize>() * each
+    }
+
+    /// Visits the parts of `value` that hold no tuple, in order, each with its name and shape.
+    pub fn for_each_field(
+        &self,
+        name: &str,
+        value: &Value,
+        visit: &mut impl FnMut(&str, &Shape, &Value) -> Result<()>,
+    ) -> Result<()> {
+        let Element::Tuple(fields) = &self.element else { return visit(name, self, value) };
+        value.items().iter().enumerate().try_for_each(|(i, item)| match value {
+            Value::Array(_) => self.for_each_field(&format!("{name}[{}]", i + 1), item, visit),
+            _ => fields[i].for_each_field(&format!("{name}.{}", i + 1), item, visit),
+        })
+    }
+
+    /// Builds a value from the parts that hold no tuple, in the order of [`Shape::for_each_field`].
+    pub fn build(&self, part: &mut impl FnMut(&Shape) -> Result<Value>) -> Result<Value> {
+        fn tuples(
+            dims: &[usize],
+            fields: &[Shape],
+            part: &mut impl FnMut(&Shape) -> Result<Value>,
+        ) -> Result<Value> {
+            Ok(match dims {
+                [] => Value::tuple(
+                    fields.iter().map(|field| field.build(part)).collect::<Result<Vec<_>>>()?,
+                ),
+                [size, rest @ ..] => Value::array(
+                    (0..*size).map(|_| tuples(rest, fields, part)).collect::<Result<Vec<_>>>()?,
+                ),
+            })
+        }
+        match &self.element {
+            Element::Tuple(fields) => tuples(&self.dims, fields, part),
+            _ => part(self),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The one evaluator of the language.
+//!
+//! Its real numbers are known or graph nodes, so the same code runs transformed data, records the
+//! log density once for all points, and retraces at a point what no single graph can express.
+
+mod branch;
+mod declare;
+mod draw;
+mod expression;
+mod function;
+mod index;
+mod site;
+mod statement;
+mod tilde;
+
+use std::fmt;
+use std::sync::Arc;
+
+use hmcc_autodiff::{Interval, Real, Settings};
+use hmcc_parser::Span;
+
+pub use draw::draw;
+pub use function::Callback;
+pub use site::{Keep, Site};
+
+use crate::library::Call;
+use crate::program::Program;
+use crate::stop::Result;
+use crate::types::Type;
+use crate::value::Value;
+
+/// Receives each line that a program prints.
+#[derive(Clone)]
+pub struct Printer(pub Arc<dyn Fn(&str) + Send + Sync>);
+
+impl Default for Printer {
+    /// Discards the lines.
+    fn default() -> Self {
+        Self(Arc::new(|_| {}))
+    }
+}
+
+impl fmt::Debug for Printer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Printer")
+    }
+}
+
+/// Bounds on one run through a program, so that a runaway ends in a message.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Passes through `while` loops, in all.
+    pub while_passes: u64,
+    /// Calls of users' functions that are under way at once.
+    pub call_depth: usize,
+    /// Operands of the recorded graph, at most 2^31. A row of a regression takes a few dozen.
+    pub graph_size: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { while_passes: 100_000_000, call_depth: 20_000, graph_size: 500_000_000 }
+    }
+}
+
+/// What stays the same over every trace of a model.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub program: Program,
+    pub settings: Settings,
+    pub limits: Limits,
+    pub printer: Printer,
+}
+
+/// The variables of the blocks, or of one call of a function.
+struct Frame<'p> {
+    values: Vec<Value>,
+    /// How many open branches on parameters surrounded each variable's declaration.
+    depths: Vec<u32>,
+    names: &'p [String],
+}
+
+impl<'p> Frame<'p> {
+    /// A frame whose first slots hold `values`.
+    fn new(mut values: Vec<Value>, names: &'p [String]) -> Self {
+        values.resize(names.len(), Value::Int(0));
+        Self { values, depths: vec![0; names.len()], names }
+    }
+}
+
+/// The state of one run through a program.
+pub struct Tracer<'p> {
+    context: &'p Context,
+    frame: Frame<'p>,
+    /// Zero at the points where execution does not come this way.
+    path: Real,
+    /// How many branches on parameters are open.
+    depth: u32,
+    /// The terms of the log density so far.
+    target: Vec<Real>,
+    keep: Keep,
+    sites: Vec<Site>,
+    /// The users' functions that are under way.
+    calls: Vec<usize>,
+    /// The key of this run's random draws, and how many there have been.
+    stream: (Real, u64),
+    while_passes: u64,
+    spare_arguments: Vec<Vec<Value>>,
+    spare_picks: Vec<Vec<index::Pick>>,
+}
+
+impl<'p> Tracer<'p> {
+    /// A tracer whose blocks start with these variables.
+    pub fn new(context: &'p Context, variables: Vec<Value>) -> Self {
+        Self::in_frame(context, Frame::new(variables, &context.program.typed().names))
+    }
+
+    fn in_frame(context: &'p Context, frame: Frame<'p>) -> Self {
+        Self {
+            context,
+            frame,
+            path: Real::ONE,
+            depth: 0,
+            target: Vec::new(),
+            keep: Keep::None,
+            sites: Vec::new(),
+            calls: Vec::new(),
+            stream: (Real::ZERO, 0),
+            while_passes: 0,
+            spare_arguments: Vec::new(),
+            spare_picks: Vec::new(),
+        }
+    }
+
+    /// The variables of the blocks, by slot.
+    pub fn variables(&mut self) -> &mut Vec<Value> {
+        &mut self.frame.values
+    }
+
+    /// Runs library code, such as a transform, on behalf of the source at `span`.
+    pub fn library<T>(
+        &mut self,
+        span: Span,
+        run: impl FnOnce(&mut Call) -> Result<T>,
+    ) -> Result<T> {
+        hmcc_autodiff::set_site(label(span));
+        run(&mut Call::new(self, &[], &Type::Real)).map_err(|stop| stop.at(span))
+    }
+
+    /// The log density so far.
+    pub fn target(&mut self) -> Real {
+        let total = self.target.drain(..).sum();
+        self.target.push(total);
+        total
+    }
+
+    fn add_to_target(&mut self, term: Real) {
+        self.target.push(self.path.select(term, 0.0));
+    }
+
+    pub fn add_jacobian(&mut self, term: Real) {
+        self.add_to_target(term);
+    }
+
+    /// Rejects the points at which execution comes this way with `x` outside `interval`.
+    pub fn guard(&mut self, x: Real, interval: Interval) {
+        self.path.select(x, interval.low.max(interval.high.min(1.0))).guard(interval);
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.context.settings
+    }
+}
+
+const OFFSET_BITS: u32 = 24;
+
+/// The label of the graph nodes that come from the source at `span`: its file and its last byte,
+/// which tells nested operations apart better than its first. Labels only group nodes and pick
+/// lines for `--explain`, so one that wraps in an enormous source does no harm.
+fn label(span: Span) -> hmcc_autodiff::Site {
+    span.file << OFFSET_BITS | span.end.saturating_sub(1) & ((1 << OFFSET_BITS) - 1)
+}
+
+/// The place that a label stands for.
+pub fn labelled(label: hmcc_autodiff::Site) -> Span {
+    let start = label & ((1 << OFFSET_BITS) - 1);
+    Span { file: label >> OFFSET_BITS, start, end: start + 1 }
+}
+
+/// Runs `descend` with room on the stack, however deeply the program nests or recurses.
+#[inline]
+fn with_stack<T>(descend: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, descend)
+}

@@ -1,0 +1,164 @@
+//! Statements.
+
+use hmcc_autodiff::{Graph, set_site};
+
+use super::{Tracer, label, with_stack};
+use crate::stop::{Result, Stop};
+use crate::typed::{Expr, Pattern, Printed, Slot, Statement, StatementKind};
+use crate::types::Type;
+use crate::value::Value;
+
+/// Where execution goes after a statement.
+pub(super) enum Flow {
+    Next,
+    Break,
+    Continue,
+    Return(Option<Value>),
+}
+
+impl<'p> Tracer<'p> {
+    /// Runs the statements of one of the program's blocks.
+    pub fn run(&mut self, block: &'p [Statement]) -> Result<()> {
+        self.statements(block).map(drop)
+    }
+
+    pub(super) fn statements(&mut self, statements: &'p [Statement]) -> Result<Flow> {
+        with_stack(|| {
+            for (i, statement) in statements.iter().enumerate() {
+                match self
+                    .statement(statement, &statements[i + 1..])
+                    .map_err(|stop| stop.at(statement.span))?
+                {
+                    Flow::Next => {}
+                    exit => return Ok(exit),
+                }
+            }
+            Ok(Flow::Next)
+        })
+    }
+
+    fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
+        match &statement.kind {
+            StatementKind::Declare(declaration) => self.declare(declaration)?,
+            StatementKind::Assign(place, value) => {
+                let value = self.evaluate(value)?;
+                self.assign(place, value)?;
+            }
+            StatementKind::Unpack(patterns, tuple) => {
+                let tuple = self.evaluate(tuple)?;
+                self.unpack(patterns, &tuple)?;
+            }
+            StatementKind::Target(terms) | StatementKind::Jacobian(terms) => {
+                let terms = self.evaluate(terms)?;
+                set_site(label(statement.span));
+                self.add_to_target(if terms.is_scalar() {
+                    terms.real()
+                } else {
+                    terms.reals().iter().copied().sum()
+                });
+            }
+            StatementKind::Tilde(tilde) => self.tilde(tilde, statement.span)?,
+            StatementKind::Call(callee, arguments) => {
+                self.call_with(*callee, arguments, &Type::Int, statement.span)?;
+            }
+            StatementKind::If(condition, yes, no) => {
+                let holds = self.evaluate(condition)?.real();
+                return match holds.value() {
+                    Some(holds) => self.statements(if holds == 0.0 { no } else { yes }),
+                    None => {
+                        self.branch(holds, [yes, no], rest).map_err(|stop| stop.at(condition.span))
+                    }
+                };
+            }
+            StatementKind::While(condition, body) => {
+                return self.repeat(body, |tracer| tracer.goes_on(condition));
+            }
+            StatementKind::For { slot, first, last, body } => {
+                let range = self.int(first)?..=self.int(last)?;
+                return self.for_each(*slot, range.map(Value::Int), body);
+            }
+            StatementKind::ForEach { slot, container, body } => {
+                return match self.evaluate(container)? {
+                    Value::Array(items) => self.for_each(*slot, items.iter().cloned(), body),
+                    other => self.for_each(*slot, other.reals().iter().map(|&x| x.into()), body),
+                };
+            }
+            StatementKind::Block(body) => return self.statements(body),
+            StatementKind::Break => return Ok(Flow::Break),
+            StatementKind::Continue => return Ok(Flow::Continue),
+            StatementKind::Return(value) => {
+                return Ok(Flow::Return(
+                    value.as_ref().map(|value| self.evaluate(value)).transpose()?,
+                ));
+            }
+            StatementKind::Print(parts) => {
+                if Graph::is_recording_for_every_point() {
+                    return Err(Stop::retrace("it prints"));
+                }
+                let line = self.text(parts)?;
+                (self.context.printer.0)(&line);
+            }
+            StatementKind::Reject(parts) => return Err(Stop::reject(self.text(parts)?)),
+            StatementKind::FatalError(parts) => return Err(Stop::fault(self.text(parts)?)),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn for_each(
+        &mut self,
+        slot: Slot,
+        mut items: impl Iterator<Item = Value>,
+        body: &'p [Statement],
+    ) -> Result<Flow> {
+        self.repeat(body, |tracer| {
+            Ok(items.next().map(|item| tracer.frame.values[slot] = item).is_some())
+        })
+    }
+
+    fn repeat(
+        &mut self,
+        body: &'p [Statement],
+        mut again: impl FnMut(&mut Self) -> Result<bool>,
+    ) -> Result<Flow> {
+        while again(self)? {
+            match self.statements(body)? {
+                Flow::Next | Flow::Continue => {}
+                Flow::Break => break,
+                exit => return Ok(exit),
+            }
+            let limit = self.context.limits.graph_size;
+            if Graph::recorded_size() > limit {
+                return Err(Stop::fault(format!(
+                    "this loop takes the model's graph over its limit of {limit} operands"
+                )));
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {
+        self.while_passes += 1;
+        let limit = self.context.limits.while_passes;
+        let stop = match self.evaluate(condition)?.real().value() {
+            None => Stop::retrace("the length of a `while` loop depends on a parameter"),
+            Some(holds) if self.while_passes <= limit => return Ok(holds != 0.0),
+            Some(_) => Stop::fault(format!("this `while` loop has not ended after {limit} passes")),
+        };
+        Err(stop.at(condition.span))
+    }
+
+    fn unpack(&mut self, patterns: &'p [Pattern], tuple: &Value) -> Result<()> {
+        patterns.iter().zip(tuple.items()).try_for_each(|(pattern, field)| match pattern {
+            Pattern::Place(place) => self.assign(place, field.clone()),
+            Pattern::Tuple(inner) => self.unpack(inner, field),
+        })
+    }
+
+    fn text(&mut self, parts: &'p [Printed]) -> Result<String> {
+        let part = |part: &'p Printed| match part {
+            Printed::Text(text) => Ok(text.clone()),
+            Printed::Value(expr) => Ok(self.evaluate(expr)?.to_string()),
+        };
+        parts.iter().map(part).collect()
+    }
+}
