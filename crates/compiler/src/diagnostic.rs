@@ -1,6 +1,12 @@
 //! Messages about a program or its data.
 
-use hmcc_parser::Span;
+use codespan_reporting::diagnostic::{self as report, Label, Severity};
+use codespan_reporting::files::SimpleFiles;
+use codespan_reporting::term;
+use hmcc_parser::{Sources, Span, SyntaxError};
+
+/// Lines longer than this are not quoted, since the excerpt would bury the message.
+const LONGEST_QUOTED_LINE: usize = 500;
 
 /// One fault or caution, with the places that it is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,13 +25,52 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>, span: Option<Span>) -> Self {
-        Self {
-            message: message.into(),
-            span,
-            related: Vec::new(),
-            notes: Vec::new(),
-            warning: false,
+        let message = message.into();
+        Self { message, span, related: Vec::new(), notes: Vec::new(), warning: false }
+    }
+
+    pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// The message with `FILE:LINE:COLUMN` and the source line over a caret.
+    pub(crate) fn render(&self, sources: &Sources) -> String {
+        let mut files = SimpleFiles::new();
+        for file in sources.files() {
+            files.add(&file.name, &file.text);
         }
+        let primary = self.span.map(|span| Label::primary(span.file as usize, span.range()));
+        let related = self.related.iter().map(|(span, part)| {
+            Label::secondary(span.file as usize, span.range()).with_message(part)
+        });
+        let report =
+            report::Diagnostic::new(if self.warning { Severity::Warning } else { Severity::Error })
+                .with_message(&self.message)
+                .with_labels_iter(primary.into_iter().chain(related))
+                .with_notes(self.notes.clone());
+        let mut config = term::Config { chars: term::Chars::ascii(), ..Default::default() };
+        let mut spans = self.span.iter().chain(self.related.iter().map(|(span, _)| span));
+        if spans.any(|&span| !is_quotable(sources, span)) {
+            config.display_style = term::DisplayStyle::Medium;
+        }
+        let text =
+            term::emit_into_string(&config, &files, &report).expect("spans lie in their files");
+        // Control characters in a file must not reach a terminal.
+        text.replace(|c: char| c.is_control() && c != '\n', " ")
+    }
+}
+
+fn is_quotable(sources: &Sources, span: Span) -> bool {
+    let text = &sources.file(span).text;
+    let start = text[..span.start as usize].rfind('\n').unwrap_or(0);
+    let end = text[span.end as usize..].find('\n').map_or(text.len(), |at| span.end as usize + at);
+    text[start..end].lines().all(|line| line.len() <= LONGEST_QUOTED_LINE)
+}
+
+impl From<SyntaxError> for Diagnostic {
+    fn from(error: SyntaxError) -> Self {
+        Self::error(error.to_string(), Some(error.span)).with_notes(error.fault.help())
     }
 }
 
@@ -35,5 +80,32 @@ impl Diagnostic {
 pub struct Error {
     /// The faults.
     pub diagnostics: Vec<Diagnostic>,
-    pub(crate) rendered: String,
+    rendered: String,
+}
+
+impl Error {
+    pub(crate) fn new(diagnostics: Vec<Diagnostic>, sources: &Sources) -> Self {
+        let rendered: String = diagnostics.iter().map(|fault| fault.render(sources)).collect();
+        Self { diagnostics, rendered: rendered.trim_end().to_owned() }
+    }
+}
+
+/// The candidate that `name` is most likely a slip for, if any is close.
+pub(crate) fn nearest<'a>(
+    name: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // Edit distances take quadratic time, and nobody types a longer name.
+    const LONGEST: usize = 100;
+    let lower = name.to_lowercase();
+    let slips = (name.len().min(9) / 3).max(usize::from(name.len() > 1));
+    candidates
+        .filter(|other| *other != name && other.len() <= LONGEST)
+        .filter(|other| other.len().abs_diff(name.len()) <= slips)
+        .map(|other| (strsim::osa_distance(&lower, &other.to_lowercase()), other))
+        .filter(|&(distance, other)| {
+            distance <= slips && 2 * distance <= other.len().max(name.len())
+        })
+        .min()
+        .map(|(_, other)| other)
 }

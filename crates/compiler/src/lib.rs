@@ -3,10 +3,12 @@
 //! A [`Program`] is checked once and bound to any number of data sets. Each [`Model`] is shared
 //! between threads, with one [`Workspace`] for each.
 
+mod check;
 mod constraint;
 mod data;
 mod diagnostic;
 mod library;
+mod lint;
 mod model;
 mod program;
 mod shape;
@@ -16,10 +18,10 @@ mod typed;
 mod types;
 mod value;
 
-pub use data::Data;
+pub use data::{Data, DataError};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
-pub use hmcc_parser::Span;
+pub use hmcc_parser::{Resolver, SourceFile, Span};
 pub use model::{Engine, Model, Options, Rejection, RejectionKind, Role, Variable, Workspace};
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -2,38 +2,72 @@
 
 use std::sync::Arc;
 
-use hmcc_parser::Span;
+use hmcc_parser::{Resolver, SourceFile, Sources, Span};
 
 use crate::diagnostic::{Diagnostic, Error};
 use crate::typed::Typed;
+use crate::{check, lint};
+
+/// Enough for the tallest tree that the parser allows, also in an unoptimised build. Only the pages
+/// that are used cost anything.
+const STACK_BYTES: usize = 256 << 20;
 
 /// A checked program with its source text. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct Program {
     typed: Arc<Typed>,
+    sources: Arc<Sources>,
 }
 
 impl Program {
     /// Parses and checks a program that has no `#include`. `name` is the file name in messages.
-    pub fn new(_name: &str, _source: &str) -> Result<Self, Error> {
-        Ok(Self { typed: Arc::default() })
+    pub fn new(name: &str, source: &str) -> Result<Self, Error> {
+        Self::with_includes(name, source, &mut |_, _| Err("no other files are available".into()))
+    }
+
+    /// Parses and checks a program, asking `resolver` for each file that it includes.
+    pub fn with_includes(name: &str, source: &str, resolver: &mut Resolver) -> Result<Self, Error> {
+        let mut sources = Sources::new(SourceFile::new(name, source));
+        let checked = match hmcc_parser::parse(&mut sources, resolver) {
+            Ok(tree) => stacker::grow(STACK_BYTES, move || check::program(&tree)),
+            Err(error) => Err(vec![error.into()]),
+        };
+        match checked {
+            Ok(typed) => Ok(Self { typed: Arc::new(typed), sources: Arc::new(sources) }),
+            Err(diagnostics) => Err(Error::new(diagnostics, &sources)),
+        }
     }
 
     pub(crate) fn typed(&self) -> &Typed {
         &self.typed
     }
 
-    /// The file name and the line number, from one, at which `span` starts.
-    pub fn locate(&self, _span: Span) -> (&str, usize) {
-        ("", 0)
+    /// Cautions about what is valid but probably a mistake, in the order of the source.
+    pub fn lint(&self) -> Vec<Diagnostic> {
+        stacker::grow(STACK_BYTES, || lint::program(&self.typed, &self.sources))
     }
 
-    /// A message with `FILE:LINE:COLUMN` and the source line under a caret.
+    /// The model's own file, then each file that it includes.
+    pub fn files(&self) -> &[SourceFile] {
+        self.sources.files()
+    }
+
+    /// The names that the `data` block declares, in order.
+    pub fn data_names(&self) -> impl Iterator<Item = &str> {
+        self.typed.data.iter().map(|declaration| declaration.name.as_str())
+    }
+
+    /// The file name and the line number, from one, at which `span` starts.
+    pub fn locate(&self, span: Span) -> (&str, usize) {
+        (&self.sources.file(span).name, self.sources.line(span))
+    }
+
+    /// A message with `FILE:LINE:COLUMN` and the source line over a caret.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        diagnostic.message.clone()
+        diagnostic.render(&self.sources)
     }
 
     pub(crate) fn error(&self, diagnostics: Vec<Diagnostic>) -> Error {
-        Error { rendered: diagnostics.iter().map(|d| self.render(d)).collect(), diagnostics }
+        Error::new(diagnostics, &self.sources)
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! The evaluator trusts this tree. Whatever can be wrong without the data has been refused.
 
+mod walk;
+
 use hmcc_parser::Span;
 
 use crate::library::Builtin;
@@ -193,41 +195,4 @@ pub enum ExprKind {
     Tuple(Vec<Expr>),
     /// `target()`
     Target,
-}
-
-impl Expr {
-    /// The expressions directly inside this one.
-    pub fn children(&self) -> Vec<&Expr> {
-        match &self.kind {
-            ExprKind::Int(_)
-            | ExprKind::Real(_)
-            | ExprKind::Variable(_)
-            | ExprKind::Function(_)
-            | ExprKind::Target => Vec::new(),
-            ExprKind::Promote(inner) => vec![inner],
-            ExprKind::Call(_, all)
-            | ExprKind::Array(all)
-            | ExprKind::Row(all)
-            | ExprKind::Tuple(all) => all.iter().collect(),
-            ExprKind::And(a, b) | ExprKind::Or(a, b) => vec![a, b],
-            ExprKind::Conditional(parts) => parts.iter().collect(),
-            ExprKind::Access(base, access) => {
-                [&**base].into_iter().chain(access.indexes()).collect()
-            }
-        }
-    }
-}
-
-impl Access {
-    /// The expressions between the brackets.
-    pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
-        let indexes = if let Access::Index(indexes) = self { &indexes[..] } else { &[] };
-        indexes
-            .iter()
-            .flat_map(|index| match index {
-                Index::Single(expr) | Index::Many(expr) => [Some(expr), None],
-                Index::Range(first, last) => [first.as_ref(), last.as_ref()],
-            })
-            .flatten()
-    }
 }

@@ -17,9 +17,71 @@ pub enum Type {
 impl Type {
     /// The type without its array dimensions, and how many it had.
     pub fn element(&self) -> (&Type, usize) {
+        let (mut element, mut dimensions) = (self, 0);
+        while let Type::Array(inner) = element {
+            (element, dimensions) = (inner, dimensions + 1);
+        }
+        (element, dimensions)
+    }
+
+    /// This type under so many more array dimensions.
+    pub fn in_arrays(self, dimensions: usize) -> Type {
+        (0..dimensions).fold(self, |element, _| Type::Array(Box::new(element)))
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Type::Int | Type::Real)
+    }
+
+    /// How many indices a value takes: its array dimensions, and those of a vector or a matrix.
+    pub fn rank(&self) -> usize {
+        match self.element() {
+            (Type::Vector | Type::RowVector, dimensions) => dimensions + 1,
+            (Type::Matrix, dimensions) => dimensions + 2,
+            (_, dimensions) => dimensions,
+        }
+    }
+
+    /// Whether any of the numbers in a value are of this scalar type.
+    pub fn holds(&self, scalar: &Type) -> bool {
+        match self.element().0 {
+            Type::Tuple(fields) => fields.iter().any(|field| field.holds(scalar)),
+            element => (*element == Type::Int) == (*scalar == Type::Int),
+        }
+    }
+
+    /// The same type with reals for ints.
+    pub fn promoted(&self) -> Type {
         match self {
-            Type::Array(inner) => (inner.element().0, inner.element().1 + 1),
-            other => (other, 0),
+            Type::Int => Type::Real,
+            Type::Array(element) => element.promoted().in_arrays(1),
+            Type::Tuple(fields) => Type::Tuple(fields.iter().map(Type::promoted).collect()),
+            other => other.clone(),
+        }
+    }
+
+    /// In how many places an int must become a real to give `wanted`, if that is all that differs.
+    pub fn promotions_to(&self, wanted: &Type) -> Option<usize> {
+        match (self, wanted) {
+            (Type::Int, Type::Real) => Some(1),
+            (Type::Array(ours), Type::Array(theirs)) => ours.promotions_to(theirs),
+            (Type::Tuple(ours), Type::Tuple(theirs)) if ours.len() == theirs.len() => {
+                ours.iter().zip(theirs).map(|(ours, theirs)| ours.promotions_to(theirs)).sum()
+            }
+            _ => (self == wanted).then_some(0),
+        }
+    }
+
+    /// The least type that both can be promoted to.
+    pub fn join(&self, other: &Type) -> Option<Type> {
+        match (self, other) {
+            (Type::Int, Type::Real) | (Type::Real, Type::Int) => Some(Type::Real),
+            (Type::Array(ours), Type::Array(theirs)) => Some(ours.join(theirs)?.in_arrays(1)),
+            (Type::Tuple(ours), Type::Tuple(theirs)) if ours.len() == theirs.len() => {
+                let fields = ours.iter().zip(theirs).map(|(ours, theirs)| ours.join(theirs));
+                fields.collect::<Option<_>>().map(Type::Tuple)
+            }
+            _ => (self == other).then(|| self.clone()),
         }
     }
 }

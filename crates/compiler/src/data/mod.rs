@@ -1,26 +1,110 @@
 //! Named values from outside the program: its data, or initial values of its parameters.
 
-use crate::diagnostic::Diagnostic;
-use crate::shape::Shape;
-use crate::typed::Declaration;
-use crate::value::Value;
+mod json;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
 
-/// Values by name, not yet checked against any declaration.
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+pub use json::DataError;
+
+/// Values by name, not yet checked against any declaration. Cloning does not copy them.
+///
+/// ```
+/// use hmcc_compiler::Data;
+///
+/// let mut data = Data::from_json("trial.json", r#"{"N": 3, "y": [0.4, 1.1, "Inf"]}"#)?;
+/// data.merge(Data::from_assignment("prior_scale=2.5")?);
+/// assert!(data.contains("y") && data.contains("prior_scale"));
+/// # Ok::<(), hmcc_compiler::DataError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
-pub struct Data {}
+pub struct Data {
+    /// What each source says of a name. Sources that disagree are a fault only if the name is read.
+    values: BTreeMap<String, Vec<Given>>,
+    sources: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+struct Given {
+    source: Arc<str>,
+    value: Arc<Json>,
+}
+
+/// A JSON value.
+#[derive(Debug, PartialEq)]
+enum Json {
+    Number(Number),
+    /// A list of nothing but numbers, which is nearly all of a large file. It may be empty.
+    Numbers(Vec<Number>),
+    List(Vec<Json>),
+    Object(BTreeMap<String, Json>),
+    Text(String),
+    /// `true`, `false` or `null`.
+    Word(&'static str),
+}
+
+/// A number that equals itself even if it is NaN.
+#[derive(Clone, Copy, Debug)]
+struct Number(f64);
+
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 || (self.0.is_nan() && other.0.is_nan())
+    }
+}
 
 impl Data {
-    /// Whether there is a value of this name.
-    pub fn contains(&self, _name: &str) -> bool {
-        false
+    /// Reads a JSON object in Stan's format. `source` is the file's name in messages.
+    pub fn from_json(source: &str, text: &str) -> Result<Self, DataError> {
+        Ok(Self::new(source, json::document(source, text)?))
     }
 
-    /// The value of a variable, with the type and sizes of `shape`. Constraints are checked afterwards.
-    pub(crate) fn read(
+    /// Reads `NAME=VALUE`, where the value is JSON.
+    pub fn from_assignment(text: &str) -> Result<Self, DataError> {
+        let (name, value) = json::assignment(text)?;
+        Ok(Self::new("--set", [(name, value)]))
+    }
+
+    fn new(source: &str, values: impl IntoIterator<Item = (String, Json)>) -> Self {
+        let source: Arc<str> = source.into();
+        let given = |value| vec![Given { source: source.clone(), value: Arc::new(value) }];
+        let values = values.into_iter().map(|(name, value)| (name, given(value))).collect();
+        Self { values, sources: vec![source] }
+    }
+
+    /// Adds another source's values. If two sources differ on a variable that a program declares,
+    /// binding that program fails and names both.
+    pub fn merge(&mut self, other: Data) {
+        for (name, given) in other.values {
+            self.values.entry(name).or_default().extend(given);
+        }
+        self.sources.extend(other.sources);
+        self.sources.dedup();
+    }
+
+    /// Whether there is a value of this name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    /// The names that have values, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.values.keys().map(String::as_str)
+    }
+
+    /// Writes the values of these names as one JSON object, which reads back to the same bits.
+    /// It makes many small writes, so `out` should be buffered.
+    pub fn write_json<'a>(
         &self,
-        declaration: &Declaration,
-        _shape: &Shape,
-    ) -> Result<Value, Vec<Diagnostic>> {
-        Err(vec![Diagnostic::error("no data", Some(declaration.span))])
+        names: impl IntoIterator<Item = &'a str>,
+        out: &mut impl io::Write,
+    ) -> io::Result<()> {
+        let present = |name| Some((name, &*self.values.get(name)?[0].value));
+        write::document(names.into_iter().filter_map(present), out)
     }
 }

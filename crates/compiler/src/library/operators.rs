@@ -2,8 +2,8 @@
 //!
 //! | operator | name |
 //! | --- | --- |
-//! | `+` `-` `*` `/` `%` `%/%` `^` | `add` `subtract` `multiply` `divide` `modulus` `int_divide` `pow` |
-//! | `.*` `./` `.^` | `elt_multiply` `elt_divide` `elt_pow` |
+//! | `+` `-` `*` `/` `%` `%/%` `^` | `add` `subtract` `multiply` `divide` `modulus` `divide` `pow` |
+//! | `.*` `./` `.^` | `elt_multiply` `elt_divide` `pow` |
 //! | `<` `<=` `>` `>=` `==` `!=` | `logical_lt` `logical_lte` `logical_gt` `logical_gte` `logical_eq` `logical_neq` |
 //! | prefix `-` `+` `!`, postfix `'` | `minus` `plus` `logical_negation` `transpose` |
 //! | `\`, and `/` by a matrix | `mdivide_left` and `mdivide_right`, with the other solves |
@@ -41,16 +41,10 @@ pub(super) fn register(library: &mut Library) {
     library.function(
         "divide",
         &[SCALARS, BY_SCALAR].join("; "),
-        "`x / y`. Two ints divide as by `%/%`.",
+        "`x / y`. Two ints divide as by `%/%`, rounding toward zero.",
         divide,
     );
     library.function("elt_divide", &any, "`x ./ y`, element by element.", divide);
-    library.function(
-        "int_divide",
-        "(int x, int y) -> int",
-        "`x %/% y`, the quotient rounded toward zero.",
-        divide,
-    );
     library.function(
         "modulus",
         "(int x, int y) -> int",
@@ -60,20 +54,19 @@ pub(super) fn register(library: &mut Library) {
             Ok(Value::Int(x.wrapping_rem(y)))
         },
     );
-    for (name, doc) in
-        [("pow", "`x ^ y`, which is always real."), ("elt_pow", "`x .^ y`, element by element.")]
-    {
-        library.function(name, "(each x, each y) -> each", doc, |call| {
-            call.args[0].zip(&call.args[1], &mut Real::pow)
-        });
-    }
+    library.function(
+        "pow",
+        "(each x, each y) -> each",
+        "`x ^ y` and `x .^ y`, which are always real.",
+        |call| call.args[0].zip(&call.args[1], &mut Real::pow),
+    );
 
     let signed = "(each_int x) -> each_int; (each x) -> each";
     library.function("plus", signed, "`+x`.", |call| Ok(call.args[0].clone()));
     library.function("minus", signed, "`-x`.", |call| negate(call, &call.args[0]));
     library.function(
         "logical_negation",
-        "(real x) -> int",
+        "(int x) -> int",
         "`!x`: 1 if `x` is zero, else 0.",
         |call| Ok(Value::int_of(call.real(0).equals(0.0))),
     );

@@ -12,10 +12,10 @@ use crate::constraint;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::program::Program;
-use crate::shape::{Constraint, Element, Shape};
+use crate::shape::{Element, Shape};
 use crate::stop::Result;
 use crate::trace::{Context, Tracer};
-use crate::typed::{Declaration, Expr, ExprKind, Slot, Typed};
+use crate::typed::{Declaration, Expr, Typed};
 
 impl Bound {
     pub(super) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
@@ -58,13 +58,11 @@ fn read_data<'p>(
     let mut faults = Vec::new();
     let mut unknown = Vec::new();
     for declaration in block {
-        if declaration.shape.mentions(&unknown) {
+        let mut reads = declaration.shape.expressions().into_iter().flat_map(Expr::variables);
+        if reads.any(|(slot, _)| unknown.contains(&slot)) {
             // Its own sizes are unknown, so all that can be said is whether it is there.
             if !data.contains(&declaration.name) {
-                faults.push(Diagnostic::error(
-                    format!("the data has no `{}`", declaration.name),
-                    Some(declaration.span),
-                ));
+                faults.push(data.missing(declaration));
             }
             unknown.push(declaration.slot);
             continue;
@@ -117,32 +115,5 @@ fn coordinates(shape: &Shape) -> Result<usize> {
         Element::Tuple(fields) => Ok(shape.dims.iter().product::<usize>()
             * fields.iter().map(coordinates).sum::<Result<usize>>()?),
         _ => constraint::coordinates(shape),
-    }
-}
-
-impl Shape<Expr, Expr> {
-    /// Whether a size or a bound reads one of these variables.
-    fn mentions(&self, slots: &[Slot]) -> bool {
-        let mut exprs: Vec<&Expr> = self.dims.iter().collect();
-        match &self.element {
-            Element::Tuple(fields) if fields.iter().any(|field| field.mentions(slots)) => {
-                return true;
-            }
-            Element::Vector(n) | Element::RowVector(n) => exprs.push(n),
-            Element::Matrix(rows, columns) => exprs.extend([rows, columns]),
-            _ => {}
-        }
-        if let Constraint::Bounds { lower: a, upper: b }
-        | Constraint::Affine { offset: a, multiplier: b } = &self.constraint
-        {
-            exprs.extend(a.iter().chain(b));
-        }
-        while let Some(expr) = exprs.pop() {
-            match &expr.kind {
-                ExprKind::Variable(slot) if slots.contains(slot) => return true,
-                _ => exprs.extend(expr.children()),
-            }
-        }
-        false
     }
 }

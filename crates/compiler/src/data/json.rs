@@ -1,0 +1,199 @@
+//! Reads JSON as Stan, Python and R write it. Their `NaN` and `Infinity` without quotes are not
+//! JSON, which is why no JSON crate does this.
+
+use std::collections::BTreeMap;
+
+use super::{Json, Number};
+
+/// How deeply lists and objects may nest.
+const MAX_NESTING: usize = 256;
+
+/// Why a text is not data, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{origin}:{line}:{column}: {reason}")]
+pub struct DataError {
+    /// The file's name.
+    pub origin: String,
+    /// Counted from one.
+    pub line: usize,
+    /// In characters, counted from one.
+    pub column: usize,
+    /// What is wrong there.
+    pub reason: String,
+}
+
+type Result<T> = std::result::Result<T, DataError>;
+
+/// The members of the one object in a file.
+pub fn document(origin: &str, text: &str) -> Result<BTreeMap<String, Json>> {
+    let mut reader = Reader { origin, text: text.trim_start_matches('\u{feff}'), at: 0 };
+    if reader.peek() != Some(b'{') {
+        let is_dump = reader.text.lines().take(10).any(|line| line.contains("<-"));
+        return match is_dump {
+            true => reader.fail("this is R's dump format, but data must be JSON".into()),
+            false => reader.expected(r#"an object of variables, as in {"N": 3}"#),
+        };
+    }
+    let members = reader.object(0)?;
+    reader.end().map(|()| members)
+}
+
+/// `NAME=VALUE`
+pub fn assignment(text: &str) -> Result<(String, Json)> {
+    let origin = &format!("--set {:.40}", text.escape_debug().to_string());
+    let mut reader = Reader { origin, text, at: 0 };
+    let Some((name, _)) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()) else {
+        return reader.fail("expected NAME=VALUE, as in N=3 or y=[1,2,3]".into());
+    };
+    reader.at = name.len() + 1;
+    let value = reader.value(0)?;
+    reader.end().map(|()| (name.trim().to_owned(), value))
+}
+
+struct Reader<'a> {
+    origin: &'a str,
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Option<u8> {
+        let bytes = self.text.as_bytes();
+        while bytes.get(self.at)?.is_ascii_whitespace() {
+            self.at += 1;
+        }
+        Some(bytes[self.at])
+    }
+
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// The characters from here on that can be part of a number or a word.
+    fn word(&self) -> &'a str {
+        let rest = &self.text[self.at..];
+        let belongs = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.');
+        &rest[..rest.bytes().position(|byte| !belongs(byte)).unwrap_or(rest.len())]
+    }
+
+    fn fail<T>(&self, reason: String) -> Result<T> {
+        let before = &self.text[..self.at];
+        let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
+        let line = 1 + before.matches('\n').count();
+        Err(DataError { origin: self.origin.into(), line, column, reason })
+    }
+
+    fn expected<T>(&self, wanted: &str) -> Result<T> {
+        let found = match (self.word(), self.text[self.at..].chars().next()) {
+            (_, None) => "nothing more".into(),
+            ("", Some(symbol @ ('"' | '\''))) => format!("`{symbol}`"),
+            ("", Some(symbol)) => format!("`{}`", symbol.escape_debug()),
+            (word, _) => format!("`{word:.40}`"),
+        };
+        self.fail(format!("this is not valid JSON: expected {wanted}, but found {found}"))
+    }
+
+    fn end(&mut self) -> Result<()> {
+        if self.peek().is_some() { self.expected("nothing more") } else { Ok(()) }
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Json> {
+        match self.peek() {
+            Some(b'[' | b'{') if depth == MAX_NESTING => {
+                self.fail(format!("lists and objects can nest at most {MAX_NESTING} deep"))
+            }
+            Some(b'[') => self.list(depth),
+            Some(b'{') => self.object(depth).map(Json::Object),
+            Some(b'"') => self.string().map(|text| match non_finite(&text) {
+                Some(x) => Json::Number(Number(x)),
+                None => Json::Text(text),
+            }),
+            _ => self.scalar(),
+        }
+    }
+
+    fn scalar(&mut self) -> Result<Json> {
+        let word = self.word();
+        let value = match word.parse::<f64>() {
+            Ok(x) if x.is_finite() => Json::Number(Number(x)),
+            Ok(_) => match non_finite(word) {
+                Some(x) => Json::Number(Number(x)),
+                None => return self.fail(format!("{word:.40} is too large for a real")),
+            },
+            Err(_) => match ["true", "false", "null"].into_iter().find(|known| *known == word) {
+                Some(word) => Json::Word(word),
+                None => return self.expected("a value"),
+            },
+        };
+        self.at += word.len();
+        Ok(value)
+    }
+
+    fn string(&mut self) -> Result<String> {
+        let rest = &self.text[self.at..];
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
+        let Some(Ok(text)) = strings.next() else {
+            return self.fail(
+                "this is not valid JSON: the string is not closed, or has a bad escape".into(),
+            );
+        };
+        self.at += strings.byte_offset();
+        Ok(text)
+    }
+
+    /// Whether another item follows, and not the `closer`.
+    fn continues(&mut self, closer: u8) -> Result<bool> {
+        if self.take(b',') {
+            Ok(true)
+        } else if self.take(closer) {
+            Ok(false)
+        } else {
+            self.expected(&format!("`,` or `{}`", char::from(closer)))
+        }
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Json> {
+        self.at += 1;
+        let (mut numbers, mut items) = (Vec::new(), Vec::new());
+        let mut more = !self.take(b']');
+        while more {
+            match self.value(depth + 1)? {
+                Json::Number(x) if items.is_empty() => numbers.push(x),
+                item => items.extend(numbers.drain(..).map(Json::Number).chain([item])),
+            }
+            more = self.continues(b']')?;
+        }
+        Ok(if items.is_empty() { Json::Numbers(numbers) } else { Json::List(items) })
+    }
+
+    fn object(&mut self, depth: usize) -> Result<BTreeMap<String, Json>> {
+        self.at += 1;
+        let mut members = BTreeMap::new();
+        let mut more = !self.take(b'}');
+        while more {
+            if self.peek() != Some(b'"') {
+                return self.expected("a name in double quotes");
+            }
+            let (start, name) = (self.at, self.string()?);
+            if members.contains_key(&name) {
+                self.at = start;
+                return self.fail(format!("`{}` is given twice", name.escape_debug()));
+            }
+            if !self.take(b':') {
+                return self.expected("`:`");
+            }
+            members.insert(name, self.value(depth + 1)?);
+            more = self.continues(b'}')?;
+        }
+        Ok(members)
+    }
+}
+
+/// `NaN`, `Inf` or `Infinity`, in any case and with any sign.
+fn non_finite(text: &str) -> Option<f64> {
+    let x: f64 = text.parse().ok().filter(|_| !text.contains(|c: char| c.is_ascii_digit()))?;
+    Some(if x.is_nan() { f64::NAN } else { x })
+}

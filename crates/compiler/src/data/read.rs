@@ -1,0 +1,301 @@
+//! Reads a value against its declaration, and words what does not fit.
+
+use std::fmt::Write;
+
+use hmcc_autodiff::Real;
+
+use super::{Data, Json, Number};
+use crate::diagnostic::{Diagnostic, nearest};
+use crate::shape::{Element, Shape};
+use crate::typed::Declaration;
+use crate::value::{Matrix, Value, show, sizes};
+
+/// How many faults of one variable are spelled out. The rest are counted.
+const FAULTS_SHOWN: usize = 5;
+
+impl Data {
+    /// The value of a variable, with the type and sizes of `shape`. Constraints are checked afterwards.
+    pub(crate) fn read(
+        &self,
+        declaration: &Declaration,
+        shape: &Shape,
+    ) -> Result<Value, Vec<Diagnostic>> {
+        let name = &declaration.name;
+        let mut reader = Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None };
+        let Some(all) = self.values.get(name) else {
+            // As in Stan, a variable without elements may be left out.
+            let value = reader.array(Part::Json(&Json::Numbers(Vec::new())), shape, 0);
+            return value.ok_or_else(|| vec![self.missing(declaration)]);
+        };
+        let (first, source) = (&all[0], &all[0].source);
+        if let Some(other) = all[1..].iter().find(|other| other.value != first.value) {
+            let (ours, theirs) =
+                (Part::Json(&first.value).describe(), Part::Json(&other.value).describe());
+            let message = format!(
+                "`{name}` is given twice, and differently: {ours} in {source}, and {theirs} in {}",
+                other.source
+            );
+            return Err(vec![Diagnostic::error(message, Some(declaration.span))]);
+        }
+        if is_transposed(&first.value, shape) {
+            reader.hint = Some("it looks transposed: write one inner list for each row");
+        }
+        reader.array(Part::Json(&first.value), shape, 0).ok_or_else(|| {
+            let mut lines =
+                reader.faults.iter().map(|(path, fault)| format!("`{name}{path}` {fault}"));
+            let message = format!("in {source}, {}", lines.next().unwrap_or_default());
+            let unshown = reader.count - reader.faults.len();
+            let more = (unshown > 0).then(|| format!("and {unshown} more in `{name}`"));
+            let notes = lines.chain(more).chain(reader.hint.map(Into::into));
+            vec![Diagnostic::error(message, Some(declaration.span)).with_notes(notes)]
+        })
+    }
+
+    /// The fault of a variable that has no value.
+    pub(crate) fn missing(&self, declaration: &Declaration) -> Diagnostic {
+        let name = &declaration.name;
+        let message = match self.sources.is_empty() {
+            true => format!("the model needs a value for `{name}`, but no data was given"),
+            false => format!("`{name}` is missing from {}", self.sources.join(" and ")),
+        };
+        let hint =
+            nearest(name, self.names()).map(|other| match other.eq_ignore_ascii_case(name) {
+                true => format!("the data has `{other}`, and upper and lower case differ"),
+                false => format!("the nearest name in the data is `{other}`"),
+            });
+        Diagnostic::error(message, Some(declaration.span)).with_notes(hint)
+    }
+}
+
+/// A value, or one number of a list of them.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Json(&'a Json),
+    Number(f64),
+}
+
+impl<'a> Part<'a> {
+    fn length(self) -> Option<usize> {
+        match self {
+            Part::Json(Json::Numbers(numbers)) => Some(numbers.len()),
+            Part::Json(Json::List(items)) => Some(items.len()),
+            _ => None,
+        }
+    }
+
+    /// An item of a list. `[]` stands for any number of empty lists.
+    fn item(self, index: usize) -> Part<'a> {
+        match self {
+            Part::Json(Json::Numbers(numbers)) => {
+                numbers.get(index).map_or(self, |x| Part::Number(x.0))
+            }
+            Part::Json(Json::List(items)) => Part::Json(&items[index]),
+            _ => unreachable!("only a list has items"),
+        }
+    }
+
+    fn number(self) -> Option<f64> {
+        match self {
+            Part::Number(x) | Part::Json(&Json::Number(Number(x))) => Some(x),
+            _ => None,
+        }
+    }
+
+    /// The lengths of the list, of its first item, and so on.
+    fn dims(self) -> Vec<usize> {
+        let first = |part: &Self| part.length().filter(|&length| length > 0).map(|_| part.item(0));
+        std::iter::successors(Some(self), first).map_while(Part::length).collect()
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Part::Number(x) | Part::Json(&Json::Number(Number(x))) => show(x.into()),
+            Part::Json(Json::Numbers(_) | Json::List(_)) => {
+                format!("a list of {}", sizes(&self.dims()))
+            }
+            Part::Json(Json::Object(_)) => "an object".into(),
+            Part::Json(Json::Text(text)) => format!("the text {:?}", format!("{text:.40}")),
+            Part::Json(Json::Word(word)) => (*word).into(),
+        }
+    }
+}
+
+/// The sizes from array dimension `level` inwards.
+fn declared_dims(shape: &Shape, level: usize) -> Vec<usize> {
+    let mut dims = shape.dims[level..].to_vec();
+    match shape.element {
+        Element::Vector(n) | Element::RowVector(n) => dims.push(n),
+        Element::Matrix(rows, columns) => dims.extend([rows, columns]),
+        _ => {}
+    }
+    dims
+}
+
+fn is_transposed(json: &Json, shape: &Shape) -> bool {
+    let (found, declared) = (Part::Json(json).dims(), declared_dims(shape, 0));
+    found != declared && found.iter().eq(declared.iter().rev())
+}
+
+enum Step {
+    Index(usize),
+    Field(usize),
+}
+
+/// Each method returns `None` only after it has recorded a fault.
+struct Reader {
+    path: Vec<Step>,
+    /// The indices of a part as they are written, and what is wrong with it.
+    faults: Vec<(String, String)>,
+    count: usize,
+    hint: Option<&'static str>,
+}
+
+impl Reader {
+    fn fault<T>(
+        &mut self,
+        wording: impl FnOnce() -> String,
+        hint: Option<&'static str>,
+    ) -> Option<T> {
+        self.count += 1;
+        self.hint = self.hint.or(hint);
+        if self.faults.len() < FAULTS_SHOWN {
+            let mut path = String::new();
+            for step in &self.path {
+                let _infallible = match step {
+                    Step::Index(index) => write!(path, "[{}]", index + 1),
+                    Step::Field(field) => write!(path, ".{}", field + 1),
+                };
+            }
+            self.faults.push((path.replace("][", ", "), wording()));
+        }
+        None
+    }
+
+    /// Reads each of `count` parts, going on after one that is faulty.
+    fn each<T>(
+        &mut self,
+        count: usize,
+        step: fn(usize) -> Step,
+        mut read: impl FnMut(&mut Self, usize) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let mut values = Vec::with_capacity(count);
+        for index in 0..count {
+            self.path.push(step(index));
+            values.extend(read(self, index));
+            self.path.pop();
+        }
+        (values.len() == count).then_some(values)
+    }
+
+    /// Reads the items of a list whose declared sizes are `dims`.
+    fn list<T>(
+        &mut self,
+        part: Part,
+        dims: &[usize],
+        mut read: impl FnMut(&mut Self, Part) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let empty = part.length() == Some(0) && dims.contains(&0);
+        let flattened = dims.len() > 1 && matches!(part, Part::Json(Json::Numbers(_)));
+        if empty || (part.length() == Some(dims[0]) && !flattened) {
+            return self.each(dims[0], Step::Index, |reader, index| read(reader, part.item(index)));
+        }
+        let hint = match part {
+            _ if flattened => Some("write nested lists, with one inner list for each row"),
+            _ if part.number().is_some() && dims == [1] => {
+                Some("write it in brackets, even though it has one element")
+            }
+            _ => None,
+        };
+        let wording = || match part.length() {
+            Some(_) => format!(
+                "has size {}, but is declared with size {}",
+                sizes(&part.dims()),
+                sizes(dims)
+            ),
+            None => {
+                format!("is {}, but is declared as a list of size {}", part.describe(), sizes(dims))
+            }
+        };
+        self.fault(wording, hint)
+    }
+
+    /// Reads from array dimension `level` inwards.
+    fn array(&mut self, part: Part, shape: &Shape, level: usize) -> Option<Value> {
+        if level < shape.dims.len() {
+            let items = self.list(part, &declared_dims(shape, level), |reader, item| {
+                reader.array(item, shape, level + 1)
+            });
+            return items.map(|items| Value::Array(items.into()));
+        }
+        Some(match &shape.element {
+            Element::Int => Value::Int(self.int(part)?),
+            Element::Real => Value::Real(self.real(part)?),
+            &Element::Vector(n) => Value::Vector(self.list(part, &[n], Self::real)?.into()),
+            &Element::RowVector(n) => Value::RowVector(self.list(part, &[n], Self::real)?.into()),
+            &Element::Matrix(rows, columns) => {
+                let mut numbers = Vec::new();
+                self.list(part, &[rows, columns], |reader, row| {
+                    reader
+                        .list(row, &[columns], |reader, x| reader.real(x).map(|x| numbers.push(x)))
+                        .map(drop)
+                })?;
+                Matrix::from_row_slice(rows, columns, &numbers).into()
+            }
+            Element::Tuple(fields) => Value::tuple(self.tuple(part, fields)?),
+        })
+    }
+
+    fn tuple(&mut self, part: Part, fields: &[Shape]) -> Option<Vec<Value>> {
+        let key = |field: usize| (field + 1).to_string();
+        let count = fields.len();
+        match part {
+            Part::Json(Json::Object(members))
+                if members.len() == count
+                    && (0..count).all(|field| members.contains_key(&key(field))) =>
+            {
+                self.each(count, Step::Field, |reader, field| {
+                    reader.array(Part::Json(&members[&key(field)]), &fields[field], 0)
+                })
+            }
+            _ => self.fault(
+                || {
+                    format!(
+                        "is {}, but must be an object with just the keys \"1\" to \"{count}\"",
+                        part.describe()
+                    )
+                },
+                Some(r#"a tuple is written as in {"1": 0.5, "2": [1, 2]}"#),
+            ),
+        }
+    }
+
+    fn real(&mut self, part: Part) -> Option<Real> {
+        part.number().map(Real::new).or_else(|| self.not_a_number(part, "a real"))
+    }
+
+    fn int(&mut self, part: Part) -> Option<i32> {
+        let Some(x) = part.number() else { return self.not_a_number(part, "an int") };
+        if f64::from(x as i32) == x {
+            return Some(x as i32);
+        }
+        let hint = (x.fract() == 0.0).then_some("an int lies between -2147483648 and 2147483647");
+        self.fault(|| format!("is {}, but is declared as an int", part.describe()), hint)
+    }
+
+    fn not_a_number<T>(&mut self, part: Part, wanted: &str) -> Option<T> {
+        const MISSING: &str =
+            "data can have no missing values: leave the case out, or make the value a parameter";
+        let hint = match part {
+            Part::Json(Json::Word("null")) => Some(MISSING),
+            Part::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
+            Part::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA") => Some(MISSING),
+            Part::Json(Json::Text(text)) if text.trim().parse::<f64>().is_ok() => {
+                Some("write numbers without quotes")
+            }
+            Part::Json(Json::Text(_)) => Some("give each label a number, counting from 1"),
+            _ if part.length() == Some(1) => Some("write a single number without brackets"),
+            _ => None,
+        };
+        self.fault(|| format!("is {}, but is declared as {wanted}", part.describe()), hint)
+    }
+}

@@ -1,0 +1,32 @@
+//! Cautions about programs that are valid but probably not what was meant.
+//!
+//! The lints read the typed program and need no data. Where they cannot tell, they say nothing.
+
+mod division;
+mod flow;
+mod jacobian;
+mod prior;
+mod support;
+#[cfg(test)]
+mod tests;
+
+use hmcc_parser::{Sources, Span};
+
+use crate::diagnostic::Diagnostic;
+use crate::typed::Typed;
+use flow::Flow;
+
+pub(crate) fn program(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
+    let flow = Flow::new(typed);
+    let mut cautions = prior::cautions(&flow);
+    cautions.extend(support::cautions(&flow));
+    cautions.extend(jacobian::cautions(&flow));
+    cautions.extend(division::cautions(typed, sources));
+    cautions.sort_by_key(|caution| caution.span);
+    cautions.dedup();
+    cautions
+}
+
+fn caution(message: String, span: Span, fix: impl Into<String>) -> Diagnostic {
+    Diagnostic { warning: true, ..Diagnostic::error(message, Some(span)).with_notes([fix.into()]) }
+}

@@ -1,0 +1,62 @@
+//! Parameters that nothing uses, or that have no prior.
+
+use super::{Flow, caution};
+use crate::diagnostic::Diagnostic;
+use crate::shape::{Constraint, Element, Shape, Structure};
+use crate::typed::{Expr, Statement, StatementKind};
+
+pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
+    let typed = flow.typed;
+    let mut used = vec![false; typed.names.len()];
+    let statements =
+        flow.statements.iter().copied().chain(Statement::walk(&typed.generated_quantities));
+    let bounds = typed.parameters.iter().flat_map(|parameter| parameter.shape.expressions());
+    for (slot, _) in
+        statements.flat_map(Statement::expressions).chain(bounds).flat_map(Expr::variables)
+    {
+        used[slot] = true;
+    }
+    // A prior is a term that has the parameter other than as a parameter of a distribution.
+    let outcomes = flow.statements.iter().filter_map(|statement| match &statement.kind {
+        StatementKind::Tilde(tilde) => tilde.arguments.first(),
+        _ => None,
+    });
+    let has_prior = flow.sources(outcomes.chain(flow.increments()), 1);
+
+    let cautions = typed.parameters.iter().filter_map(|parameter| {
+        let name = &parameter.name;
+        let (message, fix) = if !used[parameter.slot] {
+            (
+                format!("nothing uses the parameter `{name}`"),
+                "remove it, or use it in the model".into(),
+            )
+        } else if !has_prior[parameter.slot] && !is_bounded(&parameter.shape) {
+            let fix =
+                format!("its prior is flat, so the posterior may be improper; add `{name} ~ ...;`");
+            (format!("the parameter `{name}` has no prior"), fix)
+        } else {
+            return None;
+        };
+        Some(caution(message, parameter.span, fix))
+    });
+    cautions.collect()
+}
+
+/// Whether a flat prior is a proper one.
+fn is_bounded(shape: &Shape<Expr, Expr>) -> bool {
+    use Structure::*;
+    match (&shape.element, &shape.constraint) {
+        (Element::Tuple(fields), _) => fields.iter().all(is_bounded),
+        (_, Constraint::Bounds { lower, upper }) => lower.is_some() && upper.is_some(),
+        (_, Constraint::Structure(structure)) => matches!(
+            structure,
+            Simplex
+                | UnitVector
+                | CholeskyFactorCorr
+                | CorrMatrix
+                | RowStochastic
+                | ColumnStochastic
+        ),
+        _ => false,
+    }
+}

@@ -1,0 +1,140 @@
+//! Parameters that are declared with more room than their distributions allow. The sampler then
+//! runs into a wall that it cannot see, and diverges.
+
+use rustc_hash::FxHashMap;
+
+use super::{Flow, caution};
+use crate::diagnostic::Diagnostic;
+use crate::shape::{Constraint, Structure};
+use crate::typed::{Access, Callee, Expr, ExprKind, Slot};
+use crate::value::show;
+
+/// What a family needs of its outcome and of each parameter: `+` positive, `p` a probability,
+/// `s` a simplex, `.` nothing that a declaration could say.
+fn needs(family: &str) -> &'static str {
+    match family {
+        "normal" | "cauchy" | "logistic" | "double_exponential" | "gumbel" | "von_mises"
+        | "skew_normal" | "neg_binomial_2_log" => "..+",
+        "student_t" => ".+.+",
+        "exp_mod_normal" | "beta_binomial" => "..++",
+        "skew_double_exponential" => "..+p",
+        "normal_id_glm" | "neg_binomial_2_log_glm" => "....+",
+        "lognormal" => "+.+",
+        "exponential" | "chi_square" | "inv_chi_square" | "rayleigh" => "++",
+        "gamma"
+        | "inv_gamma"
+        | "weibull"
+        | "frechet"
+        | "loglogistic"
+        | "pareto"
+        | "scaled_inv_chi_square" => "+++",
+        "beta" => "p++",
+        "beta_proportion" => "pp+",
+        "bernoulli" => ".p",
+        "binomial" => "..p",
+        "poisson"
+        | "lkj_corr"
+        | "lkj_corr_cholesky"
+        | "multi_student_t"
+        | "dirichlet_multinomial" => ".+",
+        "neg_binomial" | "neg_binomial_2" => ".++",
+        "dirichlet" => "s+",
+        "categorical" | "multinomial" => ".s",
+        _ => "",
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Need {
+    Within(f64, f64),
+    Simplex,
+}
+
+pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
+    let mut unreported: FxHashMap<_, _> =
+        flow.typed.parameters.iter().map(|p| (p.slot, p)).collect();
+    let mut cautions = Vec::new();
+    for (callee, arguments) in flow.calls() {
+        let Callee::Builtin(entry) = callee else { continue };
+        let Some((family, "lpdf" | "lpmf")) = entry.name.rsplit_once('_') else { continue };
+        for (position, argument) in arguments.iter().enumerate() {
+            let Some(parameter) =
+                variable(argument).and_then(|slot| unreported.get(&slot).copied())
+            else {
+                continue;
+            };
+            let Some(need) = need(family, position, arguments) else { continue };
+            if !is_met(need, &parameter.shape.constraint) {
+                let (wanted, spelling) = describe(need);
+                let message = format!(
+                    "`{family}` needs `{}` to be {wanted}, but its declaration does not say so",
+                    parameter.name
+                );
+                let mut found = caution(message, parameter.span, format!("declare it {spelling}"));
+                found.related.push((argument.span, "used here".into()));
+                cautions.push(found);
+                unreported.remove(&parameter.slot);
+            }
+        }
+    }
+    cautions
+}
+
+/// The variable that an expression is, or is a part of.
+fn variable(expr: &Expr) -> Option<Slot> {
+    match &expr.kind {
+        ExprKind::Variable(slot) => Some(*slot),
+        ExprKind::Access(base, Access::Index(_)) => variable(base),
+        _ => None,
+    }
+}
+
+fn literal(expr: &Expr) -> Option<f64> {
+    match &expr.kind {
+        ExprKind::Int(n) => Some((*n).into()),
+        ExprKind::Real(x) => Some(*x),
+        ExprKind::Promote(inner) => literal(inner),
+        ExprKind::Call(Callee::Builtin(entry), operand) if entry.name == "minus" => {
+            Some(-literal(&operand[0])?)
+        }
+        _ => None,
+    }
+}
+
+fn need(family: &str, position: usize, arguments: &[Expr]) -> Option<Need> {
+    if (family, position) == ("uniform", 0) {
+        return Some(Need::Within(literal(&arguments[1])?, literal(&arguments[2])?));
+    }
+    match needs(family).as_bytes().get(position)? {
+        b'+' => Some(Need::Within(0.0, f64::INFINITY)),
+        b'p' => Some(Need::Within(0.0, 1.0)),
+        b's' => Some(Need::Simplex),
+        _ => None,
+    }
+}
+
+/// A bound that is not a literal is trusted.
+fn is_met(need: Need, constraint: &Constraint<Expr>) -> bool {
+    let (low, high) = match (need, constraint) {
+        (_, Constraint::Structure(structure)) => {
+            return !matches!(structure, Structure::Ordered | Structure::SumToZero);
+        }
+        (Need::Simplex, _) => return false,
+        (Need::Within(low, high), _) => (low, high),
+    };
+    let Constraint::Bounds { lower, upper } = constraint else { return false };
+    let above = lower.as_ref().is_some_and(|bound| literal(bound).is_none_or(|x| x >= low));
+    let below = upper.as_ref().is_some_and(|bound| literal(bound).is_none_or(|x| x <= high));
+    above && (below || high == f64::INFINITY)
+}
+
+fn describe(need: Need) -> (String, String) {
+    match need {
+        Need::Simplex => ("a simplex".into(), "as a `simplex`".into()),
+        Need::Within(_, f64::INFINITY) => ("positive".into(), "with `<lower=0>`".into()),
+        Need::Within(low, high) => {
+            let (low, high) = (show(low.into()), show(high.into()));
+            (format!("between {low} and {high}"), format!("with `<lower={low}, upper={high}>`"))
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Ways through a typed program that need no recursion.
+
+use hmcc_parser::Span;
+
+use super::{
+    Access, Expr, ExprKind, Index, Pattern, Place, Printed, Slot, Statement, StatementKind,
+};
+use crate::shape::{Constraint, Element, Shape};
+
+impl Expr {
+    /// The expressions directly inside this one.
+    pub fn children(&self) -> Vec<&Expr> {
+        use ExprKind::*;
+        match &self.kind {
+            Int(_) | Real(_) | Variable(_) | Function(_) | Target => Vec::new(),
+            Promote(operand) => vec![operand],
+            Call(_, items) | Array(items) | Row(items) | Tuple(items) => items.iter().collect(),
+            And(left, right) | Or(left, right) => vec![left, right],
+            Conditional(parts) => parts.iter().collect(),
+            Access(base, access) => [&**base].into_iter().chain(access.indexes()).collect(),
+        }
+    }
+
+    /// This expression and all those inside it, each before its operands.
+    pub fn walk(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.children().into_iter().rev());
+            Some(next)
+        })
+    }
+
+    /// The variables that the expression reads, with the place of each mention.
+    pub fn variables(&self) -> impl Iterator<Item = (Slot, Span)> {
+        self.walk().filter_map(|part| match part.kind {
+            ExprKind::Variable(slot) => Some((slot, part.span)),
+            _ => None,
+        })
+    }
+}
+
+impl Access {
+    /// The expressions between the brackets.
+    pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
+        let indices = if let Access::Index(indices) = self { &indices[..] } else { &[] };
+        let ends = indices.iter().flat_map(|index| match index {
+            Index::Single(value) | Index::Many(value) => [Some(value), None],
+            Index::Range(from, to) => [from.as_ref(), to.as_ref()],
+        });
+        ends.flatten()
+    }
+}
+
+impl Pattern {
+    /// The places that these patterns assign to, in order.
+    pub fn places(patterns: &[Pattern]) -> Vec<&Place> {
+        let places = patterns.iter().flat_map(|pattern| match pattern {
+            Pattern::Place(place) => vec![place],
+            Pattern::Tuple(inner) => Self::places(inner),
+        });
+        places.collect()
+    }
+}
+
+impl Statement {
+    /// These statements and all those inside them, in the program's order.
+    pub fn walk(block: &[Statement]) -> impl Iterator<Item = &Statement> {
+        use StatementKind::*;
+        let mut pending: Vec<_> = block.iter().rev().collect();
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            match &next.kind {
+                If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise).rev()),
+                While(_, body) | For { body, .. } | ForEach { body, .. } | Block(body) => {
+                    pending.extend(body.iter().rev())
+                }
+                _ => {}
+            }
+            Some(next)
+        })
+    }
+
+    /// The statement's own expressions, without those of the statements inside it.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        use StatementKind::*;
+        match &self.kind {
+            Declare(declared) => {
+                declared.shape.expressions().into_iter().chain(&declared.value).collect()
+            }
+            Assign(place, value) => place.indexes().chain([value]).collect(),
+            Unpack(patterns, value) => Pattern::places(patterns)
+                .into_iter()
+                .flat_map(Place::indexes)
+                .chain([value])
+                .collect(),
+            Target(value) | Jacobian(value) | If(value, ..) | While(value, _) => vec![value],
+            Tilde(tilde) => {
+                let bounds = tilde.truncation.iter().flat_map(|t| t.lower.iter().chain(&t.upper));
+                tilde.arguments.iter().chain(bounds).collect()
+            }
+            Call(_, arguments) => arguments.iter().collect(),
+            For { first, last, .. } => vec![first, last],
+            ForEach { container, .. } => vec![container],
+            Return(value) => value.iter().collect(),
+            Print(pieces) | Reject(pieces) | FatalError(pieces) => pieces
+                .iter()
+                .filter_map(
+                    |piece| if let Printed::Value(value) = piece { Some(value) } else { None },
+                )
+                .collect(),
+            Block(_) | Break | Continue => Vec::new(),
+        }
+    }
+}
+
+impl Place {
+    /// The expressions in all of its brackets.
+    pub fn indexes(&self) -> impl Iterator<Item = &Expr> {
+        self.path.iter().flat_map(Access::indexes)
+    }
+}
+
+impl Shape<Expr, Expr> {
+    /// Its sizes and bounds, and those of its fields.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let mut all: Vec<_> = self.dims.iter().collect();
+        match &self.element {
+            Element::Int | Element::Real => {}
+            Element::Vector(size) | Element::RowVector(size) => all.push(size),
+            Element::Matrix(rows, columns) => all.extend([rows, columns]),
+            Element::Tuple(fields) => all.extend(fields.iter().flat_map(Shape::expressions)),
+        }
+        if let Constraint::Bounds { lower: a, upper: b }
+        | Constraint::Affine { offset: a, multiplier: b } = &self.constraint
+        {
+            all.extend(a.iter().chain(b));
+        }
+        all
+    }
+}
