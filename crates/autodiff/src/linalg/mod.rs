@@ -1,1 +1,76 @@
-//! Dense linear algebra as blocks, with reverse rules.
+//! Dense linear algebra on matrices of [`Real`] numbers.
+//!
+//! Nothing here fails. Where a matrix is singular, indefinite or not finite the result holds NaN,
+//! for the caller to guard. Sizes that do not fit are the caller's bug.
+
+mod cholesky;
+mod eigen;
+mod exponential;
+mod lu;
+mod qr;
+mod routine;
+mod svd;
+mod triangular;
+mod tridiagonal;
+
+use nalgebra::DMatrix;
+
+pub use cholesky::cholesky;
+pub use eigen::symmetric_eigen;
+pub use exponential::exponential;
+pub use lu::{determinant, log_determinant, solve};
+pub use qr::Qr;
+pub use svd::{pseudo_inverse, svd};
+pub use triangular::{solve_lower, solve_lower_transposed};
+
+use crate::{Real, product};
+
+type Matrix = DMatrix<Real>;
+
+/// Up to this many rows, triangular work is faster as plain arithmetic than as a block.
+const UNROLLED_ROWS: usize = 12;
+
+/// The identity matrix.
+pub fn identity(size: usize) -> Matrix {
+    Matrix::from_fn(size, size, |i, j| f64::from(i == j).into())
+}
+
+/// `a` with zeros above its diagonal.
+pub fn lower_triangle(a: &Matrix) -> Matrix {
+    a.map_with_location(|i, j, x| if i < j { Real::ZERO } else { x })
+}
+
+/// The symmetric matrix that has the lower triangle of the square matrix `a`.
+pub fn mirrored(a: &Matrix) -> Matrix {
+    a.map_with_location(|i, j, _| a[(i.max(j), i.min(j))])
+}
+
+/// `a * a'`, exactly symmetric.
+pub fn gram(a: &Matrix) -> Matrix {
+    mirrored(&product(a, &a.transpose()))
+}
+
+/// The sum of products, without those that have a known zero, so that sparsity is kept.
+fn sparse_dot(pairs: impl Iterator<Item = (Real, Real)>) -> Real {
+    Real::dot(pairs.filter(|&(a, b)| a != Real::ZERO && b != Real::ZERO))
+}
+
+/// `x / divisor`, where the divisor serves many times and is best inverted once.
+fn quotient(x: Real, divisor: Real, reciprocal: Real) -> Real {
+    match divisor.known() {
+        Some(_) => x / divisor,
+        None if x == Real::ZERO => x,
+        None => x * reciprocal,
+    }
+}
+
+/// The adjoint of a lower triangle, given that of the symmetric matrix that mirrors it.
+fn fold_onto_lower(adjoint: &Matrix) -> Matrix {
+    lower_triangle(
+        &adjoint.map_with_location(|i, j, x| if i > j { x + adjoint[(j, i)] } else { x }),
+    )
+}
+
+fn all_zero(adjoints: &[Real]) -> bool {
+    adjoints.iter().all(|&x| x == Real::ZERO)
+}

@@ -1,0 +1,79 @@
+//! Eigenvalues and eigenvectors of a symmetric matrix. The derivatives are from Giles, "An extended
+//! collection of matrix derivative results", 2008.
+
+use super::routine::{Routine, joined, square};
+use super::tridiagonal::diagonalise;
+use super::{Matrix, all_zero, lower_triangle, mirrored};
+use crate::{Real, product};
+
+/// The ascending eigenvalues of the symmetric matrix with the lower triangle of `a`, and its
+/// eigenvectors as columns.
+///
+/// The eigenvectors of a repeated eigenvalue have no derivative. They are taken not to turn into
+/// one another.
+pub fn symmetric_eigen(a: &Matrix) -> (Vec<Real>, Matrix) {
+    let size = a.nrows();
+    let outputs = Eigen { size }.apply(&[&lower_triangle(a)]);
+    (outputs[..size].to_vec(), square(&outputs[size..], size))
+}
+
+#[derive(Debug)]
+struct Eigen {
+    size: usize,
+}
+
+impl Routine for Eigen {
+    fn identity(&self) -> (&'static str, [usize; 3]) {
+        ("symmetric eigen", [self.size, 0, 0])
+    }
+
+    fn outputs(&self) -> usize {
+        self.size * (self.size + 1)
+    }
+
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        let (values, vectors) = outputs.split_at_mut(self.size);
+        if !diagonalise(inputs, values, vectors, work) {
+            outputs.fill(f64::NAN);
+        }
+    }
+
+    fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
+        let (values, vectors) = (&outputs[..self.size], square(&outputs[self.size..], self.size));
+        let mut da = square(direction, self.size);
+        da.fill_upper_triangle_with_lower_triangle();
+        let inner = vectors.tr_mul(&da) * &vectors;
+        let turn = inner.map_with_location(|i, j, x| {
+            if values[i] == values[j] { 0.0 } else { x / (values[j] - values[i]) }
+        });
+        [inner.diagonal().as_slice(), (vectors * turn).as_slice()].concat()
+    }
+
+    fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let ((values, vectors), (values_bar, vectors_bar)) =
+            (outputs.split_at(self.size), adjoints.split_at(self.size));
+        let vectors = square(vectors, self.size);
+        // This is `vectors` times twice the symmetric adjoint in the basis of eigenvectors.
+        let left = if all_zero(vectors_bar) {
+            vectors.map_with_location(|_, j, x| x * (2.0 * values_bar[j]))
+        } else {
+            let turn = product(&vectors.transpose(), &square(vectors_bar, self.size));
+            let inner = turn.map_with_location(|i, j, x| {
+                if i <= j {
+                    return if i == j { 2.0 * values_bar[i] } else { Real::ZERO };
+                }
+                let gap = values[j] - values[i];
+                gap.select((x - turn[(j, i)]) / gap, 0.0)
+            });
+            product(&vectors, &mirrored(&inner))
+        };
+        let twice = product(&left, &vectors.transpose());
+        joined(&[&lower_triangle(
+            &twice.map_with_location(|i, j, x| if i == j { 0.5 * x } else { x }),
+        )])
+    }
+
+    fn cost(&self) -> usize {
+        9 * self.size.pow(3)
+    }
+}

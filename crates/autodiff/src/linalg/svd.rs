@@ -1,0 +1,176 @@
+//! The thin singular value decomposition, with the derivatives of Townsend, "Differentiating the
+//! singular value decomposition", 2016, and the pseudo-inverse, with those of Golub and Pereyra, 1973.
+
+use nalgebra::{DMatrix, Dyn, SVD};
+
+use super::routine::{Routine, joined, split};
+use super::{Matrix, all_zero};
+use crate::{Real, product};
+
+/// `(u, d, v)` with `a = u * diag(d) * v'` and `d` descending. The element of largest magnitude in
+/// each column of `v` is positive.
+pub fn svd(a: &Matrix) -> (Matrix, Vec<Real>, Matrix) {
+    let routine = Svd { rows: a.nrows(), columns: a.ncols() };
+    let [d, u, v] = split(&routine.apply(&[a]), routine.parts());
+    (u, d.as_slice().to_vec(), v)
+}
+
+/// The Moore-Penrose inverse. Its derivative is the one that keeps the rank.
+pub fn pseudo_inverse(a: &Matrix) -> Matrix {
+    let (rows, columns) = a.shape();
+    Matrix::from_vec(columns, rows, PseudoInverse { rows, columns }.apply(&[a]))
+}
+
+fn decompose(a: &[f64], rows: usize, columns: usize) -> Option<SVD<f64, Dyn, Dyn>> {
+    let a =
+        a.iter().all(|x| x.is_finite()).then(|| DMatrix::from_column_slice(rows, columns, a))?;
+    SVD::try_new(a, true, true, 5.0 * f64::EPSILON, 100 * rows.min(columns))
+}
+
+fn plus(a: &Matrix, b: &Matrix) -> Matrix {
+    a.zip_map(b, |a, b| a + b)
+}
+
+/// `x - a * (b * x)`.
+fn residual(x: &Matrix, a: &Matrix, b: &Matrix) -> Matrix {
+    x.zip_map(&product(a, &product(b, x)), |x, y| x - y)
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Svd {
+    rows: usize,
+    columns: usize,
+}
+
+impl Svd {
+    fn rank(&self) -> usize {
+        self.rows.min(self.columns)
+    }
+
+    fn parts(&self) -> [(usize, usize); 3] {
+        [(self.rank(), 1), (self.rows, self.rank()), (self.columns, self.rank())]
+    }
+}
+
+impl Routine for Svd {
+    fn identity(&self) -> (&'static str, [usize; 3]) {
+        ("svd", [self.rows, self.columns, 0])
+    }
+
+    fn outputs(&self) -> usize {
+        self.rank() * (1 + self.rows + self.columns)
+    }
+
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
+        let Some(SVD { u: Some(mut u), v_t: Some(v_t), singular_values }) =
+            decompose(inputs, self.rows, self.columns)
+        else {
+            return outputs.fill(f64::NAN);
+        };
+        let mut v = v_t.transpose();
+        for (mut u, mut v) in u.column_iter_mut().zip(v.column_iter_mut()) {
+            if v[v.iamax()] < 0.0 {
+                u.neg_mut();
+                v.neg_mut();
+            }
+        }
+        outputs.copy_from_slice(&[singular_values.as_slice(), u.as_slice(), v.as_slice()].concat());
+    }
+
+    fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
+        let ([d, u, v], [da]) =
+            (split(outputs, self.parts()), split(direction, [(self.rows, self.columns)]));
+        let side = |u: &DMatrix<f64>, moved: DMatrix<f64>| {
+            let p = u.tr_mul(&moved);
+            let turn = p.map_with_location(|i, j, x| match d[j] * d[j] - d[i] * d[i] {
+                0.0 => 0.0,
+                gap => (x * d[j] + p[(j, i)] * d[i]) / gap,
+            });
+            let outside = (moved - u * &p)
+                .map_with_location(|_, j, x| if u.is_square() { 0.0 } else { x / d[j] });
+            u * turn + outside
+        };
+        let (du, dv) = (side(&u, &da * &v), side(&v, da.tr_mul(&u)));
+        [(u.tr_mul(&da) * v).diagonal().as_slice(), du.as_slice(), dv.as_slice()].concat()
+    }
+
+    fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let ([d, u, v], [d_bar, u_bar, v_bar]) =
+            (split(outputs, self.parts()), split(adjoints, self.parts()));
+        let side = |u: &Matrix, u_bar: &Matrix, v: &Matrix| {
+            if all_zero(u_bar.as_slice()) {
+                return Matrix::from_element(u.nrows(), v.nrows(), Real::ZERO);
+            }
+            let p = product(&u.transpose(), u_bar);
+            let turn = p.map_with_location(|i, j, x| {
+                let gap = if i == j { Real::ZERO } else { d[j].square() - d[i].square() };
+                gap.select((x - p[(j, i)]) * d[j] / gap, 0.0)
+            });
+            let mut left = product(u, &turn);
+            if !u.is_square() {
+                left = plus(
+                    &left,
+                    &residual(u_bar, u, &u.transpose()).map_with_location(|_, j, x| x / d[j]),
+                );
+            }
+            product(&left, &v.transpose())
+        };
+        let stretch = product(&u.map_with_location(|_, j, x| x * d_bar[j]), &v.transpose());
+        joined(&[&plus(&stretch, &plus(&side(&u, &u_bar, &v), &side(&v, &v_bar, &u).transpose()))])
+    }
+
+    fn cost(&self) -> usize {
+        20 * self.rows * self.columns * self.rank()
+    }
+}
+
+#[derive(Debug)]
+struct PseudoInverse {
+    rows: usize,
+    columns: usize,
+}
+
+impl Routine for PseudoInverse {
+    fn identity(&self) -> (&'static str, [usize; 3]) {
+        ("pseudo-inverse", [self.rows, self.columns, 0])
+    }
+
+    fn outputs(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
+        let inverse = decompose(inputs, self.rows, self.columns).and_then(|svd| {
+            let negligible =
+                svd.singular_values[0] * f64::EPSILON * self.rows.max(self.columns) as f64;
+            svd.pseudo_inverse(negligible).ok()
+        });
+        match inverse {
+            Some(inverse) => outputs.copy_from_slice(inverse.as_slice()),
+            None => outputs.fill(f64::NAN),
+        }
+    }
+
+    fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
+        let [a, da] =
+            [inputs, direction].map(|x| DMatrix::from_column_slice(self.rows, self.columns, x));
+        let x = DMatrix::from_column_slice(self.columns, self.rows, outputs);
+        let (left, right) = (&x * x.transpose() * da.transpose(), da.tr_mul(&x.transpose()) * &x);
+        joined(&[&(&left - &left * &a * &x + &right - &x * &a * &right - &x * da * &x)])
+    }
+
+    fn pull_back(&self, inputs: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let a = Matrix::from_column_slice(self.rows, self.columns, inputs);
+        let [x, x_bar] =
+            [outputs, adjoints].map(|x| Matrix::from_column_slice(self.columns, self.rows, x));
+        let x_t = x.transpose();
+        let left = product(&product(&residual(&x_bar.transpose(), &a, &x), &x), &x_t);
+        let right = product(&product(&residual(&x_bar, &x, &a), &x_t), &x).transpose();
+        let within = product(&product(&x_t, &x_bar), &x_t);
+        joined(&[&plus(&left, &right).zip_map(&within, |outside, within| outside - within)])
+    }
+
+    fn cost(&self) -> usize {
+        Svd { rows: self.rows, columns: self.columns }.cost()
+    }
+}
