@@ -1,5 +1,51 @@
-//! Products, decompositions, solves and covariance kernels.
+//! Products, decompositions, solves, covariance kernels and sparse matrices.
 
-use super::Library;
+mod decompositions;
+mod kernels;
+mod products;
+mod solves;
+mod sparse;
 
-pub(super) fn register(_library: &mut Library) {}
+use hmcc_autodiff::Real;
+
+pub(super) use solves::log_diagonal_sum;
+
+use super::containers::{matching, sequence};
+use super::{Call, Library};
+use crate::stop::Result;
+use crate::types::Type;
+use crate::value::{Matrix, Value};
+
+pub(super) fn register(library: &mut Library) {
+    products::register(library);
+    solves::register(library);
+    decompositions::register(library);
+    kernels::register(library);
+    sparse::register(library);
+}
+
+/// A matrix as the call's type, which may be a vector, a row vector or a real.
+fn shaped(call: &Call, x: Matrix) -> Value {
+    match call.result {
+        Type::Matrix => x.into(),
+        Type::Real => x[0].into(),
+        ty => sequence(ty, Vec::from(x.data)),
+    }
+}
+
+/// The product of two named matrices, if their sizes fit.
+fn product(call: &Call, (left, a): (&str, &Matrix), (right, b): (&str, &Matrix)) -> Result<Matrix> {
+    matching(
+        &format!("the columns of {left}"),
+        a.ncols(),
+        &format!("the rows of {right}"),
+        b.nrows(),
+    )?;
+    call.elements(&[a.nrows(), b.ncols()])?;
+    Ok(hmcc_autodiff::product(a, b))
+}
+
+/// The sum of products of two equally long lists.
+pub(super) fn dot(a: &[Real], b: &[Real]) -> Real {
+    Real::dot(a.iter().copied().zip(b.iter().copied()))
+}
