@@ -1,0 +1,88 @@
+//! Integrals and algebraic equations.
+
+use hmcc_autodiff::solvers::{find_root, integrate};
+use hmcc_autodiff::{Interval, Real};
+
+use super::closure::{Closure, gave_up};
+use super::{DATA, setting};
+use crate::constraint::check;
+use crate::library::{Call, Library};
+use crate::stop::Result;
+use crate::value::{Value, show};
+
+pub(super) fn register(library: &mut Library) {
+    let arguments = format!("function f, real a, real b, array[] real theta, {DATA}");
+    let signatures =
+        format!("({arguments}) -> real; ({arguments}, data real relative_tolerance) -> real");
+    let doc = "The integral of `f(x, xc, theta, x_r, x_i)` from `a` to `b`, where `xc` is the nearer limit less `x`.";
+    library.function("integrate_1d", &signatures, doc, integral);
+
+    let settings = "data real step_tolerance, data real function_tolerance";
+    for (name, old_name, steps) in
+        [("solve_newton", "algebra_solver_newton", 200.0), ("solve_powell", "algebra_solver", 1e3)]
+    {
+        let doc = "A root of `f(y, ...)` near `guess`, by Newton's method with a line search.";
+        library.function(name, "(function f, vector guess, ...) -> vector", doc, move |call| {
+            root(call, steps, None, &call.args[2..])
+        });
+        let signature =
+            format!("(function f, vector guess, {settings}, int max_steps, ...) -> vector");
+        let doc = format!(
+            "`{name}` with the largest residual to accept, and its most steps. It does not use `step_tolerance`."
+        );
+        library.function(&format!("{name}_tol"), &signature, &doc, move |call| {
+            root(call, steps, Some(2), &call.args[5..])
+        });
+
+        let old = format!("function f, vector guess, vector theta, {DATA}");
+        let signatures =
+            format!("({old}) -> vector; ({old}, {settings}, data real max_steps) -> vector");
+        let doc = format!("The older form of `{name}`, for `f(y, theta, x_r, x_i)`.");
+        library.function(old_name, &signatures, &doc, move |call| {
+            root(call, steps, Some(5), &call.args[2..5])
+        });
+    }
+}
+
+fn integral(call: &mut Call) -> Result<Value> {
+    let (a, b, tolerance) = (
+        call.real(1),
+        call.real(2),
+        setting(call, Some(6), "relative_tolerance", f64::EPSILON.sqrt())?,
+    );
+    call.require_within(b - a, Interval::NON_NEGATIVE, || {
+        format!("the limits {} and {} do not make a range", show(a), show(b))
+    })?;
+    let unbounded = [a, b].iter().any(|limit| limit.known().is_some_and(f64::is_infinite));
+    let closure = Closure::new(call, &call.args[3..6], 0)?;
+    let own = closure.parameters.len();
+    let system = closure.system(call, 2, 1, move |inputs| {
+        vec![inputs[own].into(), if unbounded { Real::NAN } else { inputs[own + 1] }.into()]
+    })?;
+    Ok(integrate(system, a, b, &closure.parameters, tolerance).map_err(gave_up)?.into())
+}
+
+/// `settings` is where the three settings begin among the arguments.
+fn root(
+    call: &mut Call,
+    max_steps: f64,
+    settings: Option<usize>,
+    handed_on: &[Value],
+) -> Result<Value> {
+    let tolerance = setting(call, settings.map(|first| first + 1), "function_tolerance", 1e-6)?;
+    let max_steps = setting(call, settings.map(|first| first + 2), "max_steps", max_steps)? as u64;
+    let guess = call.args[1].reals();
+    check::each(call, "guess", &guess, Interval::FINITE)?;
+    let unknowns = guess.len();
+    if unknowns == 0 {
+        return Ok(Value::vector([]));
+    }
+    let closure = Closure::new(call, handed_on, unknowns)?;
+    call.elements(&[unknowns, unknowns + closure.parameters.len()])?;
+    let system = closure.system(call, 0, unknowns, move |inputs| {
+        vec![Value::vector(inputs[..unknowns].iter().copied())]
+    })?;
+    Ok(Value::vector(
+        find_root(system, &guess, &closure.parameters, tolerance, max_steps).map_err(gave_up)?,
+    ))
+}
