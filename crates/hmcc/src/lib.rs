@@ -1,1 +1,40 @@
-//! A probabilistic programming language that compiles a model with its data and samples it.
+//! Samples an hmcc or Stan program: the compiler and the sampler, joined to files.
+//!
+//! [`Inputs`] are a checked program and its data. A [`Run`] compiles them and streams draws into a
+//! run folder, and a [`StoredRun`] reads that folder again. Both give a [`Summary`] with a verdict.
+//!
+//! ```
+//! use hmcc::{Destination, Inputs, Run, RunOptions, Source, Trust};
+//! use std::sync::atomic::AtomicBool;
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = scratch.path().join("bell");
+//! let source = Source::new("bell.hmc", "parameters { real x; } model { x ~ normal(3, 1); }")?;
+//! let inputs = Inputs::new(source);
+//! let run = Run::new(&inputs, RunOptions::new(Destination::Folder(folder)))?;
+//! let summary = run.sample(&|_chain, _progress| {}, &AtomicBool::new(false))?.summary()?;
+//! assert_eq!(summary.verdict.trust, Trust::Sound);
+//! assert!((summary.row("x").unwrap().statistics.mean - 3.0).abs() < 0.1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod folder;
+mod inputs;
+mod layout;
+mod parallel;
+mod run;
+mod sampling;
+mod summary;
+
+pub use error::Error;
+pub use folder::{Destination, Manifest, Outcome, StoredRun};
+pub use hmcc_compiler as compiler;
+pub use hmcc_inference as inference;
+pub use inputs::{Inputs, Source, read_data};
+pub use layout::{Block, Layout, Variable};
+pub use run::{Fit, Run, RunOptions};
+pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
+pub use summary::{
+    Check, Finding, Row, Show, Summary, Transitions, Trust, Verdict, counted, grouped, wrapped,
+};

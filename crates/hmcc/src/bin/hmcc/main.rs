@@ -1,0 +1,89 @@
+//! The `hmcc` command.
+
+mod check;
+mod eval;
+mod model;
+mod output;
+mod progress;
+mod report;
+mod run;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::json;
+
+use output::Output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hmcc run model.hmc --data survey.json
+  hmcc summary hmcc-runs/model-1 --show beta
+  hmcc check model.hmc --explain";
+
+/// Bayesian inference for programs in Stan's language, with no compiler toolchain
+#[derive(Parser)]
+#[command(name = "hmcc", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as one JSON document
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sample a model, write a run folder, and print a summary and a verdict
+    Run(Box<run::Args>),
+    /// Print the summary and verdict of a stored run
+    Summary(summary::Args),
+    /// Look for faults in a model, and in its data if there is any
+    Check(check::Args),
+    /// Print the log density, gradient and outputs at given points, as JSON
+    Eval(eval::Args),
+}
+
+/// How the command ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    /// The model, the data or a file is at fault.
+    Fault = 1,
+    /// The command line is at fault.
+    Usage = 2,
+    /// Draws were written but must not be trusted.
+    Untrusted = 3,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let output = Output { json: cli.json };
+    let result = match cli.command {
+        Command::Run(args) => run::run(*args, output),
+        Command::Summary(args) => summary::run(args, output),
+        Command::Check(args) => check::run(args, output),
+        Command::Eval(args) => eval::run(args),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| fail(&error, output)) as u8)
+}
+
+fn fail(error: &anyhow::Error, output: Output) -> Status {
+    let (lead, status) = match error.downcast_ref() {
+        Some(hmcc::Error::Model(_)) => ("", Status::Fault),
+        Some(hmcc::Error::Setting(_)) => ("error: ", Status::Usage),
+        _ => ("error: ", Status::Fault),
+    };
+    let message = format!("{lead}{error:#}");
+    output::say(&message);
+    // If standard output is what failed, that has just been said.
+    let _ = output.result(String::new, || json!({ "error": message }));
+    status
+}
+
+/// The number of cores that the process may use.
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,0 +1,92 @@
+//! The options of every command that compiles a model.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hmcc::compiler::{Diagnostic, Kernels, Optimisation, Options, Printer, Program, Settings};
+use hmcc::{Error, Inputs, Source};
+use serde_json::{Value, json};
+
+use crate::output::say;
+
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// The program, a .hmc or .stan file
+    model: PathBuf,
+    /// A JSON data file; may be repeated [default: MODEL.data.json beside the model]
+    #[arg(long, value_name = "FILE", help_heading = "Data")]
+    data: Vec<PathBuf>,
+    /// One data value, such as N=10 or 'y=[1,2]'; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Data")]
+    set: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compiler")]
+pub struct CompilerArgs {
+    /// portable, avx2 or avx512 [default: the fastest that the processor has]
+    #[arg(long, env = "HMCC_KERNELS", value_name = "FAMILY")]
+    kernels: Option<Kernels>,
+    #[arg(long, env = "HMCC_WITHOUT", value_name = "NAMES", value_delimiter = ',')]
+    #[arg(value_parser = optimisations, help = without_help())]
+    without: Vec<Vec<Optimisation>>,
+}
+
+fn optimisations(name: &str) -> Result<Vec<Optimisation>, String> {
+    match name.trim() {
+        "" => Ok(Vec::new()),
+        "all" => Ok(Optimisation::ALL.to_vec()),
+        name => Ok(vec![name.parse()?]),
+    }
+}
+
+fn without_help() -> String {
+    let names: Vec<&str> = Optimisation::ALL.iter().map(|one| one.name()).collect();
+    format!("Switch off optimisations: all, or any of {}", names.join(", "))
+}
+
+impl ModelArgs {
+    pub fn read(&self) -> Result<Inputs, Error> {
+        let mut inputs = Inputs::new(Source::read(&self.model)?);
+        let wants_data = inputs.source.program().data_names().next().is_some();
+        let beside =
+            ["data.json", "data.csv"].map(|extension| self.model.with_extension(extension));
+        let beside = beside.iter().find(|path| wants_data && self.data.is_empty() && path.exists());
+        self.data.iter().chain(beside).try_for_each(|path| inputs.add_file(path))?;
+        self.set.iter().try_for_each(|assignment| inputs.add_assignment(assignment))?;
+        Ok(inputs)
+    }
+
+    /// As [`Self::read`], for a command that cannot do without the data.
+    pub fn read_with_data(&self) -> Result<Inputs, Error> {
+        let inputs = self.read()?;
+        if lacks_data(&inputs) {
+            let beside = self.model.with_extension("data.json");
+            say(&format!("note: there is no --data or --set, and no {}", beside.display()));
+        }
+        Ok(inputs)
+    }
+}
+
+/// Whether the program declares data and none at all was given.
+pub fn lacks_data(inputs: &Inputs) -> bool {
+    inputs.origins.is_empty() && inputs.source.program().data_names().next().is_some()
+}
+
+impl CompilerArgs {
+    pub fn settings(&self) -> Settings {
+        let chosen = self.kernels.and_then(|kernels| Settings::default().with_kernels(kernels));
+        self.without.concat().into_iter().fold(chosen.unwrap_or_default(), Settings::without)
+    }
+
+    /// Options with which the program's `print` writes to standard error.
+    pub fn options(&self) -> Options {
+        Options { settings: self.settings(), printer: Printer(Arc::new(say)), ..Options::default() }
+    }
+}
+
+/// A diagnostic's place and reason, as JSON.
+pub fn located(program: &Program, diagnostic: &Diagnostic) -> Value {
+    let (file, line) = diagnostic.span.map(|span| program.locate(span)).unzip();
+    json!({ "file": file, "line": line, "reason": diagnostic.message })
+}

@@ -1,0 +1,227 @@
+//! `hmcc run`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, anyhow};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use hmcc::compiler::Data;
+use hmcc::inference::{Init, MetricChoice, Settings};
+use hmcc::{Destination, Error, Fit, Manifest, Run, RunOptions, StoredRun, counted, read_data};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::model::{CompilerArgs, ModelArgs};
+use crate::output::{Output, say};
+use crate::progress::Bars;
+use crate::{Status, cores, report};
+
+fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+/// Stan's readers take counts as 32-bit integers.
+const MOST: u64 = i32::MAX as u64;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    sampling: Sampling,
+    /// The run folder [default: a new one under hmcc-runs/]
+    #[arg(long, short, value_name = "DIR", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Replace a run that is already in that folder
+    #[arg(long, help_heading = "Output")]
+    force: bool,
+    /// Write only these variables to the CSV files
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Output")]
+    keep: Vec<String>,
+    /// Exit with 0, not 3, when the draws must not be trusted
+    #[arg(long, help_heading = "Output")]
+    no_fail: bool,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sampling", allow_negative_numbers = true)]
+struct Sampling {
+    /// How many chains to run
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = from(1, Manifest::MAX_CHAINS as u64))]
+    chains: usize,
+    /// Run chain K alone, as one job of an array
+    #[arg(long, value_name = "K", requires = "seed", value_parser = from(1, MOST))]
+    chain: Option<usize>,
+    /// Draws after warmup in each chain, before thinning
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = from(1, MOST))]
+    draws: usize,
+    /// Warmup transitions in each chain [default: until the chains have settled]
+    #[arg(long, value_name = "N", value_parser = from(0, MOST))]
+    warmup: Option<usize>,
+    /// Keep one draw in every N
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = from(1, MOST))]
+    thin: usize,
+    /// Write warmup's draws to the CSV files too
+    #[arg(long)]
+    save_warmup: bool,
+    /// Gives the same draws at any number of threads [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = from(1, 4096))]
+    threads: Option<usize>,
+    /// A radius for random starts, or a JSON file of parameters' values; repeat for a file for each chain [default: 2]
+    #[arg(long, value_name = "RADIUS|FILE")]
+    init: Vec<PathBuf>,
+    /// The sampler
+    #[arg(long, value_name = "NAME", default_value = "nuts", value_parser = ["nuts"])]
+    sampler: String,
+    /// The form of the metric that warmup estimates
+    #[arg(long, value_name = "FORM", default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(["auto", "unit", "diag", "dense", "low-rank"]).try_map(metric))]
+    metric: MetricChoice,
+    /// The mean acceptance that the step size aims at, Stan's adapt_delta [default: the sampler's choice]
+    #[arg(long, value_name = "P")]
+    target_accept: Option<f64>,
+    /// The most times that a trajectory doubles
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    max_depth: u32,
+    /// The step size that warmup starts from, and that is kept with --warmup 0
+    #[arg(long, value_name = "SIZE")]
+    step_size: Option<f64>,
+    /// Sample hierarchical parameters just as they are written
+    #[arg(long)]
+    no_centring: bool,
+}
+
+fn metric(name: String) -> serde_json::Result<MetricChoice> {
+    serde_json::from_value(name.into())
+}
+
+fn radius(init: &Path) -> Option<f64> {
+    init.to_str()?.parse().ok()
+}
+
+impl Sampling {
+    fn settings(&self) -> Settings {
+        let radius = self.init.iter().rev().find_map(|init| radius(init));
+        Settings {
+            chains: if self.chain.is_some() { 1 } else { self.chains },
+            first_chain: self.chain.unwrap_or(1),
+            draws: self.draws,
+            warmup: self.warmup,
+            // R's integers end at 2^31.
+            seed: self.seed.unwrap_or_else(|| rand::random_range(1..=MOST)),
+            threads: self.threads.unwrap_or_else(cores),
+            metric: self.metric,
+            target_accept: self.target_accept,
+            max_depth: self.max_depth,
+            step_size: self.step_size,
+            init: Init { radius: radius.unwrap_or(Init::default().radius), points: Vec::new() },
+            thin: self.thin,
+            save_warmup: self.save_warmup,
+            centring: !self.no_centring,
+        }
+    }
+
+    fn init_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.init.iter().filter(|init| radius(init).is_none())
+    }
+}
+
+pub fn run(args: Args, output: Output) -> Result<Status> {
+    let settings = args.sampling.settings();
+    settings.validate().map_err(|why| Error::Setting(why.to_string()))?;
+    let inputs = args.model.read_with_data()?;
+    let init: Vec<Data> =
+        args.sampling.init_files().map(|path| read_data(path)).collect::<Result<_, _>>()?;
+    let destination = match args.output {
+        None => Destination::Under("hmcc-runs".into()),
+        Some(folder) if args.force => Destination::Replace(folder),
+        Some(folder) => Destination::Folder(folder),
+    };
+    let (bars, seed) = (Bars::new(&settings), settings.seed);
+    let (compiler, printer) = (args.compiler.settings(), bars.printer());
+    let options = RunOptions {
+        destination,
+        settings,
+        compiler,
+        printer,
+        init: init.clone(),
+        keep: args.keep,
+    };
+    let signals = Signals::register()?;
+    let run = Run::new(&inputs, options)?;
+    for (path, values) in args.sampling.init_files().zip(&init) {
+        let is_known = |name| run.model().variables().iter().any(|variable| variable.name == name);
+        for name in values.names().filter(|&name| !is_known(name)) {
+            say(&format!("warning: {}: the model has no parameter `{name}`", path.display()));
+        }
+    }
+
+    let folder = run.folder().to_owned();
+    let fit = signals
+        .deferred(|cancel| run.sample(&|chain, progress| bars.update(chain, progress), cancel));
+    drop(bars);
+    let fit = fit.map_err(|error| match error {
+        Error::Fatal { .. } if StoredRun::open(&folder).is_ok_and(|run| run.outcome.is_none()) => {
+            anyhow!(
+                "{}\nThe seed was {seed}. Any draws so far are in {}",
+                error.to_string().trim_end(),
+                folder.display()
+            )
+        }
+        other => other.into(),
+    })?;
+    if fit.stored.finished() {
+        report::print(&fit.stored, &fit.summary()?, args.no_fail, output)
+    } else {
+        interrupted(&fit, output)
+    }
+}
+
+/// Says where the draws are, and spends no time on summarising them.
+fn interrupted(fit: &Fit, output: Output) -> Result<Status> {
+    let folder = fit.stored.folder.display();
+    say(&match fit.draws() {
+        0 => "Interrupted before the first draw.".to_owned(),
+        draws => format!(
+            "Interrupted after {}. To see them: hmcc summary {folder}",
+            counted(draws, "draw")
+        ),
+    });
+    output.result(String::new, || report::run_json(&fit.stored))?;
+    Ok(Status::Interrupted)
+}
+
+/// Ctrl-C and SIGTERM, which end the process at once except while there are draws to save.
+struct Signals {
+    immediate: Arc<AtomicBool>,
+    raised: Arc<AtomicBool>,
+}
+
+impl Signals {
+    fn register() -> std::io::Result<Self> {
+        let signals = Self { immediate: Arc::new(true.into()), raised: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            let status = Status::Interrupted as i32;
+            signal_hook::flag::register_conditional_shutdown(
+                signal,
+                status,
+                signals.immediate.clone(),
+            )?;
+            signal_hook::flag::register(signal, signals.raised.clone())?;
+        }
+        Ok(signals)
+    }
+
+    /// Does `work`, during which a signal only raises the flag that it is given.
+    fn deferred<T>(&self, work: impl FnOnce(&AtomicBool) -> T) -> T {
+        self.immediate.store(false, Ordering::SeqCst);
+        let result = work(&self.raised);
+        self.immediate.store(true, Ordering::SeqCst);
+        result
+    }
+}

@@ -1,0 +1,134 @@
+//! Taking a folder for a run, without harm to anything that is already there.
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::{MANIFEST, Manifest, files, write};
+use crate::Error;
+
+const LOCK: &str = ".hmcc-lock";
+
+/// Where a run goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// A new folder inside this one, named after the model and numbered. A parent that has to be
+    /// made is given a `.gitignore`, since runs hold data.
+    Under(PathBuf),
+    /// This folder, which must not hold a run.
+    Folder(PathBuf),
+    /// This folder, in place of any run that it holds.
+    Replace(PathBuf),
+}
+
+/// The sole right to write a run in a folder. Nothing there changes until [`Claim::clear`], and a
+/// folder that was made for the claim goes again if nothing was written in it.
+#[derive(Debug)]
+pub(crate) struct Claim {
+    folder: PathBuf,
+    made: bool,
+    /// The files of the run to be replaced.
+    old: Vec<String>,
+    _lock: File,
+}
+
+impl Claim {
+    pub fn new(destination: &Destination, manifest: &Manifest) -> Result<Self, Error> {
+        let (folder, made) = match destination {
+            Destination::Under(parent) => (numbered(parent, &manifest.stem())?, true),
+            Destination::Folder(folder) | Destination::Replace(folder) => {
+                (folder.clone(), ensure(folder)?)
+            }
+        };
+        let mut claim = Self { _lock: lock(&folder)?, folder, made, old: Vec::new() };
+        let folder = &claim.folder;
+        if folder.join(MANIFEST).exists() {
+            if !matches!(destination, Destination::Replace(_)) {
+                let problem =
+                    "a run is already there; choose another folder, or replace it with --force";
+                return Err(Error::content(folder, problem));
+            }
+            claim.old = files(&Manifest::read(folder)?);
+        }
+        let old: HashSet<&String> = claim.old.iter().collect();
+        for name in files(manifest).iter().filter(|name| !old.contains(name)) {
+            let path = folder.join(name);
+            if path.symlink_metadata().is_ok() {
+                let problem = "the run would overwrite this file, which is not part of a run; \
+                               choose another folder";
+                return Err(Error::content(&path, problem));
+            }
+        }
+        Ok(claim)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Deletes the files of the run that is being replaced.
+    pub fn clear(&self) -> Result<(), Error> {
+        for path in self.old.iter().map(|name| self.folder.join(name)) {
+            match fs::remove_file(&path) {
+                Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                    return Err(Error::file("delete", &path)(cause));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Claim {
+    /// The lock file stays beside a run: were it deleted, two processes could lock two files.
+    fn drop(&mut self) {
+        if !self.folder.join(MANIFEST).exists() {
+            let _ = fs::remove_file(self.folder.join(LOCK));
+            if self.made {
+                let _ = fs::remove_dir(&self.folder);
+            }
+        }
+    }
+}
+
+/// Makes a folder unless it exists, and says whether it did.
+fn ensure(folder: &Path) -> Result<bool, Error> {
+    let missing = !folder.exists();
+    fs::create_dir_all(folder).map_err(Error::file("create the folder", folder))?;
+    Ok(missing)
+}
+
+/// Makes `parent/stem-N`, with N above any that is there. Only one process can make each.
+fn numbered(parent: &Path, stem: &str) -> Result<PathBuf, Error> {
+    if ensure(parent)? {
+        write(&parent.join(".gitignore"), "# Runs hold the data that they used.\n*\n")?;
+    }
+    let number = |entry: fs::DirEntry| {
+        entry.file_name().to_str()?.strip_prefix(stem)?.strip_prefix('-')?.parse::<u32>().ok()
+    };
+    let entries = fs::read_dir(parent).map_err(Error::file("read", parent))?;
+    let mut last = u64::from(entries.flatten().filter_map(number).max().unwrap_or(0));
+    loop {
+        last += 1;
+        let folder = parent.join(format!("{stem}-{last}"));
+        match fs::create_dir(&folder) {
+            Ok(()) => return Ok(folder),
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+            Err(cause) => return Err(Error::file("create the folder", &folder)(cause)),
+        }
+    }
+}
+
+fn lock(folder: &Path) -> Result<File, Error> {
+    let file = File::options().create(true).write(true).truncate(false).open(folder.join(LOCK));
+    let file = file.map_err(Error::file("write in", folder))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::content(folder, "another run is writing there"))
+        }
+        // Some clusters' file systems have no locks, and runs must work there too.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+    }
+}

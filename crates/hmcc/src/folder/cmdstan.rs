@@ -1,0 +1,116 @@
+//! What CmdStan says of a run, in the words that ArviZ, CmdStanPy and CmdStanR look for.
+
+use hmcc_inference::Adaptation;
+use serde_json::{Value, json};
+
+use super::{Manifest, csv, csv_file};
+
+/// The version of Stan whose language and file layout hmcc follows.
+const STAN: [&str; 3] = ["2", "39", "0"];
+
+pub(super) const WARMUP_ENDS: &str = "# Adaptation terminated";
+
+/// The transitions that a CSV file claims to cover.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lengths {
+    pub warmup: usize,
+    pub draws: usize,
+}
+
+impl Lengths {
+    /// Readers count the saved warmup rows by dividing by `thin`. Some round up and some down, so
+    /// the warmup that they are told is a multiple of it.
+    pub fn new(manifest: &Manifest, warmup: usize, draws: usize) -> Self {
+        let unit = if manifest.saves_warmup() { manifest.settings.thin } else { 1 };
+        Self { warmup: warmup.div_ceil(unit).saturating_mul(unit), draws }
+    }
+}
+
+fn algorithm(manifest: &Manifest) -> &'static str {
+    if manifest.variables.dimension() == 0 { "fixed_param" } else { "hmc" }
+}
+
+/// The comments above the header. They take the same bytes whatever `lengths` are, so that they
+/// can be written again once those are known.
+pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> String {
+    let ([major, minor, patch], settings) = (STAN, &manifest.settings);
+    let Lengths { warmup, draws } = lengths;
+    format!(
+        "# hmcc_version = {version}
+# stan_version_major = {major}
+# stan_version_minor = {minor}
+# stan_version_patch = {patch}
+# model = {model}_model
+# method = sample
+#   sample
+#     num_samples = {draws:<20}
+#     num_warmup = {warmup:<20}
+#     save_warmup = {save_warmup}
+#     thin = {thin}
+#     algorithm = {algorithm}
+#       engine = nuts
+#       max_depth = {max_depth}
+#       metric = diag_e
+#       stepsize = {step_size}
+# id = {chain}
+# init = {radius}
+# random
+#   seed = {seed}
+# num_threads = 1
+",
+        version = manifest.hmcc,
+        model = manifest.stem(),
+        save_warmup = u8::from(manifest.saves_warmup()),
+        thin = settings.thin,
+        algorithm = algorithm(manifest),
+        max_depth = settings.max_depth,
+        step_size = settings.step_size.unwrap_or(1.0),
+        radius = settings.init.radius,
+        seed = settings.seed,
+    )
+}
+
+/// The comments between warmup and the draws. Stan has no low-rank metric, so every metric is
+/// shown by its diagonal.
+pub(super) fn push_adaptation(text: &mut Vec<u8>, adaptation: &Adaptation) {
+    let step_size = adaptation.step_size;
+    let lead = "# Diagonal elements of inverse mass matrix:";
+    text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n{lead}\n# ").bytes());
+    csv::push_row(text, adaptation.metric.inverse_diagonal());
+}
+
+/// The comments after the draws.
+pub(super) fn timing(warmup: f64, sampling: f64) -> String {
+    format!(
+        "# \n#  Elapsed Time: {warmup:.3} seconds (Warm-up)\n\
+         #                {sampling:.3} seconds (Sampling)\n\
+         #                {:.3} seconds (Total)\n# \n",
+        warmup + sampling
+    )
+}
+
+/// The settings once more, since CmdStanPy 2 reads them from JSON and not from the comments.
+pub(super) fn config(manifest: &Manifest, lengths: Lengths) -> Value {
+    let settings = &manifest.settings;
+    json!({
+        "stan_major_version": STAN[0],
+        "stan_minor_version": STAN[1],
+        "stan_patch_version": STAN[2],
+        "model_name": manifest.stem() + "_model",
+        "method": {
+            "value": "sample",
+            "sample": {
+                "num_samples": lengths.draws,
+                "num_warmup": lengths.warmup,
+                "save_warmup": manifest.saves_warmup(),
+                "thin": settings.thin,
+                "algorithm": algorithm(manifest),
+                "max_depth": settings.max_depth,
+                "num_chains": settings.chains,
+            },
+        },
+        "id": settings.first_chain,
+        "random": { "seed": settings.seed },
+        "output": { "file": manifest.chains().map(csv_file).collect::<Vec<_>>().join(",") },
+    })
+}

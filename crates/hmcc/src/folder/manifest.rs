@@ -1,0 +1,137 @@
+//! `run.json`, which says what a run set out to do, and `outcome.json`, which says what it did.
+
+use std::ops::Range;
+use std::path::Path;
+
+use hmcc_compiler::Optimisation;
+use hmcc_inference::{ChainReport, Gradients, Settings};
+use serde::{Deserialize, Serialize};
+
+use super::{MANIFEST, damaged, read_json};
+use crate::inputs::SourceEntry;
+use crate::{Error, Incident, Inputs, Layout};
+
+/// The version of the folder's format. It rises only when an older reader would misread a run.
+const FORMAT: u64 = 1;
+
+/// What a run set out to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    format: u64,
+    /// The version of hmcc that made the run.
+    pub hmcc: String,
+    /// The method that made the draws.
+    pub sampler: String,
+    /// The sampler's settings.
+    pub settings: Settings,
+    /// The family of kernels that computed the gradients.
+    pub kernels: String,
+    /// The optimisations that were switched off.
+    pub without: Vec<String>,
+    pub(super) sources: Vec<SourceEntry>,
+    /// Where the data came from.
+    pub data: Vec<String>,
+    /// The model's output variables.
+    pub variables: Layout,
+}
+
+/// What a run did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// Whether every chain made all its draws.
+    pub finished: bool,
+    /// The time on the clock for warmup and sampling.
+    pub seconds: f64,
+    /// The evaluations of the log density.
+    pub gradients: Gradients,
+    /// Each chain's counts.
+    pub chains: Vec<ChainReport>,
+    /// What went wrong at single points after warmup.
+    pub incidents: Vec<Incident>,
+    /// What the sampler did that a user should know, a sentence each.
+    pub notes: Vec<String>,
+}
+
+impl Manifest {
+    /// The most chains in one run.
+    pub const MAX_CHAINS: usize = 10_000;
+
+    pub(crate) fn new(
+        inputs: &Inputs,
+        compiler: hmcc_compiler::Settings,
+        settings: Settings,
+        variables: Layout,
+    ) -> Self {
+        let without = Optimisation::ALL.iter().filter(|&&one| !compiler.uses(one));
+        Self {
+            format: FORMAT,
+            hmcc: env!("CARGO_PKG_VERSION").to_owned(),
+            sampler: "nuts".to_owned(),
+            settings,
+            kernels: compiler.kernels().name().to_owned(),
+            without: without.map(|one| one.name().to_owned()).collect(),
+            sources: inputs.source.entries().to_vec(),
+            data: inputs.origins.clone(),
+            variables,
+        }
+    }
+
+    /// Refuses settings with which no run can be made.
+    pub(crate) fn validate(settings: &Settings) -> Result<(), Error> {
+        if settings.chains > Self::MAX_CHAINS {
+            return Err(Error::Setting(format!("a run has at most {} chains", Self::MAX_CHAINS)));
+        }
+        settings.validate().map_err(|why| Error::Setting(why.to_string()))
+    }
+
+    pub(super) fn read(folder: &Path) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+            hmcc: String,
+        }
+        let path = folder.join(MANIFEST);
+        let Version { format, hmcc } = read_json(&path)?;
+        if format > FORMAT {
+            let problem = format!(
+                "this run has format {format}, from hmcc {hmcc}, and this hmcc reads up to \
+                 format {FORMAT}; use a newer hmcc"
+            );
+            return Err(Error::content(folder, problem));
+        }
+        let manifest: Self = read_json(&path)?;
+        Self::validate(&manifest.settings).map_err(|why| damaged(&path, why))?;
+        let mut sizes = manifest.variables.0.iter().flat_map(|one| [one.columns, one.coordinates]);
+        if manifest.sources.is_empty() || sizes.any(|size| size > i32::MAX as usize) {
+            return Err(damaged(&path, "it describes no possible model"));
+        }
+        Ok(manifest)
+    }
+
+    /// The name by which the model's file was given.
+    pub fn model(&self) -> &str {
+        &self.sources[0].name
+    }
+
+    /// The model's name, in letters, digits and underscores.
+    pub(crate) fn stem(&self) -> String {
+        let stem = Path::new(self.model()).file_stem().unwrap_or_default().to_string_lossy();
+        stem.chars().take(64).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect()
+    }
+
+    /// The chains' numbers.
+    pub fn chains(&self) -> Range<usize> {
+        self.settings.first_chain..self.settings.first_chain + self.settings.chains
+    }
+
+    /// How many draws of a finished chain thinning keeps.
+    pub fn kept_draws(&self) -> usize {
+        self.settings.draws.div_ceil(self.settings.thin)
+    }
+
+    /// Whether the CSV files begin with warmup's draws. Without parameters there is no warmup.
+    pub(super) fn saves_warmup(&self) -> bool {
+        self.settings.save_warmup && self.variables.dimension() > 0
+    }
+}

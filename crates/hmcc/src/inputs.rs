@@ -1,0 +1,173 @@
+//! A program and its data, read from files.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use hmcc_compiler::{Data, Model, Options, Program, SourceFile};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// More of a source file is never read. The parser's own limit is lower, and has a message.
+const MOST_SOURCE_BYTES: u64 = 64 << 20;
+
+/// A checked program, which remembers what each `#include` found.
+#[derive(Clone, Debug)]
+pub struct Source {
+    program: Program,
+    entries: Vec<SourceEntry>,
+}
+
+/// One file of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SourceEntry {
+    /// Its name in messages.
+    pub name: String,
+    /// For each name after `#include` in it, the index of the file that was found.
+    pub includes: BTreeMap<String, usize>,
+}
+
+impl Source {
+    /// Checks a program that has no `#include`. `name` stands for its file in messages.
+    pub fn new(name: &str, text: &str) -> Result<Self, Error> {
+        Self::check(name, text, |_, _| Err("this program has no folder to look in".to_owned()))
+    }
+
+    /// Reads and checks a program. An included file is sought in the model's folder, and then
+    /// beside the file that includes it.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::check(&path.to_string_lossy(), &read_source(path)?, |name, includer| {
+            let name = name.trim_start_matches('/');
+            let places = [path.with_file_name(name), Path::new(includer).with_file_name(name)];
+            let found = places.iter().find(|place| place.exists()).unwrap_or(&places[0]);
+            let text = read_source(found).map_err(|why| why.to_string())?;
+            Ok(SourceFile::new(found.to_string_lossy(), &text))
+        })
+    }
+
+    /// Checks a stored program again, given the text of each entry.
+    pub(crate) fn restore(entries: &[SourceEntry], texts: &[String]) -> Result<Self, Error> {
+        Self::check(&entries[0].name, &texts[0], |name, includer| {
+            let includer = entries.iter().find(|entry| entry.name == includer);
+            let index = includer.and_then(|entry| entry.includes.get(name));
+            let index =
+                *index.filter(|&&index| index < entries.len()).ok_or("the run did not store it")?;
+            Ok(SourceFile::new(&entries[index].name, &texts[index]))
+        })
+    }
+
+    fn check(
+        name: &str,
+        text: &str,
+        mut find: impl FnMut(&str, &str) -> Result<SourceFile, String>,
+    ) -> Result<Self, Error> {
+        let mut links = Vec::new();
+        let program = Program::with_includes(name, text, &mut |name, includer| {
+            find(name, includer)
+                .inspect(|file| links.push([includer, name, &file.name].map(String::from)))
+        })?;
+        let index = |name: &str| program.files().iter().position(|file| file.name == name);
+        let entry = |file: &SourceFile| {
+            let own = links.iter().filter(|[includer, ..]| *includer == file.name);
+            let includes = own.filter_map(|[_, name, found]| Some((name.clone(), index(found)?)));
+            SourceEntry { name: file.name.clone(), includes: includes.collect() }
+        };
+        Ok(Self { entries: program.files().iter().map(entry).collect(), program })
+    }
+
+    /// The program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub(crate) fn entries(&self) -> &[SourceEntry] {
+        &self.entries
+    }
+}
+
+/// Comments in old files are often in Latin-1, and nothing else in a program may leave ASCII.
+fn read_source(path: &Path) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes));
+    read.map_err(Error::file("read", path))?;
+    Ok(decoded(bytes))
+}
+
+/// Text in UTF-8, or in the UTF-16 with a byte-order mark that Windows' shell writes.
+fn decoded(bytes: Vec<u8>) -> String {
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes)
+                .unwrap_or_else(|not| String::from_utf8_lossy(not.as_bytes()).into());
+        }
+    };
+    String::from_utf16_lossy(
+        &bytes[2..].as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>(),
+    )
+}
+
+/// Reads a file of named values in Stan's JSON format.
+pub fn read_data(path: &Path) -> Result<Data, Error> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if ["csv", "tsv", "r"].iter().any(|other| extension == *other) {
+        return Err(Error::content(path, r#"data must be JSON, such as {"N": 2, "y": [1.5, 3]}"#));
+    }
+    let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
+    Ok(Data::from_json(&path.to_string_lossy(), &decoded(bytes))?)
+}
+
+/// A program with the data for it.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    /// The program.
+    pub source: Source,
+    /// The data.
+    pub data: Data,
+    /// The files and assignments that the data came from.
+    pub origins: Vec<String>,
+}
+
+impl Inputs {
+    /// A program with no data yet.
+    pub fn new(source: Source) -> Self {
+        Self { source, data: Data::default(), origins: Vec::new() }
+    }
+
+    /// Adds a file's values. Those that the program does not declare are ignored.
+    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        self.data.merge(read_data(path)?);
+        self.origins.push(path.to_string_lossy().into_owned());
+        Ok(())
+    }
+
+    /// Adds one value, written `NAME=JSON`. The program must declare the name.
+    pub fn add_assignment(&mut self, assignment: &str) -> Result<(), Error> {
+        let data =
+            Data::from_assignment(assignment).map_err(|why| Error::Setting(why.to_string()))?;
+        let declared: Vec<&str> = self.source.program.data_names().collect();
+        if let Some(name) = data.names().find(|name| !declared.contains(name)) {
+            let has = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
+            return Err(Error::Setting(format!(
+                "the model declares no data `{name}`; it declares {has}"
+            )));
+        }
+        self.data.merge(data);
+        self.origins.push(assignment.to_owned());
+        Ok(())
+    }
+
+    /// Binds the program to the data.
+    pub fn compile(&self, options: &Options) -> Result<Model, Error> {
+        Ok(Model::new(&self.source.program, &self.data, options)?)
+    }
+
+    /// Writes the values that the program declares, as JSON.
+    pub(crate) fn write_data(&self, to: &mut impl Write) -> io::Result<()> {
+        self.data.write_json(self.source.program.data_names(), to)
+    }
+}

@@ -1,0 +1,125 @@
+//! A model's output variables, as far as a run folder must describe them without the model.
+
+use std::ops::Range;
+
+use hmcc_compiler::{Model, Role};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// The output variables, in the order of their columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Layout(pub Vec<Variable>);
+
+/// A variable that has output columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variable {
+    /// Its name.
+    pub name: String,
+    /// Where it is declared.
+    pub block: Block,
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub dims: Vec<usize>,
+    /// How many columns it has.
+    pub columns: usize,
+    /// How many unconstrained coordinates it has.
+    pub coordinates: usize,
+    /// Whether it is in the CSV files.
+    pub kept: bool,
+}
+
+/// A block whose variables are output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    /// `parameters`
+    Parameters,
+    /// `transformed parameters`
+    TransformedParameters,
+    /// `generated quantities`
+    GeneratedQuantities,
+}
+
+impl Layout {
+    /// The variables of a model. Those named in `keep` are kept, or all of them if it is empty.
+    pub fn new(model: &Model, keep: &[String]) -> Result<Self, Error> {
+        let variables = model.variables().iter().map(|variable| Variable {
+            name: variable.name.clone(),
+            block: match variable.role {
+                Role::Parameter => Block::Parameters,
+                Role::Transformed => Block::TransformedParameters,
+                Role::Generated => Block::GeneratedQuantities,
+            },
+            dims: variable.dims(),
+            columns: variable.columns.len(),
+            coordinates: variable.coordinates.len(),
+            kept: keep.is_empty() || keep.contains(&variable.name),
+        });
+        let layout = Self(variables.collect());
+        layout.require(keep)?;
+        Ok(layout)
+    }
+
+    /// Refuses a name that is neither a variable's nor `lp__`.
+    pub(crate) fn require(&self, names: &[String]) -> Result<(), Error> {
+        let known: Vec<&str> = self.0.iter().map(|variable| variable.name.as_str()).collect();
+        match names.iter().find(|name| *name != "lp__" && !known.contains(&name.as_str())) {
+            None => Ok(()),
+            Some(name) => Err(Error::Setting(format!(
+                "the model has no output variable `{name}`; it has {}",
+                [&["lp__"], &known[..]].concat().join(", ")
+            ))),
+        }
+    }
+
+    /// How many unconstrained coordinates there are.
+    pub fn dimension(&self) -> usize {
+        self.0.iter().map(|variable| variable.coordinates).sum()
+    }
+
+    /// Each variable with its columns in a whole row of outputs.
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = (&Variable, Range<usize>)> {
+        self.0.iter().scan(0, |end, variable| {
+            let start = std::mem::replace(end, *end + variable.columns);
+            Some((variable, start..*end))
+        })
+    }
+
+    /// The columns that go into the CSV files.
+    pub(crate) fn kept(&self) -> Columns {
+        Columns(self.ranges().filter(|(variable, _)| variable.kept).map(|(_, at)| at).collect())
+    }
+}
+
+/// Some of the columns of a row.
+#[derive(Clone, Debug)]
+pub(crate) struct Columns(pub Vec<Range<usize>>);
+
+impl Columns {
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Range::len).sum()
+    }
+
+    pub fn of<'a, T>(&'a self, row: &'a [T]) -> impl Iterator<Item = &'a T> {
+        self.0.iter().flat_map(|range| &row[range.clone()])
+    }
+}
+
+/// A CSV column's name as a program spells it: `a.1.2` is `a[1,2]`, and `t:1` is `t.1`.
+pub(crate) fn spelled(column: &str) -> String {
+    let fields = column.split(':').map(|field| match field.split_once('.') {
+        Some((stem, indices)) => format!("{stem}[{}]", indices.replace('.', ",")),
+        None => field.to_owned(),
+    });
+    fields.collect::<Vec<_>>().join(".")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_are_spelled_as_in_a_program() {
+        let spelled = ["mu", "a.1.2", "t:1", "t.3:2.1.4"].map(super::spelled);
+        assert_eq!(spelled, ["mu", "a[1,2]", "t.1", "t[3].2[1,4]"]);
+    }
+}

@@ -1,0 +1,99 @@
+//! Things that go wrong at single points, counted by their place in the program.
+
+use std::collections::BTreeMap;
+
+use hmcc_compiler::{Diagnostic, Model, Program, Rejection, Span};
+use serde::{Deserialize, Serialize};
+
+/// Something that went wrong at one place in the program, at some points after warmup.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Incident {
+    /// What came of it.
+    pub kind: IncidentKind,
+    /// At how many points.
+    pub count: usize,
+    /// `FILE:LINE`, where it is known.
+    pub place: Option<String>,
+    /// The reason at the first such point.
+    pub reason: String,
+}
+
+/// What came of an [`Incident`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IncidentKind {
+    /// The model gave the point no density.
+    Rejection,
+    /// A solver gave up, and the point was rejected.
+    SolverFailure,
+    /// The draw was kept, with NaN for its generated quantities.
+    OutputFailure,
+}
+
+impl Incident {
+    /// The place and the reason, in one line.
+    pub fn cause(&self) -> String {
+        match &self.place {
+            Some(place) => format!("{place}: {}", self.reason),
+            None => self.reason.clone(),
+        }
+    }
+}
+
+/// Why the model rejected a point, at `span` if that is known.
+///
+/// The reason comes from tracing the program as written, which may not overflow where the
+/// simplified graph does.
+pub fn reason(model: &Model, point: &[f64], span: Option<Span>) -> Diagnostic {
+    model.diagnose(point).unwrap_or_else(|| Diagnostic {
+        message: "the log density or its gradient overflows".to_owned(),
+        span,
+        related: Vec::new(),
+        notes: Vec::new(),
+        warning: false,
+    })
+}
+
+/// Counts of incidents, each with its first example.
+#[derive(Debug, Default)]
+pub(crate) struct Tally(BTreeMap<(IncidentKind, Rejection), (usize, Diagnostic)>);
+
+impl Tally {
+    /// Counts one more. `example` is called only for the first of its kind and place.
+    pub fn count(
+        &mut self,
+        kind: IncidentKind,
+        rejection: Rejection,
+        example: impl FnOnce() -> Diagnostic,
+    ) {
+        self.0.entry((kind, rejection)).or_insert_with(|| (0, example())).0 += 1;
+    }
+
+    /// The incidents, the commonest first.
+    pub fn into_incidents(self, program: &Program) -> Vec<Incident> {
+        let describe =
+            |((kind, rejection), (count, example)): ((_, Rejection), (_, Diagnostic))| {
+                let span = example.span.or(rejection.span);
+                let place = span.map(|span| program.locate(span));
+                Incident {
+                    kind,
+                    count,
+                    place: place.map(|(file, line)| format!("{file}:{line}")),
+                    reason: example.message,
+                }
+            };
+        let mut incidents: Vec<Incident> = self.0.into_iter().map(describe).collect();
+        incidents.sort_by_key(|incident| std::cmp::Reverse(incident.count));
+        incidents
+    }
+}
+
+impl FromIterator<Tally> for Tally {
+    fn from_iter<I: IntoIterator<Item = Tally>>(tallies: I) -> Self {
+        let mut all = Tally::default();
+        for (key, (count, example)) in tallies.into_iter().flat_map(|tally| tally.0) {
+            all.0.entry(key).or_insert((0, example)).0 += count;
+        }
+        all
+    }
+}

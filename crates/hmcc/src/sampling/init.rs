@@ -1,0 +1,57 @@
+//! Starting points.
+
+use hmcc_compiler::{Data, Model};
+use hmcc_inference::{Init, Purpose, Stream, Target, stream};
+use rand::RngExt;
+
+use super::ModelTarget;
+use crate::Error;
+
+const ATTEMPTS: usize = 100;
+
+fn random_point(model: &Model, radius: f64, rng: &mut Stream) -> Vec<f64> {
+    (0..model.dimension()).map(|_| radius * rng.random_range(-1.0..1.0)).collect()
+}
+
+/// The first random point that has a finite log density and gradient, with that log density.
+pub fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
+    let mut target = ModelTarget::new(model);
+    let mut gradient = vec![0.0; model.dimension()];
+    let mut rng = stream(0, 0, 0, Purpose::Start);
+    for _ in 0..ATTEMPTS {
+        let point = random_point(model, Init::default().radius, &mut rng);
+        let value = target.log_density(&point, &mut gradient).map_err(super::own_error)?;
+        if value.is_finite() && gradient.iter().all(|slope| slope.is_finite()) {
+            return Ok((point, value));
+        }
+    }
+    Err(target.no_start(ATTEMPTS))
+}
+
+/// The coordinates of the parameters that `values` names, and `None` for those left to the sampler.
+///
+/// A given parameter may have a bound that depends on one that is not given. Its coordinates then
+/// mean the given value only beside one value of the other, so that is drawn here and fixed.
+pub(crate) fn initial_point(
+    model: &Model,
+    values: &Data,
+    radius: f64,
+    rng: &mut Stream,
+) -> Result<Vec<Option<f64>>, Error> {
+    let mut attempt = |radius| {
+        let mut point = random_point(model, radius, rng);
+        model.unconstrain(values, &mut point).map(|()| point)
+    };
+    let point = (1..ATTEMPTS).fold(attempt(radius), |last, _| last.or_else(|_| attempt(radius)));
+    let point = point.map_err(Error::Init)?;
+    let other = attempt(Init::default().radius).ok();
+    let mut given = vec![None; point.len()];
+    for variable in model.variables().iter().filter(|variable| values.contains(&variable.name)) {
+        let own = variable.coordinates.clone();
+        let alone = other.as_ref().is_some_and(|other| other[own.clone()] == point[own.clone()]);
+        for at in if alone { own } else { 0..own.end } {
+            given[at] = Some(point[at]);
+        }
+    }
+    Ok(given)
+}

@@ -1,0 +1,87 @@
+//! Which columns a summary prints, and which it watches. The choice never depends on the terminal,
+//! because the verdict depends on it.
+
+use crate::layout::Columns;
+use crate::{Block, Error, Layout};
+
+/// The most lines that the variables take in a [`Show::Screenful`].
+const LINES: usize = 28;
+
+/// Which variables a summary prints.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Show {
+    /// The first elements of each variable in the CSV files, as many as fit a screen.
+    #[default]
+    Screenful,
+    /// Every element of these variables.
+    Named(Vec<String>),
+    /// Every column.
+    All,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Selection {
+    /// For each variable, how many of its columns are printed, or `None` if it was not asked for.
+    pub printed: Vec<Option<usize>>,
+    /// For each variable, the columns that are diagnosed: all of a parameter's, else those printed.
+    pub watched: Columns,
+}
+
+impl Selection {
+    pub fn new(layout: &Layout, show: &Show) -> Result<Self, Error> {
+        let variables = layout.0.iter();
+        let printed: Vec<Option<usize>> = match show {
+            Show::Screenful => {
+                screenful(&variables.map(|one| one.kept.then_some(one.columns)).collect::<Vec<_>>())
+            }
+            Show::Named(names) => {
+                layout.require(names)?;
+                variables.map(|one| names.contains(&one.name).then_some(one.columns)).collect()
+            }
+            Show::All => variables.map(|one| Some(one.columns)).collect(),
+        };
+        let watched =
+            layout.ranges().zip(&printed).map(|((variable, all), printed)| match variable.block {
+                Block::Parameters => all,
+                _ => all.start..all.start + printed.unwrap_or(0),
+            });
+        Ok(Self { watched: Columns(watched.collect()), printed })
+    }
+}
+
+/// Gives every variable the same number of lines, or fewer if it needs fewer. One that is cut short
+/// spends its last line on saying so. If two lines each are too many, the last variables get none.
+fn screenful(sizes: &[Option<usize>]) -> Vec<Option<usize>> {
+    let fits =
+        |&each: &usize| sizes.iter().flatten().map(|&size| size.min(each)).sum::<usize>() <= LINES;
+    let each = (2..=LINES).rfind(fits).unwrap_or(2);
+    let mut used = 0;
+    let mut share = |size: usize| {
+        used += size.min(each);
+        match size {
+            _ if used > LINES => 0,
+            size if size <= each => size,
+            _ => each - 1,
+        }
+    };
+    sizes.iter().map(|size| size.map(&mut share)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    fn screenful(sizes: &[usize]) -> Vec<usize> {
+        let sizes: Vec<_> = sizes.iter().copied().map(Some).collect();
+        super::screenful(&sizes).into_iter().flatten().collect()
+    }
+
+    #[test]
+    fn small_variables_are_whole_and_large_ones_share_the_rest() {
+        assert_eq!(screenful(&[1, 1, 8]), [1, 1, 8]);
+        assert_eq!(screenful(&[10_000, 1, 0, 3, 500]), [11, 1, 0, 3, 11]);
+    }
+
+    #[test]
+    fn the_last_of_very_many_variables_are_left_out() {
+        assert_eq!(screenful(&[5; 20]), [[1; 14].as_slice(), &[0; 6]].concat());
+    }
+}

@@ -1,0 +1,122 @@
+//! The summary's table, as text.
+
+use super::words::{grouped, listed, wrapped};
+use super::{Row, Summary};
+
+const HEADINGS: [&str; 10] =
+    ["", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"];
+const UNDEFINED: &str = "-";
+
+type Line = [String; HEADINGS.len()];
+
+pub(super) fn table(summary: &Summary) -> String {
+    let mut lines = vec![HEADINGS.map(String::from)];
+    for rows in summary.rows.chunk_by(|a, b| a.variable == b.variable) {
+        let (printed, hidden) = rows.split_at(rows.partition_point(|row| row.printed));
+        lines.extend(printed.iter().map(line));
+        let columns = rows[0].variable.map_or(1, |variable| summary.layout.0[variable].columns);
+        if !printed.is_empty() && printed.len() < columns {
+            lines.push(elision(columns - printed.len(), hidden));
+        }
+    }
+    let mut text = aligned(&lines);
+    let variables = || summary.layout.0.iter().zip(&summary.selection.printed);
+    let left_out =
+        variables().filter(|(variable, printed)| variable.columns > 0 && **printed == Some(0));
+    let left_out: Vec<String> = left_out.map(|(variable, _)| variable.name.clone()).collect();
+    if !left_out.is_empty() {
+        text += &(wrapped("Not shown: ", &listed(&left_out)) + "\n");
+    }
+    if variables()
+        .any(|(variable, printed)| printed.is_some_and(|printed| printed < variable.columns))
+    {
+        text += "For the rest, use `hmcc summary` with --show NAMES or --all.\n";
+    }
+    text
+}
+
+fn line(row: &Row) -> Line {
+    let statistics = &row.statistics;
+    let [low, middle, high] = [0, 1, 2].map(|at| statistics.quantiles[at]);
+    // Heavy tails inflate the standard deviation, and would hide the digits of the quantiles.
+    let spreads =
+        [statistics.sd, (high - low) / 2.0].into_iter().filter(|spread| spread.is_normal());
+    let spread = spreads.reduce(f64::min).unwrap_or(statistics.mean.abs());
+    let [mean, mcse, sd, low, middle, high] =
+        [statistics.mean, statistics.mcse, statistics.sd, low, middle, high]
+            .map(|x| number(x, spread));
+    let [bulk, tail, rhat] = diagnostics(std::slice::from_ref(row));
+    [row.name.clone(), mean, mcse, sd, low, middle, high, bulk, tail, rhat]
+}
+
+/// The line that stands for `count` columns, with the worst diagnostics of those that were watched.
+fn elision(count: usize, hidden: &[Row]) -> Line {
+    let mut line = Line::default();
+    line[0] = format!("({} more)", grouped(count));
+    if !hidden.is_empty() {
+        line[6] = "worst:".to_owned();
+        line[7..].clone_from_slice(&diagnostics(hidden));
+    }
+    line
+}
+
+fn diagnostics(rows: &[Row]) -> [String; 3] {
+    let all = || rows.iter().map(|row| &row.statistics);
+    let shown = |x: f64, decimals| {
+        if x.is_nan() { UNDEFINED.to_owned() } else { format!("{x:.decimals$}") }
+    };
+    [
+        shown(all().map(|one| one.ess_bulk).fold(f64::NAN, f64::min).floor(), 0),
+        shown(all().map(|one| one.ess_tail).fold(f64::NAN, f64::min).floor(), 0),
+        shown(all().map(|one| one.rhat).fold(f64::NAN, f64::max), 3),
+    ]
+}
+
+/// `x` down to the third significant digit of `spread`.
+fn number(x: f64, spread: f64) -> String {
+    let magnitude = |x: f64| if x.is_normal() { x.abs().log10().floor() as i32 } else { 0 };
+    let decimals = 2 - magnitude(spread);
+    match x {
+        _ if x.is_nan() => UNDEFINED.to_owned(),
+        _ if decimals <= 6 && x.abs() < 1e9 && decimals >= -6 => {
+            format!("{x:.*}", decimals.max(0) as usize)
+        }
+        0.0 => "0".to_owned(),
+        _ if (0..4).contains(&magnitude(x)) && decimals > 6 => {
+            format!("{x:.*}", decimals.min(12) as usize)
+        }
+        _ => format!("{x:.*e}", (magnitude(x) + decimals).clamp(1, 12) as usize),
+    }
+}
+
+/// Names to the left and numbers to the right.
+fn aligned(lines: &[Line]) -> String {
+    let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
+    let widths: [usize; HEADINGS.len()] = std::array::from_fn(width);
+    let gap = if widths.iter().sum::<usize>() + 2 * (widths.len() - 1) <= 80 { "  " } else { " " };
+    let mut text = String::new();
+    for line in lines {
+        let numbers =
+            line.iter().zip(widths).skip(1).map(|(cell, width)| format!("{gap}{cell:>width$}"));
+        text += format!("{:1$}{2}", line[0], widths[0], numbers.collect::<String>()).trim_end();
+        text += "\n";
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::number;
+
+    #[test]
+    fn numbers_keep_the_digits_that_their_spread_warrants() {
+        assert_eq!(number(4.41234, 3.3), "4.41");
+        assert_eq!(number(-1234.567, 0.05), "-1234.5670");
+        assert_eq!(number(25_000.4, 800.0), "25000");
+        assert_eq!(number(1.23456e-9, 2e-10), "1.235e-9");
+        assert_eq!(number(5.000_000_123, 2e-6), "5.00000012");
+        assert_eq!(number(3.21e40, 1e40), "3.21e40");
+        assert_eq!(number(f64::NEG_INFINITY, f64::NAN), "-inf");
+        assert_eq!(number(f64::NAN, 1.0), "-");
+    }
+}

@@ -1,0 +1,297 @@
+//! Whether to believe the draws. The thresholds are listed in `docs/commands.md`.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::words::{counted, grouped, listed, wrapped};
+use super::{Row, Transitions};
+use crate::{Incident, IncidentKind};
+
+/// A threshold for caution, and one for distrust.
+type Limits = [f64; 2];
+
+const RHAT: Limits = [1.01, 1.05];
+const ESS: Limits = [400.0, 100.0];
+/// The share of transitions that may go wrong.
+const RARE: f64 = 0.01;
+const LEAST_E_BFMI: f64 = 0.3;
+
+/// How far draws can be believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    /// No check found trouble.
+    Sound,
+    /// The draws may serve, but something needs a look.
+    Caution,
+    /// The draws must not be used.
+    Untrusted,
+}
+
+/// One of the things that the verdict looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Check {
+    /// The run did not finish.
+    Unfinished,
+    /// A chain never moved.
+    Stuck,
+    /// The chains disagree.
+    Rhat,
+    /// There are too few effective draws.
+    Ess,
+    /// Transitions diverged.
+    Divergences,
+    /// A solver failed.
+    Solver,
+    /// E-BFMI is low.
+    Energy,
+    /// Trajectories were cut off at the depth limit.
+    Depth,
+    /// Generated quantities failed.
+    Outputs,
+    /// A column holds NaN or an infinity.
+    NotFinite,
+}
+
+/// Trouble that one check found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// The check.
+    pub check: Check,
+    /// How bad it is.
+    pub trust: Trust,
+    /// What was found and what it means, in plain words.
+    pub message: String,
+}
+
+/// Whether to believe the draws, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Verdict {
+    /// The worst of the findings.
+    pub trust: Trust,
+    /// The verdict in a sentence or two.
+    pub message: String,
+    /// The trouble, worst first.
+    pub findings: Vec<Finding>,
+    /// What to try.
+    pub advice: Vec<String>,
+}
+
+/// What the checks go by.
+#[derive(Clone, Copy)]
+pub(super) struct Facts<'a> {
+    pub rows: &'a [Row],
+    /// The numbers of the chains that the rows summarise.
+    pub chains: &'a [usize],
+    /// The draws of each.
+    pub draws: usize,
+    pub transitions: &'a Transitions,
+    pub incidents: &'a [Incident],
+    pub finished: bool,
+    /// Whether the model has no parameters, so that there is no convergence to judge.
+    pub independent: bool,
+}
+
+impl Verdict {
+    pub(super) fn new(facts: &Facts) -> Self {
+        let mut findings = vec![facts.unfinished()];
+        if !facts.independent {
+            findings.extend([facts.stuck(), facts.rhat(), facts.ess(), facts.divergences()]);
+            findings.extend([facts.solver(), facts.energy(), facts.depth()]);
+        }
+        findings.extend([facts.outputs(), facts.not_finite()]);
+        let mut findings: Vec<Finding> = findings.into_iter().flatten().collect();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.trust));
+        let trust = findings.first().map_or(Trust::Sound, |worst| worst.trust);
+        let message = match trust {
+            Trust::Sound => facts.reassurance(),
+            Trust::Caution => "Use these draws with caution.".to_owned(),
+            Trust::Untrusted => "Do not trust these draws.".to_owned(),
+        };
+        Self { trust, message, findings, advice: Vec::new() }
+    }
+}
+
+fn finding(check: Check, grave: bool, message: String) -> Option<Finding> {
+    Some(Finding { check, trust: if grave { Trust::Untrusted } else { Trust::Caution }, message })
+}
+
+fn least_ess(row: &Row) -> f64 {
+    row.statistics.ess_bulk.min(row.statistics.ess_tail)
+}
+
+impl Facts<'_> {
+    fn reassurance(&self) -> String {
+        if self.independent {
+            return "The model has no parameters, so its draws are independent.".to_owned();
+        }
+        let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);
+        let ess = self.rows.iter().map(least_ess).fold(f64::NAN, f64::min);
+        let (rhat, ess) = ((rhat * 1000.0).ceil() / 1000.0, grouped(ess.floor()));
+        format!(
+            "No sign of trouble. R-hat is at most {rhat:.3}, ESS is at least {ess}, and no transition diverged."
+        )
+    }
+
+    /// The rows whose `measure` is beyond a limit, by `sign` upwards or downwards: the worst value,
+    /// and the names with their values, worst first.
+    fn beyond(
+        &self,
+        measure: fn(&Row) -> f64,
+        sign: f64,
+        limit: f64,
+        decimals: usize,
+    ) -> Option<(f64, String)> {
+        let mut bad: Vec<&Row> =
+            self.rows.iter().filter(|row| sign * measure(row) > sign * limit).collect();
+        bad.sort_by(|a, b| (sign * measure(b)).total_cmp(&(sign * measure(a))));
+        let named = bad.iter().map(|row| format!("{} ({:.decimals$})", row.name, measure(row)));
+        Some((measure(bad.first()?), listed(&named.collect::<Vec<_>>())))
+    }
+
+    fn chains_where(&self, is_bad: impl Fn(usize) -> bool) -> Option<String> {
+        let bad = self.chains.iter().enumerate().filter(|&(index, _)| is_bad(index));
+        let numbers: Vec<String> = bad.map(|(_, chain)| chain.to_string()).collect();
+        let plural = if numbers.len() > 1 { "s" } else { "" };
+        (!numbers.is_empty()).then(|| format!("chain{plural} {}", listed(&numbers)))
+    }
+
+    fn share(&self, count: usize) -> (bool, String) {
+        let all = self.transitions.count;
+        let share = count as f64 / all as f64;
+        (
+            share > RARE,
+            format!("{} of {} transitions ({:.2}%)", grouped(count), grouped(all), 100.0 * share),
+        )
+    }
+
+    /// How many incidents of a kind there were, and the commonest.
+    fn incidents(&self, kind: IncidentKind) -> Option<(usize, String)> {
+        let mut alike = self.incidents.iter().filter(|incident| incident.kind == kind).peekable();
+        let cause = alike.peek()?.cause();
+        Some((alike.map(|incident| incident.count).fold(0, usize::saturating_add), cause))
+    }
+
+    fn unfinished(&self) -> Option<Finding> {
+        let (draws, chains) = (counted(self.draws, "draw"), counted(self.chains.len(), "chain"));
+        match (self.finished, self.draws) {
+            (_, 0) => {
+                finding(Check::Unfinished, true, "The run has no draws after warmup.".to_owned())
+            }
+            (true, _) => None,
+            (false, _) => {
+                let message =
+                    format!("The run has not finished. This summary has {chains} of {draws}.");
+                finding(Check::Unfinished, false, message)
+            }
+        }
+    }
+
+    fn stuck(&self) -> Option<Finding> {
+        let parameters = || self.rows.iter().filter(|row| row.is_parameter);
+        let still =
+            || parameters().filter(|row| !row.fixed && !row.statistics.still_chains.is_empty());
+        let nothing_moved = self.draws > 1 && parameters().all(|row| row.fixed);
+        let is_still = |index| still().any(|row| row.statistics.still_chains.contains(&index));
+        let chains = self.chains_where(|index| nothing_moved || is_still(index))?;
+        let names: Vec<String> = still().map(|row| row.name.clone()).collect();
+        let names = if nothing_moved { "The parameters".to_owned() } else { listed(&names) };
+        finding(Check::Stuck, true, format!("{names} never moved in {chains}."))
+    }
+
+    fn rhat(&self) -> Option<Finding> {
+        let (worst, names) = self.beyond(|row| row.statistics.rhat, 1.0, RHAT[0], 3)?;
+        let who = if self.chains.len() > 1 { "The chains" } else { "The halves of the chain" };
+        finding(
+            Check::Rhat,
+            worst > RHAT[1],
+            format!("{who} disagree: R-hat is over {} for {names}.", RHAT[0]),
+        )
+    }
+
+    fn ess(&self) -> Option<Finding> {
+        if let Some((worst, names)) = self.beyond(|row| least_ess(row).floor(), -1.0, ESS[0], 0) {
+            let message =
+                format!("There are too few effective draws: ESS is under {} for {names}.", ESS[0]);
+            return finding(Check::Ess, worst < ESS[1], message);
+        }
+        let unknown = self.rows.iter().all(|row| !row.is_parameter || least_ess(row).is_nan());
+        (unknown && self.draws > 0 && self.stuck().is_none()).then_some(())?;
+        finding(
+            Check::Ess,
+            true,
+            "There are too few draws to tell whether the chains agree.".to_owned(),
+        )
+    }
+
+    fn divergences(&self) -> Option<Finding> {
+        let (common, share) =
+            self.share(Some(self.transitions.divergent).filter(|&count| count > 0)?);
+        let message =
+            format!("{share} diverged, so the chains may have missed part of the posterior.");
+        finding(Check::Divergences, common, message)
+    }
+
+    fn solver(&self) -> Option<Finding> {
+        let (count, cause) = self.incidents(IncidentKind::SolverFailure)?;
+        let (points, all) = (counted(count, "point"), grouped(self.transitions.count));
+        let message = format!(
+            "A solver failed at {points} in {all} transitions, which may cut off part of the posterior: {cause}"
+        );
+        finding(Check::Solver, self.share(count).0, message)
+    }
+
+    fn energy(&self) -> Option<Finding> {
+        let e_bfmi = &self.transitions.e_bfmi;
+        let chains = self.chains_where(|index| e_bfmi[index] < LEAST_E_BFMI)?;
+        let least = e_bfmi.iter().copied().fold(f64::NAN, f64::min);
+        let message = format!(
+            "E-BFMI is under {LEAST_E_BFMI} in {chains} (least {least:.2}), so the tails may be poorly explored."
+        );
+        finding(Check::Energy, false, message)
+    }
+
+    fn depth(&self) -> Option<Finding> {
+        let (true, share) = self.share(self.transitions.depth_limited) else { return None };
+        finding(
+            Check::Depth,
+            false,
+            format!("{share} were cut off at the depth limit, which slows the chains."),
+        )
+    }
+
+    fn outputs(&self) -> Option<Finding> {
+        let (count, cause) = self.incidents(IncidentKind::OutputFailure)?;
+        let draws = counted(count, "draw");
+        finding(
+            Check::Outputs,
+            false,
+            format!("Generated quantities failed in {draws}, and are NaN there: {cause}"),
+        )
+    }
+
+    fn not_finite(&self) -> Option<Finding> {
+        let explained = self.outputs().is_some();
+        let spoilt = self.rows.iter().filter(|row| !row.statistics.mean.is_finite());
+        let spoilt = spoilt.filter(|row| row.is_parameter || !explained);
+        let names: Vec<String> = spoilt.clone().map(|row| row.name.clone()).collect();
+        let grave = spoilt.map(|row| row.is_parameter).max()?;
+        finding(
+            Check::NotFinite,
+            grave,
+            format!("Some draws of {} are NaN or infinite.", listed(&names)),
+        )
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", wrapped("Verdict: ", &self.message))?;
+        for finding in &self.findings {
+            writeln!(f, "{}", wrapped("  - ", &finding.message))?;
+        }
+        self.advice.iter().try_for_each(|advice| writeln!(f, "{}", wrapped("  > ", advice)))
+    }
+}

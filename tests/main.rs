@@ -1,0 +1,11 @@
+//! End-to-end tests of the `hmcc` command.
+
+mod check;
+mod eval;
+mod examples;
+mod folder;
+mod harness;
+#[cfg(unix)]
+mod process;
+mod run;
+mod verdict;

@@ -1,0 +1,81 @@
+//! Signals and pipes.
+
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use crate::harness::{BELL, Said, Scratch, has};
+
+/// A run that would take hours, once it has written some draws.
+struct Endless(Option<Child>);
+
+impl Endless {
+    fn start(scratch: &Scratch) -> Self {
+        let mut command = scratch.command(
+            "run m.hmc --chains 2 --threads 2 --draws 2000000000 --thin 20 --output r --json",
+        );
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let has_draws = |name| scratch.path(name).metadata().is_ok_and(|file| file.len() > 40_000);
+        while !(has_draws("r/chain-1.csv") && has_draws("r/chain-2.csv"))
+            && child.try_wait().unwrap().is_none()
+        {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Self(Some(child))
+    }
+
+    fn signal(mut self, name: &str) -> std::process::Output {
+        let child = self.0.take().unwrap();
+        Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap();
+        child.wait_with_output().unwrap()
+    }
+}
+
+impl Drop for Endless {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}
+
+#[test]
+fn an_interrupted_run_keeps_its_draws() {
+    for name in ["INT", "TERM"] {
+        let scratch = Scratch::with(BELL);
+        let said = Said::new(Endless::start(&scratch).signal(name), 130);
+        let rows = ["r/chain-1.csv", "r/chain-2.csv"].map(|name| scratch.csv(name).rows.len());
+        said.complains(&[
+            &format!("after {} draws", hmcc::grouped(rows[0] + rows[1])),
+            "hmcc summary r",
+        ]);
+        assert_eq!(said.json()["finished"], false);
+        assert_eq!(
+            scratch.path("r/chain-1.bin").metadata().unwrap().len(),
+            16 + 72 * rows[0] as u64
+        );
+        has(&scratch.read("r/chain-1.csv"), &["seconds (Total)"]);
+        scratch.hmcc("summary r --no-fail", 0).prints(&["has not finished"]);
+    }
+}
+
+#[test]
+fn a_live_run_is_not_replaced_and_a_killed_one_can_be() {
+    let scratch = Scratch::with(BELL);
+    let endless = Endless::start(&scratch);
+    scratch.hmcc("run m.hmc --output r --force", 1).complains(&["another run"]);
+    endless.signal("KILL");
+    scratch.hmcc("summary r --no-fail", 0).prints(&["has not finished"]);
+    scratch.hmcc("run m.hmc --seed 1 --output r --force", 0);
+}
+
+#[test]
+fn a_closed_pipe_changes_nothing() {
+    let scratch = Scratch::with(&format!("{BELL} generated quantities {{ print(x); }}"));
+    for (flags, status) in [("", 0), ("--draws 10", 3), ("--data absent.json --json", 1)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = scratch.command(&format!("run m.hmc --seed 1 {flags}"));
+        let ended = command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+        assert_eq!(ended.code(), Some(status));
+    }
+}
