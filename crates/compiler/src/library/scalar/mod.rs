@@ -1,5 +1,127 @@
 //! Functions of a few scalars, applied element by element to containers.
 
-use super::Library;
+mod combinatorial;
+mod elementary;
+pub mod math;
+mod probability;
+mod stepped;
 
-pub(super) fn register(_library: &mut Library) {}
+use hmcc_autodiff::{Interval, Real, Special};
+
+use super::operators::checked_int;
+use super::{Call, Library};
+use crate::stop::Result;
+use crate::value::Value;
+
+pub(super) fn register(library: &mut Library) {
+    stepped::register(library);
+    elementary::register(library);
+    probability::register(library);
+    combinatorial::register(library);
+}
+
+/// An argument's name, and the values that the function accepts if it does not accept them all.
+#[derive(Clone, Copy)]
+struct Argument {
+    kind: &'static str,
+    name: &'static str,
+    domain: Option<Interval>,
+}
+
+const X: Argument = real("x");
+const Y: Argument = real("y");
+
+const fn real(name: &'static str) -> Argument {
+    Argument { kind: "each", name, domain: None }
+}
+
+const fn int(name: &'static str) -> Argument {
+    Argument { kind: "each_int", name, domain: None }
+}
+
+impl Argument {
+    const fn within(self, domain: Interval) -> Self {
+        Self { domain: Some(domain), ..self }
+    }
+
+    const fn at_least(self, low: f64) -> Self {
+        self.within(Interval::new(low, f64::INFINITY))
+    }
+
+    fn check(self, call: &mut Call, index: usize) -> Result<()> {
+        let (Some(domain), args) = (self.domain, call.args) else { return Ok(()) };
+        // Missing data passes through these functions as NaN.
+        let present = |x: &&Real| **x != Real::NAN;
+        args[index]
+            .reals()
+            .iter()
+            .filter(present)
+            .try_for_each(|&x| call.require(x, domain, self.name))
+    }
+}
+
+impl Library {
+    fn unary(
+        &mut self,
+        name: &str,
+        x: Argument,
+        doc: &str,
+        f: impl Fn(Real) -> Real + Send + Sync + 'static,
+    ) {
+        self.function(name, &format!("({} {}) -> each", x.kind, x.name), doc, move |call| {
+            x.check(call, 0)?;
+            Ok(call.args[0].map(&mut |x| f(x)))
+        });
+    }
+
+    fn binary(
+        &mut self,
+        name: &str,
+        [x, y]: [Argument; 2],
+        doc: &str,
+        f: impl Fn(Real, Real) -> Real + Send + Sync + 'static,
+    ) {
+        self.function(
+            name,
+            &format!("({} {}, {} {}) -> each", x.kind, x.name, y.kind, y.name),
+            doc,
+            move |call| pairwise(call, [x, y], &f),
+        );
+    }
+}
+
+fn pairwise(
+    call: &mut Call,
+    [x, y]: [Argument; 2],
+    mut f: impl FnMut(Real, Real) -> Real,
+) -> Result<Value> {
+    x.check(call, 0)?;
+    y.check(call, 1)?;
+    call.args[0].zip(&call.args[1], &mut f)
+}
+
+fn of_one(function: Special) -> impl Fn(Real) -> Real {
+    move |x| Real::special(function, &[x])
+}
+
+fn of_two(function: Special) -> impl Fn(Real, Real) -> Real {
+    move |x, y| Real::special(function, &[x, y])
+}
+
+/// A scalar or an array of whole numbers, as ints.
+fn to_ints(call: &mut Call, whole: &Value) -> Result<Value> {
+    match whole {
+        Value::Array(items) => {
+            Ok(Value::array(items.iter().map(|x| to_ints(call, x)).collect::<Result<Vec<_>>>()?))
+        }
+        _ => checked_int(call, whole.real()),
+    }
+}
+
+/// Whether this is an int or an array of ints.
+fn holds_ints(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(holds_ints),
+        _ => value.is_int(),
+    }
+}
