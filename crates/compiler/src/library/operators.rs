@@ -40,7 +40,7 @@ pub(super) fn register(library: &mut Library) {
     );
     library.function(
         "divide",
-        &[SCALARS, BY_SCALAR].join("; "),
+        &[SCALARS, BY_SCALAR, OF_SCALAR].join("; "),
         "`x / y`. Two ints divide as by `%/%`, rounding toward zero.",
         divide,
     );

@@ -11,7 +11,7 @@
 //! | `reals` | `real`, `vector`, `row_vector` or `array[] real` |
 //! | `ints` | `int` or `array[] int` |
 //! | `vectors` | `vector`, `row_vector`, or an `array[]` of either |
-//! | `array[...] X` | `X` under any number of array dimensions, or none |
+//! | `array[...] X` | `X` under any number of array dimensions, or none; as a result, as many as the first such argument has |
 //! | `T` | any type, the same at each mention after promotion; also as in `array[] T` |
 //! | `T:vector\|matrix` | the same, limited to these types at its first mention |
 //! | `each` | `real`, `vector`, `row_vector` or `matrix`, or arrays of them to any depth. Several `each` arguments are scalars or have the same type, except that an array of ints may stand beside any container with as many dimensions. As a result: that type, of reals |
@@ -126,6 +126,8 @@ struct Bindings {
     variable: Option<Type>,
     /// The container among the `each` arguments.
     container: Option<Type>,
+    /// The array dimensions of the first `array[...]` argument.
+    dimensions: Option<usize>,
     array_of_vectors: bool,
 }
 
@@ -136,10 +138,11 @@ impl Bindings {
             (Pattern::Exactly(wanted), _) => ty.promotions_to(wanted),
             (Pattern::Either(choices), _) => choices.iter().filter_map(|p| self.fit(p, ty)).min(),
             (Pattern::Array(pattern), Type::Array(ty)) => self.fit(pattern, ty),
-            (Pattern::Arrays(inner), Type::Array(element)) => {
-                self.fit(pattern, element).or_else(|| self.fit(inner, ty))
+            (Pattern::Arrays(inner), _) => {
+                let (element, dimensions) = ty.element();
+                self.dimensions.get_or_insert(dimensions);
+                self.fit(inner, element)
             }
-            (Pattern::Arrays(inner), _) => self.fit(inner, ty),
             (Pattern::Tuple(patterns), Type::Tuple(fields)) if patterns.len() == fields.len() => {
                 patterns.iter().zip(fields).map(|(pattern, ty)| self.fit(pattern, ty)).sum()
             }
@@ -195,7 +198,8 @@ impl Bindings {
                 draw.clone().in_arrays(usize::from(!arguments.iter().all(|ty| ty.is_scalar())))
             }
             Pattern::VectorDraws => Type::Vector.in_arrays(usize::from(self.array_of_vectors)),
-            Pattern::Either(_) | Pattern::Arrays(_) | Pattern::Vectors | Pattern::Function => {
+            Pattern::Arrays(inner) => self.resolve(inner, arguments)?.in_arrays(self.dimensions?),
+            Pattern::Either(_) | Pattern::Vectors | Pattern::Function => {
                 return None;
             }
         })
@@ -234,7 +238,11 @@ mod tests {
                 Some("array[] vector"),
             ),
             ("(vectors) -> vector_draws", "row_vector", Some("vector")),
-            ("(array[...] vector) -> int", "array[,,] vector", Some("int")),
+            (
+                "(array[...] vector) -> array[...] matrix",
+                "array[,] vector",
+                Some("array[,] matrix"),
+            ),
             (
                 "(array[] T, array[] T) -> array[] T",
                 "array[,] int, array[,] real",
