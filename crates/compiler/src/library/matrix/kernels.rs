@@ -1,8 +1,9 @@
 //! The covariance kernels of Gaussian processes.
 
 use std::borrow::Cow;
+use std::f64::consts::PI;
 
-use hmcc_autodiff::{Interval, Real};
+use hmcc_autodiff::{Interval, Real, Special};
 
 use super::dot;
 use crate::constraint::check;
@@ -31,6 +32,25 @@ pub(super) fn register(library: &mut Library) {
         (1.0 + r + 5.0 / 3.0 * squared) * (-r).exp()
     });
 
+    let periodic = signatures(&["real", "vector"], "real sigma, real length_scale, real period");
+    let doc =
+        "`sigma^2 * exp(-2 sin(pi d / period)^2 / length_scale^2)`, where `d` is the distance.";
+    library.function("gp_periodic_cov", &periodic, doc, |call| {
+        let (points, parameters) = call.args.split_at(call.args.len() - 3);
+        let [sigma, length, period] = [0, 1, 2].map(|i| parameters[i].real());
+        for (x, name) in [(sigma, "sigma"), (length, "length_scale"), (period, "period")] {
+            call.require(x, Interval::POSITIVE, name)?;
+        }
+        let (variance, rate, frequency) = (sigma.square(), -2.0 / length.square(), PI / period);
+        covariance(call, points, |x, y| match squared_differences(x, y).sum::<Real>() {
+            Real::ZERO => variance,
+            squared => {
+                variance
+                    * (rate * Real::special(Special::Sin, &[frequency * squared.sqrt()]).square())
+                        .exp()
+            }
+        })
+    });
     let doc = "`sigma^2` plus the dot product of the two points.";
     library.function(
         "gp_dot_prod_cov",

@@ -1,0 +1,87 @@
+//! The categorical distribution.
+
+use hmcc_autodiff::{Interval, Real};
+
+use crate::constraint::check;
+use crate::library::containers::{log_softmax, not_empty, softmax};
+use crate::library::univariate::random;
+use crate::library::{Call, Library};
+use crate::stop::{Result, Stop};
+use crate::value::Value;
+
+pub(super) fn register(library: &mut Library) {
+    let doc = "Category `y` has probability `theta[y]`.";
+    library.density("categorical_lpmf", "(ints y, vector theta) -> real", doc, |call| {
+        let theta = probabilities(call, 1)?;
+        call.args[0]
+            .reals()
+            .iter()
+            .map(|&y| Ok(theta[category(call, y, theta.len())?].ln()))
+            .collect()
+    });
+    let doc = "The categorical distribution with probabilities `softmax(beta)`.";
+    library.density("categorical_logit_lpmf", "(ints y, vector beta) -> real", doc, |call| {
+        let log_theta = log_softmax(&logits(call, 1)?);
+        call.args[0]
+            .reals()
+            .iter()
+            .map(|&y| Ok(log_theta[category(call, y, log_theta.len())?]))
+            .collect()
+    });
+    library.function(
+        "categorical_rng",
+        "(vector theta) -> int",
+        "A draw from `categorical`.",
+        |call| {
+            let theta = probabilities(call, 0)?;
+            Ok(Value::int_of(draw_category(call, &theta)))
+        },
+    );
+    library.function(
+        "categorical_logit_rng",
+        "(vector beta) -> int",
+        "A draw from `categorical_logit`.",
+        |call| {
+            let theta = softmax(&logits(call, 0)?);
+            Ok(Value::int_of(draw_category(call, &theta)))
+        },
+    );
+}
+
+/// Argument `i`, which must be a simplex.
+pub(super) fn probabilities(call: &mut Call, i: usize) -> Result<Vec<Real>> {
+    let theta = call.args[i].reals();
+    check::simplex(call, "theta", &theta)?;
+    Ok(theta.into_owned())
+}
+
+/// Argument `i`, which must be finite log odds.
+pub(super) fn logits(call: &mut Call, i: usize) -> Result<Vec<Real>> {
+    let beta = call.args[i].reals();
+    not_empty("beta", beta.len())?;
+    check::each(call, "beta", &beta, Interval::FINITE)?;
+    Ok(beta.into_owned())
+}
+
+/// The place, from zero, of an outcome among `count` categories.
+pub(super) fn category(call: &Call, y: Real, count: usize) -> Result<usize> {
+    let y = call.decide(y, "a category depends on a parameter or a random draw")?;
+    if !(1.0..=count as f64).contains(&y) {
+        return Err(Stop::reject(format!("the outcome is {y}, but must be from 1 to {count}")));
+    }
+    Ok(y as usize - 1)
+}
+
+/// A category, counted from one, with probability in proportion to its weight.
+pub(super) fn draw_category(call: &mut Call, weights: &[Real]) -> Real {
+    call.draw(weights, |rng, weights| {
+        let mut left = random::uniform(rng) * weights.iter().sum::<f64>();
+        let reached = weights.iter().position(|weight| {
+            left -= weight;
+            left < 0.0
+        });
+        // Rounding may leave a trace of the total over.
+        reached.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0) as f64
+            + 1.0
+    })
+}

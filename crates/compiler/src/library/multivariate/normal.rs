@@ -1,0 +1,161 @@
+//! The multivariate normal and Student distributions, and Gaussian processes with many outputs.
+
+use std::borrow::Cow;
+
+use hmcc_autodiff::linalg::solve_lower;
+use hmcc_autodiff::{Interval, Real, product};
+
+use super::{Each, chi_square, observations, standard_normal, sum_of_squares};
+use crate::constraint::check;
+use crate::library::containers::matching;
+use crate::library::matrix::log_diagonal_sum;
+use crate::library::scalar::math::{LN_SQRT_2PI, log_gamma_ratio};
+use crate::library::{Call, Library};
+use crate::stop::Result;
+use crate::value::{Matrix, Value};
+
+/// How a matrix argument gives the covariance.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Covariance,
+    Cholesky,
+    Precision,
+}
+
+impl Form {
+    /// The lower triangular factor of the matrix, which must be valid.
+    pub(super) fn factor(self, call: &mut Call, name: &str, x: &Value) -> Result<Matrix> {
+        let x = x.matrix();
+        if self != Form::Cholesky {
+            return check::positive_definite(call, name, &x);
+        }
+        check::square(name, &x)?;
+        check::cholesky_factor(call, name, &x)?;
+        Ok(x.into_owned())
+    }
+
+    /// The squared Mahalanobis length of each column, and the log normal density at the mean.
+    fn measure(self, l: &Matrix, residuals: &Matrix) -> (Vec<Real>, Real) {
+        let (white, log_scale) = match self {
+            Form::Precision => (product(&l.transpose(), residuals), -log_diagonal_sum(l)),
+            _ => (solve_lower(l, residuals), log_diagonal_sum(l)),
+        };
+        let size = l.nrows();
+        let lengths =
+            (0..white.ncols()).map(|j| sum_of_squares(&white.as_slice()[j * size..][..size]));
+        (lengths.collect(), -(size as f64) * LN_SQRT_2PI - log_scale)
+    }
+}
+
+pub(super) fn register(library: &mut Library) {
+    let forms = [
+        ("", Form::Covariance, "Sigma", "`Sigma`"),
+        ("_cholesky", Form::Cholesky, "L", "`L * L'`"),
+        ("_prec", Form::Precision, "Omega", "`inverse(Omega)`"),
+    ];
+    for (ending, form, name, covariance) in forms {
+        let signature = format!("(vectors y, vectors mu, matrix {name}) -> real");
+        let doc = format!("The normal distribution with mean `mu` and covariance {covariance}.");
+        library.density(&format!("multi_normal{ending}_lpdf"), &signature, &doc, move |call| {
+            let (lengths, peak) = distances(call, form, name)?;
+            Ok(lengths.into_iter().map(|length| peak - 0.5 * length).collect())
+        });
+        if form == Form::Precision {
+            continue;
+        }
+        let signature = format!("(vectors y, real nu, vectors mu, matrix {name}) -> real");
+        let doc = format!(
+            "Student's t with `nu` degrees of freedom, location `mu` and scale matrix {covariance}."
+        );
+        library.density(&format!("multi_student_t{ending}_lpdf"), &signature, &doc, move |call| {
+            student(call, form, name)
+        });
+
+        let signature = format!("(matrix y, matrix {name}, vector w) -> real");
+        let doc = format!(
+            "Row `i` of `y` is normal with mean zero and covariance {covariance} over `w[i]`."
+        );
+        library.density(&format!("multi_gp{ending}_lpdf"), &signature, &doc, move |call| {
+            processes(call, form, name)
+        });
+
+        for (family, nu) in [("multi_normal", ""), ("multi_student_t", "real nu, ")] {
+            let (signature, doc) = (
+                format!("({nu}vectors mu, matrix {name}) -> vector_draws"),
+                format!("Draws from `{family}{ending}`."),
+            );
+            library.function(&format!("{family}{ending}_rng"), &signature, &doc, move |call| {
+                draws(call, form, name)
+            });
+        }
+    }
+}
+
+/// The locations and the factor, which are the last two arguments.
+fn location_and_factor<'a>(
+    call: &mut Call<'a, '_>,
+    form: Form,
+    name: &str,
+) -> Result<(Each<Cow<'a, [Real]>>, Matrix)> {
+    let last = call.args.len() - 1;
+    let (mu, l) =
+        (Each::vectors("mu", &call.args[last - 1]), form.factor(call, name, &call.args[last])?);
+    check_vectors(call, &mu, l.nrows(), Interval::FINITE)?;
+    Ok((mu, l))
+}
+
+fn check_vectors(
+    call: &mut Call,
+    x: &Each<Cow<[Real]>>,
+    size: usize,
+    interval: Interval,
+) -> Result<()> {
+    if let Some(first) = x.items.first() {
+        matching(&format!("the size of {}", x.name), first.len(), "the rows of the matrix", size)?;
+    }
+    x.try_map(|name, x| check::each(call, name, x, interval)).map(drop)
+}
+
+fn distances(call: &mut Call, form: Form, name: &str) -> Result<(Vec<Real>, Real)> {
+    let (y, (mu, l)) = (Each::vectors("y", &call.args[0]), location_and_factor(call, form, name)?);
+    let count = observations(&[y.size(), mu.size()])?;
+    check_vectors(call, &y, l.nrows(), Interval::NUMBER)?;
+    Ok(form.measure(&l, &Matrix::from_fn(l.nrows(), count, |k, i| y[i][k] - mu[i][k])))
+}
+
+fn student(call: &mut Call, form: Form, name: &str) -> Result<Vec<Real>> {
+    let (nu, half_size) = (call.real(1), 0.5 * call.args[3].matrix().nrows() as f64);
+    call.require(nu, Interval::POSITIVE_FINITE, "nu")?;
+    let (lengths, normal_peak) = distances(call, form, name)?;
+    let (peak, power) =
+        (normal_peak + log_gamma_ratio(0.5 * nu, half_size.into()), 0.5 * nu + half_size);
+    Ok(lengths.into_iter().map(|length| peak - power * (length / nu).ln_1p()).collect())
+}
+
+fn processes(call: &mut Call, form: Form, name: &str) -> Result<Vec<Real>> {
+    let (y, l, w) =
+        (call.args[0].matrix(), form.factor(call, name, &call.args[1])?, call.args[2].reals());
+    matching("the columns of y", y.ncols(), "the rows of the matrix", l.nrows())?;
+    matching("the rows of y", y.nrows(), "the size of w", w.len())?;
+    check::each_cell(call, "y", &y, Interval::FINITE)?;
+    check::each(call, "w", &w, Interval::POSITIVE_FINITE)?;
+    let (lengths, peak) = form.measure(&l, &y.transpose());
+    Ok(lengths
+        .into_iter()
+        .zip(w.iter())
+        .map(|(length, &w)| peak + 0.5 * (l.nrows() as f64 * w.ln() - w * length))
+        .collect())
+}
+
+fn draws(call: &mut Call, form: Form, name: &str) -> Result<Value> {
+    let nu = (call.args.len() == 3).then(|| call.real(0));
+    nu.map_or(Ok(()), |nu| call.require(nu, Interval::POSITIVE_FINITE, "nu"))?;
+    let (mu, l) = location_and_factor(call, form, name)?;
+    let noise =
+        product(&l, &Matrix::from_fn(l.nrows(), mu.items.len(), |_, _| standard_normal(call)));
+    let mut draw = |i: usize| {
+        let spread = nu.map_or(Real::ONE, |nu| (nu / chi_square(call, nu)).sqrt());
+        Value::vector((0..l.nrows()).map(|k| mu[i][k] + spread * noise[(k, i)]))
+    };
+    Ok(if mu.shared { draw(0) } else { Value::array((0..mu.items.len()).map(draw)) })
+}
