@@ -84,7 +84,7 @@ impl Claim {
 impl Drop for Claim {
     /// The lock file stays beside a run: were it deleted, two processes could lock two files.
     fn drop(&mut self) {
-        if !self.folder.join(MANIFEST).exists() {
+        if Manifest::read(&self.folder).is_err() {
             let _ = fs::remove_file(self.folder.join(LOCK));
             if self.made {
                 let _ = fs::remove_dir(&self.folder);

@@ -21,6 +21,9 @@ impl Lengths {
     /// Readers count the saved warmup rows by dividing by `thin`. Some round up and some down, so
     /// the warmup that they are told is a multiple of it.
     pub fn new(manifest: &Manifest, warmup: usize, draws: usize) -> Self {
+        // CmdStanPy 1 refuses a warmup of 0. Without parameters CmdStan has none either, but
+        // still states its default.
+        let warmup = if manifest.variables.dimension() == 0 { 1000 } else { warmup };
         let unit = if manifest.saves_warmup() { manifest.settings.thin } else { 1 };
         Self { warmup: warmup.div_ceil(unit).saturating_mul(unit), draws }
     }

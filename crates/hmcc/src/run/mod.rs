@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
             seconds: started.elapsed().as_secs_f64(),
             gradients: report.gradients,
             chains: report.chains,
-            incidents: tally.into_incidents(self.model.program()),
+            incidents: tally.into_incidents(&self.model),
             notes,
         };
         if begun {

@@ -8,7 +8,7 @@ use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 use super::Run;
 use crate::folder::{self, ChainWriter};
 use crate::layout::Columns;
-use crate::sampling::Tally;
+use crate::sampling::{Example, Tally};
 use crate::summary::{ChainDraws, Selection};
 use crate::{Error, IncidentKind};
 
@@ -100,7 +100,8 @@ impl ChainSink<'_> {
                 return Err(Error::fatal(self.workspace.model().program(), &diagnostic));
             }
             if !draw.warmup {
-                self.failures.count(IncidentKind::OutputFailure, rejection, || *diagnostic);
+                self.failures
+                    .count(IncidentKind::OutputFailure, rejection, || Example::Reason(diagnostic));
             }
         }
         Ok(())

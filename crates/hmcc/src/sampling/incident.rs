@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hmcc_compiler::{Diagnostic, Model, Program, Rejection, Span};
+use hmcc_compiler::{Diagnostic, Model, Rejection, Span};
 use serde::{Deserialize, Serialize};
 
 /// Something that went wrong at one place in the program, at some points after warmup.
@@ -54,9 +54,18 @@ pub fn reason(model: &Model, point: &[f64], span: Option<Span>) -> Diagnostic {
     })
 }
 
+/// The first occurrence of an incident.
+#[derive(Debug)]
+pub(crate) enum Example {
+    /// A rejected point. Finding its reason means tracing the model again, so that waits until
+    /// all the chains' counts are in.
+    Point(Vec<f64>),
+    Reason(Box<Diagnostic>),
+}
+
 /// Counts of incidents, each with its first example.
 #[derive(Debug, Default)]
-pub(crate) struct Tally(BTreeMap<(IncidentKind, Rejection), (usize, Diagnostic)>);
+pub(crate) struct Tally(BTreeMap<(IncidentKind, Rejection), (usize, Example)>);
 
 impl Tally {
     /// Counts one more. `example` is called only for the first of its kind and place.
@@ -64,25 +73,24 @@ impl Tally {
         &mut self,
         kind: IncidentKind,
         rejection: Rejection,
-        example: impl FnOnce() -> Diagnostic,
+        example: impl FnOnce() -> Example,
     ) {
         self.0.entry((kind, rejection)).or_insert_with(|| (0, example())).0 += 1;
     }
 
-    /// The incidents, the commonest first.
-    pub fn into_incidents(self, program: &Program) -> Vec<Incident> {
-        let describe =
-            |((kind, rejection), (count, example)): ((_, Rejection), (_, Diagnostic))| {
-                let span = example.span.or(rejection.span);
-                let place = span.map(|span| program.locate(span));
-                Incident {
-                    kind,
-                    count,
-                    place: place.map(|(file, line)| format!("{file}:{line}")),
-                    reason: example.message,
-                }
+    /// The incidents, the commonest first. A rejection that did not recur is none.
+    pub fn into_incidents(self, model: &Model) -> Vec<Incident> {
+        let mut incidents = Vec::new();
+        for ((kind, rejection), (count, example)) in self.0 {
+            let why = match example {
+                _ if kind == IncidentKind::Rejection && count == 1 => continue,
+                Example::Point(point) => reason(model, &point, rejection.span),
+                Example::Reason(why) => *why,
             };
-        let mut incidents: Vec<Incident> = self.0.into_iter().map(describe).collect();
+            let place = why.span.or(rejection.span).map(|span| model.program().locate(span));
+            let place = place.map(|(file, line)| format!("{file}:{line}"));
+            incidents.push(Incident { kind, count, place, reason: why.message });
+        }
         incidents.sort_by_key(|incident| std::cmp::Reverse(incident.count));
         incidents
     }

@@ -12,7 +12,7 @@ use hmcc_inference::{Fault, Report, Settings, Sink};
 
 use crate::Error;
 pub(crate) use advice::advise;
-pub(crate) use incident::Tally;
+pub(crate) use incident::{Example, Tally};
 pub use incident::{Incident, IncidentKind, reason};
 pub(crate) use init::initial_point;
 pub use init::try_gradient;

@@ -3,7 +3,7 @@
 use hmcc_compiler::{Model, Rejection, RejectionKind, Workspace};
 use hmcc_inference::{Fault, Target};
 
-use super::{IncidentKind, Tally, reason};
+use super::{Example, IncidentKind, Tally, reason};
 use crate::Error;
 use crate::error::excerpt;
 
@@ -44,14 +44,17 @@ impl ModelTarget {
     #[cold]
     fn reject(&mut self, rejection: Rejection, point: &[f64]) -> Result<f64, Fault> {
         let model = self.workspace.model();
-        let why = || reason(model, point, rejection.span);
         let kind = match rejection.kind {
-            RejectionKind::Fatal => return Err(Error::fatal(model.program(), &why()).into()),
+            RejectionKind::Fatal => {
+                return Err(
+                    Error::fatal(model.program(), &reason(model, point, rejection.span)).into()
+                );
+            }
             RejectionKind::Solver => IncidentKind::SolverFailure,
             RejectionKind::Domain | RejectionKind::NotFinite => IncidentKind::Rejection,
         };
         if let Some(tally) = &mut self.rejections {
-            tally.count(kind, rejection, why);
+            tally.count(kind, rejection, || Example::Point(point.to_vec()));
         }
         Ok(f64::NEG_INFINITY)
     }

@@ -121,11 +121,10 @@ impl Transitions {
     }
 }
 
-/// The sampler's notes, and the commonest rejections that recurred.
+/// The sampler's notes, and the commonest rejections.
 fn notes(outcome: &Outcome) -> Vec<String> {
     const MOST: usize = 3;
-    let rejections =
-        outcome.incidents.iter().filter(|one| one.kind == IncidentKind::Rejection && one.count > 1);
+    let rejections = outcome.incidents.iter().filter(|one| one.kind == IncidentKind::Rejection);
     let lines = rejections.take(MOST).map(|one| {
         format!(
             "The model rejected {} points after warmup, as at {}",

@@ -2,10 +2,12 @@
 //! because the verdict depends on it.
 
 use crate::layout::Columns;
-use crate::{Block, Error, Layout};
+use crate::{Block, Error, Layout, Variable};
 
 /// The most lines that the variables take in a [`Show::Screenful`].
 const LINES: usize = 28;
+/// The lines of a derived variable that cannot be shown whole, such as replicated data.
+const GLIMPSE: usize = 4;
 
 /// Which variables a summary prints.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,9 +33,7 @@ impl Selection {
     pub fn new(layout: &Layout, show: &Show) -> Result<Self, Error> {
         let variables = layout.0.iter();
         let printed: Vec<Option<usize>> = match show {
-            Show::Screenful => {
-                screenful(&variables.map(|one| one.kept.then_some(one.columns)).collect::<Vec<_>>())
-            }
+            Show::Screenful => screenful(layout),
             Show::Named(names) => {
                 layout.require(names)?;
                 variables.map(|one| names.contains(&one.name).then_some(one.columns)).collect()
@@ -51,37 +51,55 @@ impl Selection {
 
 /// Gives every variable the same number of lines, or fewer if it needs fewer. One that is cut short
 /// spends its last line on saying so. If two lines each are too many, the last variables get none.
-fn screenful(sizes: &[Option<usize>]) -> Vec<Option<usize>> {
-    let fits =
-        |&each: &usize| sizes.iter().flatten().map(|&size| size.min(each)).sum::<usize>() <= LINES;
+fn screenful(layout: &Layout) -> Vec<Option<usize>> {
+    let lines = |variable: &Variable, each: usize| match variable.block {
+        _ if !variable.kept => 0,
+        _ if variable.columns <= each => variable.columns,
+        Block::Parameters => each,
+        _ => each.min(GLIMPSE),
+    };
+    let fits = |&each: &usize| layout.0.iter().map(|one| lines(one, each)).sum::<usize>() <= LINES;
     let each = (2..=LINES).rfind(fits).unwrap_or(2);
     let mut used = 0;
-    let mut share = |size: usize| {
-        used += size.min(each);
-        match size {
-            _ if used > LINES => 0,
-            size if size <= each => size,
-            _ => each - 1,
-        }
+    let share = |variable: &Variable| {
+        let lines = lines(variable, each);
+        used += lines;
+        variable
+            .kept
+            .then(|| if used > LINES { 0 } else { lines - usize::from(lines < variable.columns) })
     };
-    sizes.iter().map(|size| size.map(&mut share)).collect()
+    layout.0.iter().map(share).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    fn screenful(sizes: &[usize]) -> Vec<usize> {
-        let sizes: Vec<_> = sizes.iter().copied().map(Some).collect();
-        super::screenful(&sizes).into_iter().flatten().collect()
+    use crate::{Block, Layout, Variable};
+
+    fn screenful(parameters: &[usize], derived: &[usize]) -> Vec<usize> {
+        let of = |block| {
+            move |&columns| Variable {
+                name: String::new(),
+                block,
+                dims: vec![columns],
+                columns,
+                coordinates: 0,
+                kept: true,
+            }
+        };
+        let derived = derived.iter().map(of(Block::GeneratedQuantities));
+        let layout = Layout(parameters.iter().map(of(Block::Parameters)).chain(derived).collect());
+        super::screenful(&layout).into_iter().flatten().collect()
     }
 
     #[test]
-    fn small_variables_are_whole_and_large_ones_share_the_rest() {
-        assert_eq!(screenful(&[1, 1, 8]), [1, 1, 8]);
-        assert_eq!(screenful(&[10_000, 1, 0, 3, 500]), [11, 1, 0, 3, 11]);
+    fn small_variables_are_whole_and_large_parameters_share_the_rest() {
+        assert_eq!(screenful(&[1, 1, 8], &[8]), [1, 1, 8, 8]);
+        assert_eq!(screenful(&[10_000, 1, 0, 3, 500], &[]), [11, 1, 0, 3, 11]);
+        assert_eq!(screenful(&[20], &[1000, 1000]), [20, 3, 3]);
     }
 
     #[test]
     fn the_last_of_very_many_variables_are_left_out() {
-        assert_eq!(screenful(&[5; 20]), [[1; 14].as_slice(), &[0; 6]].concat());
+        assert_eq!(screenful(&[5; 10], &[5; 10]), [[1; 14].as_slice(), &[0; 6]].concat());
     }
 }

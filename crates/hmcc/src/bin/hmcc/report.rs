@@ -44,7 +44,8 @@ fn heading(run: &StoredRun) -> String {
         draws += &format!(", {:.2} s", outcome.seconds);
     }
     let model = wrapped("Model   ", &described(manifest.model(), &manifest.data));
-    format!("{model}\nDraws   {draws}\nFolder  {}\n", run.folder.display())
+    let draws = wrapped("Draws   ", &draws);
+    format!("{model}\n{draws}\nFolder  {}\n", run.folder.display())
 }
 
 /// The part of the report that needs no draws.
