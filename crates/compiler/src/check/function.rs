@@ -86,10 +86,10 @@ impl<'a> Checker<'a> {
             self.functions.named(name).iter().find(|&&i| self.functions[i].types == heading.types);
         if let Some(&index) = same {
             let earlier = &mut self.functions.headings[index];
-            if earlier.body.is_some()
-                || heading.body.is_none()
-                || earlier.returns != heading.returns
-            {
+            let mut pairs = earlier.parameters.iter().zip(heading.parameters);
+            let agree = earlier.returns == heading.returns
+                && pairs.all(|(a, b)| a.data_only == b.data_only);
+            if earlier.body.is_some() || heading.body.is_none() || !agree {
                 return Fault::Redefined(name.into()).beside(span, earlier.name.span, "first here");
             }
             *earlier = heading;

@@ -81,7 +81,7 @@ impl Privilege {
             Self::AddToTarget => (&[Model], &[Suffix::Lp]),
             Self::ReadTarget => (&[Model, TransformedParameters], &[Suffix::Lp]),
             Self::AddToJacobian => (&[TransformedParameters], &[Suffix::Jacobian]),
-            Self::DropConstants => (&[Model], &[Suffix::Lpdf, Suffix::Lpmf, Suffix::Lp]),
+            Self::DropConstants => (&[Model], &[Suffix::Lpdf, Suffix::Lpmf]),
         }
     }
 }

@@ -32,12 +32,9 @@ pub(super) fn register(library: &mut Library) {
         "`x * y`.",
         multiply,
     );
-    library.function(
-        "elt_multiply",
-        &[SCALARS, CONTAINERS].join("; "),
-        "`x .* y`, element by element.",
-        |call| arithmetic(call, |x, y| x * y),
-    );
+    library.function("elt_multiply", &any, "`x .* y`, element by element.", |call| {
+        arithmetic(call, |x, y| x * y)
+    });
     library.function(
         "divide",
         &[SCALARS, BY_SCALAR, OF_SCALAR].join("; "),
