@@ -14,7 +14,7 @@ const FINEST_LEVEL: u32 = 10;
 /// A rejected point that steps this fine still meet is a wall, which no refinement will pass.
 const WALL_LEVEL: u32 = 4;
 /// The range of energy that a step may span. A step size tuned on a normal target seldom reaches it.
-const TOLERANCE: f64 = 2.0;
+const TOLERANCE: f64 = 4.0;
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -143,7 +143,7 @@ impl Deviations {
         basis
     }
 
-    /// The best variance along each direction, drawn towards 1 by its standard error.
+    /// The best variance along each direction, drawn towards 1 by twice its standard error.
     fn variances(&self, directions: &DMatrix<f64>) -> Vec<f64> {
         let draws = self.positions.ncols();
         let project = |data: &DMatrix<f64>| (directions.transpose() * data).transpose();
@@ -155,7 +155,7 @@ impl Deviations {
             );
             let (xx, gg, xg) = (dot(x, x), dot(g, g), dot(x, g));
             let log = 0.5 * (xx / gg).ln();
-            let error = 1.0 * ((1.0 - xg * xg / (xx * gg)).max(0.0) / draws as f64).sqrt();
+            let error = 2.0 * ((1.0 - xg * xg / (xx * gg)).max(0.0) / draws as f64).sqrt();
             if log.is_finite() {
                 (log.abs() - error).clamp(0.0, 25.0).copysign(log).exp()
             } else {

@@ -60,7 +60,7 @@ impl Learner {
             return Ok(());
         }
         if chain.settings.warmup != Some(0) && start::given(chain).is_none() {
-            start::climb(&mut chain.density, &mut chain.point)?;
+            start::improve(chain)?;
         }
         if chain.settings.step_size.is_none() {
             self.step_size.search(chain, &self.metric)?;

@@ -86,7 +86,9 @@ impl Warmup<'_, '_> {
         let mut windows = self.windows();
         let scales: Vec<&[f64]> =
             self.learners.iter().map(|learner| learner.metric.scales()).collect();
-        let lagging = stranded::lagging(&windows, &scales);
+        // At first most gaps only mean that some chains arrive sooner, and pooling speeds up the rest.
+        let leniency = if self.schedule.done() < 20 { 50.0 } else { 1.0 };
+        let lagging = stranded::lagging(&windows, &scales, leniency);
         let (laggards, leaders): (Vec<usize>, Vec<usize>) =
             (0..lagging.len()).partition(|&chain| lagging[chain]);
         if let Some(centring) = &self.centring {

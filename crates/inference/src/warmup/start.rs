@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use rand::RngExt;
 
+use super::stranded;
 use crate::chain::Chain;
 use crate::density::{Density, Point};
 use crate::error::Halt;
@@ -12,7 +13,9 @@ use crate::{Purpose, stream};
 
 const ATTEMPTS: usize = 100;
 const MOST_CLIMBING_STEPS: usize = 60;
-const REMEMBERED_STEPS: usize = 6;
+const REMEMBERED_STEPS: usize = 12;
+/// The extra starts that a scouting chain tries.
+const SCOUTS: usize = 6;
 
 /// The coordinates that the caller gave for this chain, if any.
 pub(super) fn given<'a>(chain: &Chain<'a>) -> Option<&'a [Option<f64>]> {
@@ -48,10 +51,38 @@ pub(super) fn find(chain: &mut Chain) -> Result<Point, Halt> {
     Err(Halt::NoStart { attempts })
 }
 
+/// Improves the chain's random start.
+///
+/// A local mode can catch most starts, and if it caught every chain nothing would show. So every
+/// second chain also climbs from other starts, and moves to one that ends far higher. The others keep
+/// their own, since a lower mode may be wider and hold as much mass.
+pub(super) fn improve(chain: &mut Chain) -> Result<(), Halt> {
+    climb(&mut chain.density, &mut chain.point)?;
+    let (settings, number) = (chain.settings, chain.report.chain);
+    if settings.init.radius == 0.0 || (number % 2 == 1 && settings.chains > 1) {
+        return Ok(());
+    }
+    let mut rng = stream(settings.seed, number, 1, Purpose::Start);
+    for _ in 0..SCOUTS {
+        let mut declared = chain.point.clone();
+        declared.position.fill_with(|| settings.init.radius * rng.random_range(-1.0..1.0));
+        chain.density.evaluate_declared(&mut declared)?;
+        let mut scout = chain.density.standardise(&declared).0;
+        if scout.is_finite() {
+            climb(&mut chain.density, &mut scout)?;
+            if scout.log_density > chain.point.log_density + stranded::margin(scout.position.len())
+            {
+                chain.point = scout;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Climbs by L-BFGS for as long as each step gains much. It stops well short of the mode, which may
 /// be the neck of a funnel, and leaves the chains dispersed wherever the density is flat.
-pub(super) fn climb(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
-    let small_gain = 1.0 + 0.1 * point.position.len() as f64;
+fn climb(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
+    let small_gain = 1.0 + 0.25 * point.position.len() as f64;
     let mut secants = VecDeque::new();
     let mut small_gains = 0;
     for _ in 0..MOST_CLIMBING_STEPS {

@@ -4,11 +4,16 @@ use super::fisher;
 use super::window::Window;
 use crate::vector::mean;
 
-/// Whether each chain's surroundings hold negligible mass beside the best chain's.
+/// A gap in log mass that makes the lesser negligible, with room for the noise of a short window.
+pub(super) fn margin(dimension: usize) -> f64 {
+    8.0 + 2.0 * (dimension as f64).sqrt()
+}
+
+/// Whether each chain's surroundings hold less mass than another's, by `leniency` margins.
 ///
-/// The log mass is the mean log density plus the log volume. The density must be far lower too, so
-/// that neither the mouth of a funnel nor an error in the volume condemns a chain.
-pub(super) fn lagging(windows: &[Window], scales: &[&[f64]]) -> Vec<bool> {
+/// The log mass is the mean log density plus the log volume. The volume is only a rough estimate, so
+/// unless the density is far lower too, the gap must be much wider.
+pub(super) fn lagging(windows: &[Window], scales: &[&[f64]], leniency: f64) -> Vec<bool> {
     let standing = |(window, scales): (&Window, &&[f64])| {
         let level = mean(&window.log_densities());
         (
@@ -17,7 +22,9 @@ pub(super) fn lagging(windows: &[Window], scales: &[&[f64]]) -> Vec<bool> {
         )
     };
     let standings: Vec<(f64, f64)> = windows.iter().zip(scales).map(standing).collect();
-    let margin = 8.0 + 2.0 * (scales[0].len() as f64).sqrt();
-    let lags = |a: &(f64, f64), b: &(f64, f64)| a.0 < b.0 - margin && a.1 < b.1 - margin;
-    standings.iter().map(|chain| standings.iter().any(|other| lags(chain, other))).collect()
+    let margin = leniency * margin(scales[0].len());
+    let lags = |(level, mass): (f64, f64), (other_level, other_mass): (f64, f64)| {
+        other_mass - mass > if other_level - level > margin { margin } else { 3.0 * margin }
+    };
+    standings.iter().map(|&chain| standings.iter().any(|&other| lags(chain, other))).collect()
 }
