@@ -1,5 +1,6 @@
 //! Progress bars, which are drawn only on a terminal.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -11,13 +12,14 @@ use crate::output::say;
 
 /// A run that ends sooner than this draws nothing.
 const DELAY: Duration = Duration::from_millis(150);
-const TEMPLATE: &str = "chain {prefix} {msg:8} {wide_bar} {pos:>6}/{len:6} {eta:>4} left";
+/// It is narrower than a terminal, so that an echoed `^C` does not wrap and strand a line.
+const TEMPLATE: &str = "chain {prefix:2} {msg:8} {bar:32} {pos:>6}/{len:6} {eta:>4} left";
 
-/// One bar for each chain that is at work.
+/// One bar for each chain.
 pub struct Bars {
     all: MultiProgress,
-    bars: Vec<OnceLock<ProgressBar>>,
-    first_chain: usize,
+    bars: OnceLock<Vec<ProgressBar>>,
+    chains: Range<usize>,
     /// When to start drawing; never, in a pipe.
     from: Option<Instant>,
 }
@@ -26,8 +28,8 @@ impl Bars {
     pub fn new(settings: &Settings) -> Self {
         let all = MultiProgress::new();
         let from = (!all.is_hidden()).then(|| Instant::now() + DELAY);
-        let bars = vec![OnceLock::new(); settings.chains];
-        Self { all, bars, first_chain: settings.first_chain, from }
+        let chains = settings.first_chain..settings.first_chain + settings.chains;
+        Self { all, bars: OnceLock::new(), chains, from }
     }
 
     /// Prints the program's lines above the bars.
@@ -40,27 +42,32 @@ impl Bars {
         if self.from.is_none_or(|from| Instant::now() < from) {
             return;
         }
-        let phase = if progress.warmup { "warmup" } else { "sampling" };
-        let bar = self.bars[chain - self.first_chain].get_or_init(|| {
-            let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
-            self.all.add(ProgressBar::no_length().with_style(style).with_prefix(chain.to_string()))
-        });
-        let planned = progress.planned as u64;
-        if progress.done == 1 || bar.length() != Some(planned) {
+        let bar = &self.bars.get_or_init(|| self.make())[chain - self.chains.start];
+        let (done, planned) = (progress.done as u64, progress.planned as u64);
+        bar.set_position(done);
+        if done == 1 || bar.length() != Some(planned) {
             bar.set_length(planned);
-            bar.set_position(progress.done as u64);
-            bar.set_message(phase);
+            bar.set_message(if progress.warmup { "warmup" } else { "sampling" });
             bar.reset_eta();
         }
-        bar.set_position(progress.done as u64);
-        if progress.done == progress.planned {
-            bar.tick();
+        if done == planned {
+            bar.set_message(if progress.warmup { "waiting" } else { "done" });
         }
+    }
+
+    fn make(&self) -> Vec<ProgressBar> {
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
+        let bar = |chain: usize| {
+            ProgressBar::no_length().with_style(style.clone()).with_prefix(chain.to_string())
+        };
+        self.chains.clone().map(|chain| self.all.add(bar(chain))).collect()
     }
 }
 
 impl Drop for Bars {
     fn drop(&mut self) {
-        self.bars.iter().filter_map(OnceLock::get).for_each(ProgressBar::finish_and_clear);
+        self.bars.get().into_iter().flatten().for_each(ProgressBar::finish_and_clear);
+        // A terminal that has gone needs no clearing.
+        let _ = self.all.clear();
     }
 }

@@ -33,6 +33,9 @@ fn heading(run: &StoredRun) -> String {
         draws += &format!(" (1 in {})", settings.thin);
     }
     let finished = run.outcome.as_ref().filter(|outcome| outcome.finished);
+    if finished.is_none() {
+        draws += " planned";
+    }
     if let Some(warmup) =
         finished.and_then(|outcome| outcome.chains.first()).map(|chain| chain.warmup)
         && warmup > 0
