@@ -141,7 +141,10 @@ impl fmt::Display for Summary {
             writeln!(f, "{}", table::table(self))?;
         }
         for note in &self.notes {
-            writeln!(f, "{}", wrapped("", note))?;
+            writeln!(f, "{}", wrapped("Note: ", note))?;
+        }
+        if !self.notes.is_empty() {
+            writeln!(f)?;
         }
         write!(f, "{}", self.verdict)
     }

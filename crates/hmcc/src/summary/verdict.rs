@@ -129,9 +129,10 @@ impl Facts<'_> {
         }
         let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);
         let ess = self.rows.iter().map(least_ess).fold(f64::NAN, f64::min);
-        let (rhat, ess) = ((rhat * 1000.0).ceil() / 1000.0, grouped(ess.floor()));
+        let ess = grouped(ess.floor());
         format!(
-            "No sign of trouble. R-hat is at most {rhat:.3}, ESS is at least {ess}, and no transition diverged."
+            "No sign of trouble. The highest R-hat is {rhat:.3}, the lowest ESS is \
+             {ess}, and no transition diverged."
         )
     }
 
