@@ -19,6 +19,9 @@ use crate::value::{Matrix, Value, sizes};
 /// How many unconstrained coordinates a parameter has, or why its sizes are impossible.
 pub fn coordinates(shape: &Shape) -> Result<usize> {
     match shape.constraint {
+        Constraint::Structure(Structure::UnitVector) if shape.element.rows_and_columns().0 < 2 => {
+            Err(Stop::fault("a unit vector cannot vary smoothly unless its size is at least 2"))
+        }
         Constraint::Structure(structure) => {
             Ok(shape.items() * coordinates_of_one(structure, &shape.element)?)
         }
@@ -115,11 +118,6 @@ fn coordinates_of_one(structure: Structure, element: &Element) -> Result<usize> 
     };
     let below_diagonal = columns * columns.saturating_sub(1) / 2;
     Ok(match (structure, element) {
-        (Structure::UnitVector, _) if rows < 2 => {
-            return Err(Stop::fault(format!(
-                "a unit vector of size {rows} cannot vary; its size must be at least 2"
-            )));
-        }
         (Structure::CholeskyFactorCov, _) if rows < columns => {
             return Err(Stop::fault(format!(
                 "a Cholesky factor is {rows} by {columns}, but must not be wider than tall"

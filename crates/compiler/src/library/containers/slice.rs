@@ -25,9 +25,12 @@ pub(super) fn register(library: &mut Library) {
     library.function("cols", dense, "The number of columns.", |call| {
         count(rows_and_columns(&call.args[0]).1)
     });
-    library.function("dims", "(T x) -> array[] int", "The size of each dimension.", |call| {
-        Ok(Value::array(call.args[0].dims().into_iter().map(|size| size as i32)))
-    });
+    library.function(
+        "dims",
+        "(T x) -> array[] int",
+        "The size of each dimension. A vector has two, as a matrix does.",
+        |call| Ok(Value::array(dims(&call.args[0]).into_iter().map(|size| size as i32))),
+    );
 
     let lines = |rest: &str| {
         format!("(T:vector|row_vector x{rest}) -> T; (array[] T x{rest}) -> array[] T")
@@ -89,6 +92,16 @@ fn count(n: usize) -> Result<Value> {
 
 fn length(x: &Value) -> usize {
     if let Value::Array(items) = x { items.len() } else { x.reals().len() }
+}
+
+fn dims(x: &Value) -> Vec<usize> {
+    match x {
+        Value::Array(items) => {
+            [vec![items.len()], items.first().map(dims).unwrap_or_default()].concat()
+        }
+        Value::Vector(_) | Value::RowVector(_) => <[usize; 2]>::from(rows_and_columns(x)).into(),
+        _ => x.dims(),
+    }
 }
 
 fn rows_and_columns(x: &Value) -> (usize, usize) {

@@ -171,12 +171,6 @@ fn constrained(
     shape: &Shape,
     free: &[Real],
 ) -> Result<Value> {
-    matching(
-        "the size of y",
-        free.len(),
-        "the number of free coordinates",
-        constraint::coordinates(shape)?,
-    )?;
     let (x, jacobian) = constraint::constrain(call, shape, free)?;
     if direction == Direction::Jacobian {
         call.add_jacobian(jacobian);
@@ -214,6 +208,14 @@ fn to_structure(
         (Some((rows, _)), _) => Element::Vector(y.reals().len() + rows),
     };
     let shape = Shape { dims: Vec::new(), element, constraint: Constraint::Structure(structure) };
+    if growth(structure).is_none() {
+        matching(
+            "the size of y",
+            y.reals().len(),
+            "the number of free coordinates",
+            constraint::coordinates(&shape)?,
+        )?;
+    }
     constrained(call, direction, &shape, &y.reals())
 }
 
