@@ -16,6 +16,8 @@ pub struct Stopped {
     pub span: Option<Span>,
     /// The calls of users' functions that led there, innermost first.
     pub calls: Vec<Span>,
+    /// Parts of the failed expression, each with what is known of its value.
+    pub labels: Vec<(Span, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +34,13 @@ pub enum Cause {
 
 impl Stop {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self(Box::new(Stopped { cause, message: message.into(), span: None, calls: Vec::new() }))
+        Self(Box::new(Stopped {
+            cause,
+            message: message.into(),
+            span: None,
+            calls: Vec::new(),
+            labels: Vec::new(),
+        }))
     }
 
     pub fn reject(message: impl Into<String>) -> Self {

@@ -69,7 +69,9 @@ impl<'p> Tracer<'p> {
             Callee::Builtin(builtin) => builtin,
             Callee::User(index) => return self.call_user(index, values, Some(span)),
         };
-        let result = self.call_builtin(builtin, &values, ty, span);
+        let result = self
+            .call_builtin(builtin, &values, ty, span)
+            .map_err(|stop| self.blame_arguments(stop, arguments, &values));
         values.clear();
         self.spare_arguments.push(values);
         result

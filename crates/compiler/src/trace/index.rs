@@ -76,7 +76,8 @@ impl<'p> Tracer<'p> {
                 set_site(label(base.span));
                 self.read_by_selects(&container.clone(), &picks, stop)
             }
-            result => result,
+            Err(stop) => Err(self.blame_indexes(stop, container, access)),
+            found => found,
         };
         self.recycle(picks);
         result.map_err(|stop| match root(base) {

@@ -3,6 +3,7 @@
 //! Its real numbers are known or graph nodes, so the same code runs transformed data, records the
 //! log density once for all points, and retraces at a point what no single graph can express.
 
+mod blame;
 mod branch;
 mod declare;
 mod draw;

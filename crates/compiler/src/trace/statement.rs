@@ -80,6 +80,10 @@ impl<'p> Tracer<'p> {
             StatementKind::ForEach { slot, container, body } => {
                 return match self.evaluate(container)? {
                     Value::Array(items) => self.for_each(*slot, items.iter().cloned(), body),
+                    // Row by row, as Stan does, although its manual says column by column.
+                    Value::Matrix(m) => {
+                        self.for_each(*slot, m.transpose().iter().map(|&x| x.into()), body)
+                    }
                     other => self.for_each(*slot, other.reals().iter().map(|&x| x.into()), body),
                 };
             }

@@ -11,7 +11,9 @@ use crate::value::{Value, show};
 impl<'p> Tracer<'p> {
     pub(super) fn tilde(&mut self, tilde: &'p Tilde, span: Span) -> Result<()> {
         let arguments = self.evaluate_all(&tilde.arguments)?;
-        let mut terms = self.terms(tilde.density, &arguments, span)?;
+        let mut terms = self
+            .terms(tilde.density, &arguments, span)
+            .map_err(|stop| self.blame_arguments(stop, &tilde.arguments, &arguments))?;
         if let Some(truncation) = &tilde.truncation {
             let masses = self.log_masses(truncation, &arguments, span)?;
             if terms.len() == masses.len() {
