@@ -7,6 +7,8 @@ mod higher_order;
 mod matrix;
 mod multivariate;
 mod operators;
+#[cfg(test)]
+mod reference;
 mod scalar;
 pub mod signature;
 mod univariate;

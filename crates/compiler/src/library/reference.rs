@@ -1,0 +1,71 @@
+//! Makes `docs/functions.md` from the library's entries.
+
+use std::path::Path;
+
+use super::{Builtin, LIBRARY, signature};
+
+const INTRODUCTION: &str = "\
+# Functions
+
+Every built-in function and distribution. [The language](language.md) explains how to use them.
+This page is generated from the library: `HMCC_UPDATE_DOCS=1 cargo test -p hmcc-compiler reference`.
+
+A distribution's `NAME_lpdf` or `NAME_lpmf` can also be written `y ~ NAME(...)`, or with `_lupdf` or
+`_lupmf`. Its `_cdf` is the probability of a value up to the outcome, `_lcdf` the log of that, `_lccdf` the
+log of the rest, and `_rng` a random draw.
+
+## How to read a signature
+
+An int is accepted wherever a real is. `data` marks an argument that no parameter may affect.
+
+| written | stands for |
+| --- | --- |
+| `vector\\|matrix` | either type |
+| `reals` | a `real`, `vector`, `row_vector` or `array[] real`. Containers must have one size, and a scalar is repeated |
+| `ints` | an `int` or `array[] int`, likewise |
+| `vectors` | a `vector` or `row_vector`, or an array of them |
+| `array[...] X` | `X`, or an array of it with any number of dimensions |
+| `T`, `T:vector\\|matrix` | any type, or one of those listed; the same at each mention |
+| `each`, `each_int` | a number or a container of numbers, or of ints. The function applies element by element |
+| `draws`, `int_draws`, `vector_draws` | one draw, or an array of them if an argument holds several values |
+| `function`, `...` | the name of one of the program's functions, and further arguments for it |
+";
+
+fn anchor(heading: &str) -> String {
+    let kept = heading.chars().filter(|&c| c.is_alphanumeric() || matches!(c, ' ' | '-' | '_'));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+fn row(entry: &Builtin) -> String {
+    let overloads = signature::parse(&entry.signatures);
+    let overloads: Vec<_> =
+        overloads.iter().map(|overload| format!("`{}`", overload.spelled(&entry.name))).collect();
+    let cells = [overloads.join("<br>"), entry.doc.clone()].map(|cell| cell.replace('|', "\\|"));
+    format!("| {} |\n", cells.join(" | "))
+}
+
+fn manual() -> String {
+    let mut sections: Vec<&str> = Vec::new();
+    for entry in LIBRARY.entries() {
+        if !sections.contains(&entry.section) {
+            sections.push(entry.section);
+        }
+    }
+    let mut page = format!("{INTRODUCTION}\n## Contents\n\n");
+    page.extend(sections.iter().map(|section| format!("- [{section}](#{})\n", anchor(section))));
+    for section in sections {
+        page += &format!("\n## {section}\n\n| function | meaning |\n| --- | --- |\n");
+        page.extend(LIBRARY.entries().iter().filter(|entry| entry.section == section).map(row));
+    }
+    page
+}
+
+#[test]
+fn the_function_reference_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/functions.md");
+    if std::env::var_os("HMCC_UPDATE_DOCS").is_some() {
+        std::fs::write(&path, manual()).unwrap();
+    }
+    let current = std::fs::read_to_string(&path).unwrap().lines().eq(manual().lines());
+    assert!(current, "run `HMCC_UPDATE_DOCS=1 cargo test -p hmcc-compiler reference`");
+}
