@@ -108,14 +108,12 @@ impl Checker<'_> {
                 present,
             };
         }
-        let bare_family = self.family(name);
-        let suggestion = match bare_family.is_empty() {
-            false => Some(bare_family.join("` or `")),
-            true => {
-                look_up(&ELSEWHERE, name).or(nearest(name, self.function_names())).map(Into::into)
-            }
-        };
-        Fault::UnknownFunction(name.into(), suggestion)
+        let suggestion = look_up(&ELSEWHERE, name).or(nearest(name, self.function_names()));
+        let meant = look_up(&ELSEWHERE, name).unwrap_or(name);
+        if !self.is_function(meant) && !self.family(meant).is_empty() {
+            return Fault::DistributionAsFunction(name.into(), self.family(meant));
+        }
+        Fault::UnknownFunction(name.into(), suggestion.map(Into::into))
     }
 
     fn current_spelling(&self, name: &str) -> Option<String> {

@@ -10,23 +10,29 @@ const MAX_NESTING: usize = 256;
 
 /// Why a text is not data, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{origin}:{line}:{column}: {reason}")]
-pub struct DataError {
-    /// The file's name.
-    pub origin: String,
-    /// Counted from one.
-    pub line: usize,
-    /// In characters, counted from one.
-    pub column: usize,
-    /// What is wrong there.
-    pub reason: String,
+pub enum DataError {
+    /// A file is not a JSON object.
+    #[error("{file}:{line}:{column}: {reason}")]
+    File {
+        /// The file's name.
+        file: String,
+        /// Counted from one.
+        line: usize,
+        /// In characters, counted from one.
+        column: usize,
+        /// What is wrong there.
+        reason: String,
+    },
+    /// This text is not `NAME=VALUE`.
+    #[error("`{0}` is not NAME=VALUE with a number or a JSON list, as in N=3 or y=[1,2,3]")]
+    Assignment(String),
 }
 
 type Result<T> = std::result::Result<T, DataError>;
 
 /// The members of the one object in a file.
-pub fn document(origin: &str, text: &str) -> Result<BTreeMap<String, Json>> {
-    let mut reader = Reader { origin, text: text.trim_start_matches('\u{feff}'), at: 0 };
+pub fn document(file: &str, text: &str) -> Result<BTreeMap<String, Json>> {
+    let mut reader = Reader { file, text: text.trim_start_matches('\u{feff}'), at: 0 };
     if reader.peek() != Some(b'{') {
         let is_dump = reader.text.lines().take(10).any(|line| line.contains("<-"));
         return match is_dump {
@@ -40,18 +46,17 @@ pub fn document(origin: &str, text: &str) -> Result<BTreeMap<String, Json>> {
 
 /// `NAME=VALUE`
 pub fn assignment(text: &str) -> Result<(String, Json)> {
-    let origin = &format!("--set {:.40}", text.escape_debug().to_string());
-    let mut reader = Reader { origin, text, at: 0 };
-    let Some((name, _)) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()) else {
-        return reader.fail("expected NAME=VALUE, as in N=3 or y=[1,2,3]".into());
+    let read = |(name, value): (&str, &str)| {
+        let mut reader = Reader { file: name, text: value, at: 0 };
+        let value = reader.value(0).ok().filter(|_| reader.end().is_ok() && !name.is_empty())?;
+        Some((name.trim().to_owned(), value))
     };
-    reader.at = name.len() + 1;
-    let value = reader.value(0)?;
-    reader.end().map(|()| (name.trim().to_owned(), value))
+    let fault = || DataError::Assignment(format!("{:.60}", text.escape_debug().to_string()));
+    text.split_once('=').and_then(read).ok_or_else(fault)
 }
 
 struct Reader<'a> {
-    origin: &'a str,
+    file: &'a str,
     text: &'a str,
     at: usize,
 }
@@ -83,7 +88,7 @@ impl<'a> Reader<'a> {
         let before = &self.text[..self.at];
         let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
         let line = 1 + before.matches('\n').count();
-        Err(DataError { origin: self.origin.into(), line, column, reason })
+        Err(DataError::File { file: self.file.into(), line, column, reason })
     }
 
     fn expected<T>(&self, wanted: &str) -> Result<T> {

@@ -58,11 +58,13 @@ impl Data {
             true => format!("the model needs a value for `{name}`, but no data was given"),
             false => format!("`{name}` is missing from {}", self.sources.join(" and ")),
         };
-        let hint =
-            nearest(name, self.names()).map(|other| match other.eq_ignore_ascii_case(name) {
-                true => format!("the data has `{other}`, and upper and lower case differ"),
-                false => format!("the nearest name in the data is `{other}`"),
-            });
+        // A name with another first letter is more likely another variable than a slip.
+        let initial = |name: &str| name.bytes().next().map(|byte| byte.to_ascii_lowercase());
+        let similar = self.names().filter(|other| initial(other) == initial(name));
+        let hint = nearest(name, similar).map(|other| match other.eq_ignore_ascii_case(name) {
+            true => format!("the data has `{other}`, and upper and lower case differ"),
+            false => format!("the nearest name in the data is `{other}`"),
+        });
         Diagnostic::error(message, Some(declaration.span)).with_notes(hint)
     }
 }
