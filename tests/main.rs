@@ -8,4 +8,5 @@ mod harness;
 #[cfg(unix)]
 mod process;
 mod run;
+mod sampler;
 mod verdict;

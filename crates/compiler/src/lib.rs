@@ -3,6 +3,7 @@
 //! A [`Program`] is checked once and bound to any number of data sets. Each [`Model`] is shared
 //! between threads, with one [`Workspace`] for each.
 
+mod centring;
 mod check;
 mod constraint;
 mod data;
@@ -18,6 +19,7 @@ mod typed;
 mod types;
 mod value;
 
+pub use centring::Hierarchy;
 pub use data::{Data, DataError};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};

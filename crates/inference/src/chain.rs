@@ -5,6 +5,8 @@ use crate::error::Halt;
 use crate::nuts::{Kernel, Nuts, Transition};
 use crate::{Adaptation, ChainReport, Draw, Progress, Purpose, Settings, Sink, Statistics, Stream};
 
+const MOST_BRINKS: usize = 16;
+
 pub(crate) struct Chain<'a> {
     pub settings: &'a Settings,
     pub density: Density<'a>,
@@ -12,6 +14,8 @@ pub(crate) struct Chain<'a> {
     pub point: Point,
     pub nuts: Nuts,
     pub report: ChainReport,
+    /// Where the first few trajectories diverged after warmup, in the target's coordinates.
+    pub brinks: Vec<Vec<f64>>,
     sink: &'a mut dyn Sink,
 }
 
@@ -25,7 +29,15 @@ impl<'a> Chain<'a> {
         let dimension = density.target.dimension();
         let report = ChainReport { chain: number, ..ChainReport::default() };
         let nuts = Nuts::new(dimension, settings.max_depth);
-        Chain { settings, density, point: Point::new(dimension), nuts, report, sink }
+        Chain {
+            settings,
+            density,
+            point: Point::new(dimension),
+            nuts,
+            report,
+            brinks: Vec::new(),
+            sink,
+        }
     }
 
     fn iteration(&self) -> usize {
@@ -76,6 +88,9 @@ impl<'a> Chain<'a> {
         for _ in 0..draws {
             let transition = self.advance(kernel, false, draws)?;
             self.report.divergences += usize::from(transition.statistics.divergent);
+            if transition.statistics.divergent && self.brinks.len() < MOST_BRINKS {
+                self.brinks.push(self.density.declared(self.nuts.brink()).0.to_vec());
+            }
             self.report.depth_limited += usize::from(transition.cut_off);
             self.report.refined += usize::from(transition.refined);
         }

@@ -72,8 +72,10 @@ impl<'a> Density<'a> {
         swap(&mut point.position, &mut self.declared);
         let outcome = self.evaluate_declared(point);
         swap(&mut point.position, &mut self.declared);
-        hierarchy(self.target).pull_back(&mut point.gradient);
-        point.log_density += log_jacobian;
+        if point.log_density.is_finite() {
+            hierarchy(self.target).pull_back(&mut point.gradient);
+            point.log_density += log_jacobian;
+        }
         outcome
     }
 

@@ -21,6 +21,8 @@ pub struct Report {
     pub adaptation: Option<Adaptation>,
     /// The evaluations of the log density, over all chains.
     pub gradients: Gradients,
+    /// The last sound position of each chain's first few divergent trajectories after warmup.
+    pub divergent_positions: Vec<Vec<f64>>,
     /// Whether the caller's flag cut the run short.
     pub cancelled: bool,
 }
@@ -93,6 +95,8 @@ fn run(mut team: Team) -> Result<Report, Error> {
         team.each(&mut vec![(); team.chains.len()], |chain, ()| chain.sample(adaptation))
     });
     report.gradients.sampling = team.evaluations() - report.gradients.warmup;
+    report.divergent_positions =
+        team.chains.iter_mut().flat_map(|chain| chain.brinks.drain(..)).collect();
     report.chains = team.chains.into_iter().map(|chain| chain.report).collect();
     match outcome {
         Ok(_) => Ok(report),

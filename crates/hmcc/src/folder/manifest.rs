@@ -1,5 +1,7 @@
 //! `run.json`, which says what a run set out to do, and `outcome.json`, which says what it did.
 
+use std::collections::BTreeMap;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -51,6 +53,8 @@ pub struct Outcome {
     pub incidents: Vec<Incident>,
     /// What the sampler did that a user should know, a sentence each.
     pub notes: Vec<String>,
+    /// Each parameter column's median where trajectories diverged, if enough did to tell.
+    pub divergent_at: BTreeMap<String, f64>,
 }
 
 impl Manifest {

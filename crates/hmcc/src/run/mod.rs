@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
         let mut sinks: Vec<ChainSink> = shared.sinks(&columns);
         let sampled = sampling::sample(&self.model, &self.manifest.settings, &mut sinks, cancel);
         let closed = shared.close(&mut sinks);
-        let (Sampled { report, rejections, notes }, begun) = (sampled?, closed?);
+        let (Sampled { report, rejections, notes, divergent_at }, begun) = (sampled?, closed?);
 
         let (chains, failures): (Vec<_>, Vec<_>) =
             sinks.into_iter().map(ChainSink::into_parts).unzip();
@@ -121,6 +121,7 @@ impl<'a> Run<'a> {
             chains: report.chains,
             incidents: tally.into_incidents(&self.model),
             notes,
+            divergent_at,
         };
         if begun {
             folder::write_outcome(self.folder(), &outcome)?;

@@ -1,19 +1,173 @@
-//! What to try when the verdict finds trouble.
+//! Which variables are behind the trouble that the verdict found, and what to try.
 
-use crate::Error;
-use crate::summary::{Check, Evidence, Finding};
+use hmcc_inference::diagnostics::Summariser;
+
+use crate::summary::{Check, Evidence, Finding, Row, chains, grouped, listed};
+use crate::{Error, Outcome};
+
+/// The R-hat over which chains are examined one by one.
+const DISAGREEING: f64 = 1.05;
+/// The R-hat under which the halves of one chain agree.
+const STEADY: f64 = 1.1;
+/// How many of the columns that disagree most are examined.
+const EXAMINED: usize = 20;
 
 /// Sentences to print under the verdict's findings.
-pub(crate) fn advise(_evidence: &Evidence, findings: &[Finding]) -> Result<Vec<String>, Error> {
+pub(crate) fn advise(
+    evidence: &Evidence,
+    findings: &[Finding],
+    outcome: Option<&Outcome>,
+) -> Result<Vec<String>, Error> {
     let found = |check| findings.iter().any(|finding| finding.check == check);
-    let mut advice = Vec::new();
+    if found(Check::Stuck) {
+        let stuck = "A chain sticks where the density jumps or is rejected all around, or when its step is far \
+                     too long. Try other --init values, and leave --warmup and --step-size to the sampler.";
+        return Ok(vec![stuck.to_owned()]);
+    }
+    let mut advice = disagreement(evidence)?;
+    let is_explained = !advice.is_empty();
     if found(Check::Divergences) {
-        advice.push("Try --target-accept 0.95, or tighter priors on scales.");
-    } else if found(Check::Rhat) || found(Check::Ess) {
-        advice.push("Try more --draws; if that does not help, the model may not be identified.");
+        advice.push(divergences(evidence, outcome));
     }
-    if found(Check::Depth) {
-        advice.push("Try a greater --max-depth.");
+    if found(Check::Energy) && !is_explained {
+        advice.extend(energy(evidence)?);
     }
-    Ok(advice.into_iter().map(String::from).collect())
+    if found(Check::Depth) && !is_explained {
+        advice.push(
+            "Try a greater --max-depth, or priors that pin down weakly identified parameters."
+                .to_owned(),
+        );
+    }
+    if (found(Check::Rhat) || found(Check::Ess)) && !is_explained {
+        advice.extend(more_draws(evidence));
+    }
+    Ok(advice)
+}
+
+fn parameters<'e>(evidence: &'e Evidence) -> impl Iterator<Item = &'e Row> {
+    evidence.rows.iter().filter(|row| row.is_parameter && !row.fixed)
+}
+
+/// Three significant digits.
+fn rough(x: f64) -> String {
+    let rounded: f64 = format!("{x:.2e}").parse().unwrap_or(x);
+    if x == 0.0 || (1e-3..1e6).contains(&x.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// Tells separate modes, where each chain is steady in its own place, from drift, where none is.
+fn disagreement(evidence: &Evidence) -> Result<Vec<String>, Error> {
+    let mut rows: Vec<&Row> =
+        parameters(evidence).filter(|row| row.statistics.rhat > DISAGREEING).collect();
+    rows.sort_by(|a, b| b.statistics.rhat.total_cmp(&a.statistics.rhat));
+    let mut summariser = Summariser::new(&[0.05, 0.5, 0.95]);
+    let (mut modes, mut drifting) = (None, Vec::new());
+    for row in rows.into_iter().take(EXAMINED) {
+        let each: Vec<_> =
+            evidence.draws(row)?.iter().map(|draws| summariser.summarise(&[draws])).collect();
+        let steady = each.iter().filter(|chain| chain.rhat < STEADY).count();
+        if 2 * steady > each.len() {
+            let ranges = each
+                .iter()
+                .zip(&evidence.chains)
+                .map(|(one, draws)| (&one.quantiles[..], draws.chain));
+            modes = modes.or_else(|| separate_modes(&row.name, ranges.collect()));
+        } else if row.statistics.ess_bulk < 5.0 * each.len() as f64 && evidence.length >= 100 {
+            drifting.push(row);
+        }
+    }
+    let drift = drifting.first().map(|worst| {
+        let names: Vec<String> = drifting.iter().map(|row| row.name.clone()).collect();
+        let [low, high] = [0, 2].map(|at| rough(worst.statistics.quantiles[at]));
+        format!(
+            "The chains drift without settling in {}: {} ranges from {low} to {high}. If that is \
+             implausible, the posterior may be improper, and needs a proper prior there.",
+            listed(&names),
+            worst.name
+        )
+    });
+    Ok(modes.into_iter().chain(drift).collect())
+}
+
+/// Groups chains whose central ranges overlap. Each comes as its 5%, 50% and 95% quantiles and its number.
+fn separate_modes(name: &str, mut ranges: Vec<(&[f64], usize)>) -> Option<String> {
+    ranges.sort_by(|a, b| a.0[1].total_cmp(&b.0[1]));
+    let place = |group: &[(&[f64], usize)]| {
+        let mut numbers: Vec<usize> = group.iter().map(|chain| chain.1).collect();
+        numbers.sort_unstable();
+        Some(format!("near {} in {}", rough(group[group.len() / 2].0[1]), chains(numbers)?))
+    };
+    let places: Vec<String> =
+        ranges.chunk_by(|low, high| low.0[2] >= high.0[0]).filter_map(place).collect();
+    (places.len() > 1).then(|| {
+        format!(
+            "The chains are in separate modes: {name} is {}. More draws will not help. If the modes \
+             mirror each other, add an ordering or a sign constraint; otherwise, a prior that chooses.",
+            places.join(", but ")
+        )
+    })
+}
+
+/// Names the parameters that were far out in a tail where trajectories diverged.
+fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
+    let place = |row: &Row| {
+        let (at, quantiles) = (*outcome?.divergent_at.get(&row.name)?, &row.statistics.quantiles);
+        let (side, edge) =
+            if at < quantiles[1] { ("low", quantiles[0]) } else { ("high", quantiles[2]) };
+        let distance = (at - quantiles[1]) / (edge - quantiles[1]);
+        (distance > 1.0)
+            .then(|| (distance, format!("{} is {side} (about {})", row.name, rough(at))))
+    };
+    let mut places: Vec<(f64, String)> = parameters(evidence).filter_map(place).collect();
+    places.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let places: Vec<String> = places.into_iter().map(|place| place.1).collect();
+    if places.is_empty() {
+        "No one place stands out for the divergences. Try --target-accept 0.95.".to_owned()
+    } else {
+        format!(
+            "The divergences gather where {}. If the model rejects points there, declare that bound on \
+             the parameter; otherwise try a prior that keeps away from there, or --target-accept 0.95.",
+            listed(&places)
+        )
+    }
+}
+
+/// Names the parameter that moves most with the energy, which is the one that the momenta cannot shift.
+fn energy(evidence: &Evidence) -> Result<Option<String>, Error> {
+    let energies = evidence.statistic("energy__")?.concat();
+    let mean = energies.iter().sum::<f64>() / energies.len() as f64;
+    let mut closest = (0.0, None);
+    for row in parameters(evidence) {
+        let (draws, median) = (evidence.draws(row)?.concat(), row.statistics.quantiles[1]);
+        let tie = draws
+            .iter()
+            .zip(&energies)
+            .map(|(x, energy)| (x - median).signum() * (energy - mean))
+            .sum::<f64>();
+        if tie.abs() > closest.0 {
+            closest = (tie.abs(), Some(&row.name));
+        }
+    }
+    Ok(closest
+        .1
+        .map(|name| format!("The energy moves most with {name}. Try a narrower prior on it.")))
+}
+
+/// How many draws would bring the least effective sample size to a safe level.
+fn more_draws(evidence: &Evidence) -> Option<String> {
+    let ess = |row: &Row| row.statistics.ess_bulk.min(row.statistics.ess_tail);
+    let slowest = evidence
+        .rows
+        .iter()
+        .filter(|row| ess(row) > 0.0)
+        .min_by(|a, b| ess(a).total_cmp(&ess(b)))?;
+    let times = (600.0 / ess(slowest)).ceil().max(2.0) as usize;
+    Some(format!(
+        "{} mixes most slowly. Try {} times as many --draws.",
+        slowest.name,
+        grouped(times)
+    ))
 }

@@ -3,8 +3,10 @@
 mod advice;
 mod incident;
 mod init;
+mod notes;
 mod target;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
 use hmcc_compiler::Model;
@@ -25,6 +27,8 @@ pub(crate) struct Sampled {
     pub rejections: Tally,
     /// What the sampler did that a user should know, a sentence each.
     pub notes: Vec<String>,
+    /// Each parameter column's median where trajectories diverged.
+    pub divergent_at: BTreeMap<String, f64>,
 }
 
 /// Runs one chain for each sink. A sink's fault must be an [`Error`].
@@ -34,7 +38,9 @@ pub(crate) fn sample(
     sinks: &mut [impl Sink],
     cancel: &AtomicBool,
 ) -> Result<Sampled, Error> {
-    let mut targets: Vec<_> = sinks.iter().map(|_| ModelTarget::new(model)).collect();
+    let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
+    let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.clone());
+    let mut targets: Vec<_> = (0..sinks.len()).map(target).collect();
     let report = hmcc_inference::sample(settings, &mut targets, sinks, cancel).map_err(
         |error| match error {
             hmcc_inference::Error::NoStart { chain, attempts } => {
@@ -45,15 +51,15 @@ pub(crate) fn sample(
         },
     )?;
     let rejections = targets.into_iter().map(ModelTarget::into_rejections).collect();
-    Ok(Sampled { notes: notes(&report), report, rejections })
+    let divergent_at = notes::divergent_at(model, &report);
+    Ok(Sampled {
+        divergent_at,
+        notes: notes::notes(model, hierarchy.as_ref(), &report),
+        report,
+        rejections,
+    })
 }
 
 fn own_error(fault: Fault) -> Error {
     *fault.downcast().expect("targets and sinks fail with this crate's error")
-}
-
-fn notes(report: &Report) -> Vec<String> {
-    let restarted = report.chains.iter().filter(|chain| chain.restarts > 0);
-    let note = |chain| format!("Warmup moved chain {chain} out of a region of negligible mass.");
-    restarted.map(|chain| note(chain.chain)).collect()
 }

@@ -1,7 +1,7 @@
 //! A compiled model as the sampler's target.
 
-use hmcc_compiler::{Model, Rejection, RejectionKind, Workspace};
-use hmcc_inference::{Fault, Target};
+use hmcc_compiler::{Hierarchy, Model, Rejection, RejectionKind, Workspace};
+use hmcc_inference::{Centring, Element, Fault, Target};
 
 use super::{Example, IncidentKind, Tally, reason};
 use crate::Error;
@@ -11,6 +11,7 @@ use crate::error::excerpt;
 #[derive(Debug)]
 pub struct ModelTarget {
     workspace: Workspace,
+    hierarchy: Option<Elements>,
     /// The last point tried, until one has a finite log density and gradient.
     failed_start: Option<Vec<f64>>,
     /// Absent in warmup, whose wild steps are no news.
@@ -22,9 +23,15 @@ impl ModelTarget {
     pub fn new(model: &Model) -> Self {
         Self {
             workspace: model.workspace(),
+            hierarchy: None,
             failed_start: Some(vec![0.0; model.dimension()]),
             rejections: None,
         }
+    }
+
+    /// Offers the model's hierarchy to the sampler, to be re-centred.
+    pub fn with_hierarchy(self, hierarchy: Option<Hierarchy>) -> Self {
+        Self { hierarchy: hierarchy.map(Elements), ..self }
     }
 
     /// The error of a chain that found no starting point.
@@ -78,7 +85,41 @@ impl Target for ModelTarget {
         self.workspace.model().cost()
     }
 
+    fn hierarchy(&mut self) -> Option<&mut dyn hmcc_inference::Hierarchy> {
+        Some(self.hierarchy.as_mut()?)
+    }
+
     fn warmup_ended(&mut self) {
         self.rejections = Some(Tally::default());
+    }
+}
+
+/// The compiler's hierarchy behind the sampler's trait.
+#[derive(Debug)]
+struct Elements(Hierarchy);
+
+impl hmcc_inference::Hierarchy for Elements {
+    fn coordinates(&self) -> &[usize] {
+        self.0.coordinates()
+    }
+
+    fn set_centring(&mut self, centring: &Centring) {
+        self.0.set_centring(&centring.precision, &centring.centre);
+    }
+
+    fn expand(&mut self, standardised: &[f64], position: &mut [f64]) -> f64 {
+        self.0.expand(standardised, position)
+    }
+
+    fn pull_back(&mut self, gradient: &mut [f64]) {
+        self.0.pull_back(gradient);
+    }
+
+    fn describe(&mut self, position: &[f64], elements: &mut [Element]) {
+        let described = self.0.describe(position);
+        for (index, element) in elements.iter_mut().enumerate() {
+            let [shift, spread, prior_gradient] = described.map_or([f64::NAN; 3], |all| all[index]);
+            *element = Element { shift, spread, prior_gradient };
+        }
     }
 }

@@ -18,6 +18,7 @@ pub use evidence::Row;
 pub(crate) use selection::Selection;
 pub use selection::Show;
 pub use verdict::{Check, Finding, Trust, Verdict};
+pub(crate) use words::{chains, listed};
 pub use words::{counted, grouped, wrapped};
 
 /// What a run's draws say, and whether to believe them. It displays as a table and a verdict.
@@ -74,7 +75,7 @@ impl Summary {
             finished: outcome.is_some_and(|outcome| outcome.finished),
             independent: layout.dimension() == 0,
         });
-        verdict.advice = sampling::advise(&evidence, &verdict.findings)?;
+        verdict.advice = sampling::advise(&evidence, &verdict.findings, outcome)?;
         Ok(Self {
             chains,
             draws: evidence.length,

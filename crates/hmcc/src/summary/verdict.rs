@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::words::{counted, grouped, listed, wrapped};
+use super::words::{chains, counted, grouped, listed, wrapped};
 use super::{Row, Transitions};
 use crate::{Incident, IncidentKind};
 
@@ -154,9 +154,7 @@ impl Facts<'_> {
 
     fn chains_where(&self, is_bad: impl Fn(usize) -> bool) -> Option<String> {
         let bad = self.chains.iter().enumerate().filter(|&(index, _)| is_bad(index));
-        let numbers: Vec<String> = bad.map(|(_, chain)| chain.to_string()).collect();
-        let plural = if numbers.len() > 1 { "s" } else { "" };
-        (!numbers.is_empty()).then(|| format!("chain{plural} {}", listed(&numbers)))
+        chains(bad.map(|(_, &chain)| chain))
     }
 
     fn share(&self, count: usize) -> (bool, String) {

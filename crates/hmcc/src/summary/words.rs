@@ -44,6 +44,13 @@ pub(crate) fn listed(items: &[String]) -> String {
     }
 }
 
+/// Chains by their numbers, unless there are none.
+pub(crate) fn chains(numbers: impl IntoIterator<Item = usize>) -> Option<String> {
+    let numbers: Vec<String> = numbers.into_iter().map(|number| number.to_string()).collect();
+    let plural = if numbers.len() > 1 { "s" } else { "" };
+    (!numbers.is_empty()).then(|| format!("chain{plural} {}", listed(&numbers)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -141,6 +141,11 @@ impl Nuts {
         Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off })
     }
 
+    /// After a divergent transition, the last sound point of its trajectory.
+    pub fn brink(&self) -> &Point {
+        self.tree.refiner.previous()
+    }
+
     #[cfg(test)]
     pub fn skip_reversibility_check(&mut self) {
         self.tree.refiner.skip_reversibility_check = true;

@@ -8,6 +8,7 @@
 use std::mem::swap;
 
 use super::leapfrog::{Leapfrog, Phase};
+use crate::density::Point;
 use crate::error::Halt;
 
 const FINEST_LEVEL: u32 = 10;
@@ -30,7 +31,10 @@ pub(super) enum Step {
 enum Attempt {
     Passed,
     TooCoarse,
-    Blocked,
+    /// Whether it was the first part that met the wall.
+    Blocked {
+        is_first: bool,
+    },
 }
 
 pub(super) struct Refiner {
@@ -52,6 +56,11 @@ impl Refiner {
             #[cfg(test)]
             skip_reversibility_check: false,
         }
+    }
+
+    /// The last sound point before the step just taken or blocked.
+    pub fn previous(&self) -> &Point {
+        &self.arrival.point
     }
 
     /// Moves `phase` by one plain leapfrog step.
@@ -78,7 +87,10 @@ impl Refiner {
             match attempt(leapfrog, phase, step, level, &mut self.arrival, &mut self.spare)? {
                 Attempt::Passed => break,
                 Attempt::TooCoarse => level += 1,
-                Attempt::Blocked => return Ok(Step::Blocked),
+                Attempt::Blocked { is_first } => {
+                    self.arrival.copy_from(if is_first { phase } else { &self.spare });
+                    return Ok(Step::Blocked);
+                }
             }
         }
         let coarser = 0..level;
@@ -121,7 +133,12 @@ fn attempt(
         }
         leapfrog.step(if part == 0 { from } else { spare }, step, to)?;
         if to.energy == f64::INFINITY {
-            return Ok(if level >= WALL_LEVEL { Attempt::Blocked } else { Attempt::TooCoarse });
+            let is_first = part == 0;
+            return Ok(if level >= WALL_LEVEL {
+                Attempt::Blocked { is_first }
+            } else {
+                Attempt::TooCoarse
+            });
         }
         (low, high) = (low.min(to.energy), high.max(to.energy));
         // Neither rounding in a vast energy nor a jump in the density shrinks with the step.

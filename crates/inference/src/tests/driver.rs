@@ -149,4 +149,5 @@ fn a_wall_is_respected_and_reported() {
     let fit = Fit::new(Plain(1, half_normal), &Settings::default());
     fit.expect(|x| x[0], (2.0 / std::f64::consts::PI).sqrt(), 200.0);
     assert!(fit.total(|chain| chain.divergences) > 0);
+    assert!(fit.report.divergent_positions.iter().all(|x| (0.0..0.5).contains(&x[0])));
 }

@@ -1,0 +1,107 @@
+//! The defaults on hard posteriors with exact answers, and the advice where no sampler could do.
+
+use serde_json::Value;
+
+use crate::harness::{Scratch, assert_mean, has, statistic};
+
+const FUNNEL: &str = "parameters { real v; vector[9] x; } model { v ~ normal(0, 3); ";
+const NECK: &str = "} generated quantities { real in_neck = v < -5; real v_squared = square(v); }";
+
+fn report(model: &str, flags: &str, status: i32) -> Value {
+    Scratch::with(model).hmcc(&format!("run m.hmc --seed 1 --json {flags}"), status).json()
+}
+
+#[track_caller]
+fn assert_sound(report: &Value, means: &[(&str, f64)]) {
+    for &(name, exact) in means {
+        assert_mean(report, name, exact);
+        assert!(statistic(report, name, "ess_bulk") > 400.0, "{name}");
+    }
+    assert!(!report["verdict"].to_string().contains("diverged,"), "{}", report["verdict"]);
+}
+
+#[track_caller]
+fn assert_advice(report: &Value, phrases: &[&str]) {
+    has(&report["verdict"]["advice"].to_string(), phrases);
+}
+
+#[test]
+fn a_funnel_is_re_centred_however_it_is_written() {
+    for prior in ["x ~ normal(0, exp(v / 2));", "target += -0.5 * dot_self(x) * exp(-v) - 4.5 * v;"]
+    {
+        let report = report(&format!("{FUNNEL}{prior}{NECK}"), "", 0);
+        assert_sound(&report, &[("v_squared", 9.0), ("in_neck", 0.047_790_352_272_814_7)]);
+        has(&report["notes"].to_string(), &["re-centred x."]);
+    }
+}
+
+#[test]
+fn centring_can_be_turned_off() {
+    let model = format!("{FUNNEL}x ~ normal(0, exp(v / 2));{NECK}");
+    let report = report(&model, "--no-centring --warmup 100 --draws 100 --no-fail", 0);
+    assert!(!report["notes"].to_string().contains("re-centred"));
+}
+
+#[test]
+fn draws_and_their_density_are_in_the_declared_variables() {
+    let scratch = Scratch::with(
+        "parameters { real v; real x; } model { v ~ std_normal(); x ~ normal(v, exp(v)); }",
+    );
+    scratch.hmcc("run m.hmc --seed 1 --output out --save-warmup", 0).prints(&["re-centred x"]);
+    let csv = scratch.csv("out/chain-1.csv");
+    for ((lp, v), x) in csv.column("lp__").iter().zip(csv.column("v")).zip(csv.column("x")) {
+        let exact = -0.5 * (v * v + ((x - v) / v.exp()).powi(2)) - v - std::f64::consts::TAU.ln();
+        assert!((lp - exact).abs() < 1e-9, "{lp} for {exact}");
+    }
+}
+
+#[test]
+fn a_random_walk_with_an_unknown_step() {
+    let model = "parameters { real<lower=0> sigma; vector[40] x; }
+        model { sigma ~ lognormal(-1, 1); x[1] ~ normal(0, sigma); x[2:] ~ normal(x[:39], sigma); }
+        generated quantities { real log_sigma = log(sigma); real end = square(x[40] / sigma); }";
+    assert_sound(&report(model, "", 0), &[("log_sigma", -1.0), ("end", 40.0)]);
+}
+
+#[test]
+fn a_thin_curved_ridge() {
+    let model =
+        "parameters { real x; real y; } model { x ~ std_normal(); y ~ normal(square(x), 0.05); }";
+    assert_sound(&report(model, "", 0), &[("x", 0.0), ("y", 1.0)]);
+}
+
+#[test]
+fn separate_modes_are_not_trusted() {
+    let model = "parameters { real other; real mu; } model { other ~ std_normal(); 100 ~ normal(square(mu), 1); }";
+    assert_advice(
+        &report(model, "", 3),
+        &["separate modes: mu is near -10 in chains", "but near 10 in chains"],
+    );
+}
+
+#[test]
+fn an_improper_posterior_is_not_trusted() {
+    let flat = "parameters { real held; real loose; } model { held ~ std_normal(); }";
+    assert_advice(
+        &report(flat, "--max-depth 6", 3),
+        &["drift without settling in loose", "improper"],
+    );
+    let separated = "parameters { real slope; } model { {0, 0, 1, 1} ~ bernoulli_logit(slope * [-2, -1, 1, 2]'); }";
+    assert_advice(&report(separated, "--max-depth 6", 3), &["slope", "improper"]);
+}
+
+#[test]
+fn a_chain_that_stays_stuck_is_not_trusted() {
+    let scratch = Scratch::with(
+        "parameters { real x; } model { if (x == 30) target += 0; else if (x > 9) reject(\"no\"); else x ~ std_normal(); }",
+    );
+    scratch.write("init.json", r#"{"x": 30}"#);
+    let said = scratch.hmcc("run m.hmc --seed 1 --init init.json --chains 1 --draws 200", 3);
+    said.prints(&["x never moved in chain 1", "--init"]);
+}
+
+#[test]
+fn divergences_are_placed() {
+    let model = "parameters { real a; real b; } model { a ~ std_normal(); b ~ std_normal(); if (b < -1) reject(\"no\"); }";
+    assert_advice(&report(model, "", 3), &["divergences gather where b is low (about -0.9"]);
+}
