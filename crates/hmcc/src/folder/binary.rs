@@ -1,4 +1,4 @@
-//! The records of `chain-K.bin`: the unconstrained draws, from which the rest can be computed again.
+//! The records of `chain-K.bin`: the unconstrained draws, from which the rest can be recomputed.
 
 use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read};

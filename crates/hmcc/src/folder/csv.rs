@@ -63,7 +63,7 @@ impl Reader {
         }
     }
 
-    /// Replaces `numbers` by the next row's cells in the `wanted` columns, and says whether there is a row.
+    /// Replaces `numbers` by the `wanted` cells of the next row, and says whether there is one.
     pub fn next(&mut self, wanted: &[bool], numbers: &mut Vec<f64>) -> Result<bool, Error> {
         if !self.advance_to(is_row)? {
             return Ok(false);

@@ -1,4 +1,4 @@
-//! The run folder. `docs/run-folder.md` defines its format, which later versions must go on reading.
+//! The run folder. `docs/run-folder.md` defines its format, which must stay readable.
 
 mod binary;
 mod claim;

@@ -1,4 +1,4 @@
-//! What becomes of each draw, on its chain's thread: outputs, files, and the columns for the summary.
+//! What becomes of each draw, on its chain's thread: outputs, files, and the summary's columns.
 
 use std::sync::{Mutex, OnceLock};
 

@@ -21,12 +21,12 @@ pub struct Row {
     pub is_parameter: bool,
     /// Whether the table shows it.
     pub printed: bool,
-    /// The mean, the 5%, 50% and 95% quantiles and the diagnostics. Those that are undefined are NaN.
+    /// The mean, the 5%, 50% and 95% quantiles and the diagnostics, with NaN for undefined.
     pub statistics: diagnostics::Summary,
     /// Whether it is constant, as a derived quantity or a correlation matrix's diagonal may be.
     pub fixed: bool,
     /// Its place among a chain's watched columns.
-    column: usize,
+    pub(super) column: usize,
 }
 
 /// Everything that the verdict and the advice go by.

@@ -4,6 +4,8 @@ mod draws;
 mod evidence;
 mod selection;
 mod table;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod words;
 

@@ -237,7 +237,8 @@ impl Facts<'_> {
         let (count, cause) = self.incidents(IncidentKind::SolverFailure)?;
         let (points, all) = (counted(count, "point"), grouped(self.transitions.count));
         let message = format!(
-            "A solver failed at {points} in {all} transitions, which may cut off part of the posterior: {cause}"
+            "A solver failed at {points} in {all} transitions, which may cut off part of the \
+             posterior: {cause}"
         );
         finding(Check::Solver, self.share(count).0, message)
     }
@@ -247,7 +248,8 @@ impl Facts<'_> {
         let chains = self.chains_where(|index| e_bfmi[index] < LEAST_E_BFMI)?;
         let least = e_bfmi.iter().copied().fold(f64::NAN, f64::min);
         let message = format!(
-            "E-BFMI is under {LEAST_E_BFMI} in {chains} (least {least:.2}), so the tails may be poorly explored."
+            "E-BFMI is under {LEAST_E_BFMI} in {chains} (least {least:.2}), so the tails may be \
+             poorly explored."
         );
         finding(Check::Energy, false, message)
     }

@@ -96,7 +96,8 @@ impl Trial {
         let coordinates = counted(self.model.dimension(), "unconstrained coordinate");
         let columns = counted(self.model.width(), "output column");
         format!(
-            "It has {coordinates} and {columns}.\nThe log density and its gradient are finite at a random point.\n"
+            "It has {coordinates} and {columns}.\n\
+             The log density and its gradient are finite at a random point.\n"
         )
     }
 }

@@ -134,7 +134,7 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
     }
 }
 
-/// The time of one gradient as the sampler calls it: the best of several batches that cycle over the points.
+/// The time of one gradient as the sampler calls it: the best of several batches.
 fn nanoseconds(model: &Model, points: &[Vec<f64>]) -> f64 {
     const BATCHES: usize = 5;
     const LEAST: Duration = Duration::from_millis(20);

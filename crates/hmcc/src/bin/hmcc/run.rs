@@ -22,6 +22,7 @@ fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
 
 /// Stan's readers take counts as 32-bit integers.
 const MOST: u64 = i32::MAX as u64;
+const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +50,8 @@ pub struct Args {
 #[command(next_help_heading = "Sampling", allow_negative_numbers = true)]
 struct Sampling {
     /// How many chains to run
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = from(1, Manifest::MAX_CHAINS as u64))]
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = from(1, Manifest::MAX_CHAINS as u64))]
     chains: usize,
     /// Run chain K alone, as one job of an array
     #[arg(long, value_name = "K", requires = "seed", value_parser = from(1, MOST))]
@@ -72,7 +74,8 @@ struct Sampling {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = from(1, 4096))]
     threads: Option<usize>,
-    /// A radius for random starts, or a JSON file of parameters' values; repeat for a file for each chain [default: 2]
+    /// A radius for random starts, or a JSON file of parameters' values; repeat for
+    /// a file for each chain [default: 2]
     #[arg(long, value_name = "RADIUS|FILE")]
     init: Vec<PathBuf>,
     /// The sampler
@@ -80,9 +83,9 @@ struct Sampling {
     sampler: String,
     /// The form of the metric that warmup estimates
     #[arg(long, value_name = "FORM", default_value = "auto")]
-    #[arg(value_parser = PossibleValuesParser::new(["auto", "unit", "diag", "dense", "low-rank"]).try_map(metric))]
+    #[arg(value_parser = PossibleValuesParser::new(METRICS).try_map(metric))]
     metric: MetricChoice,
-    /// The mean acceptance that the step size aims at, Stan's adapt_delta [default: the sampler's choice]
+    /// The mean acceptance to aim at, Stan's adapt_delta [default: the sampler's choice]
     #[arg(long, value_name = "P")]
     target_accept: Option<f64>,
     /// The most times that a trajectory doubles
