@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 
 use hmcc::compiler::Printer;
 use hmcc::inference::{Progress, Settings};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output::say;
 
 /// A run that ends sooner than this draws nothing.
 const DELAY: Duration = Duration::from_millis(150);
-/// It is narrower than a terminal, so that an echoed `^C` does not wrap and strand a line.
 const TEMPLATE: &str = "chain {prefix:2} {msg:8} {bar:32} {pos:>6}/{len:6} {eta:>4} left";
 
 /// One bar for each chain.
@@ -52,6 +51,15 @@ impl Bars {
         }
         if done == planned {
             bar.set_message(if progress.warmup { "waiting" } else { "done" });
+        }
+    }
+
+    /// Leaves the bars as they are. After an echoed `^C` has moved the cursor
+    /// they cannot be cleared.
+    pub fn freeze(&self) {
+        self.all.set_draw_target(ProgressDrawTarget::hidden());
+        if self.bars.get().is_some() {
+            say("");
         }
     }
 

@@ -167,6 +167,9 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let folder = run.folder().to_owned();
     let fit = signals
         .deferred(|cancel| run.sample(&|chain, progress| bars.update(chain, progress), cancel));
+    if fit.as_ref().is_ok_and(|fit| !fit.stored.finished()) {
+        bars.freeze();
+    }
     drop(bars);
     let fit = fit.map_err(|error| match error {
         Error::Fatal { .. } if StoredRun::open(&folder).is_ok_and(|run| run.outcome.is_none()) => {
