@@ -6,10 +6,15 @@
 mod cholesky;
 mod eigen;
 mod exponential;
+mod jacobi;
 mod lu;
+mod panels;
 mod qr;
 mod routine;
+pub(crate) mod slices;
 mod svd;
+#[cfg(test)]
+mod tests;
 mod triangular;
 mod tridiagonal;
 

@@ -1,8 +1,9 @@
 //! The thin singular value decomposition, with the derivatives of Townsend, "Differentiating the
 //! singular value decomposition", 2016, and the pseudo-inverse, with those of Golub and Pereyra, 1973.
 
-use nalgebra::{DMatrix, Dyn, SVD};
+use nalgebra::DMatrix;
 
+use super::jacobi::decompose;
 use super::routine::{Routine, joined, split};
 use super::{Matrix, all_zero};
 use crate::{Real, product};
@@ -19,12 +20,6 @@ pub fn svd(a: &Matrix) -> (Matrix, Vec<Real>, Matrix) {
 pub fn pseudo_inverse(a: &Matrix) -> Matrix {
     let (rows, columns) = a.shape();
     Matrix::from_vec(columns, rows, PseudoInverse { rows, columns }.apply(&[a]))
-}
-
-fn decompose(a: &[f64], rows: usize, columns: usize) -> Option<SVD<f64, Dyn, Dyn>> {
-    let a =
-        a.iter().all(|x| x.is_finite()).then(|| DMatrix::from_column_slice(rows, columns, a))?;
-    SVD::try_new(a, true, true, 5.0 * f64::EPSILON, 100 * rows.min(columns))
 }
 
 fn plus(a: &Matrix, b: &Matrix) -> Matrix {
@@ -62,19 +57,18 @@ impl Routine for Svd {
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        let Some(SVD { u: Some(mut u), v_t: Some(v_t), singular_values }) =
-            decompose(inputs, self.rows, self.columns)
+        let Some([d, mut u, mut v]) =
+            decompose(DMatrix::from_column_slice(self.rows, self.columns, inputs))
         else {
             return outputs.fill(f64::NAN);
         };
-        let mut v = v_t.transpose();
         for (mut u, mut v) in u.column_iter_mut().zip(v.column_iter_mut()) {
             if v[v.iamax()] < 0.0 {
                 u.neg_mut();
                 v.neg_mut();
             }
         }
-        outputs.copy_from_slice(&[singular_values.as_slice(), u.as_slice(), v.as_slice()].concat());
+        outputs.copy_from_slice(&joined(&[&d, &u, &v]));
     }
 
     fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
@@ -140,15 +134,14 @@ impl Routine for PseudoInverse {
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        let inverse = decompose(inputs, self.rows, self.columns).and_then(|svd| {
-            let negligible =
-                svd.singular_values[0] * f64::EPSILON * self.rows.max(self.columns) as f64;
-            svd.pseudo_inverse(negligible).ok()
-        });
-        match inverse {
-            Some(inverse) => outputs.copy_from_slice(inverse.as_slice()),
-            None => outputs.fill(f64::NAN),
-        }
+        let Some([d, u, v]) =
+            decompose(DMatrix::from_column_slice(self.rows, self.columns, inputs))
+        else {
+            return outputs.fill(f64::NAN);
+        };
+        let negligible = d[0] * f64::EPSILON * self.rows.max(self.columns) as f64;
+        let scaled = v.map_with_location(|_, j, x| if d[j] > negligible { x / d[j] } else { 0.0 });
+        outputs.copy_from_slice((scaled * u.transpose()).as_slice());
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {

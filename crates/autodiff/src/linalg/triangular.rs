@@ -1,7 +1,6 @@
 //! Solves with a lower triangular matrix or its transpose.
 
-use nalgebra::{DMatrixView, DMatrixViewMut};
-
+use super::panels::substitute;
 use super::routine::{Routine, joined, split};
 use super::{Matrix, UNROLLED_ROWS, lower_triangle, quotient, sparse_dot};
 use crate::{Real, product};
@@ -14,18 +13,6 @@ pub fn solve_lower(l: &Matrix, b: &Matrix) -> Matrix {
 /// The `x` with `L' * x = b`, where `L` is the lower triangle of `l`.
 pub fn solve_lower_transposed(l: &Matrix, b: &Matrix) -> Matrix {
     Triangular { rows: b.nrows(), columns: b.ncols(), transposed: true }.solve(l, b)
-}
-
-/// Replaces the columns of `b` by the solutions.
-pub(super) fn substitute(l: &[f64], rows: usize, transposed: bool, b: &mut [f64]) {
-    let columns = b.len() / rows;
-    let (l, mut b) =
-        (DMatrixView::from_slice(l, rows, rows), DMatrixViewMut::from_slice(b, rows, columns));
-    if transposed {
-        l.tr_solve_lower_triangular_unchecked_mut(&mut b);
-    } else {
-        l.solve_lower_triangular_unchecked_mut(&mut b);
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,17 +56,17 @@ impl Routine for Triangular {
         self.rows * self.columns
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
         let (l, b) = inputs.split_at(self.rows * self.rows);
         outputs.copy_from_slice(b);
-        substitute(l, self.rows, self.transposed, outputs);
+        substitute(l, self.rows, self.transposed, outputs, work);
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let ([dl, db], [x]) =
             (split(direction, self.sizes()), split(outputs, [(self.rows, self.columns)]));
         let mut dx = db - if self.transposed { dl.tr_mul(&x) } else { dl * x };
-        substitute(inputs, self.rows, self.transposed, dx.as_mut_slice());
+        substitute(inputs, self.rows, self.transposed, dx.as_mut_slice(), &mut Vec::new());
         joined(&[&dx])
     }
 

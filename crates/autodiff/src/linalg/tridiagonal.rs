@@ -3,6 +3,8 @@
 //! nalgebra has one too. This one allocates nothing, and its reflections and rotations have the
 //! signs of Stan's, so its eigenvectors do as well.
 
+use super::slices::{add_multiple, dot, rotate};
+
 /// Writes the ascending eigenvalues and the eigenvectors of the symmetric matrix with this lower
 /// triangle, or returns false if it is not finite.
 pub(super) fn diagonalise(
@@ -134,22 +136,6 @@ fn chase_bulge(d: &mut [f64], e: &mut [f64], q: &mut [f64], start: usize) {
             (bulge, e[k + 1]) = (-s * e[k + 1], c * e[k + 1]);
         }
         let (left, right) = q[n * (start + k)..][..2 * n].split_at_mut(n);
-        left.iter_mut().zip(right).for_each(|(a, b)| (*a, *b) = (c * *a - s * *b, s * *a + c * *b));
+        rotate(left, right, c, s);
     }
-}
-
-#[inline]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let lanes =
-        a.iter().zip(b).fold([0.0; 4], |sum, (a, b)| std::array::from_fn(|i| sum[i] + a[i] * b[i]));
-    a_rest
-        .iter()
-        .zip(b_rest)
-        .fold((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]), |sum, (a, b)| sum + a * b)
-}
-
-#[inline]
-fn add_multiple(y: &mut [f64], factor: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
 }

@@ -11,6 +11,8 @@ const REACH: f64 = 6.0;
 /// The spacing in `t` is halved at least and at most this often.
 const LEAST_LEVELS: i32 = 3;
 const MOST_LEVELS: i32 = 14;
+/// A function that is zero at every node may have a narrow peak between them, and is searched this far.
+const LEVELS_FOR_ZERO: i32 = 9;
 
 /// The integral from `lower` to `upper`, which are in order and may be infinite. Its error, and that
 /// of each derivative, is held to `tolerance` times the integral of the absolute value.
@@ -165,9 +167,8 @@ impl Integral {
                     *outermost = outermost.max(t);
                 }
             }
-            // A function that is zero at every node so far may have a narrow peak between them.
             let mut settled =
-                level >= LEAST_LEVELS && (tallies[0].absolute_sum > 0.0 || level == MOST_LEVELS);
+                level >= if tallies[0].absolute_sum > 0.0 { LEAST_LEVELS } else { LEVELS_FOR_ZERO };
             for tally in tallies.iter_mut() {
                 let error =
                     (tally.sum - tally.coarser / spacing).abs() + tally.edges[0] + tally.edges[1];

@@ -134,13 +134,19 @@ impl Root {
             self.at(evaluator, &from.x - step)
                 .filter(|to| to.residual.norm() < from.residual.norm())
         };
-        if from.residual.amax() <= self.tolerance {
-            return descend(newton.filter(|step| {
-                step.iter().zip(&from.x).any(|(step, x)| step.abs() > NEGLIGIBLE_STEP * x.abs())
-            })?);
+        let solved = from.residual.amax() <= self.tolerance;
+        let shortened = newton.and_then(|step| {
+            if step.iter().zip(&from.x).all(|(step, x)| step.abs() <= NEGLIGIBLE_STEP * x.abs()) {
+                return None;
+            }
+            // A residual within the tolerance may only mean that the equations have a small scale.
+            let polishing = solved && step.amax() <= NEGLIGIBLE_STEP.sqrt() * from.x.amax();
+            (0..if polishing { 1 } else { SHORTENINGS })
+                .find_map(|k| descend(&step * 0.5f64.powi(k)))
+        });
+        if solved {
+            return shortened;
         }
-        let shortened =
-            newton.and_then(|step| (0..SHORTENINGS).find_map(|k| descend(&step * 0.5f64.powi(k))));
         shortened.or_else(|| {
             let (curvature, gradient) =
                 (jacobian.tr_mul(&jacobian), jacobian.tr_mul(&from.residual));

@@ -149,6 +149,11 @@ fn roots_are_found_from_poor_guesses() {
         &[1.5, 0.5, 0.0],
         1e-12,
     );
+    assert_close(
+        &root("1e-9 * atan(y - a)", "[b]'", [1.0, 30.0]).unwrap(),
+        &[1.0, 1.0, 0.0],
+        1e-12,
+    );
     assert_close(&root("log(y) - a", "[b]'", [0.0, 50.0]).unwrap(), &[1.0, 1.0, 0.0], 1e-12);
 }
 

@@ -7,6 +7,8 @@
 use nalgebra::DMatrix;
 
 use super::{Flow, Ode, Stepper};
+use crate::linalg::slices::add_multiple;
+use crate::solvers::system::all_finite;
 
 const MAX_ORDER: usize = 5;
 /// The sums `1 + 1/2 + ... + 1/k`.
@@ -36,6 +38,7 @@ pub(super) struct Bdf {
     correction: Vec<f64>,
     history: Vec<f64>,
     residual: Vec<f64>,
+    change: Vec<f64>,
     /// The reciprocal of each number's tolerance.
     weights: Vec<f64>,
 }
@@ -54,6 +57,7 @@ impl Bdf {
             &mut self.correction,
             &mut self.history,
             &mut self.residual,
+            &mut self.change,
             &mut self.weights,
         ];
         for vector in vectors.into_iter().chain(&mut self.differences) {
@@ -142,18 +146,21 @@ impl Bdf {
             for (i, residual) in self.residual.iter_mut().enumerate() {
                 *residual = c * *residual - self.history[i] - self.correction[i];
             }
-            let mut size = 0.0f64;
-            for (at, (i, k)) in
-                (0..flow.states).flat_map(|i| (0..width).map(move |k| (i, k))).enumerate()
+            self.change.fill(0.0);
+            for (residual, column) in self
+                .residual
+                .chunks_exact(width)
+                .zip(self.inverse.as_slice().chunks_exact(flow.states))
             {
-                let change: f64 = (0..flow.states)
-                    .map(|j| self.inverse[(i, j)] * self.residual[j * width + k])
-                    .sum();
-                change.is_finite().then_some(())?;
-                self.state[at] += change;
-                self.correction[at] += change;
-                size = size.max((change * self.weights[at]).abs());
+                self.change
+                    .chunks_exact_mut(width)
+                    .zip(column)
+                    .for_each(|(row, &weight)| add_multiple(row, weight, residual));
             }
+            all_finite(&self.change).then_some(())?;
+            add_multiple(&mut self.state, 1.0, &self.change);
+            add_multiple(&mut self.correction, 1.0, &self.change);
+            let size = self.norm(&self.change);
             if iteration > 0 {
                 self.rate = (0.3 * self.rate).max(size / last);
             }
@@ -243,8 +250,4 @@ fn newton_basis(x: f64) -> [f64; MAX_ORDER + 1] {
     let mut basis = [1.0; MAX_ORDER + 1];
     (1..=MAX_ORDER).for_each(|k| basis[k] = basis[k - 1] * (x + (k - 1) as f64) / k as f64);
     basis
-}
-
-fn add_multiple(y: &mut [f64], factor: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
 }
