@@ -60,7 +60,7 @@ fn lambert_value(x: f64, upper: bool) -> f64 {
     if x == 0.0 || x == f64::INFINITY {
         return if upper { x } else { f64::NEG_INFINITY };
     }
-    let p = (2.0 * E.mul_add(x, 1.0)).max(0.0).sqrt() * if upper { 1.0 } else { -1.0 };
+    let p = (2.0 * (E * x + 1.0)).max(0.0).sqrt() * if upper { 1.0 } else { -1.0 };
     let near_branch_point = polynomial(p, &[-1.0, 1.0, -1.0 / 3.0, 11.0 / 72.0]);
     let start = match x {
         _ if p.abs() < 1e-3 => return near_branch_point,

@@ -102,7 +102,11 @@ fn stirling_change<S: Scalar>(x: S, n: S) -> S {
 
 /// `lgamma(x + n) - lgamma(x)`.
 pub fn log_rising<S: Scalar>(x: S, n: S) -> S {
-    log_gamma_ratio(x, n) + n * x.ln()
+    if n.re() > x.re().max(1.0) {
+        lgamma(x + n) - lgamma(x)
+    } else {
+        log_gamma_ratio(x, n) + n * x.ln()
+    }
 }
 
 /// `x (x + 1) ... (x + n - 1)`.

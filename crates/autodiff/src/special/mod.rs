@@ -83,6 +83,8 @@ pub enum Special {
     Lbeta,
     /// Of `(x, n)`: `lgamma(x + n) - lgamma(x) - n ln(x)`.
     LogGammaRatio,
+    /// Of `(x, n)`: `lgamma(x + n) - lgamma(x)`.
+    LogRising,
     /// Of `(x, n)`: `x (x + 1) ... (x + n - 1)`, for whole `n`.
     RisingFactorial,
     /// Of `(a, x)`: `a ln(x) - x - lgamma(a)`, exact for large `a`.
@@ -172,6 +174,7 @@ impl Special {
             Self::Trigamma => gamma::trigamma(x[0]),
             Self::Lbeta => gamma::lbeta(x[0], x[1]),
             Self::LogGammaRatio => gamma::log_gamma_ratio(x[0], x[1]),
+            Self::LogRising => gamma::log_rising(x[0], x[1]),
             Self::RisingFactorial => gamma::rising_factorial(x[0], x[1].re()),
             Self::GammaKernel => gamma::gamma_kernel(x[0], x[1]),
             Self::BetaKernel => gamma::beta_kernel(x[0], x[1], Split::from_log_odds(x[2])),

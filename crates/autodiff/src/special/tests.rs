@@ -17,7 +17,7 @@ const POINTS: &[(&[Special], &[&[f64]])] = &[
     (&[Tgamma, Lgamma, Digamma, Trigamma], &[&[0.2], &[3.0], &[25.0], &[-1.4]]),
     (&[NormalLcdf, ScaledNormalLcdf], &[&[-300.0], &[-30.0], &[-3.0], &[0.0], &[2.0]]),
     (&[Hypot, Atan2, Fmod, OwensT, SkewNormalLcdf], &[&[0.7, -1.3], &[-2.5, 0.4], &[0.0, 2.0]]),
-    (&[Lbeta, LogGammaRatio, GammaKernel, LogGammaP, LogGammaQ],
+    (&[Lbeta, LogGammaRatio, LogRising, GammaKernel, LogGammaP, LogGammaQ],
         &[&[0.1, 0.005], &[2.0, 5.0], &[3.0, 1.0], &[30.0, 20.0], &[2000.0, 2030.0], &[2000.0, 1950.0]]),
     (&[RisingFactorial], &[&[-2.0, 4.0], &[1.5, 3.0]]),
     (&[BetaKernel, LogIncBeta],

@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Interval, Real, Special};
 
 use super::math::{lbeta, lchoose, lgamma, lmgamma, log_rising, logit};
-use super::{Argument, X, int, of_one, of_two, pairwise, real, to_ints};
+use super::{Argument, X, holds_ints, int, of_one, of_two, pairwise, real, to_ints};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Value, show};
@@ -100,15 +100,11 @@ pub fn register(library: &mut Library) {
     let mut factorial = |name, doc, f: fn(Real, Real) -> Real| {
         library.function(
             name,
-            "(int x, int n) -> int; (each x, each_int n) -> each",
+            "(each_int x, each_int n) -> each_int; (each x, each_int n) -> each",
             doc,
             move |call| {
                 let product = pairwise(call, [X, COUNT], f)?;
-                if call.args.iter().all(Value::is_int) {
-                    to_ints(call, &product)
-                } else {
-                    Ok(product)
-                }
+                if holds_ints(&call.args[0]) { to_ints(call, &product) } else { Ok(product) }
             },
         );
     };

@@ -3,7 +3,8 @@
 use hmcc_autodiff::{Interval, Real, Special};
 
 use super::math::{
-    expm1, log_diff_exp, log_inv_logit, log_inv_logit_diff, log1m, log1m_exp, multiply_log, tanh,
+    expm1, log_chances, log_diff_exp, log_inv_logit, log_inv_logit_diff, log1m, log1m_exp,
+    multiply_log, tanh,
 };
 use super::{X, Y, int, of_one, of_two};
 use crate::library::Library;
@@ -107,7 +108,8 @@ pub fn register(library: &mut Library) {
     library.function("log_mix", "(real theta, real lp1, real lp2) -> real", doc, |call| {
         let theta = call.real(0);
         call.require(theta, Interval::UNIT, "the proportion theta")?;
-        Ok((theta.ln() + call.real(1)).ln_add_exp(log1m(theta) + call.real(2)).into())
+        let [first, second] = log_chances(theta);
+        Ok((first + call.real(1)).ln_add_exp(second + call.real(2)).into())
     });
     library.unary("log_inv_logit", X, "`log(inv_logit(x))`.", log_inv_logit);
     library.unary("log1m_inv_logit", X, "`log(1 - inv_logit(x))`.", |x| -x.softplus());

@@ -42,6 +42,12 @@ pub fn logit(p: Real) -> Real {
     p.ln() - log1m(p)
 }
 
+/// `ln(p)` and `ln(1 - p)`, with no slope at their poles. A probability that has rounded to zero or
+/// one would otherwise spoil the gradient of a result that is still finite.
+pub fn log_chances(p: Real) -> [Real; 2] {
+    [p.select(p.ln(), f64::NEG_INFINITY), p.equals(1.0).select(f64::NEG_INFINITY, log1m(p))]
+}
+
 pub fn log_inv_logit(x: Real) -> Real {
     -(-x).softplus()
 }
@@ -94,7 +100,7 @@ pub fn log_gamma_ratio(x: Real, n: Real) -> Real {
 
 /// `lgamma(x + n) - lgamma(x)`.
 pub fn log_rising(x: Real, n: Real) -> Real {
-    log_gamma_ratio(x, n) + multiply_log(n, x)
+    Real::special(Special::LogRising, &[x, n])
 }
 
 /// `lgamma(x + k) - lgamma(x) - lgamma(k + 1)` for a count `k`, with its digits where either is huge.

@@ -42,9 +42,7 @@ pub fn register(library: &mut Library) {
         });
     }
     let doc = "`x` rounded toward zero. It is an error if that does not fit an int.";
-    let casts = ["", "array[] ", "array[,] ", "array[,,] ", "array[,,,] "]
-        .map(|a| format!("(data {a}real x) -> {a}int"));
-    library.function("to_int", &casts.join("; "), doc, |call| {
+    library.function("to_int", "(data array[...] real x) -> array[...] int", doc, |call| {
         let whole = call.args[0].map(&mut of_one(Special::Trunc));
         to_ints(call, &whole)
     });

@@ -10,6 +10,8 @@ mod counts;
 mod distribution;
 mod positive;
 pub mod random;
+#[cfg(test)]
+mod tests;
 mod trials;
 mod unbounded;
 

@@ -7,7 +7,7 @@ use super::argument::{Argument, count, int, positive, real, require_order};
 use super::bounded::beta_tail;
 use super::distribution::{Distribution, IMPOSSIBLE, Side};
 use super::{is_huge, random};
-use crate::library::scalar::math::{lchoose, log_multiset, log1m, logit, times};
+use crate::library::scalar::math::{lchoose, log_chances, log_multiset, log1m, logit, times};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 
@@ -67,7 +67,10 @@ pub fn register(library: &mut Library) {
     Distribution::new("binomial", [SUCCESSES, TRIALS, THETA], binomial_lpmf)
         .outcome_fits(within_trials)
         .support(|[_, n, _]| [Real::ZERO, n])
-        .tails(|[k, n, theta], side| beta_tail(k + 1.0, n - k, logit(theta), side.opposite()))
+        .tails(|[k, n, theta], side| {
+            let [success, failure] = log_chances(theta);
+            beta_tail(k + 1.0, n - k, success - failure, side.opposite())
+        })
         .sample(|rng, p| random::binomial(rng, p[0], p[1]))
         .register(
             library,

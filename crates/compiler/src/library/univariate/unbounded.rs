@@ -54,19 +54,9 @@ fn normal_family(library: &mut Library) {
     Distribution::new(
         "exp_mod_normal",
         [Y, MU, SIGMA, positive("rate lambda")],
-        |[y, mu, sigma, lambda]| lambda.ln() + log_delayed((y - mu) / sigma, lambda * sigma),
+        |[y, mu, sigma, lambda]| lambda.ln() + log_delayed(y - mu, sigma, lambda),
     )
-    .tails(|[y, mu, sigma, lambda], side| {
-        let (z, rate) = ((y - mu) / sigma, lambda * sigma);
-        let upper = normal_lcdf(-z).ln_add_exp(log_delayed(z, rate));
-        let share = || {
-            z.less(0.0).branch(
-                || scaled_lcdf(z - rate) - scaled_lcdf(z),
-                || log_delayed(z, rate) - normal_lcdf(z),
-            )
-        };
-        if side == Side::Upper { upper } else { normal_lcdf(z) + log1m_exp(share()) }
-    })
+    .tails(|[y, mu, sigma, lambda], side| exp_mod_normal_tail(y - mu, sigma, lambda, side))
     .sample(|rng, p| p[0] + p[1] * random::normal(rng) + random::exponential(rng) / p[2])
     .register(library, "A normal plus an exponential of rate `lambda`.");
 
@@ -164,11 +154,26 @@ fn scaled_lcdf(z: Real) -> Real {
     Real::special(Special::ScaledNormalLcdf, &[z])
 }
 
-/// The log probability that a standard normal is below `z` until an exponential is added to it.
-fn log_delayed(z: Real, rate: Real) -> Real {
+/// The log probability that a normal about zero is below `x` until an exponential is added to it.
+fn log_delayed(x: Real, sigma: Real, lambda: Real) -> Real {
+    let (z, rate) = (x / sigma, lambda * sigma);
     let w = z - rate;
-    w.less(0.0)
-        .branch(|| scaled_lcdf(w) - 0.5 * z.square(), || rate * (0.5 * rate - z) + normal_lcdf(w))
+    w.less(0.0).branch(
+        || scaled_lcdf(w) - 0.5 * z.square(),
+        || 0.5 * rate.square() - lambda * x + normal_lcdf(w),
+    )
+}
+
+fn exp_mod_normal_tail(x: Real, sigma: Real, lambda: Real, side: Side) -> Real {
+    let (z, rate) = (x / sigma, lambda * sigma);
+    if side == Side::Upper {
+        return normal_lcdf(-z).ln_add_exp(log_delayed(x, sigma, lambda));
+    }
+    // The share of the normal's lower tail that is delayed. Far out, that tail is an exponential's.
+    let left =
+        || z.less(-1e5).branch(|| -(-rate / z).ln_1p(), || scaled_lcdf(z - rate) - scaled_lcdf(z));
+    normal_lcdf(z)
+        + log1m_exp(z.less(0.0).branch(left, || log_delayed(x, sigma, lambda) - normal_lcdf(z)))
 }
 
 fn laplace_tail(z: Real, tau: Real, side: Side) -> Real {
