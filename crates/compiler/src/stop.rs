@@ -16,6 +16,8 @@ pub struct Stopped {
     pub span: Option<Span>,
     /// The calls of users' functions that led there, innermost first.
     pub calls: Vec<Span>,
+    /// The number that was outside its domain, or the index that was out of range.
+    pub culprit: Option<f64>,
     /// Parts of the failed expression, each with what is known of its value.
     pub labels: Vec<(Span, String)>,
 }
@@ -39,6 +41,7 @@ impl Stop {
             message: message.into(),
             span: None,
             calls: Vec::new(),
+            culprit: None,
             labels: Vec::new(),
         }))
     }
@@ -54,6 +57,12 @@ impl Stop {
     /// `reason` completes the sentence "This line is traced again at every point, because ...".
     pub fn retrace(reason: impl Into<String>) -> Self {
         Self::new(Cause::Retrace, reason)
+    }
+
+    /// Records the number that the message is about.
+    pub fn about(mut self, culprit: Option<f64>) -> Self {
+        self.0.culprit = culprit;
+        self
     }
 
     /// Names the place, unless a narrower one is known.

@@ -11,7 +11,7 @@ use crate::splice::Spliced;
 use crate::{Fault, MAX_NESTING, SyntaxError};
 
 /// Operators of other languages, and what to write for them.
-const FOREIGN_OPERATORS: [(&str, &str); 8] = [
+const FOREIGN_OPERATORS: [(&str, &str); 10] = [
     ("%*%", "*"),
     ("**", "^"),
     ("%%", "%"),
@@ -20,6 +20,8 @@ const FOREIGN_OPERATORS: [(&str, &str); 8] = [
     (":=", "="),
     (" & ", "&&"),
     (" | ", "||"),
+    (" and ", "&&"),
+    (" or ", "||"),
 ];
 
 /// Type names of other languages, and what to write for them.
@@ -165,7 +167,8 @@ impl<'a> Stop<'a> {
                 }
                 "}" => Fault::ExtraBrace,
                 _ => {
-                    let line = self.text[self.token.start..].split(['{', '\n']).next()?.trim();
+                    let rest = &self.text[self.token.start..];
+                    let line = rest.split(|c| !is_word_character(c) && c != ' ').next()?.trim();
                     let names = BlockKind::ALL.iter().map(|block| block.spelling());
                     Fault::UnknownBlock(self.description(), nearest(line, names))
                 }

@@ -63,6 +63,7 @@ impl<'a, 'p> Call<'a, 'p> {
         self.require_within(x, interval, || {
             format!("{what} is {}, but must be {}", show(x), describe(interval))
         })
+        .map_err(|stop| stop.about(x.value()))
     }
 
     /// Rejects the point, with `message`, unless `x` is in `interval`.

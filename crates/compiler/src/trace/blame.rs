@@ -1,14 +1,16 @@
 //! Puts the program's own names to a failure. Built-ins and indexing see only values.
 
+use hmcc_autodiff::Real;
+
 use super::Tracer;
+use super::index::root;
 use crate::stop::{Cause, Stop};
-use crate::typed::{Access, Expr, ExprKind, Index};
-use crate::types::Type;
-use crate::value::{Value, sizes};
+use crate::typed::{Expr, ExprKind, Slot};
+use crate::value::{Value, show, sizes};
 
 impl Tracer<'_> {
-    /// Marks the arguments of a failed built-in that hold a NaN, or if there is none and the
-    /// program is at fault, gives the size of each.
+    /// Marks the arguments of a failed built-in that hold the offending number, or if the program
+    /// is at fault, gives the size of each.
     #[cold]
     pub(super) fn blame_arguments(
         &self,
@@ -19,9 +21,10 @@ impl Tracer<'_> {
         if stop.0.span.is_some() {
             return stop;
         }
+        let culprit = stop.0.culprit.unwrap_or(f64::NAN);
         for (argument, value) in arguments.iter().zip(values) {
             let label = match stop.0.cause {
-                Cause::Rejected => first_nan(value).and_then(|_| self.source_of_nan(argument)),
+                Cause::Rejected if find(value, culprit).is_some() => self.origin(argument, culprit),
                 Cause::Fault if argument.ty.rank() > 0 => {
                     Some(format!("{} has size {}", self.subject(argument), sizes(&value.dims())))
                 }
@@ -32,28 +35,34 @@ impl Tracer<'_> {
         stop
     }
 
-    /// Marks the variables between the brackets of a failed access with their values. Of an array
-    /// of indexes it gives the first that is outside `container`.
+    /// Marks the indexes that are out of range with the variables that they come from.
     #[cold]
-    pub(super) fn blame_indexes(&self, mut stop: Stop, container: &Value, access: &Access) -> Stop {
-        let (Access::Index(indexes), Cause::Fault) = (access, stop.0.cause) else { return stop };
-        for (index, size) in indexes.iter().zip(container.dims()) {
-            let (Index::Single(index) | Index::Many(index)) = index else { continue };
-            let outside = |item: &Value| item.int().is_ok_and(|i| i < 1 || i as usize > size);
+    pub(super) fn blame_indexes<'a>(
+        &self,
+        mut stop: Stop,
+        indexes: impl Iterator<Item = &'a Expr>,
+    ) -> Stop {
+        let Some(culprit) = stop.0.culprit else { return stop };
+        for index in indexes {
+            if root(index).is_some() {
+                stop.0.labels.extend(self.origin(index, culprit).map(|label| (index.span, label)));
+                continue;
+            }
             for (slot, span) in index.variables() {
-                let name = &self.frame.names[slot];
-                let label = match &self.frame.values[slot] {
-                    Value::Int(value) => Some(format!("`{name}` is {value}")),
-                    Value::Array(items) if index.ty != Type::Int && span == index.span => {
-                        let at = items.iter().position(outside);
-                        at.map(|at| format!("`{name}[{}]` is {}", at + 1, items[at]))
-                    }
-                    _ => None,
-                };
-                stop.0.labels.extend(label.map(|label| (span, label)));
+                if let Value::Int(value) = self.frame.values[slot] {
+                    stop.0.labels.push((span, format!("`{}` is {value}", self.frame.names[slot])));
+                }
             }
         }
         stop
+    }
+
+    /// The rejection of a term of the log density that is NaN because a variable in it is.
+    #[cold]
+    pub(super) fn blame_term(&self, term: &Expr) -> Option<Stop> {
+        let mut stop = Stop::reject("a term of the log density is nan");
+        stop.0.labels.push((term.span, self.origin(term, f64::NAN)?));
+        Some(stop)
     }
 
     fn subject(&self, expr: &Expr) -> String {
@@ -63,31 +72,40 @@ impl Tracer<'_> {
         }
     }
 
-    /// The first variable in an expression that holds a NaN, and where.
-    fn source_of_nan(&self, expr: &Expr) -> Option<String> {
-        expr.variables().find_map(|(slot, _)| {
-            let index: Vec<_> =
-                first_nan(&self.frame.values[slot])?.iter().map(|i| (i + 1).to_string()).collect();
-            let brackets =
-                if index.is_empty() { String::new() } else { format!("[{}]", index.join(", ")) };
-            Some(format!(
-                "`{}{brackets}` is nan, like any real that was never assigned",
-                self.frame.names[slot]
-            ))
-        })
+    /// The element of a variable that gave an expression this number. A NaN survives arithmetic,
+    /// so it may come from any variable in the expression.
+    fn origin(&self, expr: &Expr, number: f64) -> Option<String> {
+        match number.is_nan() {
+            true => expr.variables().find_map(|(slot, _)| self.element(slot, number)),
+            false => self.element(root(expr)?, number),
+        }
+    }
+
+    fn element(&self, slot: Slot, number: f64) -> Option<String> {
+        let name = &self.frame.names[slot];
+        let index: Vec<_> =
+            find(&self.frame.values[slot], number)?.iter().map(|i| (i + 1).to_string()).collect();
+        let index =
+            if index.is_empty() { String::new() } else { format!("[{}]", index.join(", ")) };
+        let unset = number.is_nan() && !self.context.program.data_names().any(|data| data == name);
+        let hint = if unset { ", like any real that was never assigned" } else { "" };
+        Some(format!("`{name}{index}` is {}{hint}", show(number.into())))
     }
 }
 
-/// The position of a NaN, counted from zero.
-fn first_nan(value: &Value) -> Option<Vec<usize>> {
-    let position = || value.reals().iter().position(|x| x.value().is_some_and(f64::is_nan));
+/// The first position of a number, counted from zero.
+fn find(value: &Value, number: f64) -> Option<Vec<usize>> {
+    let is_it =
+        |x: &Real| x.value().is_some_and(|x| x == number || (x.is_nan() && number.is_nan()));
+    let position = || value.reals().iter().position(is_it);
     match value {
         Value::Array(items) => items
             .iter()
             .enumerate()
-            .find_map(|(i, item)| Some([vec![i], first_nan(item)?].concat())),
+            .find_map(|(i, item)| Some([vec![i], find(item, number)?].concat())),
         Value::Matrix(m) => position().map(|at| vec![at % m.nrows(), at / m.nrows()]),
         Value::Vector(_) | Value::RowVector(_) => position().map(|at| vec![at]),
+        Value::Tuple(_) => None,
         _ => position().map(|_| Vec::new()),
     }
 }

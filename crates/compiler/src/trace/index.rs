@@ -56,6 +56,7 @@ fn out_of_range(index: i32, size: usize) -> Stop {
         _ => "",
     };
     Stop::fault(format!("index {index} is out of range for a size of {size}{hint}"))
+        .about(Some(index.into()))
 }
 
 impl<'p> Tracer<'p> {
@@ -76,7 +77,7 @@ impl<'p> Tracer<'p> {
                 set_site(label(base.span));
                 self.read_by_selects(&container.clone(), &picks, stop)
             }
-            Err(stop) => Err(self.blame_indexes(stop, container, access)),
+            Err(stop) => Err(self.blame_indexes(stop, access.indexes())),
             found => found,
         };
         self.recycle(picks);
@@ -121,7 +122,8 @@ impl<'p> Tracer<'p> {
             set_site(label(place.span));
             value = value.or_else(&read(variable, &picks).map_err(named)?, self.path)?;
         }
-        write(variable, &picks, value).map_err(named)?;
+        write(variable, &picks, value)
+            .map_err(|stop| self.blame_indexes(named(stop), place.indexes()))?;
         self.recycle(picks);
         Ok(())
     }
@@ -165,7 +167,7 @@ impl<'p> Tracer<'p> {
 }
 
 /// The variable that an expression is a part of.
-fn root(expr: &Expr) -> Option<usize> {
+pub(super) fn root(expr: &Expr) -> Option<usize> {
     match &expr.kind {
         ExprKind::Variable(slot) => Some(*slot),
         ExprKind::Access(base, _) => root(base),

@@ -49,13 +49,19 @@ impl<'p> Tracer<'p> {
                 self.unpack(patterns, &tuple)?;
             }
             StatementKind::Target(terms) | StatementKind::Jacobian(terms) => {
-                let terms = self.evaluate(terms)?;
+                let value = self.evaluate(terms)?;
                 set_site(label(statement.span));
-                self.add_to_target(if terms.is_scalar() {
-                    terms.real()
+                let total = if value.is_scalar() {
+                    value.real()
                 } else {
-                    terms.reals().iter().copied().sum()
-                });
+                    value.reals().iter().copied().sum()
+                };
+                if total.value().is_some_and(f64::is_nan)
+                    && let Some(stop) = self.blame_term(terms)
+                {
+                    return Err(stop);
+                }
+                self.add_to_target(total);
             }
             StatementKind::Tilde(tilde) => self.tilde(tilde, statement.span)?,
             StatementKind::Call(callee, arguments) => {
