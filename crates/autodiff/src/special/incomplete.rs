@@ -188,21 +188,21 @@ fn order_integral<S: Scalar>([a, b, c, d]: [S; 4]) -> S {
     while width < 1e4 && width > 0.0 && slope(peak + width) > 0.0 {
         (peak, width) = (peak + width, 2.0 * width);
     }
+    // Far in a tail the peak is much narrower than either density. Bisect until it is flat.
+    let (mut rise, mut fall) = (slope(peak), slope(peak + width));
     for _ in 0..60 {
-        width *= 0.5;
-        let rise = slope(peak + width);
-        if rise > 0.0 {
-            peak += width;
-            if rise * width < 1.0 {
-                break;
-            }
-        } else if width < 0.1 * scale {
+        if (rise - fall) * width < 1.0 {
             break;
+        }
+        width *= 0.5;
+        match slope(peak + width) {
+            middle if middle > 0.0 => (peak, rise) = (peak + width, middle),
+            middle => fall = middle,
         }
     }
     let height = log_integrand(shapes, S::from(peak));
     let side = |sign: f64| {
-        decaying_integral(scale, f64::INFINITY.into(), |u: S| {
+        decaying_integral(width.min(scale), f64::INFINITY.into(), |u: S| {
             (log_integrand(shapes, u * sign + peak) - height).exp()
         })
     };

@@ -131,3 +131,19 @@ fn any_input_returns_and_log_probabilities_stay_below_zero() {
         }
     }
 }
+
+/// A whole second shape is summed, and one next to it is integrated.
+#[test]
+fn the_order_of_two_betas_is_the_same_by_sum_and_by_quadrature() {
+    let shapes = [1e-6, 0.08, 6.9, 350.5, 12_000_000.5, 1_800_000_000.5];
+    for (index, b) in
+        (0..shapes.len().pow(3)).zip([1.0f64, 18.0, 700.0, 2.0, 5.0].into_iter().cycle())
+    {
+        let [a, c, d] = [0, 1, 2].map(|i| shapes[index / shapes.len().pow(i) % shapes.len()]);
+        let [sum, integral] = [b, b.next_up()].map(|b| LogBetaOrder.evaluate(&[a, b, c, d]));
+        assert!(
+            (sum - integral).abs() <= 1e-6 * sum.abs().max(1e-3),
+            "{a}, {b}, {c}, {d}: {sum} or {integral}"
+        );
+    }
+}
