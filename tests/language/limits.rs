@@ -38,3 +38,15 @@ fn a_fault_in_a_huge_line_has_a_short_message() {
     let message = Program::new("model.hmc", &text).unwrap_err().to_string();
     assert!(message.contains("model.hmc:1:19") && message.len() < 300, "{message:.300}");
 }
+
+#[test]
+fn floods_of_faults_and_cautions_are_cut_short() {
+    let names = || (0..1000).map(|i| format!("a{i}"));
+    let uses: String = names().map(|name| format!("target += {name};\n")).collect();
+    let error = Program::new("model.hmc", &format!("model {{ {uses} }}")).unwrap_err();
+    assert_eq!(error.diagnostics.len(), 10);
+
+    let declarations: String = names().map(|name| format!("real {name};\n")).collect();
+    let program = Program::new("model.hmc", &format!("parameters {{ {declarations} }}")).unwrap();
+    assert_eq!(program.lint()[20].message, "there are 980 more cautions");
+}

@@ -4,6 +4,7 @@ mod conformance;
 mod faults;
 mod limits;
 mod manual;
+mod meaning;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -83,8 +83,6 @@ pub enum Fault {
     BarInDistribution,
     #[error("this integer is larger than 2147483647, the largest that an `int` holds")]
     IntegerTooLarge,
-    #[error("an integer cannot start with 0")]
-    LeadingZero,
     #[error("cannot include `{name}`: {reason}")]
     IncludeFailed { name: String, reason: String },
     #[error("`{0}` includes itself, directly or through other files")]

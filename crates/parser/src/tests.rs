@@ -55,6 +55,7 @@ fn operators_bind_as_in_stan() {
         ("x[a ? b : c : d]", "x[(a ? b : c) : d]"),
         ("a<-b", "a < (-b)"),
         ("2./x", "2.0 / x"),
+        ("010", "10"),
         ("1_000 + .5 + 1e1_0", "1000 + 0.5 + 10000000000.0"),
     ] {
         assert_eq!(expression(bare), expression(bracketed), "{bare}");
@@ -143,7 +144,6 @@ fn mistakes_are_named_at_their_place() {
         "real<lower=0, offset=1> a;",
         "complex z;",
         "a = 2i;",
-        "a = 007;",
         "a = 2147483648;",
         "increment_log_prob(a);",
         "lp__ = 1;",

@@ -36,6 +36,10 @@ impl Checker<'_> {
         if !self.is_function(&name) {
             return self.absent_function(written).at(span);
         }
+        // A variable hides a user's function of the same name, but not a built-in.
+        if self.frame.slot(written).is_some() && !self.functions.named(&name).is_empty() {
+            return Fault::ValueAsFunction(name).at(span);
+        }
         match (Suffix::of(written).is_probability(), call.conditioned) {
             (true, false) if call.arguments.len() > 1 => {
                 return Fault::BarMissing(written.into()).at(span);

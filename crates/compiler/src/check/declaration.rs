@@ -69,6 +69,9 @@ impl<'a> Checker<'a> {
         let shape = self.require_continuous(&ty, span).and_then(|()| self.shape(written, 0));
         let shape = self.recover(shape);
         for (name, value) in variables {
+            if self.has_given_up() {
+                return;
+            }
             let slot = self.declare(name, ty.clone(), Role::Declared);
             let value = value.as_ref().and_then(|value| {
                 let value = self

@@ -46,6 +46,7 @@ pub(crate) fn program(tree: &ast::Program) -> Result<Typed, Vec<Diagnostic>> {
         functions: Functions::default(),
         signatures: FxHashMap::default(),
         faults: Vec::new(),
+        failures: 0,
     };
     let mut typed = Typed { functions: checker.functions(), ..Typed::default() };
     for block in &tree.blocks {
@@ -88,6 +89,8 @@ struct Checker<'a> {
     /// The library's signatures that have been read so far, by their text.
     signatures: FxHashMap<&'static str, Rc<[Signature<'static>]>>,
     faults: Vec<Diagnostic>,
+    /// How many faults there have been, repeats included.
+    failures: usize,
 }
 
 impl Checker<'_> {
@@ -100,10 +103,11 @@ impl Checker<'_> {
         if !self.has_given_up() && self.faults.iter().all(|other| other.message != fault.message) {
             self.faults.push(*fault);
         }
+        self.failures += 1;
         None
     }
 
     fn has_given_up(&self) -> bool {
-        self.faults.len() >= MAX_FAULTS
+        self.failures >= MAX_FAULTS
     }
 }

@@ -64,7 +64,7 @@ impl<'a> Checker<'a> {
 
     /// Adds a variable. A name that is taken is a fault, and then keeps its earlier meaning.
     pub(super) fn declare(&mut self, name: &'a Name, ty: Type, role: Role) -> Slot {
-        let free = self.require_free(name, role);
+        let free = self.require_free(name);
         self.recover(free);
         let slot = self.add_slot(&name.text, name.span, ty, role);
         if !self.frame.visible.contains_key(name.text.as_str()) {
@@ -81,11 +81,9 @@ impl<'a> Checker<'a> {
         self.frame.variables.len() - 1
     }
 
-    fn require_free(&self, name: &Name, role: Role) -> Checked<()> {
+    fn require_free(&self, name: &Name) -> Checked<()> {
         let text = name.text.as_str();
-        let variable = self.frame.slot(text).map(|slot| self.frame.variables[slot].span);
-        let function = self.functions.named(text).first().map(|&i| self.functions[i].name.span);
-        match variable.or(function.filter(|_| role != Role::Argument)) {
+        match self.frame.slot(text).map(|slot| self.frame.variables[slot].span) {
             Some(first) => {
                 Fault::Redeclared(text.into()).beside(name.span, first, "first declared here")
             }

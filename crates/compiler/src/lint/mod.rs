@@ -16,6 +16,9 @@ use crate::diagnostic::Diagnostic;
 use crate::typed::Typed;
 use flow::Flow;
 
+/// How many cautions are spelled out. The rest are counted.
+const MAX_CAUTIONS: usize = 20;
+
 pub(crate) fn program(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
     let flow = Flow::new(typed);
     let mut cautions = prior::cautions(&flow);
@@ -24,6 +27,10 @@ pub(crate) fn program(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
     cautions.extend(division::cautions(typed, sources));
     cautions.sort_by_key(|caution| caution.span);
     cautions.dedup();
+    if cautions.len() > MAX_CAUTIONS {
+        let message = format!("there are {} more cautions", cautions.drain(MAX_CAUTIONS..).count());
+        cautions.push(Diagnostic { warning: true, ..Diagnostic::error(message, None) });
+    }
     cautions
 }
 

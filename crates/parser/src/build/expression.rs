@@ -152,8 +152,6 @@ fn number(text: &str) -> Result<ExprKind, Fault> {
         Err(Fault::Complex)
     } else if text.contains(['.', 'e', 'E']) {
         Ok(ExprKind::Real(text.parse().expect("the grammar's reals are Rust's")))
-    } else if text.len() > 1 && text.starts_with('0') {
-        Err(Fault::LeadingZero)
     } else {
         text.parse().map(ExprKind::Int).map_err(|_| Fault::IntegerTooLarge)
     }

@@ -21,7 +21,7 @@ impl Fault {
             }
             OutOfScope { .. } => "declare it before the braces that it is in".into(),
             InvisibleToFunction(_) => "pass it as an argument".into(),
-            Redeclared(_) => "no name can hide another; choose a new one".into(),
+            Redeclared(_) => "no variable can hide another; choose a new one".into(),
             FunctionAsValue(name) => format!("declare the variable, or call it as `{name}(...)`"),
             ValueAsFunction(name) => format!("index it as `{name}[...]`, or multiply with `*`"),
             MissingFromFamily { present, .. } | DistributionAsFunction(_, present) => {

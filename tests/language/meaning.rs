@@ -1,0 +1,79 @@
+//! What the type checker decides about a program's meaning: overloads, promotions and rewrites.
+
+use hmcc_compiler::{Data, Model, Options, Program};
+
+/// The output columns of a program with these functions and generated quantities.
+fn outputs(functions: &str, quantities: &str) -> Vec<f64> {
+    let text = format!("functions {{ {functions} }} generated quantities {{ {quantities} }}");
+    let program = Program::new("model.hmc", &text).unwrap_or_else(|error| panic!("{error}"));
+    let model = Model::new(&program, &Data::default(), &Options::default()).unwrap();
+    let mut row = vec![0.0; model.width()];
+    model.workspace().outputs(&[], [0, 0], &mut row).unwrap();
+    row
+}
+
+#[test]
+fn promoted_ints_divide_as_reals() {
+    let functions = "real half(real x) { return x / 2; } real one() { return 1; }";
+    for statements in [
+        "x = half(1);",
+        "x = one() / 2;",
+        "x = 1; x /= 2;",
+        "x = (1 ? 1 : 2.5) / 2;",
+        "x = {1, 2.5}[1] / 2;",
+        "x = [1, 2][1] / 2;",
+        "x = append_array({1}, {2.5})[1] / 2;",
+        "x = 1 ^ 1 / 2;",
+        "array[1, 1] real a = {{1}}; x = a[1, 1] / 2;",
+        "tuple(real, int) t = (1, 2); x = t.1 / t.2;",
+        "int n; (x, n) = (1, 2); x /= n;",
+    ] {
+        assert_eq!(
+            outputs(functions, &format!("real x; {{ {statements} }}")),
+            [0.5],
+            "{statements}"
+        );
+    }
+    assert_eq!(
+        outputs("", "real x = 1 / 2, y = abs(-3) / 2, z = sum({1, 2}) / 2;"),
+        [0.0, 1.0, 1.0]
+    );
+}
+
+#[test]
+fn the_overload_with_the_fewest_promotions_is_called() {
+    let functions = "int f(real a, real b) { return 1; } int f(int a, real b) { return 2; }
+        real exp(real a, real b) { return 3; } real multiply(tuple(real, real) t) { return 4; }";
+    let calls = "f(1.0, 1), f(1, 1), exp(0, 0), exp(0), multiply((1, 2)), 2 * 3";
+    assert_eq!(
+        outputs(functions, &format!("array[6] real x = {{{calls}}};")),
+        [1.0, 2.0, 3.0, 1.0, 4.0, 6.0]
+    );
+}
+
+#[test]
+fn a_compound_assignment_draws_its_index_once() {
+    let tally = "array[3] int count = {0, 0, 0};
+        for (n in 1:100) count[discrete_range_rng(1, 3)] += 1;";
+    assert_eq!(outputs("", tally).iter().sum::<f64>(), 100.0);
+}
+
+#[test]
+fn a_declaration_sees_its_own_sizes_and_the_variables_before_it() {
+    assert_eq!(
+        outputs("", "vector[2] x = rep_vector(7, rows(x)); real a = 1, b = a + 1;"),
+        [7.0, 7.0, 1.0, 2.0]
+    );
+}
+
+#[test]
+fn a_variable_may_have_the_name_of_a_function() {
+    assert_eq!(outputs("real f(real x) { return x; }", "real f = 2;"), [2.0]);
+    assert_eq!(outputs("", "real sum = sum({1, 2}); real twice = sum({sum, sum});"), [3.0, 6.0]);
+}
+
+#[test]
+fn overlapping_places_are_assigned_in_the_documented_order() {
+    assert_eq!(outputs("", "array[2] int x = {2, 5}; x[x[1]] = 9;"), [2.0, 9.0]);
+    assert_eq!(outputs("", "array[1] int x; { int i = 1, j = 1; (x[i], x[j]) = (3, 4); }"), [4.0]);
+}
