@@ -24,6 +24,7 @@ pub use data::{Data, DataError};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span};
+pub use library::function_reference;
 pub use model::{Engine, Model, Options, Rejection, RejectionKind, Role, Variable, Workspace};
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -38,7 +38,6 @@ pub struct Function {
     /// The name of each slot of its frame.
     pub names: Vec<String>,
     pub body: Vec<Statement>,
-    pub span: Span,
 }
 
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use hmcc_parser::Span;
 use hmcc_parser::ast;
 
-use super::higher_order::Form;
+use super::higher_order::callback_signature;
 use super::overload::types;
 use super::suffix::{Privilege, Suffix, defined_name};
 use super::{Checked, Checker, Fault};
@@ -47,8 +47,8 @@ impl Checker<'_> {
             (false, true) => return Fault::BarMisplaced(written.into()).at(span),
             _ => self.require_callable(written, span)?,
         }
-        if let Some(form) = Form::of(&name) {
-            return self.higher_order(call, form);
+        if let Some(passed) = callback_signature(&name) {
+            return self.higher_order(call, passed);
         }
         let arguments = self.expressions(&call.arguments)?;
         match self.choose(&name, &types(&arguments), span)? {

@@ -6,7 +6,7 @@ use hmcc_parser::ast;
 use rustc_hash::FxHashMap;
 
 use super::declaration::unsized_type;
-use super::higher_order::Form;
+use super::higher_order::callback_signature;
 use super::scope::Role;
 use super::suffix::Suffix;
 use super::{Checked, Checker, Fault};
@@ -79,7 +79,9 @@ impl<'a> Checker<'a> {
     fn add_heading(&mut self, heading: Heading<'a>) -> Checked<()> {
         let (name, span) = (heading.name.text.as_str(), heading.name.span);
         let builtin = self.best_builtin(name, &heading.types.iter().collect::<Vec<_>>());
-        if Form::of(name).is_some() || builtin.is_some_and(|builtin| builtin.promotions == 0) {
+        if callback_signature(name).is_some()
+            || builtin.is_some_and(|builtin| builtin.promotions == 0)
+        {
             return Fault::RedefinesBuiltin(name.into()).at(span);
         }
         let same =
@@ -125,7 +127,7 @@ impl<'a> Checker<'a> {
                 body.push(Statement { kind, span: name.span });
             }
         }
-        Ok(Function { name: name.text.clone(), arguments, names, body, span: name.span })
+        Ok(Function { name: name.text.clone(), arguments, names, body })
     }
 }
 

@@ -1,105 +1,62 @@
 //! The built-ins that take a user's function: solvers, `reduce_sum` and `map_rect`.
 
-use hmcc_parser::ast;
+use hmcc_parser::{Span, ast};
 
 use super::call::Called;
 use super::expression::promote;
 use super::overload::{Chosen, types};
 use super::suffix::{Suffix, defined_name};
 use super::{Checked, Checker, Fault};
-use crate::library::LIBRARY;
 use crate::library::signature::{Parameter, Signature};
+use crate::library::{Builtin, LIBRARY};
 use crate::typed::{Callee, Expr, ExprKind};
 use crate::types::Type;
 
-/// How such a built-in is typed, in the notation of the library's signatures.
-#[derive(Clone, Copy)]
-pub struct Form {
-    /// The arguments after the function, and the result.
-    call: &'static str,
-    /// What the built-in passes to the function and expects back. `T` is its own first argument's type.
-    callback: &'static str,
-    /// Whether further arguments are handed on to the function.
-    variadic: bool,
-}
-
-impl Form {
-    pub fn of(name: &str) -> Option<Self> {
-        let variadic = |call, callback| Some(Self { call, callback, variadic: true });
-        let fixed = |call, callback| Some(Self { call, callback, variadic: false });
-        const SYSTEM: &str = "(real t, vector y) -> vector";
-        const OLD_SYSTEM: &str = "(real t, array[] real y, array[] real theta, data array[] real x_r, \
-                                  data array[] int x_i) -> array[] real";
-        const TWO_VECTORS: &str =
-            "(vector, vector, data array[] real x_r, data array[] int x_i) -> vector";
-        match name {
-            "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" => {
-                variadic("(vector y0, real t0, array[] real times) -> array[] vector", SYSTEM)
-            }
-            "ode_rk45_tol" | "ode_ckrk_tol" | "ode_adams_tol" | "ode_bdf_tol" => variadic(
-                "(vector y0, real t0, array[] real times, data real relative_tolerance, \
-                 data real absolute_tolerance, int max_steps) -> array[] vector",
-                SYSTEM,
-            ),
-            "integrate_ode"
-            | "integrate_ode_rk45"
-            | "integrate_ode_adams"
-            | "integrate_ode_bdf" => fixed(
-                "(array[] real y0, real t0, array[] real times, array[] real theta, \
-                 data array[] real x_r, array[] int x_i) -> array[,] real; \
-                 (array[] real y0, real t0, array[] real times, array[] real theta, \
-                 data array[] real x_r, array[] int x_i, data real relative_tolerance, \
-                 data real absolute_tolerance, data real max_steps) -> array[,] real",
-                OLD_SYSTEM,
-            ),
-            "integrate_1d" => fixed(
-                "(real a, real b, array[] real theta, data array[] real x_r, array[] int x_i) -> real; \
-                 (real a, real b, array[] real theta, data array[] real x_r, array[] int x_i, \
-                 data real relative_tolerance) -> real",
-                "(real x, real xc, array[] real theta, data array[] real x_r, data array[] int x_i) -> real",
-            ),
-            "solve_newton" | "solve_powell" => {
-                variadic("(vector guess) -> vector", "(vector y) -> vector")
-            }
-            "solve_newton_tol" | "solve_powell_tol" => variadic(
-                "(vector guess, data real step_tolerance, data real function_tolerance, int max_steps) -> vector",
-                "(vector y) -> vector",
-            ),
-            "algebra_solver" | "algebra_solver_newton" => fixed(
-                "(vector guess, vector theta, data array[] real x_r, array[] int x_i) -> vector; \
-                 (vector guess, vector theta, data array[] real x_r, array[] int x_i, \
-                 data real step_tolerance, data real function_tolerance, data real max_steps) -> vector",
-                TWO_VECTORS,
-            ),
-            "map_rect" => fixed(
-                "(vector shared, array[] vector own, data array[,] real x_r, array[,] int x_i) -> vector",
-                TWO_VECTORS,
-            ),
-            "reduce_sum" | "reduce_sum_static" => variadic(
-                "(array[] T sliced, int grain_size) -> real",
-                "(T slice, data int start, data int end) -> real",
-            ),
-            _ => None,
+/// What such a built-in passes to the user's function, before the arguments that it only hands on,
+/// and what it expects back. `T` is the type of the built-in's own first argument.
+pub fn callback_signature(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" | "ode_rk45_tol" | "ode_ckrk_tol"
+        | "ode_adams_tol" | "ode_bdf_tol" => "(real t, vector y) -> vector",
+        "integrate_ode" | "integrate_ode_rk45" | "integrate_ode_adams" | "integrate_ode_bdf" => {
+            "(real t, array[] real y, array[] real theta, data array[] real x_r, \
+             data array[] int x_i) -> array[] real"
         }
-    }
+        "integrate_1d" => {
+            "(real x, real xc, array[] real theta, data array[] real x_r, data array[] int x_i) -> real"
+        }
+        "solve_newton" | "solve_powell" | "solve_newton_tol" | "solve_powell_tol" => {
+            "(vector y) -> vector"
+        }
+        "algebra_solver" | "algebra_solver_newton" | "map_rect" => {
+            "(vector, vector, data array[] real x_r, data array[] int x_i) -> vector"
+        }
+        "reduce_sum" | "reduce_sum_static" => "(T slice, data int start, data int end) -> real",
+        _ => return None,
+    })
 }
 
 impl Checker<'_> {
-    pub(super) fn higher_order(&mut self, call: &ast::Call, form: Form) -> Checked<Called> {
+    pub(super) fn higher_order(
+        &mut self,
+        call: &ast::Call,
+        passed: &'static str,
+    ) -> Checked<Called> {
         let (name, span) = (call.name.text.as_str(), call.name.span);
         let Some((callback, rest)) = call.arguments.split_first() else {
             return Fault::CallbackMissing(name.into()).at(span);
         };
         let callback_name = self.callback_name(name, callback)?;
         let mut arguments = self.expressions(rest)?;
-        let (signature, result) = self.own_signature(&call.name, form, &arguments)?;
+        let entry = LIBRARY.named(name).next().expect("the function exists, and is not the user's");
+        let (signature, result) = self.own_signature(entry, span, &arguments)?;
         let handed_on = arguments.split_off(signature.parameters.len());
         for (parameter, argument) in signature.parameters.iter().zip(&arguments) {
             if parameter.data_only {
                 self.require_data(name, argument)?;
             }
         }
-        let passed = &self.overloads(form.callback)[0];
+        let passed = &self.overloads(passed)[0];
         let chosen =
             self.callback(name, (&callback_name, callback), passed, &arguments[0], &handed_on)?;
         let handed_on = self.pass(&callback_name, &chosen, passed.parameters.len(), handed_on)?;
@@ -114,7 +71,6 @@ impl Checker<'_> {
                 None => value,
             }
         });
-        let entry = LIBRARY.named(name).next().expect("the function exists, and is not the user's");
         let arguments = [function].into_iter().chain(own).chain(handed_on).collect();
         Ok((Callee::Builtin(entry), arguments, Some(result)))
     }
@@ -145,13 +101,13 @@ impl Checker<'_> {
     /// The overload that fits the arguments after the function, and its result.
     fn own_signature(
         &mut self,
-        name: &ast::Name,
-        form: Form,
+        entry: &'static Builtin,
+        span: Span,
         arguments: &[Expr],
     ) -> Checked<(Signature<'static>, Type)> {
-        let (overloads, types) = (self.overloads(form.call), types(arguments));
+        let (overloads, types) = (self.overloads(&entry.signatures), types(arguments));
         for signature in overloads.iter() {
-            let own = if form.variadic {
+            let own = if signature.variadic {
                 types.len().min(signature.parameters.len())
             } else {
                 types.len()
@@ -160,20 +116,16 @@ impl Checker<'_> {
                 return Ok((signature.clone(), found.result));
             }
         }
-        let spell = |signature: &Signature| {
-            let end = if form.variadic { ", ...) ->" } else { ") ->" };
-            format!("{}(function f, {}", name.text, signature.text[1..].replace(") ->", end))
-        };
-        let closest = overloads.iter().map(spell).collect();
+        let closest = overloads.iter().map(|signature| signature.spelled(&entry.name)).collect();
         let given = types.iter().copied().cloned().collect();
-        let fault = Fault::AfterCallback { name: name.text.clone(), given, closest };
+        let fault = Fault::AfterCallback { name: entry.name.clone(), given, closest };
         match overloads[overloads.len() - 1].misfits(&types).first().map(|&at| &arguments[at]) {
             Some(culprit) => fault.beside(
-                name.span,
+                span,
                 culprit.span,
                 &format!("this is {}", super::fault::a(&culprit.ty)),
             ),
-            None => fault.at(name.span),
+            None => fault.at(span),
         }
     }
 

@@ -7,7 +7,6 @@ mod higher_order;
 mod matrix;
 mod multivariate;
 mod operators;
-#[cfg(test)]
 mod reference;
 mod scalar;
 pub mod signature;
@@ -20,6 +19,7 @@ use hmcc_autodiff::Real;
 use rustc_hash::FxHashMap;
 
 pub use call::Call;
+pub use reference::function_reference;
 
 use crate::stop::Result;
 use crate::value::Value;

@@ -1,7 +1,5 @@
 //! Makes `docs/functions.md` from the library's entries.
 
-use std::path::Path;
-
 use super::{Builtin, LIBRARY, signature};
 
 const INTRODUCTION: &str = "\
@@ -44,7 +42,8 @@ fn row(entry: &Builtin) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
-fn manual() -> String {
+/// The manual's page on every built-in function and distribution, in Markdown.
+pub fn function_reference() -> String {
     let mut sections: Vec<&str> = Vec::new();
     for entry in LIBRARY.entries() {
         if !sections.contains(&entry.section) {
@@ -62,10 +61,10 @@ fn manual() -> String {
 
 #[test]
 fn the_function_reference_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/functions.md");
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/functions.md");
     if std::env::var_os("HMCC_UPDATE_DOCS").is_some() {
-        std::fs::write(&path, manual()).unwrap();
+        std::fs::write(&path, function_reference()).unwrap();
     }
-    let current = std::fs::read_to_string(&path).unwrap().lines().eq(manual().lines());
+    let current = std::fs::read_to_string(&path).unwrap().lines().eq(function_reference().lines());
     assert!(current, "run `HMCC_UPDATE_DOCS=1 cargo test -p hmcc-compiler reference`");
 }

@@ -30,8 +30,11 @@ use crate::types::Type;
 #[derive(Clone, Debug)]
 pub struct Signature<'a> {
     /// As it was written.
-    pub text: &'a str,
+    text: &'a str,
+    /// Without any `function` and `...`.
     pub parameters: Vec<Parameter>,
+    /// Whether it ends in `...`.
+    pub variadic: bool,
     result: Pattern,
 }
 

@@ -5,10 +5,12 @@ use crate::types::Type;
 
 pub(super) fn read(text: &str) -> Option<Signature<'_>> {
     let mut reader = Reader(text);
-    let parameters = reader.list(Reader::parameter)?;
+    let mut parameters = reader.list(Reader::parameter)?;
+    parameters.retain(|parameter| !matches!(parameter.pattern, Pattern::Function));
+    let variadic = text.contains("...)");
     reader.take("->").then_some(())?;
     let result = reader.pattern()?;
-    reader.0.is_empty().then_some(Signature { text, parameters, result })
+    reader.0.is_empty().then_some(Signature { text, parameters, variadic, result })
 }
 
 /// The text that is still to be read.
