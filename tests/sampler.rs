@@ -64,6 +64,16 @@ fn a_random_walk_with_an_unknown_step() {
 }
 
 #[test]
+fn a_long_latent_series_settles_at_once() {
+    let model = "transformed data { vector[80] y = sin(linspaced_vector(80, 1, 200)); }
+        parameters { real mu; real<lower=-1, upper=1> phi; real<lower=0> s; vector[80] h; }
+        model { mu ~ normal(0, 2); s ~ std_normal(); h[1] ~ normal(mu, s / sqrt(1 - phi^2));
+          h[2:] ~ normal(mu + phi * (h[:79] - mu), s); y ~ normal(0, exp(h / 2)); }";
+    let gradients = &report(model, "--draws 10", 3)["gradients"];
+    assert!(gradients["warmup"].as_u64().unwrap() < 30_000, "{gradients}");
+}
+
+#[test]
 fn a_thin_curved_ridge() {
     let model =
         "parameters { real x; real y; } model { x ~ std_normal(); y ~ normal(square(x), 0.05); }";

@@ -86,17 +86,18 @@ pub(super) fn read(graph: &Graph, sites: &[Site], target: Real, claims: &mut Cla
     }
 }
 
-/// Walks down the sums and products of the target, to terms `coefficient * a²` and `coefficient * |a|`.
-/// It does not enter the `stated` totals.
+/// Walks down the sums and products of the target, to terms `c a²`, `c |a|` and `c log(1 + b a²)`.
+/// It does not enter the `stated` totals. Signs are dropped, so that a weight is defined everywhere.
 fn find_squares(
     graph: &Graph,
     target: Real,
     stated: &FxHashSet<Real>,
     residuals: &mut Vec<Residual>,
 ) {
-    let mut pending = vec![(target, Real::ONE)];
+    // Each node comes with its coefficient, and the shape that a square inside it would have.
+    let mut pending = vec![(target, Real::ONE, Shape::Normal)];
     let mut seen = vec![false; graph.nodes()];
-    while let Some((x, coefficient)) = pending.pop() {
+    while let Some((x, coefficient, shape)) = pending.pop() {
         let Some(node) = x.node().filter(|&node| !seen[node] && !stated.contains(&x)) else {
             continue;
         };
@@ -104,35 +105,38 @@ fn find_squares(
         let mut found = |value, weight, shape| {
             residuals.push(Residual { value, location: Real::ZERO, weight, shape })
         };
-        // Signs are dropped: a scale must be positive for the map to be defined everywhere.
+        let student = |inner: Real| {
+            let freedom = (2.0 * coefficient.abs() - 1.0).abs();
+            (inner, 0.5 * freedom, Shape::Student(freedom))
+        };
         match (graph.op(node), graph.operands(node)) {
-            (Op::Add | Op::Sub, &[a, b]) => pending.extend([(b, coefficient), (a, coefficient)]),
+            (Op::Add | Op::Sub, &[a, b]) => pending.extend([b, a].map(|x| (x, coefficient, shape))),
             (Op::Sum, [_, terms @ ..]) => {
-                let scaled = |weight: Real| {
-                    if weight == Real::ONE { coefficient } else { coefficient * weight }
-                };
                 let terms =
                     terms.chunks_exact(2).rev().filter(|term| may_hold_square(graph, term[1]));
-                pending.extend(terms.map(|term| (term[1], scaled(term[0]))));
+                pending.extend(terms.map(|term| (term[1], coefficient * term[0], shape)));
             }
             (Op::Abs, &[a]) => found(a, coefficient.abs(), Shape::Laplace),
+            (Op::Log1p, &[a]) => pending.push(student(a)),
+            (Op::Log, &[a]) => {
+                if let Some((Op::Add, &[Real::ONE, a] | &[a, Real::ONE])) = parts(graph, a) {
+                    pending.push(student(a));
+                }
+            }
             (Op::Mul | Op::Div, _) => {
-                let Product { above, below } = Product::new(graph, x);
-                let rest = |skipped: &[usize]| {
-                    let kept = (0..above.len()).filter(|i| !skipped.contains(i)).map(|i| above[i]);
-                    coefficient * kept.product::<Real>() / below.iter().copied().product::<Real>()
-                };
-                let pairs = (0..above.len()).flat_map(|j| (0..j).map(move |i| [i, j]));
-                let mut squares = pairs.filter(|&[i, j]| {
-                    above[i].node().is_some() && same(graph, above[i], above[j], 3)
-                });
-                let is_linear =
-                    |&[i, _]: &[usize; 2]| !Linear::new(graph, above[i]).coordinates.is_empty();
-                if let Some(pair) = squares.find(is_linear) {
-                    found(above[pair[0]], (2.0 * rest(&pair).abs()).sqrt(), Shape::Normal);
+                let product = Product::new(graph, x);
+                if let Some(pair) = product.linear_square(graph) {
+                    let weight = (2.0 * (coefficient * product.without(&pair)).abs()).sqrt();
+                    found(product.above[pair[0]], weight, shape);
                 } else {
-                    let inner = (0..above.len()).filter(|&i| may_hold_square(graph, above[i]));
-                    pending.extend(inner.map(|i| (above[i], rest(&[i]))));
+                    let inner = product
+                        .above
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, x)| may_hold_square(graph, **x));
+                    pending.extend(
+                        inner.map(|(i, &x)| (x, coefficient * product.without(&[i]), shape)),
+                    );
                 }
             }
             _ => {}
@@ -141,7 +145,8 @@ fn find_squares(
 }
 
 fn may_hold_square(graph: &Graph, x: Real) -> bool {
-    matches!(parts(graph, x), Some((Op::Add | Op::Sub | Op::Sum | Op::Abs | Op::Mul | Op::Div, _)))
+    use Op::{Abs, Add, Div, Log, Log1p, Mul, Sub, Sum};
+    matches!(parts(graph, x), Some((Add | Sub | Sum | Abs | Log1p | Log | Mul | Div, _)))
 }
 
 /// A node as a product of factors over a product of divisors.
@@ -168,6 +173,20 @@ impl Product {
             }
         }
         Product { above, below }
+    }
+
+    /// Two factors that are one expression, linear in some coordinate.
+    fn linear_square(&self, graph: &Graph) -> Option<[usize; 2]> {
+        let mut pairs = (0..self.above.len()).flat_map(|j| (0..j).map(move |i| [i, j]));
+        pairs.find(|pair| {
+            let [a, b] = pair.map(|i| self.above[i]);
+            same(graph, a, b, 3) && !Linear::new(graph, a).coordinates.is_empty()
+        })
+    }
+
+    fn without(&self, skipped: &[usize]) -> Real {
+        let kept = (0..self.above.len()).filter(|i| !skipped.contains(i)).map(|i| self.above[i]);
+        kept.product::<Real>() / self.below.iter().copied().product::<Real>()
     }
 }
 

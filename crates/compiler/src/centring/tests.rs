@@ -146,6 +146,8 @@ fn bare_arithmetic() {
         "for (j in 1:3) target += -pow((x[j] - 3) / tau, 2);",
         "target += -0.5 * (square(mu / 3) + dot_self(x / exp(mu / 2)));",
         "target += -sum(abs(x)) / tau;",
+        "target += -2.5 * sum(log1p(square(x) * exp(-mu) / 4));",
+        "for (j in 1:3) target += -log(1 + square((x[j] - mu) / tau));",
         "for (j in 1:3) 0 ~ normal(x[j] - square(mu), 0.1);",
     ];
     expect_standard(GROUPS, &statements, &[2, 3, 4]);

@@ -60,7 +60,7 @@ impl Learner {
             return Ok(());
         }
         if chain.settings.warmup != Some(0) && start::given(chain).is_none() {
-            start::improve(chain)?;
+            start::improve(chain, &self.declared)?;
         }
         if chain.settings.step_size.is_none() {
             self.step_size.search(chain, &self.metric)?;

@@ -43,8 +43,12 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let hierarchy =
         if settings.centring && !schedule.is_spent() { target.hierarchy() } else { None };
     let coordinates = hierarchy.map_or(Vec::new(), |hierarchy| hierarchy.coordinates().to_vec());
-    let centring = (!coordinates.is_empty()).then(|| recentring::initial(coordinates.len()));
+
     let learners = team.each(&mut vec![(); settings.chains], |chain, ()| Learner::new(chain))?;
+
+    let starts: Vec<&[f64]> =
+        learners.iter().map(|learner| &learner.declared.position[..]).collect();
+    let centring = (!coordinates.is_empty()).then(|| recentring::initial(&coordinates, &starts));
 
     let mut warmup = Warmup { team, learners, schedule, coordinates, centring: None };
     warmup.recentre(centring)?;

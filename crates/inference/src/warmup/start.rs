@@ -56,7 +56,13 @@ pub(super) fn find(chain: &mut Chain) -> Result<Point, Halt> {
 /// A local mode can catch most starts, and if it caught every chain nothing would show. So every
 /// second chain also climbs from other starts, and moves to one that ends far higher. The others keep
 /// their own, since a lower mode may be wider and hold as much mass.
-pub(super) fn improve(chain: &mut Chain) -> Result<(), Halt> {
+pub(super) fn improve(chain: &mut Chain, start: &Point) -> Result<(), Halt> {
+    // Read as the sampler's coordinates, a random start puts each element within reach of its prior.
+    let mut own = start.clone();
+    chain.density.evaluate(&mut own)?;
+    if own.is_finite() {
+        chain.point = own;
+    }
     climb(&mut chain.density, &mut chain.point)?;
     let (settings, number) = (chain.settings, chain.report.chain);
     if settings.init.radius == 0.0 || (number % 2 == 1 && settings.chains > 1) {
@@ -64,10 +70,9 @@ pub(super) fn improve(chain: &mut Chain) -> Result<(), Halt> {
     }
     let mut rng = stream(settings.seed, number, 1, Purpose::Start);
     for _ in 0..SCOUTS {
-        let mut declared = chain.point.clone();
-        declared.position.fill_with(|| settings.init.radius * rng.random_range(-1.0..1.0));
-        chain.density.evaluate_declared(&mut declared)?;
-        let mut scout = chain.density.standardise(&declared).0;
+        let mut scout = chain.point.clone();
+        scout.position.fill_with(|| settings.init.radius * rng.random_range(-1.0..1.0));
+        chain.density.evaluate(&mut scout)?;
         if scout.is_finite() {
             climb(&mut chain.density, &mut scout)?;
             if scout.log_density > chain.point.log_density + stranded::margin(scout.position.len())
