@@ -1,10 +1,11 @@
 //! The matrix exponential. Its derivative along `E` is the top right quarter of the exponential of
 //! `[[A, E], [0, A]]`: Higham, Functions of Matrices, theorem 3.6.
 
-use nalgebra::{DMatrix, Scalar};
+use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Scalar};
 
 use super::Matrix;
 use super::routine::{Routine, joined, square};
+use super::slices::add_multiple;
 use crate::Real;
 
 /// The exponential of a square matrix.
@@ -12,14 +13,65 @@ pub fn exponential(a: &Matrix) -> Matrix {
     square(&Exponential { size: a.nrows() }.apply(&[a]), a.nrows())
 }
 
-fn exponentiate(a: DMatrix<f64>) -> DMatrix<f64> {
-    let norm = a.lp_norm(1);
-    if !norm.is_finite() {
-        return a.map(|_| f64::NAN);
+/// Up to this norm, the Taylor series of degree 15 is exact to rounding.
+const SERIES_NORM: f64 = 0.65;
+
+/// Scales, sums the series as a cubic in the fourth power, and squares (Higham, sections 4.2 and
+/// 10.3). On the small matrices that are usual, nalgebra's `exp` spends its time allocating.
+fn exponentiate(a: &[f64], n: usize, result: &mut [f64], work: &mut Vec<f64>) {
+    let norm =
+        a.chunks_exact(n).map(|column| column.iter().map(|x| x.abs()).sum()).fold(0.0, f64::max);
+    let halvings = (norm / SERIES_NORM).log2().ceil().max(0.0);
+    if !halvings.is_finite() || a.iter().any(|x| x.is_nan()) {
+        return result.fill(f64::NAN);
     }
-    // nalgebra chooses its scaling from the norms of high powers, which must not overflow.
-    let halvings = (norm.log2() - 20.0).max(0.0) as i32;
-    (0..halvings).fold((a * 0.5f64.powi(halvings)).exp(), |x, _| &x * &x)
+    work.clear();
+    work.resize(5 * a.len(), 0.0);
+    let (powers, spare) = work.split_at_mut(4 * a.len());
+    add_multiple(powers, (-halvings).exp2(), a);
+    for k in 1..4 {
+        let (lower, next) = powers.split_at_mut(k * a.len());
+        multiply(&lower[..a.len()], &lower[(k - 1) * a.len()..], n, &mut next[..a.len()]);
+    }
+    let mut coefficients = [1.0; 16];
+    (1..16).for_each(|k| coefficients[k] = coefficients[k - 1] / k as f64);
+    spare.fill(0.0);
+    for (step, four) in coefficients.chunks_exact(4).rev().enumerate() {
+        if step > 0 {
+            multiply(result, &powers[3 * a.len()..], n, spare);
+        }
+        for (power, &coefficient) in powers.chunks_exact(a.len()).zip(&four[1..]).rev() {
+            add_multiple(spare, coefficient, power);
+        }
+        spare.iter_mut().step_by(n + 1).for_each(|x| *x += four[0]);
+        result.copy_from_slice(spare);
+    }
+    for _ in 0..halvings as usize {
+        multiply(result, result, n, spare);
+        result.copy_from_slice(spare);
+    }
+}
+
+fn multiply(a: &[f64], b: &[f64], n: usize, product: &mut [f64]) {
+    match n {
+        2 => multiply_small::<2>(a, b, product),
+        3 => multiply_small::<3>(a, b, product),
+        4 => multiply_small::<4>(a, b, product),
+        6 => multiply_small::<6>(a, b, product),
+        8 => multiply_small::<8>(a, b, product),
+        _ => {
+            let [a, b] = [a, b].map(|x| DMatrixView::from_slice(x, n, n));
+            a.mul_to(&b, &mut DMatrixViewMut::from_slice(product, n, n));
+        }
+    }
+}
+
+fn multiply_small<const N: usize>(a: &[f64], b: &[f64], product: &mut [f64]) {
+    let a = &a.as_chunks::<N>().0[..N];
+    for (column, weights) in product.as_chunks_mut::<N>().0.iter_mut().zip(b.as_chunks::<N>().0) {
+        *column =
+            (0..N).fold([0.0; N], |sum, k| std::array::from_fn(|i| sum[i] + weights[k] * a[k][i]));
+    }
 }
 
 /// The derivative of `exp` at `a` along `direction`.
@@ -51,12 +103,14 @@ impl Routine for Exponential {
         self.size * self.size
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        outputs.copy_from_slice(exponentiate(square(inputs, self.size)).as_slice());
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        exponentiate(inputs, self.size, outputs, work);
     }
 
     fn push_forward(&self, inputs: &[f64], _: &[f64], direction: &[f64]) -> Vec<f64> {
-        joined(&[&along(&square(inputs, self.size), &square(direction, self.size), exponentiate)])
+        let exp =
+            |a: DMatrix<f64>| exponential(&a.map(Real::new)).map(|x| x.known().unwrap_or(f64::NAN));
+        joined(&[&along(&square(inputs, self.size), &square(direction, self.size), exp)])
     }
 
     fn pull_back(&self, inputs: &[Real], _: &[Real], adjoints: &[Real]) -> Vec<Real> {

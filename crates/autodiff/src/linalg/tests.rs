@@ -70,7 +70,8 @@ fn other_derivatives() {
         solve(&definite(b).map_with_location(|i, j, x| x * (1 + i + 2 * j) as f64), b)
     });
     assert_derivatives(4, 4, |a| column(vec![determinant(a), log_determinant(a)]));
-    assert_derivatives(4, 4, exponential);
+    (1..=5).for_each(|size| assert_derivatives(size, size, exponential));
+    assert_derivatives(9, 8, |a| dense_product(a, &definite(&a.transpose())).unwrap());
     assert_derivatives(5, 5, |a| column(symmetric_eigen(a).0));
     assert_derivatives(5, 5, |a| symmetric_eigen(a).1);
     for (rows, columns) in [(5, 3), (3, 3), (2, 4)] {
@@ -178,6 +179,17 @@ fn exponentials_with_known_values() {
             );
         }
     }
+}
+
+#[test]
+fn a_dense_product_equals_its_dot_products() {
+    let (a, b) = (random(11, 8, 7), random(8, 9, 8));
+    let block = dense_product(&a.map(Real::new), &b.map(Real::new)).unwrap();
+    assert!(
+        (known(&block) - DMatrix::from_fn(11, 9, |i, j| a.row(i).tr_dot(&b.column(j)))).amax()
+            < 1e-14
+    );
+    assert_eq!(dense_product(&identity(40), &random(40, 40, 9).map(Real::new)), None);
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! The product of two large dense matrices, as one block.
+
+use nalgebra::{DMatrixView, DMatrixViewMut};
+
+use super::Matrix;
+use super::routine::{Routine, joined, split};
+use crate::{Real, product};
+
+/// The block beats unrolled arithmetic once the sizes are all at least this.
+const LEAST_SIZE: usize = 8;
+/// It does not skip zeros, so at least one in this many of its multiplications must be of use.
+const MOST_WASTE: usize = 12;
+
+/// `a * b`, if the two are large and dense enough for a block to be the faster way.
+pub fn dense_product(a: &Matrix, b: &Matrix) -> Option<Matrix> {
+    let routine = Multiply { rows: a.nrows(), inner: a.ncols(), columns: b.ncols() };
+    if routine.identity().1.iter().any(|&size| size < LEAST_SIZE) {
+        return None;
+    }
+    let filled = |x: &&Real| **x != Real::ZERO;
+    let useful =
+        |k| a.column(k).iter().filter(filled).count() * b.row(k).iter().filter(filled).count();
+    let dense = MOST_WASTE * (0..routine.inner).map(useful).sum::<usize>() >= routine.cost();
+    dense.then(|| Matrix::from_vec(a.nrows(), b.ncols(), routine.apply(&[a, b])))
+}
+
+#[derive(Debug)]
+struct Multiply {
+    rows: usize,
+    inner: usize,
+    columns: usize,
+}
+
+impl Multiply {
+    fn sizes(&self) -> [(usize, usize); 2] {
+        [(self.rows, self.inner), (self.inner, self.columns)]
+    }
+}
+
+impl Routine for Multiply {
+    fn identity(&self) -> (&'static str, [usize; 3]) {
+        ("product", [self.rows, self.inner, self.columns])
+    }
+
+    fn outputs(&self) -> usize {
+        self.rows * self.columns
+    }
+
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
+        let Self { rows, inner, columns } = *self;
+        let (a, b) = inputs.split_at(rows * inner);
+        let (a, b) =
+            (DMatrixView::from_slice(a, rows, inner), DMatrixView::from_slice(b, inner, columns));
+        a.mul_to(&b, &mut DMatrixViewMut::from_slice(outputs, rows, columns));
+    }
+
+    fn push_forward(&self, inputs: &[f64], _: &[f64], direction: &[f64]) -> Vec<f64> {
+        let ([a, b], [da, db]) = (split(inputs, self.sizes()), split(direction, self.sizes()));
+        joined(&[&(da * b + a * db)])
+    }
+
+    fn pull_back(&self, inputs: &[Real], _: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let ([a, b], [c_bar]) =
+            (split(inputs, self.sizes()), split(adjoints, [(self.rows, self.columns)]));
+        joined(&[&product(&c_bar, &b.transpose()), &product(&a.transpose(), &c_bar)])
+    }
+
+    fn cost(&self) -> usize {
+        self.rows * self.inner * self.columns
+    }
+}
