@@ -137,7 +137,7 @@ impl Nuts {
         };
         let plain_acceptance = tally.plain_acceptance / f64::from(tally.steps);
         let Tally { refined, irreversible, cut_off, .. } = tally;
-        let broken = irreversible && depth >= 2;
+        let broken = irreversible && depth >= 3;
         Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off })
     }
 

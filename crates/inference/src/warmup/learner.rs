@@ -12,7 +12,7 @@ use crate::{Centring, Metric};
 
 /// What a broken trajectory takes off the acceptance statistic. Along a thin ridge a step that is too
 /// long breaks most trajectories, while the few steps before the break are accepted well enough.
-const BREAK_PENALTY: f64 = 4.0;
+const BREAK_PENALTY: f64 = 8.0;
 
 #[derive(Clone)]
 pub(super) struct Learner {

@@ -105,7 +105,7 @@ impl Warmup<'_, '_> {
             laggards.is_empty() && self.learners.iter().all(|learner| !learner.is_climbing);
         let breaks: usize = self.learners.iter().map(|learner| learner.breaks).sum();
         let done = self.schedule.done();
-        let is_explored = done >= 250 || 50 * breaks < done * self.learners.len();
+        let is_explored = done >= 250 || 100 * breaks < done * self.learners.len();
         let settled = is_calm && is_explored && disagreement < 0.3;
         let is_ending = self.schedule.is_ending(settled);
         if let (Some(centring), true) = (&mut self.centring, is_ending) {

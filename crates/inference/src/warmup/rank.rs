@@ -45,7 +45,9 @@ fn cheapest_remainder(
         let steps = widest.sqrt() * (stiffness + (dimension - left) as f64).powf(0.25);
         // The metric's multiply-adds are contiguous, and far cheaper than the target's operations.
         let metric = Metric::correction_cost(dimension, ascending.len() - left) as f64 / 8.0;
-        steps * ((operations + 10 * dimension + 200) as f64 + metric)
+        // Part of any predicted gain is noise.
+        let doubt = if left < ascending.len() { 1.3 } else { 1.0 };
+        doubt * steps * ((operations + 10 * dimension + 200) as f64 + metric)
     };
     let mut best = (work(0, 1.0, 0.0), 0..0);
     for first in 0..ascending.len() {
