@@ -10,6 +10,7 @@ use crate::error::Halt;
 use crate::nuts::Kernel;
 use crate::{Centring, Metric};
 
+const TARGET_ACCEPT: f64 = 0.8;
 /// What a broken trajectory takes off the acceptance statistic. Along a thin ridge a step that is too
 /// long breaks most trajectories, while the few steps before the break are accepted well enough.
 const BREAK_PENALTY: f64 = 8.0;
@@ -70,7 +71,7 @@ impl Learner {
 
     pub fn run(&mut self, chain: &mut Chain, round: Round) -> Result<(), Halt> {
         let round_start = chain.report.warmup;
-        let target = chain.settings.target_accept.unwrap_or(0.8);
+        let target = chain.settings.target_accept.unwrap_or(TARGET_ACCEPT);
         let max_depth = round.max_depth.min(chain.settings.max_depth);
         // Far from the mass, energy errors are large at any step size and do no harm.
         let refine =

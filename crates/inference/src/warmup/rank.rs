@@ -4,11 +4,19 @@ use crate::{Metric, MetricChoice};
 
 /// A low-rank metric corrects directions whose variance is off by more than this factor.
 const LOW_RANK_CUTOFF: f64 = 2.0;
+/// Examining every direction takes cubic time, so beyond this dimension a subspace must do.
+const LARGEST_FULL_SEARCH: usize = 256;
+const SUBSPACE: usize = 48;
+/// The gain that a correction must promise, since part of any predicted gain is noise.
+const LEAST_GAIN: f64 = 1.3;
 
 /// How many directions to examine: all of them when that is cheap, or when there are draws enough.
 pub(super) fn search_width(dimension: usize, draws: usize) -> usize {
-    let width = 48;
-    if dimension <= 256 && draws >= 3 * dimension / 2 { dimension } else { width }
+    if dimension <= LARGEST_FULL_SEARCH && draws >= 3 * dimension / 2 {
+        dimension
+    } else {
+        SUBSPACE
+    }
 }
 
 /// The indices of the directions to correct, given each one's variance under the diagonal metric.
@@ -45,9 +53,9 @@ fn cheapest_remainder(
         let steps = widest.sqrt() * (stiffness + (dimension - left) as f64).powf(0.25);
         // The metric's multiply-adds are contiguous, and far cheaper than the target's operations.
         let metric = Metric::correction_cost(dimension, ascending.len() - left) as f64 / 8.0;
-        // Part of any predicted gain is noise.
-        let doubt = if left < ascending.len() { 1.3 } else { 1.0 };
-        doubt * steps * ((operations + 10 * dimension + 200) as f64 + metric)
+        let doubt = if left < ascending.len() { LEAST_GAIN } else { 1.0 };
+        let tree = 10 * dimension + 200;
+        doubt * steps * ((operations + tree) as f64 + metric)
     };
     let mut best = (work(0, 1.0, 0.0), 0..0);
     for first in 0..ascending.len() {

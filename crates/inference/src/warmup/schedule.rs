@@ -7,6 +7,9 @@
 /// Warmup that chooses its own length starts its last round by this transition, settled or not.
 const LONGEST: usize = 800;
 const FIRST_ROUND: usize = 4;
+/// The transitions before the last round and in it, for four chains that settle at once.
+const SHORTEST: usize = 90;
+const LAST_ROUND: usize = 25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Round {
@@ -33,10 +36,10 @@ impl Schedule {
     pub fn new(fixed: Option<usize>, chains: usize) -> Self {
         // Fewer chains have fewer draws to pool.
         let stretch = |length: usize| length * 4 / chains.clamp(2, 4);
-        let usual_last = stretch(25);
+        let usual_last = stretch(LAST_ROUND);
         let last_round =
             fixed.map_or(usual_last, |total| usual_last.min(total.div_ceil(2)).max(total / 8));
-        let shortest = fixed.map_or(stretch(90), |total| total - last_round);
+        let shortest = fixed.map_or(stretch(SHORTEST), |total| total - last_round);
         Schedule { fixed, shortest, last_round, done: 0, rounds: 0 }
     }
 
