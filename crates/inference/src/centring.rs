@@ -59,8 +59,16 @@ pub struct Centring {
 }
 
 impl Centring {
-    /// The influence under which an element's map is not worth its cost.
+    /// The influence under which an element counts as unchanged.
     const NEGLIGIBLE: f64 = 0.1;
+
+    /// Whether the map repays its cost, which can match the model's own: whether it changes some
+    /// element much, or many elements a little.
+    pub(crate) fn is_worthwhile(&self) -> bool {
+        let influences = || self.recentred().map(|element| self.influence[element]);
+        influences().any(|influence| influence > 0.3)
+            || influences().map(|x| x * x).sum::<f64>() > 1.5
+    }
 
     /// The indices of the elements that the map changes appreciably.
     pub fn recentred(&self) -> impl Iterator<Item = usize> {

@@ -79,13 +79,9 @@ impl<'a> Chain<'a> {
         self.density.target.warmup_ended();
         self.sink.adapted(adaptation)?;
         let Settings { max_depth, draws, .. } = *self.settings;
-        let kernel = Kernel {
-            metric: &adaptation.metric,
-            step_size: adaptation.step_size,
-            max_depth,
-            refine: true,
-        };
-        for _ in 0..draws {
+        for draw in 0..draws {
+            let step_size = adaptation.step_size_at(draw);
+            let kernel = Kernel { metric: &adaptation.metric, step_size, max_depth, refine: true };
             let transition = self.advance(kernel, false, draws)?;
             self.report.divergences += usize::from(transition.statistics.divergent);
             if transition.statistics.divergent && self.brinks.len() < MOST_BRINKS {

@@ -11,8 +11,14 @@ use crate::Error;
 pub(super) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
     let mut digits = zmij::Buffer::new();
     numbers.into_iter().for_each(|x| {
-        let number = if x.is_nan() { "nan" } else { digits.format(x) }.as_bytes();
-        text.extend_from_slice(number.strip_suffix(b".0").unwrap_or(number));
+        // Counts, indicators and structural zeros fill many columns, and need no search for digits.
+        let digit = x as u8;
+        if digit < 10 && f64::from(digit).to_bits() == x.to_bits() {
+            text.push(b'0' + digit);
+        } else {
+            let number = if x.is_nan() { "nan" } else { digits.format(x) }.as_bytes();
+            text.extend_from_slice(number.strip_suffix(b".0").unwrap_or(number));
+        }
         text.push(b',');
     });
     text.pop_if(|last| *last == b',');

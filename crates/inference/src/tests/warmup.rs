@@ -166,11 +166,12 @@ fn refinement_samples_the_neck_of_a_funnel_with_no_hierarchy() {
     let fit = Fit::new(Plain(3, funnel), &Settings { draws: 4000, ..Settings::default() });
     fit.expect(|x| x[0], 0.0, 200.0);
     fit.expect(|x| f64::from(x[0] < -5.0), 0.047_790_352_272_814_7, 200.0);
-    assert!(fit.total(|chain| chain.divergences) <= 4);
+    assert!(fit.total(|chain| chain.divergences) <= 4 && fit.adaptation().varies_step_size);
 }
 
 #[test]
 fn refinement_is_all_but_idle_on_a_normal() {
     let fit = Fit::new(Plain(50, standard_normal), &Settings::default());
+    assert!(!fit.adaptation().varies_step_size);
     assert!(fit.total(|chain| chain.refined) < 4, "{:?}", fit.report.chains);
 }

@@ -28,6 +28,9 @@ pub(super) struct Learner {
     pub stranded_for: usize,
     /// How many trajectories have broken off at an irreversible step.
     pub breaks: usize,
+    /// How many transitions were allowed to refine their steps, and how many of them did.
+    pub refinable: usize,
+    pub refined: usize,
 }
 
 impl Learner {
@@ -42,6 +45,8 @@ impl Learner {
             is_climbing: true,
             stranded_for: 0,
             breaks: 0,
+            refinable: 0,
+            refined: 0,
         })
     }
 
@@ -88,6 +93,8 @@ impl Learner {
                 target,
             );
             self.breaks += usize::from(outcome.broken);
+            self.refinable += usize::from(refine);
+            self.refined += usize::from(outcome.refined);
             if !round.is_last && self.history.wants(transition) {
                 self.history.push(transition, chain.density.declare(&chain.point)?);
             }

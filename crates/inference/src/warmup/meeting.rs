@@ -42,7 +42,7 @@ impl Warmup<'_, '_> {
         if is_ending && let Some(centring) = &mut self.centring {
             centring.influence =
                 recentring::influence(self.coordinates.len(), &pick(&windows, &leaders));
-            if centring.recentred().next().is_none() {
+            if !centring.is_worthwhile() {
                 self.recentre(None)?;
                 windows = self.windows();
             }

@@ -20,17 +20,34 @@ use meeting::Warmup;
 use schedule::Schedule;
 use step_size::StepSize;
 
-/// What warmup settled on. Every kept draw comes from the one kernel that this fixes.
+/// The share of transitions with a refined step over which curvature counts as varying.
+const OFTEN_REFINED: f64 = 0.03;
+
+/// What warmup settled on. It fixes the kernel of every kept draw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Adaptation {
     /// How many warmup transitions each chain made.
     pub warmup: usize,
     /// The leapfrog step size, before any refinement.
     pub step_size: f64,
+    /// Whether every fourth transition takes shorter steps, because curvature varies.
+    #[serde(default)]
+    pub varies_step_size: bool,
     /// The metric, in the coordinates that `centring` gives.
     pub metric: Metric,
     /// The map over the target's [`Hierarchy`](crate::Hierarchy), unless it is sampled as declared.
     pub centring: Option<Centring>,
+}
+
+impl Adaptation {
+    /// The step size of a transition after warmup.
+    ///
+    /// Refinement carries a chain into a narrow tail only rarely, and then out of it as rarely, since
+    /// many steps at its edge are irreversible. Occasional short steps pass freely. The choice does not
+    /// depend on the state, so each transition still leaves the target invariant.
+    pub(crate) fn step_size_at(&self, draw: usize) -> f64 {
+        if self.varies_step_size && draw % 4 == 3 { self.step_size / 3.0 } else { self.step_size }
+    }
 }
 
 pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
@@ -63,9 +80,13 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let Warmup { mut learners, schedule, centring, .. } = warmup;
     let tuned = StepSize::pooled(learners.iter().map(|learner| learner.step_size)).get();
     let step_size = settings.step_size.filter(|_| schedule.done() == 0).unwrap_or(tuned);
+    let total = |count: fn(&Learner) -> usize| learners.iter().map(count).sum::<usize>() as f64;
+    let varies_step_size =
+        total(|learner| learner.refined) > OFTEN_REFINED * total(|learner| learner.refinable);
     Ok(Adaptation {
         warmup: schedule.done(),
         step_size,
+        varies_step_size,
         metric: learners.swap_remove(0).metric,
         centring,
     })
