@@ -192,11 +192,14 @@ impl Product {
 
 /// Whether two nodes are the same expression, as far down as `depth`.
 fn same(graph: &Graph, a: Real, b: Real, depth: u32) -> bool {
-    let alike = |((op, ours), (other, theirs)): ((Op, &[Real]), (Op, &[Real]))| {
-        let is_formula = !matches!(op, Op::Input | Op::Output);
-        let operands_agree =
-            || ours.iter().zip(theirs).all(|(&a, &b)| same(graph, a, b, depth - 1));
-        is_formula && op == other && ours.len() == theirs.len() && operands_agree()
+    if a == b {
+        return true;
+    }
+    let (Some((op, ours)), Some((other, theirs)), 1..) = (parts(graph, a), parts(graph, b), depth)
+    else {
+        return false;
     };
-    a == b || (depth > 0 && parts(graph, a).zip(parts(graph, b)).is_some_and(alike))
+    let is_formula = !matches!(op, Op::Input | Op::Output);
+    let operands_agree = || ours.iter().zip(theirs).all(|(&a, &b)| same(graph, a, b, depth - 1));
+    is_formula && op == other && ours.len() == theirs.len() && operands_agree()
 }
