@@ -14,20 +14,27 @@
 
 mod dual;
 mod graph;
+mod kernels;
 pub mod linalg;
+mod note;
 mod product;
 mod reverse;
 mod settings;
+mod simplify;
 pub mod solvers;
 mod special;
 mod tape;
+#[cfg(test)]
+mod tests;
 
 pub use dual::Scalar;
 pub use graph::{
     Block, Failure, Graph, Interval, Op, Real, Scratch, Site, record, record_at, set_site,
 };
+pub use kernels::Arena;
+pub use note::{Change, Note};
 pub use num_dual::Dual64;
 pub use product::product;
 pub use settings::{Kernels, Optimisation, Settings};
 pub use special::Special;
-pub use tape::{Arena, Tape};
+pub use tape::Tape;

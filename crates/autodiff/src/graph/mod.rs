@@ -8,9 +8,12 @@ mod recorder;
 
 use std::sync::Arc;
 
+use crate::Note;
+
 pub use block::{Block, Scratch};
 pub use interval::Interval;
 pub use op::Op;
+pub(crate) use op::terms;
 pub use real::Real;
 pub use recorder::{record, record_at, set_site};
 
@@ -39,6 +42,8 @@ pub struct Graph {
     blocks: Vec<Arc<dyn Block>>,
     /// Each node's value, in a graph that was recorded at a point.
     values: Option<Vec<f64>>,
+    /// What the simplifier did on the way to this graph.
+    pub(crate) notes: Vec<Note>,
 }
 
 impl Graph {

@@ -1,6 +1,6 @@
 //! The operations of a graph, and what each one means.
 
-use crate::{Scalar, Special};
+use crate::{Real, Scalar, Special};
 
 /// What a node computes from its operands `a`, `b`, `c`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,14 +55,17 @@ pub enum Op {
     /// One output of the block that is its operand.
     Output,
     /// `exp(-|a - b|)`, which is one where both are the same infinity. This and the operations
-    /// below are parts of `LogSumExp` and `Share`, and appear only after differentiation.
+    /// below appear only after differentiation.
     Decay,
     /// The larger of `a` and `b`.
     Max,
     /// `Share(a, b)`, given `c = Decay(a, b)`.
     Portion,
-    /// `(1 + a)(1 + b)... - 1` over any number of operands.
-    Compound,
+    /// The sum of `Log`, or of `Log1p`, over any number of operands.
+    SumLog {
+        /// Whether the terms are `Log1p`.
+        plus_one: bool,
+    },
 }
 
 impl Op {
@@ -100,7 +103,9 @@ impl Op {
             Op::Max => x[usize::from(x[0].re() < x[1].re())],
             Op::Portion if x[0].re() < x[1].re() => x[2] / (x[2] + 1.0),
             Op::Portion => (x[2] + 1.0).recip(),
-            Op::Compound => x.iter().fold(S::from(0.0), |all, &one| all * one + all + one),
+            Op::SumLog { plus_one } => {
+                x.iter().map(|x| if plus_one { x.ln_1p() } else { x.ln() }).sum()
+            }
             Op::Input | Op::Guard | Op::Block(_) | Op::Output => {
                 unreachable!("{self:?} has no formula")
             }
@@ -119,4 +124,9 @@ fn ordered_decay<S: Scalar>(a: S, b: S) -> (S, S) {
         (low - high).exp()
     };
     (high, decay)
+}
+
+/// The weight and the node of each term of a [`Op::Sum`] with these operands.
+pub(crate) fn terms(operands: &[Real]) -> impl ExactSizeIterator<Item = (f64, Real)> + Clone {
+    operands[1..].chunks_exact(2).map(|term| (term[0].number(), term[1]))
 }

@@ -50,6 +50,19 @@ impl Real {
         (self.0 >> 32 != NODE_TAG).then_some(f64::from_bits(self.0))
     }
 
+    /// The number that this is known to be; NaN for a node.
+    #[inline]
+    pub(crate) fn number(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+
+    /// The number of the node that this is known to be.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        debug_assert!(self.node().is_some());
+        self.0 as u32 as usize
+    }
+
     /// The number, if it is known or the graph is being recorded at a point.
     #[inline]
     pub fn value(self) -> Option<f64> {

@@ -1,29 +1,41 @@
-//! The compiled engine.
+//! The compiled engine: a simplified graph, cut into batches and laid out in an arena.
 
-use crate::{Failure, Graph, Real, Settings};
+mod batches;
+mod emit;
+mod rows;
+mod sums;
+
+use crate::kernels::Program;
+use crate::kernels::instruction::Slot;
+use crate::{Arena, Failure, Graph, Note, Real, Settings};
 
 /// A graph compiled for this processor. Threads share it, each with its own [`Arena`].
 #[derive(Debug)]
 pub struct Tape {
-    graph: Graph,
-    outputs: Vec<Real>,
-}
-
-/// The memory in which one thread runs one [`Tape`].
-#[derive(Debug)]
-pub struct Arena(Vec<f64>);
-
-impl Graph {
-    /// An equivalent graph that is cheaper to differentiate and to run, and `outputs` in it.
-    pub fn simplified(self, outputs: &[Real], _settings: Settings) -> (Graph, Vec<Real>) {
-        (self, outputs.to_vec())
-    }
+    pub(crate) program: Program,
+    inputs: usize,
+    /// The first slot of the outputs, and how many there are.
+    pub(crate) outputs: (Slot, usize),
+    cost: usize,
+    notes: Vec<Note>,
 }
 
 impl Tape {
     /// Compiles the values of `outputs`.
-    pub fn new(graph: Graph, outputs: &[Real], _settings: Settings) -> Self {
-        Self { graph, outputs: outputs.to_vec() }
+    pub fn new(graph: Graph, outputs: &[Real], settings: Settings) -> Self {
+        let (graph, outputs) = graph.lowered(outputs, settings);
+        let plan = batches::Plan::new(&graph, &outputs, settings);
+        let mut emitter = emit::Emitter::new(&graph, &plan);
+        plan.for_each_batch(|batch| emitter.batch(batch));
+        let first = emitter.outputs(&outputs);
+        let (code, cost, notes) = emitter.finish();
+        Self {
+            program: Program::new(code, settings),
+            inputs: graph.inputs(),
+            outputs: (first, outputs.len()),
+            cost,
+            notes,
+        }
     }
 
     /// Compiles the value of `output`, followed by its gradient in the first `inputs` inputs.
@@ -35,17 +47,27 @@ impl Tape {
 
     /// Memory for running this tape.
     pub fn arena(&self) -> Arena {
-        Arena(Vec::new())
+        self.program.arena()
     }
 
     /// The outputs at `inputs`, which must be finite. It allocates nothing.
+    ///
+    /// # Panics
+    /// If the number of inputs is wrong, or the arena is too small because another tape made it.
+    #[inline]
     pub fn run<'a>(&self, arena: &'a mut Arena, inputs: &[f64]) -> Result<&'a [f64], Failure> {
-        arena.0 = self.graph.evaluate(inputs, &self.outputs)?;
-        Ok(&arena.0)
+        arena.slots(0, self.inputs).copy_from_slice(inputs);
+        self.program.run(arena)?;
+        Ok(arena.slots(self.outputs.0, self.outputs.1))
     }
 
     /// Roughly how many arithmetic operations one run takes.
     pub fn cost(&self) -> usize {
-        self.graph.nodes()
+        self.cost
+    }
+
+    /// What compilation did.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
     }
 }

@@ -1,0 +1,223 @@
+//! The kernels: written once over a vector type, and chosen for the processor at run time.
+//!
+//! All of the crate's `unsafe` is here. Kernels check no bounds. They rely on what
+//! [`instruction`] promises, which [`Program::new`] verifies once.
+
+mod elementwise;
+pub mod instruction;
+mod linear;
+mod math;
+#[cfg(test)]
+pub mod tests;
+mod vector;
+mod verify;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use instruction::{Code, Instruction, OVERRUN, Operand, Slot, Stream};
+use vector::{Portable, Vector, WIDEST};
+
+use crate::{Failure, Kernels, Scratch, Settings};
+
+/// Code that is known to stay within its arena, on kernels that the processor has.
+#[derive(Debug)]
+pub struct Program {
+    code: Code,
+    kernels: Kernels,
+}
+
+/// The memory in which one thread runs one [`Tape`](crate::Tape).
+#[derive(Debug)]
+pub struct Arena {
+    numbers: Vec<f64>,
+    /// Where slot zero is.
+    origin: usize,
+    scratch: Vec<Scratch>,
+}
+
+impl Arena {
+    /// The slots from `first` on.
+    pub(crate) fn slots(&mut self, first: Slot, count: usize) -> &mut [f64] {
+        &mut self.numbers[self.origin.wrapping_add_signed(first as isize)..][..count]
+    }
+}
+
+impl Program {
+    pub fn new(mut code: Code, settings: Settings) -> Self {
+        code.weights.extend([0.0; OVERRUN]);
+        code.indexes.extend([instruction::ONE; OVERRUN]);
+        assert!(
+            verify::stays_in_bounds(&code),
+            "a bug in the scheduler: an instruction leaves the arena"
+        );
+        Self { code, kernels: settings.kernels() }
+    }
+
+    pub fn arena(&self) -> Arena {
+        let Code { constants, slots, blocks, .. } = &self.code;
+        let mut numbers = vec![0.0; constants.len() + WIDEST + slots + OVERRUN];
+        let origin = constants.len()
+            + numbers[constants.len()..].as_ptr().align_offset(8 * WIDEST).min(WIDEST);
+        numbers[..origin]
+            .iter_mut()
+            .rev()
+            .zip(constants)
+            .for_each(|(slot, &constant)| *slot = constant);
+        Arena { numbers, origin, scratch: (0..*blocks).map(|_| Scratch::default()).collect() }
+    }
+
+    pub fn run(&self, arena: &mut Arena) -> Result<(), Failure> {
+        let code = &self.code;
+        assert!(
+            arena.origin >= code.constants.len()
+                && arena.numbers.len() >= arena.origin + code.slots + OVERRUN,
+            "the arena was made for another tape"
+        );
+        // SAFETY: the code was verified, the arena is large enough for it, and `Settings` holds only
+        // kernels that the processor has.
+        unsafe {
+            match self.kernels {
+                #[cfg(target_arch = "x86_64")]
+                Kernels::Avx512 => run_avx512(code, arena),
+                #[cfg(target_arch = "x86_64")]
+                Kernels::Avx2 => run_avx2(code, arena),
+                _ => run::<Portable<2>>(code, arena),
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma")]
+unsafe fn run_avx2(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<x86::Avx2>(code, arena) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx2,fma")]
+unsafe fn run_avx512(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<x86::Avx512>(code, arena) }
+}
+
+/// The arrays of verified code and its arena. One exists only while [`run`] does, and is handed only
+/// the slots, places and lanes of that code's instructions, so its methods stay in bounds.
+#[derive(Clone, Copy)]
+struct Memory {
+    slots: *mut f64,
+    weights: *const f64,
+    indexes: *const Slot,
+}
+
+impl Memory {
+    #[inline(always)]
+    fn at(self, slot: Slot) -> *mut f64 {
+        self.slots.wrapping_offset(slot as isize)
+    }
+
+    #[inline(always)]
+    fn get(self, slot: Slot) -> f64 {
+        // SAFETY: see the type.
+        unsafe { *self.at(slot) }
+    }
+
+    #[inline(always)]
+    fn set(self, slot: Slot, x: f64) {
+        // SAFETY: see the type.
+        unsafe { *self.at(slot) = x }
+    }
+
+    #[inline(always)]
+    fn stream(self, stream: Stream) -> *const f64 {
+        match stream {
+            Stream::Arena(slot) => self.at(slot),
+            Stream::Weights(place) => self.weights.wrapping_add(place as usize),
+        }
+    }
+
+    #[inline(always)]
+    fn load<V: Vector>(self, from: *const f64, lane: usize) -> V {
+        // SAFETY: see the type.
+        unsafe { V::load(from.add(lane)) }
+    }
+
+    #[inline(always)]
+    fn store<V: Vector>(self, to: Slot, lane: usize, x: V) {
+        // SAFETY: see the type.
+        unsafe { x.store(self.at(to).add(lane)) }
+    }
+
+    #[inline(always)]
+    fn listed(self, place: u32, lane: usize) -> f64 {
+        // SAFETY: see the type.
+        self.get(unsafe { *self.indexes.add(place as usize + lane) })
+    }
+
+    #[inline(always)]
+    fn gather<V: Vector>(self, place: u32, lane: usize) -> V {
+        V::from_fn(
+            #[inline(always)]
+            |i| self.listed(place, lane + i),
+        )
+    }
+
+    #[inline(always)]
+    fn read<V: Vector>(self, operand: Operand, lane: usize) -> V {
+        match operand {
+            Operand::Run(slot) => self.load(self.at(slot), lane),
+            Operand::Splat(slot) => V::splat(self.get(slot)),
+            Operand::Gather(place) => self.gather(place, lane),
+        }
+    }
+
+    #[inline(always)]
+    fn read_one(self, operand: Operand, lane: usize) -> f64 {
+        match operand {
+            Operand::Run(slot) => self.get(slot + lane as Slot),
+            Operand::Splat(slot) => self.get(slot),
+            Operand::Gather(place) => self.listed(place, lane),
+        }
+    }
+}
+
+/// # Safety
+/// The code must be verified, the arena large enough for it, and the processor able to run `V`.
+#[inline(always)]
+unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+    let slots = arena.numbers.as_mut_ptr().wrapping_add(arena.origin);
+    let memory = Memory { slots, weights: code.weights.as_ptr(), indexes: code.indexes.as_ptr() };
+    for instruction in &code.instructions {
+        match *instruction {
+            Instruction::Map { op, to, lanes, ref operands } => {
+                elementwise::map::<V>(memory, op, to, lanes as usize, operands)
+            }
+            Instruction::Copy { to, lanes, from } => {
+                elementwise::copy::<V>(memory, to, lanes as usize, from)
+            }
+            Instruction::Sums { to, lanes, ref terms } => {
+                linear::sums::<V>(memory, to, lanes as usize, terms)
+            }
+            Instruction::Totals { to, ref stretches } => linear::totals::<V>(memory, to, stretches),
+            Instruction::Steps { to, ref steps } => linear::steps::<V>(memory, to, steps),
+            Instruction::SumLog { to, lanes, from, plus_one } => {
+                memory.set(to, elementwise::sum_log::<V>(memory, from, lanes as usize, plus_one));
+            }
+            Instruction::Guard { site, lanes, operands } => {
+                if !elementwise::all_within::<V>(memory, lanes as usize, operands) {
+                    return Err(Failure { site, reason: None });
+                }
+            }
+            Instruction::Block { ref block, site, from, inputs, to, outputs, scratch } => {
+                // SAFETY: both ranges were verified to lie in the arena, the inputs before the outputs.
+                let (inputs, outputs) = unsafe {
+                    let inputs = std::slice::from_raw_parts(memory.at(from), inputs as usize);
+                    (inputs, std::slice::from_raw_parts_mut(memory.at(to), outputs as usize))
+                };
+                let result = block.evaluate(inputs, outputs, &mut arena.scratch[scratch as usize]);
+                result.map_err(|reason| Failure { site, reason: Some(reason) })?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! The SIMD vector that kernels are written over, and its portable form.
+
+use std::array::from_fn;
+use std::ops::{Add, Div, Mul, Sub};
+
+/// The most lanes that any vector has.
+pub const WIDEST: usize = 8;
+
+/// A few `f64` lanes. Every method is inlined into the kernel, which has the processor's features.
+pub trait Vector:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    const LANES: usize;
+    type Mask: Copy;
+
+    fn splat(x: f64) -> Self;
+    fn from_fn(lane: impl FnMut(usize) -> f64) -> Self;
+    fn lane(self, i: usize) -> f64;
+    /// `self * b + c`, fused where the processor can.
+    fn mul_add(self, b: Self, c: Self) -> Self;
+    /// The same for one lane.
+    fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64;
+    fn sqrt(self) -> Self;
+    /// The smaller, or `other` if either is NaN.
+    fn min(self, other: Self) -> Self;
+    /// The larger, or `other` if either is NaN.
+    fn max(self, other: Self) -> Self;
+    fn less(self, other: Self) -> Self::Mask;
+    fn less_equal(self, other: Self) -> Self::Mask;
+    fn equal(self, other: Self) -> Self::Mask;
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    /// Bit `i` tells whether lane `i` is set.
+    fn bits(mask: Self::Mask) -> u32;
+    fn and_bits(self, bits: u64) -> Self;
+    fn add_bits(self, bits: u64) -> Self;
+    /// Moves the low bits to the exponent's place.
+    fn shift_left_52(self) -> Self;
+    fn shift_right_52(self) -> Self;
+
+    /// # Safety
+    /// `from` must point to `LANES` numbers.
+    #[inline(always)]
+    unsafe fn load(from: *const f64) -> Self {
+        // SAFETY: a vector is `LANES` numbers, with no other invariant.
+        unsafe { from.cast::<Self>().read_unaligned() }
+    }
+
+    /// # Safety
+    /// `to` must point to `LANES` numbers.
+    #[inline(always)]
+    unsafe fn store(self, to: *mut f64) {
+        // SAFETY: as for `load`.
+        unsafe { to.cast::<Self>().write_unaligned(self) }
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self.and_bits(u64::MAX >> 1)
+    }
+
+    /// The first `count` lanes of `self`, and the rest of `other`.
+    #[inline(always)]
+    fn first(self, count: usize, other: Self) -> Self {
+        Self::select(
+            Self::from_fn(|i| i as f64).less(Self::splat(count as i32 as f64)),
+            self,
+            other,
+        )
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        let (mut even, mut odd) = (self.lane(0), self.lane(1));
+        for i in 1..Self::LANES / 2 {
+            (even, odd) = (even + self.lane(2 * i), odd + self.lane(2 * i + 1));
+        }
+        even + odd
+    }
+}
+
+/// Lanes in plain Rust, which the compiler maps to NEON or SSE2.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Portable<const N: usize>([f64; N]);
+
+macro_rules! lanewise {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<const N: usize> $operator for Portable<N> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(from_fn(|i| self.0[i].$method(other.0[i])))
+            }
+        }
+    )*};
+}
+
+lanewise!(Add add, Sub sub, Mul mul, Div div);
+
+/// Defines methods that are always inlined, each from one expression.
+macro_rules! inlined {
+    ($(fn $name:ident($($arguments:tt)*) -> $result:ty { $body:expr })*) => {$(
+        #[inline(always)]
+        fn $name($($arguments)*) -> $result {
+            $body
+        }
+    )*};
+}
+
+impl<const N: usize> Vector for Portable<N> {
+    const LANES: usize = N;
+    type Mask = [bool; N];
+
+    inlined! {
+        fn splat(x: f64) -> Self { Self([x; N]) }
+        fn from_fn(lane: impl FnMut(usize) -> f64) -> Self { Self(from_fn(lane)) }
+        fn lane(self, i: usize) -> f64 { self.0[i] }
+        fn mul_add(self, b: Self, c: Self) -> Self { Self(from_fn(|i| Self::scalar_mul_add(self.0[i], b.0[i], c.0[i]))) }
+        fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64 { if cfg!(target_arch = "aarch64") { a.mul_add(b, c) } else { a * b + c } }
+        fn sqrt(self) -> Self { Self(self.0.map(f64::sqrt)) }
+        fn min(self, other: Self) -> Self { Self::select(self.less(other), self, other) }
+        fn max(self, other: Self) -> Self { Self::select(other.less(self), self, other) }
+        fn less(self, other: Self) -> [bool; N] { from_fn(|i| self.0[i] < other.0[i]) }
+        fn less_equal(self, other: Self) -> [bool; N] { from_fn(|i| self.0[i] <= other.0[i]) }
+        fn equal(self, other: Self) -> [bool; N] { from_fn(|i| self.0[i] == other.0[i]) }
+        fn select(mask: [bool; N], yes: Self, no: Self) -> Self { Self(from_fn(|i| if mask[i] { yes.0[i] } else { no.0[i] })) }
+        fn bits(mask: [bool; N]) -> u32 { (0..N).map(|i| u32::from(mask[i]) << i).sum() }
+        fn and_bits(self, bits: u64) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() & bits))) }
+        fn add_bits(self, bits: u64) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits().wrapping_add(bits)))) }
+        fn shift_left_52(self) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() << 52))) }
+        fn shift_right_52(self) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() >> 52))) }
+    }
+}

@@ -1,0 +1,29 @@
+//! A record of what compilation did, for those who ask.
+
+use crate::Site;
+
+/// One thing that compilation did to the nodes of a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// Whose nodes.
+    pub site: Site,
+    /// What was done.
+    pub change: Change,
+    /// How many there were.
+    pub before: usize,
+    /// How many there are now.
+    pub after: usize,
+}
+
+/// What compilation did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    /// Terms of a sum that repeat became fewer, with weights.
+    Merged,
+    /// Squares of affine forms became fewer squares.
+    Collapsed,
+    /// Operations became batches.
+    Batched,
+    /// Operations stayed apart, as in a recurrence. Their number is unchanged.
+    Scalar,
+}

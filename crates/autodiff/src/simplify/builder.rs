@@ -1,0 +1,174 @@
+//! A graph under construction, in which equal nodes are one (hash-consing).
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::range;
+use crate::graph::terms;
+use crate::{Block, Change, Graph, Interval, Note, Op, Optimisation, Real, Settings, Site};
+
+/// An affine form: an offset plus weighted terms.
+#[derive(Clone, Default)]
+pub struct Form {
+    pub offset: f64,
+    pub terms: Vec<(f64, Real)>,
+}
+
+pub struct Builder {
+    pub graph: Graph,
+    pub settings: Settings,
+    /// The site of the nodes that are added now.
+    pub site: Site,
+    /// Each node with the upper half of its hash, which spares most looks at the graph.
+    table: HashTable<(u32, u32)>,
+    blocks: FxHashMap<((&'static str, [usize; 3]), Vec<Real>), usize>,
+    ranges: Vec<Interval>,
+    /// How often the nodes that became each node were used. It guides choices, never validity.
+    uses: Vec<u32>,
+    operands: Vec<Real>,
+}
+
+fn hash(op: Op, operands: &[Real]) -> u32 {
+    (FxBuildHasher.hash_one((op, operands)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+}
+
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Builder {
+    pub fn new(inputs: usize, settings: Settings) -> Self {
+        Self {
+            graph: Graph::new(inputs),
+            settings,
+            site: 0,
+            table: HashTable::new(),
+            blocks: FxHashMap::default(),
+            ranges: vec![Interval::FINITE; inputs],
+            uses: vec![u32::MAX; inputs],
+            operands: Vec::new(),
+        }
+    }
+
+    /// The node with this operation and these operands, if there is one.
+    pub fn find(&self, op: Op, operands: &[Real]) -> Option<Real> {
+        self.find_hashed(hash(op, operands), op, operands)
+    }
+
+    fn find_hashed(&self, hash: u32, op: Op, operands: &[Real]) -> Option<Real> {
+        let same = |&(theirs, node): &(u32, u32)| {
+            theirs == hash
+                && self.graph.op(node as usize) == op
+                && self.graph.operands(node as usize) == operands
+        };
+        self.table.find(widen(hash), same).map(|&(_, node)| Real::of_node(node as usize))
+    }
+
+    /// The node with this operation and these operands, as they are.
+    pub fn node(&mut self, op: Op, operands: &[Real]) -> Real {
+        if self.settings.uses(Optimisation::Sharing) {
+            let hash = hash(op, operands);
+            if let Some(found) = self.find_hashed(hash, op, operands) {
+                return found;
+            }
+            self.table.insert_unique(
+                widen(hash),
+                (hash, self.graph.nodes() as u32),
+                |&(hash, _)| widen(hash),
+            );
+        }
+        self.ranges.push(range::of(op, operands, |x| self.range(x)).unwrap_or(range::UNKNOWN));
+        self.uses.push(0);
+        self.graph.push(op, operands, self.site)
+    }
+
+    /// Adds a block, and returns the node of its first output.
+    pub fn block(&mut self, block: &Arc<dyn Block>, inputs: &[Real]) -> usize {
+        let mut push = || self.graph.push_block(block.clone(), inputs, self.site);
+        let node = match block.identity().filter(|_| self.settings.uses(Optimisation::Sharing)) {
+            Some(identity) => *self.blocks.entry((identity, inputs.to_vec())).or_insert_with(push),
+            None => push(),
+        };
+        self.ranges.resize(self.graph.nodes(), range::UNKNOWN);
+        self.uses.resize(self.graph.nodes(), u32::MAX);
+        node + 1
+    }
+
+    /// The operands of `x`, if it is a node with this operation.
+    pub fn parts(&self, x: Real, op: Op) -> Option<&[Real]> {
+        x.node().filter(|&node| self.graph.op(node) == op).map(|node| self.graph.operands(node))
+    }
+
+    /// The two operands of `x`, if it is a node with this binary operation.
+    pub fn pair(&self, x: Real, op: Op) -> Option<(Real, Real)> {
+        self.parts(x, op).map(|parts| (parts[0], parts[1]))
+    }
+
+    /// Where `x` lies, if only overflow can make it infinite or NaN. See [`range`].
+    pub fn range(&self, x: Real) -> Option<Interval> {
+        match x.node() {
+            Some(node) => Some(self.ranges[node]).filter(|range| !range.low.is_nan()),
+            None => x.number().is_finite().then(|| Interval::new(x.number(), x.number())),
+        }
+    }
+
+    pub fn count_uses(&mut self, x: Real, uses: u32) {
+        if let Some(node) = x.node() {
+            self.uses[node] = self.uses[node].saturating_add(uses);
+        }
+    }
+
+    /// Whether `x` is read at most this many times.
+    pub fn used_at_most(&self, x: Real, times: u32) -> bool {
+        x.node().is_some_and(|node| self.uses[node] <= times)
+    }
+
+    pub fn note(&mut self, site: Site, change: Change, before: usize, after: usize) {
+        self.graph.notes.push(Note { site, change, before, after });
+    }
+
+    /// The node, or known number, that is the value of a form.
+    pub fn sum(&mut self, form: &mut Form) -> Real {
+        self.normalise(form);
+        match form.terms[..] {
+            [] => form.offset.into(),
+            [(1.0, only)] if form.offset == 0.0 => only,
+            _ => {
+                let mut operands = std::mem::take(&mut self.operands);
+                form.write(1.0, &mut operands);
+                let sum = self.node(Op::Sum, &operands);
+                self.operands = operands;
+                sum
+            }
+        }
+    }
+
+    /// The sum of some weighted terms.
+    pub fn sum_of(&mut self, terms: impl IntoIterator<Item = (f64, Real)>) -> Real {
+        self.sum(&mut Form { offset: 0.0, terms: terms.into_iter().collect() })
+    }
+
+    /// `weight * x`.
+    pub fn scale(&mut self, weight: f64, x: Real) -> Real {
+        if weight == 1.0 { x } else { self.sum_of([(weight, x)]) }
+    }
+
+    /// The offset and terms of `x`, if it is a sum.
+    pub fn affine(&self, x: Real) -> Option<(f64, impl ExactSizeIterator<Item = (f64, Real)>)> {
+        self.parts(x, Op::Sum).map(|operands| (operands[0].number(), terms(operands)))
+    }
+}
+
+impl Form {
+    /// Writes the operands of the sum that is this form times `sign`.
+    pub fn write(&self, sign: f64, operands: &mut Vec<Real>) {
+        // Adding zero makes a negative zero positive, so that equal sums have equal bits.
+        operands.clear();
+        operands.push((sign * self.offset + 0.0).into());
+        operands
+            .extend(self.terms.iter().flat_map(|&(weight, x)| [(sign * weight + 0.0).into(), x]));
+    }
+}

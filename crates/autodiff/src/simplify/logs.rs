@@ -1,0 +1,37 @@
+//! Logs: many logarithms with one weight in the log density become one node, whose kernel takes
+//! the logarithm of their product and keeps its exponent apart so that it cannot overflow.
+//!
+//! Each factor adds a rounding error to the total where it used to have one relative to its term.
+//! That is why only the root is rewritten, and only for modest weights.
+
+use std::collections::BTreeMap;
+
+use super::builder::{Builder, Form};
+use crate::Op;
+
+const FEWEST_TERMS: usize = 32;
+const LARGEST_WEIGHT: f64 = 1e3;
+
+impl Builder {
+    pub fn multiply_before_log(&mut self, form: &mut Form) {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        form.terms.retain(|&(weight, term)| {
+            let op = self.graph.op(term.index());
+            let joins = matches!(op, Op::Log | Op::Log1p)
+                && weight.abs() <= LARGEST_WEIGHT
+                && self.used_at_most(term, 1);
+            if joins {
+                groups.entry((weight.to_bits(), op == Op::Log1p)).or_default().push(term);
+            }
+            !joins
+        });
+        for ((weight, plus_one), mut logs) in groups {
+            if logs.len() >= FEWEST_TERMS {
+                let arguments: Vec<_> =
+                    logs.iter().map(|log| self.graph.operands(log.index())[0]).collect();
+                logs = vec![self.node(Op::SumLog { plus_one }, &arguments)];
+            }
+            form.terms.extend(logs.into_iter().map(|log| (f64::from_bits(weight), log)));
+        }
+    }
+}

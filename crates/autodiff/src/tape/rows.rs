@@ -1,0 +1,143 @@
+//! The operands of a batch as a table, and the search for an order of its rows in which the columns
+//! are contiguous or constant. A lane costs several times as much when it has to be gathered.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use crate::Real;
+
+/// The shortest run that repays an instruction of its own.
+const SHORTEST_RUN: usize = 12;
+
+/// How a column goes from one row to the next, or through a run of rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pattern {
+    /// Known numbers.
+    Known,
+    /// One slot.
+    Same,
+    /// One slot after another.
+    Rising,
+    Scattered,
+}
+
+fn pattern(a: Real, b: Real) -> Pattern {
+    match (a.node(), b.node()) {
+        (None, None) => Pattern::Known,
+        (Some(a), Some(b)) if a == b => Pattern::Same,
+        (Some(a), Some(b)) if a + 1 == b => Pattern::Rising,
+        _ => Pattern::Scattered,
+    }
+}
+
+/// Some rows of a table, in some order. A cell is a known number, or a slot written as a node.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub cells: &'a [Real],
+    pub width: usize,
+    pub order: &'a [u32],
+}
+
+impl<'a> Rows<'a> {
+    pub fn lanes(self) -> usize {
+        self.order.len()
+    }
+
+    pub fn row(self, lane: usize) -> &'a [Real] {
+        &self.cells[self.order[lane] as usize * self.width..][..self.width]
+    }
+
+    pub fn column(self, column: usize) -> impl Iterator<Item = Real> + Clone + 'a {
+        self.order.iter().map(move |&row| self.cells[row as usize * self.width + column])
+    }
+
+    pub fn part(self, lanes: Range<usize>) -> Self {
+        Self { order: &self.order[lanes], ..self }
+    }
+
+    /// The pattern of each column through all the rows.
+    pub fn patterns(self) -> Vec<Pattern> {
+        let second = self.row(1.min(self.lanes() - 1));
+        let mut patterns: Vec<Pattern> =
+            self.row(0).iter().zip(second).map(|(&a, &b)| pattern(a, b)).collect();
+        for lane in 2..self.lanes() {
+            for ((all, &a), &b) in patterns.iter_mut().zip(self.row(lane - 1)).zip(self.row(lane)) {
+                if *all != pattern(a, b) {
+                    *all = Pattern::Scattered;
+                }
+            }
+        }
+        patterns
+    }
+
+    /// Cuts the rows into long runs that keep their patterns, and the stretches between those.
+    pub fn runs(self) -> Vec<Range<usize>> {
+        let step = |lane: usize| {
+            self.row(lane - 1).iter().zip(self.row(lane)).map(|(&a, &b)| pattern(a, b))
+        };
+        let (mut runs, mut done, mut start, mut first) = (Vec::new(), 0, 0, Vec::new());
+        while start + SHORTEST_RUN <= self.lanes() {
+            first.clear();
+            first.extend(step(start + 1));
+            let mut end = (start + 2..self.lanes())
+                .find(|&lane| !step(lane).eq(first.iter().copied()))
+                .unwrap_or(self.lanes());
+            // A run with scattered columns is no better for being cut out of its neighbours.
+            let shortest =
+                if first.contains(&Pattern::Scattered) { 8 * SHORTEST_RUN } else { SHORTEST_RUN };
+            if end - start >= shortest {
+                runs.extend([done..start, start..end]);
+                done = end;
+            } else {
+                end -= 1;
+            }
+            start = end;
+        }
+        runs.push(done..self.lanes());
+        runs.retain(|run| !run.is_empty());
+        runs
+    }
+
+    /// About how many cycles go on starting the runs and gathering their columns.
+    pub fn overhead(self) -> usize {
+        let gathers = |run: Range<usize>| {
+            run.len()
+                * self
+                    .part(run)
+                    .patterns()
+                    .iter()
+                    .filter(|&&pattern| pattern == Pattern::Scattered)
+                    .count()
+        };
+        self.runs().into_iter().map(|run| SHORTEST_RUN + gathers(run)).sum()
+    }
+}
+
+/// The cheapest of three orders of a table's rows: as they come, and sorted by their slots from
+/// either end.
+pub fn best_order(cells: &[Real], width: usize) -> Vec<u32> {
+    let mut best: Vec<u32> = (0..(cells.len() / width) as u32).collect();
+    if best.len() == 1 {
+        return best;
+    }
+    let mut least = Rows { cells, width, order: &best }.overhead();
+    let slots = |row: u32| cells[row as usize * width..][..width].iter().map(|x| x.node());
+    let orders: [&dyn Fn(&u32, &u32) -> Ordering; 2] =
+        [&|&a, &b| slots(a).rev().cmp(slots(b).rev()), &|&a, &b| slots(a).cmp(slots(b))];
+    let mut order = best.clone();
+    for compare in orders {
+        if least <= SHORTEST_RUN + best.len() / 16 {
+            break;
+        }
+        if order.is_sorted_by(|a, b| compare(a, b).is_le()) {
+            continue;
+        }
+        order.sort_by(compare);
+        let overhead = Rows { cells, width, order: &order }.overhead();
+        if overhead < least {
+            least = overhead;
+            best.clone_from(&order);
+        }
+    }
+    best
+}

@@ -1,0 +1,192 @@
+//! Instructions for sums and products.
+//!
+//! Each node is a row of terms, and each term three cells that are multiplied: a known weight and two
+//! factors. Rows run side by side in lanes, or one by one with the lanes across their terms, or in
+//! the scalar stream, whichever looks cheapest.
+
+use super::emit::Emitter;
+use super::rows::{Pattern, Rows, best_order};
+use crate::graph::terms;
+use crate::kernels::instruction::{
+    Factors, Instruction, ONE, Operand, Slot, Step, Stream, Stretch, Term,
+};
+use crate::{Op, Real};
+
+/// The most terms that a lone sum runs in the scalar stream.
+const SHORT: usize = 8;
+
+impl Emitter<'_> {
+    pub(super) fn sums(&mut self, nodes: &[u32]) {
+        let (mut cells, mut products) = (Vec::new(), Vec::new());
+        for &node in nodes {
+            self.row(node as usize, &mut cells, &mut products);
+        }
+        let width = cells.len() / nodes.len();
+        let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
+        for part in rows.runs().into_iter().map(|run| rows.part(run)) {
+            let nodes = part.order.iter().map(|&row| nodes[row as usize]);
+            let patterns = part.patterns();
+            if part.lanes() > 2
+                && cost_side_by_side(part, &patterns) <= part.lanes() * cost_alone(part.row(0))
+            {
+                self.side_by_side_sums(part, &patterns, nodes);
+            } else {
+                for (lane, node) in nodes.enumerate() {
+                    if width / 3 <= SHORT + 1 {
+                        self.steps(part.row(lane), node)
+                    } else {
+                        self.total(part.row(lane), node)
+                    }
+                }
+            }
+        }
+    }
+
+    /// Appends a node's terms: its offset, and then the rest in the order of their slots.
+    fn row(&self, node: usize, cells: &mut Vec<Real>, products: &mut Vec<[Real; 3]>) {
+        let product = |weight: f64, factors: [Real; 2]| {
+            let [a, b] = factors.map(|x| self.cell(x));
+            if a.node() <= b.node() { [weight.into(), a, b] } else { [weight.into(), b, a] }
+        };
+        let operands = self.graph.operands(node);
+        if self.graph.op(node) == Op::Mul {
+            cells.extend([Real::ZERO, Real::ONE, Real::ONE]);
+            return cells.extend(product(1.0, [operands[0], operands[1]]));
+        }
+        products.clear();
+        products.extend(terms(operands).map(|(weight, x)| product(weight, self.plan.factors(x))));
+        products.sort_by_key(|[_, a, b]| (b.node(), a.node()));
+        cells.extend([operands[0], Real::ONE, Real::ONE]);
+        cells.extend(products.as_flattened());
+    }
+
+    fn side_by_side_sums(
+        &mut self,
+        rows: Rows,
+        patterns: &[Pattern],
+        nodes: impl Iterator<Item = u32>,
+    ) {
+        let no_offset = rows.column(0).all(|offset| offset == Real::ZERO);
+        let terms = (usize::from(no_offset)..rows.width / 3)
+            .map(|i| self.term(rows, 3 * i, &patterns[3 * i..][..3]))
+            .collect();
+        let to = self.place(nodes);
+        self.push(Instruction::Sums { to, lanes: rows.lanes() as u32, terms });
+        self.scalar_from = usize::MAX;
+    }
+
+    fn total(&mut self, row: &[Real], node: u32) {
+        let (offset, cells) = row.split_at(3);
+        let rows = Rows { cells, width: 3, order: &best_order(cells, 3) };
+        let offset =
+            (offset[0] != Real::ZERO).then_some(Rows { cells: offset, width: 3, order: &[0] });
+        let mut stretches = Vec::new();
+        for part in offset.into_iter().chain(rows.runs().into_iter().map(|run| rows.part(run))) {
+            stretches.push(Stretch {
+                term: self.term(part, 0, &part.patterns()),
+                lanes: part.lanes() as u32,
+                ends_sum: false,
+            });
+        }
+        stretches.last_mut().into_iter().for_each(|last| last.ends_sum = true);
+        let (follows, to) = self.place_scalar(node);
+        match self.code.instructions.last_mut() {
+            Some(Instruction::Totals { stretches: all, .. }) if follows => {
+                all.append(&mut stretches)
+            }
+            _ => self.push(Instruction::Totals { to, stretches }),
+        }
+    }
+
+    fn steps(&mut self, row: &[Real], node: u32) {
+        let (follows, to) = self.place_scalar(node);
+        let follows =
+            follows && matches!(self.code.instructions.last(), Some(Instruction::Steps { .. }));
+        if !follows {
+            self.push(Instruction::Steps { to, steps: Vec::new() });
+        }
+        let count = row.len() / 3 - 1;
+        for (i, term) in row[3..].chunks_exact(3).enumerate() {
+            let (mut factors, ends_sum) =
+                ([self.slot(term[1]), self.slot(term[2])], i + 1 == count);
+            let chained = ends_sum && follows && factors[1] == to - 1;
+            if chained {
+                factors[1] = ONE;
+            }
+            if let Some(Instruction::Steps { steps, .. }) = self.code.instructions.last_mut() {
+                steps.push(Step {
+                    offset: row[0].number(),
+                    weight: term[0].number(),
+                    factors,
+                    chained,
+                    ends_sum,
+                });
+            }
+        }
+    }
+
+    /// Gives a node the next slot, and tells whether that follows the last scalar result's.
+    fn place_scalar(&mut self, node: u32) -> (bool, Slot) {
+        let follows = self.scalar_end == self.code.slots;
+        self.scalar_from = self.scalar_from.min(self.code.slots);
+        self.scalar_end = self.code.slots + 1;
+        (follows, self.place([node].into_iter()))
+    }
+
+    /// The term whose three cells start at `column` in each row.
+    fn term(&mut self, rows: Rows, column: usize, patterns: &[Pattern]) -> Term {
+        let (mut weight, mut shared) = (rows.row(0)[column], [ONE; 2]);
+        let (mut weights, mut runs, mut gather) = (None, Vec::new(), None);
+        if rows.column(column).any(|other| other != weight) {
+            weights = Some(Stream::Weights(self.code.weights.len() as u32));
+            self.code.weights.extend(rows.column(column).map(Real::number));
+            weight = Real::ONE;
+        }
+        // At most one factor is gathered on the fly, beside at most one that is contiguous.
+        let varying = patterns[1..]
+            .iter()
+            .filter(|&&pattern| matches!(pattern, Pattern::Rising | Pattern::Scattered))
+            .count();
+        let may_gather = varying + usize::from(weights.is_some()) < 3;
+        for i in [2, 1] {
+            if varying == 2 && (!may_gather || gather.is_some()) && patterns[i] != Pattern::Same {
+                runs.push(self.side_by_side(rows.column(column + i).collect()));
+                continue;
+            }
+            match self.operand(rows, column + i, patterns[i]) {
+                Operand::Splat(slot) => shared[i - 1] = slot,
+                Operand::Run(slot) => runs.push(slot),
+                Operand::Gather(place) => gather = Some(place),
+            }
+        }
+        let first = weights.or_else(|| runs.pop().map(Stream::Arena));
+        let factors = match (first, &runs[..], gather) {
+            (None, _, None) => Factors::None,
+            (None, _, Some(place)) => Factors::Gather(place),
+            (Some(a), [], Some(place)) => Factors::OneAndGather(a, place),
+            (Some(a), [], None) => Factors::One(a),
+            (Some(a), &[b], None) => Factors::Two(a, b),
+            (Some(a), &[b, c], None) => Factors::Three(a, b, c),
+            _ => unreachable!("a gather has at most one companion"),
+        };
+        Term { weight: weight.number(), shared, factors }
+    }
+}
+
+/// About how many cycles these rows take with one in each lane.
+fn cost_side_by_side(rows: Rows, patterns: &[Pattern]) -> usize {
+    let (vectors, terms) = (rows.lanes().div_ceil(4), rows.width / 3 - 1);
+    let gathers = patterns.iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
+    8 + terms * (3 * vectors.div_ceil(8) + vectors) + 4 * gathers * vectors
+}
+
+/// About how many cycles a row takes by itself.
+fn cost_alone(row: &[Real]) -> usize {
+    let terms = row.len() / 3 - 1;
+    if terms <= SHORT {
+        return 1 + 3 * terms;
+    }
+    10 + terms / 4
+        + Rows { cells: &row[3..], width: 3, order: &(0..terms as u32).collect::<Vec<_>>() }
+            .overhead()
+}

@@ -1,0 +1,288 @@
+//! Random graphs must mean the same on the compiled engine, at every kernel width and with any
+//! optimisation off, as on dual numbers.
+
+use nalgebra::DMatrix;
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::kernels::tests::run_eight_wide;
+use crate::{
+    Change, Graph, Interval, Kernels, Optimisation, Real, Settings, Special, Tape, product, record,
+    record_at, set_site,
+};
+
+const INPUTS: usize = 6;
+
+/// Builds the kinds of thing that models do, from vectors that are reused.
+struct Author {
+    rng: SmallRng,
+    vectors: Vec<Vec<Real>>,
+    /// Whether to write operations that can give NaN or infinity, or reject.
+    reckless: bool,
+}
+
+impl Author {
+    fn datum(&mut self) -> f64 {
+        match self.rng.random_range(0..400) {
+            0 if self.reckless => {
+                *[f64::INFINITY, f64::NEG_INFINITY, f64::NAN].choose(&mut self.rng).unwrap()
+            }
+            0..80 => 0.0,
+            80..160 => 1.0,
+            _ => self.rng.random_range(-1.5..1.5),
+        }
+    }
+
+    /// `n` numbers: data, or one node, or nodes in order, or nodes at random.
+    fn operand(&mut self, n: usize) -> Vec<Real> {
+        let from = self.vectors.choose(&mut self.rng).unwrap().clone();
+        match self.rng.random_range(0..7) {
+            0 => (0..n).map(|_| self.datum().into()).collect(),
+            1 => vec![*from.choose(&mut self.rng).unwrap(); n],
+            2 | 3 => (0..n).map(|_| *from.choose(&mut self.rng).unwrap()).collect(),
+            _ => from.into_iter().cycle().take(n).collect(),
+        }
+    }
+
+    fn predictor(&mut self, n: usize, repeats: bool) -> Vec<Real> {
+        let (groups, slopes) = (self.operand(3), self.operand(2));
+        let mut x = || {
+            if repeats {
+                f64::from(self.rng.random_range(0..2))
+            } else {
+                self.rng.random_range(-1.0..1.0)
+            }
+        };
+        (0..n).map(|i| groups[i % 3] + slopes[0] * x() + slopes[1] * x()).collect()
+    }
+
+    fn vector(&mut self) -> Vec<Real> {
+        let n = *[1, 2, 3, 5, 13, 19, 40, 70].choose(&mut self.rng).unwrap();
+        let (a, b, c) = (self.operand(n), self.operand(n), self.operand(n));
+        let reckless = self.reckless && self.rng.random_bool(0.3);
+        let positive = |x: Real| if reckless { x + 1.0 } else { x.softplus() + 0.3 };
+        let bounded = |x: Real| Real::special(Special::Tanh, &[x]);
+        let each =
+            |f: &dyn Fn(Real, Real, Real) -> Real| (0..n).map(|i| f(a[i], b[i], c[i])).collect();
+        match self.rng.random_range(0..22) {
+            0 => each(&|a, b, c| a + b - 0.7 * c),
+            1 => each(&|a, b, c| bounded(a) * b + c / 3.0),
+            2 => each(&|a, b, _| a / positive(b)),
+            3 => each(&|a, _, _| positive(a).ln()),
+            4 => each(&|a, _, _| (positive(a) - 1.0).ln_1p()),
+            5 => each(&|a, b, _| (2.0 * bounded(a).exp()).ln() + positive(b).ln().exp()),
+            6 => each(&|a, b, _| {
+                (bounded(a) / positive(b).sqrt()).square() + positive(b).sqrt().ln()
+            }),
+            7 => each(&|a, b, _| positive(a).pow(bounded(b)) + positive(b).recip().ln()),
+            8 => each(&|a, b, _| a.ln_add_exp(b) + b.inv_logit()),
+            9 => each(&|a, b, c| Real::log_sum_exp(&[a, b, c])),
+            10 => each(&|a, b, c| {
+                a.greater(0.123).select((a - 0.123).ln() + (a - 0.123).sqrt(), bounded(b) * c)
+            }),
+            11 => each(&|a, b, _| (a + 0.321).abs() + 0.0 * positive(b).ln() + (b - b)),
+            12 => a
+                .iter()
+                .zip(&b)
+                .scan(c[0], |state, (&a, &b)| {
+                    Some(std::mem::replace(state, *state * bounded(a) * 0.9 + b))
+                })
+                .collect(),
+            13 => a
+                .iter()
+                .scan(c[0], |state, &a| {
+                    Some(std::mem::replace(state, (*state - 0.4).ln_add_exp(a)))
+                })
+                .collect(),
+            14 => {
+                let scale = [Real::ONE, 1.7.into(), positive(c[0]), positive(c[0]).sqrt()]
+                    [self.rng.random_range(0..4)];
+                let repeats = self.rng.random_bool(0.5);
+                let means = self.predictor(2 * n, repeats);
+                vec![
+                    means
+                        .into_iter()
+                        .map(|mean| -0.5 * ((self.datum() - mean) / scale).square())
+                        .sum::<Real>()
+                        / n as f64,
+                ]
+            }
+            15 => {
+                let terms = self.predictor(2 * n, true).into_iter();
+                vec![
+                    terms
+                        .map(|eta| if self.rng.random_bool(0.5) { eta } else { -eta }.softplus())
+                        .sum::<Real>()
+                        / n as f64,
+                ]
+            }
+            16 => vec![
+                a.iter().map(|&a| bounded(a) * c[0] + a / positive(b[0])).sum::<Real>() / n as f64,
+            ],
+            17 => (0..n).map(|i| positive(a[i] + i as f64).ln() * 0.5).collect(),
+            18 => {
+                let (rows, columns) = (self.rng.random_range(1..30), self.rng.random_range(1..10));
+                let left = DMatrix::from_vec(rows, n, self.operand(rows * n)).map(bounded);
+                product(&left, &DMatrix::from_vec(n, columns, self.operand(n * columns)))
+                    .iter()
+                    .map(|&x| x / n as f64)
+                    .collect()
+            }
+            19 if self.reckless => {
+                let interval = *[Interval::FINITE, Interval::POSITIVE, Interval::new(-4.1, 4.1)]
+                    .choose(&mut self.rng)
+                    .unwrap();
+                a.iter().zip(&b).for_each(|(&a, &b)| (a + positive(b).ln() + 2.0).guard(interval));
+                a
+            }
+            20 => each(&|a, b, _| (a - 1e5 + 1e5) * bounded(b)),
+            _ => self.predictor(n, false),
+        }
+    }
+}
+
+fn random_function(seed: u64, inputs: &[Real]) -> Real {
+    let mut author = Author {
+        rng: SmallRng::seed_from_u64(seed),
+        vectors: vec![inputs.to_vec()],
+        reckless: seed % 3 == 0,
+    };
+    let mut total = Real::ZERO;
+    for _ in 0..author.rng.random_range(1..9) {
+        set_site(author.rng.random_range(0..6));
+        let vector = author.vector();
+        let weight = author.rng.random_bool(0.5).then_some(-0.5);
+        if author.rng.random_bool(0.7) {
+            total += Real::dot(vector.iter().map(|&x| {
+                (weight.unwrap_or_else(|| author.rng.random_range(-1.0..1.0)).into(), x)
+            }));
+        }
+        author.vectors.push(vector);
+    }
+    total
+}
+
+/// The value and gradient by dual numbers, or nothing if the point is rejected.
+fn by_duals(graph: &Graph, output: Real, point: &[f64]) -> Option<Vec<f64>> {
+    let value = graph.evaluate(point, &[output]).ok()?;
+    Some([value, graph.dual_gradient(point, output).ok()?].concat())
+}
+
+#[track_caller]
+fn assert_same(got: Option<Vec<f64>>, want: &Option<Vec<f64>>, tolerance: f64, case: &str) {
+    let accepted = |answer: &Vec<f64>| answer[0].is_finite();
+    let (got, want) = (got.filter(accepted), want.clone().filter(accepted));
+    assert_eq!(got.is_some(), want.is_some(), "{case}: {got:?}, expected {want:?}");
+    let (got, want) = (got.unwrap_or_default(), want.unwrap_or_default());
+    // Where a slope is infinite, the two directions of differentiation meet their zeros differently.
+    let compared = if got.iter().chain(&want).all(|x| x.is_finite()) || !case.contains("reckless") {
+        want.len()
+    } else {
+        1
+    };
+    let size = want[..compared].iter().fold(1f64, |size, x| size.max(x.abs()));
+    let close =
+        got.iter().zip(&want[..compared]).all(|(got, want)| (got - want).abs() <= tolerance * size);
+    assert!(close, "{case}: {got:?}, expected {want:?}");
+}
+
+#[test]
+fn random_graphs_agree_with_dual_numbers() {
+    let all = Settings::default();
+    let widths = Kernels::available().into_iter().filter_map(|kernels| all.with_kernels(kernels));
+    let variants: Vec<Settings> =
+        widths.chain(Optimisation::ALL.iter().map(|&one| all.without(one))).collect();
+    let (mut accepted, mut rejected, mut changes) = (0, 0, Vec::new());
+    for seed in 0..std::env::var("HMCC_RANDOM_GRAPHS").map_or(400, |count| count.parse().unwrap()) {
+        let (graph, output) = record(INPUTS, |inputs| random_function(seed, inputs));
+        let mut rng = SmallRng::seed_from_u64(seed);
+        let points: Vec<Vec<f64>> =
+            (0..3).map(|_| (0..INPUTS).map(|_| rng.random_range(-2.0..2.0)).collect()).collect();
+        let answers: Vec<_> = points.iter().map(|point| by_duals(&graph, output, point)).collect();
+        let case = format!("seed {seed}{}", if seed % 3 == 0 { ", reckless" } else { "" });
+        for &settings in &variants {
+            let tape = Tape::gradient(graph.clone(), output, INPUTS, settings);
+            let mut arena = tape.arena();
+            for (point, want) in points.iter().zip(&answers) {
+                let case = format!("{case}, {settings:?}");
+                assert_same(
+                    tape.run(&mut arena, point).ok().map(<[f64]>::to_vec),
+                    want,
+                    1e-8,
+                    &case,
+                );
+                assert_same(run_eight_wide(&tape, point), want, 1e-8, &case);
+            }
+            changes.extend(tape.notes().iter().map(|note| note.change));
+        }
+        for (point, want) in points.iter().zip(&answers) {
+            if want.as_ref().is_some_and(|want| want[0].is_finite()) {
+                let (mut graph, output) = record_at(point, |inputs| random_function(seed, inputs));
+                let got =
+                    [vec![graph.value(output).unwrap()], graph.recorded_gradient(output)].concat();
+                assert_same(Some(got), want, 1e-8, &format!("{case}, retraced"));
+                accepted += 1;
+            } else {
+                rejected += 1;
+            }
+        }
+    }
+    assert!(accepted > 500 && rejected > 30, "{accepted} points accepted and {rejected} rejected");
+    assert!(
+        [Change::Merged, Change::Collapsed, Change::Batched]
+            .iter()
+            .all(|change| changes.contains(change))
+    );
+}
+
+/// The value and gradient of a sum of squared residuals, compiled, and how many squares were left.
+fn collapsed(point: &[f64], residuals: impl Fn(&[Real]) -> Vec<Real>) -> (Vec<f64>, usize) {
+    let (graph, total) = record(point.len(), |x| residuals(x).into_iter().map(Real::square).sum());
+    let tape = Tape::gradient(graph, total, point.len(), Settings::default());
+    let left = tape
+        .notes()
+        .iter()
+        .find(|note| note.change == Change::Collapsed)
+        .expect("it collapses")
+        .after;
+    (tape.run(&mut tape.arena(), point).unwrap().to_vec(), left)
+}
+
+#[test]
+fn groups_far_from_zero_keep_their_digits() {
+    // Each group has the observations 1e8 + k / 512 for k from -500 to 500, so the sums are exact.
+    let y = |i: usize| 1e8 + ((i % 1001) as f64 - 500.0) / 512.0;
+    let (got, left) = collapsed(&[1e8 + 0.5, 1e8 - 0.25], |mean| {
+        (0..2002).map(|i| y(i) - mean[i / 1001]).collect()
+    });
+    assert_eq!(left, 3);
+    let spread = 500.0 * 501.0 * 1001.0 / 3.0 / (512.0 * 512.0);
+    let want = vec![2.0 * spread + 1001.0 * (0.25 + 0.0625), 1001.0, -500.5];
+    assert_same(Some(got), &Some(want), 1e-13, "far from zero");
+}
+
+#[test]
+fn nearly_collinear_predictors_keep_their_digits() {
+    // With slopes of 2^20 and -2^20, the mean is exactly the small difference between the predictors.
+    let (big, sign) = (f64::from(1 << 20), |i: usize| if i % 2 == 0 { 1.0 } else { -1.0 });
+    let mean =
+        |b: &[Real], i: usize| b[0] * ((i % 7) as f64 + sign(i) / big) + b[1] * (i % 7) as f64;
+    let (got, _) =
+        collapsed(&[big, -big], |b| (0..1400).map(|i| 3.0 * sign(i) - mean(b, i)).collect());
+    assert!((got[0] / (1400.0 * 4.0) - 1.0).abs() < 1e-8, "{got:?}");
+}
+
+#[test]
+fn a_running_total_stays_linear_in_size() {
+    let cost = |n: usize| {
+        let running = |x: &[Real]| {
+            x.iter()
+                .scan(Real::ZERO, |sum, &x| Some(std::mem::replace(sum, *sum + x).square()))
+                .sum()
+        };
+        let (graph, total) = record(n, running);
+        Tape::gradient(graph, total, n, Settings::default()).cost()
+    };
+    assert!(cost(4000) < 5 * cost(1000));
+}
