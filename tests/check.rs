@@ -79,3 +79,22 @@ fn the_explanation_names_what_is_retraced() {
     );
     scratch.hmcc("check m.hmc --explain", 0).prints(&["m.hmc:4"]);
 }
+
+#[test]
+fn the_explanation_names_what_is_collapsed_merged_and_batched() {
+    let scratch = Scratch::with(
+        "transformed data { vector[100] x = linspaced_vector(100, 1, 2); }
+parameters { real a; real b; vector[64] z; }
+model {
+  sin(x) ~ normal(a + b * x, 1);
+  for (n in 1:90) n % 2 ~ bernoulli_logit(a + b * (1 + n % 3));
+  z ~ cauchy(a, 1);
+}",
+    );
+    scratch.hmcc("check m.hmc --explain", 0).prints(&[
+        "m.hmc:4: 100 normal terms; 100 squares collapsed to 3",
+        "m.hmc:5: 90 bernoulli_logit terms; repeated terms merged",
+        "m.hmc:6: 64 cauchy terms",
+        "batched",
+    ]);
+}

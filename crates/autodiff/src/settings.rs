@@ -97,6 +97,10 @@ impl Optimisation {
         Self::Batching,
     ];
 
+    /// Those that change how results are rounded.
+    pub const INEXACT: &[Self] =
+        &[Self::Sums, Self::Algebra, Self::Collapse, Self::Outcomes, Self::Factors, Self::Logs];
+
     /// The name that [`FromStr`] reads.
     pub fn name(self) -> &'static str {
         match self {

@@ -10,7 +10,7 @@ mod workspace;
 
 use std::sync::{Arc, OnceLock};
 
-use hmcc_autodiff::{Real, Settings, Tape, record};
+use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 
 pub use columns::{Role, Variable};
 pub use rejection::{Rejection, RejectionKind};
@@ -161,7 +161,11 @@ impl Bound {
         self.outputs.get_or_init(|| {
             let mut row: Vec<Real> = Vec::new();
             let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
-            self.plan(result, |()| Tape::new(graph, &row, self.context.settings))
+            // Outputs are compared and rounded, as in `mean(z) >= 0.5`, so arithmetic stays as written.
+            let settings = Optimisation::INEXACT
+                .iter()
+                .fold(self.context.settings, |all, &one| all.without(one));
+            self.plan(result, |()| Tape::new(graph, &row, settings))
         })
     }
 
