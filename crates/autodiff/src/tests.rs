@@ -65,7 +65,7 @@ impl Author {
         let bounded = |x: Real| Real::special(Special::Tanh, &[x]);
         let each =
             |f: &dyn Fn(Real, Real, Real) -> Real| (0..n).map(|i| f(a[i], b[i], c[i])).collect();
-        match self.rng.random_range(0..22) {
+        match self.rng.random_range(0..23) {
             0 => each(&|a, b, c| a + b - 0.7 * c),
             1 => each(&|a, b, c| bounded(a) * b + c / 3.0),
             2 => each(&|a, b, _| a / positive(b)),
@@ -130,12 +130,18 @@ impl Author {
                     .collect()
             }
             19 if self.reckless => {
-                let interval = *[Interval::FINITE, Interval::POSITIVE, Interval::new(-4.1, 4.1)]
-                    .choose(&mut self.rng)
-                    .unwrap();
+                let interval = *[
+                    Interval::FINITE,
+                    Interval::NUMBER,
+                    Interval::POSITIVE,
+                    Interval::new(-4.1, 4.1),
+                ]
+                .choose(&mut self.rng)
+                .unwrap();
                 a.iter().zip(&b).for_each(|(&a, &b)| (a + positive(b).ln() + 2.0).guard(interval));
                 a
             }
+            21 => each(&|a, b, c| bounded(a).less_equal(1.0) * b + positive(b).less_equal(0.9) * c),
             20 => each(&|a, b, _| (a - 1e5 + 1e5) * bounded(b)),
             _ => self.predictor(n, false),
         }

@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use super::instruction::{Operand, Slot};
-use super::vector::Vector;
+use super::vector::{Pair, Vector};
 use super::{Memory, math};
 use crate::{Op, Special};
 
@@ -16,6 +16,15 @@ pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Oper
 
 #[inline(always)]
 pub(super) fn map<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
+    if lanes > 2 * V::LANES {
+        map_on::<Pair<V>>(memory, op, to, lanes, operands);
+    } else {
+        map_on::<V>(memory, op, to, lanes, operands);
+    }
+}
+
+#[inline(always)]
+fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
     macro_rules! each {
         (|$($x:ident),+| $result:expr) => {{
             let &[$($x),+] = operands else { unreachable!("wrong number of operands") };

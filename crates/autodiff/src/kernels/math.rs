@@ -71,7 +71,7 @@ pub fn exp<V: Vector>(x: V) -> V {
 pub fn exp_of_negative<V: Vector>(x: V) -> V {
     let (rounded, p) = reduce(V::splat(-746.0).max(x));
     let scale = rounded.add_bits(64).shift_left_52();
-    p.mul_add(scale, scale) * V::splat(0.5f64.powi(64))
+    p.mul_add(scale, scale) * V::splat(1.0 / (1u128 << 64) as f64)
 }
 
 #[inline(always)]
@@ -111,7 +111,7 @@ fn or_special<V: Vector>(log: V, x: V) -> V {
 #[inline(always)]
 pub fn log<V: Vector>(x: V) -> V {
     let subnormal = x.less(V::splat(f64::MIN_POSITIVE));
-    let (k, m) = split(V::select(subnormal, x * V::splat(2f64.powi(54)), x), FRAC_1_SQRT_2);
+    let (k, m) = split(V::select(subnormal, x * V::splat((1u64 << 54) as f64), x), FRAC_1_SQRT_2);
     or_special(log_of_parts(V::select(subnormal, k - V::splat(54.0), k), m - V::splat(1.0)), x)
 }
 

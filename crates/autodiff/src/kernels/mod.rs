@@ -37,6 +37,7 @@ pub struct Arena {
 
 impl Arena {
     /// The slots from `first` on.
+    #[inline]
     pub(crate) fn slots(&mut self, first: Slot, count: usize) -> &mut [f64] {
         &mut self.numbers[self.origin.wrapping_add_signed(first as isize)..][..count]
     }
@@ -66,6 +67,7 @@ impl Program {
         Arena { numbers, origin, scratch: (0..*blocks).map(|_| Scratch::default()).collect() }
     }
 
+    #[inline]
     pub fn run(&self, arena: &mut Arena) -> Result<(), Failure> {
         let code = &self.code;
         assert!(

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::{Add, Div, Mul, Sub};
 
-/// The most lanes that any vector has.
+/// The most lanes that a register has.
 pub const WIDEST: usize = 8;
 
 /// A few `f64` lanes. Every method is inlined into the kernel, which has the processor's features.
@@ -129,5 +129,50 @@ impl<const N: usize> Vector for Portable<N> {
         fn add_bits(self, bits: u64) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits().wrapping_add(bits)))) }
         fn shift_left_52(self) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() << 52))) }
         fn shift_right_52(self) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() >> 52))) }
+    }
+}
+
+/// Two vectors as one. Their operations alternate, so each fills the other's waits in a long formula.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pair<V>(V, V);
+
+macro_rules! pairwise {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<V: Vector> $operator for Pair<V> {
+            type Output = Self;
+            inlined! { fn $method(self, other: Self) -> Self { Self(self.0.$method(other.0), self.1.$method(other.1)) } }
+        }
+    )*};
+}
+
+pairwise!(Add add, Sub sub, Mul mul, Div div);
+
+impl<V: Vector> Vector for Pair<V> {
+    const LANES: usize = 2 * V::LANES;
+    type Mask = (V::Mask, V::Mask);
+
+    inlined! {
+        fn splat(x: f64) -> Self { Self(V::splat(x), V::splat(x)) }
+        fn from_fn(mut lane: impl FnMut(usize) -> f64) -> Self {
+            Self(V::from_fn(&mut lane), V::from_fn(|i| lane(V::LANES + i)))
+        }
+        fn lane(self, i: usize) -> f64 { if i < V::LANES { self.0.lane(i) } else { self.1.lane(i - V::LANES) } }
+        fn mul_add(self, b: Self, c: Self) -> Self { Self(self.0.mul_add(b.0, c.0), self.1.mul_add(b.1, c.1)) }
+        fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64 { V::scalar_mul_add(a, b, c) }
+        fn sqrt(self) -> Self { Self(self.0.sqrt(), self.1.sqrt()) }
+        fn min(self, other: Self) -> Self { Self(self.0.min(other.0), self.1.min(other.1)) }
+        fn max(self, other: Self) -> Self { Self(self.0.max(other.0), self.1.max(other.1)) }
+        fn less(self, other: Self) -> Self::Mask { (self.0.less(other.0), self.1.less(other.1)) }
+        fn less_equal(self, other: Self) -> Self::Mask { (self.0.less_equal(other.0), self.1.less_equal(other.1)) }
+        fn equal(self, other: Self) -> Self::Mask { (self.0.equal(other.0), self.1.equal(other.1)) }
+        fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
+            Self(V::select(mask.0, yes.0, no.0), V::select(mask.1, yes.1, no.1))
+        }
+        fn bits(mask: Self::Mask) -> u32 { V::bits(mask.0) | V::bits(mask.1) << V::LANES }
+        fn and_bits(self, bits: u64) -> Self { Self(self.0.and_bits(bits), self.1.and_bits(bits)) }
+        fn add_bits(self, bits: u64) -> Self { Self(self.0.add_bits(bits), self.1.add_bits(bits)) }
+        fn shift_left_52(self) -> Self { Self(self.0.shift_left_52(), self.1.shift_left_52()) }
+        fn shift_right_52(self) -> Self { Self(self.0.shift_right_52(), self.1.shift_right_52()) }
     }
 }

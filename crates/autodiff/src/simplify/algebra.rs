@@ -102,6 +102,12 @@ impl Builder {
                 let exponent = self.apply(Op::Mul, &[log, x[1]]);
                 Some(self.apply(Op::Exp, &[exponent]))
             }
+            Op::LessEqual => {
+                // An end that is next to zero may be there only because underflow is set aside.
+                let (high, low) = (self.range(a)?.high, self.range(x[1])?.low);
+                let is_firm = |end: f64| end == 0.0 || end.is_normal();
+                (is_firm(high) && is_firm(low) && high <= low).then_some(Real::ONE)
+            }
             Op::Equal => {
                 let never = |x: Real, end: Real| {
                     end.number().is_infinite()

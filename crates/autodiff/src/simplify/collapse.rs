@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Form};
 use super::qr::{Row, Triangle, merge};
-use super::sums::LARGE_OFFSET;
+use super::sums::{BAND, LARGE_OFFSET};
 use crate::{Change, Op, Real};
 
 /// Weighted squares, each as its weight's magnitude and the node that is squared.
@@ -131,7 +131,8 @@ impl Builder {
             difference.iter_mut().for_each(|entry| entry.1 *= weight.sqrt());
             triangle.add(&mut difference)?;
         }
-        let triangle = triangle.rows()?;
+        let mut triangle = triangle.rows()?;
+        pad_in_bands(&mut triangle);
         let mut columns = vec![Real::ZERO; width];
         columns.append(&mut order);
         for (leader, first) in firsts.iter().enumerate() {
@@ -170,7 +171,7 @@ impl Builder {
                         form.offset += weight * offset;
                         pending.extend(terms.map(|(inner, x)| (weight * inner, x)));
                     }
-                    None => form.terms.push((weight, x)),
+                    None => form.terms.extend((weight != 0.0).then_some((weight, x))),
                 }
             }
             form.terms.sort_unstable_by_key(|(_, x)| x.index());
@@ -182,5 +183,20 @@ impl Builder {
             design.ends.push(design.entries.len());
         }
         Some(design)
+    }
+}
+
+/// Gives the rows of a dense triangle the same columns in bands, so that each band is one batch.
+fn pad_in_bands(rows: &mut [Row]) {
+    let is_tail = |row: &Row, of: &Row| {
+        row.len() + 1 == of.len() && row.iter().zip(&of[1..]).all(|(a, b)| a.0 == b.0)
+    };
+    for triangle in rows.chunk_by_mut(|above, row| is_tail(row, above)) {
+        for band in triangle.rchunks_exact_mut(BAND) {
+            let zeros: Row = band[0].iter().map(|&(column, _)| (column, 0.0)).collect();
+            for (missing, row) in band.iter_mut().enumerate() {
+                row.splice(..0, zeros[..missing].iter().copied());
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Guards: one that its node's range satisfies is dropped, and one that only asks a sum to be finite
 //! moves to the terms, since a sum of finite terms is finite but for overflow. Without that, each
-//! row of a regression would have to be computed just to be checked.
+//! row of a regression would have to be computed just to be checked. Likewise a sum with one doubtful
+//! term is NaN only if that term is.
 
 use super::builder::Builder;
 use crate::{Interval, Op, Optimisation, Real};
@@ -18,20 +19,23 @@ impl Builder {
             }) {
                 return;
             }
-            if wanted == Interval::FINITE
-                && let Some(operands) = self.parts(x, Op::Sum)
+            if let Some(terms) = self.doubtful_terms(x)
+                && (wanted == Interval::FINITE || wanted == Interval::NUMBER && terms.len() == 1)
             {
-                for term in operands
-                    .iter()
-                    .copied()
-                    .filter(|&x| self.range(x).is_none())
-                    .collect::<Vec<_>>()
-                {
+                for term in terms {
                     self.node(Op::Guard, &[term, low.into(), high.into()]);
                 }
                 return;
             }
         }
         self.node(Op::Guard, &[x, low.into(), high.into()]);
+    }
+
+    /// The terms of a sum that may not be finite, if they alone can make it so.
+    fn doubtful_terms(&self, x: Real) -> Option<Vec<Real>> {
+        let (_, terms) = self.affine(x).filter(|(offset, _)| offset.is_finite())?;
+        let doubtful =
+            terms.filter(|&(weight, term)| !weight.is_finite() || self.range(term).is_none());
+        doubtful.map(|(weight, term)| weight.is_normal().then_some(term)).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Logs: many logarithms with one weight in the log density become one node, whose kernel takes
+//! Logs: many logarithms with one weight and site in the log density become one node, whose kernel takes
 //! the logarithm of their product and keeps its exponent apart so that it cannot overflow.
 //!
 //! Each factor adds a rounding error to the total where it used to have one relative to its term.
@@ -21,11 +21,12 @@ impl Builder {
                 && weight.abs() <= LARGEST_WEIGHT
                 && self.used_at_most(term, 1);
             if joins {
-                groups.entry((weight.to_bits(), op == Op::Log1p)).or_default().push(term);
+                let site = self.graph.site(term.index());
+                groups.entry((weight.to_bits(), op == Op::Log1p, site)).or_default().push(term);
             }
             !joins
         });
-        for ((weight, plus_one), mut logs) in groups {
+        for ((weight, plus_one, _), mut logs) in groups {
             if logs.len() >= FEWEST_TERMS {
                 let arguments: Vec<_> =
                     logs.iter().map(|log| self.graph.operands(log.index())[0]).collect();

@@ -58,10 +58,19 @@ impl Graph {
             if uses[node] == 0 || flattener.absorbs(node) || self.op(node) == Op::Output {
                 continue;
             }
-            new.site = self.site(node);
+            new.site = match (self.op(node), self.operands(node)) {
+                // A predictor that is negated for some outcomes should still be batched with the rest.
+                (Op::Mul, &[x, sign]) if sign == -Real::ONE && x.index() >= self.inputs() => {
+                    self.site(x.index())
+                }
+                _ => self.site(node),
+            };
             images[node] = if flattener.flatten(node, &images, &mut form) {
                 new.normalise(&mut form);
                 let is_root = outputs.first() == Some(&Real::of_node(node));
+                if is_root && settings.uses(Optimisation::Sums) {
+                    new.drop_zeros(&mut form);
+                }
                 new.rewrite_sum(&mut form, pass, is_root);
                 new.sum(&mut form)
             } else {

@@ -49,6 +49,7 @@ impl Builder {
             self.note(site, Change::Merged, softpluses, softpluses - linear.len());
             form.terms.append(&mut linear);
             self.normalise(form);
+            self.drop_zeros(form);
         }
     }
 }

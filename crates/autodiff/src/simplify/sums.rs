@@ -14,6 +14,9 @@ use crate::{Change, Graph, Op, Optimisation, Real, Settings};
 
 pub const LARGE_OFFSET: f64 = 1e4;
 
+/// A sum of this many terms or more keeps fewer than this many zeros, or a quarter of its terms.
+pub const BAND: usize = 8;
+
 /// Whether multiplying such weights together is far from overflow and underflow.
 fn is_moderate(weight: f64) -> bool {
     (1e-60..1e60).contains(&weight.abs())
@@ -123,7 +126,7 @@ impl Builder {
         }
     }
 
-    /// Sorts the terms, adds up those of one node, and drops the zeros that cannot hide a NaN.
+    /// Sorts the terms, adds up those of one node, and drops zeros.
     pub fn normalise(&mut self, form: &mut Form) {
         form.terms.retain_mut(|(weight, x)| {
             if let Some(known) = x.known() {
@@ -131,7 +134,7 @@ impl Builder {
                 return false;
             }
             let (factor, inner) = self.unscaled(*x);
-            if is_moderate(*weight) {
+            if *weight == 0.0 || is_moderate(*weight) {
                 (*weight, *x) = (*weight * factor, inner);
             }
             true
@@ -147,6 +150,15 @@ impl Builder {
             *total += if same { *weight } else { 0.0 };
             same
         });
+        // The rows of a matrix with a few zeros run fastest if they all keep the same terms.
+        let zeros = form.terms.iter().filter(|term| term.0 == 0.0).count();
+        if form.terms.len() < BAND || zeros > (BAND - 1).max(form.terms.len() / 4) {
+            self.drop_zeros(form);
+        }
+    }
+
+    /// Drops the terms of weight zero that cannot hide a NaN.
+    pub fn drop_zeros(&self, form: &mut Form) {
         form.terms.retain(|&(weight, x)| weight != 0.0 || self.range(x).is_none());
     }
 

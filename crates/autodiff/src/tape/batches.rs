@@ -129,11 +129,13 @@ impl<'a> Plan<'a> {
         let (mut kinds, mut found) = (vec![0; self.graph.nodes()], Vec::new());
         for &node in work {
             let node = node as usize;
-            let op = match self.graph.op(node) {
-                Op::Block(_) => Op::Block(0),
-                op => op,
+            let (op, arity) = match (self.graph.op(node), self.graph.operands(node).len()) {
+                (Op::Block(_), arity) => (Op::Block(0), arity),
+                // A product runs as a sum of one term.
+                (Op::Mul, _) => (Op::Sum, 3),
+                other => other,
             };
-            let key = (op, self.graph.operands(node).len(), Some(self.graph.site(node)));
+            let key = (op, arity, Some(self.graph.site(node)));
             kinds[node] = *numbers.entry(key).or_insert_with(|| {
                 found.push((key, 0));
                 found.len() as u32 - 1

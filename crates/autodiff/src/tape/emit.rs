@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::batches::Plan;
-use super::rows::{Pattern, Rows, best_order};
+use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
 use crate::kernels::instruction::{Code, Instruction, Operand, Slot};
 use crate::{Change, Graph, Note, Op, Real, Site};
 
@@ -155,7 +155,7 @@ impl<'a> Emitter<'a> {
         let order: Vec<u32> = (0..cells.len() as u32).collect();
         let (rows, first) =
             (Rows { cells: &cells, width: 1, order: &order }, self.code.slots as Slot);
-        for run in rows.runs() {
+        for run in rows.runs(SHORTEST_RUN) {
             let (part, to) = (rows.part(run), self.code.slots as Slot);
             match self.operand(part, 0, part.patterns()[0]) {
                 Operand::Run(slot) | Operand::Splat(slot) if cells.len() == 1 => return slot,
@@ -177,7 +177,7 @@ impl<'a> Emitter<'a> {
             (self.graph.site(nodes[0] as usize), self.graph.operands(nodes[0] as usize).len());
         let cells: Vec<Real> = nodes.iter().flat_map(|&node| self.cells(node as usize)).collect();
         let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
-        for part in rows.runs().into_iter().map(|run| rows.part(run)) {
+        for part in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.part(run)) {
             let lanes = part.lanes() as u32;
             let operands: Box<[Operand]> = (0..)
                 .zip(part.patterns())

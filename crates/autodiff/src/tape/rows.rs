@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::Real;
 
 /// The shortest run that repays an instruction of its own.
-const SHORTEST_RUN: usize = 12;
+pub const SHORTEST_RUN: usize = 24;
 
 /// How a column goes from one row to the next, or through a run of rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,22 +70,23 @@ impl<'a> Rows<'a> {
         patterns
     }
 
-    /// Cuts the rows into long runs that keep their patterns, and the stretches between those.
-    pub fn runs(self) -> Vec<Range<usize>> {
+    /// Cuts the rows into runs of `shortest` or more that keep their patterns, and the stretches
+    /// between those.
+    pub fn runs(self, shortest: usize) -> Vec<Range<usize>> {
         let step = |lane: usize| {
             self.row(lane - 1).iter().zip(self.row(lane)).map(|(&a, &b)| pattern(a, b))
         };
         let (mut runs, mut done, mut start, mut first) = (Vec::new(), 0, 0, Vec::new());
-        while start + SHORTEST_RUN <= self.lanes() {
+        while start + shortest <= self.lanes() {
             first.clear();
             first.extend(step(start + 1));
             let mut end = (start + 2..self.lanes())
                 .find(|&lane| !step(lane).eq(first.iter().copied()))
                 .unwrap_or(self.lanes());
             // A run with scattered columns is no better for being cut out of its neighbours.
-            let shortest =
-                if first.contains(&Pattern::Scattered) { 8 * SHORTEST_RUN } else { SHORTEST_RUN };
-            if end - start >= shortest {
+            if end - start
+                >= if first.contains(&Pattern::Scattered) { 8 * SHORTEST_RUN } else { shortest }
+            {
                 runs.extend([done..start, start..end]);
                 done = end;
             } else {
@@ -109,7 +110,7 @@ impl<'a> Rows<'a> {
                     .filter(|&&pattern| pattern == Pattern::Scattered)
                     .count()
         };
-        self.runs().into_iter().map(|run| SHORTEST_RUN + gathers(run)).sum()
+        self.runs(SHORTEST_RUN).into_iter().map(|run| SHORTEST_RUN + gathers(run)).sum()
     }
 }
 

@@ -5,7 +5,7 @@
 //! the scalar stream, whichever looks cheapest.
 
 use super::emit::Emitter;
-use super::rows::{Pattern, Rows, best_order};
+use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
 use crate::graph::terms;
 use crate::kernels::instruction::{
     Factors, Instruction, ONE, Operand, Slot, Step, Stream, Stretch, Term,
@@ -23,7 +23,7 @@ impl Emitter<'_> {
         }
         let width = cells.len() / nodes.len();
         let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
-        for part in rows.runs().into_iter().map(|run| rows.part(run)) {
+        for part in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.part(run)) {
             let nodes = part.order.iter().map(|&row| nodes[row as usize]);
             let patterns = part.patterns();
             if part.lanes() > 2
@@ -76,17 +76,33 @@ impl Emitter<'_> {
     }
 
     fn total(&mut self, row: &[Real], node: u32) {
-        let (offset, cells) = row.split_at(3);
-        let rows = Rows { cells, width: 3, order: &best_order(cells, 3) };
-        let offset =
-            (offset[0] != Real::ZERO).then_some(Rows { cells: offset, width: 3, order: &[0] });
+        // A run of plain terms and a run of products never merge into anything cheap.
+        let (plain, products): (Vec<&[Real]>, _) =
+            row[3..].chunks_exact(3).partition(|term| term[1] == Real::ONE);
+        let offset = if row[0] == Real::ZERO { &[] } else { &row[..3] };
         let mut stretches = Vec::new();
-        for part in offset.into_iter().chain(rows.runs().into_iter().map(|run| rows.part(run))) {
-            stretches.push(Stretch {
-                term: self.term(part, 0, &part.patterns()),
-                lanes: part.lanes() as u32,
-                ends_sum: false,
-            });
+        for cells in [offset.to_vec(), plain.concat(), products.concat()]
+            .iter()
+            .filter(|cells| !cells.is_empty())
+        {
+            let rows = Rows { cells, width: 3, order: &best_order(cells, 3) };
+            for part in rows.runs(SHORT).into_iter().map(|run| rows.part(run)) {
+                // A few terms are cheaper one by one than with two factors gathered.
+                let gathers = part
+                    .patterns()
+                    .iter()
+                    .filter(|&&pattern| pattern == Pattern::Scattered)
+                    .count();
+                let lanes = if part.lanes() <= 2 || gathers > 1 && part.lanes() <= SHORT {
+                    1
+                } else {
+                    part.lanes()
+                };
+                for part in part.order.chunks(lanes).map(|order| Rows { order, ..part }) {
+                    let term = self.term(part, 0, &part.patterns());
+                    stretches.push(Stretch { term, lanes: lanes as u32, ends_sum: false });
+                }
+            }
         }
         stretches.last_mut().into_iter().for_each(|last| last.ends_sum = true);
         let (follows, to) = self.place_scalar(node);
