@@ -7,6 +7,9 @@ use num_dual::Dual64;
 
 use super::Real;
 
+/// A block's [identity](Block::identity) and inputs, which together fix its outputs.
+pub(crate) type BlockCall = ((&'static str, [usize; 3]), Vec<Real>);
+
 /// Working memory that a block keeps between calls on one thread, so that it need not allocate.
 #[derive(Debug, Default)]
 pub struct Scratch(Option<Box<dyn Any + Send>>);

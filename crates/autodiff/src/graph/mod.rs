@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use crate::Note;
 
+pub(crate) use block::BlockCall;
 pub use block::{Block, Scratch};
 pub use interval::Interval;
 pub use op::Op;

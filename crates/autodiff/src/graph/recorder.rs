@@ -8,9 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, Graph, Op, Real, Scratch, Site};
-
-type BlockCall = ((&'static str, [usize; 3]), Vec<Real>);
+use super::{Block, BlockCall, Graph, Op, Real, Scratch, Site};
 
 #[derive(Default)]
 struct Recorder {

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::range;
-use crate::graph::terms;
+use crate::graph::{BlockCall, terms};
 use crate::{Block, Change, Graph, Interval, Note, Op, Optimisation, Real, Settings, Site};
 
 /// An affine form: an offset plus weighted terms.
@@ -22,13 +22,24 @@ pub struct Builder {
     pub settings: Settings,
     /// The site of the nodes that are added now.
     pub site: Site,
-    /// Each node with the upper half of its hash, which spares most looks at the graph.
+    /// The first nodes whose newest operand is each node. Most nodes are found here, in memory that was
+    /// just written, where a large table would miss the cache.
+    first_users: Vec<[u32; 2]>,
+    /// Each other node with the upper half of its hash, which spares most looks at the graph.
     table: HashTable<(u32, u32)>,
-    blocks: FxHashMap<((&'static str, [usize; 3]), Vec<Real>), usize>,
+    blocks: FxHashMap<BlockCall, usize>,
     ranges: Vec<Interval>,
     /// How often the nodes that became each node were used. It guides choices, never validity.
     uses: Vec<u32>,
     operands: Vec<Real>,
+}
+
+const NONE: u32 = u32::MAX;
+
+/// Where a new node is to be filed.
+enum Vacancy {
+    Beside(usize, usize),
+    InTable(u32),
 }
 
 fn hash(op: Op, operands: &[Real]) -> u32 {
@@ -45,6 +56,7 @@ impl Builder {
             graph: Graph::new(inputs),
             settings,
             site: 0,
+            first_users: vec![[NONE; 2]; inputs],
             table: HashTable::new(),
             blocks: FxHashMap::default(),
             ranges: vec![Interval::FINITE; inputs],
@@ -55,31 +67,41 @@ impl Builder {
 
     /// The node with this operation and these operands, if there is one.
     pub fn find(&self, op: Op, operands: &[Real]) -> Option<Real> {
-        self.find_hashed(hash(op, operands), op, operands)
+        self.search(op, operands).ok().map(|node| Real::of_node(node as usize))
     }
 
-    fn find_hashed(&self, hash: u32, op: Op, operands: &[Real]) -> Option<Real> {
-        let same = |&(theirs, node): &(u32, u32)| {
-            theirs == hash
-                && self.graph.op(node as usize) == op
-                && self.graph.operands(node as usize) == operands
+    /// The node with this operation and these operands, or else where to file it.
+    fn search(&self, op: Op, operands: &[Real]) -> Result<u32, Vacancy> {
+        let same = |node: u32| {
+            self.graph.op(node as usize) == op && self.graph.operands(node as usize) == operands
         };
-        self.table.find(widen(hash), same).map(|&(_, node)| Real::of_node(node as usize))
+        if let Some(newest) = operands.iter().filter_map(|x| x.node()).max() {
+            for (place, &user) in self.first_users[newest].iter().enumerate() {
+                if user == NONE {
+                    return Err(Vacancy::Beside(newest, place));
+                } else if same(user) {
+                    return Ok(user);
+                }
+            }
+        }
+        let hash = hash(op, operands);
+        let found = self.table.find(widen(hash), |&(theirs, node)| theirs == hash && same(node));
+        found.map(|&(_, node)| node).ok_or(Vacancy::InTable(hash))
     }
 
     /// The node with this operation and these operands, as they are.
     pub fn node(&mut self, op: Op, operands: &[Real]) -> Real {
         if self.settings.uses(Optimisation::Sharing) {
-            let hash = hash(op, operands);
-            if let Some(found) = self.find_hashed(hash, op, operands) {
-                return found;
+            let node = self.graph.nodes() as u32;
+            match self.search(op, operands) {
+                Ok(found) => return Real::of_node(found as usize),
+                Err(Vacancy::Beside(operand, place)) => self.first_users[operand][place] = node,
+                Err(Vacancy::InTable(hash)) => {
+                    self.table.insert_unique(widen(hash), (hash, node), |&(hash, _)| widen(hash));
+                }
             }
-            self.table.insert_unique(
-                widen(hash),
-                (hash, self.graph.nodes() as u32),
-                |&(hash, _)| widen(hash),
-            );
         }
+        self.first_users.push([NONE; 2]);
         self.ranges.push(range::of(op, operands, |x| self.range(x)).unwrap_or(range::UNKNOWN));
         self.uses.push(0);
         self.graph.push(op, operands, self.site)
@@ -93,6 +115,7 @@ impl Builder {
             None => push(),
         };
         self.ranges.resize(self.graph.nodes(), range::UNKNOWN);
+        self.first_users.resize(self.graph.nodes(), [NONE; 2]);
         self.uses.resize(self.graph.nodes(), u32::MAX);
         node + 1
     }

@@ -1,7 +1,6 @@
 //! The operands of a batch as a table, and the search for an order of its rows in which the columns
 //! are contiguous or constant. A lane costs several times as much when it has to be gathered.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::Real;
@@ -117,27 +116,38 @@ impl<'a> Rows<'a> {
 /// The cheapest of three orders of a table's rows: as they come, and sorted by their slots from
 /// either end.
 pub fn best_order(cells: &[Real], width: usize) -> Vec<u32> {
-    let mut best: Vec<u32> = (0..(cells.len() / width) as u32).collect();
-    if best.len() == 1 {
+    // A huge table is judged by a stretch from its middle.
+    const SAMPLE: usize = 1 << 14;
+    let lanes = cells.len() / width;
+    let sample = lanes.saturating_sub(SAMPLE) / 2..lanes.min((lanes + SAMPLE) / 2);
+    let overhead = |order: &[u32]| Rows { cells, width, order }.part(sample.clone()).overhead();
+    let good_enough = SHORTEST_RUN + sample.len() / 16;
+    let mut best: Vec<u32> = (0..lanes as u32).collect();
+    let mut least = if lanes == 1 { 0 } else { overhead(&best) };
+    if least <= good_enough {
         return best;
     }
-    let mut least = Rows { cells, width, order: &best }.overhead();
-    let slots = |row: u32| cells[row as usize * width..][..width].iter().map(|x| x.node());
-    let orders: [&dyn Fn(&u32, &u32) -> Ordering; 2] =
-        [&|&a, &b| slots(a).rev().cmp(slots(b).rev()), &|&a, &b| slots(a).cmp(slots(b))];
-    let mut order = best.clone();
-    for compare in orders {
-        if least <= SHORTEST_RUN + best.len() / 16 {
+    let patterns = Rows { cells, width, order: &best }.patterns();
+    let mut varying: Vec<usize> = (0..width)
+        .filter(|&i| matches!(patterns[i], Pattern::Rising | Pattern::Scattered))
+        .collect();
+    for _ in 0..varying.len().min(2) {
+        varying.reverse();
+        // The slots of three columns and the row's number make one integer, which sorts fastest.
+        let key = |(row, number): (&[Real], u32)| {
+            let slots =
+                varying.iter().take(3).map(|&i| row[i].node().map_or(0, |slot| slot as u128 + 1));
+            slots.fold(0, |key, slot| key << 32 | slot) << 32 | u128::from(number)
+        };
+        let mut keys: Vec<u128> = cells.chunks_exact(width).zip(0..).map(key).collect();
+        keys.sort_unstable();
+        let order: Vec<u32> = keys.into_iter().map(|key| key as u32).collect();
+        let cost = overhead(&order);
+        if cost < least {
+            (best, least) = (order, cost);
+        }
+        if least <= good_enough {
             break;
-        }
-        if order.is_sorted_by(|a, b| compare(a, b).is_le()) {
-            continue;
-        }
-        order.sort_by(compare);
-        let overhead = Rows { cells, width, order: &order }.overhead();
-        if overhead < least {
-            least = overhead;
-            best.clone_from(&order);
         }
     }
     best
