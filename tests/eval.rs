@@ -89,3 +89,17 @@ fn the_environment_chooses_kernels_and_optimisations() {
     );
     scratch.hmcc("check m.hmc --without magic", 2).complains(&["magic", "sharing"]);
 }
+
+#[test]
+fn outputs_are_rounded_as_written() {
+    // Multiplying 49 by the rounded reciprocal of 49 gives just under one.
+    let scratch = Scratch::with(
+        "parameters { real x; } model { x ~ std_normal(); }
+         generated quantities { real n = 48 + (x > 0); real whole = floor(n / 49); int tie = n / 49 >= 1; }",
+    );
+    scratch.write("at.json", r#"{"points": [[0.5]]}"#);
+    let got = scratch.hmcc("eval m.hmc --at at.json", 0).json();
+    let values: Vec<_> =
+        got["values"][0].as_array().unwrap().iter().map(|x| x.as_f64().unwrap()).collect();
+    assert_eq!(values, [0.5, 49.0, 1.0, 1.0]);
+}

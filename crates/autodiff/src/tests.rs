@@ -81,7 +81,7 @@ impl Author {
             10 => each(&|a, b, c| {
                 a.greater(0.123).select((a - 0.123).ln() + (a - 0.123).sqrt(), bounded(b) * c)
             }),
-            11 => each(&|a, b, _| (a + 0.321).abs() + 0.0 * positive(b).ln() + (b - b)),
+            11 => each(&|a, b, _| (a + 0.321).abs() + 0.0 * positive(b).ln() + (b + 1.0 - b)),
             12 => a
                 .iter()
                 .zip(&b)
@@ -152,7 +152,7 @@ fn random_function(seed: u64, inputs: &[Real]) -> Real {
     let mut author = Author {
         rng: SmallRng::seed_from_u64(seed),
         vectors: vec![inputs.to_vec()],
-        reckless: seed % 3 == 0,
+        reckless: seed.is_multiple_of(3),
     };
     let mut total = Real::ZERO;
     for _ in 0..author.rng.random_range(1..9) {
@@ -200,13 +200,15 @@ fn random_graphs_agree_with_dual_numbers() {
     let variants: Vec<Settings> =
         widths.chain(Optimisation::ALL.iter().map(|&one| all.without(one))).collect();
     let (mut accepted, mut rejected, mut changes) = (0, 0, Vec::new());
-    for seed in 0..std::env::var("HMCC_RANDOM_GRAPHS").map_or(400, |count| count.parse().unwrap()) {
+    for seed in
+        0u64..std::env::var("HMCC_RANDOM_GRAPHS").map_or(400, |count| count.parse().unwrap())
+    {
         let (graph, output) = record(INPUTS, |inputs| random_function(seed, inputs));
         let mut rng = SmallRng::seed_from_u64(seed);
         let points: Vec<Vec<f64>> =
             (0..3).map(|_| (0..INPUTS).map(|_| rng.random_range(-2.0..2.0)).collect()).collect();
         let answers: Vec<_> = points.iter().map(|point| by_duals(&graph, output, point)).collect();
-        let case = format!("seed {seed}{}", if seed % 3 == 0 { ", reckless" } else { "" });
+        let case = format!("seed {seed}{}", if seed.is_multiple_of(3) { ", reckless" } else { "" });
         for &settings in &variants {
             let tape = Tape::gradient(graph.clone(), output, INPUTS, settings);
             let mut arena = tape.arena();
@@ -271,7 +273,7 @@ fn groups_far_from_zero_keep_their_digits() {
 #[test]
 fn nearly_collinear_predictors_keep_their_digits() {
     // With slopes of 2^20 and -2^20, the mean is exactly the small difference between the predictors.
-    let (big, sign) = (f64::from(1 << 20), |i: usize| if i % 2 == 0 { 1.0 } else { -1.0 });
+    let (big, sign) = (f64::from(1 << 20), |i: usize| if i.is_multiple_of(2) { 1.0 } else { -1.0 });
     let mean =
         |b: &[Real], i: usize| b[0] * ((i % 7) as f64 + sign(i) / big) + b[1] * (i % 7) as f64;
     let (got, _) =

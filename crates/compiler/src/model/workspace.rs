@@ -74,19 +74,20 @@ impl Workspace {
     #[cold]
     fn meaning(&mut self, failure: &Failure, point: &[f64]) -> Rejection {
         let plain = rejection(failure);
-        if plain.kind == RejectionKind::Solver {
-            return plain;
-        }
-        if let Some(&known) = self.meanings.get(&failure.site) {
+        // A solver may have failed on a point that the program rejects before it gets there.
+        if plain.kind != RejectionKind::Solver
+            && let Some(&known) = self.meanings.get(&failure.site)
+        {
             return known;
         }
         match self.model.0.trace_at(point).1.map_err(|stop| stop.rejection()) {
             // The tape may meet its guards in another order than the program, so only an error
             // at this guard's own place tells what the guard means.
             Err(found)
-                if found.span.zip(plain.span).is_some_and(|(a, b)| {
-                    a.file == b.file && a.start < b.end && b.end <= a.end
-                }) =>
+                if found.kind != RejectionKind::Solver
+                    && found.span.zip(plain.span).is_some_and(|(a, b)| {
+                        a.file == b.file && a.start < b.end && b.end <= a.end
+                    }) =>
             {
                 *self.meanings.entry(failure.site).or_insert(found)
             }
