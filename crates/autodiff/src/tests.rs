@@ -294,3 +294,11 @@ fn a_running_total_stays_linear_in_size() {
     };
     assert!(cost(4000) < 5 * cost(1000));
 }
+
+#[test]
+fn a_predictor_of_zeros_keeps_its_term() {
+    let (graph, total) = record(1, |x| (0.0 * x[0]).softplus() + x[0]);
+    let tape = Tape::gradient(graph, total, 1, Settings::default().without(Optimisation::Sums));
+    let got = tape.run(&mut tape.arena(), &[1.0]).ok().map(<[f64]>::to_vec);
+    assert_same(got, &Some(vec![1.0 + std::f64::consts::LN_2, 1.0]), 1e-14, "zeros");
+}

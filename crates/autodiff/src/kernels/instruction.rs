@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use super::vector::WIDEST;
+pub use super::vector::WIDEST;
 use crate::{Block, Op, Site};
 
 pub type Slot = i32;
@@ -133,6 +133,8 @@ pub enum Instruction {
 pub struct Code {
     pub instructions: Vec<Instruction>,
     pub weights: Vec<f64>,
+    /// Where in `weights` place zero is. It starts a cache line, so that loads do not straddle two.
+    pub first_weight: usize,
     pub indexes: Vec<Slot>,
     /// The values of slots -1, -2 and so on.
     pub constants: Vec<f64>,

@@ -45,6 +45,9 @@ impl Arena {
 
 impl Program {
     pub fn new(mut code: Code, settings: Settings) -> Self {
+        code.weights.reserve(WIDEST + OVERRUN);
+        code.first_weight = code.weights.as_ptr().align_offset(8 * WIDEST).min(WIDEST);
+        code.weights.splice(..0, std::iter::repeat_n(0.0, code.first_weight));
         code.weights.extend([0.0; OVERRUN]);
         code.indexes.extend([instruction::ONE; OVERRUN]);
         assert!(
@@ -188,7 +191,11 @@ impl Memory {
 #[inline(always)]
 unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
     let slots = arena.numbers.as_mut_ptr().wrapping_add(arena.origin);
-    let memory = Memory { slots, weights: code.weights.as_ptr(), indexes: code.indexes.as_ptr() };
+    let memory = Memory {
+        slots,
+        weights: code.weights[code.first_weight..].as_ptr(),
+        indexes: code.indexes.as_ptr(),
+    };
     for instruction in &code.instructions {
         match *instruction {
             Instruction::Map { op, to, lanes, ref operands } => {

@@ -17,7 +17,7 @@ pub fn stays_in_bounds(code: &Code) -> bool {
     };
     let stream = |stream, lanes| match stream {
         Stream::Arena(slot) => run(slot, lanes),
-        Stream::Weights(place) => table(place, lanes, code.weights.len()),
+        Stream::Weights(place) => table(place, lanes, code.weights.len() - code.first_weight),
     };
     let term = |term: &Term, lanes| {
         term.shared.iter().all(|&slot| run(slot, 1))

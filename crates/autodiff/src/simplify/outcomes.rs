@@ -38,7 +38,8 @@ impl Builder {
             let Ok(j) = form.terms.binary_search_by_key(&twin.index(), |(_, x)| x.index()) else {
                 continue;
             };
-            if (1e-6..1e6).contains(&(form.terms[j].0 / b)) {
+            // A predictor that is all zeros is its own negation.
+            if j != i && (1e-6..1e6).contains(&(form.terms[j].0 / b)) {
                 form.terms[j].0 += b;
                 form.terms[i].0 = 0.0;
                 linear.push((-b, x));

@@ -8,7 +8,7 @@ use super::emit::Emitter;
 use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
 use crate::graph::terms;
 use crate::kernels::instruction::{
-    Factors, Instruction, ONE, Operand, Slot, Step, Stream, Stretch, Term,
+    Factors, Instruction, ONE, Operand, Slot, Step, Stream, Stretch, Term, WIDEST,
 };
 use crate::{Op, Real};
 
@@ -154,6 +154,9 @@ impl Emitter<'_> {
         let (mut weight, mut shared) = (rows.row(0)[column], [ONE; 2]);
         let (mut weights, mut runs, mut gather) = (None, Vec::new(), None);
         if rows.column(column).any(|other| other != weight) {
+            if rows.lanes() >= WIDEST {
+                self.code.weights.resize(self.code.weights.len().next_multiple_of(WIDEST), 0.0);
+            }
             weights = Some(Stream::Weights(self.code.weights.len() as u32));
             self.code.weights.extend(rows.column(column).map(Real::number));
             weight = Real::ONE;
