@@ -18,6 +18,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// The command names the library as any other user of it does.
+#[cfg(feature = "cli")]
+extern crate self as hmcc;
+
+#[cfg(feature = "cli")]
+pub mod cli;
 mod error;
 mod folder;
 mod inputs;

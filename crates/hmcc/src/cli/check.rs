@@ -5,10 +5,10 @@ use hmcc::compiler::{Diagnostic, Model, RejectionKind};
 use hmcc::{Error, Inputs, counted, try_gradient, wrapped};
 use serde_json::{Value, json};
 
-use crate::Status;
-use crate::model::{CompilerArgs, ModelArgs, lacks_data, located};
-use crate::output::{Output, number, say};
-use crate::report::described;
+use super::Status;
+use super::model::{CompilerArgs, ModelArgs, lacks_data, located};
+use super::output::{Output, number, say};
+use super::report::described;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,4 +1,5 @@
-//! The `hmcc` command.
+//! The `hmcc` command, which the binary and the Python package both run. It is the only part of
+//! the library that prints or handles signals.
 
 mod check;
 mod eval;
@@ -9,7 +10,7 @@ mod report;
 mod run;
 mod summary;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 use serde_json::json;
@@ -24,7 +25,7 @@ Examples:
 
 /// Bayesian inference for programs in Stan's language, with no compiler toolchain
 #[derive(Parser)]
-#[command(name = "hmcc", version, after_help = EXAMPLES)]
+#[command(name = "hmcc", bin_name = "hmcc", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -58,8 +59,18 @@ enum Status {
     Interrupted = 130,
 }
 
-fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs a command line, whose first word is the program's name, and returns its exit status.
+///
+/// It takes over Ctrl-C and SIGTERM, so it should be the last thing that a process does.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(words) {
+        Ok(cli) => cli,
+        Err(message) => {
+            // A closed stream leaves nobody to tell.
+            let _ = message.print();
+            return if message.use_stderr() { Status::Usage } else { Status::Done } as u8;
+        }
+    };
     let output = Output { json: cli.json };
     let result = match cli.command {
         Command::Run(args) => run::run(*args, output),
@@ -67,7 +78,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args, output),
         Command::Eval(args) => eval::run(args),
     };
-    ExitCode::from(result.unwrap_or_else(|error| fail(&error, output)) as u8)
+    result.unwrap_or_else(|error| fail(&error, output)) as u8
 }
 
 fn fail(error: &anyhow::Error, output: Output) -> Status {

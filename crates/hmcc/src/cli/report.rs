@@ -4,8 +4,8 @@ use anyhow::Result;
 use hmcc::{Row, StoredRun, Summary, Trust, counted, grouped, wrapped};
 use serde_json::{Value, json};
 
-use crate::Status;
-use crate::output::{Output, number, numbers};
+use super::Status;
+use super::output::{Output, number, numbers};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {

@@ -11,10 +11,10 @@ use hmcc::inference::{Init, MetricChoice, Settings};
 use hmcc::{Destination, Error, Fit, Manifest, Run, RunOptions, StoredRun, counted, read_data};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::model::{CompilerArgs, ModelArgs};
-use crate::output::{Output, say};
-use crate::progress::Bars;
-use crate::{Status, cores, report};
+use super::model::{CompilerArgs, ModelArgs};
+use super::output::{Output, say};
+use super::progress::Bars;
+use super::{Status, cores, report};
 
 fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)

@@ -8,7 +8,7 @@ use hmcc::compiler::Printer;
 use hmcc::inference::{Progress, Settings};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::output::say;
+use super::output::say;
 
 /// A run that ends sooner than this draws nothing.
 const DELAY: Duration = Duration::from_millis(150);

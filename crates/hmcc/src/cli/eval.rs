@@ -11,9 +11,9 @@ use hmcc::{Error, ModelTarget, counted};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Status;
-use crate::model::{CompilerArgs, ModelArgs, located};
-use crate::output::{number, numbers, print, say};
+use super::Status;
+use super::model::{CompilerArgs, ModelArgs, located};
+use super::output::{number, numbers, print, say};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use hmcc::{Show, StoredRun};
 
-use crate::output::Output;
-use crate::{Status, cores, report};
+use super::output::Output;
+use super::{Status, cores, report};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]

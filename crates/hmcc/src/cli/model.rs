@@ -7,7 +7,7 @@ use hmcc::compiler::{Diagnostic, Kernels, Optimisation, Options, Printer, Progra
 use hmcc::{Error, Inputs, Source};
 use serde_json::{Value, json};
 
-use crate::output::say;
+use super::output::say;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
