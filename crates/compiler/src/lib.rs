@@ -2,6 +2,25 @@
 //!
 //! A [`Program`] is checked once and bound to any number of data sets. Each [`Model`] is shared
 //! between threads, with one [`Workspace`] for each.
+//!
+//! ```
+//! use hmcc_compiler::{Data, Model, Options, Program};
+//!
+//! let source = "data { real y; } parameters { real mu; } model { y ~ normal(mu, 1); }";
+//! let program = Program::new("bell.hmc", source)?;
+//! let data = Data::from_json("bell.json", r#"{"y": 3}"#)?;
+//! let model = Model::new(&program, &data, &Options::default())?;
+//! let mut gradient = [0.0];
+//! let log_density = model.workspace().log_density(&[1.0], &mut gradient)?;
+//! assert!((log_density + 2.0 + 0.5 * std::f64::consts::TAU.ln()).abs() < 1e-12);
+//! assert_eq!(gradient, [2.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A fault in a program or its data is an [`Error`], and a point that has no density is a
+//! [`Rejection`]. Both carry a [`Span`]. The crate touches no file, terminal or clock.
+
+#![warn(missing_docs)]
 
 mod centring;
 mod check;
@@ -25,6 +44,8 @@ pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span};
 pub use library::function_reference;
-pub use model::{Engine, Model, Options, Rejection, RejectionKind, Role, Variable, Workspace};
+pub use model::{
+    Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable, Workspace,
+};
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -57,14 +57,27 @@ impl Program {
         self.typed.data.iter().map(|declaration| declaration.name.as_str())
     }
 
-    /// The file name and the line number, from one, at which `span` starts.
+    /// The file name and the line number, from one, at which `span` starts. A span that lies outside
+    /// the program has line 0.
     pub fn locate(&self, span: Span) -> (&str, usize) {
+        if !self.holds(span) {
+            return (&self.files()[0].name, 0);
+        }
         (&self.sources.file(span).name, self.sources.line(span))
     }
 
-    /// A message with `FILE:LINE:COLUMN` and the source line over a caret.
+    /// A message with `FILE:LINE:COLUMN` and the source line over a caret. Spans that lie outside
+    /// the program are left out.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
+        let mut diagnostic = diagnostic.clone();
+        diagnostic.span.take_if(|span| !self.holds(*span));
+        diagnostic.related.retain(|(span, _)| self.holds(*span));
         diagnostic.render(&self.sources)
+    }
+
+    fn holds(&self, span: Span) -> bool {
+        let file = self.files().get(span.file as usize);
+        file.is_some_and(|file| file.text.get(span.range()).is_some())
     }
 
     pub(crate) fn error(&self, diagnostics: Vec<Diagnostic>) -> Error {

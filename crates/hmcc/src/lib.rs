@@ -18,6 +18,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_docs)]
+
 // The command names the library as any other user of it does.
 #[cfg(feature = "cli")]
 extern crate self as hmcc;

@@ -1,31 +1,26 @@
 //! Hamiltonian Monte Carlo with warmup, and convergence diagnostics.
 //!
-//! Implement [`Target`] for a log density, and call [`sample`] with one target and one [`Sink`] for
-//! each chain. The crate knows no modelling language, and touches no file, terminal or clock.
+//! Call [`sample`] with one [`Target`] and one [`Sink`] for each chain. A target is a closure
+//! [`WithGradient`], a [`Differentiated`] function of dual numbers, or a type of your own. The crate
+//! knows no modelling language, and touches no file, terminal or clock.
 //!
 //! ```
-//! use hmcc_inference::{Fault, Recorder, Settings, Target, sample};
+//! use hmcc_inference::{Recorder, Settings, WithGradient, sample};
 //! use std::sync::atomic::AtomicBool;
 //!
-//! #[derive(Clone)]
-//! struct Bell;
-//!
-//! impl Target for Bell {
-//!     fn dimension(&self) -> usize {
-//!         1
-//!     }
-//!     fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
-//!         gradient[0] = -x[0];
-//!         Ok(-0.5 * x[0] * x[0])
-//!     }
-//! }
-//!
+//! let bell = WithGradient::new(1, |x, gradient| {
+//!     gradient[0] = -x[0];
+//!     -0.5 * x[0] * x[0]
+//! });
 //! let mut draws = vec![Recorder::default(); 4];
-//! sample(&Settings::default(), &mut vec![Bell; 4], &mut draws, &AtomicBool::new(false))?;
+//! sample(&Settings::default(), &mut vec![bell; 4], &mut draws, &AtomicBool::new(false))?;
 //! assert_eq!(draws[0].coordinate(0).len(), 1000);
 //! # Ok::<(), hmcc_inference::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
+mod adapters;
 mod centring;
 mod chain;
 mod density;
@@ -43,10 +38,12 @@ mod tests;
 mod vector;
 mod warmup;
 
+pub use adapters::{Differentiated, DualDensity, WithGradient};
 pub use centring::{Centring, Element, Hierarchy};
 pub use driver::{ChainReport, Gradients, Report, sample};
 pub use error::{Error, Fault};
 pub use metric::Metric;
+pub use num_dual;
 pub use random::{Purpose, Stream, stream};
 pub use settings::{Init, MetricChoice, Settings};
 pub use sink::{Draw, Progress, Recorder, Sink, Statistics};

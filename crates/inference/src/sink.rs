@@ -101,9 +101,9 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// The draws of one coordinate.
+    /// The draws of one coordinate. There are none of a coordinate that the target lacks.
     pub fn coordinate(&self, index: usize) -> Vec<f64> {
-        self.positions.iter().map(|position| position[index]).collect()
+        self.positions.iter().filter_map(|position| position.get(index).copied()).collect()
     }
 }
 

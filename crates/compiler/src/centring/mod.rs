@@ -30,7 +30,7 @@ use crate::trace::Keep;
 use map::Tapes;
 
 /// A model's hierarchical elements and the map over them. A clone shares the compiled map, and has
-/// its own memory and its own `q` and `y`.
+/// its own memory and its own `q` and `y`. A slice of the wrong length leaves the map undefined.
 #[derive(Debug)]
 pub struct Hierarchy {
     tapes: Arc<Tapes>,
@@ -77,6 +77,9 @@ impl Hierarchy {
     /// Sets each element's `q` and `y`. They start at zero, which is the non-centred form.
     pub fn set_centring(&mut self, precision: &[f64], centre: &[f64]) {
         let (dimension, elements) = (self.tapes.dimension, self.tapes.coordinates.len());
+        if precision.len() != elements || centre.len() != elements {
+            return self.inputs[dimension..][..2 * elements].fill(f64::NAN);
+        }
         for element in 0..elements {
             self.inputs[dimension + element] = precision[element];
             self.inputs[dimension + elements + element] = precision[element] * centre[element];
@@ -86,6 +89,9 @@ impl Hierarchy {
     /// Writes the model's coordinates for standardised ones, and returns the log Jacobian. That is not
     /// finite where the map is undefined.
     pub fn expand(&mut self, standardised: &[f64], position: &mut [f64]) -> f64 {
+        if standardised.len() != self.tapes.dimension || position.len() != self.tapes.dimension {
+            return f64::NAN;
+        }
         let inputs = self.inputs.len() - self.tapes.dimension;
         self.inputs[..self.tapes.dimension].copy_from_slice(standardised);
         match run(&self.tapes.expand, &mut self.expand, &self.inputs[..inputs]) {
@@ -100,6 +106,9 @@ impl Hierarchy {
     /// Turns the model's gradient at the last expanded position into the gradient in standardised
     /// coordinates, that of the log Jacobian included.
     pub fn pull_back(&mut self, gradient: &mut [f64]) {
+        if gradient.len() != self.tapes.dimension {
+            return gradient.fill(f64::NAN);
+        }
         let start = self.inputs.len() - self.tapes.dimension;
         self.inputs[start..].copy_from_slice(gradient);
         match run(&self.tapes.pull_back, &mut self.pull_back, &self.inputs) {
@@ -110,6 +119,9 @@ impl Hierarchy {
 
     /// For each element at a position of the model: `m`, `s`, and the derivative of its own log prior.
     pub fn describe(&mut self, position: &[f64]) -> Option<&[[f64; 3]]> {
+        if position.len() != self.tapes.dimension {
+            return None;
+        }
         let inputs =
             [position, &self.inputs[self.tapes.dimension..][..2 * self.tapes.coordinates.len()]]
                 .concat();

@@ -1,9 +1,10 @@
-//! From parameters' values back to unconstrained coordinates.
+//! Between parameters' values and unconstrained coordinates.
 
 use hmcc_autodiff::Real;
 
 use super::Model;
 use super::blocks::constrain;
+use super::columns::flatten;
 use crate::constraint;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
@@ -12,9 +13,24 @@ use crate::trace::Tracer;
 use crate::typed::Declaration;
 
 impl Model {
+    /// The parameters' values at an unconstrained point: the first columns of a row of outputs.
+    /// No later block runs, so this works also where the model rejects the point.
+    pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
+        self.require_dimension(point)?;
+        let (mut tracer, mut values) = (self.0.tracer(), Vec::new());
+        for (declaration, variable) in
+            self.program().typed().parameters.iter().zip(self.variables())
+        {
+            self.set_parameter(&mut tracer, declaration, &point[variable.coordinates.clone()])?;
+            flatten(&tracer.variables()[declaration.slot], &mut values);
+        }
+        Ok(values.iter().map(|x| x.known().unwrap_or(f64::NAN)).collect())
+    }
+
     /// Overwrites the coordinates of each parameter that `values` names. The others stay as they
     /// are, and give any bounds that depend on them.
     pub fn unconstrain(&self, values: &Data, point: &mut [f64]) -> Result<(), Error> {
+        self.require_dimension(point)?;
         let mut tracer = self.0.tracer();
         for (declaration, variable) in
             self.program().typed().parameters.iter().zip(self.variables())
@@ -25,11 +41,24 @@ impl Model {
                     .map_err(|faults| self.program().error(faults))?;
                 free.copy_from_slice(&given);
             }
-            let free: Vec<Real> = free.iter().map(|&x| x.into()).collect();
-            constrain(&mut tracer, declaration, &free)
-                .map_err(|stop| self.program().error(vec![stop.diagnostic()]))?;
+            self.set_parameter(&mut tracer, declaration, free)?;
         }
         Ok(())
+    }
+
+    fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
+        self.misfit(point).map_or(Ok(()), |misfit| Err(self.program().error(vec![misfit])))
+    }
+
+    fn set_parameter<'p>(
+        &self,
+        tracer: &mut Tracer<'p>,
+        declaration: &'p Declaration,
+        free: &[f64],
+    ) -> Result<(), Error> {
+        let free: Vec<Real> = free.iter().map(|&x| x.into()).collect();
+        constrain(tracer, declaration, &free)
+            .map_err(|stop| self.program().error(vec![stop.diagnostic()]))
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 
 pub use columns::{Role, Variable};
-pub use rejection::{Rejection, RejectionKind};
+pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
 use crate::data::Data;
@@ -100,6 +100,11 @@ impl Model {
     /// The parameters, transformed parameters and generated quantities, in the order of the columns.
     pub fn variables(&self) -> &[Variable] {
         &self.0.variables
+    }
+
+    /// The output variable of this name.
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables().iter().find(|variable| variable.name == name)
     }
 
     /// How many output columns there are.

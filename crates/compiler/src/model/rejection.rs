@@ -11,7 +11,8 @@ use crate::value::show;
 
 /// A point without a log density and gradient. It is cheap to make and serves as the key of a
 /// tally; [`Model::diagnose`] gives the reason in words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, thiserror::Error)]
+#[error("{}", kind.words())]
 pub struct Rejection {
     /// What kind of thing went wrong.
     pub kind: RejectionKind,
@@ -30,6 +31,40 @@ pub enum RejectionKind {
     Solver,
     /// The program is at fault, as with an index out of range or `fatal_error`. A run must stop.
     Fatal,
+    /// The caller is at fault: a slice does not have the length that the model needs.
+    Length,
+}
+
+/// Why a point has no outputs, or only those of the earlier blocks.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", diagnostic.message)]
+pub struct OutputError {
+    /// The kind of failure, and its place.
+    pub rejection: Rejection,
+    /// The reason in words, for [`Program::render`](crate::Program::render).
+    pub diagnostic: Box<Diagnostic>,
+}
+
+impl Rejection {
+    pub(crate) const LENGTH: Self = Self { kind: RejectionKind::Length, span: None };
+}
+
+impl RejectionKind {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Domain => "the model rejects the point",
+            Self::NotFinite => "the point or its log density is not finite",
+            Self::Solver => "a solver failed at the point",
+            Self::Fatal => "the program fails at the point",
+            Self::Length => "a slice does not have the length that the model needs",
+        }
+    }
+}
+
+/// The fault of a caller's slice, if its length is wrong.
+pub(super) fn misfit(what: &str, length: usize, needed: usize) -> Option<Diagnostic> {
+    let message = || format!("the {what} has length {length}, and the model needs {needed}");
+    (length != needed).then(|| Diagnostic::error(message(), None))
 }
 
 impl Stop {
@@ -50,9 +85,16 @@ impl Stop {
 }
 
 impl Model {
+    pub(super) fn misfit(&self, point: &[f64]) -> Option<Diagnostic> {
+        misfit("point", point.len(), self.dimension())
+    }
+
     /// Why `point` has no finite log density and gradient, with the statement and the value at
     /// fault. There is no answer if nothing is wrong with it. This traces the program again.
     pub fn diagnose(&self, point: &[f64]) -> Option<Diagnostic> {
+        if let Some(misfit) = self.misfit(point) {
+            return Some(misfit);
+        }
         if let Some(at) = point.iter().position(|x| !x.is_finite()) {
             let variable =
                 self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;

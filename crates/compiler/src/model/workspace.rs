@@ -4,8 +4,8 @@ use hmcc_autodiff::{Arena, Failure, Real};
 use rustc_hash::FxHashMap;
 
 use super::bind::key;
-use super::{Engine, Model, Plan, Rejection, RejectionKind};
-use crate::diagnostic::Diagnostic;
+use super::rejection::misfit;
+use super::{Engine, Model, OutputError, Plan, Rejection, RejectionKind};
 use crate::trace::labelled;
 
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
@@ -16,13 +16,16 @@ pub struct Workspace {
     model: Model,
     density: Option<Arena>,
     outputs: Option<Arena>,
+    /// The point whose outputs are wanted, and the key of their random draws.
+    inputs: Vec<f64>,
     /// What the failure of each guard means, found by retracing the first point that fails it.
     meanings: FxHashMap<hmcc_autodiff::Site, Rejection>,
 }
 
 impl Workspace {
     pub(super) fn new(model: Model) -> Self {
-        Self { model, density: None, outputs: None, meanings: FxHashMap::default() }
+        let meanings = FxHashMap::default();
+        Self { model, density: None, outputs: None, inputs: Vec::new(), meanings }
     }
 
     /// The model.
@@ -33,14 +36,13 @@ impl Workspace {
     /// The log density at an unconstrained point, with constants and Jacobian. It is finite, though
     /// `gradient` may not be. After a rejection `gradient` holds nothing of use.
     ///
-    /// # Panics
-    /// Unless both slices have the model's dimension.
+    /// Both slices must have the model's dimension. Unless the model is retraced or calls a solver,
+    /// only the first call allocates.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let bound = &*self.model.0;
-        assert!(
-            point.len() == bound.dimension && gradient.len() == bound.dimension,
-            "wrong dimension"
-        );
+        if point.len() != bound.dimension || gradient.len() != bound.dimension {
+            return Err(Rejection::LENGTH);
+        }
         if !point.iter().fold(true, |all, x| all & x.is_finite()) {
             return Err(NOT_FINITE);
         }
@@ -98,34 +100,42 @@ impl Workspace {
     /// Fills `row` with the parameters, transformed parameters and generated quantities at a point.
     /// The random draws depend on the model's seed and on `stream`, such as a chain and an iteration.
     ///
-    /// After an error, the columns of the block that failed and of later blocks are NaN.
-    ///
-    /// # Panics
-    /// Unless `point` has the model's dimension and `row` its width.
+    /// `point` must have the model's dimension and `row` its width. After an error, the columns of
+    /// the block that failed and of later blocks are NaN.
     pub fn outputs(
         &mut self,
         point: &[f64],
         stream: [u64; 2],
         row: &mut [f64],
-    ) -> Result<(), (Rejection, Box<Diagnostic>)> {
+    ) -> Result<(), OutputError> {
         let bound = &*self.model.0;
-        assert!(
-            point.len() == bound.dimension && row.len() == self.model.width(),
-            "wrong dimension"
-        );
-        let inputs = [point, &[key(bound.seed, stream)]].concat();
+        let misfit = misfit("row", row.len(), self.model.width());
+        if let Some(diagnostic) = self.model.misfit(point).or(misfit) {
+            row.fill(f64::NAN);
+            return Err(OutputError {
+                rejection: Rejection::LENGTH,
+                diagnostic: diagnostic.into(),
+            });
+        }
+        let inputs = &mut self.inputs;
+        inputs.clear();
+        inputs.extend(point.iter().chain(&[key(bound.seed, stream)]));
         if let Plan::Compiled(tape) = bound.outputs()
             && point.iter().all(|x| x.is_finite())
-            && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), &inputs)
+            && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), inputs)
         {
             row.copy_from_slice(outputs);
             return Ok(());
         }
         let mut known = Vec::with_capacity(row.len());
-        let result = bound.row(&inputs.into_iter().map(Real::new).collect::<Vec<_>>(), &mut known);
+        let result =
+            bound.row(&inputs.iter().map(|&x| Real::new(x)).collect::<Vec<_>>(), &mut known);
         row.fill(f64::NAN);
         row.iter_mut().zip(known).for_each(|(cell, x)| *cell = x.known().unwrap_or(f64::NAN));
-        result.map_err(|stop| (stop.rejection(), Box::new(stop.diagnostic())))
+        result.map_err(|stop| OutputError {
+            rejection: stop.rejection(),
+            diagnostic: stop.diagnostic().into(),
+        })
     }
 }
 

@@ -79,10 +79,11 @@ impl Trial {
         let failure = match model.workspace().outputs(&point, [0, 0], &mut vec![0.0; model.width()])
         {
             Ok(()) => None,
-            Err((rejection, why)) if rejection.kind == RejectionKind::Fatal => {
-                return Err(Error::fatal(model.program(), &why));
+            Err(failure) if failure.rejection.kind == RejectionKind::Fatal => {
+                return Err(Error::fatal(model.program(), &failure.diagnostic));
             }
-            Err((_, mut why)) => {
+            Err(failure) => {
+                let mut why = failure.diagnostic;
                 why.notes.push(
                     "this was at a random point; a draw where it happens gets NaN".to_owned(),
                 );

@@ -116,8 +116,9 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
     };
     match workspace.log_density(point, &mut gradient) {
         Ok(log_density) => {
-            if let Err((rejection, why)) = workspace.outputs(point, [0, index], &mut values) {
-                say(&program.render(&Diagnostic { warning: true, ..survive(rejection, *why)? }));
+            if let Err(failure) = workspace.outputs(point, [0, index], &mut values) {
+                let why = survive(failure.rejection, *failure.diagnostic)?;
+                say(&program.render(&Diagnostic { warning: true, ..why }));
             }
             Ok(Answer { log_density, gradient, rejection: Value::Null, values })
         }

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use hmcc_compiler::{RejectionKind, Workspace};
+use hmcc_compiler::{OutputError, RejectionKind, Workspace};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
 use super::Run;
@@ -93,7 +93,7 @@ impl ChainSink<'_> {
 
     fn compute_outputs(&mut self, draw: &Draw) -> Result<(), Error> {
         let stream = [self.chain as u64, draw.iteration as u64];
-        if let Err((rejection, diagnostic)) =
+        if let Err(OutputError { rejection, diagnostic }) =
             self.workspace.outputs(draw.position, stream, &mut self.row)
         {
             if rejection.kind == RejectionKind::Fatal {

@@ -52,6 +52,7 @@ impl ModelTarget {
     fn reject(&mut self, rejection: Rejection, point: &[f64]) -> Result<f64, Fault> {
         let model = self.workspace.model();
         let kind = match rejection.kind {
+            RejectionKind::Length => return Err(Error::Setting(rejection.to_string()).into()),
             RejectionKind::Fatal => {
                 return Err(
                     Error::fatal(model.program(), &reason(model, point, rejection.span)).into()

@@ -45,7 +45,7 @@ pub struct Summariser {
 }
 
 impl Summariser {
-    /// A summariser that reports the quantiles at these probabilities.
+    /// A summariser that reports the quantiles at these probabilities. Outside 0 to 1 they are NaN.
     pub fn new(probabilities: &[f64]) -> Self {
         Summariser { probabilities: probabilities.to_vec(), ..Summariser::default() }
     }
@@ -78,7 +78,9 @@ impl Summariser {
             return summary;
         }
         self.ranks.sort(&all, length);
-        summary.quantiles = self.probabilities.iter().map(|&p| self.ranks.quantile(p)).collect();
+        let quantile =
+            |&p| if (0.0..=1.0).contains(&p) { self.ranks.quantile(p) } else { f64::NAN };
+        summary.quantiles = self.probabilities.iter().map(quantile).collect();
         if constant || length < FEWEST_DRAWS {
             return summary;
         }

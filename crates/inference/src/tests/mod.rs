@@ -1,5 +1,6 @@
 //! Targets with exact answers, and tolerances in standard errors.
 
+mod adapters;
 mod diagnostics;
 mod driver;
 mod invariance;

@@ -15,10 +15,7 @@ fn bind(source: &str, options: &Options) -> Result<Model, String> {
 fn outputs(source: &str, point: &[f64]) -> Result<Vec<f64>, String> {
     let model = bind(source, &Options::default())?;
     let mut row = vec![0.0; model.width()];
-    model
-        .workspace()
-        .outputs(point, [0, 0], &mut row)
-        .map_err(|(_, diagnostic)| diagnostic.message)?;
+    model.workspace().outputs(point, [0, 0], &mut row).map_err(|failure| failure.to_string())?;
     Ok(row)
 }
 
