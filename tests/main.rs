@@ -1,5 +1,6 @@
 //! End-to-end tests of the `hmcc` command.
 
+mod arrays;
 mod check;
 mod eval;
 mod examples;

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hmcc_compiler::{Diagnostic, Program};
 
@@ -35,6 +36,9 @@ pub enum Error {
     /// An option is out of its range, or names something that the model does not have.
     #[error("{0}")]
     Setting(String),
+    /// The caller's flag was raised before there was a result.
+    #[error("interrupted")]
+    Cancelled,
     /// The operating system refused to read or write a file.
     #[error("cannot {action} {}: {cause}", path.display())]
     File {
@@ -59,6 +63,11 @@ impl Error {
     /// For `map_err` on a file operation.
     pub fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::File { action, path: path.to_owned(), cause }
+    }
+
+    /// [`Error::Cancelled`], if the flag is raised.
+    pub(crate) fn unless_cancelled(cancel: &AtomicBool) -> Result<(), Self> {
+        if cancel.load(Ordering::Relaxed) { Err(Self::Cancelled) } else { Ok(()) }
     }
 
     /// An [`Error::Fatal`].

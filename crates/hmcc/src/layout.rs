@@ -78,8 +78,13 @@ impl Layout {
         self.0.iter().map(|variable| variable.coordinates).sum()
     }
 
+    /// How many output columns there are.
+    pub fn width(&self) -> usize {
+        self.0.iter().map(|variable| variable.columns).sum()
+    }
+
     /// Each variable with its columns in a whole row of outputs.
-    pub(crate) fn ranges(&self) -> impl Iterator<Item = (&Variable, Range<usize>)> {
+    pub fn ranges(&self) -> impl Iterator<Item = (&Variable, Range<usize>)> {
         self.0.iter().scan(0, |end, variable| {
             let start = std::mem::replace(end, *end + variable.columns);
             Some((variable, start..*end))
@@ -92,13 +97,30 @@ impl Layout {
     }
 }
 
-/// Some of the columns of a row.
+/// Some of the columns of a row, in ascending order.
 #[derive(Clone, Debug)]
 pub(crate) struct Columns(pub Vec<Range<usize>>);
 
 impl Columns {
     pub fn len(&self) -> usize {
         self.0.iter().map(Range::len).sum()
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().cloned().flatten()
+    }
+
+    pub fn contains(&self, column: usize) -> bool {
+        let at = self.0.partition_point(|range| range.end <= column);
+        self.0.get(at).is_some_and(|range| range.contains(&column))
+    }
+
+    pub fn lie_in(&self, others: &Self) -> bool {
+        self.indices().all(|column| others.contains(column))
+    }
+
+    pub fn ascend_below(&self, width: usize) -> bool {
+        self.0.iter().flat_map(|range| [range.start, range.end]).chain([width]).is_sorted()
     }
 
     pub fn of<'a, T>(&'a self, row: &'a [T]) -> impl Iterator<Item = &'a T> {

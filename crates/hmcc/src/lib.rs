@@ -36,7 +36,7 @@ mod sampling;
 mod summary;
 
 pub use error::Error;
-pub use folder::{Destination, Manifest, Outcome, StoredRun};
+pub use folder::{Destination, Manifest, Outcome, StoredChain, StoredDraw, StoredRun};
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use inputs::{Inputs, Source, read_data};
@@ -44,5 +44,6 @@ pub use layout::{Block, Layout, Variable};
 pub use run::{Fit, Run, RunOptions};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
 pub use summary::{
-    Check, Finding, Row, Show, Summary, Transitions, Trust, Verdict, counted, grouped, wrapped,
+    Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,
+    counted, grouped, wrapped,
 };

@@ -29,11 +29,13 @@ impl Bound {
         let (dimension, variables) = run_and_validate(&mut tracer, &typed.transformed_data)
             .and_then(|()| lay_out(&mut tracer, typed))
             .map_err(|stop| program.error(vec![stop.diagnostic()]))?;
+        let depends_on_seed = tracer.next_stream().1 > 1;
         let constants = std::mem::take(tracer.variables());
         Ok(Self {
             context,
             engine,
             seed,
+            depends_on_seed,
             constants,
             dimension,
             variables,

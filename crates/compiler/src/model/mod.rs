@@ -58,6 +58,7 @@ struct Bound {
     context: Context,
     engine: Engine,
     seed: u64,
+    depends_on_seed: bool,
     /// The blocks' variables after `transformed data`.
     constants: Vec<Value>,
     dimension: usize,
@@ -105,6 +106,11 @@ impl Model {
     /// The output variable of this name.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.variables().iter().find(|variable| variable.name == name)
+    }
+
+    /// Whether `transformed data` makes random draws, so that another seed gives another model.
+    pub fn depends_on_seed(&self) -> bool {
+        self.0.depends_on_seed
     }
 
     /// How many output columns there are.

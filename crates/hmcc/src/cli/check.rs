@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Status;
 use super::model::{CompilerArgs, ModelArgs, lacks_data, located};
 use super::output::{Output, number, say};
-use super::report::described;
+use super::verdict::described;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,9 +6,10 @@ mod eval;
 mod model;
 mod output;
 mod progress;
-mod report;
 mod run;
+mod signals;
 mod summary;
+mod verdict;
 
 use std::ffi::OsString;
 
@@ -71,6 +72,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
             return if message.use_stderr() { Status::Usage } else { Status::Done } as u8;
         }
     };
+    signals::survive_size_limit();
     let output = Output { json: cli.json };
     let result = match cli.command {
         Command::Run(args) => run::run(*args, output),
@@ -85,6 +87,7 @@ fn fail(error: &anyhow::Error, output: Output) -> Status {
     let (lead, status) = match error.downcast_ref() {
         Some(hmcc::Error::Model(_)) => ("", Status::Fault),
         Some(hmcc::Error::Setting(_)) => ("error: ", Status::Usage),
+        Some(hmcc::Error::Cancelled) => ("", Status::Interrupted),
         _ => ("error: ", Status::Fault),
     };
     let message = format!("{lead}{error:#}");

@@ -1,20 +1,18 @@
 //! `hmcc run`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use hmcc::compiler::Data;
 use hmcc::inference::{Init, MetricChoice, Settings};
 use hmcc::{Destination, Error, Fit, Manifest, Run, RunOptions, StoredRun, counted, read_data};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::model::{CompilerArgs, ModelArgs};
 use super::output::{Output, say};
 use super::progress::Bars;
-use super::{Status, cores, report};
+use super::signals::Signals;
+use super::{Status, cores, verdict};
 
 fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
@@ -141,6 +139,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let init: Vec<Data> =
         args.sampling.init_files().map(|path| read_data(path)).collect::<Result<_, _>>()?;
     let destination = match args.output {
+        None if args.sampling.chain.is_some() => Destination::Beside("hmcc-runs".into()),
         None => Destination::Under("hmcc-runs".into()),
         Some(folder) if args.force => Destination::Replace(folder),
         Some(folder) => Destination::Folder(folder),
@@ -182,7 +181,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         other => other.into(),
     })?;
     if fit.stored.finished() {
-        report::print(&fit.stored, &fit.summary()?, args.no_fail, output)
+        verdict::print(&fit.stored, &fit.summary()?, args.no_fail, output)
     } else {
         interrupted(&fit, output)
     }
@@ -198,36 +197,6 @@ fn interrupted(fit: &Fit, output: Output) -> Result<Status> {
             counted(draws, "draw")
         ),
     });
-    output.result(String::new, || report::run_json(&fit.stored))?;
+    output.result(String::new, || verdict::run_json(&fit.stored))?;
     Ok(Status::Interrupted)
-}
-
-/// Ctrl-C and SIGTERM, which end the process at once except while there are draws to save.
-struct Signals {
-    immediate: Arc<AtomicBool>,
-    raised: Arc<AtomicBool>,
-}
-
-impl Signals {
-    fn register() -> std::io::Result<Self> {
-        let signals = Self { immediate: Arc::new(true.into()), raised: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
-            let status = Status::Interrupted as i32;
-            signal_hook::flag::register_conditional_shutdown(
-                signal,
-                status,
-                signals.immediate.clone(),
-            )?;
-            signal_hook::flag::register(signal, signals.raised.clone())?;
-        }
-        Ok(signals)
-    }
-
-    /// Does `work`, during which a signal only raises the flag that it is given.
-    fn deferred<T>(&self, work: impl FnOnce(&AtomicBool) -> T) -> T {
-        self.immediate.store(false, Ordering::SeqCst);
-        let result = work(&self.raised);
-        self.immediate.store(true, Ordering::SeqCst);
-        result
-    }
 }

@@ -6,14 +6,14 @@ use anyhow::Result;
 use hmcc::{Show, StoredRun};
 
 use super::output::Output;
-use super::{Status, cores, report};
+use super::{Status, cores, verdict};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Args {
-    /// A run folder
-    #[arg(help_heading = None)]
-    run: PathBuf,
+    /// A run folder, or the folders of a job array
+    #[arg(required = true, value_name = "RUN", help_heading = None)]
+    runs: Vec<PathBuf>,
     /// Print every element of these variables [default: as much as fits a screen]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     show: Vec<String>,
@@ -31,6 +31,6 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         names if names.is_empty() => Show::Screenful,
         names => Show::Named(names),
     };
-    let stored = StoredRun::open(&args.run)?;
-    report::print(&stored, &stored.summary(&show, cores())?, args.no_fail, output)
+    let stored = StoredRun::open_all(&args.runs)?;
+    verdict::print(&stored, &stored.summary(&show, cores())?, args.no_fail, output)
 }

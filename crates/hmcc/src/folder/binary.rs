@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hmcc_inference::{Draw, Statistics};
 
-use super::damaged;
+use super::{StoredDraw, damaged};
 use crate::Error;
 
 const MAGIC: &[u8; 8] = b"hmccdraw";
@@ -23,32 +23,57 @@ pub(super) fn push_record(bytes: &mut Vec<u8>, draw: &Draw) {
     }
 }
 
-/// Calls `visit` with the iteration, the statistics and the coordinates of each whole record.
-///
-/// Later versions may put further numbers before the coordinates; those are skipped.
-pub(super) fn read(
-    path: &Path,
+/// Reads whole records. Later versions may put further numbers before the coordinates; those are
+/// skipped.
+pub(super) struct Reader {
+    path: PathBuf,
+    file: BufReader<File>,
     dimension: usize,
-    mut visit: impl FnMut(u64, &[f64], &[f64]) -> Result<(), Error>,
-) -> Result<(), Error> {
-    const MOST_EXTRA: usize = 1000;
-    let mut file = BufReader::new(File::open(path).map_err(Error::file("read", path))?);
-    let mut fill = |bytes: &mut [u8]| match file.read_exact(bytes) {
-        Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => Ok(false),
-        other => other.map(|()| true).map_err(Error::file("read", path)),
-    };
-    let (mut magic, mut width) = ([0; 8], [0; 8]);
-    if !(fill(&mut magic)? && fill(&mut width)?) {
-        return Ok(());
+    /// Empty if the file ends within its header.
+    record: Vec<[u8; 8]>,
+}
+
+impl Reader {
+    pub fn open(path: &Path, dimension: usize) -> Result<Self, Error> {
+        const MOST_EXTRA: usize = 1000;
+        let file = BufReader::new(File::open(path).map_err(Error::file("read", path))?);
+        let mut reader = Self { path: path.to_owned(), file, dimension, record: vec![[0; 8]; 2] };
+        if !reader.fill()? {
+            reader.record.clear();
+            return Ok(reader);
+        }
+        let width = usize::try_from(u64::from_le_bytes(reader.record[1])).unwrap_or(0);
+        let least = LEAD + dimension;
+        if reader.record[0] != *MAGIC || !(least..least + MOST_EXTRA).contains(&width) {
+            return Err(damaged(path, "it does not hold draws of this model"));
+        }
+        // No memory is taken for a record that the file is too short to hold.
+        let bytes = reader.file.get_ref().metadata().map_err(Error::file("read", path))?.len();
+        reader.record = vec![[0; 8]; if bytes / 8 < width as u64 { 0 } else { width }];
+        Ok(reader)
     }
-    let width = usize::try_from(u64::from_le_bytes(width)).unwrap_or(0);
-    if magic != *MAGIC || !(LEAD + dimension..LEAD + dimension + MOST_EXTRA).contains(&width) {
-        return Err(damaged(path, "it does not hold draws of this model"));
+
+    fn fill(&mut self) -> Result<bool, Error> {
+        match self.file.read_exact(self.record.as_flattened_mut()) {
+            Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => Ok(false),
+            read => read.map(|()| !self.record.is_empty()).map_err(Error::file("read", &self.path)),
+        }
     }
-    let mut record = vec![[0; 8]; width];
-    while fill(record.as_flattened_mut())? {
-        let numbers: Vec<f64> = record.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        visit(numbers[0] as u64, &numbers[1..LEAD], &numbers[width - dimension..])?;
+
+    fn draw(&self) -> StoredDraw {
+        let (record, number) = (&self.record, |bytes: &[u8; 8]| f64::from_le_bytes(*bytes));
+        StoredDraw {
+            iteration: number(&record[0]) as usize,
+            statistics: std::array::from_fn(|at| number(&record[1 + at])),
+            position: record[record.len() - self.dimension..].iter().map(number).collect(),
+        }
     }
-    Ok(())
+}
+
+impl Iterator for Reader {
+    type Item = Result<StoredDraw, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.fill().map(|is_whole| is_whole.then(|| self.draw())).transpose()
+    }
 }

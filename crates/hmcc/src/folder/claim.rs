@@ -16,6 +16,9 @@ pub enum Destination {
     /// A new folder inside this one, named after the model and numbered. A parent that has to be
     /// made is given a `.gitignore`, since runs hold data.
     Under(PathBuf),
+    /// As [`Under`](Self::Under), for one job of an array: `MODEL-seed-S/chain-K`, so that the jobs
+    /// lie side by side.
+    Beside(PathBuf),
     /// This folder, which must not hold a run.
     Folder(PathBuf),
     /// This folder, in place of any run that it holds.
@@ -37,6 +40,7 @@ impl Claim {
     pub fn new(destination: &Destination, manifest: &Manifest) -> Result<Self, Error> {
         let (folder, made) = match destination {
             Destination::Under(parent) => (numbered(parent, &manifest.stem())?, true),
+            Destination::Beside(parent) => (job(parent, manifest)?, true),
             Destination::Folder(folder) | Destination::Replace(folder) => {
                 (folder.clone(), ensure(folder)?)
             }
@@ -100,11 +104,40 @@ fn ensure(folder: &Path) -> Result<bool, Error> {
     Ok(missing)
 }
 
-/// Makes `parent/stem-N`, with N above any that is there. Only one process can make each.
-fn numbered(parent: &Path, stem: &str) -> Result<PathBuf, Error> {
+fn ensure_ignored(parent: &Path) -> Result<(), Error> {
     if ensure(parent)? {
         write(&parent.join(".gitignore"), "# Runs hold the data that they used.\n*\n")?;
     }
+    Ok(())
+}
+
+/// Makes a folder, and says whether it is new. Only one process can make each.
+fn make(folder: &Path) -> Result<bool, Error> {
+    match fs::create_dir(folder) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(false),
+        made => made.map(|()| true).map_err(Error::file("create the folder", folder)),
+    }
+}
+
+/// Makes `parent/stem-seed-S/chain-K`. An array that is run again goes to `stem-seed-S-2`.
+fn job(parent: &Path, manifest: &Manifest) -> Result<PathBuf, Error> {
+    ensure_ignored(parent)?;
+    let name = format!("{}-seed-{}", manifest.stem(), manifest.settings.seed);
+    let (mut array, mut attempt) = (parent.join(&name), 1);
+    loop {
+        ensure(&array)?;
+        let folder = array.join(format!("chain-{}", manifest.settings.first_chain));
+        if make(&folder)? {
+            return Ok(folder);
+        }
+        attempt += 1;
+        array = parent.join(format!("{name}-{attempt}"));
+    }
+}
+
+/// Makes `parent/stem-N`, with N above any that is there.
+fn numbered(parent: &Path, stem: &str) -> Result<PathBuf, Error> {
+    ensure_ignored(parent)?;
     let number = |entry: fs::DirEntry| {
         entry.file_name().to_str()?.strip_prefix(stem)?.strip_prefix('-')?.parse::<u32>().ok()
     };
@@ -113,10 +146,8 @@ fn numbered(parent: &Path, stem: &str) -> Result<PathBuf, Error> {
     loop {
         last += 1;
         let folder = parent.join(format!("{stem}-{last}"));
-        match fs::create_dir(&folder) {
-            Ok(()) => return Ok(folder),
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
-            Err(cause) => return Err(Error::file("create the folder", &folder)(cause)),
+        if make(&folder)? {
+            return Ok(folder);
         }
     }
 }

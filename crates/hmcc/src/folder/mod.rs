@@ -1,9 +1,12 @@
 //! The run folder. `docs/run-folder.md` defines its format, which must stay readable.
 
 mod binary;
+mod chain;
 mod claim;
 mod cmdstan;
+mod columns;
 mod csv;
+mod join;
 mod manifest;
 mod stored;
 mod writer;
@@ -17,6 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Inputs};
+pub use chain::{StoredChain, StoredDraw};
 pub(crate) use claim::Claim;
 pub use claim::Destination;
 pub use manifest::{Manifest, Outcome};
@@ -46,13 +50,18 @@ fn config_file(manifest: &Manifest) -> String {
     format!("chain-{}_config.json", manifest.settings.first_chain)
 }
 
+/// The files that say what is sampled, with the sources first.
+fn input_files(manifest: &Manifest) -> Vec<String> {
+    (0..manifest.sources.len()).map(source_file).chain([DATA.to_owned()]).collect()
+}
+
 /// Every file that a run may write, with the manifest last. No name is taken from a file's text,
 /// so that none can point outside the folder.
 fn files(manifest: &Manifest) -> Vec<String> {
-    let sources = (0..manifest.sources.len()).map(source_file);
+    let inputs = input_files(manifest).into_iter();
     let chains = manifest.chains().flat_map(|chain| [csv_file(chain), binary_file(chain)]);
-    let fixed = [DATA, ADAPTATION, OUTCOME, PARTIAL, MANIFEST].map(String::from);
-    sources.chain(chains).chain([config_file(manifest)]).chain(fixed).collect()
+    let fixed = [ADAPTATION, OUTCOME, PARTIAL, MANIFEST].map(String::from);
+    inputs.chain(chains).chain([config_file(manifest)]).chain(fixed).collect()
 }
 
 /// Writes what a run starts from. The manifest comes first, since it marks the rest as hmcc's.

@@ -11,7 +11,7 @@ use hmcc_inference::{Progress, Purpose, Settings, stream};
 
 use crate::folder::{self, Claim};
 use crate::sampling::{self, Sampled};
-use crate::summary::{ChainDraws, Selection};
+use crate::summary::{ChainDraws, Draws, Selection, SummaryOptions};
 use crate::{Destination, Error, Inputs, Layout, Manifest, Outcome, Show, StoredRun, Summary};
 use sink::{ChainSink, Shared};
 
@@ -61,8 +61,8 @@ pub struct Fit {
     /// The run's folder and description.
     pub stored: StoredRun,
     selection: Selection,
-    names: Vec<String>,
-    chains: Vec<ChainDraws>,
+    draws: Draws,
+    kept: usize,
 }
 
 impl<'a> Run<'a> {
@@ -127,33 +127,25 @@ impl<'a> Run<'a> {
             folder::write_outcome(self.folder(), &outcome)?;
         }
         let names = selection.watched.of(&columns).cloned().collect();
-        let stored = StoredRun {
-            folder: self.folder().to_owned(),
-            manifest: self.manifest,
-            outcome: Some(outcome),
-        };
-        Ok(Fit { stored, selection, names, chains })
+        let kept = chains.iter().map(ChainDraws::len).sum();
+        let stored = StoredRun::new(self.folder(), self.manifest.clone(), Some(outcome));
+        let draws = Draws::new(names, chains, stored.finished());
+        Ok(Fit { stored, selection, draws, kept })
     }
 }
 
 impl Fit {
     /// How many draws after warmup were kept, over all chains.
     pub fn draws(&self) -> usize {
-        self.chains.iter().map(ChainDraws::len).sum()
+        self.kept
     }
 
     /// The summary that [`StoredRun::summary`] gives by default, without reading the folder.
     pub fn summary(&self) -> Result<Summary, Error> {
-        let StoredRun { manifest, outcome, .. } = &self.stored;
-        let threads = manifest.settings.threads;
-        Summary::new(
-            manifest,
-            outcome.as_ref(),
-            &self.selection,
-            &self.names,
-            &self.chains,
-            threads,
-        )
+        let threads = self.stored.manifest.settings.threads;
+        let options = SummaryOptions { threads, ..SummaryOptions::default() };
+        let (origin, cancel) = (self.stored.origin(), AtomicBool::new(false));
+        Summary::new(origin, &self.selection, &self.draws, &options, &cancel)
     }
 }
 

@@ -43,7 +43,7 @@ impl<'a> Shared<'a> {
             workspace: model.workspace(),
             row: vec![0.0; model.width()],
             writer: ChainWriter::new(self.run.folder(), manifest, chain, &names),
-            draws: ChainDraws::new(manifest, self.selection, chain),
+            draws: ChainDraws::new(manifest, &self.selection.watched, chain),
             failures: Tally::default(),
         };
         manifest.chains().map(sink).collect()

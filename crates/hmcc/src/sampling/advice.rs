@@ -67,15 +67,17 @@ fn disagreement(evidence: &Evidence) -> Result<Vec<String>, Error> {
     let (mut modes, mut drifting) = (None, Vec::new());
     for row in rows.into_iter().take(EXAMINED) {
         let each: Vec<_> =
-            evidence.draws(row)?.iter().map(|draws| summariser.summarise(&[draws])).collect();
+            evidence.draws.of(row)?.iter().map(|draws| summariser.summarise(&[draws])).collect();
         let steady = each.iter().filter(|chain| chain.rhat < STEADY).count();
         if 2 * steady > each.len() {
             let ranges = each
                 .iter()
-                .zip(&evidence.chains)
-                .map(|(one, draws)| (&one.quantiles[..], draws.chain));
+                .zip(evidence.draws.chains())
+                .map(|(one, chain)| (&one.quantiles[..], chain));
             modes = modes.or_else(|| separate_modes(&row.name, ranges.collect()));
-        } else if row.statistics.ess_bulk < 5.0 * each.len() as f64 && evidence.length >= 100 {
+        } else if row.statistics.ess_bulk < 5.0 * each.len() as f64
+            && evidence.draws.length() >= 100
+        {
             drifting.push(row);
         }
     }
@@ -137,11 +139,11 @@ fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
 
 /// Names the parameter that moves most with the energy, which is the one that the momenta cannot shift.
 fn energy(evidence: &Evidence) -> Result<Option<String>, Error> {
-    let energies = evidence.statistic("energy__")?.concat();
+    let energies = evidence.draws.statistic("energy__")?.concat();
     let mean = energies.iter().sum::<f64>() / energies.len() as f64;
     let mut closest = (0.0, None);
     for row in parameters(evidence) {
-        let (draws, median) = (evidence.draws(row)?.concat(), row.statistics.quantiles[1]);
+        let (draws, median) = (evidence.draws.of(row)?.concat(), row.statistics.quantiles[1]);
         let tie = draws
             .iter()
             .zip(&energies)

@@ -38,6 +38,14 @@ impl Incident {
             None => self.reason.clone(),
         }
     }
+
+    /// Adds its count to the incident of the same kind and place, or else joins the list.
+    pub(crate) fn add_to(&self, all: &mut Vec<Self>) {
+        match all.iter_mut().find(|one| one.kind == self.kind && one.place == self.place) {
+            Some(one) => one.count = one.count.saturating_add(self.count),
+            None => all.push(self.clone()),
+        }
+    }
 }
 
 /// Why the model rejected a point, at `span` if that is known.

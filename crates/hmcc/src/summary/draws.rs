@@ -1,104 +1,95 @@
-//! The watched columns of one chain, which arrive by rows and leave by columns.
-
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::Mutex;
+//! The draws of some columns, in chains of one length.
 
 use hmcc_inference::Statistics;
 
-use super::Selection;
-use crate::{Error, Manifest};
+use super::{ChainDraws, Row};
+use crate::Error;
 
-/// How many numbers all the chains of a run hold in memory: 64 MiB.
-const IN_MEMORY: usize = 8 << 20;
-
-/// The sampler's statistics, then the watched columns. Rows fill a block that is stored by
-/// columns, and full blocks go to a nameless temporary file, so memory stays bounded.
+/// The sampler's statistics and some output columns, for every chain. Memory stays bounded, since
+/// what does not fit waits in a temporary file.
 #[derive(Debug)]
-pub(crate) struct ChainDraws {
-    /// The chain's number.
-    pub chain: usize,
-    width: usize,
-    block_rows: usize,
-    block: Vec<[u8; 8]>,
-    rows: usize,
-    spilled_rows: usize,
-    spilled: Option<Mutex<File>>,
+pub struct Draws {
+    names: Vec<String>,
+    chains: Vec<ChainDraws>,
+    length: usize,
+    left_out: usize,
 }
 
-impl ChainDraws {
-    pub fn new(manifest: &Manifest, selection: &Selection, chain: usize) -> Self {
-        let width = Statistics::NAMES.len() + selection.watched.len();
-        let rows = (IN_MEMORY / manifest.settings.chains / width).min(manifest.kept_draws());
-        // An odd stride keeps the cells of a row out of one another's cache sets.
-        Self::with_block(chain, width, rows | 1)
+impl Draws {
+    /// Chains that `finished` all count, and are cut to the shortest.
+    pub(crate) fn new(names: Vec<String>, mut chains: Vec<ChainDraws>, finished: bool) -> Self {
+        let lengths: Vec<usize> = chains.iter().map(ChainDraws::len).collect();
+        let all: usize = lengths.iter().sum();
+        let length =
+            if finished { lengths.into_iter().min().unwrap_or(0) } else { common_length(lengths) };
+        chains.retain(|chain| length > 0 && chain.len() >= length);
+        Self { names, left_out: all - chains.len() * length, chains, length }
     }
 
-    fn with_block(chain: usize, width: usize, block_rows: usize) -> Self {
-        let block = vec![[0; 8]; width * block_rows];
-        Self { chain, width, block_rows, block, rows: 0, spilled_rows: 0, spilled: None }
+    /// The output columns, as CSV files spell them.
+    pub fn names(&self) -> &[String] {
+        &self.names
     }
 
-    pub fn len(&self) -> usize {
-        self.rows
+    /// The numbers of the chains: all of them, if the run finished.
+    pub fn chains(&self) -> Vec<usize> {
+        self.chains.iter().map(|draws| draws.chain).collect()
     }
 
-    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = &'a f64>) -> Result<(), Error> {
-        if self.rows - self.spilled_rows == self.block_rows {
-            self.spill().map_err(temporary)?;
+    /// How many draws each chain has.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// How many stored draws were left out to give the chains one length.
+    pub fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    /// Each chain's draws of the column that has this place among the [`names`](Self::names).
+    pub fn column(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {
+        if index >= self.names.len() {
+            return Err(Error::Setting(format!("the draws have no column {index}")));
         }
-        let mut at = self.rows - self.spilled_rows;
-        row.into_iter().for_each(|x| {
-            self.block[at] = x.to_ne_bytes();
-            at += self.block_rows;
-        });
-        self.rows += 1;
-        Ok(())
+        self.stored(Statistics::NAMES.len() + index)
     }
 
-    fn spill(&mut self) -> io::Result<()> {
-        let file = match &mut self.spilled {
-            Some(file) => file,
-            none => none.insert(Mutex::new(tempfile::tempfile()?)),
+    /// Each chain's values of one of [`Statistics::NAMES`].
+    pub fn statistic(&self, name: &str) -> Result<Vec<Vec<f64>>, Error> {
+        let index = Statistics::NAMES.iter().position(|one| *one == name);
+        self.stored(index.ok_or_else(|| Error::Setting(format!("`{name}` is no statistic")))?)
+    }
+
+    /// Each chain's draws for a row of the summary that was made of these draws.
+    pub fn of(&self, row: &Row) -> Result<Vec<Vec<f64>>, Error> {
+        row.column.map_or_else(|| self.statistic("lp__"), |index| self.column(index))
+    }
+
+    fn stored(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {
+        let cut = |mut draws: Vec<f64>| {
+            draws.truncate(self.length);
+            draws
         };
-        let file = file.get_mut().expect("nothing panics with this lock");
-        file.seek(SeekFrom::End(0))?;
-        file.write_all(self.block.as_flattened())?;
-        self.spilled_rows = self.rows;
-        Ok(())
-    }
-
-    /// Every draw of one column.
-    pub fn column(&self, index: usize) -> Result<Vec<f64>, Error> {
-        let mut cells = vec![[0; 8]; self.spilled_rows];
-        if let Some(file) = &self.spilled {
-            let mut file = file.lock().expect("nothing panics with this lock");
-            for (block, part) in cells.chunks_mut(self.block_rows).enumerate() {
-                let start = 8 * ((block * self.width + index) * self.block_rows) as u64;
-                file.seek(SeekFrom::Start(start)).map_err(temporary)?;
-                file.read_exact(part.as_flattened_mut()).map_err(temporary)?;
-            }
-        }
-        let recent = &self.block[index * self.block_rows..][..self.rows - self.spilled_rows];
-        Ok(cells.iter().chain(recent).map(|&cell| f64::from_ne_bytes(cell)).collect())
+        self.chains.iter().map(|chain| chain.column(index).map(cut)).collect()
     }
 }
 
-fn temporary(cause: io::Error) -> Error {
-    Error::file("use a temporary file in", &std::env::temp_dir())(cause)
+/// The chains of an unfinished run differ in length. This is the length that keeps the most draws
+/// when longer chains are cut to it and shorter ones are left out.
+fn common_length(mut lengths: Vec<usize>) -> usize {
+    lengths.sort_unstable_by(|a, b| b.cmp(a));
+    let best = lengths.into_iter().zip(1..).max_by_key(|&(length, chains)| length * chains);
+    best.map_or(0, |(length, _)| length)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::common_length;
+
     #[test]
-    fn columns_are_the_same_whatever_was_spilled() {
-        for block_rows in [1, 3, 5, 10, 11] {
-            let mut draws = super::ChainDraws::with_block(1, 2, block_rows);
-            for row in (0..10).map(f64::from) {
-                draws.push(&[row, 100.0 + row]).unwrap();
-                assert_eq!(draws.column(0).unwrap().last(), Some(&row));
-            }
-            assert_eq!(draws.column(1).unwrap(), (100..110).map(f64::from).collect::<Vec<_>>());
-        }
+    fn an_unfinished_run_keeps_the_most_draws_that_it_can() {
+        assert_eq!(common_length(vec![1000, 1000, 5, 0]), 1000);
+        assert_eq!(common_length(vec![1000, 1000, 700, 650]), 650);
+        assert_eq!(common_length(vec![0, 0]), 0);
     }
 }

@@ -3,6 +3,7 @@
 mod draws;
 mod evidence;
 mod selection;
+mod spill;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -10,15 +11,17 @@ mod verdict;
 mod words;
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 
 use hmcc_inference::diagnostics::e_bfmi;
 
-use crate::{Error, IncidentKind, Layout, Manifest, Outcome, sampling};
-pub(crate) use draws::ChainDraws;
+use crate::{Error, IncidentKind, Layout, Outcome, StoredRun, sampling};
+pub use draws::Draws;
 pub(crate) use evidence::Evidence;
 pub use evidence::Row;
 pub(crate) use selection::Selection;
 pub use selection::Show;
+pub(crate) use spill::ChainDraws;
 pub use verdict::{Check, Finding, Trust, Verdict};
 pub(crate) use words::{chains, listed};
 pub use words::{counted, grouped, wrapped};
@@ -55,37 +58,96 @@ pub struct Transitions {
     pub e_bfmi: Vec<f64>,
 }
 
+/// What a caller may choose about a summary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SummaryOptions {
+    /// Which columns it prints.
+    pub show: Show,
+    /// The probabilities of the quantiles that it prints.
+    pub quantiles: Vec<f64>,
+    /// The most threads to use.
+    pub threads: usize,
+}
+
+impl Default for SummaryOptions {
+    fn default() -> Self {
+        Self { show: Show::default(), quantiles: evidence::PROBABILITIES.to_vec(), threads: 1 }
+    }
+}
+
+/// What is known of a run, apart from its draws.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub layout: &'a Layout,
+    pub outcome: Option<&'a Outcome>,
+    pub finished: bool,
+    pub max_depth: u32,
+}
+
+impl StoredRun {
+    /// Summarises the draws, with the usual quantiles.
+    pub fn summary(&self, show: &Show, threads: usize) -> Result<Summary, Error> {
+        let options = SummaryOptions { show: show.clone(), threads, ..SummaryOptions::default() };
+        Ok(self.summarise(&options, &AtomicBool::new(false))?.0)
+    }
+
+    /// Summarises the draws, and also returns those of the summary's rows.
+    pub fn summarise(
+        &self,
+        options: &SummaryOptions,
+        cancel: &AtomicBool,
+    ) -> Result<(Summary, Draws), Error> {
+        let selection = Selection::new(&self.manifest.variables, &options.show)?;
+        let draws = self.draws(&selection.watched.0, options.threads, cancel)?;
+        Ok((Summary::new(self.origin(), &selection, &draws, options, cancel)?, draws))
+    }
+
+    pub(crate) fn origin(&self) -> Origin<'_> {
+        Origin {
+            layout: &self.manifest.variables,
+            outcome: self.outcome.as_ref(),
+            finished: self.finished(),
+            max_depth: self.manifest.settings.max_depth,
+        }
+    }
+}
+
 impl Summary {
+    /// `draws` are those of the selection's watched columns.
     pub(crate) fn new(
-        manifest: &Manifest,
-        outcome: Option<&Outcome>,
+        origin: Origin,
         selection: &Selection,
-        names: &[String],
-        chains: &[ChainDraws],
-        threads: usize,
+        draws: &Draws,
+        options: &SummaryOptions,
+        cancel: &AtomicBool,
     ) -> Result<Self, Error> {
-        let layout = manifest.variables.clone();
-        let evidence = Evidence::new(&layout, selection, names, chains, threads)?;
-        let transitions = Transitions::new(manifest, outcome, &evidence)?;
-        let chains: Vec<usize> = evidence.chains.iter().map(|draws| draws.chain).collect();
+        let Origin { layout, outcome, finished, .. } = origin;
+        let evidence = Evidence::new(layout, selection, draws, options, cancel)?;
+        let transitions = Transitions::new(origin, draws)?;
+        let chains = draws.chains();
         let mut verdict = Verdict::new(&verdict::Facts {
             rows: &evidence.rows,
             chains: &chains,
-            draws: evidence.length,
+            draws: draws.length(),
             transitions: &transitions,
             incidents: outcome.map_or(&[], |outcome| &outcome.incidents),
-            finished: outcome.is_some_and(|outcome| outcome.finished),
+            finished,
             independent: layout.dimension() == 0,
         });
+        let mut notes = outcome.map(notes).unwrap_or_default();
+        if finished && draws.left_out() > 0 {
+            let length = counted(draws.length(), "draw");
+            notes.push(format!("The chains differ in length, and are cut to {length} each."));
+        }
         verdict.advice = sampling::advise(&evidence, &verdict.findings, outcome)?;
         Ok(Self {
             chains,
-            draws: evidence.length,
+            draws: draws.length(),
             rows: evidence.rows,
             transitions,
-            notes: outcome.map(notes).unwrap_or_default(),
+            notes,
             verdict,
-            layout,
+            layout: layout.clone(),
             selection: selection.clone(),
         })
     }
@@ -98,15 +160,10 @@ impl Summary {
 
 impl Transitions {
     /// The run's own counts cover what thinning dropped. Without them, the kept draws are counted.
-    fn new(
-        manifest: &Manifest,
-        outcome: Option<&Outcome>,
-        evidence: &Evidence,
-    ) -> Result<Self, Error> {
-        let e_bfmi =
-            evidence.statistic("energy__")?.iter().map(|energies| e_bfmi(energies)).collect();
+    fn new(origin: Origin, draws: &Draws) -> Result<Self, Error> {
+        let e_bfmi = draws.statistic("energy__")?.iter().map(|energies| e_bfmi(energies)).collect();
         let mut all = Self { e_bfmi, ..Self::default() };
-        if let Some(outcome) = outcome {
+        if let Some(outcome) = origin.outcome {
             for chain in &outcome.chains {
                 all.count = all.count.saturating_add(chain.draws);
                 all.divergent = all.divergent.saturating_add(chain.divergences);
@@ -114,11 +171,11 @@ impl Transitions {
             }
         } else {
             let at_least = |name, least: f64| -> Result<usize, Error> {
-                Ok(evidence.statistic(name)?.iter().flatten().filter(|&&x| x >= least).count())
+                Ok(draws.statistic(name)?.iter().flatten().filter(|&&x| x >= least).count())
             };
-            all.count = evidence.chains.len() * evidence.length;
+            all.count = draws.chains().len() * draws.length();
             all.divergent = at_least("divergent__", 1.0)?;
-            all.depth_limited = at_least("treedepth__", manifest.settings.max_depth.into())?;
+            all.depth_limited = at_least("treedepth__", origin.max_depth.into())?;
         }
         Ok(all)
     }

@@ -29,7 +29,8 @@ fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
         printed: true,
         statistics,
         fixed: false,
-        column: 0,
+        quantiles: Vec::new(),
+        column: None,
     };
     let incident =
         Incident { kind: IncidentKind::SolverFailure, count, place: None, reason: String::new() };

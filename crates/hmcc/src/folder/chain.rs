@@ -1,0 +1,98 @@
+//! Reading one chain of a stored run.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hmcc_inference::{Adaptation, Statistics};
+
+use super::stored::Part;
+use super::{ADAPTATION, binary, binary_file, damaged, read_json};
+use crate::Error;
+
+/// One chain of a [`StoredRun`](super::StoredRun).
+#[derive(Clone, Debug)]
+pub struct StoredChain {
+    /// Its number, which no other chain of the run has. It is the one in its files' names, unless
+    /// folders with different seeds repeat those.
+    pub number: usize,
+    /// Its number in its own folder, which keys its random streams.
+    pub(super) own: usize,
+    pub(super) part: Arc<Part>,
+}
+
+/// A kept draw after warmup.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredDraw {
+    /// The transition's index, from 0 at the start of warmup.
+    pub iteration: usize,
+    /// The values of [`Statistics::NAMES`].
+    pub statistics: [f64; Statistics::NAMES.len()],
+    /// The unconstrained coordinates of the parameters as they are declared.
+    pub position: Vec<f64>,
+}
+
+impl StoredChain {
+    pub(super) fn new(part: &Arc<Part>, own: usize) -> Self {
+        Self { number: own, own, part: part.clone() }
+    }
+
+    /// The folder that holds its files.
+    pub fn folder(&self) -> &Path {
+        &self.part.folder
+    }
+
+    /// The seed of its random streams.
+    pub fn seed(&self) -> u64 {
+        self.part.manifest.settings.seed
+    }
+
+    /// What its warmup settled on, if that ended.
+    pub fn adaptation(&self) -> Result<Option<Adaptation>, Error> {
+        let path = self.folder().join(ADAPTATION);
+        path.exists().then(|| read_json(&path)).transpose()
+    }
+
+    /// Streams its kept draws. In a run that finished, missing draws are an error.
+    pub fn draws(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<StoredDraw, Error>> + Send + use<>, Error> {
+        let dimension = self.part.manifest.variables.dimension();
+        let (chain, path) = (self.clone(), self.path(binary_file));
+        let mut reader =
+            self.expects(&path).then(|| binary::Reader::open(&path, dimension)).transpose()?;
+        let mut count = 0;
+        Ok(std::iter::from_fn(move || {
+            let next = reader.as_mut()?.next();
+            if let Some(Ok(_)) = next {
+                count += 1;
+                return next;
+            }
+            reader = None;
+            next.or_else(|| chain.require_all(&path, count).err().map(Err))
+        }))
+    }
+
+    pub(super) fn path(&self, file: fn(usize) -> String) -> PathBuf {
+        self.folder().join(file(self.own))
+    }
+
+    fn finished(&self) -> bool {
+        self.part.outcome.as_ref().is_some_and(|outcome| outcome.finished)
+    }
+
+    /// Whether a file is there or should be. Only a run that did not finish may lack one.
+    pub(super) fn expects(&self, path: &Path) -> bool {
+        self.finished() || path.exists()
+    }
+
+    /// Refuses a file of a finished run that had only `found` draws.
+    pub(super) fn require_all(&self, path: &Path, found: usize) -> Result<(), Error> {
+        let expected = self.part.manifest.kept_draws();
+        if self.finished() && found != expected {
+            let cure = if found < expected { "; `hmcc resume` restores them" } else { "" };
+            let why = format!("it has {found} draws, and the run wrote {expected}{cure}");
+            return Err(damaged(path, why));
+        }
+        Ok(())
+    }
+}
