@@ -16,7 +16,7 @@ pub(crate) struct Chain<'a> {
     pub report: ChainReport,
     /// Where the first few trajectories diverged after warmup, in the target's coordinates.
     pub brinks: Vec<Vec<f64>>,
-    sink: &'a mut dyn Sink,
+    pub sink: &'a mut dyn Sink,
 }
 
 impl<'a> Chain<'a> {
@@ -74,12 +74,11 @@ impl<'a> Chain<'a> {
         Ok(transition)
     }
 
-    /// Makes every transition after warmup.
+    /// Makes every transition after warmup that is still to be made.
     pub fn sample(&mut self, adaptation: &Adaptation) -> Result<(), Halt> {
         self.density.target.warmup_ended();
-        self.sink.adapted(adaptation)?;
         let Settings { max_depth, draws, .. } = *self.settings;
-        for draw in 0..draws {
+        for draw in self.report.draws..draws {
             let step_size = adaptation.step_size_at(draw);
             let kernel = Kernel { metric: &adaptation.metric, step_size, max_depth, refine: true };
             let transition = self.advance(kernel, false, draws)?;

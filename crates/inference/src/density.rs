@@ -7,7 +7,7 @@ use crate::error::Halt;
 use crate::{Centring, Element, Hierarchy, Target};
 
 /// A position with its log density and gradient.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Point {
     pub position: Vec<f64>,
     pub gradient: Vec<f64>,

@@ -9,7 +9,7 @@ use crate::chain::Chain;
 use crate::density::{Density, Signals};
 use crate::error::Halt;
 use crate::settings::require;
-use crate::{Adaptation, Error, Settings, Sink, Target, warmup};
+use crate::{Adaptation, ChainState, Error, Settings, Sink, Target, warmup};
 
 /// What a run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Report {
     pub gradients: Gradients,
     /// The last sound position of each chain's first few divergent trajectories after warmup.
     pub divergent_positions: Vec<Vec<f64>>,
+    /// Where each chain stopped, for [`resume`](crate::resume). A cancelled run has none, since
+    /// its chains stopped within a transition.
+    pub states: Vec<ChainState>,
     /// Whether the caller's flag cut the run short.
     pub cancelled: bool,
 }
@@ -69,41 +72,11 @@ pub fn sample<T: Target, S: Sink>(
     sinks: &mut [S],
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
-    settings.validate()?;
-    let counts_agree = targets.len() == settings.chains && sinks.len() == settings.chains;
-    require(counts_agree, "the targets and the sinks", "one for each chain")?;
-    let dimension = targets[0].dimension();
-    require(targets.iter().all(|t| t.dimension() == dimension), "the targets", "of one dimension")?;
-    let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
-    require(points_fit, "each initial point", "of the target's dimension")?;
-
     let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
-    let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
-        .map(|((target, sink), number)| {
-            Chain::new(number, settings, Density::new(target, signals), sink)
-        })
-        .collect();
-    run(Team { chains, settings })
-}
-
-fn run(mut team: Team) -> Result<Report, Error> {
-    let mut report = Report::default();
+    let mut team = Team::new(settings, targets, sinks, signals)?;
     let adapted = warmup::run(&mut team);
-    report.gradients.warmup = team.evaluations();
-    let outcome = adapted.and_then(|adaptation| {
-        let adaptation = &*report.adaptation.insert(adaptation);
-        team.each(&mut vec![(); team.chains.len()], |chain, ()| chain.sample(adaptation))
-    });
-    report.gradients.sampling = team.evaluations() - report.gradients.warmup;
-    report.divergent_positions =
-        team.chains.iter_mut().flat_map(|chain| chain.brinks.drain(..)).collect();
-    report.chains = team.chains.into_iter().map(|chain| chain.report).collect();
-    match outcome {
-        Ok(_) => Ok(report),
-        Err((_, Halt::Cancelled)) => Ok(Report { cancelled: true, ..report }),
-        Err((chain, Halt::NoStart { attempts })) => Err(Error::NoStart { chain, attempts }),
-        Err((chain, Halt::Fault(fault))) => Err(Error::Halted { chain, fault }),
-    }
+    let warmup = team.chains.iter().map(|chain| chain.density.evaluations).collect();
+    team.sample(adapted, warmup, |chain, adaptation| Ok(chain.sink.adapted(adaptation)?))
 }
 
 /// A result, or the number of the chain that stopped and its reason.
@@ -116,8 +89,60 @@ pub(crate) struct Team<'a> {
 }
 
 impl<'a> Team<'a> {
-    fn evaluations(&self) -> u64 {
-        self.chains.iter().map(|chain| chain.density.evaluations).sum()
+    pub fn new<T: Target, S: Sink>(
+        settings: &'a Settings,
+        targets: &'a mut [T],
+        sinks: &'a mut [S],
+        signals: Signals<'a>,
+    ) -> Result<Self, Error> {
+        settings.validate()?;
+        let counts_agree = targets.len() == settings.chains && sinks.len() == settings.chains;
+        require(counts_agree, "the targets and the sinks", "one for each chain")?;
+        let dimension = targets[0].dimension();
+        require(
+            targets.iter().all(|t| t.dimension() == dimension),
+            "the targets",
+            "of one dimension",
+        )?;
+        let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
+        require(points_fit, "each initial point", "of the target's dimension")?;
+
+        let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
+            .map(|((target, sink), number)| {
+                Chain::new(number, settings, Density::new(target, signals), sink)
+            })
+            .collect();
+        Ok(Team { chains, settings })
+    }
+
+    /// Makes the transitions after warmup, if that ended, and reports. Each chain does `prepare`
+    /// first. `warmup` has each one's evaluations in warmup.
+    pub fn sample(
+        mut self,
+        adapted: Outcome<Adaptation>,
+        warmup: Vec<u64>,
+        prepare: fn(&mut Chain, &Adaptation) -> Result<(), Halt>,
+    ) -> Result<Report, Error> {
+        let mut report = Report::default();
+        let outcome = adapted.and_then(|adaptation| {
+            let adaptation = &*report.adaptation.insert(adaptation);
+            self.each(&mut vec![(); self.chains.len()], |chain, ()| {
+                prepare(chain, adaptation).and_then(|()| chain.sample(adaptation))
+            })
+        });
+        for (chain, warmup) in self.chains.iter_mut().zip(warmup) {
+            report.gradients.warmup += warmup;
+            report.gradients.sampling += chain.density.evaluations - warmup;
+            report.chains.push(chain.report.clone());
+            report.divergent_positions.extend_from_slice(&chain.brinks);
+            report.states.extend(outcome.is_ok().then(|| ChainState::of(chain, warmup)));
+        }
+        match outcome {
+            Ok(_) => Ok(report),
+            Err((_, Halt::Cancelled)) => Ok(Report { cancelled: true, ..report }),
+            Err((chain, Halt::NoStart { attempts })) => Err(Error::NoStart { chain, attempts }),
+            Err((chain, Halt::Fault(fault))) => Err(Error::Halted { chain, fault }),
+        }
     }
 
     /// Does `work` on every chain with its own state, and returns the results in the chains' order.

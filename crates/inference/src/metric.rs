@@ -58,6 +58,19 @@ impl Metric {
         2 * dimension * dimension.min(2 * rank)
     }
 
+    /// Whether a metric that was read from a file has the sizes for this dimension.
+    pub(crate) fn fits(&self, dimension: usize) -> bool {
+        let is_rows = |all: &[f64], rows: usize| rows > 0 && all.len() == rows * dimension;
+        self.scales.len() == dimension
+            && match &self.correction {
+                Correction::None => true,
+                Correction::LowRank { directions, excess } => {
+                    dimension > 0 && is_rows(directions, excess.len())
+                }
+                Correction::Dense(rows) => is_rows(rows, dimension),
+            }
+    }
+
     pub(crate) fn scales(&self) -> &[f64] {
         &self.scales
     }

@@ -26,6 +26,6 @@ pub trait Target: Send {
         None
     }
 
-    /// Called once, between warmup and the first transition that counts.
+    /// Called before the first transition that counts, and again at each [`resume`](crate::resume).
     fn warmup_ended(&mut self) {}
 }

@@ -4,6 +4,7 @@ mod adapters;
 mod diagnostics;
 mod driver;
 mod invariance;
+mod resume;
 mod targets;
 mod warmup;
 
