@@ -81,12 +81,21 @@ pub struct Error {
     /// The faults.
     pub diagnostics: Vec<Diagnostic>,
     rendered: String,
+    places: Vec<(Span, String, usize)>,
 }
 
 impl Error {
     pub(crate) fn new(diagnostics: Vec<Diagnostic>, sources: &Sources) -> Self {
         let rendered: String = diagnostics.iter().map(|fault| fault.render(sources)).collect();
-        Self { diagnostics, rendered: rendered.trim_end().to_owned() }
+        let place = |span| (span, sources.file(span).name.clone(), sources.line(span));
+        let places = diagnostics.iter().filter_map(|fault| fault.span).map(place).collect();
+        Self { diagnostics, rendered: rendered.trim_end().to_owned(), places }
+    }
+
+    /// The file name and the line number, from one, of one of the faults, if it has a place.
+    pub fn locate(&self, fault: &Diagnostic) -> Option<(&str, usize)> {
+        let (_, file, line) = self.places.iter().find(|place| Some(place.0) == fault.span)?;
+        Some((file, *line))
     }
 }
 

@@ -45,7 +45,8 @@ pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span};
 pub use library::function_reference;
 pub use model::{
-    Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable, Workspace,
+    Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
+    Workspace,
 };
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -3,6 +3,7 @@
 mod bind;
 mod blocks;
 mod columns;
+mod declared;
 mod explain;
 mod init;
 mod rejection;
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 
 pub use columns::{Role, Variable};
+pub use declared::Declared;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 

@@ -5,6 +5,7 @@ mod chain;
 mod claim;
 mod cmdstan;
 mod columns;
+mod copy;
 mod csv;
 mod join;
 mod manifest;
