@@ -14,6 +14,7 @@
 
 mod dual;
 mod graph;
+mod higher;
 mod kernels;
 pub mod linalg;
 mod note;
@@ -31,6 +32,7 @@ pub use dual::Scalar;
 pub use graph::{
     Block, Failure, Graph, Interval, Op, Real, Scratch, Site, record, record_at, set_site,
 };
+pub use higher::HigherDerivatives;
 pub use kernels::Arena;
 pub use note::{Change, Note};
 pub use num_dual::Dual64;

@@ -48,5 +48,6 @@ pub use model::{
     Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
     Workspace,
 };
+pub use model::DerivativeError;
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -16,6 +16,7 @@ pub use interval::Interval;
 pub use op::Op;
 pub(crate) use op::terms;
 pub use real::Real;
+pub(crate) use recorder::push_block as apply_block;
 pub use recorder::{record, record_at, set_site};
 
 /// The caller's label for where a node came from. Nodes of one site are batched together, and a

@@ -125,7 +125,7 @@ pub(super) fn push_guard(operands: [Real; 3]) {
     });
 }
 
-pub(super) fn push_block(block: Arc<dyn Block>, inputs: &[Real]) -> Result<Vec<Real>, String> {
+pub(crate) fn push_block(block: Arc<dyn Block>, inputs: &[Real]) -> Result<Vec<Real>, String> {
     let call = block.identity().map(|identity| (identity, inputs.to_vec()));
     let outputs_of = |node: usize| (node + 1..).take(block.outputs()).map(Real::of_node).collect();
     if let Some(node) = RECORDER.with_borrow(|recorder| recorder.calls.get(call.as_ref()?).copied())

@@ -118,8 +118,19 @@ impl Routine for Adjoint {
             .collect()
     }
 
-    fn pull_back(&self, _: &[Real], _: &[Real], _: &[Real]) -> Vec<Real> {
-        unreachable!("this appears only in a finished gradient")
+    /// Only third derivatives need this, so it is the formula's reverse sweep, copied in.
+    fn pull_back(&self, inputs: &[Real], _: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let mut images = [inputs, adjoints].concat();
+        let (mut graph, seeds) = record(images.len(), |all| {
+            let (inputs, adjoints) = all.split_at(inputs.len());
+            self.formula(inputs).into_iter().zip(adjoints.iter().copied()).collect::<Vec<_>>()
+        });
+        let pulled = graph.pull_back(&seeds, inputs.len());
+        images.resize(graph.nodes(), Real::NAN);
+        for node in graph.inputs()..graph.nodes() {
+            graph.repeat(node, &mut images).expect("linear algebra gives NaN where it fails");
+        }
+        pulled.into_iter().map(|x| x.node().map_or(x, |node| images[node])).collect()
     }
 
     fn cost(&self) -> usize {

@@ -41,6 +41,7 @@ impl Bound {
             variables,
             density: OnceLock::new(),
             outputs: OnceLock::new(),
+            higher: OnceLock::new(),
         })
     }
 }

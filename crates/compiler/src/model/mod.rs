@@ -5,6 +5,7 @@ mod blocks;
 mod columns;
 mod declared;
 mod explain;
+mod higher;
 mod init;
 mod rejection;
 mod workspace;
@@ -15,6 +16,7 @@ use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 
 pub use columns::{Role, Variable};
 pub use declared::Declared;
+pub use higher::DerivativeError;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
@@ -68,6 +70,8 @@ struct Bound {
     density: OnceLock<Plan>,
     /// Compiled on first use, so that generated quantities never delay or slow the density.
     outputs: OnceLock<Plan>,
+    /// Differentiated on first use, for Hessians and third derivatives.
+    higher: OnceLock<higher::Higher>,
 }
 
 /// How a part of the model runs.

@@ -1,6 +1,7 @@
 //! The constraints, and the library's functions of containers, through whole programs.
 
 mod constraints;
+mod higher;
 mod random;
 mod reference;
 mod solvers;

@@ -1,0 +1,184 @@
+//! Second and third derivatives: dual numbers, run over the differentiated graph.
+//!
+//! One pass of dual numbers gives the gradient's change along a direction, which is the Hessian times
+//! that direction. One pass of duals over duals gives its change along two.
+
+mod order;
+
+use std::sync::OnceLock;
+
+use num_dual::{Dual, Dual64};
+
+use crate::{Graph, Op, Real, Scratch, Settings, Site};
+use order::{Order, Tangent};
+
+/// The higher derivatives of one output of a graph, in all of its inputs.
+///
+/// Guards are not run, so the caller must know that a point passes them. Each method panics unless
+/// its slices have the sizes that the number of inputs gives them.
+#[derive(Debug)]
+pub struct HigherDerivatives {
+    graph: Graph,
+    gradient: Vec<Real>,
+    /// The nodes that the gradient needs, in order, less inputs and the outputs of blocks.
+    live: Vec<usize>,
+    /// Which nodes are selects by which the reverse sweep keeps an untaken NaN out.
+    is_mask: Vec<bool>,
+    /// One for each block.
+    tangents: Vec<OnceLock<Tangent>>,
+}
+
+impl HigherDerivatives {
+    /// Differentiates `output`.
+    ///
+    /// # Errors
+    /// Solvers are of first order. If the gradient passes through one, this gives its site.
+    pub fn new(graph: Graph, output: Real, settings: Settings) -> Result<Self, Site> {
+        let (mut graph, outputs) = graph.simplified(&[output], settings);
+        let forward = graph.nodes();
+        let gradient = graph.pull_back(&[(outputs[0], Real::ONE)], graph.inputs());
+        let this = Self::of(graph, forward, gradient);
+        let is_solver = |&&node: &&usize| match this.graph.op(node) {
+            Op::Block(index) => this.graph.block(index).can_fail(),
+            _ => false,
+        };
+        match this.live.iter().find(is_solver) {
+            Some(&solver) => Err(this.graph.site(solver)),
+            None => Ok(this),
+        }
+    }
+
+    /// `graph` has had a reverse sweep appended to its first `forward` nodes.
+    fn of(graph: Graph, forward: usize, gradient: Vec<Real>) -> Self {
+        let mut is_live = vec![false; graph.nodes()];
+        gradient.iter().filter_map(|x| x.node()).for_each(|node| is_live[node] = true);
+        for node in (0..graph.nodes()).rev() {
+            if is_live[node] {
+                graph
+                    .operands(node)
+                    .iter()
+                    .filter_map(|x| x.node())
+                    .for_each(|x| is_live[x] = true);
+            }
+        }
+        let live = (graph.inputs()..graph.nodes())
+            .filter(|&node| is_live[node] && graph.op(node) != Op::Output)
+            .collect();
+
+        let (mut is_branch, mut is_mask) = (vec![false; graph.nodes()], vec![false; graph.nodes()]);
+        let mut blocks = 0;
+        for node in 0..graph.nodes() {
+            match (graph.op(node), graph.operands(node).first().and_then(|x| x.node())) {
+                (Op::Select, Some(condition)) if node < forward => is_branch[condition] = true,
+                (Op::Select, Some(condition)) => is_mask[node] = !is_branch[condition],
+                (Op::Block(_), _) => blocks += 1,
+                _ => {}
+            }
+        }
+        let tangents = (0..blocks).map(|_| OnceLock::new()).collect();
+        Self { graph, gradient, live, is_mask, tangents }
+    }
+
+    /// The Hessian at `point`, times `direction`.
+    pub fn hessian_vector(&self, point: &[f64], direction: &[f64], product: &mut [f64]) {
+        assert_eq!([direction.len(), product.len()], [point.len(); 2]);
+        let mut pass = Pass::new(self, point);
+        let slopes = pass.run(|i| Dual64::new(point[i], direction[i]));
+        product.iter_mut().zip(slopes).for_each(|(product, slope)| *product = slope.eps);
+    }
+
+    /// The Hessian at `point`, exactly symmetric.
+    pub fn hessian(&self, point: &[f64], hessian: &mut [f64]) {
+        let size = point.len();
+        assert_eq!(hessian.len(), size * size);
+        let mut pass = Pass::new(self, point);
+        for j in 0..size {
+            let slopes = pass.run(|i| Dual64::new(point[i], f64::from(i == j)));
+            for (i, slope) in slopes.enumerate().skip(j) {
+                (hessian[i * size + j], hessian[j * size + i]) = (slope.eps, slope.eps);
+            }
+        }
+    }
+
+    /// Every third derivative at `point`, exactly symmetric. It takes a pass for each pair of inputs.
+    pub fn third(&self, point: &[f64], third: &mut [f64]) {
+        let size = point.len();
+        assert_eq!(third.len(), size * size * size);
+        let mut pass = Pass::new(self, point);
+        for (j, k) in (0..size).flat_map(|j| (0..=j).map(move |k| (j, k))) {
+            let slopes = pass.run(|i| {
+                Dual::new(Dual64::new(point[i], f64::from(i == j)), f64::from(i == k).into())
+            });
+            for (i, slope) in slopes.enumerate().skip(j) {
+                for [a, b, c] in [[i, j, k], [i, k, j], [j, i, k], [j, k, i], [k, i, j], [k, j, i]]
+                {
+                    third[(a * size + b) * size + c] = slope.eps.eps;
+                }
+            }
+        }
+    }
+}
+
+/// Runs the graph along one direction after another, at one point.
+struct Pass<'a, S> {
+    of: &'a HigherDerivatives,
+    /// Each node's value, which serves wherever a direction does not move its operands.
+    plain: Vec<f64>,
+    values: Vec<S>,
+    operands: Vec<S>,
+}
+
+impl<'a, S: Order> Pass<'a, S> {
+    fn new(of: &'a HigherDerivatives, point: &[f64]) -> Self {
+        let graph = &of.graph;
+        assert_eq!(point.len(), graph.inputs());
+        let mut plain = point.to_vec();
+        plain.resize(graph.nodes(), 0.0);
+        let mut x = Vec::new();
+        for &node in &of.live {
+            x.clear();
+            x.extend(graph.operands(node).iter().map(|&operand| read(&plain, operand)));
+            match graph.op(node) {
+                Op::Block(index) => (graph.block(index))
+                    .evaluate(&x, &mut plain[graph.block_outputs(node)], &mut Scratch::default())
+                    .expect("only solvers fail"),
+                op => plain[node] = op.evaluate(&x),
+            }
+        }
+        Pass { of, values: vec![S::from(0.0); plain.len()], plain, operands: Vec::new() }
+    }
+
+    /// The gradient, with `input` giving each input.
+    fn run(&mut self, input: impl Fn(usize) -> S) -> impl Iterator<Item = S> {
+        let Pass { of, plain, values, operands: x } = self;
+        let graph = &of.graph;
+        (0..graph.inputs()).for_each(|i| values[i] = input(i));
+        for &node in &of.live {
+            x.clear();
+            x.extend(graph.operands(node).iter().map(|&operand| read(values, operand)));
+            let is_still = x.iter().all(|x| x.is_constant());
+            match graph.op(node) {
+                Op::Block(_) if is_still => {
+                    graph.block_outputs(node).for_each(|node| values[node] = plain[node].into())
+                }
+                Op::Block(index) => {
+                    let (block, tangent) = (graph.block(index), &of.tangents[index as usize]);
+                    S::run_block(block, tangent, x, &mut values[graph.block_outputs(node)]);
+                }
+                _ if is_still => values[node] = plain[node].into(),
+                // A mask closes on any adjoint of zero. One that only passes through zero, as at a
+                // mode, still has a slope to hand on.
+                _ if of.is_mask[node] && x[1].re() == x[2].re() && x[1].is_finite() => {
+                    values[node] = x[1]
+                }
+                op => values[node] = op.evaluate(x),
+            }
+        }
+        of.gradient.iter().map(|&slope| read(values, slope))
+    }
+}
+
+#[inline]
+fn read<S: Copy + From<f64>>(values: &[S], x: Real) -> S {
+    x.node().map_or_else(|| x.number().into(), |node| values[node])
+}
