@@ -44,10 +44,10 @@ pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span};
 pub use library::function_reference;
+pub use model::DerivativeError;
 pub use model::{
     Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
     Workspace,
 };
-pub use model::DerivativeError;
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -1,6 +1,6 @@
 //! Targets made from plain Rust functions.
 
-use num_dual::{Dual64, DualNum};
+use num_dual::{Dual64, DualNum, HyperDual64, HyperHyperDual64};
 
 use crate::{Fault, Target};
 
@@ -92,6 +92,31 @@ impl<T: DualDensity> Target for Differentiated<T> {
             self.duals[at].eps = 0.0;
         }
         Ok(self.density.log_density(position))
+    }
+
+    fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Fault> {
+        let size = self.dimension();
+        require_lengths([(position, size), (hessian, size.pow(2))])?;
+        for (at, entry) in hessian.iter_mut().enumerate() {
+            let mut x: Vec<HyperDual64> = position.iter().map(|&x| x.into()).collect();
+            (x[at / size].eps1, x[at % size].eps2) = (1.0, 1.0);
+            let y = self.density.log_density(&x);
+            *entry = if y.re.is_finite() { y.eps1eps2 } else { f64::NAN };
+        }
+        Ok(())
+    }
+
+    fn third_derivatives(&mut self, position: &[f64], third: &mut [f64]) -> Result<(), Fault> {
+        let size = self.dimension();
+        require_lengths([(position, size), (third, size.pow(3))])?;
+        for (at, entry) in third.iter_mut().enumerate() {
+            let mut x: Vec<HyperHyperDual64> = position.iter().map(|&x| x.into()).collect();
+            (x[at / size / size].eps1, x[at / size % size].eps2, x[at % size].eps3) =
+                (1.0, 1.0, 1.0);
+            let y = self.density.log_density(&x);
+            *entry = if y.re.is_finite() { y.eps1eps2eps3 } else { f64::NAN };
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::nuts::{Kernel, Nuts, Transition};
+use crate::transition::{Kernel, Mover, Trail, Transition};
 use crate::{Adaptation, ChainReport, Draw, Progress, Purpose, Settings, Sink, Statistics, Stream};
 
 const MOST_BRINKS: usize = 16;
@@ -12,7 +12,7 @@ pub(crate) struct Chain<'a> {
     pub density: Density<'a>,
     /// The state, in the sampler's coordinates.
     pub point: Point,
-    pub nuts: Nuts,
+    pub mover: Mover,
     pub report: ChainReport,
     /// Where the first few trajectories diverged after warmup, in the target's coordinates.
     pub brinks: Vec<Vec<f64>>,
@@ -28,12 +28,12 @@ impl<'a> Chain<'a> {
     ) -> Self {
         let dimension = density.target.dimension();
         let report = ChainReport { chain: number, ..ChainReport::default() };
-        let nuts = Nuts::new(dimension, settings.max_depth);
+        let mover = Mover::new(settings.sampler, dimension, settings.max_depth);
         Chain {
             settings,
             density,
             point: Point::new(dimension),
-            nuts,
+            mover,
             report,
             brinks: Vec::new(),
             sink,
@@ -55,14 +55,28 @@ impl<'a> Chain<'a> {
         warmup: bool,
         planned: usize,
     ) -> Result<Transition, Halt> {
+        let mut trail = if self.sink.observes_moves() {
+            Trail::starting_at(&self.point)
+        } else {
+            Trail::default()
+        };
         let transition = if self.point.position.is_empty() {
             self.density.signals.check()?;
             Transition::default()
         } else {
             let mut rng = self.stream(Purpose::Transition);
-            self.nuts.transition(&mut self.density, kernel, &mut self.point, &mut rng)?
+            self.mover.transition(
+                &mut self.density,
+                kernel,
+                &mut self.point,
+                &mut rng,
+                &mut trail,
+            )?
         };
         let iteration = self.iteration();
+        if let Some(made) = trail.finish(&mut self.density, &self.point, iteration, warmup) {
+            self.sink.moved(&made);
+        }
         let done = if warmup { &mut self.report.warmup } else { &mut self.report.draws };
         if done.is_multiple_of(self.settings.thin) && (!warmup || self.settings.save_warmup) {
             let (position, log_density) = self.density.declared(&self.point);
@@ -79,15 +93,15 @@ impl<'a> Chain<'a> {
         self.density.target.warmup_ended();
         let Settings { max_depth, draws, .. } = *self.settings;
         for draw in self.report.draws..draws {
-            let step_size = adaptation.step_size_at(draw);
-            let kernel = Kernel { metric: &adaptation.metric, step_size, max_depth, refine: true };
+            let kernel = adaptation.kernel(draw, max_depth);
             let transition = self.advance(kernel, false, draws)?;
             self.report.divergences += usize::from(transition.statistics.divergent);
             if transition.statistics.divergent && self.brinks.len() < MOST_BRINKS {
-                self.brinks.push(self.density.declared(self.nuts.brink()).0.to_vec());
+                self.brinks.push(self.density.declared(self.mover.brink()).0.to_vec());
             }
             self.report.depth_limited += usize::from(transition.cut_off);
             self.report.refined += usize::from(transition.refined);
+            self.report.unsolved += usize::from(transition.unsolved);
         }
         Ok(())
     }

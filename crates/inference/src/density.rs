@@ -88,6 +88,20 @@ impl<'a> Density<'a> {
         Ok(())
     }
 
+    /// The target's Hessian. A sampler that asks for it moves in the target's coordinates.
+    pub fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Halt> {
+        debug_assert!(!self.centred);
+        self.signals.check()?;
+        self.evaluations += position.len() as u64;
+        Ok(self.target.hessian(position, hessian)?)
+    }
+
+    pub fn third_derivatives(&mut self, position: &[f64], third: &mut [f64]) -> Result<(), Halt> {
+        self.signals.check()?;
+        self.evaluations += (position.len() * (position.len() + 1) / 2) as u64;
+        Ok(self.target.third_derivatives(position, third)?)
+    }
+
     /// Changes the sampler's coordinates. Points in the old ones no longer apply.
     pub fn set_centring(&mut self, centring: Option<&Centring>) {
         self.centred = centring.is_some();

@@ -46,11 +46,15 @@ pub struct ChainReport {
     pub depth_limited: usize,
     /// Transitions after warmup in which some step was refined.
     pub refined: usize,
+    /// Riemannian transitions after warmup that were rejected because a fixed-point iteration did
+    /// not converge or did not reverse.
+    pub unsolved: usize,
     /// How often warmup moved the chain out of a region of negligible mass.
     pub restarts: usize,
 }
 
-/// Evaluations of the log density, those for starts, searches and refined steps included.
+/// Evaluations of the log density, those for starts, searches and refined steps included. A Hessian
+/// counts as one for each dimension, and the third derivatives as one for each pair of dimensions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gradients {
@@ -104,6 +108,7 @@ impl<'a> Team<'a> {
             "the targets",
             "of one dimension",
         )?;
+        settings.validate_for(dimension)?;
         let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
         require(points_fit, "each initial point", "of the target's dimension")?;
 

@@ -14,6 +14,16 @@ pub enum Error {
         /// What it must be.
         requirement: &'static str,
     },
+    /// The target is too large for the Riemannian sampler.
+    #[error(
+        "the riemannian sampler is practical up to about 20 dimensions and takes at most {}, but \
+         there are {dimension}; use nuts",
+        crate::Sampler::MOST_RIEMANNIAN_DIMENSIONS
+    )]
+    TooManyDimensions {
+        /// The target's dimension.
+        dimension: usize,
+    },
     /// No starting point had a finite log density and gradient. The chain's target last saw the
     /// final attempt.
     #[error(

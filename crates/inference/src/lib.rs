@@ -28,14 +28,15 @@ pub mod diagnostics;
 mod driver;
 mod error;
 mod metric;
-mod nuts;
 mod random;
 mod resume;
+mod sampler;
 mod settings;
 mod sink;
 mod target;
 #[cfg(test)]
 mod tests;
+mod transition;
 mod vector;
 mod warmup;
 
@@ -47,7 +48,9 @@ pub use metric::Metric;
 pub use num_dual;
 pub use random::{Purpose, Stream, stream};
 pub use resume::{ChainState, resume};
+pub use sampler::Sampler;
 pub use settings::{Init, MetricChoice, Settings};
 pub use sink::{Draw, Progress, Recorder, Sink, Statistics};
 pub use target::Target;
+pub use transition::Move;
 pub use warmup::Adaptation;

@@ -1,5 +1,6 @@
 //! The metric, as a linear map from whitened coordinates.
 
+use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::vector::{add_scaled, dot};
@@ -73,6 +74,22 @@ impl Metric {
 
     pub(crate) fn scales(&self) -> &[f64] {
         &self.scales
+    }
+
+    /// Multiplies every scale.
+    pub(crate) fn widen(&mut self, factor: f64) {
+        self.scales.iter_mut().for_each(|scale| *scale *= factor);
+    }
+
+    /// `A` as a matrix.
+    pub(crate) fn factor(&self) -> DMatrix<f64> {
+        let size = self.scales.len();
+        let (mut factor, mut column) = (DMatrix::identity(size, size), vec![0.0; size]);
+        for axis in factor.as_mut_slice().chunks_exact_mut(size) {
+            self.correction.apply(axis, &mut column);
+            axis.iter_mut().zip(&column).zip(&self.scales).for_each(|((a, c), s)| *a = s * c);
+        }
+        factor
     }
 
     /// The diagonal of the inverse metric.

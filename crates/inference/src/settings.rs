@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Sampler};
 
 /// The options of a run. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// How the chains move.
+    pub sampler: Sampler,
     /// How many chains run together. They share what they learn in warmup.
     pub chains: usize,
     /// The number of the first chain, which keys its random stream; the others follow it.
@@ -25,10 +27,15 @@ pub struct Settings {
     pub metric: MetricChoice,
     /// The mean acceptance statistic at which the step size aims; `None` leaves it to the sampler.
     pub target_accept: Option<f64>,
-    /// The most times that a trajectory doubles.
+    /// The most times that a trajectory of NUTS doubles. Where warmup chooses a fixed number of
+    /// steps, that is at most two to this power.
     pub max_depth: u32,
-    /// The step size with which warmup starts, and which is kept if there is no warmup.
+    /// For NUTS, the step size with which warmup starts, and which is kept if there is no warmup. The
+    /// other samplers take it after warmup too. It is in the metric's units.
     pub step_size: Option<f64>,
+    /// The steps of each trajectory, for a sampler that [has a fixed number](Sampler::has_fixed_steps).
+    /// `None` leaves it to warmup.
+    pub steps: Option<u32>,
     /// Where the chains start.
     pub init: Init,
     /// Sinks receive the first draw of every `thin`.
@@ -75,6 +82,7 @@ impl Default for Init {
 impl Default for Settings {
     fn default() -> Self {
         Settings {
+            sampler: Sampler::Nuts,
             chains: 4,
             first_chain: 1,
             draws: 1000,
@@ -85,6 +93,7 @@ impl Default for Settings {
             target_accept: None,
             max_depth: 10,
             step_size: None,
+            steps: None,
             init: Init::default(),
             thin: 1,
             save_warmup: false,
@@ -117,6 +126,12 @@ impl Settings {
             "between 0 and 1",
         )?;
         require(self.step_size.is_none_or(is_positive), "the step size", "positive and finite")?;
+        require(self.steps != Some(0), "the number of steps", "at least 1")?;
+        require(
+            self.steps.is_none() || self.sampler.has_fixed_steps(),
+            "the sampler",
+            "hmc or riemannian to take a number of steps",
+        )?;
         require(
             radius == 0.0 || is_positive(radius),
             "the initial radius",
@@ -128,6 +143,17 @@ impl Settings {
             "the initial points",
             "one, or one for each chain",
         )
+    }
+
+    /// Checks that the sampler can take a target of this dimension, as [`sample`](crate::sample) does.
+    ///
+    /// # Errors
+    /// [`Error::TooManyDimensions`].
+    pub fn validate_for(&self, dimension: usize) -> Result<(), Error> {
+        if self.sampler == Sampler::Riemannian && dimension > Sampler::MOST_RIEMANNIAN_DIMENSIONS {
+            return Err(Error::TooManyDimensions { dimension });
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where draws go.
 
-use crate::{Adaptation, Fault};
+use crate::{Adaptation, Fault, Move};
 
 /// Receives one chain's draws as they come, on the thread that runs the chain.
 pub trait Sink: Send {
@@ -20,6 +20,14 @@ pub trait Sink: Send {
 
     /// Called after every transition, kept or not.
     fn progress(&mut self, _progress: Progress) {}
+
+    /// Whether the next transition's points are to be recorded for [`moved`](Self::moved).
+    fn observes_moves(&self) -> bool {
+        false
+    }
+
+    /// Takes a transition that was observed, kept or not, before its draw.
+    fn moved(&mut self, _made: &Move) {}
 }
 
 /// One state of a chain.
@@ -40,17 +48,17 @@ pub struct Draw<'a> {
 pub struct Statistics {
     /// The target's log density at the draw.
     pub log_density: f64,
-    /// The mean over the trajectory of the Metropolis acceptance probability.
+    /// The Metropolis acceptance probability; for NUTS, its mean over the trajectory.
     pub accept_stat: f64,
-    /// The step size before any refinement.
+    /// The step size, after any jitter and before any refinement.
     pub step_size: f64,
-    /// How many times the trajectory doubled.
+    /// How many times a trajectory of NUTS doubled.
     pub tree_depth: u32,
     /// Every leapfrog step taken, refined ones included.
     pub n_leapfrog: u64,
     /// Whether the trajectory ended because its energy error blew up.
     pub divergent: bool,
-    /// The Hamiltonian at the draw.
+    /// The Hamiltonian at the draw. A random walk has no momentum, and so only the potential.
     pub energy: f64,
 }
 

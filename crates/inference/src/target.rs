@@ -15,6 +15,23 @@ pub trait Target: Send {
     /// An error stops every chain.
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault>;
 
+    /// Writes the log density's Hessian, `dimension²` numbers, or NaN at a rejected point. Only
+    /// [`Sampler::Riemannian`](crate::Sampler::Riemannian) asks for it.
+    ///
+    /// # Errors
+    /// An error stops every chain, as the default does.
+    fn hessian(&mut self, _position: &[f64], _hessian: &mut [f64]) -> Result<(), Fault> {
+        Err("the Riemannian sampler needs the target's Hessian".into())
+    }
+
+    /// Likewise the third derivatives, `dimension³` numbers.
+    ///
+    /// # Errors
+    /// An error stops every chain, as the default does.
+    fn third_derivatives(&mut self, _position: &[f64], _third: &mut [f64]) -> Result<(), Fault> {
+        Err("the Riemannian sampler needs the target's third derivatives".into())
+    }
+
     /// About how many arithmetic operations one gradient takes. The automatic choice of metric
     /// weighs a metric's cost against it, since a clock would make the draws irreproducible.
     fn operations(&self) -> usize {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use hmcc::compiler::Data;
-use hmcc::inference::{Init, MetricChoice, Settings};
+use hmcc::inference::{Init, MetricChoice, Sampler, Settings};
 use hmcc::{Destination, Error, Fit, Manifest, Run, RunOptions, StoredRun, counted, read_data};
 
 use super::model::{CompilerArgs, ModelArgs};
@@ -76,12 +76,13 @@ struct Sampling {
     /// a file for each chain [default: 2]
     #[arg(long, value_name = "RADIUS|FILE")]
     init: Vec<PathBuf>,
-    /// The sampler
-    #[arg(long, value_name = "NAME", default_value = "nuts", value_parser = ["nuts"])]
-    sampler: String,
+    /// How the chains move
+    #[arg(long, value_name = "NAME", default_value = "nuts")]
+    #[arg(value_parser = PossibleValuesParser::new(Sampler::ALL.map(Sampler::name)).try_map(named::<Sampler>))]
+    sampler: Sampler,
     /// The form of the metric that warmup estimates
     #[arg(long, value_name = "FORM", default_value = "auto")]
-    #[arg(value_parser = PossibleValuesParser::new(METRICS).try_map(metric))]
+    #[arg(value_parser = PossibleValuesParser::new(METRICS).try_map(named::<MetricChoice>))]
     metric: MetricChoice,
     /// The mean acceptance to aim at, Stan's adapt_delta [default: the sampler's choice]
     #[arg(long, value_name = "P")]
@@ -89,15 +90,18 @@ struct Sampling {
     /// The most times that a trajectory doubles
     #[arg(long, value_name = "N", default_value_t = 10)]
     max_depth: u32,
-    /// The step size that warmup starts from, and that is kept with --warmup 0
+    /// The step size after warmup; for nuts, only where warmup starts from [default: tuned]
     #[arg(long, value_name = "SIZE")]
     step_size: Option<f64>,
+    /// The steps of each trajectory, for hmc and riemannian [default: chosen in warmup]
+    #[arg(long, value_name = "N")]
+    steps: Option<u32>,
     /// Sample hierarchical parameters just as they are written
     #[arg(long)]
     no_centring: bool,
 }
 
-fn metric(name: String) -> serde_json::Result<MetricChoice> {
+fn named<T: serde::de::DeserializeOwned>(name: String) -> serde_json::Result<T> {
     serde_json::from_value(name.into())
 }
 
@@ -116,6 +120,8 @@ impl Sampling {
             // R's integers end at 2^31.
             seed: self.seed.unwrap_or_else(|| rand::random_range(1..=MOST)),
             threads: self.threads.unwrap_or_else(cores),
+            sampler: self.sampler,
+            steps: self.steps,
             metric: self.metric,
             target_accept: self.target_accept,
             max_depth: self.max_depth,

@@ -1,6 +1,7 @@
 //! What `run` and `summary` print.
 
 use anyhow::Result;
+use hmcc::inference::Sampler;
 use hmcc::{Row, StoredRun, Summary, Trust, counted, grouped, wrapped};
 use serde_json::{Value, json};
 
@@ -42,6 +43,9 @@ fn heading(run: &StoredRun) -> String {
     {
         draws += &format!(" after {} of warmup", grouped(warmup));
     }
+    if settings.sampler != Sampler::Nuts {
+        draws += &format!(", by {}", settings.sampler.name());
+    }
     draws += &format!(", seed {}", settings.seed);
     if let Some(outcome) = finished {
         draws += &format!(", {:.2} s", outcome.seconds);
@@ -76,6 +80,8 @@ fn json(run: &StoredRun, summary: &Summary) -> Value {
     report["transitions"] = transitions.count.into();
     report["divergences"] = transitions.divergent.into();
     report["depth_limited"] = transitions.depth_limited.into();
+    report["unsolved"] = transitions.unsolved.into();
+    report["acceptance"] = number(transitions.acceptance);
     report["e_bfmi"] = numbers(&transitions.e_bfmi);
     report["summary"] = summary.rows.iter().map(row).collect();
     report["notes"] = json!(summary.notes);

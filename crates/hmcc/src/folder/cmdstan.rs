@@ -51,7 +51,7 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
 #     save_warmup = {save_warmup}
 #     thin = {thin}
 #     algorithm = {algorithm}
-#       engine = nuts
+#       engine = {engine}
 #       max_depth = {max_depth}
 #       metric = diag_e
 #       stepsize = {step_size}
@@ -66,6 +66,7 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
         save_warmup = u8::from(manifest.saves_warmup()),
         thin = settings.thin,
         algorithm = algorithm(manifest),
+        engine = settings.sampler.name(),
         max_depth = settings.max_depth,
         step_size = settings.step_size.unwrap_or(1.0),
         radius = settings.init.radius,

@@ -71,7 +71,7 @@ impl Manifest {
         Self {
             format: FORMAT,
             hmcc: env!("CARGO_PKG_VERSION").to_owned(),
-            sampler: "nuts".to_owned(),
+            sampler: settings.sampler.name().to_owned(),
             settings,
             kernels: compiler.kernels().name().to_owned(),
             without: without.map(|one| one.name().to_owned()).collect(),

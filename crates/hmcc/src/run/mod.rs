@@ -75,6 +75,7 @@ impl<'a> Run<'a> {
             hmcc_compiler::Options { settings: compiler, seed, printer, ..Default::default() };
         let model = inputs.compile(&options)?;
         model.check_outputs()?;
+        sampling::admit(&model, &settings)?;
         if !init.is_empty() {
             settings.init.points = initial_points(&model, &init, &settings)?;
         }

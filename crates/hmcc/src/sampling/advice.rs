@@ -1,8 +1,9 @@
 //! Which variables are behind the trouble that the verdict found, and what to try.
 
+use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::Summariser;
 
-use crate::summary::{Check, Evidence, Finding, Row, chains, grouped, listed};
+use crate::summary::{Check, Evidence, Finding, Origin, Row, Transitions, chains, grouped, listed};
 use crate::{Error, Outcome};
 
 /// The R-hat over which chains are examined one by one.
@@ -16,18 +17,28 @@ const EXAMINED: usize = 20;
 pub(crate) fn advise(
     evidence: &Evidence,
     findings: &[Finding],
-    outcome: Option<&Outcome>,
+    Origin { outcome, sampler, .. }: Origin,
+    transitions: &Transitions,
 ) -> Result<Vec<String>, Error> {
     let found = |check| findings.iter().any(|finding| finding.check == check);
+    let mixes_poorly = found(Check::Rhat) || found(Check::Ess);
+    if (mixes_poorly || found(Check::Stuck) || found(Check::Divergences) || found(Check::Unsolved))
+        && let Some(advice) = steps_too_long(sampler, transitions.acceptance)
+    {
+        return Ok(vec![advice]);
+    }
     if found(Check::Stuck) {
         let stuck = "A chain sticks where the density jumps or is rejected all around, or when its step is far \
                      too long. Try other --init values, and leave --warmup and --step-size to the sampler.";
         return Ok(vec![stuck.to_owned()]);
     }
-    let mut advice = disagreement(evidence)?;
+    let mut advice = disagreement(evidence, sampler)?;
     let is_explained = !advice.is_empty();
     if found(Check::Divergences) {
         advice.push(divergences(evidence, outcome));
+    }
+    if found(Check::Unsolved) {
+        advice.push("Try a smaller --step-size, or leave it to warmup.".to_owned());
     }
     if found(Check::Energy) && !is_explained {
         advice.extend(energy(evidence)?);
@@ -38,10 +49,39 @@ pub(crate) fn advise(
                 .to_owned(),
         );
     }
-    if (found(Check::Rhat) || found(Check::Ess)) && !is_explained {
+    if mixes_poorly && !is_explained {
         advice.extend(more_draws(evidence));
     }
+    if mixes_poorly || found(Check::Divergences) {
+        advice.extend(other_sampler(sampler).map(str::to_owned));
+    }
     Ok(advice)
+}
+
+/// With so few proposals accepted, any other trouble follows from that.
+fn steps_too_long(sampler: Sampler, acceptance: f64) -> Option<String> {
+    let least = match sampler {
+        Sampler::Nuts => return None,
+        Sampler::Metropolis => 0.05,
+        Sampler::Hmc | Sampler::Riemannian => 0.3,
+    };
+    let advice = "Most proposals are rejected, because the steps are too long or leave the model's \
+                  support. Try a smaller --step-size, or leave --step-size and --warmup to the sampler.";
+    (acceptance < least).then(|| advice.to_owned())
+}
+
+fn other_sampler(sampler: Sampler) -> Option<&'static str> {
+    match sampler {
+        Sampler::Nuts => None,
+        Sampler::Metropolis => Some(
+            "A random walk needs at least three steps for each dimension to make one effective \
+             draw. --sampler nuts needs far fewer.",
+        ),
+        Sampler::Hmc | Sampler::Riemannian => Some(
+            "One length of trajectory may not suit the whole posterior. Try other --steps, or \
+             --sampler nuts, which chooses the length each time and refines steps that are too long.",
+        ),
+    }
 }
 
 fn parameters<'e>(evidence: &'e Evidence) -> impl Iterator<Item = &'e Row> {
@@ -59,7 +99,8 @@ fn rough(x: f64) -> String {
 }
 
 /// Tells separate modes, where each chain is steady in its own place, from drift, where none is.
-fn disagreement(evidence: &Evidence) -> Result<Vec<String>, Error> {
+/// Only under NUTS is drift a sign of the posterior: the other samplers may just be slow.
+fn disagreement(evidence: &Evidence, sampler: Sampler) -> Result<Vec<String>, Error> {
     let mut rows: Vec<&Row> =
         parameters(evidence).filter(|row| row.statistics.rhat > DISAGREEING).collect();
     rows.sort_by(|a, b| b.statistics.rhat.total_cmp(&a.statistics.rhat));
@@ -77,6 +118,7 @@ fn disagreement(evidence: &Evidence) -> Result<Vec<String>, Error> {
             modes = modes.or_else(|| separate_modes(&row.name, ranges.collect()));
         } else if row.statistics.ess_bulk < 5.0 * each.len() as f64
             && evidence.draws.length() >= 100
+            && sampler == Sampler::Nuts
         {
             drifting.push(row);
         }

@@ -1,9 +1,9 @@
 //! A compiled model as the sampler's target.
 
-use hmcc_compiler::{Hierarchy, Model, Rejection, RejectionKind, Workspace};
+use hmcc_compiler::{DerivativeError, Hierarchy, Model, Rejection, RejectionKind, Workspace};
 use hmcc_inference::{Centring, Element, Fault, Target};
 
-use super::{Example, IncidentKind, Tally, reason};
+use super::{Example, IncidentKind, Tally, reason, solver_refusal};
 use crate::Error;
 use crate::error::excerpt;
 
@@ -66,6 +66,19 @@ impl ModelTarget {
         }
         Ok(f64::NEG_INFINITY)
     }
+
+    /// A rejection here is not tallied: the point is only an iteration's guess, not a proposal.
+    fn derived(&self, result: Result<(), DerivativeError>, all: &mut [f64]) -> Result<(), Fault> {
+        match result {
+            Ok(()) => {}
+            Err(DerivativeError::Rejected(_)) => all.fill(f64::NAN),
+            Err(DerivativeError::Solver { span }) => {
+                return Err(solver_refusal(self.workspace.model(), span).into());
+            }
+            Err(size) => return Err(Error::Setting(size.to_string()).into()),
+        }
+        Ok(())
+    }
 }
 
 impl Target for ModelTarget {
@@ -80,6 +93,16 @@ impl Target for ModelTarget {
             self.failed_start = (!works).then(|| position.to_vec());
         }
         result.or_else(|rejection| self.reject(rejection, position))
+    }
+
+    fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Fault> {
+        let result = self.workspace.hessian(position, hessian);
+        self.derived(result, hessian)
+    }
+
+    fn third_derivatives(&mut self, position: &[f64], third: &mut [f64]) -> Result<(), Fault> {
+        let result = self.workspace.third_derivatives(position, third);
+        self.derived(result, third)
     }
 
     fn operations(&self) -> usize {

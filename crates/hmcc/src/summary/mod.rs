@@ -13,6 +13,7 @@ mod words;
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 
+use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::e_bfmi;
 
 use crate::{Error, IncidentKind, Layout, Outcome, StoredRun, sampling};
@@ -54,7 +55,11 @@ pub struct Transitions {
     pub divergent: usize,
     /// How many reached the depth limit.
     pub depth_limited: usize,
-    /// The E-BFMI of each chain that is summarised.
+    /// How many Riemannian trajectories were rejected because a step could not be solved both ways.
+    pub unsolved: usize,
+    /// The mean of `accept_stat__`.
+    pub acceptance: f64,
+    /// The E-BFMI of each chain that is summarised. A random walk has no momentum, and so NaN.
     pub e_bfmi: Vec<f64>,
 }
 
@@ -82,6 +87,7 @@ pub(crate) struct Origin<'a> {
     pub outcome: Option<&'a Outcome>,
     pub finished: bool,
     pub max_depth: u32,
+    pub sampler: Sampler,
 }
 
 impl StoredRun {
@@ -108,6 +114,7 @@ impl StoredRun {
             outcome: self.outcome.as_ref(),
             finished: self.finished(),
             max_depth: self.manifest.settings.max_depth,
+            sampler: self.manifest.settings.sampler,
         }
     }
 }
@@ -139,7 +146,8 @@ impl Summary {
             let length = counted(draws.length(), "draw");
             notes.push(format!("The chains differ in length, and are cut to {length} each."));
         }
-        verdict.advice = sampling::advise(&evidence, &verdict.findings, outcome)?;
+        notes.extend(sampling::acceptance(origin.sampler, &transitions));
+        verdict.advice = sampling::advise(&evidence, &verdict.findings, origin, &transitions)?;
         Ok(Self {
             chains,
             draws: draws.length(),
@@ -161,13 +169,18 @@ impl Summary {
 impl Transitions {
     /// The run's own counts cover what thinning dropped. Without them, the kept draws are counted.
     fn new(origin: Origin, draws: &Draws) -> Result<Self, Error> {
-        let e_bfmi = draws.statistic("energy__")?.iter().map(|energies| e_bfmi(energies)).collect();
-        let mut all = Self { e_bfmi, ..Self::default() };
+        let has_momentum = origin.sampler != Sampler::Metropolis;
+        let e_bfmi = |energies: Vec<f64>| if has_momentum { e_bfmi(&energies) } else { f64::NAN };
+        let e_bfmi = draws.statistic("energy__")?.into_iter().map(e_bfmi).collect();
+        let accepted = draws.statistic("accept_stat__")?.concat();
+        let acceptance = accepted.iter().sum::<f64>() / accepted.len() as f64;
+        let mut all = Self { e_bfmi, acceptance, ..Self::default() };
         if let Some(outcome) = origin.outcome {
             for chain in &outcome.chains {
                 all.count = all.count.saturating_add(chain.draws);
                 all.divergent = all.divergent.saturating_add(chain.divergences);
                 all.depth_limited = all.depth_limited.saturating_add(chain.depth_limited);
+                all.unsolved = all.unsolved.saturating_add(chain.unsolved);
             }
         } else {
             let at_least = |name, least: f64| -> Result<usize, Error> {

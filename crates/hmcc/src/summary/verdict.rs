@@ -15,6 +15,8 @@ const RHAT: Limits = [1.01, 1.05];
 const ESS: Limits = [400.0, 100.0];
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
+/// The share of Riemannian trajectories that may be left unsolved. Warmup aims at under half of it.
+const MOST_UNSOLVED: f64 = 0.1;
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// How far draws can be believed.
@@ -49,6 +51,8 @@ pub enum Check {
     Energy,
     /// Trajectories were cut off at the depth limit.
     Depth,
+    /// Many Riemannian trajectories could not be solved.
+    Unsolved,
     /// Generated quantities failed.
     Outputs,
     /// A column holds NaN or an infinity.
@@ -99,7 +103,7 @@ impl Verdict {
         let mut findings = vec![facts.unfinished()];
         if !facts.independent {
             findings.extend([facts.stuck(), facts.rhat(), facts.ess(), facts.divergences()]);
-            findings.extend([facts.solver(), facts.energy(), facts.depth()]);
+            findings.extend([facts.solver(), facts.energy(), facts.depth(), facts.unsolved()]);
         }
         findings.extend([facts.outputs(), facts.not_finite()]);
         let mut findings: Vec<Finding> = findings.into_iter().flatten().collect();
@@ -261,6 +265,15 @@ impl Facts<'_> {
             false,
             format!("{share} were cut off at the depth limit, which slows the chains."),
         )
+    }
+
+    fn unsolved(&self) -> Option<Finding> {
+        let Transitions { unsolved, count, .. } = *self.transitions;
+        (unsolved as f64 > MOST_UNSOLVED * count as f64).then_some(())?;
+        let share = self.share(unsolved).1;
+        let message =
+            format!("{share} could not be solved, which may shut off part of the posterior.");
+        finding(Check::Unsolved, false, message)
     }
 
     fn outputs(&self) -> Option<Finding> {

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::targets::{Funnel, Plain, autoregression, funnel, normal, standard_normal};
+use super::targets::{
+    CurvedFunnel, Funnel, Plain, autoregression, funnel, normal, standard_normal,
+};
 use crate::density::{Density, Point, Signals};
-use crate::nuts::{Kernel, Nuts};
-use crate::{Centring, Metric, Purpose, Target, stream};
+use crate::transition::{Kernel, Mover, Trail};
+use crate::{Centring, Metric, Purpose, Sampler, Target, stream};
 
 const DRAWS: usize = 20_000;
 const TRANSITIONS: usize = 4;
@@ -33,12 +35,13 @@ const AUTOREGRESSION: Exact = (
 
 #[derive(Default)]
 struct Setup {
+    sampler: Sampler,
     centring: Option<Centring>,
     skips_reversibility_check: bool,
 }
 
 /// The largest departure from standard normality after the transitions, in standard errors, and the
-/// share of transitions that were refined.
+/// share of transitions that were refined or unsolved.
 fn departure(
     mut target: impl Target,
     (colour, whiten): Exact,
@@ -49,9 +52,9 @@ fn departure(
     let lowered = AtomicBool::new(false);
     let mut density = Density::new(&mut target, Signals { cancelled: &lowered, failed: &lowered });
     density.set_centring(setup.centring.as_ref());
-    let mut nuts = Nuts::new(dimension, kernel.max_depth);
+    let mut mover = Mover::new(setup.sampler, dimension, kernel.max_depth);
     if setup.skips_reversibility_check {
-        nuts.skip_reversibility_check();
+        mover.skip_reversibility_check();
     }
     let (mut sums, mut refined, mut moved) = (vec![[0.0; 4]; dimension], 0, 0);
     for draw in 0..DRAWS {
@@ -62,9 +65,9 @@ fn departure(
         density.evaluate_declared(&mut start).unwrap();
         let mut point = density.standardise(&start).0;
         for _ in 0..TRANSITIONS {
-            refined += usize::from(
-                nuts.transition(&mut density, kernel, &mut point, &mut rng).unwrap().refined,
-            );
+            let trail = &mut Trail::default();
+            let made = mover.transition(&mut density, kernel, &mut point, &mut rng, trail).unwrap();
+            refined += usize::from(made.refined || made.unsolved);
         }
         let mut end = density.declared(&point).0.to_vec();
         moved += usize::from((end[0] - start.position[0]).abs() > 1e-6);
@@ -84,7 +87,7 @@ fn departure(
 }
 
 fn kernel(metric: &Metric, step_size: f64, refine: bool) -> Kernel<'_> {
-    Kernel { metric, step_size, max_depth: 4, refine }
+    Kernel { metric, step_size, steps: 3, max_depth: 4, refine }
 }
 
 #[test]
@@ -170,4 +173,30 @@ fn any_centring_keeps_a_funnel() {
 fn a_dropped_jacobian_is_detected() {
     let errors = centred_funnel(true);
     assert!(errors > MOST_ERRORS, "{errors}");
+}
+
+fn with(sampler: Sampler) -> Setup {
+    Setup { sampler, ..Setup::default() }
+}
+
+#[test]
+fn metropolis_and_hmc_keep_a_correlated_normal_and_a_funnel() {
+    let metric = Metric::stretched(vec![0.5, 1.0, 0.7], &[(&[0.6, 0.8, 0.0], 2.0)]);
+    for sampler in [Sampler::Metropolis, Sampler::Hmc] {
+        let kernel = kernel(&metric, 0.6, false);
+        let target = Plain(3, |x: &[f64], gradient: &mut [f64]| autoregression(0.8, x, gradient));
+        let (errors, _) = departure(target, AUTOREGRESSION, kernel, with(sampler));
+        assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
+        let (errors, _) = departure(Plain(3, funnel), FUNNEL, kernel, with(sampler));
+        assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
+    }
+}
+
+/// The steps are so long that many cannot be solved.
+#[test]
+fn riemannian_steps_keep_a_funnel() {
+    let metric = Metric::stretched(vec![2.0, 1.5], &[(&[0.6, 0.8], 1.5)]);
+    let kernel = Kernel { steps: 2, ..kernel(&metric, 0.6, false) };
+    let (errors, unsolved) = departure(CurvedFunnel(2), FUNNEL, kernel, with(Sampler::Riemannian));
+    assert!(errors < MOST_ERRORS && unsolved > 0.05, "{errors}, {unsolved}");
 }

@@ -5,6 +5,7 @@ mod diagnostics;
 mod driver;
 mod invariance;
 mod resume;
+mod samplers;
 mod targets;
 mod warmup;
 

@@ -46,6 +46,50 @@ pub fn funnel(x: &[f64], gradient: &mut [f64]) -> f64 {
     -x[0] * x[0] / 18.0 - 0.5 * (squares + count * x[0])
 }
 
+/// The funnel in this many dimensions, with its second and third derivatives.
+#[derive(Clone)]
+pub struct CurvedFunnel(pub usize);
+
+impl CurvedFunnel {
+    /// The derivative of `-exp(-v) |x|² / 2` in these coordinates. Each one in `v` only turns its sign.
+    fn derivative(x: &[f64], coordinates: &[usize]) -> f64 {
+        let others: Vec<usize> = coordinates.iter().copied().filter(|&i| i > 0).collect();
+        let of_squares = match others[..] {
+            [] => 0.5 * x[1..].iter().map(|x| x * x).sum::<f64>(),
+            [i] => x[i],
+            [i, j] => f64::from(i == j),
+            _ => 0.0,
+        };
+        -(-x[0]).exp() * of_squares * (-1f64).powi((coordinates.len() - others.len()) as i32)
+    }
+}
+
+impl Target for CurvedFunnel {
+    fn dimension(&self) -> usize {
+        self.0
+    }
+
+    fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        Ok(funnel(x, gradient))
+    }
+
+    fn hessian(&mut self, x: &[f64], hessian: &mut [f64]) -> Result<(), Fault> {
+        for (at, entry) in hessian.iter_mut().enumerate() {
+            *entry = Self::derivative(x, &[at / self.0, at % self.0]);
+        }
+        hessian[0] -= 1.0 / 9.0;
+        Ok(())
+    }
+
+    fn third_derivatives(&mut self, x: &[f64], third: &mut [f64]) -> Result<(), Fault> {
+        for (at, entry) in third.iter_mut().enumerate() {
+            *entry =
+                Self::derivative(x, &[at / self.0 / self.0, at / self.0 % self.0, at % self.0]);
+        }
+        Ok(())
+    }
+}
+
 pub fn normal(rng: &mut Stream) -> f64 {
     rng.sample(StandardNormal)
 }

@@ -1,16 +1,15 @@
 //! What one chain does and remembers in warmup.
 
-use super::schedule::Round;
-use super::start;
+use super::schedule::{Pace, Round};
 use super::step_size::StepSize;
 use super::window::History;
+use super::{reach, start};
 use crate::chain::Chain;
 use crate::density::Point;
 use crate::error::Halt;
-use crate::nuts::Kernel;
+use crate::transition::Kernel;
 use crate::{Centring, Metric};
 
-const TARGET_ACCEPT: f64 = 0.8;
 /// What a broken trajectory takes off the acceptance statistic. Along a thin ridge a step that is too
 /// long breaks most trajectories, while the few steps before the break are accepted well enough.
 const BREAK_PENALTY: f64 = 8.0;
@@ -19,6 +18,8 @@ const BREAK_PENALTY: f64 = 8.0;
 pub(super) struct Learner {
     pub metric: Metric,
     pub step_size: StepSize,
+    /// How long a trajectory of fixed length should last.
+    pub time: f64,
     pub history: History,
     /// The chain's state in the target's coordinates, as of the last meeting.
     pub declared: Point,
@@ -40,6 +41,7 @@ impl Learner {
         Ok(Learner {
             metric: Metric::diagonal(vec![1.0; dimension]),
             step_size: StepSize::new(chain.settings.step_size.unwrap_or(1.0)),
+            time: reach::LEAST_TIME,
             history: History::new(dimension.max(1)),
             declared,
             is_climbing: true,
@@ -57,7 +59,7 @@ impl Learner {
         if centring.is_some() {
             chain.density.evaluate(&mut chain.point)?;
         }
-        Ok(chain.point.is_finite())
+        Ok(centring.is_none() || chain.point.is_finite())
     }
 
     /// Improves the start, unless the caller gave it or wants no warmup, and finds a first step size.
@@ -74,20 +76,25 @@ impl Learner {
         Ok(())
     }
 
-    pub fn run(&mut self, chain: &mut Chain, round: Round) -> Result<(), Halt> {
-        let round_start = chain.report.warmup;
-        let target = chain.settings.target_accept.unwrap_or(TARGET_ACCEPT);
-        let max_depth = round.max_depth.min(chain.settings.max_depth);
+    pub fn run(&mut self, chain: &mut Chain, round: Round, pace: Pace) -> Result<(), Halt> {
+        let (settings, first) = (chain.settings, chain.report.warmup);
+        let round_start = first / pace.each;
+        let length = round.length * pace.each + if round.is_last { pace.left_over } else { 0 };
+        let planned = round.planned * pace.each + pace.left_over;
+        let usual_target = settings.sampler.target_accept(chain.point.position.len());
+        let target = settings.target_accept.unwrap_or(usual_target);
+        let max_depth = round.max_depth.min(settings.max_depth);
         // Far from the mass, energy errors are large at any step size and do no harm.
         let refine =
             round.is_last || (!self.is_climbing && self.stranded_for == 0 && round_start >= 30);
         if round_start > 0 {
             self.step_size.search(chain, &self.metric)?;
         }
-        for transition in round_start..round_start + round.length {
-            let kernel =
-                Kernel { metric: &self.metric, step_size: self.step_size.get(), max_depth, refine };
-            let outcome = chain.advance(kernel, true, round.planned)?;
+        for transition in first..first + length {
+            let step_size = self.step_size.get();
+            let steps = reach::steps(settings, self.time, step_size, max_depth);
+            let kernel = Kernel { metric: &self.metric, step_size, steps, max_depth, refine };
+            let outcome = chain.advance(kernel, true, planned)?;
             self.step_size.update(
                 outcome.plain_acceptance - BREAK_PENALTY * f64::from(outcome.broken),
                 target,
@@ -95,14 +102,15 @@ impl Learner {
             self.breaks += usize::from(outcome.broken);
             self.refinable += usize::from(refine);
             self.refined += usize::from(outcome.refined);
-            if !round.is_last && self.history.wants(transition) {
-                self.history.push(transition, chain.density.declare(&chain.point)?);
+            let (paced, ends_pace) = (transition / pace.each, (transition + 1) % pace.each == 0);
+            if !round.is_last && ends_pace && self.history.wants(paced) {
+                self.history.push(paced, chain.density.declare(&chain.point)?);
             }
         }
         if !round.is_last {
             self.declared = chain.density.declare(&chain.point)?;
             self.is_climbing =
-                self.history.forget(&mut chain.density, round_start, chain.report.warmup);
+                self.history.forget(&mut chain.density, round_start, round_start + round.length);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::learner::Learner;
 use super::schedule::Schedule;
 use super::step_size::StepSize;
 use super::window::{self, Window};
-use super::{fisher, recentring, stranded};
+use super::{fisher, reach, recentring, stranded};
 use crate::Centring;
 use crate::driver::{Outcome, Team};
 
@@ -48,12 +48,12 @@ impl Warmup<'_, '_> {
             }
         }
         if is_ending {
-            self.share_kernel(&windows, &leaders, &[&leaders[..], &laggards].concat());
+            self.share_kernel(&windows, &leaders, &[&leaders[..], &laggards].concat())?;
         } else {
-            self.share_kernel(&windows, &leaders, &leaders);
-            laggards
-                .iter()
-                .for_each(|&laggard| self.share_kernel(&windows, &[laggard], &[laggard]));
+            self.share_kernel(&windows, &leaders, &leaders)?;
+            for &laggard in &laggards {
+                self.share_kernel(&windows, &[laggard], &[laggard])?;
+            }
         }
         for (&laggard, &leader) in laggards.iter().zip(leaders.iter().cycle()) {
             self.restart_if_stranded(laggard, leader);
@@ -82,21 +82,28 @@ impl Warmup<'_, '_> {
             && window::disagreement(windows) < SETTLED
     }
 
-    /// Estimates a metric and a step size from the chains `from`, and gives them to the chains `to`.
-    fn share_kernel(&mut self, windows: &[Window], from: &[usize], to: &[usize]) {
+    /// Estimates a kernel from the chains `from`, and gives it to the chains `to`.
+    fn share_kernel(&mut self, windows: &[Window], from: &[usize], to: &[usize]) -> Outcome<()> {
         let (choice, operations) =
             (self.team.settings.metric, self.team.chains[0].density.target.operations());
-        let metric = fisher::estimate(
+        let mut metric = fisher::estimate(
             choice,
             &pick(windows, from),
             &self.learners[from[0]].metric,
             operations,
         );
         let step_size = StepSize::pooled(from.iter().map(|&chain| self.learners[chain].step_size));
-        for &chain in to {
-            (self.learners[chain].metric, self.learners[chain].step_size) =
-                (metric.clone(), step_size);
+        let mut time = reach::LEAST_TIME;
+        if self.team.settings.sampler.has_fixed_steps() {
+            let chain = &mut self.team.chains[from[0]];
+            time = reach::fit(chain, &mut metric, &pick(windows, from))
+                .map_err(|halt| (chain.report.chain, halt))?;
         }
+        for &chain in to {
+            let learner = &mut self.learners[chain];
+            (learner.metric, learner.step_size, learner.time) = (metric.clone(), step_size, time);
+        }
+        Ok(())
     }
 
     fn windows(&mut self) -> Vec<Window> {

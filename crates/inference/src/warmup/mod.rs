@@ -4,6 +4,7 @@ mod fisher;
 mod learner;
 mod meeting;
 mod rank;
+mod reach;
 mod recentring;
 mod schedule;
 mod start;
@@ -14,10 +15,11 @@ mod window;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::{Outcome, Team};
-use crate::{Centring, Metric};
+use crate::transition::Kernel;
+use crate::{Centring, Metric, Sampler};
 use learner::Learner;
 use meeting::Warmup;
-use schedule::Schedule;
+use schedule::{Pace, Schedule};
 use step_size::StepSize;
 
 /// The share of transitions with a refined step over which curvature counts as varying.
@@ -28,8 +30,11 @@ const OFTEN_REFINED: f64 = 0.03;
 pub struct Adaptation {
     /// How many warmup transitions each chain made.
     pub warmup: usize,
-    /// The leapfrog step size, before any refinement.
+    /// The step size, before any jitter or refinement.
     pub step_size: f64,
+    /// The steps of a trajectory, for a sampler that has a fixed number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u32>,
     /// Whether every fourth transition takes shorter steps, because curvature varies.
     #[serde(default)]
     pub varies_step_size: bool,
@@ -40,12 +45,18 @@ pub struct Adaptation {
 }
 
 impl Adaptation {
+    /// The kernel of a transition after warmup.
+    pub(crate) fn kernel(&self, draw: usize, max_depth: u32) -> Kernel<'_> {
+        let (step_size, steps) = (self.step_size_at(draw), self.steps.unwrap_or(1));
+        Kernel { metric: &self.metric, step_size, steps, max_depth, refine: true }
+    }
+
     /// The step size of a transition after warmup.
     ///
     /// Refinement carries a chain into a narrow tail only rarely, and then out of it as rarely, since
     /// many steps at its edge are irreversible. Occasional short steps pass freely. The choice does not
     /// depend on the state, so each transition still leaves the target invariant.
-    pub(crate) fn step_size_at(&self, draw: usize) -> f64 {
+    fn step_size_at(&self, draw: usize) -> f64 {
         if self.varies_step_size && draw % 4 == 3 { self.step_size / 3.0 } else { self.step_size }
     }
 }
@@ -54,9 +65,11 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let settings = team.settings;
     let target = &mut *team.chains[0].density.target;
     let length = if target.dimension() == 0 { Some(0) } else { settings.warmup };
-    let schedule = Schedule::new(length, settings.chains);
-    let hierarchy =
-        if settings.centring && !schedule.is_spent() { target.hierarchy() } else { None };
+    let pace = Pace::new(settings.sampler, target.dimension(), length);
+    let schedule = Schedule::new(length.map(|length| length / pace.each), settings.chains);
+    // The Riemannian metric is made of the target's own derivatives.
+    let centres = settings.centring && settings.sampler != Sampler::Riemannian;
+    let hierarchy = if centres && !schedule.is_spent() { target.hierarchy() } else { None };
     let coordinates = hierarchy.map_or(Vec::new(), |hierarchy| hierarchy.coordinates().to_vec());
 
     let learners = team.each(&mut vec![(); settings.chains], |chain, ()| Learner::new(chain))?;
@@ -71,7 +84,7 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let mut settled = false;
     loop {
         let round = warmup.schedule.next(settled);
-        warmup.team.each(&mut warmup.learners, |chain, learner| learner.run(chain, round))?;
+        warmup.team.each(&mut warmup.learners, |chain, learner| learner.run(chain, round, pace))?;
         if round.is_last {
             break;
         }
@@ -79,13 +92,16 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     }
     let Warmup { mut learners, schedule, centring, .. } = warmup;
     let tuned = StepSize::pooled(learners.iter().map(|learner| learner.step_size)).get();
-    let step_size = settings.step_size.filter(|_| schedule.done() == 0).unwrap_or(tuned);
+    let is_kept = settings.sampler != Sampler::Nuts || schedule.done() == 0;
+    let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
+    let steps = reach::steps(settings, learners[0].time, step_size, settings.max_depth);
     let total = |count: fn(&Learner) -> usize| learners.iter().map(count).sum::<usize>() as f64;
     let varies_step_size =
         total(|learner| learner.refined) > OFTEN_REFINED * total(|learner| learner.refinable);
     Ok(Adaptation {
-        warmup: schedule.done(),
+        warmup: schedule.done() * pace.each + pace.left_over,
         step_size,
+        steps: settings.sampler.has_fixed_steps().then_some(steps),
         varies_step_size,
         metric: learners.swap_remove(0).metric,
         centring,

@@ -4,12 +4,31 @@
 //! draws with gradients give the scales almost at once, and grow geometrically. The last round tunes
 //! only the step size.
 
+use crate::Sampler;
+
 /// Warmup that chooses its own length starts its last round by this transition, settled or not.
 const LONGEST: usize = 800;
 const FIRST_ROUND: usize = 4;
 /// The transitions before the last round and in it, for four chains that settle at once.
 const SHORTEST: usize = 90;
 const LAST_ROUND: usize = 25;
+
+/// How many transitions count as one, here and in every other length of warmup. A random walk takes
+/// about three for each dimension to go as far as one trajectory does.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    pub each: usize,
+    /// The transitions that the last round adds, to reach a length that the caller fixed.
+    pub left_over: usize,
+}
+
+impl Pace {
+    pub fn new(sampler: Sampler, dimension: usize, fixed: Option<usize>) -> Self {
+        let usual = if sampler == Sampler::Metropolis { (2 * dimension + 8).min(200) } else { 1 };
+        let each = fixed.map_or(usual, |total| (total / (SHORTEST + LAST_ROUND)).clamp(1, usual));
+        Pace { each, left_over: fixed.map_or(0, |total| total % each) }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Round {

@@ -46,7 +46,7 @@ impl StepSize {
     pub fn search(&mut self, chain: &mut Chain, metric: &Metric) -> Result<(), Halt> {
         let mut rng = chain.stream(Purpose::Adaptation);
         let mut error = |log: f64| {
-            chain.nuts.probe(&mut chain.density, metric, log.exp(), &chain.point, &mut rng)
+            chain.mover.probe(&mut chain.density, metric, log.exp(), &chain.point, &mut rng)
         };
         let mut log = self.log;
         // The error of one step goes as its cube, so a doubling seldom jumps this band.

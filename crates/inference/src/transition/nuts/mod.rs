@@ -1,6 +1,5 @@
-//! The transition: multinomial NUTS (Betancourt, arXiv:1701.02434) over steps that refine themselves.
+//! Multinomial NUTS (Betancourt, arXiv:1701.02434) over steps that refine themselves.
 
-mod leapfrog;
 mod refinement;
 mod turning;
 
@@ -8,40 +7,16 @@ use std::mem::swap;
 
 use rand::RngExt;
 
+use super::leapfrog::{Leapfrog, Phase};
+use super::{DIVERGENCE, Kernel, Trail, Transition};
 use crate::density::{Density, Point};
 use crate::error::Halt;
 use crate::{Metric, Statistics, Stream};
-use leapfrog::{Leapfrog, Phase};
 use refinement::{Refiner, Step};
 use turning::Turning;
 
-/// The energy error at which a trajectory has diverged.
-const DIVERGENCE: f64 = 1000.0;
 /// A trajectory may hold this many times the leapfrog steps of an unrefined one at the depth limit.
 const REFINEMENT_ALLOWANCE: u64 = 16;
-
-/// What fixes the transition kernel.
-#[derive(Clone, Copy)]
-pub(crate) struct Kernel<'a> {
-    pub metric: &'a Metric,
-    pub step_size: f64,
-    pub max_depth: u32,
-    pub refine: bool,
-}
-
-/// How a transition went.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Transition {
-    pub statistics: Statistics,
-    /// The acceptance statistic with refined steps counted as rejected. The step size is tuned on
-    /// this, since refinement would hide any excess.
-    pub plain_acceptance: f64,
-    pub refined: bool,
-    /// Whether a trajectory of some length ended at a step that could not be reversed.
-    pub broken: bool,
-    /// Whether a limit ended the trajectory before it turned.
-    pub cut_off: bool,
-}
 
 /// The buffers of a trajectory, allocated once.
 pub(crate) struct Nuts {
@@ -96,6 +71,7 @@ impl Nuts {
         kernel: Kernel,
         point: &mut Point,
         rng: &mut Stream,
+        trail: &mut Trail,
     ) -> Result<Transition, Halt> {
         let mut leapfrog =
             Leapfrog { density, metric: kernel.metric, scratch: &mut self.scratch, steps: 0 };
@@ -108,7 +84,8 @@ impl Nuts {
         let (mut weight, mut energy, mut depth) = (1.0, back.energy, 0);
         loop {
             let side = usize::from(rng.random::<bool>());
-            let Some(subtree) = tree.extend(&mut leapfrog, kernel, side, depth, &mut tally, rng)?
+            let Some(subtree) =
+                tree.extend(&mut leapfrog, kernel, (side, depth), &mut tally, rng, trail)?
             else {
                 break;
             };
@@ -138,7 +115,7 @@ impl Nuts {
         let plain_acceptance = tally.plain_acceptance / f64::from(tally.steps);
         let Tally { refined, irreversible, cut_off, .. } = tally;
         let broken = irreversible && depth >= 3;
-        Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off })
+        Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off, unsolved: false })
     }
 
     /// After a divergent transition, the last sound point of its trajectory.
@@ -182,10 +159,10 @@ impl Tree {
         &mut self,
         leapfrog: &mut Leapfrog,
         kernel: Kernel,
-        side: usize,
-        height: u32,
+        (side, height): (usize, u32),
         tally: &mut Tally,
         rng: &mut Stream,
+        trail: &mut Trail,
     ) -> Result<Option<Subtree>, Halt> {
         let step = if side == 1 { kernel.step_size } else { -kernel.step_size };
         let end = &mut self.ends[side];
@@ -203,8 +180,20 @@ impl Tree {
             let error = end.energy - tally.start_energy;
             tally.divergent = outcome == Step::Blocked || error > DIVERGENCE;
             let (Step::Taken { level }, false) = (outcome, tally.divergent) else {
+                if tally.divergent {
+                    // A blocked step leaves the end where it was, though its first parts may be sound.
+                    let (brink, is_blocked) = (self.refiner.previous(), outcome == Step::Blocked);
+                    if is_blocked && brink.position != end.point.position {
+                        trail.visit(side == 1, brink);
+                    }
+                    trail.diverge(side == 1);
+                    if !is_blocked {
+                        trail.visit(side == 1, &end.point);
+                    }
+                }
                 return Ok(None);
             };
+            trail.visit(side == 1, &end.point);
 
             // The cap keeps the sums finite. Only a chain far from any mass loses so much energy.
             let weight = (-error).min(600.0).exp();

@@ -7,9 +7,9 @@
 
 use std::mem::swap;
 
-use super::leapfrog::{Leapfrog, Phase};
 use crate::density::Point;
 use crate::error::Halt;
+use crate::transition::leapfrog::{Leapfrog, Phase};
 
 const FINEST_LEVEL: u32 = 10;
 /// A rejected point that steps this fine still meet is a wall, which no refinement will pass.
