@@ -39,7 +39,7 @@ mod types;
 mod value;
 
 pub use centring::Hierarchy;
-pub use data::{Data, DataError};
+pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span};

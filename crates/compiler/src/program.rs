@@ -10,7 +10,7 @@ use crate::{check, lint};
 
 /// Enough for the tallest tree that the parser allows, also in an unoptimised build. Only the pages
 /// that are used cost anything.
-const STACK_BYTES: usize = 256 << 20;
+pub(crate) const STACK_BYTES: usize = 256 << 20;
 
 /// A checked program with its source text. Cloning is cheap.
 #[derive(Clone, Debug)]

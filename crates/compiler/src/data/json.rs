@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{Json, Number};
 
 /// How deeply lists and objects may nest.
-const MAX_NESTING: usize = 256;
+pub const MAX_NESTING: usize = 256;
 
 /// Why a text is not data, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,6 +26,14 @@ pub enum DataError {
     /// This text is not `NAME=VALUE`.
     #[error("`{0}` is not NAME=VALUE with a number or a JSON list, as in N=3 or y=[1,2,3]")]
     Assignment(String),
+    /// The numbers of an array do not fill its sizes.
+    #[error("{numbers} numbers do not make an array of sizes {dims:?}")]
+    Shape {
+        /// The sizes.
+        dims: Vec<usize>,
+        /// How many numbers were given.
+        numbers: usize,
+    },
 }
 
 type Result<T> = std::result::Result<T, DataError>;

@@ -2,8 +2,11 @@
 
 mod json;
 mod read;
+mod schema;
 #[cfg(test)]
 mod tests;
+mod usage;
+mod value;
 mod write;
 
 use std::collections::BTreeMap;
@@ -11,6 +14,8 @@ use std::io;
 use std::sync::Arc;
 
 pub use json::DataError;
+pub use schema::{Axis, DataVariable, Extent, Schema};
+pub use value::DataValue;
 
 /// Values by name, not yet checked against any declaration. Cloning does not copy them.
 ///
@@ -36,7 +41,7 @@ struct Given {
 }
 
 /// A JSON value.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Json {
     Number(Number),
     /// A list of nothing but numbers, which is nearly all of a large file. It may be empty.

@@ -122,6 +122,11 @@ impl<'a> Part<'a> {
     }
 }
 
+/// The lengths of a list, of its first item, and so on.
+pub(super) fn dims(json: &Json) -> Vec<usize> {
+    Part::Json(json).dims()
+}
+
 /// The sizes from array dimension `level` inwards.
 fn declared_dims(shape: &Shape, level: usize) -> Vec<usize> {
     let mut dims = shape.dims[level..].to_vec();

@@ -1,0 +1,195 @@
+//! What a program says of its data before it has any: enough to fill its variables from tables.
+
+use hmcc_parser::Span;
+
+use super::usage::Usage;
+use crate::program::Program;
+use crate::shape::{Constraint, Element, Shape};
+use crate::typed::{Callee, Declaration, Expr, ExprKind, Statement, StatementKind, Typed};
+use crate::types::Type;
+
+/// The declarations of the `data` block, and how the program uses them.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    /// The data variables, in order.
+    pub data: Vec<DataVariable>,
+    /// The axes that the variables refer to by index.
+    pub axes: Vec<Axis>,
+}
+
+/// One variable of the `data` block.
+#[derive(Clone, Debug)]
+pub struct DataVariable {
+    /// Its name.
+    pub name: String,
+    /// Its declaration.
+    pub span: Span,
+    /// Whether it holds ints.
+    pub integer: bool,
+    /// Whether it holds tuples.
+    pub tuple: bool,
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub sizes: Vec<Extent>,
+    /// The axis of each of those.
+    pub axes: Vec<usize>,
+    /// Its lower bound.
+    pub lower: Option<Extent>,
+    /// Its upper bound.
+    pub upper: Option<Extent>,
+    /// For an array of ints, the axis whose places its values may name.
+    pub values: Option<usize>,
+    /// Whether its values are used as indexes.
+    pub index: bool,
+    /// Whether it is the outcome of a categorical or an ordered family.
+    pub category: bool,
+    /// Where its values are first used as quantities, which an ordered outcome's are too.
+    pub quantity: Option<Span>,
+}
+
+/// A size or a bound.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extent {
+    /// A literal.
+    Constant(f64),
+    /// A scalar of the `data` block.
+    Variable(String),
+    /// Any other expression.
+    Computed {
+        /// As it is written.
+        text: String,
+        /// The variables that it reads.
+        variables: Vec<String>,
+    },
+}
+
+/// Dimensions that run over the same things, such as counties: those that share a size, or that the
+/// same ints index.
+#[derive(Clone, Debug, Default)]
+pub struct Axis {
+    /// The data ints that give its length.
+    pub sizes: Vec<String>,
+    /// The data and output variables that lie along it, each with the dimension, counted from zero.
+    pub dimensions: Vec<(String, usize)>,
+    /// Where the program first depends on the order of its places, as `a[j - 1]` and `a[1]` do.
+    pub ordered: Option<Span>,
+    /// Whether the number of parameters depends on its length.
+    pub sizes_parameters: bool,
+}
+
+impl Program {
+    /// What the program says of its data.
+    pub fn schema(&self) -> Schema {
+        let typed = self.typed();
+        let mut usage = stacker::grow(crate::program::STACK_BYTES, || Usage::of(typed));
+        let mut axes = vec![Axis::default(); usage.number_axes()];
+        let derived = [&typed.transformed_parameters, &typed.generated_quantities];
+        let derived = derived.into_iter().flatten().filter_map(|one| match &one.kind {
+            StatementKind::Declare(declaration) => Some(&**declaration),
+            _ => None,
+        });
+        for declaration in typed.data.iter().chain(&typed.parameters).chain(derived) {
+            for (dimension, axis) in usage.axes(declaration.slot).into_iter().enumerate() {
+                axes[axis].dimensions.push((declaration.name.clone(), dimension));
+            }
+        }
+        usage.orders().for_each(|(axis, span)| _ = axes[axis].ordered.get_or_insert(span));
+        for axis in typed.parameters.iter().flat_map(|parameter| usage.axes(parameter.slot)) {
+            axes[axis].sizes_parameters = true;
+        }
+        let sizing = sizes_parameters(typed);
+        for declaration in &typed.data {
+            if let Some(axis) = usage.length_of(declaration.slot) {
+                axes[axis].sizes.push(declaration.name.clone());
+                axes[axis].sizes_parameters |= sizing[declaration.slot];
+            }
+        }
+        let data = typed.data.iter().map(|one| self.data_variable(one, &usage)).collect();
+        Schema { data, axes }
+    }
+
+    fn data_variable(&self, declaration: &Declaration, usage: &Usage) -> DataVariable {
+        let Declaration { name, slot, shape, span, .. } = declaration;
+        let [lower, upper] = shape.bounds().map(|bound| bound.map(|bound| self.extent(bound)));
+        let uses = usage.uses(*slot);
+        DataVariable {
+            name: name.clone(),
+            span: *span,
+            integer: matches!(shape.element, Element::Int),
+            tuple: matches!(shape.element, Element::Tuple(_)),
+            sizes: shape.sizes().into_iter().map(|size| self.extent(size)).collect(),
+            axes: usage.axes(*slot),
+            lower,
+            upper,
+            values: usage.values_of(*slot),
+            index: uses.index,
+            category: uses.category,
+            quantity: uses.quantity,
+        }
+    }
+
+    fn extent(&self, expr: &Expr) -> Extent {
+        let names = &self.typed().names;
+        match (&expr.kind, literal(expr)) {
+            (_, Some(x)) => Extent::Constant(x),
+            (ExprKind::Promote(inner), _) => self.extent(inner),
+            (&ExprKind::Variable(slot), _) if matches!(expr.ty, Type::Int | Type::Real) => {
+                Extent::Variable(names[slot].clone())
+            }
+            _ => Extent::Computed {
+                text: self.files()[expr.span.file as usize].text[expr.span.range()].to_owned(),
+                variables: expr.variables().map(|(slot, _)| names[slot].clone()).collect(),
+            },
+        }
+    }
+}
+
+/// The value of a number that is written out, with its sign.
+pub(super) fn literal(expr: &Expr) -> Option<f64> {
+    match &expr.kind {
+        ExprKind::Int(n) => Some(f64::from(*n)),
+        ExprKind::Real(x) => Some(*x),
+        ExprKind::Promote(inner) => literal(inner),
+        ExprKind::Call(Callee::Builtin(sign), operands) if sign.name == "minus" => {
+            operands[0].children().is_empty().then(|| literal(&operands[0]))?.map(|x| -x)
+        }
+        _ => None,
+    }
+}
+
+/// For each slot, whether a parameter's size reads it, also by way of `transformed data`.
+fn sizes_parameters(typed: &Typed) -> Vec<bool> {
+    let mut sizing = vec![false; typed.names.len()];
+    let sizes = typed.parameters.iter().flat_map(|parameter| parameter.shape.sizes());
+    sizes.flat_map(Expr::variables).for_each(|(slot, _)| sizing[slot] = true);
+    let statements: Vec<_> = Statement::walk(&typed.transformed_data).collect();
+    for statement in statements.into_iter().rev() {
+        let (slot, value) = match &statement.kind {
+            StatementKind::Declare(declared) => (declared.slot, declared.value.as_ref()),
+            StatementKind::Assign(place, value) => (place.slot, Some(value)),
+            _ => continue,
+        };
+        if let Some(value) = value.filter(|_| sizing[slot]) {
+            value.variables().for_each(|(slot, _)| sizing[slot] = true);
+        }
+    }
+    sizing
+}
+
+impl Shape<Expr, Expr> {
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub(super) fn sizes(&self) -> Vec<&Expr> {
+        let inner = match &self.element {
+            Element::Vector(size) | Element::RowVector(size) => vec![size],
+            Element::Matrix(rows, columns) => vec![rows, columns],
+            _ => Vec::new(),
+        };
+        self.dims.iter().chain(inner).collect()
+    }
+
+    pub(super) fn bounds(&self) -> [Option<&Expr>; 2] {
+        match &self.constraint {
+            Constraint::Bounds { lower, upper } => [lower.as_ref(), upper.as_ref()],
+            _ => [None, None],
+        }
+    }
+}
