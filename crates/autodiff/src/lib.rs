@@ -20,6 +20,7 @@ pub mod linalg;
 mod note;
 mod product;
 mod reverse;
+mod roll;
 mod settings;
 mod simplify;
 pub mod solvers;

@@ -22,6 +22,8 @@ pub enum Change {
     Merged,
     /// Squares of affine forms became fewer squares.
     Collapsed,
+    /// Like terms of a large sum became a loop over tiles of a few.
+    Rolled,
     /// Operations became batches.
     Batched,
     /// Operations stayed apart, as in a recurrence. Their number is unchanged.

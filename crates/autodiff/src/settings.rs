@@ -79,6 +79,8 @@ pub enum Optimisation {
     Factors,
     /// A sum of logarithms becomes the logarithm of a product.
     Logs,
+    /// The like terms of a large sum are compiled once, and run in a loop.
+    Rolling,
     /// Like nodes run side by side in SIMD lanes.
     Batching,
 }
@@ -94,12 +96,20 @@ impl Optimisation {
         Self::Outcomes,
         Self::Factors,
         Self::Logs,
+        Self::Rolling,
         Self::Batching,
     ];
 
     /// Those that change how results are rounded.
-    pub const INEXACT: &[Self] =
-        &[Self::Sums, Self::Algebra, Self::Collapse, Self::Outcomes, Self::Factors, Self::Logs];
+    pub const INEXACT: &[Self] = &[
+        Self::Sums,
+        Self::Algebra,
+        Self::Collapse,
+        Self::Outcomes,
+        Self::Factors,
+        Self::Logs,
+        Self::Rolling,
+    ];
 
     /// The name that [`FromStr`] reads.
     pub fn name(self) -> &'static str {
@@ -112,6 +122,7 @@ impl Optimisation {
             Self::Outcomes => "outcomes",
             Self::Factors => "factors",
             Self::Logs => "logs",
+            Self::Rolling => "rolling",
             Self::Batching => "batching",
         }
     }

@@ -7,6 +7,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::kernels::tests::run_eight_wide;
+use crate::roll::Thresholds;
 use crate::{
     Change, Graph, Interval, Kernels, Optimisation, Real, Settings, Special, Tape, product, record,
     record_at, set_site,
@@ -209,8 +210,13 @@ fn random_graphs_agree_with_dual_numbers() {
             (0..3).map(|_| (0..INPUTS).map(|_| rng.random_range(-2.0..2.0)).collect()).collect();
         let answers: Vec<_> = points.iter().map(|point| by_duals(&graph, output, point)).collect();
         let case = format!("seed {seed}{}", if seed.is_multiple_of(3) { ", reckless" } else { "" });
-        for &settings in &variants {
-            let tape = Tape::gradient(graph.clone(), output, INPUTS, settings);
+        let eager = Thresholds { operands: 0, row_nodes: 12, lanes: 2, rows: 4, allowance: 1000 };
+        let cases = variants.iter().map(|&settings| (settings, Thresholds::USUAL));
+        for (settings, when) in
+            cases.chain([(all, eager), (all, Thresholds { row_nodes: 3, ..eager })])
+        {
+            let (graph, output) = graph.clone().rolled(output, settings, when);
+            let tape = Tape::gradient(graph, output, INPUTS, settings);
             let mut arena = tape.arena();
             for (point, want) in points.iter().zip(&answers) {
                 let case = format!("{case}, {settings:?}");
@@ -238,7 +244,7 @@ fn random_graphs_agree_with_dual_numbers() {
     }
     assert!(accepted > 500 && rejected > 30, "{accepted} points accepted and {rejected} rejected");
     assert!(
-        [Change::Merged, Change::Collapsed, Change::Batched]
+        [Change::Merged, Change::Collapsed, Change::Rolled, Change::Batched]
             .iter()
             .all(|change| changes.contains(change))
     );

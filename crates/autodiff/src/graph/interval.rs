@@ -30,6 +30,11 @@ impl Interval {
         Self { low, high }
     }
 
+    /// The least interval that holds both.
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
     /// Whether `x` is a member.
     pub fn contains(self, x: f64) -> bool {
         self.low <= x && x <= self.high

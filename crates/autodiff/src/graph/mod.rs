@@ -36,6 +36,8 @@ pub struct Failure {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     inputs: usize,
+    /// Where each input lies, if more or less is known than that it is finite.
+    input_ranges: Vec<Option<Interval>>,
     ops: Vec<Op>,
     sites: Vec<Site>,
     /// Node `i` owns `operands[ends[i - 1]..ends[i]]`.
@@ -57,6 +59,26 @@ impl Graph {
             ends: vec![0; inputs],
             ..Self::default()
         }
+    }
+
+    /// An empty graph with an input for each range. `None` allows any number at all.
+    pub(crate) fn with_input_ranges(input_ranges: Vec<Option<Interval>>) -> Self {
+        let empty = Self::new(input_ranges.len());
+        Self { input_ranges, ..empty }
+    }
+
+    /// An empty graph with the same inputs.
+    pub(crate) fn alike(&self) -> Self {
+        Self { input_ranges: self.input_ranges.clone(), ..Self::new(self.inputs) }
+    }
+
+    pub(crate) fn input_range(&self, input: usize) -> Option<Interval> {
+        self.input_ranges.get(input).copied().unwrap_or(Some(Interval::FINITE))
+    }
+
+    /// How many operands the nodes have in all.
+    pub(crate) fn size(&self) -> usize {
+        self.operands.len()
     }
 
     /// How many inputs the graph has.
@@ -83,6 +105,26 @@ impl Graph {
     pub fn operands(&self, node: usize) -> &[Real] {
         let start = if node == 0 { 0 } else { self.ends[node - 1] };
         &self.operands[start as usize..self.ends[node] as usize]
+    }
+
+    /// Visits the weighted operands of a sum, a difference or a scaling, the known ones included,
+    /// and tells whether the node is one.
+    #[inline]
+    pub fn each_term(&self, node: usize, mut visit: impl FnMut(f64, Real)) -> bool {
+        match (self.op(node), self.operands(node)) {
+            (Op::Sum, operands) => {
+                visit(1.0, operands[0]);
+                terms(operands).for_each(|(weight, x)| visit(weight, x));
+            }
+            (op @ (Op::Add | Op::Sub), &[a, b]) => {
+                visit(1.0, a);
+                visit(if op == Op::Add { 1.0 } else { -1.0 }, b);
+            }
+            (Op::Mul, &[a, b]) if a.known().is_some() => visit(a.number(), b),
+            (Op::Mul, &[a, b]) if b.known().is_some() => visit(b.number(), a),
+            _ => return false,
+        }
+        true
     }
 
     /// The value of `x` at the point where the graph was recorded, if it was recorded at one.

@@ -95,6 +95,27 @@ impl Real {
         }
     }
 
+    /// Records a node that is not an input or part of a block. A sum's weights may be nodes.
+    pub(crate) fn operation(op: Op, x: &[Real]) -> Real {
+        match op {
+            Op::Guard => {
+                recorder::push_guard([x[0], x[1], x[2]]);
+                Real::ZERO
+            }
+            Op::Sum => {
+                let terms = x[1..].chunks_exact(2).map(|term| (term[0], term[1]));
+                Real::dot(terms.chain([(Real::ONE, x[0])]))
+            }
+            _ => Real::apply_to_slice(op, x),
+        }
+    }
+
+    /// A known number as it is, or what stands for a node in a copy of its graph.
+    #[inline]
+    pub(crate) fn image(self, images: &[Real]) -> Real {
+        self.node().map_or(self, |node| images[node])
+    }
+
     /// Applies a block. It runs now, and may fail now, if the inputs' values are at hand.
     pub fn block(block: impl Block + 'static, inputs: &[Real]) -> Result<Vec<Real>, String> {
         recorder::push_block(Arc::new(block), inputs)

@@ -64,21 +64,16 @@ impl Graph {
     /// Records a copy of `node` in the graph that this thread is recording, and stores it in
     /// `images`, which also gives the copies of its operands. A block stores all of its outputs.
     pub fn repeat(&self, node: usize, images: &mut [Real]) -> Result<(), String> {
-        let x: Vec<Real> =
-            self.operands(node).iter().map(|&x| x.node().map_or(x, |x| images[x])).collect();
+        let x: Vec<Real> = self.operands(node).iter().map(|x| x.image(images)).collect();
         set_site(self.site(node));
         match self.op(node) {
             Op::Input | Op::Output => {}
-            Op::Guard => push_guard([x[0], x[1], x[2]]),
-            Op::Sum => {
-                images[node] =
-                    x[0] + Real::dot(x[1..].chunks_exact(2).map(|term| (term[0], term[1])))
-            }
+
             Op::Block(index) => {
                 images[self.block_outputs(node)]
                     .copy_from_slice(&push_block(self.block(index).clone(), &x)?);
             }
-            op => images[node] = Real::apply_to_slice(op, &x),
+            op => images[node] = Real::operation(op, &x),
         }
         Ok(())
     }

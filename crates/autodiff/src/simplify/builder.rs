@@ -51,17 +51,19 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl Builder {
-    pub fn new(inputs: usize, settings: Settings) -> Self {
+    /// Builds on a graph that has only inputs.
+    pub fn new(graph: Graph, settings: Settings) -> Self {
+        let inputs = graph.inputs();
         Self {
-            graph: Graph::new(inputs),
             settings,
             site: 0,
             first_users: vec![[NONE; 2]; inputs],
             table: HashTable::new(),
             blocks: FxHashMap::default(),
-            ranges: vec![Interval::FINITE; inputs],
+            ranges: (0..inputs).map(|i| graph.input_range(i).unwrap_or(range::UNKNOWN)).collect(),
             uses: vec![u32::MAX; inputs],
             operands: Vec::new(),
+            graph,
         }
     }
 
@@ -134,7 +136,7 @@ impl Builder {
     pub fn range(&self, x: Real) -> Option<Interval> {
         match x.node() {
             Some(node) => Some(self.ranges[node]).filter(|range| !range.low.is_nan()),
-            None => x.number().is_finite().then(|| Interval::new(x.number(), x.number())),
+            None => range::of_number(x.number()),
         }
     }
 

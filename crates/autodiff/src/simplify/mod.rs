@@ -13,7 +13,7 @@ mod logs;
 mod lower;
 mod outcomes;
 mod qr;
-mod range;
+pub mod range;
 mod sums;
 
 use builder::{Builder, Form};
@@ -46,7 +46,7 @@ impl Graph {
     }
 
     fn copy(mut self, outputs: &[Real], pass: Pass, settings: Settings) -> (Graph, Vec<Real>) {
-        let mut new = Builder::new(self.inputs(), settings);
+        let mut new = Builder::new(self.alike(), settings);
         new.graph.notes = std::mem::take(&mut self.notes);
         let uses = self.uses(outputs);
         let mut flattener = Flattener::new(&self, &uses, outputs.first().copied(), settings);
@@ -75,7 +75,7 @@ impl Graph {
                 new.sum(&mut form)
             } else {
                 x.clear();
-                x.extend(self.operands(node).iter().map(|&x| image(&images, x)));
+                x.extend(self.operands(node).iter().map(|x| x.image(&images)));
                 match self.op(node) {
                     Op::Block(index) => {
                         let first = new.block(self.block(index), &x);
@@ -97,12 +97,8 @@ impl Graph {
             };
             new.count_uses(images[node], uses[node]);
         }
-        (new.graph, outputs.iter().map(|&x| image(&images, x)).collect())
+        (new.graph, outputs.iter().map(|x| x.image(&images)).collect())
     }
-}
-
-fn image(images: &[Real], x: Real) -> Real {
-    x.node().map_or(x, |node| images[node])
 }
 
 impl Builder {

@@ -12,6 +12,10 @@ pub const UNKNOWN: Interval = Interval::new(f64::NAN, f64::NAN);
 
 const TINY: f64 = Interval::POSITIVE.low;
 
+pub fn of_number(x: f64) -> Option<Interval> {
+    x.is_finite().then(|| Interval::new(x, x))
+}
+
 /// The range of an operation, given those of its operands.
 pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
     let rising = |a: Interval, f: fn(f64) -> f64| Interval::new(f(a.low), f(a.high));
@@ -21,6 +25,8 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
             let term = product(range(weight.into())?, range(term)?);
             Some(Interval::new(sum.low + term.low, sum.high + term.high))
         })?,
+        Op::Add => both().map(|(a, b)| Interval::new(a.low + b.low, a.high + b.high))?,
+        Op::Sub => both().map(|(a, b)| Interval::new(a.low - b.high, a.high - b.low))?,
         Op::Mul if x[0] == x[1] => magnitude(range(x[0])?, |a| times(a, a)),
         Op::Mul => both().map(|(a, b)| product(a, b))?,
         Op::Div => {
@@ -44,9 +50,7 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
         }
         Op::Share | Op::Portion | Op::Decay => both().map(|_| Interval::new(TINY, 1.0))?,
         Op::Less | Op::LessEqual | Op::Equal => Interval::UNIT,
-        Op::Select => range(x[1])
-            .zip(range(x[2]))
-            .map(|(a, b)| Interval::new(a.low.min(b.low), a.high.max(b.high)))?,
+        Op::Select => range(x[1])?.hull(range(x[2])?),
         Op::Special(Special::Tanh) => range(x[0]).map(|_| Interval::new(-1.0, 1.0))?,
         _ => return None,
     };

@@ -8,9 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Form};
-use super::image;
-use crate::graph::terms;
-use crate::{Change, Graph, Op, Optimisation, Real, Settings};
+use crate::{Change, Graph, Interval, Op, Optimisation, Real, Settings};
 
 pub const LARGE_OFFSET: f64 = 1e4;
 
@@ -46,7 +44,9 @@ impl<'a> Flattener<'a> {
             this.each_term(node, |weight, x| {
                 let Some(inner) = x.node().filter(|&inner| uses[inner] == 1) else { return };
                 let scale = scales[node] * weight.abs() as f32;
-                let fits = |offset: f64| in_root[node] || offset.abs() <= LARGE_OFFSET;
+                let fits = |offset: f64| {
+                    in_root[node] || offset.abs() <= LARGE_OFFSET && !this.adds_large_input(inner)
+                };
                 if (1e-30..1e30).contains(&scale) && this.offset(inner).is_some_and(fits) {
                     (absorbed[inner], in_root[inner], scales[inner]) = (true, in_root[node], scale);
                 }
@@ -73,7 +73,7 @@ impl<'a> Flattener<'a> {
         while let Some((scale, node)) = pending.pop() {
             self.each_term(node, |weight, x| match x.node() {
                 Some(inner) if self.absorbed[inner] => pending.push((scale * weight, inner)),
-                Some(_) => form.terms.push((scale * weight, image(images, x))),
+                Some(_) => form.terms.push((scale * weight, x.image(images))),
                 None => form.offset += scale * weight * x.number(),
             });
         }
@@ -96,20 +96,19 @@ impl<'a> Flattener<'a> {
 
     /// Visits the weighted operands of a linear node, the known ones included.
     fn each_term(&self, node: usize, mut visit: impl FnMut(f64, Real)) {
-        match (self.offset(node).map(|_| self.graph.op(node)), self.graph.operands(node)) {
-            (Some(Op::Sum), operands) => {
-                visit(1.0, operands[0]);
-                terms(operands).for_each(|(weight, x)| visit(weight, x));
-            }
-            (Some(op @ (Op::Add | Op::Sub)), &[a, b]) => {
-                visit(1.0, a);
-                visit(if op == Op::Add { 1.0 } else { -1.0 }, b);
-            }
-            (Some(Op::Mul), &[a, b]) if a.known().is_some() => visit(a.number(), b),
-            (Some(Op::Mul), &[a, b]) => visit(b.number(), a),
-            (Some(Op::Div), &[a, b]) => visit(b.number().recip(), a),
-            _ => {}
+        if !self.graph.each_term(node, &mut visit)
+            && let (Some(_), &[a, b]) = (self.offset(node), self.graph.operands(node))
+        {
+            visit(b.number().recip(), a);
         }
+    }
+
+    /// Whether the node adds an input that stands for data, which is then a large offset.
+    fn adds_large_input(&self, node: usize) -> bool {
+        let is_large =
+            |range: Interval| (LARGE_OFFSET..f64::MAX).contains(&range.high.max(-range.low));
+        let mut inputs = self.graph.operands(node).iter().filter_map(|x| x.node());
+        inputs.any(|x| x < self.graph.inputs() && self.graph.input_range(x).is_some_and(is_large))
     }
 }
 

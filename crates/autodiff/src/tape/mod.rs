@@ -7,6 +7,7 @@ mod sums;
 
 use crate::kernels::Program;
 use crate::kernels::instruction::Slot;
+use crate::roll::Thresholds;
 use crate::{Arena, Failure, Graph, Note, Real, Settings};
 
 /// A graph compiled for this processor. Threads share it, each with its own [`Arena`].
@@ -40,6 +41,7 @@ impl Tape {
 
     /// Compiles the value of `output`, followed by its gradient in the first `inputs` inputs.
     pub fn gradient(graph: Graph, output: Real, inputs: usize, settings: Settings) -> Self {
+        let (graph, output) = graph.rolled(output, settings, Thresholds::USUAL);
         let (mut graph, mut outputs) = graph.simplified(&[output], settings);
         outputs.extend(graph.pull_back(&[(outputs[0], Real::ONE)], inputs));
         Self::new(graph, &outputs, settings)
@@ -56,7 +58,19 @@ impl Tape {
     /// If the number of inputs is wrong, or the arena is too small because another tape made it.
     #[inline]
     pub fn run<'a>(&self, arena: &'a mut Arena, inputs: &[f64]) -> Result<&'a [f64], Failure> {
-        arena.slots(0, self.inputs).copy_from_slice(inputs);
+        self.inputs(arena).copy_from_slice(inputs);
+        self.run_in_place(arena)
+    }
+
+    /// Where the inputs go.
+    #[inline]
+    pub(crate) fn inputs<'a>(&self, arena: &'a mut Arena) -> &'a mut [f64] {
+        arena.slots(0, self.inputs)
+    }
+
+    /// The outputs at the inputs that are in the arena.
+    #[inline]
+    pub(crate) fn run_in_place<'a>(&self, arena: &'a mut Arena) -> Result<&'a [f64], Failure> {
         self.program.run(arena)?;
         Ok(arena.slots(self.outputs.0, self.outputs.1))
     }

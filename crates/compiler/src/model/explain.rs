@@ -56,6 +56,7 @@ impl Model {
             clauses.entry(place).or_default().push(match change {
                 Change::Merged => format!("repeated terms merged, {} fewer", before - after),
                 Change::Collapsed => format!("{before} squares collapsed to {after}"),
+                Change::Rolled => format!("{before} terms run in a loop over tiles of like rows"),
                 Change::Batched => {
                     format!("{before} operations batched, about {} at a time", before / after)
                 }
