@@ -28,6 +28,7 @@ pub mod diagnostics;
 mod driver;
 mod error;
 mod metric;
+pub mod psis;
 mod random;
 mod resume;
 mod sampler;

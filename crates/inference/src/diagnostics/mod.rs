@@ -111,6 +111,20 @@ impl Summariser {
     }
 }
 
+/// The effective sample size for the mean, over the number of draws, of chains of one length.
+/// It is one for a constant, and NaN for chains that are too short or not finite.
+pub fn relative_efficiency(chains: &[impl AsRef<[f64]>]) -> f64 {
+    let length = chains.first().map_or(0, |chain| chain.as_ref().len());
+    if length < FEWEST_DRAWS {
+        return f64::NAN;
+    }
+    let (half, chains) = (length / 2, chains.iter().map(AsRef::as_ref));
+    let halves: Vec<_> = chains.flat_map(|one| [&one[..half], &one[length - half..]]).collect();
+    let (mut all, draws) = (halves.concat(), halves.len() / 2 * length);
+    let constant = all.iter().all(|&x| x == all[0]);
+    (if constant { all.len() as f64 } else { effective_size(&mut all, half) }) / draws as f64
+}
+
 /// The energy Bayesian fraction of missing information of one chain (Betancourt, arXiv:1604.00695).
 ///
 /// It is low when fresh momenta change the energy too little to cover its range.
