@@ -30,6 +30,17 @@ impl Model {
         Ok(Traced { graph, target, sites })
     }
 
+    /// The log density as written, at one point or for all, and its node if the trace reached the end.
+    /// The differential tests measure its conditioning.
+    #[doc(hidden)]
+    pub fn graph(&self, point: Option<&[f64]>) -> (Graph, Option<Real>) {
+        let (graph, target) = match point {
+            Some(point) => self.0.trace_at(point),
+            None => record(self.dimension(), |x| self.0.log_density(&mut self.0.tracer(), x)),
+        };
+        (graph, target.ok())
+    }
+
     pub(crate) fn settings(&self) -> Settings {
         self.0.context.settings
     }
