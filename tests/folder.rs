@@ -16,7 +16,7 @@ fn the_files_are_as_documented() {
     scratch.hmcc("run m.hmc --chains 1 --warmup 200 --draws 30 --seed 1 --no-fail --output r", 0);
     assert_eq!(
         scratch.list("r").join(" "),
-        ".hmcc-lock adaptation.json chain-1.bin chain-1.csv chain-1_config.json model.data.json model.hmc \
+        ".hmcc-lock adaptation.json chain-1.bin chain-1.csv chain-1_config.json checkpoint.json model.data.json model.hmc \
          outcome.json run.json"
     );
     assert_eq!(scratch.read("r/model.hmc"), scratch.read("m.hmc"));
@@ -73,7 +73,7 @@ fn format_1_is_still_read() {
 fn a_newer_format_is_neither_read_nor_replaced() {
     let scratch = Scratch::with(BELL);
     scratch.write("r/run.json", r#"{"format": 2, "hmcc": "9.0.0", "settings": "changed"}"#);
-    for command in ["summary r", "run m.hmc --output r --force"] {
+    for command in ["summary r", "resume r", "run m.hmc --output r --force"] {
         scratch.hmcc(command, 1).complains(&["format 2", "9.0.0", "newer hmcc"]);
     }
 }

@@ -4,10 +4,14 @@ mod arrays;
 mod check;
 mod eval;
 mod examples;
+#[cfg(unix)]
+mod files;
 mod folder;
 mod harness;
 #[cfg(unix)]
 mod process;
+#[cfg(unix)]
+mod resume;
 mod run;
 mod sampler;
 mod verdict;

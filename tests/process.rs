@@ -47,6 +47,7 @@ fn an_interrupted_run_keeps_its_draws() {
         said.complains(&[
             &format!("after {} draws", hmcc::grouped(rows[0] + rows[1])),
             "hmcc summary r",
+            "hmcc resume r",
         ]);
         assert_eq!(said.json()["finished"], false);
         assert_eq!(

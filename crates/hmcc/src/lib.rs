@@ -36,12 +36,12 @@ mod sampling;
 mod summary;
 
 pub use error::Error;
-pub use folder::{Destination, Manifest, Outcome, StoredChain, StoredDraw, StoredRun};
+pub use folder::{Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun};
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use inputs::{Inputs, Source, read_data};
 pub use layout::{Block, Layout, Variable};
-pub use run::{Fit, Run, RunOptions};
+pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
 pub use summary::{
     Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,

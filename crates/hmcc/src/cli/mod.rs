@@ -6,8 +6,10 @@ mod eval;
 mod model;
 mod output;
 mod progress;
+mod resume;
 mod run;
 mod signals;
+mod sitting;
 mod summary;
 mod verdict;
 
@@ -39,6 +41,8 @@ struct Cli {
 enum Command {
     /// Sample a model, write a run folder, and print a summary and a verdict
     Run(Box<run::Args>),
+    /// Finish a run that was stopped, or extend one that has finished
+    Resume(resume::Args),
     /// Print the summary and verdict of a stored run
     Summary(summary::Args),
     /// Look for faults in a model, and in its data if there is any
@@ -76,6 +80,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     let output = Output { json: cli.json };
     let result = match cli.command {
         Command::Run(args) => run::run(*args, output),
+        Command::Resume(args) => resume::run(args, output),
         Command::Summary(args) => summary::run(args, output),
         Command::Check(args) => check::run(args, output),
         Command::Eval(args) => eval::run(args),

@@ -1,6 +1,7 @@
 //! Results go to standard output and messages to standard error. Either may have been closed.
 
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -29,6 +30,13 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes a line to standard error, or nowhere if that fails.
 pub fn say(message: &str) {
     let _ = io::stderr().write_all(format!("{}\n", message.trim_end_matches('\n')).as_bytes());
+}
+
+/// A path as one word of a command that the user may paste into a shell.
+pub fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
+    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
 }
 
 /// A number as JSON, which has none that is not finite.

@@ -2,24 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use hmcc::compiler::Data;
 use hmcc::inference::{Init, MetricChoice, Sampler, Settings};
-use hmcc::{Destination, Error, Fit, Manifest, Run, RunOptions, StoredRun, counted, read_data};
+use hmcc::{Destination, Error, Manifest, Run, RunOptions, read_data};
 
 use super::model::{CompilerArgs, ModelArgs};
 use super::output::{Output, say};
 use super::progress::Bars;
 use super::signals::Signals;
-use super::{Status, cores, verdict};
+use super::sitting::{self, Stopping};
+use super::{Status, cores};
 
-fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+pub fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 
 /// Stan's readers take counts as 32-bit integers.
-const MOST: u64 = i32::MAX as u64;
+pub const MOST: u64 = i32::MAX as u64;
 const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 
 #[derive(clap::Args)]
@@ -28,6 +29,8 @@ pub struct Args {
     model: ModelArgs,
     #[command(flatten)]
     sampling: Sampling,
+    #[command(flatten)]
+    stopping: Stopping,
     /// The run folder [default: a new one under hmcc-runs/]
     #[arg(long, short, value_name = "DIR", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -54,9 +57,9 @@ struct Sampling {
     /// Run chain K alone, as one job of an array
     #[arg(long, value_name = "K", requires = "seed", value_parser = from(1, MOST))]
     chain: Option<usize>,
-    /// Draws after warmup in each chain, before thinning
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = from(1, MOST))]
-    draws: usize,
+    /// Draws after warmup in each chain, before thinning; with --until-ess, the most [default: 1000]
+    #[arg(long, value_name = "N", value_parser = from(1, MOST))]
+    draws: Option<usize>,
     /// Warmup transitions in each chain [default: until the chains have settled]
     #[arg(long, value_name = "N", value_parser = from(0, MOST))]
     warmup: Option<usize>,
@@ -115,7 +118,7 @@ impl Sampling {
         Settings {
             chains: if self.chain.is_some() { 1 } else { self.chains },
             first_chain: self.chain.unwrap_or(1),
-            draws: self.draws,
+            draws: self.draws.unwrap_or(Settings::default().draws),
             warmup: self.warmup,
             // R's integers end at 2^31.
             seed: self.seed.unwrap_or_else(|| rand::random_range(1..=MOST)),
@@ -150,7 +153,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         Some(folder) if args.force => Destination::Replace(folder),
         Some(folder) => Destination::Folder(folder),
     };
-    let (bars, seed) = (Bars::new(&settings), settings.seed);
+    let bars = Bars::new(&settings);
     let (compiler, printer) = (args.compiler.settings(), bars.printer());
     let options = RunOptions {
         destination,
@@ -159,6 +162,8 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         printer,
         init: init.clone(),
         keep: args.keep,
+        until: args.stopping.until(args.sampling.draws),
+        time_limit: args.stopping.time_limit,
     };
     let signals = Signals::register()?;
     let run = Run::new(&inputs, options)?;
@@ -169,40 +174,5 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         }
     }
 
-    let folder = run.folder().to_owned();
-    let fit = signals
-        .deferred(|cancel| run.sample(&|chain, progress| bars.update(chain, progress), cancel));
-    if fit.as_ref().is_ok_and(|fit| !fit.stored.finished()) {
-        bars.freeze();
-    }
-    drop(bars);
-    let fit = fit.map_err(|error| match error {
-        Error::Fatal { .. } if StoredRun::open(&folder).is_ok_and(|run| run.outcome.is_none()) => {
-            anyhow!(
-                "{}\nThe seed was {seed}. Any draws so far are in {}",
-                error.to_string().trim_end(),
-                folder.display()
-            )
-        }
-        other => other.into(),
-    })?;
-    if fit.stored.finished() {
-        verdict::print(&fit.stored, &fit.summary()?, args.no_fail, output)
-    } else {
-        interrupted(&fit, output)
-    }
-}
-
-/// Says where the draws are, and spends no time on summarising them.
-fn interrupted(fit: &Fit, output: Output) -> Result<Status> {
-    let folder = fit.stored.folder.display();
-    say(&match fit.draws() {
-        0 => "Interrupted before the first draw.".to_owned(),
-        draws => format!(
-            "Interrupted after {}. To see them: hmcc summary {folder}",
-            counted(draws, "draw")
-        ),
-    });
-    output.result(String::new, || verdict::run_json(&fit.stored))?;
-    Ok(Status::Interrupted)
+    sitting::sample(run, bars, &signals, args.no_fail, output)
 }

@@ -66,6 +66,7 @@ pub fn run_json(run: &StoredRun) -> Value {
         "sampler": manifest.sampler,
         "kernels": manifest.kernels,
         "finished": run.finished(),
+        "ending": outcome.and_then(|outcome| outcome.ending),
         "seconds": outcome.map(|outcome| outcome.seconds),
         "warmup": outcome.and_then(|outcome| outcome.chains.first()).map(|chain| chain.warmup),
         "gradients": outcome.map(|outcome| outcome.gradients),

@@ -17,6 +17,11 @@ pub(super) fn header(dimension: usize) -> Vec<u8> {
     [*MAGIC, ((LEAD + dimension) as u64).to_le_bytes()].concat()
 }
 
+/// The bytes of a file with this many records. One that has none starts afresh.
+pub(super) fn length(dimension: usize, records: usize) -> u64 {
+    if records == 0 { 0 } else { 16 + 8 * (LEAD + dimension) as u64 * records as u64 }
+}
+
 pub(super) fn push_record(bytes: &mut Vec<u8>, draw: &Draw) {
     for numbers in [&[draw.iteration as f64], &draw.statistics.values()[..], draw.position] {
         bytes.extend(numbers.iter().flat_map(|x| x.to_le_bytes()));
@@ -51,6 +56,11 @@ impl Reader {
         let bytes = reader.file.get_ref().metadata().map_err(Error::file("read", path))?.len();
         reader.record = vec![[0; 8]; if bytes / 8 < width as u64 { 0 } else { width }];
         Ok(reader)
+    }
+
+    /// Whether the records hold numbers that this version does not know.
+    pub fn has_extra(&self) -> bool {
+        self.record.len() > LEAD + self.dimension
     }
 
     fn fill(&mut self) -> Result<bool, Error> {

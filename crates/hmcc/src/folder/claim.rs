@@ -1,14 +1,17 @@
 //! Taking a folder for a run, without harm to anything that is already there.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{MANIFEST, Manifest, files, write};
+use super::{MANIFEST, Manifest, files, remove, write};
 use crate::Error;
 
 const LOCK: &str = ".hmcc-lock";
+/// The folder in which a run's first files are written, before they take their places.
+const STAGING: &str = ".hmcc-staging";
 
 /// Where a run goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +28,7 @@ pub enum Destination {
     Replace(PathBuf),
 }
 
-/// The sole right to write a run in a folder. Nothing there changes until [`Claim::clear`], and a
+/// The sole right to write a run in a folder. Nothing there changes until [`Claim::install`], and a
 /// folder that was made for the claim goes again if nothing was written in it.
 #[derive(Debug)]
 pub(crate) struct Claim {
@@ -67,21 +70,55 @@ impl Claim {
         Ok(claim)
     }
 
+    /// The right to go on with the run that is in a folder.
+    pub fn existing(folder: &Path) -> Result<Self, Error> {
+        let claim =
+            Self { _lock: lock(folder)?, folder: folder.to_owned(), made: false, old: Vec::new() };
+        let staging = folder.join(STAGING);
+        if staging.exists() && !staging.join(MANIFEST).exists() {
+            // The run was killed while its files were taking their places.
+            claim.move_in_the_rest()?;
+        }
+        Ok(claim)
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// Deletes the files of the run that is being replaced.
     pub fn clear(&self) -> Result<(), Error> {
-        for path in self.old.iter().map(|name| self.folder.join(name)) {
-            match fs::remove_file(&path) {
-                Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                    return Err(Error::file("delete", &path)(cause));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
+        self.old.iter().try_for_each(|name| remove(&self.folder.join(name)))
+    }
+
+    /// Has `write` make a run's first files, and only then puts them in the old run's place. So a
+    /// full disk leaves the old run whole, and a folder with a manifest has all that it needs.
+    pub fn install(&self, write: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
+        let staging = self.folder.join(STAGING);
+        let _ = fs::remove_dir_all(&staging);
+        ensure(&staging)?;
+        let replace = || {
+            write(&staging)?;
+            self.clear()?;
+            // The manifest comes first, since it marks the rest as hmcc's.
+            self.move_in(MANIFEST.as_ref())
+        };
+        replace().inspect_err(|_| drop(fs::remove_dir_all(&staging)))?;
+        self.move_in_the_rest()
+    }
+
+    fn move_in(&self, name: &OsStr) -> Result<(), Error> {
+        let (from, to) = (self.folder.join(STAGING).join(name), self.folder.join(name));
+        fs::rename(from, &to).map_err(Error::file("write", &to))
+    }
+
+    fn move_in_the_rest(&self) -> Result<(), Error> {
+        let staging = self.folder.join(STAGING);
+        let entries = fs::read_dir(&staging).map_err(Error::file("read", &staging))?;
+        let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
+        let mut absent = names.iter().filter(|name| !self.folder.join(name).exists());
+        absent.try_for_each(|name| self.move_in(name))?;
+        fs::remove_dir_all(&staging).map_err(Error::file("delete", &staging))
     }
 }
 

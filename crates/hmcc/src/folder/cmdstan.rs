@@ -9,6 +9,8 @@ use super::{Manifest, csv, csv_file};
 const STAN: [&str; 3] = ["2", "39", "0"];
 
 pub(super) const WARMUP_ENDS: &str = "# Adaptation terminated";
+pub(super) const METRIC_FOLLOWS: &str = "# Diagonal elements of inverse mass matrix:";
+pub(super) const LENGTHS_START: &str = "#     num_samples = ";
 
 /// The transitions that a CSV file claims to cover.
 #[derive(Clone, Copy, Debug)]
@@ -27,17 +29,21 @@ impl Lengths {
         let unit = if manifest.saves_warmup() { manifest.settings.thin } else { 1 };
         Self { warmup: warmup.div_ceil(unit).saturating_mul(unit), draws }
     }
+
+    /// Two lines that always take the same bytes, so that they can be written again in place.
+    pub fn comments(self) -> String {
+        format!("{LENGTHS_START}{:<20}\n#     num_warmup = {:<20}\n", self.draws, self.warmup)
+    }
 }
 
 fn algorithm(manifest: &Manifest) -> &'static str {
     if manifest.variables.dimension() == 0 { "fixed_param" } else { "hmc" }
 }
 
-/// The comments above the header. They take the same bytes whatever `lengths` are, so that they
-/// can be written again once those are known.
+/// The comments above the header.
 pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> String {
     let ([major, minor, patch], settings) = (STAN, &manifest.settings);
-    let Lengths { warmup, draws } = lengths;
+    let lengths = lengths.comments();
     format!(
         "# hmcc_version = {version}
 # stan_version_major = {major}
@@ -46,9 +52,7 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
 # model = {model}_model
 # method = sample
 #   sample
-#     num_samples = {draws:<20}
-#     num_warmup = {warmup:<20}
-#     save_warmup = {save_warmup}
+{lengths}#     save_warmup = {save_warmup}
 #     thin = {thin}
 #     algorithm = {algorithm}
 #       engine = {engine}
@@ -78,8 +82,7 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
 /// shown by its diagonal.
 pub(super) fn push_adaptation(text: &mut Vec<u8>, adaptation: &Adaptation) {
     let step_size = adaptation.step_size;
-    let lead = "# Diagonal elements of inverse mass matrix:";
-    text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n{lead}\n# ").bytes());
+    text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n{METRIC_FOLLOWS}\n# ").bytes());
     csv::push_row(text, adaptation.metric.inverse_diagonal());
 }
 

@@ -153,6 +153,7 @@ fn difference(one: &StoredRun, other: &StoredRun) -> Result<Option<&'static str>
 fn essence(manifest: &Manifest) -> Manifest {
     let mut manifest = manifest.clone();
     manifest.settings = Settings { thin: manifest.settings.thin, ..Settings::default() };
+    manifest.until = None;
     manifest.hmcc.clear();
     manifest.kernels.clear();
     manifest.without.clear();
@@ -167,6 +168,7 @@ fn merged(outcomes: Vec<&Outcome>) -> Outcome {
     let mut all = Outcome { finished: true, ..Outcome::default() };
     for one in &outcomes {
         all.finished &= one.finished;
+        all.ending = all.ending.max(one.ending);
         all.seconds = all.seconds.max(one.seconds);
         all.gradients.warmup = all.gradients.warmup.saturating_add(one.gradients.warmup);
         all.gradients.sampling = all.gradients.sampling.saturating_add(one.gradients.sampling);

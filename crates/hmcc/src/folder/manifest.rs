@@ -1,20 +1,20 @@
 //! `run.json`, which says what a run set out to do, and `outcome.json`, which says what it did.
 
 use std::collections::BTreeMap;
-
 use std::ops::Range;
 use std::path::Path;
 
-use hmcc_compiler::Optimisation;
+use hmcc_compiler::{Kernels, Optimisation};
 use hmcc_inference::{ChainReport, Gradients, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, damaged, read_json};
 use crate::inputs::SourceEntry;
-use crate::{Error, Incident, Inputs, Layout};
+use crate::{Error, Incident, Inputs, Layout, UntilEss};
 
 /// The version of the folder's format. It rises only when an older reader would misread a run.
 const FORMAT: u64 = 1;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What a run set out to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Manifest {
     pub sampler: String,
     /// The sampler's settings.
     pub settings: Settings,
+    /// The effective sample size that the run aims at. The settings' draws grow until it is met.
+    #[serde(default)]
+    pub until: Option<UntilEss>,
     /// The family of kernels that computed the gradients.
     pub kernels: String,
     /// The optimisations that were switched off.
@@ -43,6 +46,8 @@ pub struct Manifest {
 pub struct Outcome {
     /// Whether every chain made all its draws.
     pub finished: bool,
+    /// Why the run stopped. Early runs do not say.
+    pub ending: Option<Ending>,
     /// The time on the clock for warmup and sampling.
     pub seconds: f64,
     /// The evaluations of the log density.
@@ -55,6 +60,25 @@ pub struct Outcome {
     pub notes: Vec<String>,
     /// Each parameter column's median where trajectories diverged, if enough did to tell.
     pub divergent_at: BTreeMap<String, f64>,
+}
+
+/// Why a run stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// It made the draws that were asked for.
+    Draws,
+    /// It reached its effective sample size.
+    Ess,
+    /// It gave up on its effective sample size.
+    EssOutOfReach,
+    /// Its time ran out.
+    TimeLimit,
+    /// It was cancelled, as by Ctrl-C.
+    Interrupted,
+    /// A later version of hmcc has a reason that this one does not know.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Manifest {
@@ -70,9 +94,10 @@ impl Manifest {
         let without = Optimisation::ALL.iter().filter(|&&one| !compiler.uses(one));
         Self {
             format: FORMAT,
-            hmcc: env!("CARGO_PKG_VERSION").to_owned(),
+            hmcc: VERSION.to_owned(),
             sampler: settings.sampler.name().to_owned(),
             settings,
+            until: None,
             kernels: compiler.kernels().name().to_owned(),
             without: without.map(|one| one.name().to_owned()).collect(),
             sources: inputs.source.entries().to_vec(),
@@ -106,11 +131,30 @@ impl Manifest {
         }
         let manifest: Self = read_json(&path)?;
         Self::validate(&manifest.settings).map_err(|why| damaged(&path, why))?;
+        manifest
+            .until
+            .iter()
+            .try_for_each(UntilEss::validate)
+            .map_err(|why| damaged(&path, why))?;
         let mut sizes = manifest.variables.0.iter().flat_map(|one| [one.columns, one.coordinates]);
         if manifest.sources.is_empty() || sizes.any(|size| size > i32::MAX as usize) {
             return Err(damaged(&path, "it describes no possible model"));
         }
         Ok(manifest)
+    }
+
+    /// How this build with these kernels is known to differ from the one that began the run.
+    pub(crate) fn changed_build(&self, kernels: Kernels) -> Option<String> {
+        let (was, kernels) = (&self.kernels, kernels.name());
+        if self.hmcc != VERSION {
+            return Some(format!("hmcc {} began it, and hmcc {VERSION} went on", self.hmcc));
+        }
+        (was != kernels).then(|| format!("it began with {was} kernels, and went on with {kernels}"))
+    }
+
+    /// Makes this build with these kernels the one that began the run.
+    pub(crate) fn set_build(&mut self, kernels: Kernels) {
+        (self.hmcc, self.kernels) = (VERSION.to_owned(), kernels.name().to_owned());
     }
 
     /// The name by which the model's file was given.
@@ -135,7 +179,7 @@ impl Manifest {
     }
 
     /// Whether the CSV files begin with warmup's draws. Without parameters there is no warmup.
-    pub(super) fn saves_warmup(&self) -> bool {
+    pub(crate) fn saves_warmup(&self) -> bool {
         self.settings.save_warmup && self.variables.dimension() > 0
     }
 }

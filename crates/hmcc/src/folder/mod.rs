@@ -2,6 +2,7 @@
 
 mod binary;
 mod chain;
+mod checkpoint;
 mod claim;
 mod cmdstan;
 mod columns;
@@ -9,11 +10,12 @@ mod copy;
 mod csv;
 mod join;
 mod manifest;
+mod remains;
 mod stored;
 mod writer;
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use hmcc_inference::Adaptation;
@@ -22,15 +24,18 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Inputs};
 pub use chain::{StoredChain, StoredDraw};
+pub(crate) use checkpoint::{Checkpoint, Seconds};
 pub(crate) use claim::Claim;
 pub use claim::Destination;
-pub use manifest::{Manifest, Outcome};
+pub use manifest::{Ending, Manifest, Outcome};
+pub(crate) use remains::Remains;
 pub use stored::StoredRun;
 pub(crate) use writer::ChainWriter;
 
 const MANIFEST: &str = "run.json";
 const DATA: &str = "model.data.json";
 const ADAPTATION: &str = "adaptation.json";
+const CHECKPOINT: &str = "checkpoint.json";
 const OUTCOME: &str = "outcome.json";
 /// Where a JSON file is written before it takes its name.
 const PARTIAL: &str = ".hmcc-partial";
@@ -56,16 +61,20 @@ fn input_files(manifest: &Manifest) -> Vec<String> {
     (0..manifest.sources.len()).map(source_file).chain([DATA.to_owned()]).collect()
 }
 
+/// The files that sampling writes, each before those that it vouches for.
+fn result_files(manifest: &Manifest) -> Vec<String> {
+    let chains = manifest.chains().flat_map(|chain| [csv_file(chain), binary_file(chain)]);
+    let fixed = [OUTCOME, CHECKPOINT, ADAPTATION, PARTIAL].map(String::from);
+    fixed.into_iter().chain([config_file(manifest)]).chain(chains).collect()
+}
+
 /// Every file that a run may write, with the manifest last. No name is taken from a file's text,
 /// so that none can point outside the folder.
 fn files(manifest: &Manifest) -> Vec<String> {
-    let inputs = input_files(manifest).into_iter();
-    let chains = manifest.chains().flat_map(|chain| [csv_file(chain), binary_file(chain)]);
-    let fixed = [ADAPTATION, OUTCOME, PARTIAL, MANIFEST].map(String::from);
-    inputs.chain(chains).chain([config_file(manifest)]).chain(fixed).collect()
+    [result_files(manifest), input_files(manifest), vec![MANIFEST.to_owned()]].concat()
 }
 
-/// Writes what a run starts from. The manifest comes first, since it marks the rest as hmcc's.
+/// Writes what a run starts from.
 pub(crate) fn write_inputs(
     folder: &Path,
     manifest: &Manifest,
@@ -90,8 +99,30 @@ pub(crate) fn write_adaptation(
     adaptation: &Adaptation,
 ) -> Result<(), Error> {
     write_json(folder, ADAPTATION, adaptation)?;
-    let lengths = cmdstan::Lengths::new(manifest, adaptation.warmup, manifest.settings.draws);
+    write_config(folder, manifest, adaptation.warmup, manifest.settings.draws)
+}
+
+/// Writes the settings for CmdStanPy, with these numbers of transitions.
+pub(crate) fn write_config(
+    folder: &Path,
+    manifest: &Manifest,
+    warmup: usize,
+    draws: usize,
+) -> Result<(), Error> {
+    let lengths = cmdstan::Lengths::new(manifest, warmup, draws);
     write_json(folder, &config_file(manifest), &cmdstan::config(manifest, lengths))
+}
+
+/// Writes a new aim for a stored run, which then has no outcome until it ends again.
+pub(crate) fn write_plan(folder: &Path, manifest: &Manifest) -> Result<(), Error> {
+    remove(&folder.join(OUTCOME))?;
+    write_json(folder, MANIFEST, manifest)
+}
+
+/// Deletes what is left of a warmup that did not end, and keeps the inputs.
+pub(crate) fn start_again(folder: &Path, manifest: &Manifest) -> Result<(), Error> {
+    result_files(manifest).iter().try_for_each(|name| remove(&folder.join(name)))?;
+    write_plan(folder, manifest)
 }
 
 /// Writes what a run did, after everything else.
@@ -103,12 +134,24 @@ fn write(path: &Path, text: &str) -> Result<(), Error> {
     fs::write(path, text).map_err(Error::file("write", path))
 }
 
-/// Writes a file that appears whole or not at all.
+/// Deletes a file, if it is there.
+fn remove(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(Error::file("delete", path)),
+    }
+}
+
 fn write_json(folder: &Path, name: &str, value: &impl Serialize) -> Result<(), Error> {
+    write_whole(folder, name, serde_json::to_string_pretty(value))
+}
+
+/// Writes a file that appears whole or not at all.
+fn write_whole(folder: &Path, name: &str, json: serde_json::Result<String>) -> Result<(), Error> {
     let (partial, path) = (folder.join(PARTIAL), folder.join(name));
-    let text = serde_json::to_string_pretty(value).map_err(|why| Error::content(&path, why))?;
+    let text = json.map_err(|why| Error::content(&path, why))?;
     let written = fs::write(&partial, text + "\n").and_then(|()| fs::rename(&partial, &path));
-    written.map_err(Error::file("write", &path))
+    written.inspect_err(|_| drop(fs::remove_file(&partial))).map_err(Error::file("write", &path))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {

@@ -130,6 +130,6 @@ impl StoredRun {
 }
 
 /// Whether two log densities differ by no more than other kernels or a solver's tolerance explain.
-pub(crate) fn same_density(one: f64, other: f64) -> bool {
+fn same_density(one: f64, other: f64) -> bool {
     (one - other).abs() <= 1e-3 + 1e-6 * other.abs()
 }

@@ -1,14 +1,14 @@
 //! Streams one chain into its two files.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use hmcc_inference::{Adaptation, Draw, Progress, Statistics};
 
 use super::cmdstan::{self, Lengths};
-use super::{Manifest, binary, binary_file, csv, csv_file};
+use super::{Manifest, Remains, Seconds, binary, binary_file, csv, csv_file};
 use crate::Error;
 
 /// Draws are written when this many bytes wait, or when they have waited this long.
@@ -30,20 +30,26 @@ impl Spool {
         self.waiting.clear();
         written.map_err(Error::file("write", &self.path))
     }
+
+    /// Keeps the first bytes of the file. If there are any, they hold the head that was waiting.
+    fn keep(&mut self, bytes: u64) -> Result<(), Error> {
+        if bytes > 0 {
+            self.waiting.clear();
+        }
+        let file = File::options().create(true).write(true).truncate(false).open(&self.path);
+        file.and_then(|file| file.set_len(bytes)).map_err(Error::file("write", &self.path))
+    }
 }
 
 pub(crate) struct ChainWriter<'a> {
     manifest: &'a Manifest,
-    chain: usize,
     csv: Spool,
     binary: Spool,
-    /// The transitions made so far.
+    /// The transitions that the files cover.
     made: Lengths,
-    started: Instant,
+    /// Where the CSV file states those.
+    lengths_at: u64,
     flushed: Instant,
-    warmup_seconds: f64,
-    /// When sampling began, and when the last draw came.
-    sampling: Option<(Instant, Instant)>,
     failed: bool,
 }
 
@@ -53,35 +59,41 @@ impl<'a> ChainWriter<'a> {
         let made = Lengths { warmup: 0, draws: 0 };
         let header = [&Statistics::NAMES[..], names].concat().join(",");
         let text = cmdstan::preamble(manifest, chain, made) + &header + "\n";
+        let lengths_at = text.find(cmdstan::LENGTHS_START).expect("the preamble has them") as u64;
         let waiting = binary::header(manifest.variables.dimension());
-        let now = Instant::now();
         Self {
             manifest,
-            chain,
             csv: Spool { path: folder.join(csv_file(chain)), waiting: text.into_bytes() },
             binary: Spool { path: folder.join(binary_file(chain)), waiting },
             made,
-            started: now,
-            flushed: now,
-            warmup_seconds: 0.0,
-            sampling: None,
+            lengths_at,
+            flushed: Instant::now(),
             failed: false,
         }
     }
 
+    /// Cuts the files back to what is whole, and goes on from there. The CSV file is left with no
+    /// more draws than the binary one.
+    pub fn reopen(&mut self, remains: &Remains, adaptation: &Adaptation) -> Result<(), Error> {
+        self.made = Lengths { warmup: adaptation.warmup, draws: remains.estimate.draws };
+        self.binary.keep(binary::length(self.manifest.variables.dimension(), remains.records))?;
+        self.csv.keep(remains.csv.map_or(0, |csv| csv.end))?;
+        let Some(csv) = remains.csv else { return self.adapted(adaptation) };
+        self.lengths_at = csv.lengths_at;
+        self.declare(adaptation.warmup, self.manifest.settings.draws)
+    }
+
     pub fn progress(&mut self, progress: Progress) {
-        if progress.warmup {
-            self.made.warmup = progress.done;
-            if progress.done == progress.planned {
-                self.warmup_seconds = self.started.elapsed().as_secs_f64();
-            }
-        } else {
-            self.made.draws = progress.done;
-        }
+        let made = if progress.warmup { &mut self.made.warmup } else { &mut self.made.draws };
+        *made = progress.done.max(*made);
+    }
+
+    /// How many transitions after warmup the files cover.
+    pub fn draws(&self) -> usize {
+        self.made.draws
     }
 
     pub fn adapted(&mut self, adaptation: &Adaptation) -> Result<(), Error> {
-        self.sampling = Some((Instant::now(), Instant::now()));
         if self.manifest.variables.dimension() > 0 {
             cmdstan::push_adaptation(&mut self.csv.waiting, adaptation);
         }
@@ -94,45 +106,46 @@ impl<'a> ChainWriter<'a> {
         draw: &Draw,
         outputs: impl Iterator<Item = &'r f64>,
     ) -> Result<(), Error> {
-        csv::push_row(
-            &mut self.csv.waiting,
-            draw.statistics.values().into_iter().chain(outputs.copied()),
-        );
-        let now = Instant::now();
-        if let Some((_, last)) = &mut self.sampling {
-            *last = now;
+        if !draw.warmup {
             binary::push_record(&mut self.binary.waiting, draw);
         }
-        // A chain that ends while others run must not leave its last draws waiting for them.
-        let settings = &self.manifest.settings;
-        let is_last = !draw.warmup && settings.draws - self.made.draws <= settings.thin;
+        self.push_row(draw.statistics.values(), outputs)
+    }
+
+    /// Adds to the CSV file alone.
+    pub fn push_row<'r>(
+        &mut self,
+        statistics: [f64; Statistics::NAMES.len()],
+        outputs: impl Iterator<Item = &'r f64>,
+    ) -> Result<(), Error> {
+        csv::push_row(&mut self.csv.waiting, statistics.into_iter().chain(outputs.copied()));
         let is_full = self.csv.waiting.len().max(self.binary.waiting.len()) >= FULL;
-        if is_last || is_full || now - self.flushed >= STALE { self.flush() } else { Ok(()) }
+        if is_full || self.flushed.elapsed() >= STALE { self.flush() } else { Ok(()) }
     }
 
     /// Completes the files, so that they are sound however few draws they hold.
-    pub fn finish(&mut self) -> Result<(), Error> {
+    pub fn finish(&mut self, seconds: Seconds) -> Result<(), Error> {
         if self.failed {
             return Ok(());
         }
-        let sampling = self.sampling.map_or(0.0, |(first, last)| (last - first).as_secs_f64());
-        self.csv.waiting.extend(cmdstan::timing(self.warmup_seconds, sampling).bytes());
+        self.csv.waiting.extend(cmdstan::timing(seconds.warmup, seconds.sampling).bytes());
         self.flush()?;
         self.declare(self.made.warmup, self.made.draws)
     }
 
     /// The binary file goes first, so that it never has fewer draws than the CSV file.
-    fn flush(&mut self) -> Result<(), Error> {
+    pub fn flush(&mut self) -> Result<(), Error> {
         self.flushed = Instant::now();
         self.binary.flush().and_then(|()| self.csv.flush()).inspect_err(|_| self.failed = true)
     }
 
-    /// Writes the comments above the header again, with these numbers of transitions.
+    /// States these numbers of transitions in the comments above the header.
     fn declare(&self, warmup: usize, draws: usize) -> Result<(), Error> {
-        let lengths = Lengths::new(self.manifest, warmup, draws);
-        let preamble = cmdstan::preamble(self.manifest, self.chain, lengths);
-        let file = File::options().write(true).open(&self.csv.path);
-        let written = file.and_then(|mut file| file.write_all(preamble.as_bytes()));
+        let comments = Lengths::new(self.manifest, warmup, draws).comments();
+        let written = File::options().write(true).open(&self.csv.path).and_then(|mut file| {
+            file.seek(SeekFrom::Start(self.lengths_at))?;
+            file.write_all(comments.as_bytes())
+        });
         written.map_err(Error::file("write", &self.csv.path))
     }
 }

@@ -1,19 +1,28 @@
 //! One run: from a program and its data to draws in a folder.
 
+mod pace;
+mod resume;
+mod resumption;
+mod session;
 mod sink;
+mod until;
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use hmcc_compiler::{Data, Model, Printer, Role};
 use hmcc_inference::{Progress, Purpose, Settings, stream};
 
-use crate::folder::{self, Claim};
-use crate::sampling::{self, Sampled};
-use crate::summary::{ChainDraws, Draws, Selection, SummaryOptions};
-use crate::{Destination, Error, Inputs, Layout, Manifest, Outcome, Show, StoredRun, Summary};
-use sink::{ChainSink, Shared};
+use crate::folder::Claim;
+use crate::sampling;
+use crate::summary::{Draws, Selection, SummaryOptions};
+use crate::{Destination, Ending, Error, Inputs, Layout, Manifest, Show, StoredRun, Summary};
+pub use resume::ResumeOptions;
+use resumption::Resumption;
+use session::Session;
+use sink::Shared;
+pub use until::UntilEss;
 
 /// What a caller may choose about a run.
 #[derive(Clone, Debug)]
@@ -30,6 +39,10 @@ pub struct RunOptions {
     pub init: Vec<Data>,
     /// The variables that go into the CSV files. If none is named, all do.
     pub keep: Vec<String>,
+    /// An effective sample size to aim at, in place of the settings' number of draws.
+    pub until: Option<UntilEss>,
+    /// How long compiling, warmup and sampling may take. A run that it stops can be resumed.
+    pub time_limit: Option<Duration>,
 }
 
 impl RunOptions {
@@ -42,6 +55,8 @@ impl RunOptions {
             printer: Printer::default(),
             init: Vec::new(),
             keep: Vec::new(),
+            until: None,
+            time_limit: None,
         }
     }
 }
@@ -49,10 +64,24 @@ impl RunOptions {
 /// A compiled model with a folder that is reserved for its draws.
 #[derive(Debug)]
 pub struct Run<'a> {
-    inputs: &'a Inputs,
     model: Model,
     manifest: Manifest,
     claim: Claim,
+    start: Start<'a>,
+    deadline: Option<Instant>,
+}
+
+/// Where a run starts.
+#[derive(Debug)]
+enum Start<'a> {
+    /// From nothing.
+    New(&'a Inputs),
+    /// From a stored run whose warmup did not end, with how the build has changed since.
+    Warmup(Option<String>),
+    /// From a stored run after its warmup.
+    Sampling(Box<Resumption>),
+    /// From a stored run that lacks nothing.
+    Finished(Box<StoredRun>),
 }
 
 /// A run that has ended, with the draws that its summary needs.
@@ -62,14 +91,27 @@ pub struct Fit {
     pub stored: StoredRun,
     selection: Selection,
     draws: Draws,
-    kept: usize,
 }
 
 impl<'a> Run<'a> {
     /// Compiles the model, and only then reserves the folder.
     pub fn new(inputs: &'a Inputs, options: RunOptions) -> Result<Self, Error> {
-        let RunOptions { destination, mut settings, compiler, printer, init, keep } = options;
+        let RunOptions {
+            destination,
+            mut settings,
+            compiler,
+            printer,
+            init,
+            keep,
+            until,
+            time_limit,
+        } = options;
+        let deadline = deadline(time_limit);
         Manifest::validate(&settings)?;
+        if let Some(until) = until {
+            until.validate()?;
+            settings.draws = until.first(settings.chains, settings.thin);
+        }
         let seed = settings.seed;
         let options =
             hmcc_compiler::Options { settings: compiler, seed, printer, ..Default::default() };
@@ -79,14 +121,20 @@ impl<'a> Run<'a> {
         if !init.is_empty() {
             settings.init.points = initial_points(&model, &init, &settings)?;
         }
-        let manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
+        let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
+        manifest.until = until;
         let claim = Claim::new(&destination, &manifest)?;
-        Ok(Self { inputs, model, manifest, claim })
+        Ok(Self { model, manifest, claim, start: Start::New(inputs), deadline })
     }
 
     /// The compiled model.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// What the run sets out to do.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
     }
 
     /// The folder.
@@ -97,48 +145,35 @@ impl<'a> Run<'a> {
     /// Samples, and tells `progress` a chain's number after each of its transitions.
     ///
     /// The folder changes only once a chain has started, so a model that cannot start replaces
-    /// nothing. The draws so far are kept when `cancel` is raised, and after an error.
+    /// nothing. The draws so far are kept when `cancel` is raised, and after an error, and
+    /// [`resume`](Run::resume) goes on from them.
     pub fn sample(
         self,
         progress: &(dyn Fn(usize, Progress) + Sync),
         cancel: &AtomicBool,
     ) -> Result<Fit, Error> {
-        let started = Instant::now();
         let selection = Selection::new(&self.manifest.variables, &Show::Screenful)?;
-        let columns = self.model.columns();
-        let shared = Shared::new(&self, &selection, progress);
-        let mut sinks: Vec<ChainSink> = shared.sinks(&columns);
-        let sampled = sampling::sample(&self.model, &self.manifest.settings, &mut sinks, cancel);
-        let closed = shared.close(&mut sinks);
-        let (Sampled { report, rejections, notes, divergent_at }, begun) = (sampled?, closed?);
-
-        let (chains, failures): (Vec<_>, Vec<_>) =
-            sinks.into_iter().map(ChainSink::into_parts).unzip();
-        let tally: sampling::Tally = failures.into_iter().chain([rejections]).collect();
-        let outcome = Outcome {
-            finished: !report.cancelled,
-            seconds: started.elapsed().as_secs_f64(),
-            gradients: report.gradients,
-            chains: report.chains,
-            incidents: tally.into_incidents(&self.model),
-            notes,
-            divergent_at,
-        };
-        if begun {
-            folder::write_outcome(self.folder(), &outcome)?;
+        if let Start::Finished(mut stored) = self.start {
+            stored.manifest.settings.threads = self.manifest.settings.threads;
+            let draws =
+                stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
+            return Ok(Fit { stored: *stored, selection, draws });
         }
-        let names = selection.watched.of(&columns).cloned().collect();
-        let kept = chains.iter().map(ChainDraws::len).sum();
-        let stored = StoredRun::new(self.folder(), self.manifest.clone(), Some(outcome));
-        let draws = Draws::new(names, chains, stored.finished());
-        Ok(Fit { stored, selection, draws, kept })
+        let shared = Shared::new(&self, selection, progress);
+        let mut session = Session::new(&self, &shared, cancel)?;
+        let ending = match pace::within(self.deadline, cancel, |stop| session.sample(stop)) {
+            Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
+            Err(Error::Cancelled) => Ok(Ending::TimeLimit),
+            other => other,
+        };
+        session.close(ending)
     }
 }
 
 impl Fit {
     /// How many draws after warmup were kept, over all chains.
     pub fn draws(&self) -> usize {
-        self.kept
+        self.draws.chains().len() * self.draws.length() + self.draws.left_out()
     }
 
     /// The summary that [`StoredRun::summary`] gives by default, without reading the folder.
@@ -148,6 +183,11 @@ impl Fit {
         let (origin, cancel) = (self.stored.origin(), AtomicBool::new(false));
         Summary::new(origin, &self.selection, &self.draws, &options, &cancel)
     }
+}
+
+/// A limit that lies past the clock's range is none.
+fn deadline(limit: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(limit?)
 }
 
 fn initial_points(

@@ -1,21 +1,22 @@
 //! What becomes of each draw, on its chain's thread: outputs, files, and the summary's columns.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
 use hmcc_compiler::{OutputError, RejectionKind, Workspace};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
-use super::Run;
-use crate::folder::{self, ChainWriter};
+use super::{Run, Start};
+use crate::folder::{self, ChainWriter, Remains, Seconds};
 use crate::layout::Columns;
 use crate::sampling::{Example, Tally};
 use crate::summary::{ChainDraws, Selection};
-use crate::{Error, IncidentKind};
+use crate::{Error, IncidentKind, StoredChain, StoredDraw};
 
 /// What the chains of a run have in common.
 pub(super) struct Shared<'a> {
     run: &'a Run<'a>,
-    selection: &'a Selection,
+    pub selection: Selection,
     kept: Columns,
     progress: &'a (dyn Fn(usize, Progress) + Sync),
     /// Whether the folder could be begun, once that has been tried.
@@ -27,11 +28,19 @@ pub(super) struct Shared<'a> {
 impl<'a> Shared<'a> {
     pub fn new(
         run: &'a Run,
-        selection: &'a Selection,
+        selection: Selection,
         progress: &'a (dyn Fn(usize, Progress) + Sync),
     ) -> Self {
         let kept = run.manifest.variables.kept();
-        Self { run, selection, kept, progress, begun: OnceLock::new(), failure: Mutex::new(None) }
+        let begun = matches!(run.start, Start::Sampling(_)).then(|| OnceLock::from(true));
+        Self {
+            run,
+            selection,
+            kept,
+            progress,
+            begun: begun.unwrap_or_default(),
+            failure: Mutex::new(None),
+        }
     }
 
     pub fn sinks(&'a self, columns: &[String]) -> Vec<ChainSink<'a>> {
@@ -45,16 +54,23 @@ impl<'a> Shared<'a> {
             writer: ChainWriter::new(self.run.folder(), manifest, chain, &names),
             draws: ChainDraws::new(manifest, &self.selection.watched, chain),
             failures: Tally::default(),
+            planned: manifest.settings.draws,
+            stored: None,
+            parted: false,
         };
         manifest.chains().map(sink).collect()
     }
 
-    /// Replaces what the folder held by this run's inputs, the first time that it is called.
+    /// Makes way for this run's draws in the folder, the first time that it is called.
     fn begin(&self) -> bool {
         *self.begun.get_or_init(|| {
-            let Run { claim, manifest, inputs, .. } = self.run;
-            let result =
-                claim.clear().and_then(|()| folder::write_inputs(claim.folder(), manifest, inputs));
+            let Run { claim, manifest, start, .. } = self.run;
+            let result = match start {
+                Start::New(inputs) => {
+                    claim.install(|to| folder::write_inputs(to, manifest, inputs))
+                }
+                _ => folder::start_again(claim.folder(), manifest),
+            };
             let mut failure = self.failure.lock().expect("nothing panics with this lock");
             *failure = result.err();
             failure.is_none()
@@ -67,11 +83,15 @@ impl<'a> Shared<'a> {
     }
 
     /// Completes every chain's files, and says whether the folder was ever begun.
-    pub fn close(&self, sinks: &mut [ChainSink]) -> Result<bool, Error> {
+    pub fn close(&self, sinks: &mut [ChainSink], seconds: Seconds) -> Result<bool, Error> {
         if self.begun.get() != Some(&true) {
             return self.take_failure().map(|()| false);
         }
-        sinks.iter_mut().map(|sink| sink.writer.finish()).fold(Ok(()), Result::and).map(|()| true)
+        sinks
+            .iter_mut()
+            .map(|sink| sink.writer.finish(seconds))
+            .fold(Ok(()), Result::and)
+            .map(|()| true)
     }
 }
 
@@ -80,15 +100,45 @@ pub(super) struct ChainSink<'a> {
     chain: usize,
     workspace: Workspace,
     row: Vec<f64>,
-    writer: ChainWriter<'a>,
-    draws: ChainDraws,
-    failures: Tally,
+    pub writer: ChainWriter<'a>,
+    /// The watched columns.
+    pub draws: ChainDraws,
+    /// The draws whose outputs failed.
+    pub failures: Tally,
+    /// The transitions after warmup that the run aims at, over all its stretches.
+    pub planned: usize,
+    /// The last draw that the files had when they were reopened. None up to it is written again.
+    stored: Option<StoredDraw>,
+    parted: bool,
 }
 
 impl ChainSink<'_> {
-    /// The watched columns, and the draws whose outputs failed.
-    pub fn into_parts(self) -> (ChainDraws, Tally) {
-        (self.draws, self.failures)
+    /// Goes on with a stored chain's files, and makes again the rows that its CSV file has lost.
+    pub fn reopen(
+        &mut self,
+        chain: &StoredChain,
+        remains: &Remains,
+        adaptation: &Adaptation,
+        cancel: &AtomicBool,
+    ) -> Result<(), Error> {
+        self.writer.reopen(remains, adaptation)?;
+        self.stored = remains.last.clone();
+        if remains.rows() < remains.records {
+            for draw in chain.draws()?.skip(remains.rows()) {
+                Error::unless_cancelled(cancel)?;
+                let StoredDraw { iteration, statistics, position } = draw?;
+                let stream = [self.chain as u64, iteration as u64];
+                // A failure leaves NaN in the row. It is counted when the draw is made.
+                let _ = self.workspace.outputs(&position, stream, &mut self.row);
+                self.writer.push_row(statistics, self.shared.kept.of(&self.row))?;
+            }
+        }
+        self.writer.flush()
+    }
+
+    /// Whether the chain came to another point than its last stored draw, on making that again.
+    pub fn has_parted(&self) -> bool {
+        self.parted
     }
 
     fn compute_outputs(&mut self, draw: &Draw) -> Result<(), Error> {
@@ -111,6 +161,10 @@ impl ChainSink<'_> {
 impl Sink for ChainSink<'_> {
     fn record(&mut self, draw: &Draw) -> Result<(), Fault> {
         self.compute_outputs(draw)?;
+        if let Some(stored) = self.stored.as_ref().filter(|last| draw.iteration <= last.iteration) {
+            self.parted |= draw.iteration == stored.iteration && draw.position != stored.position;
+            return Ok(());
+        }
         if self.shared.begin() {
             self.writer.push(draw, self.shared.kept.of(&self.row))?;
         }
@@ -122,12 +176,8 @@ impl Sink for ChainSink<'_> {
     }
 
     fn adapted(&mut self, adaptation: &Adaptation) -> Result<(), Fault> {
-        let run = self.shared.run;
         if !self.shared.begin() {
             return Ok(self.shared.take_failure()?);
-        }
-        if self.chain == run.manifest.settings.first_chain {
-            folder::write_adaptation(run.folder(), &run.manifest, adaptation)?;
         }
         Ok(self.writer.adapted(adaptation)?)
     }
@@ -135,6 +185,7 @@ impl Sink for ChainSink<'_> {
     fn progress(&mut self, progress: Progress) {
         self.shared.begin();
         self.writer.progress(progress);
-        (self.shared.progress)(self.chain, progress);
+        let planned = if progress.warmup { progress.planned } else { self.planned };
+        (self.shared.progress)(self.chain, Progress { planned, ..progress });
     }
 }

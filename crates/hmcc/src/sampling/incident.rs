@@ -1,5 +1,6 @@
 //! Things that go wrong at single points, counted by their place in the program.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use hmcc_compiler::{Diagnostic, Model, Rejection, Span};
@@ -66,7 +67,7 @@ pub fn reason(model: &Model, point: &[f64], span: Option<Span>) -> Diagnostic {
 #[derive(Debug)]
 pub(crate) enum Example {
     /// A rejected point. Finding its reason means tracing the model again, so that waits until
-    /// all the chains' counts are in.
+    /// it is known to be needed.
     Point(Vec<f64>),
     Reason(Box<Diagnostic>),
 }
@@ -85,31 +86,49 @@ impl Tally {
     ) {
         self.0.entry((kind, rejection)).or_insert_with(|| (0, example())).0 += 1;
     }
-
-    /// The incidents, the commonest first. A rejection that did not recur is none.
-    pub fn into_incidents(self, model: &Model) -> Vec<Incident> {
-        let mut incidents = Vec::new();
-        for ((kind, rejection), (count, example)) in self.0 {
-            let why = match example {
-                _ if kind == IncidentKind::Rejection && count == 1 => continue,
-                Example::Point(point) => reason(model, &point, rejection.span),
-                Example::Reason(why) => *why,
-            };
-            let place = why.span.or(rejection.span).map(|span| model.program().locate(span));
-            let place = place.map(|(file, line)| format!("{file}:{line}"));
-            incidents.push(Incident { kind, count, place, reason: why.message });
-        }
-        incidents.sort_by_key(|incident| std::cmp::Reverse(incident.count));
-        incidents
-    }
 }
 
-impl FromIterator<Tally> for Tally {
-    fn from_iter<I: IntoIterator<Item = Tally>>(tallies: I) -> Self {
-        let mut all = Tally::default();
-        for (key, (count, example)) in tallies.into_iter().flat_map(|tally| tally.0) {
-            all.0.entry(key).or_insert((0, example)).0 += count;
+/// One chain's incidents in words, which can be stored. Each is under a key for its exact place.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Incidents(BTreeMap<String, Incident>);
+
+impl Incidents {
+    /// Incidents of which the exact places are no longer known.
+    pub fn of(incidents: &[Incident]) -> Self {
+        Self((0..).map(|key: usize| key.to_string()).zip(incidents.iter().cloned()).collect())
+    }
+
+    /// Adds a tally. Only the first chain that has an incident gives its reason in the end, so
+    /// none is sought for one that the `earlier` chains have.
+    pub fn add(&mut self, tally: Tally, model: &Model, earlier: &[Self]) {
+        for ((kind, rejection), (count, example)) in tally.0 {
+            let key = format!("{kind:?} {rejection:?}");
+            let known = earlier.iter().find_map(|chain| chain.0.get(&key));
+            let describe = || {
+                let why = match example {
+                    Example::Point(point) => reason(model, &point, rejection.span),
+                    Example::Reason(why) => *why,
+                };
+                let place = why.span.or(rejection.span).map(|span| model.program().locate(span));
+                let place = place.map(|(file, line)| format!("{file}:{line}"));
+                Incident { kind, count, place, reason: why.message }
+            };
+            let first = || Incident { count: 0, ..known.cloned().unwrap_or_else(describe) };
+            let incident = self.0.entry(key).or_insert_with(first);
+            incident.count = incident.count.saturating_add(count);
         }
+    }
+
+    /// The incidents of all chains, the commonest first. A rejection that did not recur is none.
+    pub fn merged(chains: &[Self]) -> Vec<Incident> {
+        let mut all = Vec::new();
+        for chain in chains {
+            let mut own: Vec<&Incident> = chain.0.values().collect();
+            own.sort_by_key(|incident| Reverse(incident.count));
+            own.iter().for_each(|incident| incident.add_to(&mut all));
+        }
+        all.retain(|incident| incident.kind != IncidentKind::Rejection || incident.count > 1);
+        all.sort_by_key(|incident| Reverse(incident.count));
         all
     }
 }

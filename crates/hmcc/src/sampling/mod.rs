@@ -9,28 +9,17 @@ mod target;
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::{Diagnostic, Model, Span};
-use hmcc_inference::{Fault, Report, Sampler, Settings, Sink};
+use hmcc_compiler::{Diagnostic, Hierarchy, Model, Span};
+use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use crate::Error;
 pub(crate) use advice::advise;
-pub(crate) use incident::{Example, Tally};
+pub(crate) use incident::{Example, Incidents, Tally};
 pub use incident::{Incident, IncidentKind, reason};
 pub(crate) use init::initial_point;
 pub use init::try_gradient;
 pub(crate) use notes::acceptance;
 pub use target::ModelTarget;
-
-/// What sampling did, apart from the draws.
-pub(crate) struct Sampled {
-    pub report: Report,
-    /// The points that were rejected after warmup.
-    pub rejections: Tally,
-    /// What the sampler did that a user should know, a sentence each.
-    pub notes: Vec<String>,
-    /// Each parameter column's median where trajectories diverged.
-    pub divergent_at: BTreeMap<String, f64>,
-}
 
 /// Refuses a model that the chosen sampler cannot take.
 pub(crate) fn admit(model: &Model, settings: &Settings) -> Result<(), Error> {
@@ -56,28 +45,82 @@ pub(crate) fn sample(
     settings: &Settings,
     sinks: &mut [impl Sink],
     cancel: &AtomicBool,
-) -> Result<Sampled, Error> {
-    admit(model, settings)?;
-    let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
-    let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.clone());
-    let mut targets: Vec<_> = (0..sinks.len()).map(target).collect();
-    let report = hmcc_inference::sample(settings, &mut targets, sinks, cancel).map_err(
-        |error| match error {
+) -> Result<Report, Error> {
+    Targets::new(model, settings)?.sample(settings, sinks, cancel)
+}
+
+/// A model as the target of each chain of a run.
+pub(crate) struct Targets<'a> {
+    model: &'a Model,
+    hierarchy: Option<Hierarchy>,
+    each: Vec<ModelTarget>,
+}
+
+impl<'a> Targets<'a> {
+    pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
+        admit(model, settings)?;
+        let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
+        let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.clone());
+        Ok(Self { model, each: (0..settings.chains).map(target).collect(), hierarchy })
+    }
+
+    /// As [`hmcc_inference::sample`].
+    pub fn sample(
+        &mut self,
+        settings: &Settings,
+        sinks: &mut [impl Sink],
+        cancel: &AtomicBool,
+    ) -> Result<Report, Error> {
+        let result = hmcc_inference::sample(settings, &mut self.each, sinks, cancel);
+        result.map_err(|error| self.explain(error, settings))
+    }
+
+    /// As [`hmcc_inference::resume`].
+    pub fn resume(
+        &mut self,
+        settings: &Settings,
+        adaptation: &Adaptation,
+        states: &[ChainState],
+        sinks: &mut [impl Sink],
+        cancel: &AtomicBool,
+    ) -> Result<Report, Error> {
+        let result =
+            hmcc_inference::resume(settings, adaptation, states, &mut self.each, sinks, cancel);
+        result.map_err(|error| self.explain(error, settings))
+    }
+
+    fn explain(&self, error: hmcc_inference::Error, settings: &Settings) -> Error {
+        match error {
             hmcc_inference::Error::NoStart { chain, attempts } => {
-                targets[chain - settings.first_chain].no_start(attempts)
+                self.each[chain - settings.first_chain].no_start(attempts)
             }
             hmcc_inference::Error::Halted { fault, .. } => own_error(fault),
             other => Error::Setting(other.to_string()),
-        },
-    )?;
-    let rejections = targets.into_iter().map(ModelTarget::into_rejections).collect();
-    let divergent_at = notes::divergent_at(model, &report);
-    Ok(Sampled {
-        divergent_at,
-        notes: notes::notes(model, hierarchy.as_ref(), &report),
-        report,
-        rejections,
-    })
+        }
+    }
+
+    /// Adds to each chain's incidents its rejections since the last call, and its other `failures`.
+    pub fn count_incidents(
+        &mut self,
+        failures: impl Iterator<Item = Tally>,
+        incidents: &mut [Incidents],
+    ) {
+        for (chain, (target, failures)) in self.each.iter_mut().zip(failures).enumerate() {
+            let (earlier, own) = incidents.split_at_mut(chain);
+            own[0].add(failures, self.model, earlier);
+            own[0].add(target.take_rejections(), self.model, earlier);
+        }
+    }
+
+    /// What the sampler did that a user should know, a sentence each.
+    pub fn notes(&self, report: &Report) -> Vec<String> {
+        notes::notes(self.model, self.hierarchy.as_ref(), report)
+    }
+
+    /// Each parameter column's median where trajectories diverged.
+    pub fn divergent_at(&self, report: &Report) -> BTreeMap<String, f64> {
+        notes::divergent_at(self.model, report)
+    }
 }
 
 fn own_error(fault: Fault) -> Error {

@@ -44,8 +44,8 @@ impl ModelTarget {
         }
     }
 
-    pub(super) fn into_rejections(self) -> Tally {
-        self.rejections.unwrap_or_default()
+    pub(super) fn take_rejections(&mut self) -> Tally {
+        self.rejections.take().unwrap_or_default()
     }
 
     #[cold]

@@ -26,6 +26,10 @@ impl Draws {
         Self { names, left_out: all - chains.len() * length, chains, length }
     }
 
+    pub(crate) fn into_chains(self) -> Vec<ChainDraws> {
+        self.chains
+    }
+
     /// The output columns, as CSV files spell them.
     pub fn names(&self) -> &[String] {
         &self.names

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicBool;
 use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::e_bfmi;
 
-use crate::{Error, IncidentKind, Layout, Outcome, StoredRun, sampling};
+use crate::{Error, IncidentKind, Layout, Manifest, Outcome, StoredRun, sampling};
 pub use draws::Draws;
 pub(crate) use evidence::Evidence;
 pub use evidence::Row;
@@ -90,6 +90,19 @@ pub(crate) struct Origin<'a> {
     pub sampler: Sampler,
 }
 
+impl<'a> Origin<'a> {
+    pub fn new(manifest: &'a Manifest, outcome: Option<&'a Outcome>) -> Self {
+        let finished = outcome.is_some_and(|outcome| outcome.finished);
+        Self {
+            layout: &manifest.variables,
+            outcome,
+            finished,
+            max_depth: manifest.settings.max_depth,
+            sampler: manifest.settings.sampler,
+        }
+    }
+}
+
 impl StoredRun {
     /// Summarises the draws, with the usual quantiles.
     pub fn summary(&self, show: &Show, threads: usize) -> Result<Summary, Error> {
@@ -109,13 +122,7 @@ impl StoredRun {
     }
 
     pub(crate) fn origin(&self) -> Origin<'_> {
-        Origin {
-            layout: &self.manifest.variables,
-            outcome: self.outcome.as_ref(),
-            finished: self.finished(),
-            max_depth: self.manifest.settings.max_depth,
-            sampler: self.manifest.settings.sampler,
-        }
+        Origin::new(&self.manifest, self.outcome.as_ref())
     }
 }
 
@@ -175,19 +182,19 @@ impl Transitions {
         let accepted = draws.statistic("accept_stat__")?.concat();
         let acceptance = accepted.iter().sum::<f64>() / accepted.len() as f64;
         let mut all = Self { e_bfmi, acceptance, ..Self::default() };
-        if let Some(outcome) = origin.outcome {
-            for chain in &outcome.chains {
-                all.count = all.count.saturating_add(chain.draws);
-                all.divergent = all.divergent.saturating_add(chain.divergences);
-                all.depth_limited = all.depth_limited.saturating_add(chain.depth_limited);
-                all.unsolved = all.unsolved.saturating_add(chain.unsolved);
-            }
-        } else {
-            let at_least = |name, least: f64| -> Result<usize, Error> {
-                Ok(draws.statistic(name)?.iter().flatten().filter(|&&x| x >= least).count())
-            };
-            all.count = draws.chains().len() * draws.length();
-            all.divergent = at_least("divergent__", 1.0)?;
+        let at_least = |name, least: f64| -> Result<usize, Error> {
+            Ok(draws.statistic(name)?.iter().flatten().filter(|&&x| x >= least).count())
+        };
+        for chain in origin.outcome.iter().flat_map(|outcome| &outcome.chains) {
+            all.count = all.count.saturating_add(chain.draws);
+            all.divergent = all.divergent.saturating_add(chain.divergences);
+            all.depth_limited = all.depth_limited.saturating_add(chain.depth_limited);
+            all.unsolved = all.unsolved.saturating_add(chain.unsolved);
+        }
+        // A resumed run that is stopped early may not have counted all its stored draws again.
+        all.count = all.count.max(draws.chains().len() * draws.length());
+        all.divergent = all.divergent.max(at_least("divergent__", 1.0)?);
+        if origin.outcome.is_none() {
             all.depth_limited = at_least("treedepth__", origin.max_depth.into())?;
         }
         Ok(all)

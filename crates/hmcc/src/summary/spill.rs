@@ -14,7 +14,7 @@ const IN_MEMORY: usize = 8 << 20;
 
 /// The sampler's statistics, then the watched columns. Rows fill a block that is stored by
 /// columns, and full blocks go to a nameless temporary file, so memory stays bounded.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct ChainDraws {
     /// The chain's number.
     pub chain: usize,
@@ -29,7 +29,8 @@ pub(crate) struct ChainDraws {
 impl ChainDraws {
     pub fn new(manifest: &Manifest, columns: &Columns, chain: usize) -> Self {
         let width = Statistics::NAMES.len() + columns.len();
-        let rows = (IN_MEMORY / manifest.settings.chains / width).min(manifest.kept_draws());
+        let most = manifest.until.map_or(manifest.kept_draws(), |until| until.most_draws);
+        let rows = (IN_MEMORY / manifest.settings.chains / width).min(most);
         // An odd stride keeps the cells of a row out of one another's cache sets.
         Self::with_block(chain, width, rows | 1)
     }

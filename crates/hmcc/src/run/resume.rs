@@ -1,0 +1,114 @@
+//! Taking up a stored run, to finish or extend it.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use hmcc_compiler::{Kernels, Printer};
+
+use super::resumption::Search;
+use super::{Run, Start, deadline};
+use crate::folder::{Checkpoint, Claim, Remains};
+use crate::{Error, Manifest, StoredRun, UntilEss, counted, parallel};
+
+/// What a caller may choose about a resumed run. By default it goes on as it was planned.
+#[derive(Clone, Debug, Default)]
+pub struct ResumeOptions {
+    /// The transitions after warmup that each chain is to have in all.
+    pub draws: Option<usize>,
+    /// An effective sample size to aim at, in place of any number of draws.
+    pub until: Option<UntilEss>,
+    /// How long this sitting may take.
+    pub time_limit: Option<Duration>,
+    /// The most threads to use, if not as many as before.
+    pub threads: Option<usize>,
+    /// Kernels to use in place of the run's own.
+    pub kernels: Option<Kernels>,
+    /// Where the program's `print` writes.
+    pub printer: Printer,
+}
+
+impl Run<'static> {
+    /// Reserves a stored run, to finish or extend it with [`sample`](Self::sample).
+    ///
+    /// With the same build and kernels, the draws are those of an unbroken run. Where they are
+    /// known not to be, the run's notes say so.
+    pub fn resume(
+        folder: &Path,
+        options: ResumeOptions,
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
+        let deadline = deadline(options.time_limit);
+        let claim = match StoredRun::open(folder)?.folders()[..] {
+            [only] => Claim::existing(only)?,
+            _ => return Err(Error::content(folder, "holds the jobs of an array; resume each one")),
+        };
+        // The run may have changed before it was locked.
+        let stored = StoredRun::open(claim.folder())?;
+        let mut compiler = stored.options();
+        let kernels = options.kernels.and_then(|kernels| compiler.settings.with_kernels(kernels));
+        compiler.settings = kernels.unwrap_or(compiler.settings);
+        compiler.printer = options.printer.clone();
+        let model = stored.inputs()?.compile(&compiler)?;
+        stored.recognise(&model)?;
+
+        let mut manifest = stored.manifest.clone();
+        manifest.settings.threads = options.threads.unwrap_or(manifest.settings.threads);
+        let survey = |(): &mut (), index: usize| stored.chains()[index].remains(cancel);
+        let remains =
+            parallel::map(manifest.settings.threads, stored.chains().len(), || (), survey)?;
+        let checkpoint = Checkpoint::read(claim.folder());
+        let states = checkpoint.iter().flat_map(|checkpoint| &checkpoint.chains);
+        let reports = (states.map(|state| &state.report))
+            .chain(remains.iter().map(|remains| &remains.estimate))
+            .chain(stored.outcome.iter().flat_map(|outcome| &outcome.chains));
+        plan(&mut manifest, &options, reports.map(|report| report.draws).max().unwrap_or(0))?;
+
+        let changed = manifest.changed_build(compiler.settings.kernels());
+        let is_whole = |one: &Remains| [one.records, one.rows()] == [manifest.kept_draws(); 2];
+        let is_same = (manifest.settings.draws, manifest.until)
+            == (stored.manifest.settings.draws, stored.manifest.until);
+        let has_draws = remains.iter().any(|one| one.records + one.rows() > 0);
+        let start = match stored.chains()[0].adaptation()? {
+            _ if stored.finished() && is_same && remains.iter().all(is_whole) => {
+                Start::Finished(Box::new(stored))
+            }
+            Some(adaptation) if has_draws || checkpoint.is_some() => {
+                let settings = &manifest.settings;
+                let search = Search { stored: &stored, model: &model, settings, changed, cancel };
+                Start::Sampling(Box::new(search.resumption(adaptation, checkpoint, remains)?))
+            }
+            None if has_draws => {
+                return Err(Error::content(&stored.folder, "its adaptation.json is missing"));
+            }
+            _ => {
+                manifest.set_build(compiler.settings.kernels());
+                Start::Warmup(changed)
+            }
+        };
+        Ok(Self { model, manifest, claim, start, deadline })
+    }
+}
+
+/// Sets the draws to aim at, given the most that any chain has `made`.
+fn plan(manifest: &mut Manifest, options: &ResumeOptions, made: usize) -> Result<(), Error> {
+    let settings = &mut manifest.settings;
+    match (options.until, options.draws) {
+        (Some(until), _) if manifest.until != Some(until) => {
+            until.validate()?;
+            let first = until.first(settings.chains, settings.thin);
+            settings.draws = first.max(made).min(until.most_draws);
+            manifest.until = Some(until);
+        }
+        (None, Some(draws)) => (settings.draws, manifest.until) = (draws, None),
+        _ => {}
+    }
+    if settings.draws < made {
+        return Err(Error::Setting(format!(
+            "a chain of this run already has {}, and none is thrown away; --draws is the number \
+             that each is to have in all",
+            counted(made, "draw")
+        )));
+    }
+    Manifest::validate(settings)
+}

@@ -1,0 +1,135 @@
+//! Finding where a stored run can go on from. Nothing here changes its folder.
+//!
+//! A chain goes on from the checkpoint, and makes again without writing them the draws that are
+//! stored past it. If its files have lost draws that the checkpoint covers, it starts again from
+//! the end of warmup. Where neither can be done, its last stored draw is a sound start, though
+//! not always to the last bit.
+
+use std::sync::atomic::AtomicBool;
+
+use hmcc_compiler::Model;
+use hmcc_inference::{Adaptation, ChainState, Draw, Fault, Gradients, Report, Settings, Sink};
+
+use crate::folder::{Checkpoint, Remains};
+use crate::sampling::{Incidents, Targets};
+use crate::{Error, StoredRun};
+
+/// Where the chains of a run go on from, after its warmup.
+#[derive(Debug)]
+pub(super) struct Resumption {
+    pub adaptation: Adaptation,
+    pub checkpoint: Checkpoint,
+    /// The report of a stretch that ends at the checkpoint.
+    pub report: Report,
+    pub remains: Vec<Remains>,
+}
+
+/// The search for each chain's state.
+pub(super) struct Search<'a> {
+    pub stored: &'a StoredRun,
+    pub model: &'a Model,
+    pub settings: &'a Settings,
+    /// How the build differs from the one that began the run, if it is known to.
+    pub changed: Option<String>,
+    pub cancel: &'a AtomicBool,
+}
+
+#[derive(Clone)]
+struct Nowhere;
+
+impl Sink for Nowhere {
+    fn record(&mut self, _: &Draw) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+impl Search<'_> {
+    pub fn resumption(
+        &self,
+        adaptation: Adaptation,
+        checkpoint: Option<Checkpoint>,
+        remains: Vec<Remains>,
+    ) -> Result<Resumption, Error> {
+        let refuse =
+            |why: String| Error::content(&self.stored.folder, format!("cannot resume: {why}"));
+        let can_repeat = checkpoint.is_some() && self.changed.is_none();
+        let mut old = checkpoint.unwrap_or_default();
+        let mut targets = Targets::new(self.model, self.settings)?;
+        let (settings, sinks) =
+            (Settings { draws: 0, ..self.settings.clone() }, &mut vec![Nowhere; remains.len()]);
+        match targets.resume(&settings, &adaptation, &old.chains, sinks, self.cancel) {
+            Ok(_) if old.incidents.len() == remains.len() => {}
+            _ => old.chains.clear(),
+        }
+
+        let mut new = Checkpoint { seconds: old.seconds, breaks: old.breaks, ..Default::default() };
+        if let Some(outcome) = &self.stored.outcome {
+            new.seconds.sampling = outcome.seconds - new.seconds.warmup;
+        }
+        self.changed.iter().for_each(|why| new.note_break(why.clone()));
+        let mut warmed: Option<Report> = None;
+        for (index, (remains, chain)) in remains.iter().zip(self.settings.first_chain..).enumerate()
+        {
+            if remains.csv.is_none() && self.stored.manifest.saves_warmup() {
+                return Err(refuse(format!(
+                    "the CSV file of chain {chain} has lost warmup's draws"
+                )));
+            }
+            let is_stored =
+                |state: &&ChainState| state.report.draws.div_ceil(settings.thin) <= remains.records;
+            let mut found = (old.chains.get(index).filter(is_stored))
+                .map(|state| (state.clone(), old.incidents[index].clone()));
+            if found.is_none() && (can_repeat || remains.records == 0) {
+                let report = match &mut warmed {
+                    Some(report) => report,
+                    none => none.insert(targets.sample(&settings, sinks, self.cancel)?),
+                };
+                let is_same = report.adaptation.as_ref() == Some(&adaptation);
+                let state = report.states.get(index).filter(|_| is_same);
+                found = state.map(|state| (state.clone(), Incidents::default()));
+            }
+            Error::unless_cancelled(self.cancel)?;
+            if remains.rows() > remains.records && (found.is_none() || self.changed.is_some()) {
+                return Err(refuse(format!(
+                    "the binary file of chain {chain} has lost draws, which this hmcc cannot make again"
+                )));
+            }
+            if found.is_none() {
+                new.note_break(
+                    "no checkpoint fitted, so it went on from its last draws".to_owned(),
+                );
+            }
+            let (state, incidents) =
+                found.or_else(|| self.last_draw(index, remains)).ok_or_else(|| {
+                    refuse(format!(
+                        "chain {chain} has no draws, and this hmcc cannot repeat its warmup"
+                    ))
+                })?;
+            new.chains.push(state);
+            new.incidents.push(incidents);
+        }
+        let report = match targets.resume(&settings, &adaptation, &new.chains, sinks, self.cancel) {
+            Err(Error::Setting(_)) => {
+                Err(refuse("its adaptation or draws do not fit its model".into()))
+            }
+            other => other,
+        }?;
+        Error::unless_cancelled(self.cancel)?;
+        Ok(Resumption { adaptation, checkpoint: new, report, remains })
+    }
+
+    /// A chain's state at its last stored draw, with the outcome's counts if they end there.
+    fn last_draw(&self, index: usize, remains: &Remains) -> Option<(ChainState, Incidents)> {
+        let (last, outcome) = (remains.last.clone()?, self.stored.outcome.as_ref());
+        let report = (outcome.and_then(|outcome| outcome.chains.get(index)))
+            .filter(|report| report.draws.div_ceil(self.settings.thin) == remains.records);
+        // An outcome has only the sums of these, which the first chain carries.
+        let (gradients, incidents) = match outcome {
+            Some(all) if index == 0 => (all.gradients, Incidents::of(&all.incidents)),
+            Some(_) => Default::default(),
+            None => (Gradients { warmup: 0, sampling: remains.steps }, Incidents::default()),
+        };
+        let report = report.unwrap_or(&remains.estimate).clone();
+        Some((ChainState::at(last.position, last.statistics[0], report, gradients), incidents))
+    }
+}
