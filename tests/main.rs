@@ -14,4 +14,5 @@ mod process;
 mod resume;
 mod run;
 mod sampler;
+mod summary;
 mod verdict;

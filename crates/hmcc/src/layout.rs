@@ -102,6 +102,24 @@ impl Layout {
 pub(crate) struct Columns(pub Vec<Range<usize>>);
 
 impl Columns {
+    /// The columns that are in any of these ranges.
+    pub fn union(mut ranges: Vec<Range<usize>>) -> Self {
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            last.end = if touches { last.end.max(next.end) } else { last.end };
+            touches
+        });
+        Self(ranges)
+    }
+
+    /// How many of them lie in a range.
+    pub fn count_in(&self, range: Range<usize>) -> usize {
+        let from = self.0.partition_point(|own| own.end <= range.start);
+        let near = self.0[from..].iter().take_while(|own| own.start < range.end);
+        near.map(|own| own.end.min(range.end).saturating_sub(own.start.max(range.start))).sum()
+    }
+
     pub fn len(&self) -> usize {
         self.0.iter().map(Range::len).sum()
     }

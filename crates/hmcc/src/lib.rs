@@ -36,7 +36,9 @@ mod sampling;
 mod summary;
 
 pub use error::Error;
-pub use folder::{Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun};
+pub use folder::{
+    Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun, summarise_csv,
+};
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use inputs::{Inputs, Source, read_data};

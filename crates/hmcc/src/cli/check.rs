@@ -10,7 +10,13 @@ use super::model::{CompilerArgs, ModelArgs, lacks_data, located};
 use super::output::{Output, number, say};
 use super::verdict::described;
 
+const EXAMPLES: &str = "\
+Examples:
+  hmcc check model.hmc
+  hmcc check model.hmc --data survey.csv --explain";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

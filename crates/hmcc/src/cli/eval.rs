@@ -15,7 +15,13 @@ use super::Status;
 use super::model::{CompilerArgs, ModelArgs, located};
 use super::output::{number, numbers, print, say};
 
+const EXAMPLES: &str = "\
+Examples:
+  hmcc eval model.hmc --at points.json
+  hmcc eval model.hmc --at points.json --engine dual";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

@@ -2,6 +2,7 @@
 //! the library that prints or handles signals.
 
 mod check;
+mod completions;
 mod eval;
 mod model;
 mod output;
@@ -49,6 +50,8 @@ enum Command {
     Check(check::Args),
     /// Print the log density, gradient and outputs at given points, as JSON
     Eval(eval::Args),
+    /// Print a script with which a shell completes hmcc's commands and options
+    Completions(completions::Args),
 }
 
 /// How the command ended.
@@ -84,6 +87,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Summary(args) => summary::run(args, output),
         Command::Check(args) => check::run(args, output),
         Command::Eval(args) => eval::run(args),
+        Command::Completions(args) => completions::run(args, output),
     };
     result.unwrap_or_else(|error| fail(&error, output)) as u8
 }
@@ -105,4 +109,28 @@ fn fail(error: &anyhow::Error, output: Output) -> Status {
 /// The number of cores that the process may use.
 fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use super::Cli;
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let all = Cli::command();
+        for command in all.get_subcommands().chain([&all]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let lines: Vec<&str> =
+                help.lines().filter(|line| line.starts_with("  hmcc ")).collect();
+            assert!(!lines.is_empty(), "{} has no examples", command.get_name());
+            for line in lines {
+                let words = shlex::split(line).unwrap().into_iter();
+                let parsed =
+                    Cli::try_parse_from(words.take_while(|word| word != ">" && word != "|"));
+                assert!(parsed.is_ok(), "{line}");
+            }
+        }
+    }
 }

@@ -23,7 +23,16 @@ pub fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
 pub const MOST: u64 = i32::MAX as u64;
 const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 
+const EXAMPLES: &str = "\
+Examples:
+  hmcc run model.hmc --data survey.csv
+  hmcc run model.hmc --set N=10 --seed 1 --output fit
+  hmcc run model.hmc --until-ess 2000 --time-limit 1h
+  hmcc run model.hmc --draws 20000 --thin 10 --keep alpha,beta
+  hmcc run model.hmc --seed 1 --chain 3 --output fit/3";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,

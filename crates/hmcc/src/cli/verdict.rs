@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use hmcc::inference::Sampler;
-use hmcc::{Row, StoredRun, Summary, Trust, counted, grouped, wrapped};
+use hmcc::{Row, Show, StoredChain, StoredRun, Summary, Trust, counted, grouped, wrapped};
 use serde_json::{Value, json};
 
 use super::Status;
@@ -10,12 +10,16 @@ use super::output::{Output, number, numbers};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {
-    output.result(|| format!("{}\n{summary}", heading(run)), || json(run, summary))?;
-    Ok(if summary.verdict.trust == Trust::Untrusted && !no_fail {
+    output.result(|| format!("{}\n{summary}", heading(run)), || json(run_json(run), summary))?;
+    Ok(status(summary, no_fail))
+}
+
+pub fn status(summary: &Summary, no_fail: bool) -> Status {
+    if summary.verdict.trust == Trust::Untrusted && !no_fail {
         Status::Untrusted
     } else {
         Status::Done
-    })
+    }
 }
 
 /// A model's name, with where its data came from.
@@ -23,7 +27,7 @@ pub fn described(model: &str, data: &[String]) -> String {
     if data.is_empty() { model.to_owned() } else { format!("{model} with {}", data.join(", ")) }
 }
 
-fn heading(run: &StoredRun) -> String {
+pub fn heading(run: &StoredRun) -> String {
     let (manifest, settings) = (&run.manifest, &run.manifest.settings);
     let chains = match (settings.chains, settings.first_chain) {
         (1, chain) if chain > 1 => format!("chain {chain}"),
@@ -46,13 +50,26 @@ fn heading(run: &StoredRun) -> String {
     if settings.sampler != Sampler::Nuts {
         draws += &format!(", by {}", settings.sampler.name());
     }
-    draws += &format!(", seed {}", settings.seed);
+    let mut seeds: Vec<u64> = run.chains().iter().map(StoredChain::seed).collect();
+    seeds.sort_unstable();
+    seeds.dedup();
+    draws += &match seeds[..] {
+        [seed] => format!(", seed {seed}"),
+        _ => format!(", {}", counted(seeds.len(), "seed")),
+    };
     if let Some(outcome) = finished {
         draws += &format!(", {:.2} s", outcome.seconds);
     }
     let model = wrapped("Model   ", &described(manifest.model(), &manifest.data));
     let draws = wrapped("Draws   ", &draws);
-    format!("{model}\n{draws}\nFolder  {}\n", run.folder.display())
+    let folders = run.folders();
+    let others = match folders.len() - 1 {
+        more if more > 0 && folders.contains(&&*run.folder) => {
+            format!(" and {} more", grouped(more))
+        }
+        _ => String::new(),
+    };
+    format!("{model}\n{draws}\nFolder  {}{others}\n", run.folder.display())
 }
 
 /// The part of the report that needs no draws.
@@ -74,8 +91,15 @@ pub fn run_json(run: &StoredRun) -> Value {
     })
 }
 
-fn json(run: &StoredRun, summary: &Summary) -> Value {
-    let (mut report, transitions) = (run_json(run), &summary.transitions);
+/// Adds a summary to what is known of its run.
+pub fn json(mut report: Value, summary: &Summary) -> Value {
+    let transitions = &summary.transitions;
+    let row = |row: &Row| {
+        let mut object: Value = keys(summary).zip(values(row).map(number)).collect();
+        object["name"] = row.name.clone().into();
+        object
+    };
+    let is_chosen = matches!(summary.options.show, Show::Named(_));
     report["chains"] = summary.chains.len().into();
     report["draws"] = summary.draws.into();
     report["transitions"] = transitions.count.into();
@@ -84,24 +108,21 @@ fn json(run: &StoredRun, summary: &Summary) -> Value {
     report["unsolved"] = transitions.unsolved.into();
     report["acceptance"] = number(transitions.acceptance);
     report["e_bfmi"] = numbers(&transitions.e_bfmi);
-    report["summary"] = summary.rows.iter().map(row).collect();
+    report["summary"] =
+        summary.rows.iter().filter(|row| row.printed || !is_chosen).map(row).collect();
     report["notes"] = json!(summary.notes);
     report["verdict"] = json!(summary.verdict);
     report
 }
 
-fn row(row: &Row) -> Value {
-    let statistics = &row.statistics;
-    json!({
-        "name": row.name,
-        "mean": number(statistics.mean),
-        "mcse": number(statistics.mcse),
-        "sd": number(statistics.sd),
-        "q5": number(statistics.quantiles[0]),
-        "q50": number(statistics.quantiles[1]),
-        "q95": number(statistics.quantiles[2]),
-        "ess_bulk": number(statistics.ess_bulk),
-        "ess_tail": number(statistics.ess_tail),
-        "rhat": number(statistics.rhat),
-    })
+/// The names of a row's [`values`].
+pub fn keys(summary: &Summary) -> impl Iterator<Item = String> {
+    let [before, after] = [["mean", "mcse", "sd"], ["ess_bulk", "ess_tail", "rhat"]]
+        .map(|keys| keys.map(String::from));
+    before.into_iter().chain(summary.percents().map(|percent| format!("q{percent}"))).chain(after)
+}
+
+pub fn values(Row { statistics: all, quantiles, .. }: &Row) -> impl Iterator<Item = f64> {
+    let (before, after) = ([all.mean, all.mcse, all.sd], [all.ess_bulk, all.ess_tail, all.rhat]);
+    before.into_iter().chain(quantiles.iter().copied()).chain(after)
 }

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use super::{cmdstan, damaged};
 use crate::Error;
 
+/// A dense metric takes a comment for each row, long after the settings.
+const MOST_COMMENTS: usize = 200;
+
 /// Appends a line of numbers, each in the fewest digits that read back to the same bits.
 pub(super) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
     let mut digits = zmij::Buffer::new();
@@ -33,6 +36,8 @@ pub(super) struct Reader {
     line_number: usize,
     /// The header, which is empty if the file ends before it.
     pub names: Vec<String>,
+    /// The first comments that have been passed, which hold the settings.
+    pub comments: Vec<String>,
 }
 
 impl Reader {
@@ -45,14 +50,19 @@ impl Reader {
             line: String::new(),
             line_number: 0,
             names: Vec::new(),
+            comments: Vec::new(),
         };
         if reader.advance_to(is_row)? {
             reader.names = reader.line.trim_end().split(',').map(String::from).collect();
         }
         if saves_warmup {
-            reader.advance_to(|line| line.starts_with(cmdstan::WARMUP_ENDS))?;
+            reader.skip_warmup()?;
         }
         Ok(reader)
+    }
+
+    pub fn skip_warmup(&mut self) -> Result<(), Error> {
+        self.advance_to(|line| line.starts_with(cmdstan::WARMUP_ENDS)).map(drop)
     }
 
     fn advance_to(&mut self, wanted: impl Fn(&str) -> bool) -> Result<bool, Error> {
@@ -65,6 +75,9 @@ impl Reader {
             }
             if wanted(&self.line) {
                 return Ok(true);
+            }
+            if self.line.starts_with('#') && self.comments.len() < MOST_COMMENTS {
+                self.comments.push(self.line.clone());
             }
         }
     }

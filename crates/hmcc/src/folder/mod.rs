@@ -11,6 +11,7 @@ mod csv;
 mod join;
 mod manifest;
 mod remains;
+mod stan_csv;
 mod stored;
 mod writer;
 
@@ -29,6 +30,7 @@ pub(crate) use claim::Claim;
 pub use claim::Destination;
 pub use manifest::{Ending, Manifest, Outcome};
 pub(crate) use remains::Remains;
+pub use stan_csv::summarise_csv;
 pub use stored::StoredRun;
 pub(crate) use writer::ChainWriter;
 

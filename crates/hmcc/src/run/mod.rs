@@ -17,7 +17,7 @@ use hmcc_inference::{Progress, Purpose, Settings, stream};
 use crate::folder::Claim;
 use crate::sampling;
 use crate::summary::{Draws, Selection, SummaryOptions};
-use crate::{Destination, Ending, Error, Inputs, Layout, Manifest, Show, StoredRun, Summary};
+use crate::{Destination, Ending, Error, Inputs, Layout, Manifest, StoredRun, Summary};
 pub use resume::ResumeOptions;
 use resumption::Resumption;
 use session::Session;
@@ -152,7 +152,7 @@ impl<'a> Run<'a> {
         progress: &(dyn Fn(usize, Progress) + Sync),
         cancel: &AtomicBool,
     ) -> Result<Fit, Error> {
-        let selection = Selection::new(&self.manifest.variables, &Show::Screenful)?;
+        let selection = Selection::screenful(&self.manifest.variables);
         if let Start::Finished(mut stored) = self.start {
             stored.manifest.settings.threads = self.manifest.settings.threads;
             let draws =

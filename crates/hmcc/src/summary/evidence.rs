@@ -51,10 +51,9 @@ impl<'a> Evidence<'a> {
         if watched.length() == 0 {
             return Ok(Self { rows: Vec::new(), draws: watched });
         }
-        let ranges = selection.watched.0.iter().enumerate();
-        let places: Vec<(usize, usize)> = ranges
-            .flat_map(|(variable, at)| (0..at.len()).map(move |element| (variable, element)))
-            .collect();
+        let ends: Vec<usize> = layout.ranges().map(|(_, all)| all.end).collect();
+        let place = |output| (ends.partition_point(|&end| end <= output), output);
+        let places: Vec<(usize, usize)> = selection.watched.indices().map(place).collect();
         let describe = |summariser: &mut Summariser, index: usize| {
             Error::unless_cancelled(cancel)?;
             let column = index.checked_sub(1);
@@ -74,8 +73,7 @@ impl<'a> Evidence<'a> {
                 name: column.map_or("lp__".to_owned(), |own| spelled(&watched.names()[own])),
                 variable: place.map(|(variable, _)| variable),
                 is_parameter: variable.is_some_and(|one| one.block == Block::Parameters),
-                printed: place
-                    .is_none_or(|(variable, element)| Some(element) < selection.printed[variable]),
+                printed: place.is_none_or(|(_, output)| selection.printed.contains(output)),
                 quantiles: statistics.quantiles.split_off(PROBABILITIES.len()),
                 statistics,
                 fixed,

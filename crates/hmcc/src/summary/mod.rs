@@ -2,6 +2,7 @@
 
 mod draws;
 mod evidence;
+mod pattern;
 mod selection;
 mod spill;
 mod table;
@@ -20,6 +21,7 @@ use crate::{Error, IncidentKind, Layout, Manifest, Outcome, StoredRun, sampling}
 pub use draws::Draws;
 pub(crate) use evidence::Evidence;
 pub use evidence::Row;
+pub(crate) use pattern::Names;
 pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use spill::ChainDraws;
@@ -42,6 +44,8 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// Whether to believe the draws.
     pub verdict: Verdict,
+    /// What was asked for.
+    pub options: SummaryOptions,
     layout: Layout,
     selection: Selection,
 }
@@ -86,6 +90,8 @@ pub(crate) struct Origin<'a> {
     pub layout: &'a Layout,
     pub outcome: Option<&'a Outcome>,
     pub finished: bool,
+    /// Whether the model has no parameters.
+    pub independent: bool,
     pub max_depth: u32,
     pub sampler: Sampler,
 }
@@ -97,6 +103,7 @@ impl<'a> Origin<'a> {
             layout: &manifest.variables,
             outcome,
             finished,
+            independent: manifest.variables.dimension() == 0,
             max_depth: manifest.settings.max_depth,
             sampler: manifest.settings.sampler,
         }
@@ -116,7 +123,14 @@ impl StoredRun {
         options: &SummaryOptions,
         cancel: &AtomicBool,
     ) -> Result<(Summary, Draws), Error> {
-        let selection = Selection::new(&self.manifest.variables, &options.show)?;
+        let names = || {
+            let columns = self.model()?.columns();
+            Ok(Names {
+                printed: columns.iter().map(|name| crate::layout::spelled(name)).collect(),
+                columns,
+            })
+        };
+        let selection = Selection::new(&self.manifest.variables, &options.show, names)?;
         let draws = self.draws(&selection.watched.0, options.threads, cancel)?;
         Ok((Summary::new(self.origin(), &selection, &draws, options, cancel)?, draws))
     }
@@ -136,6 +150,9 @@ impl Summary {
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
         let Origin { layout, outcome, finished, .. } = origin;
+        if !options.quantiles.iter().all(|p| (0.0..=1.0).contains(p)) {
+            return Err(Error::Setting("a quantile's probability lies from 0 to 1".to_owned()));
+        }
         let evidence = Evidence::new(layout, selection, draws, options, cancel)?;
         let transitions = Transitions::new(origin, draws)?;
         let chains = draws.chains();
@@ -146,7 +163,7 @@ impl Summary {
             transitions: &transitions,
             incidents: outcome.map_or(&[], |outcome| &outcome.incidents),
             finished,
-            independent: layout.dimension() == 0,
+            independent: origin.independent,
         });
         let mut notes = outcome.map(notes).unwrap_or_default();
         if finished && draws.left_out() > 0 {
@@ -162,9 +179,16 @@ impl Summary {
             transitions,
             notes,
             verdict,
+            options: options.clone(),
             layout: layout.clone(),
             selection: selection.clone(),
         })
+    }
+
+    /// The probability of each of a row's [`quantiles`](Row::quantiles), in percent.
+    pub fn percents(&self) -> impl Iterator<Item = f64> {
+        // Rounding keeps 0.07 from showing as 7.000000000000001.
+        self.options.quantiles.iter().map(|p| (p * 1e14).round() / 1e12)
     }
 
     /// The row of a column, named as a program spells it.

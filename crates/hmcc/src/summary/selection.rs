@@ -1,6 +1,7 @@
 //! Which columns a summary prints, and which it watches. The choice never depends on the terminal,
 //! because the verdict depends on it.
 
+use super::pattern::{self, Names};
 use crate::layout::Columns;
 use crate::{Block, Error, Layout, Variable};
 
@@ -15,7 +16,8 @@ pub enum Show {
     /// The first elements of each variable in the CSV files, as many as fit a screen.
     #[default]
     Screenful,
-    /// Every element of these variables.
+    /// What these patterns name: variables or elements, such as `beta` or `beta[2,*]`, in which `*`
+    /// and `?` are wildcards. One string may hold several, with commas between them.
     Named(Vec<String>),
     /// Every column.
     All,
@@ -23,29 +25,36 @@ pub enum Show {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Selection {
-    /// For each variable, how many of its columns are printed, or `None` if it was not asked for.
-    pub printed: Vec<Option<usize>>,
-    /// For each variable, the columns that are diagnosed: all of a parameter's, else those printed.
+    pub printed: Columns,
+    /// The columns that are diagnosed: every parameter's, and the others that are printed.
     pub watched: Columns,
 }
 
 impl Selection {
-    pub fn new(layout: &Layout, show: &Show) -> Result<Self, Error> {
-        let variables = layout.0.iter();
-        let printed: Vec<Option<usize>> = match show {
-            Show::Screenful => screenful(layout),
-            Show::Named(names) => {
-                layout.require(names)?;
-                variables.map(|one| names.contains(&one.name).then_some(one.columns)).collect()
-            }
-            Show::All => variables.map(|one| Some(one.columns)).collect(),
+    /// `names` is called only for a pattern of elements.
+    pub fn new(
+        layout: &Layout,
+        show: &Show,
+        names: impl FnOnce() -> Result<Names, Error>,
+    ) -> Result<Self, Error> {
+        let printed = match show {
+            Show::Screenful => return Ok(Self::screenful(layout)),
+            Show::Named(patterns) => pattern::matching(layout, patterns, names)?,
+            Show::All => Columns::union(layout.ranges().map(|(_, all)| all).collect()),
         };
-        let watched =
-            layout.ranges().zip(&printed).map(|((variable, all), printed)| match variable.block {
-                Block::Parameters => all,
-                _ => all.start..all.start + printed.unwrap_or(0),
-            });
-        Ok(Self { watched: Columns(watched.collect()), printed })
+        Ok(Self::printing(layout, printed))
+    }
+
+    pub fn screenful(layout: &Layout) -> Self {
+        let firsts = layout.ranges().zip(screenful(layout));
+        let firsts = firsts.map(|((_, all), count)| all.start..all.start + count.unwrap_or(0));
+        Self::printing(layout, Columns::union(firsts.collect()))
+    }
+
+    fn printing(layout: &Layout, printed: Columns) -> Self {
+        let parameters = layout.ranges().filter(|(one, _)| one.block == Block::Parameters);
+        let watched = parameters.map(|(_, all)| all).chain(printed.0.iter().cloned());
+        Self { watched: Columns::union(watched.collect()), printed }
     }
 }
 

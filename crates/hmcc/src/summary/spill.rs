@@ -28,9 +28,14 @@ pub(crate) struct ChainDraws {
 
 impl ChainDraws {
     pub fn new(manifest: &Manifest, columns: &Columns, chain: usize) -> Self {
-        let width = Statistics::NAMES.len() + columns.len();
         let most = manifest.until.map_or(manifest.kept_draws(), |until| until.most_draws);
-        let rows = (IN_MEMORY / manifest.settings.chains / width).min(most);
+        Self::sized(chain, columns.len(), manifest.settings.chains, most)
+    }
+
+    /// For one of so many `chains`, which is not expected to have over `most` rows.
+    pub fn sized(chain: usize, columns: usize, chains: usize, most: usize) -> Self {
+        let width = Statistics::NAMES.len() + columns;
+        let rows = (IN_MEMORY / chains / width).min(most);
         // An odd stride keeps the cells of a row out of one another's cache sets.
         Self::with_block(chain, width, rows | 1)
     }

@@ -1,66 +1,71 @@
 //! The summary's table, as text.
 
 use super::words::{grouped, listed, wrapped};
-use super::{Row, Summary};
+use super::{Row, Show, Summary};
 
-const HEADINGS: [&str; 10] =
-    ["", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"];
 const UNDEFINED: &str = "-";
 
-type Line = [String; HEADINGS.len()];
+type Line = Vec<String>;
 
 pub(super) fn table(summary: &Summary) -> String {
-    let mut lines = vec![HEADINGS.map(String::from)];
+    let [before, after] = [vec!["", "mean", "mcse", "sd"], vec!["ess_bulk", "ess_tail", "r_hat"]]
+        .map(|words| words.into_iter().map(String::from));
+    let percents = summary.percents().map(|percent| format!("{percent}%"));
+    let mut lines: Vec<Line> = vec![before.chain(percents).chain(after).collect()];
+    let is_screenful = summary.options.show == Show::Screenful;
     for rows in summary.rows.chunk_by(|a, b| a.variable == b.variable) {
-        let (printed, hidden) = rows.split_at(rows.partition_point(|row| row.printed));
-        lines.extend(printed.iter().map(line));
+        let (printed, hidden): (Vec<&Row>, _) = rows.iter().partition(|row| row.printed);
+        lines.extend(printed.iter().map(|row| line(row, &row.quantiles)));
         let columns = rows[0].variable.map_or(1, |variable| summary.layout.0[variable].columns);
-        if !printed.is_empty() && printed.len() < columns {
-            lines.push(elision(columns - printed.len(), hidden));
+        if is_screenful && (1..columns).contains(&printed.len()) {
+            lines.push(elision(columns - printed.len(), &hidden, lines[0].len()));
         }
     }
-    let mut text = aligned(&lines);
-    let variables = || summary.layout.0.iter().zip(&summary.selection.printed);
-    let left_out =
-        variables().filter(|(variable, printed)| variable.columns > 0 && **printed == Some(0));
-    let left_out: Vec<String> = left_out.map(|(variable, _)| variable.name.clone()).collect();
-    if !left_out.is_empty() {
-        text += &(wrapped("Not shown: ", &listed(&left_out)) + "\n");
+    let text = aligned(&lines);
+    if is_screenful { text + &omissions(summary) } else { text }
+}
+
+/// What did not fit the screen.
+fn omissions(summary: &Summary) -> String {
+    let kept = summary.layout.ranges().filter(|(variable, _)| variable.kept);
+    let counts = kept.map(|(variable, all)| (variable, summary.selection.printed.count_in(all)));
+    let cut: Vec<_> = counts.filter(|(variable, printed)| *printed < variable.columns).collect();
+    let absent = cut.iter().filter(|(_, printed)| *printed == 0);
+    let absent: Vec<String> = absent.map(|(variable, _)| variable.name.clone()).collect();
+    let mut text = String::new();
+    if !absent.is_empty() {
+        text += &(wrapped("Not shown: ", &listed(&absent)) + "\n");
     }
-    if variables()
-        .any(|(variable, printed)| printed.is_some_and(|printed| printed < variable.columns))
-    {
+    if !cut.is_empty() {
         text += "For the rest, use `hmcc summary` with --show NAMES or --all.\n";
     }
     text
 }
 
-fn line(row: &Row) -> Line {
+fn line(row: &Row, quantiles: &[f64]) -> Line {
     let statistics = &row.statistics;
-    let [low, middle, high] = [0, 1, 2].map(|at| statistics.quantiles[at]);
+    let [low, high] = [0, 2].map(|at| statistics.quantiles[at]);
     // Heavy tails inflate the standard deviation, and would hide the digits of the quantiles.
     let spreads =
         [statistics.sd, (high - low) / 2.0].into_iter().filter(|spread| spread.is_normal());
     let spread = spreads.reduce(f64::min).unwrap_or(statistics.mean.abs());
-    let [mean, mcse, sd, low, middle, high] =
-        [statistics.mean, statistics.mcse, statistics.sd, low, middle, high]
-            .map(|x| number(x, spread));
-    let [bulk, tail, rhat] = diagnostics(std::slice::from_ref(row));
-    [row.name.clone(), mean, mcse, sd, low, middle, high, bulk, tail, rhat]
+    let numbers = [&[statistics.mean, statistics.mcse, statistics.sd], quantiles].concat();
+    let numbers = numbers.into_iter().map(|x| number(x, spread));
+    [row.name.clone()].into_iter().chain(numbers).chain(diagnostics(&[row])).collect()
 }
 
 /// The line that stands for `count` columns, with the worst diagnostics of those that were watched.
-fn elision(count: usize, hidden: &[Row]) -> Line {
-    let mut line = Line::default();
+fn elision(count: usize, hidden: &[&Row], cells: usize) -> Line {
+    let mut line = vec![String::new(); cells];
     line[0] = format!("({} more)", grouped(count));
     if !hidden.is_empty() {
-        line[6] = "worst:".to_owned();
-        line[7..].clone_from_slice(&diagnostics(hidden));
+        line[cells - 4] = "worst:".to_owned();
+        line[cells - 3..].clone_from_slice(&diagnostics(hidden));
     }
     line
 }
 
-fn diagnostics(rows: &[Row]) -> [String; 3] {
+fn diagnostics(rows: &[&Row]) -> [String; 3] {
     let all = || rows.iter().map(|row| &row.statistics);
     let shown = |x: f64, decimals| {
         if x.is_nan() { UNDEFINED.to_owned() } else { format!("{x:.decimals$}") }
@@ -92,12 +97,12 @@ fn number(x: f64, spread: f64) -> String {
 /// Names to the left and numbers to the right.
 fn aligned(lines: &[Line]) -> String {
     let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
-    let widths: [usize; HEADINGS.len()] = std::array::from_fn(width);
+    let widths: Vec<usize> = (0..lines[0].len()).map(width).collect();
     let gap = if widths.iter().sum::<usize>() + 2 * (widths.len() - 1) <= 80 { "  " } else { " " };
     let mut text = String::new();
     for line in lines {
         let numbers =
-            line.iter().zip(widths).skip(1).map(|(cell, width)| format!("{gap}{cell:>width$}"));
+            line.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("{gap}{cell:>width$}"));
         text += format!("{:1$}{2}", line[0], widths[0], numbers.collect::<String>()).trim_end();
         text += "\n";
     }
