@@ -16,6 +16,9 @@ pub enum Error {
     /// A file of data or initial values is not in Stan's JSON format.
     #[error(transparent)]
     Data(#[from] hmcc_compiler::DataError),
+    /// A table does not fit the program, or could be read in more than one way.
+    #[error(transparent)]
+    Table(#[from] crate::TableError),
     /// Initial values do not fit their declarations.
     #[error("the initial values cannot be used: {}", .0.to_string().trim_start_matches("error: "))]
     Init(hmcc_compiler::Error),

@@ -8,7 +8,8 @@ use std::path::Path;
 use hmcc_compiler::{Data, Model, Options, Program, SourceFile};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::tables::decode;
+use crate::{Coding, Error};
 
 /// More of a source file is never read. The parser's own limit is lower, and has a message.
 const MOST_SOURCE_BYTES: u64 = 64 << 20;
@@ -93,32 +94,17 @@ fn read_source(path: &Path) -> Result<String, Error> {
     let read =
         File::open(path).and_then(|file| file.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes));
     read.map_err(Error::file("read", path))?;
-    Ok(decoded(bytes))
-}
-
-/// Text in UTF-8, or in the UTF-16 with a byte-order mark that Windows' shell writes.
-fn decoded(bytes: Vec<u8>) -> String {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes)
-                .unwrap_or_else(|not| String::from_utf8_lossy(not.as_bytes()).into());
-        }
-    };
-    String::from_utf16_lossy(
-        &bytes[2..].as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>(),
-    )
+    Ok(decode(&bytes).into_owned())
 }
 
 /// Reads a file of named values in Stan's JSON format.
 pub fn read_data(path: &Path) -> Result<Data, Error> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    if ["csv", "tsv", "r"].iter().any(|other| extension == *other) {
-        return Err(Error::content(path, r#"data must be JSON, such as {"N": 2, "y": [1.5, 3]}"#));
+    if ["csv", "tsv"].iter().any(|other| extension == *other) {
+        return Err(Error::content(path, r#"this must be JSON, such as {"mu": 2, "z": [1.5, 3]}"#));
     }
     let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
-    Ok(Data::from_json(&path.to_string_lossy(), &decoded(bytes))?)
+    Ok(Data::from_json(&path.to_string_lossy(), &decode(&bytes))?)
 }
 
 /// A program with the data for it.
@@ -130,35 +116,22 @@ pub struct Inputs {
     pub data: Data,
     /// The files and assignments that the data came from.
     pub origins: Vec<String>,
+    /// The labels that its codes stand for.
+    pub coding: Coding,
+    /// What a user should know of how its tables were read, a sentence each.
+    pub notes: Vec<String>,
 }
 
 impl Inputs {
-    /// A program with no data yet.
+    /// A program with no data. [`Inputs::bind`] gives it some.
     pub fn new(source: Source) -> Self {
-        Self { source, data: Data::default(), origins: Vec::new() }
-    }
-
-    /// Adds a file's values. Those that the program does not declare are ignored.
-    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        self.data.merge(read_data(path)?);
-        self.origins.push(path.to_string_lossy().into_owned());
-        Ok(())
-    }
-
-    /// Adds one value, written `NAME=JSON`. The program must declare the name.
-    pub fn add_assignment(&mut self, assignment: &str) -> Result<(), Error> {
-        let data =
-            Data::from_assignment(assignment).map_err(|why| Error::Setting(why.to_string()))?;
-        let declared: Vec<&str> = self.source.program.data_names().collect();
-        if let Some(name) = data.names().find(|name| !declared.contains(name)) {
-            let has = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
-            return Err(Error::Setting(format!(
-                "the model declares no data `{name}`; it declares {has}"
-            )));
+        Self {
+            source,
+            data: Data::default(),
+            origins: Vec::new(),
+            coding: Coding::default(),
+            notes: Vec::new(),
         }
-        self.data.merge(data);
-        self.origins.push(assignment.to_owned());
-        Ok(())
     }
 
     /// Binds the program to the data.

@@ -34,6 +34,7 @@ mod parallel;
 mod run;
 mod sampling;
 mod summary;
+mod tables;
 
 pub use error::Error;
 pub use folder::{
@@ -48,4 +49,7 @@ pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
 pub use summary::{
     Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,
     counted, grouped, wrapped,
+};
+pub use tables::{
+    Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
 };

@@ -3,6 +3,7 @@
 
 mod check;
 mod completions;
+mod data;
 mod eval;
 mod model;
 mod output;
@@ -48,6 +49,8 @@ enum Command {
     Summary(summary::Args),
     /// Look for faults in a model, and in its data if there is any
     Check(check::Args),
+    /// Print the data as the model reads it, in Stan's JSON format
+    Data(data::Args),
     /// Print the log density, gradient and outputs at given points, as JSON
     Eval(eval::Args),
     /// Print a script with which a shell completes hmcc's commands and options
@@ -86,6 +89,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Resume(args) => resume::run(args, output),
         Command::Summary(args) => summary::run(args, output),
         Command::Check(args) => check::run(args, output),
+        Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Completions(args) => completions::run(args, output),
     };

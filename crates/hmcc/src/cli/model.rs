@@ -7,18 +7,16 @@ use hmcc::compiler::{Diagnostic, Kernels, Optimisation, Options, Printer, Progra
 use hmcc::{Error, Inputs, Source};
 use serde_json::{Value, json};
 
+use super::data::{DataArgs, say_notes};
 use super::output::say;
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
-    /// The program, a .hmc or .stan file
+    /// The program, a .hmc or .stan file; with no --data, it takes the MODEL.data.json or
+    /// MODEL.data.csv beside it
     model: PathBuf,
-    /// A JSON data file; may be repeated [default: MODEL.data.json beside the model]
-    #[arg(long, value_name = "FILE", help_heading = "Data")]
-    data: Vec<PathBuf>,
-    /// One data value, such as N=10 or 'y=[1,2]'; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", help_heading = "Data")]
-    set: Vec<String>,
+    #[command(flatten)]
+    data: DataArgs,
 }
 
 #[derive(clap::Args)]
@@ -47,13 +45,15 @@ fn without_help() -> String {
 
 impl ModelArgs {
     pub fn read(&self) -> Result<Inputs, Error> {
-        let mut inputs = Inputs::new(Source::read(&self.model)?);
-        let wants_data = inputs.source.program().data_names().next().is_some();
-        let beside =
-            ["data.json", "data.csv"].map(|extension| self.model.with_extension(extension));
-        let beside = beside.iter().find(|path| wants_data && self.data.is_empty() && path.exists());
-        self.data.iter().chain(beside).try_for_each(|path| inputs.add_file(path))?;
-        self.set.iter().try_for_each(|assignment| inputs.add_assignment(assignment))?;
+        let source = Source::read(&self.model)?;
+        let wants_data = source.program().data_names().next().is_some();
+        let mut data = self.data.clone();
+        if wants_data && data.data.is_empty() {
+            let beside = ["data.json", "data.csv"].map(|kind| self.model.with_extension(kind));
+            data.data.extend(beside.into_iter().filter(|path| path.exists()));
+        }
+        let inputs = Inputs::bind(source, &data.sources()?)?;
+        say_notes(&inputs);
         Ok(inputs)
     }
 
@@ -62,7 +62,7 @@ impl ModelArgs {
         let inputs = self.read()?;
         if lacks_data(&inputs) {
             let beside = self.model.with_extension("data.json");
-            say(&format!("note: there is no --data or --set, and no {}", beside.display()));
+            say(&format!("note: there is no --data or --set, and no {} or .csv", beside.display()));
         }
         Ok(inputs)
     }

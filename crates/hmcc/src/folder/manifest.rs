@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, damaged, read_json};
 use crate::inputs::SourceEntry;
-use crate::{Error, Incident, Inputs, Layout, UntilEss};
+use crate::{Coding, Error, Incident, Inputs, Layout, UntilEss};
 
 /// The version of the folder's format. It rises only when an older reader would misread a run.
 const FORMAT: u64 = 1;
@@ -36,6 +36,9 @@ pub struct Manifest {
     pub(super) sources: Vec<SourceEntry>,
     /// Where the data came from.
     pub data: Vec<String>,
+    /// The labels that the data's codes stand for.
+    #[serde(default, skip_serializing_if = "Coding::is_empty")]
+    pub coding: Coding,
     /// The model's output variables.
     pub variables: Layout,
 }
@@ -102,6 +105,7 @@ impl Manifest {
             without: without.map(|one| one.name().to_owned()).collect(),
             sources: inputs.source.entries().to_vec(),
             data: inputs.origins.clone(),
+            coding: inputs.coding.clone(),
             variables,
         }
     }

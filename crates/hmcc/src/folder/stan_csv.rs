@@ -48,6 +48,7 @@ pub fn summarise_csv(
     let (layout, columns) = (first.layout(), first.names.clone());
     let origin = Origin {
         layout: &layout,
+        coding: &crate::Coding::default(),
         outcome: None,
         finished: chains.iter().all(Chain::is_finished),
         independent,

@@ -85,7 +85,9 @@ impl StoredRun {
         };
         let texts = (0..self.manifest.sources.len()).map(read).collect::<Result<Vec<_>, _>>()?;
         let mut inputs = Inputs::new(Source::restore(&self.manifest.sources, &texts)?);
-        inputs.add_file(&folder.join(DATA))?;
+        inputs.data = crate::read_data(&folder.join(DATA))?;
+        (inputs.origins, inputs.coding) =
+            (self.manifest.data.clone(), self.manifest.coding.clone());
         Ok(inputs)
     }
 

@@ -158,7 +158,8 @@ fn separate_modes(name: &str, mut ranges: Vec<(&[f64], usize)>) -> Option<String
 /// Names the parameters that were far out in a tail where trajectories diverged.
 fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
     let place = |row: &Row| {
-        let (at, quantiles) = (*outcome?.divergent_at.get(&row.name)?, &row.statistics.quantiles);
+        let (at, quantiles) =
+            (*outcome?.divergent_at.get(&row.numbered)?, &row.statistics.quantiles);
         let (side, edge) =
             if at < quantiles[1] { ("low", quantiles[0]) } else { ("high", quantiles[2]) };
         let distance = (at - quantiles[1]) / (edge - quantiles[1]);

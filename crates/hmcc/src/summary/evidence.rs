@@ -6,7 +6,7 @@ use hmcc_inference::diagnostics::{self, Summariser};
 
 use super::{Draws, Selection, SummaryOptions};
 use crate::layout::spelled;
-use crate::{Block, Error, Layout, parallel};
+use crate::{Block, Coding, Error, Layout, parallel};
 
 /// The probabilities of the quantiles in [`Row::statistics`].
 pub(super) const PROBABILITIES: [f64; 3] = [0.05, 0.5, 0.95];
@@ -14,8 +14,10 @@ pub(super) const PROBABILITIES: [f64; 3] = [0.05, 0.5, 0.95];
 /// What the draws say of one column.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// The column's name as a program spells it, such as `a[1,2]`.
+    /// The column's name as a program spells it, such as `a[1,2]`, or with labels: `a[Aitkin,2]`.
     pub name: String,
+    /// The same name with numbers for any labels.
+    pub numbered: String,
     /// The index of its variable in the [`Layout`]. `lp__` has none.
     pub variable: Option<usize>,
     /// Whether the variable is a parameter.
@@ -43,6 +45,7 @@ pub(crate) struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub(super) fn new(
         layout: &Layout,
+        coding: &Coding,
         selection: &Selection,
         watched: &'a Draws,
         options: &SummaryOptions,
@@ -70,7 +73,8 @@ impl<'a> Evidence<'a> {
                 (statistics.ess_bulk, statistics.ess_tail) = (f64::NAN, f64::NAN);
             }
             Ok(Row {
-                name: column.map_or("lp__".to_owned(), |own| spelled(&watched.names()[own])),
+                name: column.map_or("lp__".to_owned(), |own| coding.spell(&watched.names()[own])),
+                numbered: column.map_or("lp__".to_owned(), |own| spelled(&watched.names()[own])),
                 variable: place.map(|(variable, _)| variable),
                 is_parameter: variable.is_some_and(|one| one.block == Block::Parameters),
                 printed: place.is_none_or(|(_, output)| selection.printed.contains(output)),

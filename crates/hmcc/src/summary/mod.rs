@@ -88,6 +88,7 @@ impl Default for SummaryOptions {
 #[derive(Clone, Copy)]
 pub(crate) struct Origin<'a> {
     pub layout: &'a Layout,
+    pub coding: &'a crate::Coding,
     pub outcome: Option<&'a Outcome>,
     pub finished: bool,
     /// Whether the model has no parameters.
@@ -101,6 +102,7 @@ impl<'a> Origin<'a> {
         let finished = outcome.is_some_and(|outcome| outcome.finished);
         Self {
             layout: &manifest.variables,
+            coding: &manifest.coding,
             outcome,
             finished,
             independent: manifest.variables.dimension() == 0,
@@ -153,7 +155,7 @@ impl Summary {
         if !options.quantiles.iter().all(|p| (0.0..=1.0).contains(p)) {
             return Err(Error::Setting("a quantile's probability lies from 0 to 1".to_owned()));
         }
-        let evidence = Evidence::new(layout, selection, draws, options, cancel)?;
+        let evidence = Evidence::new(layout, origin.coding, selection, draws, options, cancel)?;
         let transitions = Transitions::new(origin, draws)?;
         let chains = draws.chains();
         let mut verdict = Verdict::new(&verdict::Facts {
@@ -193,7 +195,8 @@ impl Summary {
 
     /// The row of a column, named as a program spells it.
     pub fn row(&self, name: &str) -> Option<&Row> {
-        self.rows.iter().find(|row| row.name == name)
+        let numbered = || self.rows.iter().find(|row| row.numbered == name);
+        self.rows.iter().find(|row| row.name == name).or_else(numbered)
     }
 }
 

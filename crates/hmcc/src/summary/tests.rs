@@ -23,6 +23,7 @@ fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
     let Case { statistics, transitions, solver_failures: count } = case;
     let name = "x".to_owned();
     let row = Row {
+        numbered: String::new(),
         name,
         variable: Some(0),
         is_parameter: true,

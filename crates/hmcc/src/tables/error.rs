@@ -1,0 +1,68 @@
+//! What is wrong with a table, and where.
+
+use std::fmt;
+
+use crate::grouped;
+
+/// Why tables cannot be a program's data.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct TableError {
+    /// The table at fault, or the `FILE:LINE` of the declaration.
+    pub file: String,
+    /// The line in the file, counted from one.
+    pub line: Option<usize>,
+    /// The row, counted from one, in a table that came from no file.
+    pub row: Option<usize>,
+    /// The column's heading.
+    pub column: Option<String>,
+    /// What is wrong there. Further lines say what to do.
+    pub problem: String,
+}
+
+impl TableError {
+    pub(super) fn new(file: &str, problem: impl Into<String>) -> Self {
+        Self { file: file.to_owned(), line: None, row: None, column: None, problem: problem.into() }
+    }
+
+    pub(super) fn on_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    pub(super) fn fix(mut self, advice: impl fmt::Display) -> Self {
+        self.problem += &format!("\n  = {advice}");
+        self
+    }
+}
+
+impl fmt::Display for TableError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        self.row.iter().try_for_each(|row| write!(f, ", row {row}"))?;
+        self.column.iter().try_for_each(|column| write!(f, ", column {}", quoted(column)))?;
+        write!(f, ": {}", self.problem)
+    }
+}
+
+/// Text from a table, on one line and with nothing in it that a terminal would obey.
+pub(super) fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// A cell or a heading in a message.
+pub(super) fn quoted(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let more = if text.chars().nth(LONGEST).is_some() { "..." } else { "" };
+    format!("`{}{more}`", plain(&format!("{text:.LONGEST$}")))
+}
+
+/// The first `most` items, and how many others there are.
+pub(super) fn series(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(most).collect();
+    let last = match items.count() {
+        0 => shown.pop().unwrap_or_default(),
+        more => format!("{} more", grouped(more)),
+    };
+    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
+}

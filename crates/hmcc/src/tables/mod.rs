@@ -1,0 +1,96 @@
+//! From tables, JSON and single values to a program's data. `docs/data.md` has the rules.
+//!
+//! The steps are: `delimited` reads text into a [`Table`]; `plan` gives each variable its columns
+//! and `keys` each table of groups its key; `rows` settles which rows count; `labels` numbers the
+//! groups; and `bind` puts the values and sizes together. Each refuses what it would have to guess.
+
+mod bind;
+mod coding;
+mod delimited;
+mod error;
+mod keys;
+mod labels;
+mod levels;
+mod names;
+mod notes;
+mod numbers;
+mod plan;
+mod rebind;
+mod rows;
+mod sizes;
+mod sources;
+mod table;
+mod totals;
+
+use hmcc_compiler::{Data, DataVariable, Extent, Program, Schema, Span};
+
+pub use coding::{Coding, LabelSet};
+pub use error::TableError;
+pub use rebind::Rebound;
+pub(crate) use sources::decode;
+pub use sources::{Choices, DataSources, Decimal};
+pub use table::{Column, Table};
+
+type Result<T> = std::result::Result<T, TableError>;
+
+/// What every step works from.
+struct Job<'a> {
+    program: &'a Program,
+    schema: Schema,
+    tables: Vec<&'a Table>,
+    /// What did not come in a table.
+    values: &'a Data,
+    choices: &'a Choices,
+    /// What an earlier fit settled, if these are new data for it.
+    training: Option<rebind::Training<'a>>,
+}
+
+impl Job<'_> {
+    fn variables(&self) -> impl Iterator<Item = (usize, &DataVariable)> {
+        self.schema.data.iter().enumerate()
+    }
+
+    /// The arrays of ints whose values name the places of an axis.
+    fn members(&self, axis: usize) -> impl Iterator<Item = (usize, &DataVariable)> {
+        self.variables().filter(move |(_, one)| one.values == Some(axis) && names_groups(one))
+    }
+
+    /// Whether a name in `--levels` or `--key` refers to this axis.
+    fn calls(&self, name: &str, axis: usize) -> bool {
+        self.schema.axes[axis].sizes.iter().any(|size| size == name)
+            || self.variables().any(|(_, one)| one.name == name && one.values == Some(axis))
+    }
+
+    /// Whether other declarations take a size from this scalar.
+    fn is_size(&self, name: &str) -> bool {
+        let mut sizes = self.schema.axes.iter().filter(|axis| !axis.dimensions.is_empty());
+        sizes.any(|axis| axis.sizes.iter().any(|size| size == name))
+    }
+
+    /// `FILE:LINE`
+    fn place(&self, span: Span) -> String {
+        let (file, line) = self.program.locate(span);
+        format!("{file}:{line}")
+    }
+}
+
+/// Whether an int's values say which group a row is in, and not how many or how much.
+fn names_groups(variable: &DataVariable) -> bool {
+    let from_one = matches!(variable.lower, None | Some(Extent::Constant(1.0)));
+    let bounded = match variable.upper {
+        Some(Extent::Variable(_)) => from_one,
+        Some(Extent::Constant(_)) => from_one && variable.lower.is_some(),
+        _ => false,
+    };
+    let is_array = variable.values.is_some();
+    is_array && (variable.index || variable.category || (bounded && variable.quantity.is_none()))
+}
+
+/// The value of a size or a bound, if it is a literal or a scalar that `data` has.
+fn value_of(extent: &Extent, data: &Data) -> Option<f64> {
+    match extent {
+        Extent::Constant(x) => Some(*x),
+        Extent::Variable(name) => data.get(name)?.number(),
+        Extent::Computed { .. } => None,
+    }
+}
