@@ -14,9 +14,6 @@ mod process;
 mod resume;
 mod run;
 mod sampler;
-<<<<<<< Updated upstream
 mod summary;
-=======
 mod tables;
->>>>>>> Stashed changes
 mod verdict;

@@ -128,7 +128,7 @@ impl StoredRun {
         let names = || {
             let columns = self.model()?.columns();
             Ok(Names {
-                printed: columns.iter().map(|name| crate::layout::spelled(name)).collect(),
+                printed: columns.iter().map(|name| self.manifest.coding.spell(name)).collect(),
                 columns,
             })
         };
