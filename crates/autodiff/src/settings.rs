@@ -153,6 +153,7 @@ fn choose<T: Copy>(
 pub struct Settings {
     kernels: Kernels,
     switched_off: u32,
+    pub(crate) eager: bool,
 }
 
 impl Settings {
@@ -164,6 +165,12 @@ impl Settings {
     /// Switches an optimisation off.
     pub fn without(self, optimisation: Optimisation) -> Self {
         Self { switched_off: self.switched_off | 1 << optimisation as u32, ..self }
+    }
+
+    /// Applies to small graphs what pays only for large ones, so that tests reach it.
+    #[doc(hidden)]
+    pub fn eager(self) -> Self {
+        Self { eager: true, ..self }
     }
 
     /// The kernels, which this processor can always run.

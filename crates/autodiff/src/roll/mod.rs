@@ -37,6 +37,7 @@ pub struct Thresholds {
 impl Thresholds {
     pub const USUAL: Self =
         Self { operands: 1 << 19, row_nodes: 1000, lanes: 32, rows: 4096, allowance: 2 };
+    pub const EAGER: Self = Self { operands: 0, row_nodes: 24, lanes: 2, rows: 4, allowance: 1000 };
 }
 
 impl Graph {

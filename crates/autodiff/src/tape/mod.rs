@@ -41,7 +41,8 @@ impl Tape {
 
     /// Compiles the value of `output`, followed by its gradient in the first `inputs` inputs.
     pub fn gradient(graph: Graph, output: Real, inputs: usize, settings: Settings) -> Self {
-        let (graph, output) = graph.rolled(output, settings, Thresholds::USUAL);
+        let when = if settings.eager { Thresholds::EAGER } else { Thresholds::USUAL };
+        let (graph, output) = graph.rolled(output, settings, when);
         let (mut graph, mut outputs) = graph.simplified(&[output], settings);
         outputs.extend(graph.pull_back(&[(outputs[0], Real::ONE)], inputs));
         Self::new(graph, &outputs, settings)

@@ -8,10 +8,10 @@ use hmcc_compiler::{
     Workspace,
 };
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::rounding::{ERROR, leaves_the_range, spread};
+use crate::rounding::{ERROR, kinks, leaves_the_range, spread};
 
 /// How often each thing happened.
 #[derive(Debug, Default)]
@@ -46,8 +46,11 @@ fn same_bits(a: &Answer, b: &Answer) -> bool {
 
 /// Everything on, each optimisation off, each slower family of kernels, and a random mixture.
 fn variants(rng: &mut Xoshiro256PlusPlus) -> Vec<(String, Settings)> {
-    let all = Settings::default();
-    let mut variants = vec![("the defaults".to_owned(), all)];
+    // Some optimisations wait for thousands of rows, unless they are eager.
+    let mut both = [Settings::default(), Settings::default().eager()];
+    both.shuffle(rng);
+    let mut variants = both.map(|settings| ("all on".to_owned(), settings)).to_vec();
+    let all = both[0];
     variants.extend(
         Optimisation::ALL.iter().map(|&one| (format!("without {}", one.name()), all.without(one))),
     );
@@ -152,6 +155,7 @@ fn judge(dual: &Model, point: &[f64]) -> impl Fn(&Answer, &Answer) -> Result<&'s
         let (graph, target) = dual.graph(Some(point));
         (spread(&graph, target, point), leaves_the_range(&graph))
     });
+    let kinks = LazyCell::new(|| kinks(dual, point));
     // Only the graph for every point has guards.
     let is_on_an_edge = LazyCell::new(|| {
         let (graph, target) = dual.graph(None);
@@ -191,6 +195,9 @@ fn judge(dual: &Model, point: &[f64]) -> impl Fn(&Answer, &Answer) -> Result<&'s
             Some(_) if *out_of_range => Ok("answers excused: overflow or underflow"),
             Some(_) if got.is_ok() != want.is_ok() && *is_on_an_edge => {
                 Ok("answers excused: rounding decides")
+            }
+            Some(_) if differs(&|i| spread[i] + 2.0 * kinks[i]).is_none() => {
+                Ok("answers excused: the gradient jumps at the point")
             }
             Some(fault) => Err(fault),
         }

@@ -6,6 +6,7 @@
 //! to the engine under test.
 
 use hmcc_autodiff::{Graph, Interval, Op, Real, record_at};
+use hmcc_compiler::Model;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -44,6 +45,27 @@ pub fn spread(graph: &Graph, target: Option<Real>, point: &[f64]) -> Option<Vec<
         }
     }
     Some(spread)
+}
+
+/// The most that each number of an answer jumps between points that touch, as where `sort_asc`
+/// meets a tie. There the gradient is not defined, but the value still is.
+pub fn kinks(model: &Model, point: &[f64]) -> Vec<f64> {
+    let gradient = |point: &[f64]| {
+        let (mut graph, target) = model.graph(Some(point));
+        target.map_or(Vec::new(), |target| graph.recorded_gradient(target))
+    };
+    let (plain, mut jumps) = (gradient(point), vec![0f64; 1 + point.len()]);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    for _ in 0..TRIALS {
+        let beside =
+            point.iter().map(|x| x + x.abs().max(1.0) * rng.random_range(-4.0..4.0) * f64::EPSILON);
+        for (jump, (a, b)) in
+            jumps[1..].iter_mut().zip(gradient(&beside.collect::<Vec<_>>()).iter().zip(&plain))
+        {
+            *jump = jump.max((a - b).abs());
+        }
+    }
+    jumps
 }
 
 /// `x` with one relative error in its value and another in its derivative.
@@ -87,7 +109,10 @@ fn run(graph: &Graph, target: Option<Real>, point: &[f64], error: &mut dyn FnMut
                 op => {
                     let nodes =
                         || operands.iter().zip(&x).filter_map(|(at, &x)| Some((at.node()?, x)));
-                    nodes().for_each(|(at, x)| images[at] = shake(x, error));
+                    // A factorisation is stable in the norm of its matrix, and not element by element.
+                    let sizes = x.iter().filter_map(|x| x.value()).map(f64::abs);
+                    let norm = if let Op::Block(_) = op { sizes.fold(0.0, f64::max) } else { 0.0 };
+                    nodes().for_each(|(at, x)| images[at] = shake(x, error) + norm * error());
                     graph.repeat(node, &mut images).ok()?;
                     nodes().for_each(|(at, x)| images[at] = x);
                     // A slope may come from the rounded result, as `1 - tanh(x)^2` does.
