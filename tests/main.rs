@@ -8,6 +8,7 @@ mod examples;
 mod files;
 mod folder;
 mod harness;
+mod pictures;
 #[cfg(unix)]
 mod process;
 #[cfg(unix)]

@@ -31,10 +31,13 @@ mod folder;
 mod inputs;
 mod layout;
 mod parallel;
+mod plot;
+mod report;
 mod run;
 mod sampling;
 mod summary;
 mod tables;
+mod trajectories;
 
 pub use error::Error;
 pub use folder::{
@@ -44,6 +47,8 @@ pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use inputs::{Inputs, Source, read_data};
 pub use layout::{Block, Layout, Variable};
+pub use plot::{Page, PageFormat};
+pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
 pub use summary::{
@@ -53,3 +58,4 @@ pub use summary::{
 pub use tables::{
     Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
 };
+pub use trajectories::{Trajectories, TrajectoryOptions, trajectories};

@@ -8,11 +8,13 @@ mod eval;
 mod model;
 mod output;
 mod progress;
+mod report;
 mod resume;
 mod run;
 mod signals;
 mod sitting;
 mod summary;
+mod trajectories;
 mod verdict;
 
 use std::ffi::OsString;
@@ -47,6 +49,10 @@ enum Command {
     Resume(resume::Args),
     /// Print the summary and verdict of a stored run
     Summary(summary::Args),
+    /// Write one HTML page with the verdict, the table and plots of a stored run
+    Report(report::Args),
+    /// Draw how a sampler moves over two coordinates, as a page or an SVG
+    Trajectories(Box<trajectories::Args>),
     /// Look for faults in a model, and in its data if there is any
     Check(check::Args),
     /// Print the data as the model reads it, in Stan's JSON format
@@ -88,6 +94,8 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Run(args) => run::run(*args, output),
         Command::Resume(args) => resume::run(args, output),
         Command::Summary(args) => summary::run(args, output),
+        Command::Report(args) => report::run(args, output),
+        Command::Trajectories(args) => trajectories::run(*args, output),
         Command::Check(args) => check::run(args, output),
         Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),

@@ -69,21 +69,29 @@ struct Sampling {
     /// Draws after warmup in each chain, before thinning; with --until-ess, the most [default: 1000]
     #[arg(long, value_name = "N", value_parser = from(1, MOST))]
     draws: Option<usize>,
-    /// Warmup transitions in each chain [default: until the chains have settled]
-    #[arg(long, value_name = "N", value_parser = from(0, MOST))]
-    warmup: Option<usize>,
     /// Keep one draw in every N
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = from(1, MOST))]
     thin: usize,
     /// Write warmup's draws to the CSV files too
     #[arg(long)]
     save_warmup: bool,
-    /// Gives the same draws at any number of threads [default: random]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = from(1, 4096))]
     threads: Option<usize>,
+    #[command(flatten)]
+    method: Method,
+}
+
+// How a chain starts and moves, which `trajectories` lets a user choose too.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sampling", allow_negative_numbers = true)]
+pub struct Method {
+    /// Warmup transitions in each chain [default: until the chains have settled]
+    #[arg(long, value_name = "N", value_parser = from(0, MOST))]
+    warmup: Option<usize>,
+    /// Gives the same draws at any number of threads [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// A radius for random starts, or a JSON file of parameters' values; repeat for
     /// a file for each chain [default: 2]
     #[arg(long, value_name = "RADIUS|FILE")]
@@ -123,15 +131,25 @@ fn radius(init: &Path) -> Option<f64> {
 
 impl Sampling {
     fn settings(&self) -> Settings {
-        let radius = self.init.iter().rev().find_map(|init| radius(init));
         Settings {
             chains: if self.chain.is_some() { 1 } else { self.chains },
             first_chain: self.chain.unwrap_or(1),
             draws: self.draws.unwrap_or(Settings::default().draws),
+            threads: self.threads.unwrap_or_else(cores),
+            thin: self.thin,
+            save_warmup: self.save_warmup,
+            ..self.method.settings()
+        }
+    }
+}
+
+impl Method {
+    pub fn settings(&self) -> Settings {
+        let radius = self.init.iter().rev().find_map(|init| radius(init));
+        Settings {
             warmup: self.warmup,
             // R's integers end at 2^31.
             seed: self.seed.unwrap_or_else(|| rand::random_range(1..=MOST)),
-            threads: self.threads.unwrap_or_else(cores),
             sampler: self.sampler,
             steps: self.steps,
             metric: self.metric,
@@ -139,13 +157,12 @@ impl Sampling {
             max_depth: self.max_depth,
             step_size: self.step_size,
             init: Init { radius: radius.unwrap_or(Init::default().radius), points: Vec::new() },
-            thin: self.thin,
-            save_warmup: self.save_warmup,
             centring: !self.no_centring,
+            ..Settings::default()
         }
     }
 
-    fn init_files(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn init_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.init.iter().filter(|init| radius(init).is_none())
     }
 }
@@ -155,7 +172,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     settings.validate().map_err(|why| Error::Setting(why.to_string()))?;
     let inputs = args.model.read_with_data()?;
     let init: Vec<Data> =
-        args.sampling.init_files().map(|path| read_data(path)).collect::<Result<_, _>>()?;
+        args.sampling.method.init_files().map(|path| read_data(path)).collect::<Result<_, _>>()?;
     let destination = match args.output {
         None if args.sampling.chain.is_some() => Destination::Beside("hmcc-runs".into()),
         None => Destination::Under("hmcc-runs".into()),
@@ -176,7 +193,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     };
     let signals = Signals::register()?;
     let run = Run::new(&inputs, options)?;
-    for (path, values) in args.sampling.init_files().zip(&init) {
+    for (path, values) in args.sampling.method.init_files().zip(&init) {
         let is_known = |name| run.model().variables().iter().any(|variable| variable.name == name);
         for name in values.names().filter(|&name| !is_known(name)) {
             say(&format!("warning: {}: the model has no parameter `{name}`", path.display()));

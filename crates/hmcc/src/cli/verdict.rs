@@ -6,7 +6,7 @@ use hmcc::{Row, Show, StoredChain, StoredRun, Summary, Trust, counted, grouped, 
 use serde_json::{Value, json};
 
 use super::Status;
-use super::output::{Output, number, numbers};
+use super::output::{Output, number, numbers, quoted};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {
@@ -69,7 +69,10 @@ pub fn heading(run: &StoredRun) -> String {
         }
         _ => String::new(),
     };
-    format!("{model}\n{draws}\nFolder  {}{others}\n", run.folder.display())
+    let named = if others.is_empty() { vec![&*run.folder] } else { folders };
+    let words: Vec<_> = named.into_iter().map(quoted).collect();
+    let plots = format!("Plots   hmcc report {}", words.join(" "));
+    format!("{model}\n{draws}\nFolder  {}{others}\n{plots}\n", run.folder.display())
 }
 
 /// The part of the report that needs no draws.

@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{MANIFEST, Manifest, files, remove, write};
-use crate::Error;
+use crate::{Error, Page, Report};
 
 const LOCK: &str = ".hmcc-lock";
 /// The folder in which a run's first files are written, before they take their places.
@@ -57,6 +57,10 @@ impl Claim {
                 return Err(Error::content(folder, problem));
             }
             claim.old = files(&Manifest::read(folder)?);
+            // The old run's report would pass for the new one's.
+            if Page::may_replace(&folder.join(Report::FILE), false).unwrap_or(false) {
+                claim.old.insert(0, Report::FILE.to_owned());
+            }
         }
         let old: HashSet<&String> = claim.old.iter().collect();
         for name in files(manifest).iter().filter(|name| !old.contains(name)) {

@@ -190,7 +190,7 @@ fn deadline(limit: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(limit?)
 }
 
-fn initial_points(
+pub(crate) fn initial_points(
     model: &Model,
     init: &[Data],
     settings: &Settings,

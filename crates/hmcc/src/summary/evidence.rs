@@ -43,7 +43,7 @@ pub(crate) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         layout: &Layout,
         coding: &Coding,
         selection: &Selection,

@@ -22,10 +22,13 @@ pub use draws::Draws;
 pub(crate) use evidence::Evidence;
 pub use evidence::Row;
 pub(crate) use pattern::Names;
+pub(crate) use pattern::{split, unspaced};
 pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use spill::ChainDraws;
+pub(crate) use table::cells;
 pub use verdict::{Check, Finding, Trust, Verdict};
+pub(crate) use verdict::{ESS, RHAT};
 pub(crate) use words::{chains, listed};
 pub use words::{counted, grouped, wrapped};
 

@@ -64,7 +64,7 @@ fn no_element(layout: &Layout, pattern: &str, printed: &[String]) -> Error {
 }
 
 /// Splits at the commas that are not between brackets.
-fn split(list: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn split(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0i64;
     list.split(move |c| {
         depth += i64::from(c == '[') - i64::from(c == ']');
@@ -72,6 +72,6 @@ fn split(list: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn unspaced(text: &str) -> String {
+pub(crate) fn unspaced(text: &str) -> String {
     text.split_whitespace().collect()
 }

@@ -42,6 +42,12 @@ fn omissions(summary: &Summary) -> String {
     text
 }
 
+/// A row's numbers as the table writes them, with the usual quantiles.
+pub(crate) fn cells(row: &Row) -> [String; 9] {
+    let line = line(row, &row.statistics.quantiles);
+    std::array::from_fn(|at| line[at + 1].clone())
+}
+
 fn line(row: &Row, quantiles: &[f64]) -> Line {
     let statistics = &row.statistics;
     let [low, high] = [0, 2].map(|at| statistics.quantiles[at]);

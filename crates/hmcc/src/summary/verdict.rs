@@ -11,8 +11,8 @@ use crate::{Incident, IncidentKind};
 /// A threshold for caution, and one for distrust.
 type Limits = [f64; 2];
 
-const RHAT: Limits = [1.01, 1.05];
-const ESS: Limits = [400.0, 100.0];
+pub(crate) const RHAT: Limits = [1.01, 1.05];
+pub(crate) const ESS: Limits = [400.0, 100.0];
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims at under half of it.

@@ -1,0 +1,52 @@
+//! `hmcc report`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hmcc::{Page, Report, ReportOptions, Show, StoredRun};
+use serde_json::json;
+
+use super::output::Output;
+use super::signals::Signals;
+use super::{Status, cores};
+
+const EXAMPLES: &str = "\
+Examples:
+  hmcc report hmcc-runs/model-1
+  hmcc report hmcc-runs/model-1 --show 'alpha,sigma*' --output groups.html";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output", after_help = EXAMPLES)]
+pub struct Args {
+    /// A run folder, or the folders of a job array
+    #[arg(required = true, value_name = "RUN", help_heading = None)]
+    runs: Vec<PathBuf>,
+    /// Show these variables or elements, in which * and ? are wildcards [default: those that
+    /// most need a look]
+    #[arg(long, value_name = "PATTERNS")]
+    show: Vec<String>,
+    /// The page's file [default: report.html in the run folder]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace that file even if it is not a page that hmcc wrote
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(args: Args, output: Output) -> Result<Status> {
+    let run = StoredRun::open_all(&args.runs)?;
+    let path = args.output.unwrap_or_else(|| run.folder.join(Report::FILE));
+    Page::may_replace(&path, args.force)?;
+    let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
+    let options = ReportOptions { show, threads: cores() };
+    let signals = Signals::register()?;
+    let report = hmcc::report(&run, &options, &false.into())?;
+    signals.deferred(|_| report.page.save(&path, args.force))?;
+    let json = || {
+        let mut json = json!(report);
+        json["output"] = path.to_string_lossy().into();
+        json
+    };
+    output.result(|| format!("{report}\nThe report is in {}\n", path.display()), json)?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,114 @@
+//! A finished page, and saving it without harm to other files.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Write};
+use std::path::Path;
+
+use maud::{DOCTYPE, Markup, html};
+
+use super::Point;
+use crate::Error;
+
+/// How each kind of page begins, by which hmcc knows a file of its own.
+const OPENINGS: [&str; 2] =
+    [r#"<!DOCTYPE html><html data-generator="hmcc""#, r#"<svg data-generator="hmcc""#];
+
+/// The kind of file that a [`Page`] is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PageFormat {
+    /// A web page.
+    #[default]
+    Html,
+    /// One picture.
+    Svg,
+}
+
+/// An HTML or SVG document that needs no other file, no script and no network.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Page(String);
+
+impl Page {
+    /// `style` is added to the rules that all pages share.
+    pub(crate) fn html(title: &str, style: &'static str, body: Markup) -> Self {
+        Self::new(html! {
+            (DOCTYPE)
+            html data-generator="hmcc" lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy"
+                        content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                    link rel="icon" href="data:,";
+                    title { (title) }
+                    style { (include_str!("page.css")) (include_str!("plot.css")) (style) }
+                }
+                body { main { (body) } }
+            }
+        })
+    }
+
+    pub(crate) fn svg(title: &str, style: &'static str, size: Point, body: Markup) -> Self {
+        let [width, height] = size;
+        Self::new(html! {
+            svg data-generator="hmcc" xmlns="http://www.w3.org/2000/svg" class="plot" role="img"
+                width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } {
+                title { (title) }
+                style { (include_str!("plot.css")) (style) }
+                rect width="100%" height="100%" fill="#fff" {}
+                (body)
+            }
+        })
+    }
+
+    /// XML has no way to write most control characters, and a viewer refuses a file that has one.
+    fn new(markup: Markup) -> Self {
+        let is_barred =
+            |c: char| matches!(c, '\u{fffe}' | '\u{ffff}') || c < ' ' && !"\t\n\r".contains(c);
+        Self(markup.into_string().replace(is_barred, "\u{fffd}") + "\n")
+    }
+
+    /// The document.
+    pub fn text(&self) -> &str {
+        &self.0
+    }
+
+    /// Writes the document, whole or not at all. It replaces a page that hmcc wrote, and any other
+    /// file only with `force`.
+    pub fn save(&self, path: &Path, force: bool) -> Result<(), Error> {
+        let folder = path.parent().unwrap_or(path);
+        let replace = Self::may_replace(path, force)?;
+        let written = fs::create_dir_all(folder).and_then(|()| {
+            // A file made in the usual way has the usual permissions, unlike a temporary one.
+            let mut file = tempfile::Builder::new().make_in(folder, |at| File::create_new(at))?;
+            file.write_all(self.0.as_bytes())?;
+            Ok(if replace { file.persist(path) } else { file.persist_noclobber(path) }?)
+        });
+        written.map(drop).map_err(Error::file("write", path))
+    }
+
+    /// Whether there is a file at `path` for [`Page::save`] to replace. It is an error if there is
+    /// one that must stay, which a caller can learn here before it makes the page.
+    pub fn may_replace(path: &Path, force: bool) -> Result<bool, Error> {
+        match fs::metadata(path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(cause) => return Err(Error::file("write", path)(cause)),
+            Ok(found) if !found.is_file() => {
+                return Err(Error::content(
+                    path,
+                    "this is not a file; give the page a file's name",
+                ));
+            }
+            Ok(_) if force => return Ok(true),
+            Ok(_) => {}
+        }
+        let mut opening = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(64).read_to_end(&mut opening));
+        read.map_err(Error::file("read", path))?;
+        if OPENINGS.iter().any(|own| opening.starts_with(own.as_bytes())) {
+            return Ok(true);
+        }
+        let problem = "this file is not a page that hmcc wrote; choose another name, or replace \
+                       it with --force";
+        Err(Error::content(path, problem))
+    }
+}

@@ -1,0 +1,178 @@
+//! Which columns the report has, and which of them most need to be seen.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+
+use crate::layout::Columns;
+use crate::plot::shortened;
+use crate::summary::{ESS, Evidence, RHAT, Selection};
+use crate::{Block, Draws, Error, Row, Show, StoredRun, Summary, SummaryOptions, Trust, Variable};
+
+/// How many columns get plots of their chains, by default and when the user has chosen.
+const FEATURED: [usize; 2] = [12, 30];
+
+pub(super) struct Contents<'a> {
+    pub run: &'a StoredRun,
+    pub summary: &'a Summary,
+    /// The draws of the summary, with the sampler's statistics.
+    pub draws: &'a Draws,
+    /// `lp__`, then each variable of which the report has any column.
+    pub groups: Vec<Group<'a>>,
+    /// Whether the user chose the columns.
+    pub is_chosen: bool,
+}
+
+pub(super) struct Group<'a> {
+    /// `lp__` has none.
+    pub variable: Option<&'a Variable>,
+    pub columns: Vec<Column<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a> {
+    pub row: &'a Row,
+    /// Whether the verdict looked at it.
+    pub is_judged: bool,
+    draws: &'a Draws,
+}
+
+/// The rest of the derived variables that a screenful cuts short and that a page has room for.
+/// Larger ones mostly have an element for each observation.
+pub(super) fn further(
+    run: &StoredRun,
+    options: &SummaryOptions,
+    cancel: &AtomicBool,
+) -> Result<Option<(Vec<Row>, Draws)>, Error> {
+    let layout = &run.manifest.variables;
+    let (judged, mut room, mut ranges) = (Selection::screenful(layout).watched, 2000, Vec::new());
+    for (variable, all) in layout.ranges() {
+        let most = if variable.block == Block::GeneratedQuantities { 100 } else { 1000 };
+        let rest = all.start + judged.count_in(all.clone())..all.end;
+        let fits = all.len() <= most && (1..=room).contains(&rest.len());
+        if fits && variable.kept && variable.name != "log_lik" {
+            room -= rest.len();
+            ranges.push(rest);
+        }
+    }
+    if options.show != Show::Screenful || ranges.is_empty() {
+        return Ok(None);
+    }
+    let columns = Columns::union(ranges);
+    let draws = run.draws(&columns.0, options.threads, cancel)?;
+    let selection = Selection { printed: columns.clone(), watched: columns };
+    let coding = &run.manifest.coding;
+    let rows = Evidence::new(layout, coding, &selection, &draws, options, cancel)?.rows;
+    Ok(Some((rows, draws)))
+}
+
+impl<'a> Contents<'a> {
+    pub fn new(
+        run: &'a StoredRun,
+        show: &Show,
+        (summary, draws): &'a (Summary, Draws),
+        further: Option<&'a (Vec<Row>, Draws)>,
+    ) -> Self {
+        let is_chosen = *show != Show::Screenful;
+        let variables = &run.manifest.variables.0;
+        let mut groups: Vec<Group> = [None]
+            .into_iter()
+            .chain(variables.iter().map(Some))
+            .map(|variable| Group { variable, columns: Vec::new() })
+            .collect();
+        let place = |row: &Row| row.variable.map_or(0, |variable| variable + 1);
+        for row in summary.rows.iter().filter(|row| row.printed || !is_chosen) {
+            groups[place(row)].columns.push(Column { row, is_judged: true, draws });
+        }
+        // A run that is still going may have grown between the two readings.
+        let further = further.filter(|(_, again)| {
+            (again.chains(), again.length()) == (draws.chains(), draws.length())
+        });
+        if let Some((rows, draws)) = further {
+            for row in rows.iter().filter(|row| row.variable.is_some()) {
+                groups[place(row)].columns.push(Column { row, is_judged: false, draws });
+            }
+        }
+        let has_parameters = run.manifest.variables.dimension() > 0;
+        groups.retain(|one| !one.columns.is_empty() && (one.variable.is_some() || has_parameters));
+        Self { run, summary, draws, groups, is_chosen }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = Column<'a>> {
+        self.groups.iter().flat_map(|group| group.columns.iter().copied())
+    }
+
+    /// The columns that a plot can say something about.
+    pub fn varying(&self) -> Vec<Column<'a>> {
+        self.columns().filter(|column| !column.row.fixed).collect()
+    }
+
+    /// The columns whose chains are plotted, worst first: the worst of all, and then the worst of
+    /// each variable, so that one large variable does not hide the others.
+    pub fn featured(&self) -> Vec<Column<'a>> {
+        let most = FEATURED[usize::from(self.is_chosen)];
+        let mut columns = worst_first(self.varying());
+        let rest = columns.split_off(columns.len().min(most / 3));
+        let mut taken = HashMap::new();
+        let mut turn = |column: &Column| {
+            *taken.entry(column.row.variable).and_modify(|count| *count += 1).or_insert(0_usize)
+        };
+        columns.iter().for_each(|column| _ = turn(column));
+        let mut rest: Vec<_> = rest.into_iter().map(|column| (turn(&column), column)).collect();
+        rest.sort_by_key(|&(turn, _)| turn);
+        columns.extend(rest.into_iter().map(|(_, column)| column));
+        columns.truncate(most);
+        worst_first(columns)
+    }
+
+    pub fn has_parameters(&self) -> bool {
+        self.run.manifest.variables.dimension() > 0
+    }
+
+    /// Whether each draw of each chain came from a divergent transition.
+    pub fn divergent(&self) -> Result<Vec<Vec<bool>>, Error> {
+        let flags = |chain: Vec<f64>| chain.into_iter().map(|flag| flag > 0.0).collect();
+        Ok(self.draws.statistic("divergent__")?.into_iter().map(flags).collect())
+    }
+}
+
+impl Column<'_> {
+    /// Its name, at a length that a page has room for.
+    pub fn name(&self) -> String {
+        shortened(&self.row.name, 60)
+    }
+
+    /// Each chain's draws.
+    pub fn draws(&self) -> Result<Vec<Vec<f64>>, Error> {
+        self.draws.of(self.row)
+    }
+
+    /// How badly it mixes. It is 1 where the verdict's caution begins.
+    pub fn trouble(&self) -> f64 {
+        let statistics = &self.row.statistics;
+        let is_broken = !statistics.still_chains.is_empty() || !statistics.mean.is_finite();
+        if self.row.is_parameter && !self.row.fixed && is_broken {
+            return f64::INFINITY;
+        }
+        let ess = statistics.ess_bulk.min(statistics.ess_tail);
+        ((statistics.rhat - 1.0) / (RHAT[0] - 1.0)).max(ESS[0] / ess).max(0.0)
+    }
+
+    /// What the verdict's limits say of its bulk ESS, its tail ESS and its R-hat.
+    pub fn trust(&self) -> [Trust; 3] {
+        let statistics = &self.row.statistics;
+        let judge = |value: f64, limits: [f64; 2], sign: f64| {
+            let beyond = limits.iter().filter(|&limit| sign * value > sign * limit).count();
+            [Trust::Sound, Trust::Caution, Trust::Untrusted][beyond]
+        };
+        [
+            judge(statistics.ess_bulk, ESS, -1.0),
+            judge(statistics.ess_tail, ESS, -1.0),
+            judge(statistics.rhat, RHAT, 1.0),
+        ]
+    }
+}
+
+pub(super) fn worst_first(mut columns: Vec<Column>) -> Vec<Column> {
+    columns.sort_by(|a, b| b.trouble().total_cmp(&a.trouble()));
+    columns
+}

@@ -1,0 +1,126 @@
+//! One HTML page about a run.
+//!
+//! Every section has a limit on what it draws, and says what it left out. Together the limits keep
+//! the page under 5 MB, whatever the run.
+
+mod chains;
+mod contents;
+mod energy;
+mod intervals;
+mod pairs;
+mod table;
+mod text;
+
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+
+use maud::{Markup, html};
+use serde::Serialize;
+
+use crate::plot::shortened;
+use crate::{Error, Page, Show, StoredRun, SummaryOptions, Verdict};
+use contents::Contents;
+
+/// The ends of the 90% and 50% intervals and the median, in each row's `quantiles`.
+const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
+
+/// What a caller may choose about a [`report`].
+#[derive(Clone, Debug, Default)]
+pub struct ReportOptions {
+    /// The columns to show, as for a summary. By default the report chooses.
+    pub show: Show,
+    /// The most threads to use.
+    pub threads: usize,
+}
+
+/// A page about a run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// The page.
+    #[serde(skip)]
+    pub page: Page,
+    /// The verdict at its head, which is that of a summary of the same columns.
+    pub verdict: Verdict,
+    /// The columns that have density, trace and rank plots, worst-mixing first.
+    pub plotted: Vec<String>,
+}
+
+impl Report {
+    /// The page's usual name in the run's folder.
+    pub const FILE: &str = "report.html";
+}
+
+/// A part of the page.
+struct Section {
+    id: &'static str,
+    title: &'static str,
+    body: Markup,
+}
+
+/// Draws a run's verdict, estimates, diagnostics and fit to its data on one page.
+pub fn report(
+    run: &StoredRun,
+    options: &ReportOptions,
+    cancel: &AtomicBool,
+) -> Result<Report, Error> {
+    let inputs = run.inputs()?;
+    let options = SummaryOptions {
+        show: options.show.clone(),
+        quantiles: QUANTILES.to_vec(),
+        threads: options.threads.max(1),
+    };
+    let judged = run.summarise(&options, cancel)?;
+    let further = contents::further(run, &options, cancel)?;
+    let contents = Contents::new(run, &options.show, &judged, further.as_ref());
+    let summary = contents.summary;
+
+    let mut sections = Vec::new();
+    let mut add = |id, title, body| sections.push(Section { id, title, body });
+    if summary.draws > 0 {
+        let [densities, traces] = chains::sections(&contents)?;
+        add("table", "Table", table::section(&contents));
+        add("intervals", "Intervals", intervals::section(&contents));
+        add("densities", "Densities", densities);
+        add("traces", "Traces and ranks", traces);
+        add("pairs", "Pairs", pairs::section(&contents, cancel)?);
+        add("energy", "Energy", energy::section(&contents)?);
+    }
+    add("source", "Source", text::source(inputs.source.program()));
+
+    let model = std::path::Path::new(run.manifest.model()).file_name().unwrap_or_default();
+    let title = shortened(&model.to_string_lossy(), 100);
+    let body = html! {
+        h1 { (title) }
+        (text::verdict(&contents))
+        (text::facts(&contents))
+        nav { @for one in &sections { a href={ "#" (one.id) } { (one.title) } " " } }
+        @for one in &sections { section id=(one.id) { h2 { (one.title) } (one.body) } }
+        footer { "Report by hmcc " (env!("CARGO_PKG_VERSION")) "." }
+    };
+    Ok(Report {
+        page: Page::html(&format!("{title}: hmcc report"), include_str!("report.css"), body),
+        verdict: summary.verdict.clone(),
+        plotted: contents.featured().iter().map(|column| column.row.name.clone()).collect(),
+    })
+}
+
+/// How to read a section.
+fn guide(words: &str) -> Markup {
+    html! { p.guide { (words) } }
+}
+
+/// Says what a section left out, and how to see it.
+fn left_out(what: &str) -> Markup {
+    html! {
+        p.note {
+            (what) " To choose, give names or patterns, as in "
+            code { "hmcc report RUN --show 'sigma,beta[2,*]'" } "."
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.verdict.fmt(f)
+    }
+}
