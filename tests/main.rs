@@ -3,11 +3,13 @@
 mod arrays;
 mod check;
 mod eval;
+mod evidence;
 mod examples;
 #[cfg(unix)]
 mod files;
 mod folder;
 mod harness;
+mod optimize;
 mod pictures;
 #[cfg(unix)]
 mod process;

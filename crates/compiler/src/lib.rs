@@ -30,6 +30,7 @@ mod diagnostic;
 mod library;
 mod lint;
 mod model;
+mod normalisation;
 mod program;
 mod shape;
 mod stop;
@@ -49,5 +50,6 @@ pub use model::{
     Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
     Workspace,
 };
+pub use normalisation::{Flaw, Normalisation, Observations, Unnormalised};
 pub use program::Program;
 pub use trace::{Limits, Printer};

@@ -26,10 +26,13 @@ extern crate self as hmcc;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+mod concern;
 mod error;
+mod evidence;
 mod folder;
 mod inputs;
 mod layout;
+mod optimize;
 mod parallel;
 mod plot;
 mod report;
@@ -39,7 +42,12 @@ mod summary;
 mod tables;
 mod trajectories;
 
+pub use concern::Concern;
 pub use error::Error;
+pub use evidence::{
+    BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,
+    evidence_of_run,
+};
 pub use folder::{
     Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun, summarise_csv,
 };
@@ -47,6 +55,7 @@ pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use inputs::{Inputs, Source, read_data};
 pub use layout::{Block, Layout, Variable};
+pub use optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
 pub use plot::{Page, PageFormat};
 pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};

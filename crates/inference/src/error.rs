@@ -45,6 +45,23 @@ pub enum Error {
     },
 }
 
+/// Why work on one target, such as an integral, gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Stopped {
+    /// The caller's flag was raised.
+    #[error("cancelled")]
+    Cancelled,
+    /// The target failed.
+    #[error("{0}")]
+    Fault(Fault),
+}
+
+impl From<Halt> for Stopped {
+    fn from(halt: Halt) -> Self {
+        if let Halt::Fault(fault) = halt { Self::Fault(fault) } else { Self::Cancelled }
+    }
+}
+
 /// Why a chain stops short.
 #[derive(Debug)]
 pub(crate) enum Halt {

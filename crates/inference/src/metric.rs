@@ -122,6 +122,33 @@ impl Metric {
         }
     }
 
+    /// The map `A⁻¹`, and `log det A`.
+    pub(crate) fn inverse_factor(&self) -> (impl Fn(&[f64]) -> Vec<f64>, f64) {
+        let dimension = self.scales.len();
+        let (inverse, log_determinant) = match &self.correction {
+            Correction::None => (Correction::None, 0.0),
+            Correction::LowRank { directions, excess } => {
+                let undone = excess.iter().map(|excess| -excess / (1.0 + excess)).collect();
+                let inverse =
+                    Correction::LowRank { directions: directions.clone(), excess: undone };
+                (inverse, excess.iter().map(|excess| excess.ln_1p()).sum())
+            }
+            Correction::Dense(rows) => {
+                match nalgebra::DMatrix::from_row_slice(dimension, dimension, rows).cholesky() {
+                    Some(l) => (Correction::Dense(l.inverse().data.into()), l.ln_determinant()),
+                    None => (Correction::None, f64::NAN),
+                }
+            }
+        };
+        let map = move |position: &[f64]| {
+            let scaled: Vec<f64> = position.iter().zip(&self.scales).map(|(x, s)| x / s).collect();
+            let mut whitened = vec![0.0; dimension];
+            inverse.apply(&scaled, &mut whitened);
+            whitened
+        };
+        (map, log_determinant + self.scales.iter().map(|scale| scale.ln()).sum::<f64>())
+    }
+
     /// `to = from + step A momentum`.
     #[inline(always)]
     pub(crate) fn drift(

@@ -19,6 +19,8 @@ pub enum Purpose {
     Adaptation,
     /// The caller's own use at a draw, such as generated quantities.
     Output,
+    /// The points with which an integral is estimated.
+    Proposal,
 }
 
 /// The stream of one chain at one iteration.

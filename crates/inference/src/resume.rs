@@ -135,6 +135,13 @@ pub fn resume<T: Target, S: Sink>(
     team.sample(restored.map(|_| adaptation.clone()), warmup, |_, _| Ok(()))
 }
 
+impl Adaptation {
+    /// Whether it has the sizes of this target, as one that was read from a file may not.
+    pub fn fits(&self, target: &mut dyn Target) -> bool {
+        suits(self, target)
+    }
+}
+
 fn suits(adaptation: &Adaptation, target: &mut dyn Target) -> bool {
     let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
     let centring_fits = adaptation.centring.as_ref().is_none_or(|centring| {

@@ -106,6 +106,11 @@ impl<'a, 'p> Call<'a, 'p> {
         self.tracer.add_jacobian(term);
     }
 
+    /// See [`Tracer::hold_length`].
+    pub fn hold_length(&mut self, coordinates: &[Real]) {
+        self.tracer.hold_length(coordinates);
+    }
+
     /// Calls the user's function that `function` holds, with ints promoted as its declaration needs.
     pub fn invoke(&mut self, function: &Value, args: Vec<Value>) -> Result<Value> {
         self.tracer.invoke(function, args)

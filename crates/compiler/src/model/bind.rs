@@ -19,9 +19,14 @@ use crate::typed::{Declaration, Expr, Typed};
 
 impl Bound {
     pub(super) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
-        let Options { engine, settings, seed, limits, ref printer } = *options;
-        let context =
-            Context { program: program.clone(), settings, limits, printer: printer.clone() };
+        let Options { engine, settings, seed, limits, ref printer, without_jacobian } = *options;
+        let context = Context {
+            program: program.clone(),
+            settings,
+            limits,
+            printer: printer.clone(),
+            without_jacobian,
+        };
         let typed = context.program.typed();
         let mut tracer = Tracer::new(&context, Vec::new());
         read_data(&mut tracer, &typed.data, data).map_err(|faults| program.error(faults))?;

@@ -5,6 +5,7 @@ use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
 use super::columns::flatten;
 use super::{Bound, Model};
 use crate::constraint;
+use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
 use crate::trace::{Keep, Site, Tracer};
 use crate::typed::{Declaration, Statement, StatementKind};
@@ -101,12 +102,17 @@ pub(super) fn constrain<'p>(
 ) -> Result<()> {
     let shape = tracer.shape(declaration)?;
     tracer.variables()[declaration.slot] = tracer.library(declaration.span, |call| {
-        let mut field = |field: &_| {
+        let mut field = |field: &Shape| {
             let ours = free
                 .split_off(..constraint::coordinates(field)?)
                 .expect("coordinates were counted");
             let (value, log_jacobian) = constraint::constrain(call, field, ours)?;
             call.add_jacobian(log_jacobian);
+            if let (Constraint::Structure(Structure::UnitVector), &Element::Vector(size)) =
+                (&field.constraint, &field.element)
+            {
+                ours.chunks(size).for_each(|one| call.hold_length(one));
+            }
             Ok(value)
         };
         shape.build(&mut field).map_err(|stop| stop.within(&declaration.name))

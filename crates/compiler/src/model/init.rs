@@ -46,7 +46,7 @@ impl Model {
         Ok(())
     }
 
-    fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
+    pub(super) fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
         self.misfit(point).map_or(Ok(()), |misfit| Err(self.program().error(vec![misfit])))
     }
 

@@ -4,9 +4,11 @@ mod bind;
 mod blocks;
 mod columns;
 mod declared;
+mod delta;
 mod explain;
 mod higher;
 mod init;
+mod itemised;
 mod rejection;
 mod workspace;
 
@@ -17,6 +19,7 @@ use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 pub use columns::{Role, Variable};
 pub use declared::Declared;
 pub use higher::DerivativeError;
+pub(crate) use itemised::Itemised;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
@@ -51,6 +54,9 @@ pub struct Options {
     pub limits: Limits,
     /// Where `print` writes.
     pub printer: Printer,
+    /// Leaves the Jacobians out of the log density, those of `jacobian +=` too, so that its mode is
+    /// that of the declared parameters. Such a density is not for sampling.
+    pub without_jacobian: bool,
 }
 
 /// A log density with its gradient and outputs. Clones share everything.

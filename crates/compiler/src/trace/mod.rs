@@ -10,6 +10,7 @@ mod draw;
 mod expression;
 mod function;
 mod index;
+mod ledger;
 mod site;
 mod statement;
 mod tilde;
@@ -22,6 +23,7 @@ use hmcc_parser::Span;
 
 pub use draw::draw;
 pub use function::Callback;
+pub use ledger::{Entry, Ledger};
 pub use site::{Keep, Site};
 
 use crate::library::Call;
@@ -71,6 +73,7 @@ pub struct Context {
     pub settings: Settings,
     pub limits: Limits,
     pub printer: Printer,
+    pub without_jacobian: bool,
 }
 
 /// The variables of the blocks, or of one call of a function.
@@ -101,6 +104,7 @@ pub struct Tracer<'p> {
     target: Vec<Real>,
     keep: Keep,
     sites: Vec<Site>,
+    ledger: Option<Box<Ledger<'p>>>,
     /// The users' functions that are under way.
     calls: Vec<usize>,
     /// The key of this run's random draws, and how many there have been.
@@ -125,6 +129,7 @@ impl<'p> Tracer<'p> {
             target: Vec::new(),
             keep: Keep::None,
             sites: Vec::new(),
+            ledger: None,
             calls: Vec::new(),
             stream: (Real::ZERO, 0),
             while_passes: 0,
@@ -156,11 +161,24 @@ impl<'p> Tracer<'p> {
     }
 
     fn add_to_target(&mut self, term: Real) {
-        self.target.push(self.path.select(term, 0.0));
+        let term = self.path.select(term, 0.0);
+        self.enter_increment(term);
+        self.target.push(term);
     }
 
     pub fn add_jacobian(&mut self, term: Real) {
-        self.add_to_target(term);
+        if !self.context.without_jacobian {
+            self.add_to_target(term);
+        }
+    }
+
+    /// Without its Jacobian, nothing holds the length of a unit vector's coordinates. This holds it
+    /// at one, and changes neither the direction nor the height of a mode.
+    pub fn hold_length(&mut self, coordinates: &[Real]) {
+        if self.context.without_jacobian {
+            let squared: Real = coordinates.iter().map(|x| x.square()).sum();
+            self.add_to_target(-squared.ln().square());
+        }
     }
 
     /// Rejects the points at which execution comes this way with `x` outside `interval`.

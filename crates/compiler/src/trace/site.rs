@@ -47,6 +47,7 @@ impl Tracer<'_> {
         span: Span,
     ) -> Real {
         let total = if let [only] = terms[..] { only } else { terms.iter().copied().sum() };
+        let total = self.enter_call(name, arguments, terms.len(), total, span);
         let kept = match self.keep {
             Keep::None => false,
             Keep::Latent => arguments[0].reals().iter().any(|x| x.node().is_some()),

@@ -38,6 +38,7 @@ impl<'p> Tracer<'p> {
     }
 
     fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
+        self.enter_statement(statement);
         match &statement.kind {
             StatementKind::Declare(declaration) => self.declare(declaration)?,
             StatementKind::Assign(place, value) => {
@@ -61,7 +62,10 @@ impl<'p> Tracer<'p> {
                 {
                     return Err(stop);
                 }
-                self.add_to_target(total);
+                match statement.kind {
+                    StatementKind::Jacobian(_) => self.add_jacobian(total),
+                    _ => self.add_to_target(total),
+                }
             }
             StatementKind::Tilde(tilde) => self.tilde(tilde, statement.span)?,
             StatementKind::Call(callee, arguments) => {

@@ -41,6 +41,7 @@ impl<'p> Tracer<'p> {
         let mut bound =
             |bound: &'p Option<Expr>| bound.as_ref().map(|bound| self.evaluate(bound)).transpose();
         let (lower, upper) = (bound(&truncation.lower)?, bound(&truncation.upper)?);
+        self.enter_truncation(&lower, &upper);
         let outcomes = arguments[0].reals();
         self.library(span, |call| {
             for &y in outcomes.iter() {

@@ -23,7 +23,7 @@ pub struct Args {
     model: ModelArgs,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub struct DataArgs {
     /// A CSV or TSV table, or a JSON file; may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Data")]
@@ -85,6 +85,15 @@ fn by_name<T: Clone + PartialEq>(
 }
 
 impl DataArgs {
+    /// Leaves out the options that concern these variables.
+    pub fn without(mut self, names: &[String]) -> Self {
+        self.set.retain(|text| !named(text).is_ok_and(|(name, _)| names.contains(&name)));
+        self.columns.retain(|(name, _)| !names.contains(name));
+        self.levels.retain(|(name, _)| !names.contains(name));
+        self.key.retain(|(name, _)| !names.contains(name));
+        self
+    }
+
     /// Reads the files.
     pub fn sources(&self) -> Result<DataSources, Error> {
         let mut given = DataSources::default();

@@ -5,7 +5,9 @@ mod check;
 mod completions;
 mod data;
 mod eval;
+mod evidence;
 mod model;
+mod optimize;
 mod output;
 mod progress;
 mod report;
@@ -61,6 +63,10 @@ enum Command {
     Eval(eval::Args),
     /// Print a script with which a shell completes hmcc's commands and options
     Completions(completions::Args),
+    /// Find the mode, with Laplace standard errors
+    Optimize(Box<optimize::Args>),
+    /// Estimate the log normalising constant, or the Bayes factor of two models
+    Evidence(Box<evidence::Args>),
 }
 
 /// How the command ended.
@@ -100,6 +106,8 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Completions(args) => completions::run(args, output),
+        Command::Optimize(args) => optimize::run(*args, output),
+        Command::Evidence(args) => evidence::run(*args, output),
     };
     result.unwrap_or_else(|error| fail(&error, output)) as u8
 }

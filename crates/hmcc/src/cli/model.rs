@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::data::{DataArgs, say_notes};
 use super::output::say;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ModelArgs {
     /// The program, a .hmc or .stan file; with no --data, it takes the MODEL.data.json or
     /// MODEL.data.csv beside it
@@ -55,6 +55,19 @@ impl ModelArgs {
         let inputs = Inputs::bind(source, &data.sources()?)?;
         say_notes(&inputs);
         Ok(inputs)
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        &self.model
+    }
+
+    pub fn names_data(&self) -> bool {
+        self.data != DataArgs::default()
+    }
+
+    /// The same data for another model, without what is said of the `foreign` names.
+    pub fn for_other(&self, model: &std::path::Path, foreign: &[String]) -> Self {
+        Self { model: model.to_owned(), data: self.data.clone().without(foreign) }
     }
 
     /// As [`Self::read`], for a command that cannot do without the data.

@@ -15,11 +15,26 @@ fn random_point(model: &Model, radius: f64, rng: &mut Stream) -> Vec<f64> {
 
 /// The first random point that has a finite log density and gradient, with that log density.
 pub fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
+    start(model, None, Init::default().radius, &mut stream(0, 0, 0, Purpose::Start))
+}
+
+/// The same, with the parameters that `values` names at those values.
+pub(crate) fn start(
+    model: &Model,
+    values: Option<&Data>,
+    radius: f64,
+    rng: &mut Stream,
+) -> Result<(Vec<f64>, f64), Error> {
     let mut target = ModelTarget::new(model);
     let mut gradient = vec![0.0; model.dimension()];
-    let mut rng = stream(0, 0, 0, Purpose::Start);
-    for _ in 0..ATTEMPTS {
-        let point = random_point(model, Init::default().radius, &mut rng);
+    for attempt in 0..ATTEMPTS {
+        // Where wide starts overflow or leave the support, narrower ones may not.
+        let radius = radius * 0.9f64.powi(attempt.saturating_sub(ATTEMPTS / 2) as i32);
+        let mut point = random_point(model, radius, rng);
+        if let Some(values) = values {
+            let given = initial_point(model, values, radius, rng)?;
+            point.iter_mut().zip(given).for_each(|(x, given)| *x = given.unwrap_or(*x));
+        }
         let value = target.log_density(&point, &mut gradient).map_err(super::own_error)?;
         if value.is_finite() && gradient.iter().all(|slope| slope.is_finite()) {
             return Ok((point, value));

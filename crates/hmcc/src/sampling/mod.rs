@@ -16,8 +16,8 @@ use crate::Error;
 pub(crate) use advice::advise;
 pub(crate) use incident::{Example, Incidents, Tally};
 pub use incident::{Incident, IncidentKind, reason};
-pub(crate) use init::initial_point;
 pub use init::try_gradient;
+pub(crate) use init::{initial_point, start};
 pub(crate) use notes::acceptance;
 pub use target::ModelTarget;
 
@@ -120,6 +120,15 @@ impl<'a> Targets<'a> {
     /// Each parameter column's median where trajectories diverged.
     pub fn divergent_at(&self, report: &Report) -> BTreeMap<String, f64> {
         notes::divergent_at(self.model, report)
+    }
+}
+
+impl From<hmcc_inference::Stopped> for Error {
+    fn from(stopped: hmcc_inference::Stopped) -> Self {
+        match stopped {
+            hmcc_inference::Stopped::Cancelled => Self::Cancelled,
+            hmcc_inference::Stopped::Fault(fault) => own_error(fault),
+        }
     }
 }
 

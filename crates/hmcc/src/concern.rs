@@ -1,0 +1,51 @@
+//! What the reports of an integral and of a mode have in common.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::{Trust, wrapped};
+
+/// Trouble with an estimate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Concern {
+    /// How bad it is.
+    pub trust: Trust,
+    /// What was found and what to try, in plain words.
+    pub message: String,
+}
+
+impl Concern {
+    pub(crate) fn caution(message: String) -> Self {
+        Self { trust: Trust::Caution, message }
+    }
+
+    pub(crate) fn untrusted(message: String) -> Self {
+        Self { trust: Trust::Untrusted, message }
+    }
+
+    /// Puts the worst first, and says how bad it is.
+    pub(crate) fn sort(concerns: &mut [Self]) -> Trust {
+        concerns.sort_by_key(|concern| std::cmp::Reverse(concern.trust));
+        concerns.first().map_or(Trust::Sound, |worst| worst.trust)
+    }
+}
+
+pub(crate) fn heading(model: &str, data: &[String]) -> String {
+    let with = if data.is_empty() { "" } else { " with " };
+    wrapped("Model   ", &format!("{model}{with}{}", data.join(", ")))
+}
+
+pub(crate) fn write_verdict(f: &mut fmt::Formatter, verdict: &str, all: &[Concern]) -> fmt::Result {
+    writeln!(f, "\n{}", wrapped("Verdict: ", verdict))?;
+    all.iter().try_for_each(|concern| writeln!(f, "{}", wrapped("  - ", &concern.message)))
+}
+
+/// A number as JSON, which has none that is not finite.
+pub(crate) fn number<S: Serializer>(x: &f64, to: S) -> Result<S::Ok, S::Error> {
+    if x.is_finite() {
+        to.serialize_f64(*x)
+    } else {
+        to.serialize_str(&x.to_string().to_lowercase())
+    }
+}

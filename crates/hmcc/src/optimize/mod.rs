@@ -1,0 +1,180 @@
+//! The mode of a model, with Laplace standard errors.
+
+mod table;
+mod trouble;
+
+use std::sync::atomic::AtomicBool;
+
+use hmcc_compiler::{Data, Model, Options, Printer, Role};
+use hmcc_inference::mode::{self, Shape};
+use hmcc_inference::{Init, Purpose, stream};
+use serde::Serialize;
+
+use crate::concern::{Concern, number};
+use crate::{Error, Inputs, ModelTarget, Trust, sampling};
+
+/// What a caller may choose about [`optimize`].
+#[derive(Clone, Debug)]
+pub struct OptimizeOptions {
+    /// Whether the density has the Jacobians of the constraints and of `jacobian +=`. With them the
+    /// mode is that of the unconstrained coordinates, and without, that of the declared parameters.
+    pub jacobian: bool,
+    /// Seeds the starts, and the draws of `transformed data`.
+    pub seed: u64,
+    /// How many random starts to climb from. With `None` there are four, or one if `init` is given.
+    pub starts: Option<usize>,
+    /// Starting values of some or all parameters.
+    pub init: Option<Data>,
+    /// The other coordinates start between minus and plus this.
+    pub radius: f64,
+    /// The compiler's kernels and optimisations.
+    pub compiler: hmcc_compiler::Settings,
+    /// Where the program's `print` writes.
+    pub printer: Printer,
+}
+
+impl Default for OptimizeOptions {
+    fn default() -> Self {
+        Self {
+            jacobian: false,
+            seed: 0,
+            starts: None,
+            init: None,
+            radius: Init::default().radius,
+            compiler: hmcc_compiler::Settings::default(),
+            printer: Printer::default(),
+        }
+    }
+}
+
+/// The highest point that was found, and whether it is a mode. It displays as a table and a verdict;
+/// `{:#}` shows every element of large variables.
+#[derive(Clone, Debug, Serialize)]
+pub struct Mode {
+    /// The name by which the model's file was given.
+    pub model: String,
+    /// Where the data came from.
+    pub data: Vec<String>,
+    /// The seed of the starts.
+    pub seed: u64,
+    /// How many starts there were.
+    pub starts: usize,
+    /// Whether the density has its Jacobians.
+    pub jacobian: bool,
+    /// The log density, with constants.
+    #[serde(serialize_with = "number")]
+    pub log_density: f64,
+    /// Each column of the parameters and the transformed parameters.
+    pub estimates: Vec<Estimate>,
+    /// Why the point is not a mode, if it is not.
+    pub no_mode: Option<NoMode>,
+    /// Evaluations of the log density. A Hessian counts as one for each dimension.
+    pub gradients: u64,
+    /// The worst of the findings.
+    pub trust: Trust,
+    /// The trouble, worst first.
+    pub findings: Vec<Concern>,
+}
+
+/// One column at a [`Mode`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Estimate {
+    /// The column's name as a program spells it, such as `a[1,2]`.
+    pub name: String,
+    /// The name of its variable.
+    pub variable: String,
+    /// Its value.
+    #[serde(serialize_with = "number")]
+    pub estimate: f64,
+    /// Its standard error on the declared scale, or NaN where no mode was confirmed.
+    #[serde(serialize_with = "number")]
+    pub standard_error: f64,
+}
+
+/// Why a climb found no finite mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoMode {
+    /// The density keeps rising as parameters go to infinity, as under separation.
+    Infinite,
+    /// The density grows without limit towards a bound, as when a hierarchical scale collapses.
+    Collapse,
+    /// The density is highest on a bound, or at the edge of what the model rejects.
+    Boundary,
+    /// The density is flat in some direction.
+    Flat,
+    /// The climb stopped on a slope, as it does at a kink.
+    Stalled,
+}
+
+/// Finds the mode by L-BFGS from several starts, and standard errors from the Hessian there.
+pub fn optimize(
+    inputs: &Inputs,
+    options: &OptimizeOptions,
+    cancel: &AtomicBool,
+) -> Result<Mode, Error> {
+    let OptimizeOptions { jacobian, seed, compiler, ref printer, .. } = *options;
+    let model = inputs.compile(&Options {
+        settings: compiler,
+        seed,
+        printer: printer.clone(),
+        without_jacobian: !jacobian,
+        ..Options::default()
+    })?;
+    let starts = starts(&model, options)?;
+    let summit = mode::find(&mut ModelTarget::new(&model), &starts, cancel)?;
+
+    let directions =
+        if let Shape::Peak(directions) = &summit.shape { Some(directions) } else { None };
+    let columns = model.propagate(&summit.position, directions.map_or(&[], |all| all))?;
+    let variables = model.variables().iter().filter(|variable| variable.role != Role::Generated);
+    let names =
+        variables.flat_map(|one| one.column_names().into_iter().map(|name| (name, &one.name)));
+    let estimate =
+        |((column, variable), [estimate, error]): ((String, &String), [f64; 2])| Estimate {
+            name: inputs.coding.spell(&column),
+            variable: variable.clone(),
+            estimate,
+            standard_error: if directions.is_some() { error } else { f64::NAN },
+        };
+    let estimates: Vec<Estimate> = names.zip(columns).map(estimate).collect();
+    let (no_mode, mut findings) = trouble::find(&model, &summit, &estimates);
+    Ok(Mode {
+        model: model.program().files()[0].name.clone(),
+        data: inputs.origins.clone(),
+        seed,
+        starts: starts.len(),
+        jacobian,
+        log_density: summit.log_density,
+        estimates,
+        no_mode,
+        gradients: summit.gradients,
+        trust: Concern::sort(&mut findings),
+        findings,
+    })
+}
+
+fn starts(model: &Model, options: &OptimizeOptions) -> Result<Vec<Vec<f64>>, Error> {
+    const MOST: usize = 10_000;
+    let OptimizeOptions { seed, starts, ref init, radius, .. } = *options;
+    let count = starts.unwrap_or(if init.is_some() || radius == 0.0 { 1 } else { 4 });
+    if !(1..=MOST).contains(&count) {
+        return Err(Error::Setting(format!("the number of starts must be from 1 to {MOST}")));
+    }
+    if !(0.0..f64::INFINITY).contains(&radius) {
+        return Err(Error::Setting(
+            "the initial radius must be finite and not negative".to_owned(),
+        ));
+    }
+    let parameters = || model.variables().iter().filter(|one| one.role == Role::Parameter);
+    if init.as_ref().is_some_and(|values| !parameters().any(|one| values.contains(&one.name))) {
+        let names: Vec<&str> = parameters().map(|one| one.name.as_str()).collect();
+        let why = format!("the initial values name none of the parameters ({})", names.join(", "));
+        return Err(Error::Setting(why));
+    }
+    let start = |number| {
+        let rng = &mut stream(seed, number, 0, Purpose::Start);
+        sampling::start(model, init.as_ref(), radius, rng).map(|(point, _)| point)
+    };
+    (1..=count).map(start).collect()
+}

@@ -1,0 +1,139 @@
+//! The mode of a target, with the covariance of its Laplace approximation, or why there is none.
+//!
+//! L-BFGS runs in rounds, each in coordinates that the last Hessian whitens, so that neither the
+//! parameters' units nor their correlations slow it.
+
+mod climb;
+mod curvature;
+mod diagnosis;
+
+use std::sync::atomic::AtomicBool;
+
+use crate::density::{Density, Point, Signals};
+use crate::error::Halt;
+use crate::{Stopped, Target};
+use climb::climb;
+use curvature::{Whitening, information};
+
+/// With more dimensions than this no Hessian is computed, so a mode is not confirmed.
+pub const MOST_DIMENSIONS: usize = 2000;
+/// With more than this, only the best start's climb goes on with Hessians.
+const FEW_DIMENSIONS: usize = 100;
+const MOST_ROUNDS: usize = 40;
+/// The squared distance from the mode, in standard errors, at which a climb ends.
+const ARRIVED: f64 = 1e-16;
+
+/// Where the climbs ended.
+#[derive(Clone, Debug)]
+pub struct Summit {
+    /// The highest point that was reached.
+    pub position: Vec<f64>,
+    /// The log density there.
+    pub log_density: f64,
+    /// What kind of point it is.
+    pub shape: Shape,
+    /// The log density of each lower mode that another start led to, highest first.
+    pub lower_modes: Vec<f64>,
+    /// Evaluations of the log density. A Hessian counts as one for each dimension.
+    pub gradients: u64,
+}
+
+/// What the density is like around a [`Summit`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// A mode. The inverse of the negative Hessian is the sum of these vectors' outer products.
+    Peak(Vec<Vec<f64>>),
+    /// The climb has levelled off, in more than [`MOST_DIMENSIONS`].
+    Level,
+    /// The density rises towards a limit along this direction. Subtracting it goes back to the start
+    /// of the rise.
+    Asymptote(Vec<f64>),
+    /// The density is flat along some direction, in which these coordinates move.
+    Ridge(Vec<usize>),
+    /// The density still rises, but the target rejects this point just ahead.
+    Wall(Vec<f64>),
+    /// The density still rises, most of all in these coordinates, but the climb gets no further.
+    Stalled(Vec<usize>),
+}
+
+/// Climbs from each start, and examines the highest end. The target must have a Hessian.
+///
+/// # Errors
+/// If `cancel` is raised or the target fails.
+///
+/// # Panics
+/// Unless there is a start, and each has the target's dimension.
+pub fn find(
+    target: &mut dyn Target,
+    starts: &[Vec<f64>],
+    cancel: &AtomicBool,
+) -> Result<Summit, Stopped> {
+    let dimension = target.dimension();
+    let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
+    let (density, mut ends) = (&mut Density::new(target, signals), Vec::new());
+    for start in starts {
+        let mut point = Point::new(dimension);
+        point.position.copy_from_slice(start);
+        density.evaluate(&mut point)?;
+        let is_level = if dimension > FEW_DIMENSIONS {
+            by_secants(density, &mut point)?
+        } else {
+            by_hessians(density, &mut point).map(|()| true)?
+        };
+        ends.push((point, is_level));
+    }
+    ends.sort_by(|a, b| b.0.log_density.total_cmp(&a.0.log_density));
+    let (mut best, is_level) = ends.remove(0);
+    let shape = if dimension > MOST_DIMENSIONS {
+        if is_level { Shape::Level } else { Shape::Stalled(Vec::new()) }
+    } else {
+        if dimension > FEW_DIMENSIONS {
+            by_hessians(density, &mut best)?;
+        }
+        diagnosis::shape(density, &best)?
+    };
+    let mut lower_modes: Vec<f64> = Vec::new();
+    for (end, is_level) in ends {
+        let above = lower_modes.last().unwrap_or(&best.log_density);
+        if is_level
+            && end.log_density < above - 0.01
+            && dimension <= MOST_DIMENSIONS
+            && matches!(diagnosis::shape(density, &end)?, Shape::Peak(_))
+        {
+            lower_modes.push(end.log_density);
+        }
+    }
+    let Point { position, log_density, .. } = best;
+    Ok(Summit { position, log_density, shape, lower_modes, gradients: density.evaluations })
+}
+
+/// Rescales each round by the last one's steps, and says whether the climb levelled off.
+fn by_secants(density: &mut Density, point: &mut Point) -> Result<bool, Halt> {
+    let mut scales = vec![1.0; point.position.len()];
+    for round in 0..2 * MOST_ROUNDS {
+        let before = point.log_density;
+        scales = climb(density, point, &Whitening::diagonal(scales), 50 + 5 * round)?;
+        if point.log_density - before <= 1e-9 {
+            return Ok(point.gradient.iter().zip(&scales).all(|(g, s)| (g * s).abs() < 0.01));
+        }
+    }
+    Ok(false)
+}
+
+fn by_hessians(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
+    let dimension = point.position.len();
+    // Far from the mode a Hessian is a poor guide, and soon out of date.
+    climb(density, point, &Whitening::diagonal(vec![1.0; dimension]), 30)?;
+    let mut last = (f64::NEG_INFINITY, f64::INFINITY);
+    for _ in 0..if dimension > FEW_DIMENSIONS { MOST_ROUNDS / 4 } else { MOST_ROUNDS } {
+        let whitening = Whitening::for_climbing(information(density, point)?, point);
+        let (height, distance) = (point.log_density, whitening.distance(&point.gradient).powi(2));
+        let is_stuck = height - last.0 <= 1e-12 * (1.0 + height.abs()) && distance > 0.5 * last.1;
+        if is_stuck || distance < ARRIVED {
+            break;
+        }
+        last = (height, distance);
+        climb(density, point, &whitening, 30 + dimension.min(FEW_DIMENSIONS))?;
+    }
+    Ok(())
+}

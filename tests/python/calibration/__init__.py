@@ -1,0 +1,1 @@
+"""Simulation-based calibration of `hmcc run` (Talts et al., arXiv:1804.06788)."""

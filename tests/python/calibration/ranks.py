@@ -1,0 +1,99 @@
+"""Runs the command on simulated data sets, and ranks the truth among its draws."""
+
+import json
+import subprocess
+import tempfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .models import Model, Values
+
+# One draw in 40 of the default 4,000 is ranked against, so those are all but independent.
+THINNING = 40
+DRAWS = 99
+
+
+@dataclass
+class Calibration:
+    """What one model's runs gave. Every run counts, whatever its verdict."""
+
+    ranks: dict[str, list[int]] = field(default_factory=dict)
+    # For each run: its least bulk ESS, and its share of transitions with a refined step.
+    ess: list[float] = field(default_factory=list)
+    refined: list[float] = field(default_factory=list)
+    # Counts of runs.
+    centred: int = 0
+    diverged: int = 0
+    untrusted: int = 0
+    # The most that `lp__` differed from the model's own log density, at one draw of each run.
+    density_error: float = 0.0
+    explanation: str = ""
+
+    def exercises(self, feature: str | None) -> bool:
+        if feature == "centred":
+            return self.centred > len(self.ess) / 2
+        if feature == "refined":
+            return bool(np.mean(self.refined) > 0.03)
+        return feature is None or feature in self.explanation
+
+
+def columns(name: str, shape: tuple[int, ...]) -> list[str]:
+    return [".".join([name, *(str(i + 1) for i in index)]) for index in np.ndindex(shape)]
+
+
+def thinned_draws(run: Path) -> Values:
+    rows = []
+    for chain in sorted(run.glob("chain-*.csv")):
+        header, *lines = (line for line in chain.read_text().splitlines() if line[0] != "#")
+        rows += [line.split(",") for line in lines[THINNING - 1 :: THINNING]]
+    return dict(zip(header.split(","), np.array(rows[:DRAWS], dtype=float).T, strict=True))
+
+
+def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration:
+    result = Calibration()
+    for index in range(data_sets):
+        rng = np.random.default_rng([seed, zlib.crc32(model.name.encode()), index])
+        truth, data = model.simulate(rng)
+        with tempfile.TemporaryDirectory() as folder:
+            source, run = Path(folder, "m.hmc"), Path(folder, "run")
+            source.write_text(model.source)
+            lists = {name: np.asarray(value).tolist() for name, value in data.items()}
+            source.with_suffix(".data.json").write_text(json.dumps(lists))
+            if index == 0:
+                check = [hmcc, "check", str(source), "--explain"]
+                result.explanation = subprocess.check_output(check, text=True, stderr=subprocess.STDOUT)
+            options = ["--seed", str(rng.integers(2**31)), "--threads", "1", "--output", str(run)]
+            command = [hmcc, "run", str(source), *options, "--json"]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if done.returncode not in (0, 3):
+                raise RuntimeError(f"{model.name}, data set {index}: {done.stderr}")
+            count(result, json.loads(done.stdout), run)
+            rank(result, model, truth, data, thinned_draws(run))
+    return result
+
+
+def count(result: Calibration, report: Values, run: Path) -> None:
+    sizes = [float(row["ess_bulk"]) for row in report["summary"]]
+    result.ess.append(float(np.nanmin(sizes)))
+    chains = json.loads((run / "outcome.json").read_text())["chains"]
+    result.refined.append(sum(chain["refined"] for chain in chains) / report["transitions"])
+    result.centred += json.loads((run / "adaptation.json").read_text())["centring"] is not None
+    result.diverged += report["divergences"] > 0
+    result.untrusted += report["verdict"]["trust"] == "untrusted"
+
+
+def rank(result: Calibration, model: Model, truth: Values, data: Values, draws: Values) -> None:
+    exact, first = {"lp__": model.log_density(truth, data)}, {}
+    for name, value in truth.items():
+        names = columns(name, np.shape(value))
+        exact.update(zip(names, np.ravel(value), strict=True))
+        first[name] = np.reshape([draws[column][0] for column in names], np.shape(value))
+    error = abs(model.log_density(first, data) - draws["lp__"][0])
+    result.density_error = float(np.maximum(result.density_error, error))
+    for column, value in exact.items():
+        # A Cholesky factor's first entry and upper triangle are the same in any draw and in truth.
+        if not np.allclose(draws[column], value, rtol=1e-12, atol=0):
+            result.ranks.setdefault(column, []).append(int(np.sum(draws[column] < value)))
