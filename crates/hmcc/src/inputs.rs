@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use hmcc_compiler::{Data, Model, Options, Program, SourceFile};
+use hmcc_compiler::{Data, Model, Options, Program, Resolver, SourceFile};
 use serde::{Deserialize, Serialize};
 
 use crate::tables::decode;
@@ -34,6 +34,11 @@ impl Source {
     /// Checks a program that has no `#include`. `name` stands for its file in messages.
     pub fn new(name: &str, text: &str) -> Result<Self, Error> {
         Self::check(name, text, |_, _| Err("this program has no folder to look in".to_owned()))
+    }
+
+    /// Checks a program, asking `resolver` for each file that it includes.
+    pub fn with_includes(name: &str, text: &str, resolver: &mut Resolver) -> Result<Self, Error> {
+        Self::check(name, text, resolver)
     }
 
     /// Reads and checks a program. An included file is sought in the model's folder, and then

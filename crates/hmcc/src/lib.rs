@@ -43,6 +43,10 @@ mod tables;
 mod trajectories;
 
 pub use concern::Concern;
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 pub use error::Error;
 pub use evidence::{
     BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,
