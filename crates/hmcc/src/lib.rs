@@ -36,6 +36,7 @@ mod optimize;
 mod parallel;
 mod plot;
 mod report;
+mod parcel;
 mod run;
 mod sampling;
 mod summary;
@@ -43,10 +44,6 @@ mod tables;
 mod trajectories;
 
 pub use concern::Concern;
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
-struct Manual;
-
 pub use error::Error;
 pub use evidence::{
     BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,
@@ -72,3 +69,7 @@ pub use tables::{
     Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
 };
 pub use trajectories::{Trajectories, TrajectoryOptions, trajectories};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

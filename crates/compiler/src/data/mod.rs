@@ -97,6 +97,13 @@ impl Data {
         self.values.contains_key(name)
     }
 
+    /// Whether the sources give this name different values.
+    pub fn is_disputed(&self, name: &str) -> bool {
+        self.values
+            .get(name)
+            .is_some_and(|all| all[1..].iter().any(|one| one.value != all[0].value))
+    }
+
     /// The names that have values, in alphabetical order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.values.keys().map(String::as_str)

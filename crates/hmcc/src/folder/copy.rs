@@ -44,8 +44,10 @@ impl StoredRun {
         let stale: Vec<Claim> =
             stale.map(|old| claim(old, &Part::read(old)?)).collect::<Result<_, _>>()?;
 
-        claims.iter().chain(&stale).try_for_each(Claim::clear)?;
-        parts.iter().try_for_each(|(part, to)| part.copy(to))?;
+        for (claim, (part, _)) in claims.iter().zip(&parts) {
+            claim.install(|staging| part.copy(staging))?;
+        }
+        stale.iter().try_for_each(Claim::clear)?;
         drop((claims, stale));
         // Only a subfolder that is now empty goes.
         old.iter().filter(|old| *old != folder).for_each(|old| _ = fs::remove_dir(old));
@@ -76,12 +78,10 @@ fn occupants(folder: &Path, into_subfolders: bool) -> Result<Vec<PathBuf>, Error
 }
 
 impl Part {
-    /// The manifest comes first, since it marks the rest as hmcc's. The outcome comes last, since it
-    /// vouches for the rest, and only if it was there before any of them was copied.
+    /// An outcome vouches for the other files, so one that came after the run was opened is left out.
     fn copy(&self, to: &Path) -> Result<(), Error> {
         let mut names = files(&self.manifest);
         names.retain(|name| name != PARTIAL && (name != OUTCOME || self.outcome.is_some()));
-        names.sort_by_key(|name| (name != MANIFEST, name == OUTCOME));
         for name in names.iter().filter(|name| self.folder.join(name).exists()) {
             let (from, to) = (self.folder.join(name), to.join(name));
             fs::copy(&from, &to).map_err(Error::file("write", &to))?;
