@@ -76,7 +76,10 @@ impl<'a> Groups<'a> {
                     job.tables[one.table].columns[column]
                         .levels
                         .as_ref()
-                        .is_some_and(|levels| levels.1)
+                        // An int that names no group takes numbers as they are, and not their ranks.
+                        .is_some_and(|(all, ordered)| {
+                            *ordered && all.iter().any(|one| one.parse::<f64>().is_err())
+                        })
                 })
             })
         };

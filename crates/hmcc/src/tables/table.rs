@@ -28,6 +28,8 @@ pub struct Column {
     pub(super) cells: Cells,
     /// A categorical's levels, and whether their order has a meaning.
     pub(super) levels: Option<(Vec<String>, bool)>,
+    /// Whether it marks its own gaps, as a frame does, so that `NA` is a label like any other.
+    literal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,12 +45,12 @@ pub(super) enum Cells {
 impl Column {
     /// A column of numbers, in which NaN is a missing value.
     pub fn numbers(name: &str, numbers: Vec<f64>) -> Self {
-        Self { name: tidy(name).to_owned(), cells: Cells::Numbers(numbers), levels: None }
+        Self { cells: Cells::Numbers(numbers), ..Self::empty(name) }
     }
 
-    /// A column of text, in which `None` is a missing value.
+    /// A column of text, in which `None` and blank cells are missing values.
     pub fn text<S: AsRef<str>>(name: &str, cells: impl IntoIterator<Item = Option<S>>) -> Self {
-        let mut column = Self::empty(name);
+        let mut column = Self { literal: true, ..Self::empty(name) };
         cells.into_iter().for_each(|cell| column.push(cell.as_ref().map_or("", AsRef::as_ref)));
         column
     }
@@ -67,7 +69,7 @@ impl Column {
 
     pub(super) fn empty(name: &str) -> Self {
         let cells = Cells::Text { text: String::new(), ends: Vec::new() };
-        Self { name: tidy(name).to_owned(), cells, levels: None }
+        Self { name: tidy(name).to_owned(), cells, levels: None, literal: false }
     }
 
     pub(super) fn push(&mut self, cell: &str) {
@@ -105,6 +107,7 @@ impl Column {
         ];
         match &self.cells {
             Cells::Numbers(numbers) => numbers[row].is_nan(),
+            Cells::Text { .. } if self.literal => self.cell(row).is_empty(),
             Cells::Text { .. } => MISSING.contains(&&*self.cell(row)),
         }
     }
