@@ -1,0 +1,51 @@
+"""Bayesian inference for programs in Stan's language, with no compiler toolchain.
+
+>>> import hmcc
+>>> source = "data { real y; } parameters { real mu; } model { y ~ normal(mu, 1); }"
+>>> fit = hmcc.Model(source, {"y": 3}).sample(seed=1)
+>>> fit["mu"].shape
+(4, 1000)
+"""
+
+from ._batch import BatchError, sample_many
+from ._errors import Error, ModelError, SettingError, UntrustedWarning
+from ._fit import Fit, bayes_factor, compare, load
+from ._model import Model
+from ._native import __version__
+from ._options import SampleOptions
+from ._results import (
+    BayesFactor,
+    Comparison,
+    Evidence,
+    Loo,
+    Mode,
+    Prediction,
+    Row,
+    Summary,
+    Verdict,
+)
+
+__all__ = [
+    "BatchError",
+    "BayesFactor",
+    "Comparison",
+    "Error",
+    "Evidence",
+    "Fit",
+    "Loo",
+    "Mode",
+    "Model",
+    "ModelError",
+    "Prediction",
+    "Row",
+    "SampleOptions",
+    "SettingError",
+    "Summary",
+    "UntrustedWarning",
+    "Verdict",
+    "__version__",
+    "bayes_factor",
+    "compare",
+    "load",
+    "sample_many",
+]

@@ -1,0 +1,280 @@
+"""The draws of a run, and what is computed from them."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from . import _arrays, _arviz, _data, _native
+from ._arrays import Array, floats
+from ._data import Data, TableOptions
+from ._errors import Error, distrust
+from ._folder import Files, Folder
+from ._jobs import Job, spread
+from ._options import seed_or_random, whole
+from ._progress import bar
+from ._results import BayesFactor, Comparison, Evidence, Loo, Prediction, Summary, Verdict
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._model import Model
+
+_COUNTS = {"treedepth__": np.int64, "n_leapfrog__": np.int64, "divergent__": np.bool_}
+
+
+class Fit:
+    """Draws, from `Model.sample` or `load`. `fit["theta"]` has the shape (chain, draw, ...).
+
+    A fit keeps its run in a private temporary folder, and pickles with all of it.
+    """
+
+    def __init__(self, folder: Folder, summary: Summary | None = None) -> None:
+        self._folder = folder
+        self._run = _native.Run([folder.path]).called("this fit")
+        self._summary = summary or Summary.of(self._run.summary(None))
+        self._arrays: dict[str, dict[str, Array]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fit, (self._folder, self._summary)
+
+    def __repr__(self) -> str:
+        return repr(self._summary)
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the output variables."""
+        return iter(self._variables)
+
+    def __getitem__(self, name: str) -> Array:
+        variable = name.partition(".")[0]
+        if name in _arviz.STATISTICS:
+            return self.stats[name]
+        if variable not in self._variables:
+            raise KeyError(f"the model has no output `{name}`; it has {', '.join(self)}")
+        arrays = self._read([variable])
+        if name not in arrays:
+            raise KeyError(f"there is no array `{name}`; there are {', '.join(arrays)}")
+        return arrays[name]
+
+    @property
+    def draws(self) -> dict[str, Array]:
+        """Every kept variable's draws, read-only. A tuple `t` gives `t.1`, `t.2` and so on."""
+        return self._read([name for name, _, _, kept in self._run.layout() if kept])
+
+    @cached_property
+    def stats(self) -> dict[str, Array]:
+        """The sampler's statistics by (chain, draw), under their names in Stan's CSV files."""
+        read = self._run.columns([])
+        shape = (read["chains"], read["length"])
+        return {
+            name: _frozen(floats(values).reshape(shape).astype(_COUNTS.get(name, np.float64)))
+            for name, values in read["statistics"]
+        }
+
+    @property
+    def labels(self) -> dict[str, list[list[str] | None]]:
+        """For each variable that has labels from a table, those of each of its dimensions."""
+        sets = {name: self._inputs.labels(name, one.dims) for name, one in self._variables.items()}
+        return {name: [one and one[1] for one in own] for name, own in sets.items() if any(own)}
+
+    @property
+    def seed(self) -> int:
+        """The seed that gives these draws again."""
+        return self._run.seed
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether to trust the draws, and why."""
+        return self._summary.verdict
+
+    @cached_property
+    def model(self) -> "Model":
+        """The program and the data."""
+        from ._model import Model
+
+        return Model._of(self._inputs)
+
+    def summary(self, *names: str) -> Summary:
+        """The table and the verdict: of a screenful, or of every element of the variables named."""
+        return Summary.of(self._run.summary(list(names))) if names else self._summary
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Writes a run folder. `force` replaces a run that is there; no other file is touched."""
+        self._run.copy(folder, force)
+
+    def report(self, path: str | os.PathLike[str], *names: str, force: bool = False) -> None:
+        """Writes one HTML page of plots. Only with `force` does it replace another kind of file."""
+        _native.report(self._run, path, list(names) or None, force)
+
+    def evidence(
+        self, *, method: Literal["bridge", "importance"] = "bridge", seed: int | None = None
+    ) -> Evidence:
+        """The log normalising constant, estimated from these draws."""
+        evidence = Evidence(
+            *_native.evidence_of_run(self._run, method, seed_or_random(seed)).report()
+        )
+        distrust(evidence)
+        return evidence
+
+    def loo(self) -> Loo:
+        """How well the model predicts each observation from the others, as `hmcc loo` says."""
+        loo = Loo(*_native.loo(self._run))
+        distrust(loo)
+        return loo
+
+    def log_likelihood(self) -> Array:
+        """The terms that `loo` goes by, with the shape (chain, draw, observation)."""
+        return np.ascontiguousarray(_arrays.block(_native.log_likelihood(self._run)))
+
+    def predict(
+        self,
+        data: Data = None,
+        *,
+        keep: str | Sequence[str] = (),
+        seed: int | None = None,
+        **options: "Unpack[TableOptions]",
+    ) -> Prediction:
+        """Generated quantities and replicated outcomes at each draw, as `hmcc predict` gives them.
+
+        New `data` need no outcomes, and are coded as the fit's were.
+        """
+        given = None if data is None else _data.sources(self._inputs.source, data, options)
+        names = [keep] if isinstance(keep, str) else list(keep)
+        seed = None if seed is None else whole("seed", seed, 0)
+        report, read = _native.predict(self._run, given, names, seed)
+        prediction = Prediction(*report, _arrays.block(read), read["names"])
+        distrust(prediction)
+        return prediction
+
+    def to_arviz(self, *, log_likelihood: bool = True) -> Any:
+        """The draws with their labels, statistics, observed data and pointwise log likelihood.
+
+        If the model's observations cannot be taken apart, a warning says why they are left out.
+        """
+        statistics = _arviz.statistics(self.stats)
+        groups = {"posterior": self.draws, "sample_stats": statistics}
+        if self._run.prior_only:
+            groups = {"prior": self.draws, "sample_stats_prior": statistics}
+        observed = []
+        with suppress(Error):
+            observed = _native.observed(self._run)
+        groups["observed_data"] = _arviz.observed(observed)
+        if log_likelihood and not self._run.prior_only:
+            try:
+                groups["log_likelihood"] = _arviz.terms(_native.log_likelihood(self._run), observed)
+            except Error as why:
+                warnings.warn(f"there is no log_likelihood group: {why}", stacklevel=2)
+        return _arviz.convert(groups, self._inputs.labels)
+
+    @cached_property
+    def _inputs(self) -> _native.Inputs:
+        return self._run.inputs()
+
+    @cached_property
+    def _variables(self) -> dict[str, _arrays.Variable]:
+        return _arrays.variables(self._inputs.source, (one[:3] for one in self._run.layout()))
+
+    def _read(self, names: Sequence[str]) -> dict[str, Array]:
+        unread = [one for name, one in self._variables.items() if name in names]
+        if unread := [one for one in unread if one.name not in self._arrays]:
+            read = self._run.columns([one.name for one in unread])
+            found: dict[str, dict[str, Array]] = {one.name: {} for one in unread}
+            for name, array in _arrays.named(_arrays.block(read), read["names"], unread).items():
+                found[name.partition(".")[0]][name] = _frozen(array)
+            self._arrays.update(found)
+        return {name: array for one in names for name, array in self._arrays[one].items()}
+
+
+def _frozen(array: Array) -> Array:
+    """Each array is read once and shared, so no caller may change it."""
+    array.flags.writeable = False
+    return array
+
+
+def load(*folders: str | os.PathLike[str]) -> Fit:
+    """Reads a run folder, or those of a job array as one fit, and warns as `Model.sample` does.
+
+    The fit has its own copy, so later changes to the folders do not reach it.
+    """
+    fit = _copied(folders)
+    distrust(fit.verdict)
+    return fit
+
+
+def _copied(folders: Iterable[str | os.PathLike[str]], summary: Summary | None = None) -> Fit:
+    run, folder = _native.Run(list(folders)), Folder()
+    # A fault in the original is reported with its own path.
+    summary = summary or Summary.of(run.summary(None))
+    run.copy(folder.path, False)
+    return Fit(folder, summary)
+
+
+def run_together(
+    job: Job, output: str | os.PathLike[str] | None, force: bool, progress: bool | None
+) -> Fit:
+    folder = Folder()
+    place = folder.path if output is None else Path(output).absolute()
+    try:
+        with bar(progress) as watcher:
+            summary = job.run(place, watcher, force)
+    except KeyboardInterrupt as interrupt:
+        _salvage(interrupt, folder)
+        raise
+    return Fit(folder, summary) if output is None else _copied([place], summary)
+
+
+def run_apart(jobs: Sequence[Job], executor: Executor | None, progress: bool | None) -> Fit:
+    folder = Folder()
+
+    def take(number: int, result: Callable[[], tuple[Files, Summary]]) -> None:
+        folder.add(result()[0], f"chain-{number}")
+
+    threads = jobs[0].settings.get("threads") or _native.cores()
+    try:
+        spread(dict(enumerate(jobs, 1)), executor, threads, progress, "chain", take)
+    except KeyboardInterrupt as interrupt:
+        _salvage(interrupt, folder)
+        raise
+    return Fit(folder)
+
+
+def _salvage(interrupt: KeyboardInterrupt, folder: Folder) -> None:
+    vars(interrupt)["fit"] = None
+    with suppress(Error, OSError):
+        vars(interrupt)["fit"] = Fit(folder)
+
+
+def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> Comparison:
+    """Ranks fits to the same outcomes by leave-one-out. A list's fits are named "1", "2"..."""
+    named = fits.items() if isinstance(fits, Mapping) else list(enumerate(fits, 1))
+    _require_fits(fit for _, fit in named)
+    comparison = Comparison(*_native.compare([(str(name), fit._run) for name, fit in named]))
+    distrust(comparison)
+    return comparison
+
+
+def bayes_factor(first: Fit, second: Fit, *, seed: int | None = None) -> BayesFactor:
+    """How much more probable the data are under the first fit's model than under the second's.
+
+    It is refused if a prior does not integrate to one, or if the observed data differ.
+    """
+    _require_fits([first, second])
+    seed = seed_or_random(seed)
+    # Other seeds keep the two errors independent.
+    one = _native.evidence_of_run(first._run, "bridge", seed)
+    other = _native.evidence_of_run(second._run, "bridge", seed ^ 1)
+    factor = BayesFactor(*one.over(other))
+    distrust(factor)
+    return factor
+
+
+def _require_fits(fits: Iterable[object]) -> None:
+    for fit in fits:
+        if not isinstance(fit, Fit):
+            raise TypeError(f"a Fit is needed, and not {type(fit).__name__}")

@@ -1,0 +1,94 @@
+//! A program with its data, and what starts from those.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hmcc::Destination;
+use hmcc::compiler::Options;
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::data::{DataSources, Values};
+use crate::density::Density;
+use crate::error::exception;
+use crate::results::Summary;
+use crate::settings::{Encoded, run_options};
+use crate::source::Source;
+use crate::watch::watched;
+
+#[pyclass(frozen, module = "hmcc._native")]
+pub struct Inputs(pub Arc<hmcc::Inputs>);
+
+#[pymethods]
+impl Inputs {
+    #[new]
+    fn new(py: Python<'_>, packed: String) -> PyResult<Self> {
+        watched(py, None, move |_| hmcc::Inputs::unpack(&packed)).map(|inputs| Self(inputs.into()))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (String,))> {
+        Ok((py.get_type::<Self>(), (py.detach(|| self.0.pack()).map_err(exception)?,)))
+    }
+
+    #[staticmethod]
+    fn bind(py: Python<'_>, source: &Source, given: &DataSources) -> PyResult<Self> {
+        let (source, given) = (source.0.clone(), given.0.clone());
+        watched(py, None, move |_| {
+            let inputs = hmcc::Inputs::bind(source, &given)?;
+            inputs.require_agreement()?;
+            Ok(Self(inputs.into()))
+        })
+    }
+
+    #[getter]
+    fn source(&self) -> Source {
+        Source(self.0.source.clone())
+    }
+
+    #[getter]
+    fn notes(&self) -> Vec<String> {
+        self.0.notes.clone()
+    }
+
+    /// The name and the labels of each of a variable's dimensions that has any.
+    fn labels(&self, name: &str, dims: Vec<usize>) -> Vec<Option<(String, Vec<String>)>> {
+        let sets = self.0.coding.dimensions(name, &dims).into_iter();
+        sets.map(|set| set.map(|set| (set.name.clone(), set.labels.clone()))).collect()
+    }
+
+    /// The data as the program reads it, in Stan's JSON format.
+    fn data(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let (mut json, names) = (Vec::new(), self.0.source.program());
+        py.detach(|| self.0.data.write_json(names.data_names(), &mut json))?;
+        Ok(json)
+    }
+
+    fn compile(&self, py: Python<'_>) -> PyResult<Density> {
+        let inputs = self.0.clone();
+        watched(py, None, move |watch| {
+            let options = Options { printer: watch.printed.printer(), ..Options::default() };
+            Ok(Density::new(inputs.compile(&options)?, watch.printed.clone()))
+        })
+    }
+
+    fn sample(
+        &self,
+        settings: Encoded,
+        init: Vec<PyRef<'_, Values>>,
+        folder: PathBuf,
+        replace: bool,
+        watcher: &Bound<'_, PyAny>,
+    ) -> PyResult<Summary> {
+        let destination = if replace { Destination::Replace } else { Destination::Folder };
+        let (inputs, mut options) = (self.0.clone(), run_options(&settings, destination(folder))?);
+        options.init = init.iter().map(|values| values.data.clone()).collect();
+        watched(watcher.py(), Some(watcher), move |watch| {
+            options.printer = watch.printed.printer();
+            let (first, chains) = (options.settings.first_chain, options.settings.chains);
+            let progress = |chain, progress| watch.note(chain - first, chains, progress);
+            let fit = hmcc::Run::new(&inputs, options)?.sample(&progress, &watch.cancel)?;
+            watch.go_on()?;
+            Ok(Summary::of(&fit.summary()?))
+        })
+    }
+}
