@@ -9,9 +9,11 @@ mod examples;
 mod files;
 mod folder;
 mod harness;
+#[cfg(unix)]
+mod loo;
 mod optimize;
 mod pictures;
-#[cfg(unix)]
+mod predict;
 mod process;
 #[cfg(unix)]
 mod resume;

@@ -50,6 +50,7 @@ pub use model::{
     Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
     Workspace,
 };
+pub use model::{NewData, Observed, Outcomes, Pointwise, Predictor, Replicates};
 pub use normalisation::{Flaw, Normalisation, Observations, Unnormalised};
 pub use program::Program;
 pub use trace::{Limits, Printer};

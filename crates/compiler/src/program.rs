@@ -42,6 +42,16 @@ impl Program {
         &self.typed
     }
 
+    /// A variant of this program, whose spans lie in the same sources.
+    pub(crate) fn variant(&self, typed: Typed) -> Self {
+        Self { typed: Arc::new(typed), ..self.clone() }
+    }
+
+    /// The source at `span`, on one line.
+    pub(crate) fn text(&self, span: Span) -> String {
+        self.sources.file(span).text[span.range()].split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     /// Cautions about what is valid but probably a mistake, in the order of the source.
     pub fn lint(&self) -> Vec<Diagnostic> {
         stacker::grow(STACK_BYTES, || lint::program(&self.typed, &self.sources))

@@ -15,7 +15,7 @@ use crate::types::Type;
 pub type Slot = usize;
 
 /// A checked program. A block that the source leaves out is empty.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Typed {
     pub functions: Vec<Function>,
     pub data: Vec<Declaration>,
@@ -30,8 +30,18 @@ pub struct Typed {
     pub names: Vec<String>,
 }
 
+impl Typed {
+    /// The name of a function.
+    pub fn name(&self, callee: Callee) -> &str {
+        match callee {
+            Callee::Builtin(builtin) => &builtin.name,
+            Callee::User(index) => &self.functions[index].name,
+        }
+    }
+}
+
 /// A user's function.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub arguments: Vec<Type>,
@@ -40,7 +50,7 @@ pub struct Function {
     pub body: Vec<Statement>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Declaration {
     pub name: String,
     pub slot: Slot,
@@ -49,13 +59,13 @@ pub struct Declaration {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Statement {
     pub kind: StatementKind,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum StatementKind {
     Declare(Box<Declaration>),
     /// Also `a += b` and its kin, which become `a = add(a, b)`.
@@ -94,7 +104,7 @@ pub enum StatementKind {
 }
 
 /// `outcome ~ family(parameters) T[lower, upper];`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Tilde {
     /// The `_lpdf` or `_lpmf`.
     pub density: Callee,
@@ -105,7 +115,7 @@ pub struct Tilde {
 
 /// At least one bound is present. The CDFs take a bound in the outcome's place. `lccdf` is present
 /// if only `lower` is, `lcdf` if `upper` is, and each also wherever the family has it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Truncation {
     pub lower: Option<Expr>,
     pub upper: Option<Expr>,
@@ -124,7 +134,7 @@ pub struct Place {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Pattern {
     Place(Place),
     Tuple(Vec<Pattern>),
@@ -148,7 +158,7 @@ pub enum Index {
     Range(Option<Expr>, Option<Expr>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Printed {
     Text(String),
     Value(Expr),

@@ -158,6 +158,16 @@ impl Value {
         }
     }
 
+    /// Like [`Value::map`], but ints stay ints.
+    pub fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Value {
+        match self {
+            Value::Int(_) | Value::VaryingInt(_) => Value::int_of(f(self.real())),
+            Value::Array(items) => Value::array(items.iter().map(|item| item.substitute(f))),
+            Value::Tuple(fields) => Value::tuple(fields.iter().map(|field| field.substitute(f))),
+            reals => reals.map(f),
+        }
+    }
+
     /// The value with its ints turned into reals wherever `ty` has reals.
     pub fn promoted(&self, ty: &Type) -> Value {
         match (self, ty) {

@@ -36,6 +36,7 @@ mod optimize;
 mod parallel;
 mod parcel;
 mod plot;
+mod predictive;
 mod report;
 mod run;
 mod sampling;
@@ -58,6 +59,10 @@ pub use inputs::{Inputs, Source, read_data};
 pub use layout::{Block, Layout, Variable};
 pub use optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
 pub use plot::{Page, PageFormat};
+pub use predictive::{
+    Comparison, LogLikelihood, Loo, Origin, PointwiseLoo, PredictOptions, Predicted, PredictedRow,
+    Prediction, Ranked, Replicated, compare, log_likelihood, loo, observed, predict, replicate,
+};
 pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};

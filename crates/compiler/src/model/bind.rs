@@ -6,8 +6,10 @@ use hmcc_autodiff::Real;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
+use super::amendment::Amendment;
 use super::blocks::{declarations, run_and_validate};
-use super::{Bound, Options, Role, Variable};
+use super::observe::prior::Omitted;
+use super::{Bound, Engine, Options, Role, Variable};
 use crate::constraint;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
@@ -16,10 +18,12 @@ use crate::shape::{Element, Shape};
 use crate::stop::Result;
 use crate::trace::{Context, Tracer};
 use crate::typed::{Declaration, Expr, Typed};
+use crate::value::Value;
 
 impl Bound {
     pub(super) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
-        let Options { engine, settings, seed, limits, ref printer, without_jacobian } = *options;
+        let Options { engine, settings, seed, limits, ref printer, without_jacobian, prior_only } =
+            *options;
         let context = Context {
             program: program.clone(),
             settings,
@@ -27,38 +31,82 @@ impl Bound {
             printer: printer.clone(),
             without_jacobian,
         };
-        let typed = context.program.typed();
         let mut tracer = Tracer::new(&context, Vec::new());
-        read_data(&mut tracer, &typed.data, data).map_err(|faults| program.error(faults))?;
-        tracer.set_key(Real::new(key(seed, [u64::MAX; 2])));
-        let (dimension, variables) = run_and_validate(&mut tracer, &typed.transformed_data)
-            .and_then(|()| lay_out(&mut tracer, typed))
-            .map_err(|stop| program.error(vec![stop.diagnostic()]))?;
-        let depends_on_seed = tracer.next_stream().1 > 1;
-        let constants = std::mem::take(tracer.variables());
-        Ok(Self {
+        read_data(&mut tracer, &program.typed().data, data)
+            .map_err(|faults| program.error(faults))?;
+        let values = std::mem::take(tracer.variables());
+        drop(tracer);
+        let bound = Self::unfinished(context, engine, seed, values).transformed();
+        let mut bound = bound.map_err(|stop| program.error(vec![stop.diagnostic()]))?;
+        if prior_only {
+            let omitted = Omitted::new(&bound).map_err(|why| program.error(vec![why]))?;
+            bound.amendment = Amendment::PriorOnly(omitted);
+        }
+        Ok(bound)
+    }
+
+    fn unfinished(context: Context, engine: Engine, seed: u64, data: Vec<Value>) -> Self {
+        Self {
             context,
             engine,
             seed,
-            depends_on_seed,
-            constants,
-            dimension,
-            variables,
+            depends_on_seed: false,
+            amendment: Amendment::None,
+            constants: data,
+            dimension: 0,
+            variables: Vec::new(),
             density: OnceLock::new(),
             outputs: OnceLock::new(),
             higher: OnceLock::new(),
-        })
+        }
     }
+
+    /// A model like this one, with its variables' sizes until it is [`transformed`](Self::transformed).
+    pub(super) fn variant(
+        &self,
+        program: &Program,
+        data: Vec<Value>,
+        amendment: Amendment,
+    ) -> Self {
+        let context = Context { program: program.clone(), ..self.context.clone() };
+        let (dimension, variables) = (self.dimension, self.variables.clone());
+        Self {
+            amendment,
+            dimension,
+            variables,
+            ..Self::unfinished(context, self.engine, self.seed, data)
+        }
+    }
+
+    /// Runs `transformed data`, and finds the sizes that follow.
+    pub(super) fn transformed(self) -> Result<Self> {
+        let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
+        tracer.set_key(Real::new(key(self.seed, [u64::MAX; 2])));
+        run_and_validate(&mut tracer, &typed.transformed_data)?;
+        let (dimension, variables) = lay_out(&mut tracer, typed)?;
+        let depends_on_seed = tracer.next_stream().1 > 1;
+        let constants = std::mem::take(tracer.variables());
+        drop(tracer);
+        Ok(Self { depends_on_seed, constants, dimension, variables, ..self })
+    }
+}
+
+fn mix(bits: u64) -> u64 {
+    Xoshiro256PlusPlus::seed_from_u64(bits).next_u64()
+}
+
+/// The stream that has the key under the seed `own` that `stream` has under the seed `wanted`.
+pub(super) fn restream(own: u64, wanted: u64, stream: [u64; 2]) -> [u64; 2] {
+    [stream[0] ^ mix(own) ^ mix(wanted), stream[1]]
 }
 
 /// The key of one run's random draws: a finite number with 63 random bits.
 pub(super) fn key(seed: u64, stream: [u64; 2]) -> f64 {
-    let mix = |bits: u64| Xoshiro256PlusPlus::seed_from_u64(bits).next_u64();
     f64::from_bits(mix(mix(mix(seed) ^ stream[0]) ^ stream[1]) & !(1 << 62))
 }
 
 /// Reads every variable that can be read, so that all the faults are reported together.
-fn read_data<'p>(
+pub(super) fn read_data<'p>(
     tracer: &mut Tracer<'p>,
     block: &'p [Declaration],
     data: &Data,

@@ -49,7 +49,9 @@ impl Model {
 
 impl Bound {
     pub(super) fn tracer(&self) -> Tracer<'_> {
-        Tracer::new(&self.context, self.constants.clone())
+        let mut tracer = Tracer::new(&self.context, self.constants.clone());
+        self.amendment.of_data().into_iter().for_each(|watcher| tracer.watch(watcher));
+        tracer
     }
 
     pub(super) fn log_density<'p>(
@@ -58,6 +60,7 @@ impl Bound {
         point: &[Real],
     ) -> Result<Real> {
         let typed = self.context.program.typed();
+        self.amendment.of_density().into_iter().for_each(|watcher| tracer.watch(watcher));
         self.parameters(tracer, point)?;
         run_and_validate(tracer, &typed.transformed_parameters)?;
         tracer.run(&typed.model)?;
@@ -86,7 +89,7 @@ impl Bound {
         Ok(())
     }
 
-    fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
+    pub(super) fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
         let all = self.context.program.typed().parameters.iter().zip(&self.variables);
         all.into_iter().try_for_each(|(declaration, variable)| {
             constrain(tracer, declaration, &point[variable.coordinates.clone()])

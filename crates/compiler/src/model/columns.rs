@@ -54,7 +54,7 @@ impl Variable {
     }
 }
 
-fn all_dims(shape: &Shape) -> Vec<usize> {
+pub(super) fn all_dims(shape: &Shape) -> Vec<usize> {
     let inner = match shape.element {
         Element::Vector(n) | Element::RowVector(n) => vec![n],
         Element::Matrix(rows, columns) => vec![rows, columns],

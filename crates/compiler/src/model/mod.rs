@@ -1,5 +1,6 @@
 //! A program bound to its data.
 
+mod amendment;
 mod bind;
 mod blocks;
 mod columns;
@@ -9,6 +10,8 @@ mod explain;
 mod higher;
 mod init;
 mod itemised;
+mod observe;
+mod predict;
 mod rejection;
 mod workspace;
 
@@ -20,6 +23,8 @@ pub use columns::{Role, Variable};
 pub use declared::Declared;
 pub use higher::DerivativeError;
 pub(crate) use itemised::Itemised;
+pub use observe::{Observed, Outcomes, Pointwise, Replicates};
+pub use predict::{NewData, Predictor};
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
@@ -57,6 +62,9 @@ pub struct Options {
     /// Leaves the Jacobians out of the log density, those of `jacobian +=` too, so that its mode is
     /// that of the declared parameters. Such a density is not for sampling.
     pub without_jacobian: bool,
+    /// Leaves the observations out of the log density. Binding fails if they cannot be told from
+    /// the prior, or if a parameter then plainly has none.
+    pub prior_only: bool,
 }
 
 /// A log density with its gradient and outputs. Clones share everything.
@@ -69,6 +77,7 @@ struct Bound {
     engine: Engine,
     seed: u64,
     depends_on_seed: bool,
+    amendment: amendment::Amendment,
     /// The blocks' variables after `transformed data`.
     constants: Vec<Value>,
     dimension: usize,
@@ -103,6 +112,14 @@ impl Model {
     /// The program.
     pub fn program(&self) -> &Program {
         &self.0.context.program
+    }
+
+    /// The lines of the observations that [`Options::prior_only`] left out.
+    pub fn omitted_lines(&self) -> &[usize] {
+        match &self.0.amendment {
+            amendment::Amendment::PriorOnly(omitted) => &omitted.lines,
+            _ => &[],
+        }
     }
 
     /// How many unconstrained coordinates the parameters have.

@@ -19,7 +19,13 @@ impl Tracer<'_> {
 
     pub fn next_stream(&mut self) -> (Real, u64) {
         self.stream.1 += 1;
-        self.stream
+        (self.stream.0, self.lockstep.unwrap_or(self.stream.1))
+    }
+
+    /// Gives all draws one number, so that none depends on how many came before it. The number
+    /// changes only with each pass of a `while` loop, which may be waiting for another value.
+    pub fn draw_in_lockstep(&mut self) {
+        self.lockstep = Some(0);
     }
 }
 

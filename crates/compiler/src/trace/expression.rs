@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Real, set_site};
 use hmcc_parser::Span;
 
-use super::{Tracer, label, with_stack};
+use super::{Invocation, Tracer, label, with_stack};
 use crate::library::{Body, Builtin, Call};
 use crate::stop::{Result, Stop};
 use crate::typed::{Callee, Expr, ExprKind};
@@ -65,6 +65,11 @@ impl<'p> Tracer<'p> {
         for argument in arguments {
             values.push(self.evaluate(argument)?);
         }
+        if let Some(watcher) = self.watcher.clone() {
+            let (expressions, arguments) = (arguments, &values[..]);
+            let call = Invocation { callee, expressions, arguments, truncation: None, ty, span };
+            return watcher.call(self, &call);
+        }
         let builtin = match callee {
             Callee::Builtin(builtin) => builtin,
             Callee::User(index) => return self.call_user(index, values, Some(span)),
@@ -77,7 +82,7 @@ impl<'p> Tracer<'p> {
         result
     }
 
-    fn call_builtin(
+    pub(super) fn call_builtin(
         &mut self,
         builtin: &'static Builtin,
         args: &[Value],

@@ -14,8 +14,10 @@ mod ledger;
 mod site;
 mod statement;
 mod tilde;
+mod watch;
 
 use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use hmcc_autodiff::{Interval, Real, Settings};
@@ -25,6 +27,8 @@ pub use draw::draw;
 pub use function::Callback;
 pub use ledger::{Entry, Ledger};
 pub use site::{Keep, Site};
+pub use tilde::Truncated;
+pub use watch::{Invocation, Watcher};
 
 use crate::library::Call;
 use crate::program::Program;
@@ -105,10 +109,13 @@ pub struct Tracer<'p> {
     keep: Keep,
     sites: Vec<Site>,
     ledger: Option<Box<Ledger<'p>>>,
+    watcher: Option<Rc<dyn Watcher + 'p>>,
     /// The users' functions that are under way.
     calls: Vec<usize>,
     /// The key of this run's random draws, and how many there have been.
     stream: (Real, u64),
+    /// The number that all draws share, once [`Tracer::draw_in_lockstep`] has been called.
+    lockstep: Option<u64>,
     while_passes: u64,
     spare_arguments: Vec<Vec<Value>>,
     spare_picks: Vec<Vec<index::Pick>>,
@@ -130,8 +137,10 @@ impl<'p> Tracer<'p> {
             keep: Keep::None,
             sites: Vec::new(),
             ledger: None,
+            watcher: None,
             calls: Vec::new(),
             stream: (Real::ZERO, 0),
+            lockstep: None,
             while_passes: 0,
             spare_arguments: Vec::new(),
             spare_picks: Vec::new(),
@@ -208,6 +217,6 @@ pub fn labelled(label: hmcc_autodiff::Site) -> Span {
 
 /// Runs `descend` with room on the stack, however deeply the program nests or recurses.
 #[inline]
-fn with_stack<T>(descend: impl FnOnce() -> T) -> T {
+pub fn with_stack<T>(descend: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, descend)
 }

@@ -64,7 +64,7 @@ impl<'p> Tracer<'p> {
                 }
                 match statement.kind {
                     StatementKind::Jacobian(_) => self.add_jacobian(total),
-                    _ => self.add_to_target(total),
+                    _ => self.add_term(statement.span, total),
                 }
             }
             StatementKind::Tilde(tilde) => self.tilde(tilde, statement.span)?,
@@ -81,7 +81,10 @@ impl<'p> Tracer<'p> {
                 };
             }
             StatementKind::While(condition, body) => {
-                return self.repeat(body, |tracer| tracer.goes_on(condition));
+                let outer = self.lockstep;
+                let flow = self.repeat(body, |tracer| tracer.goes_on(condition));
+                self.lockstep = outer;
+                return flow;
             }
             StatementKind::For { slot, first, last, body } => {
                 let range = self.int(first)?..=self.int(last)?;
@@ -105,6 +108,7 @@ impl<'p> Tracer<'p> {
                     value.as_ref().map(|value| self.evaluate(value)).transpose()?,
                 ));
             }
+            StatementKind::Print(_) if self.watcher.as_ref().is_some_and(|one| !one.prints()) => {}
             StatementKind::Print(parts) => {
                 if Graph::is_recording_for_every_point() {
                     return Err(Stop::retrace("it prints"));
@@ -152,6 +156,7 @@ impl<'p> Tracer<'p> {
 
     fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {
         self.while_passes += 1;
+        self.lockstep = self.lockstep.map(|number| number + 1);
         let limit = self.context.limits.while_passes;
         let stop = match self.evaluate(condition)?.real().value() {
             None => Stop::retrace("the length of a `while` loop depends on a parameter"),

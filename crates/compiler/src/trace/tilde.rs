@@ -3,44 +3,97 @@
 use hmcc_autodiff::{Real, Special};
 use hmcc_parser::Span;
 
-use super::Tracer;
+use super::{Invocation, Tracer};
 use crate::stop::Result;
 use crate::typed::{Callee, Expr, Tilde, Truncation};
+use crate::types::Type;
 use crate::value::{Value, show};
+
+/// A [`Truncation`] with its bounds evaluated.
+#[derive(Clone, Debug)]
+pub struct Truncated {
+    pub lower: Option<Value>,
+    pub upper: Option<Value>,
+    pub lcdf: Option<Callee>,
+    pub lccdf: Option<Callee>,
+    pub discrete: bool,
+}
+
+impl Truncated {
+    pub fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Self {
+        let mut bound = |bound: &Option<Value>| bound.as_ref().map(|bound| bound.substitute(f));
+        Self { lower: bound(&self.lower), upper: bound(&self.upper), ..*self }
+    }
+}
 
 impl<'p> Tracer<'p> {
     pub(super) fn tilde(&mut self, tilde: &'p Tilde, span: Span) -> Result<()> {
-        let arguments = self.evaluate_all(&tilde.arguments)?;
-        let mut terms = self
-            .terms(tilde.density, &arguments, span)
-            .map_err(|stop| self.blame_arguments(stop, &tilde.arguments, &arguments))?;
-        if let Some(truncation) = &tilde.truncation {
-            let masses = self.log_masses(truncation, &arguments, span)?;
+        let (callee, expressions) = (tilde.density, &tilde.arguments[..]);
+        let arguments = &self.evaluate_all(expressions)?[..];
+        let truncation = tilde.truncation.as_ref().map(|one| self.truncated(one)).transpose()?;
+        let truncation = truncation.as_ref();
+        let total = if let Some(watcher) = self.watcher.clone() {
+            let ty = &Type::Real;
+            let call = Invocation { callee, expressions, arguments, truncation, ty, span };
+            watcher.call(self, &call)?.real()
+        } else {
+            let terms = self
+                .terms(callee, arguments, span)
+                .map_err(|stop| self.blame_arguments(stop, expressions, arguments))?;
+            let terms = self.truncate(terms, truncation, arguments, span)?;
+            self.total_of(callee, arguments, terms, span)
+        };
+        self.add_term(span, total);
+        Ok(())
+    }
+
+    pub(super) fn total_of(
+        &mut self,
+        callee: Callee,
+        arguments: &[Value],
+        terms: Vec<Real>,
+        span: Span,
+    ) -> Real {
+        match callee {
+            Callee::Builtin(builtin) => self.total(&builtin.name, arguments, terms, span),
+            Callee::User(_) => terms[0],
+        }
+    }
+
+    fn truncated(&mut self, truncation: &'p Truncation) -> Result<Truncated> {
+        let &Truncation { ref lower, ref upper, lcdf, lccdf, discrete } = truncation;
+        let mut bound =
+            |bound: &'p Option<Expr>| bound.as_ref().map(|bound| self.evaluate(bound)).transpose();
+        Ok(Truncated { lower: bound(lower)?, upper: bound(upper)?, lcdf, lccdf, discrete })
+    }
+
+    pub(super) fn truncate(
+        &mut self,
+        mut terms: Vec<Real>,
+        truncation: Option<&Truncated>,
+        arguments: &[Value],
+        span: Span,
+    ) -> Result<Vec<Real>> {
+        if let Some(truncation) = truncation {
+            let masses = self.log_masses(truncation, arguments, span)?;
             if terms.len() == masses.len() {
                 terms.iter_mut().zip(masses).for_each(|(term, mass)| *term -= mass);
             } else if let [mass] = masses[..] {
                 terms.iter_mut().for_each(|term| *term -= mass);
             }
         }
-        let total = match tilde.density {
-            Callee::Builtin(builtin) => self.total(&builtin.name, &arguments, terms, span),
-            Callee::User(_) => terms[0],
-        };
-        self.add_to_target(total);
-        Ok(())
+        Ok(terms)
     }
 
     /// The log probability between the bounds, for each term or for all alike. An outcome beyond
     /// the bounds rejects the point.
-    fn log_masses(
+    pub fn log_masses(
         &mut self,
-        truncation: &'p Truncation,
+        truncation: &Truncated,
         arguments: &[Value],
         span: Span,
     ) -> Result<Vec<Real>> {
-        let mut bound =
-            |bound: &'p Option<Expr>| bound.as_ref().map(|bound| self.evaluate(bound)).transpose();
-        let (lower, upper) = (bound(&truncation.lower)?, bound(&truncation.upper)?);
+        let (lower, upper) = (truncation.lower.clone(), truncation.upper.clone());
         self.enter_truncation(&lower, &upper);
         let outcomes = arguments[0].reals();
         self.library(span, |call| {

@@ -94,6 +94,11 @@ impl DataArgs {
         self
     }
 
+    /// Whether any data are given.
+    pub fn is_given(&self) -> bool {
+        !(self.data.is_empty() && self.set.is_empty())
+    }
+
     /// Reads the files.
     pub fn sources(&self) -> Result<DataSources, Error> {
         let mut given = DataSources::default();

@@ -6,9 +6,11 @@ mod completions;
 mod data;
 mod eval;
 mod evidence;
+mod loo;
 mod model;
 mod optimize;
 mod output;
+mod predict;
 mod progress;
 mod report;
 mod resume;
@@ -55,6 +57,10 @@ enum Command {
     Report(report::Args),
     /// Draw how a sampler moves over two coordinates, as a page or an SVG
     Trajectories(Box<trajectories::Args>),
+    /// Score a run by leave-one-out cross-validation, or compare several
+    Loo(loo::Args),
+    /// Compute generated quantities and replicated outcomes, also for new data
+    Predict(Box<predict::Args>),
     /// Look for faults in a model, and in its data if there is any
     Check(check::Args),
     /// Print the data as the model reads it, in Stan's JSON format
@@ -102,6 +108,8 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Summary(args) => summary::run(args, output),
         Command::Report(args) => report::run(args, output),
         Command::Trajectories(args) => trajectories::run(*args, output),
+        Command::Loo(args) => loo::run(args, output),
+        Command::Predict(args) => predict::run(*args, output),
         Command::Check(args) => check::run(args, output),
         Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),

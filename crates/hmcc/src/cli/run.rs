@@ -75,6 +75,9 @@ struct Sampling {
     /// Write warmup's draws to the CSV files too
     #[arg(long)]
     save_warmup: bool,
+    /// Leave out the observations, and sample the prior
+    #[arg(long)]
+    prior_only: bool,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = from(1, 4096))]
     threads: Option<usize>,
@@ -190,9 +193,14 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         keep: args.keep,
         until: args.stopping.until(args.sampling.draws),
         time_limit: args.stopping.time_limit,
+        prior_only: args.sampling.prior_only,
     };
     let signals = Signals::register()?;
     let run = Run::new(&inputs, options)?;
+    if let lines @ [_, ..] = run.model().omitted_lines() {
+        let lines: Vec<String> = lines.iter().map(|line| format!("line {line}")).collect();
+        say(&format!("Sampling the prior, without the observations of {}.", lines.join(", ")));
+    }
     for (path, values) in args.sampling.method.init_files().zip(&init) {
         let is_known = |name| run.model().variables().iter().any(|variable| variable.name == name);
         for name in values.names().filter(|&name| !is_known(name)) {
@@ -200,5 +208,9 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         }
     }
 
-    sitting::sample(run, bars, &signals, args.no_fail, output)
+    let status = sitting::sample(run, bars, &signals, args.no_fail, output)?;
+    if args.sampling.prior_only && status == Status::Untrusted {
+        say("With --prior-only, chains that drift apart or diverge suggest an improper prior.");
+    }
+    Ok(status)
 }

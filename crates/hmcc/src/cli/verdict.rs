@@ -47,6 +47,9 @@ pub fn heading(run: &StoredRun) -> String {
     {
         draws += &format!(" after {} of warmup", grouped(warmup));
     }
+    if manifest.prior_only {
+        draws += ", of the prior alone";
+    }
     if settings.sampler != Sampler::Nuts {
         draws += &format!(", by {}", settings.sampler.name());
     }
@@ -84,6 +87,7 @@ pub fn run_json(run: &StoredRun) -> Value {
         "output": run.folder.to_string_lossy(),
         "seed": manifest.settings.seed,
         "sampler": manifest.sampler,
+        "prior_only": manifest.prior_only,
         "kernels": manifest.kernels,
         "finished": run.finished(),
         "ending": outcome.and_then(|outcome| outcome.ending),

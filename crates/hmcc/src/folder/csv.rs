@@ -11,7 +11,7 @@ use crate::Error;
 const MOST_COMMENTS: usize = 200;
 
 /// Appends a line of numbers, each in the fewest digits that read back to the same bits.
-pub(super) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
+pub(crate) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
     let mut digits = zmij::Buffer::new();
     numbers.into_iter().for_each(|x| {
         // Counts, indicators and structural zeros fill many columns, and need no search for digits.

@@ -29,6 +29,9 @@ pub struct Manifest {
     /// The effective sample size that the run aims at. The settings' draws grow until it is met.
     #[serde(default)]
     pub until: Option<UntilEss>,
+    /// Whether the observations were left out, so that the draws are of the prior.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prior_only: bool,
     /// The family of kernels that computed the gradients.
     pub kernels: String,
     /// The optimisations that were switched off.
@@ -101,6 +104,7 @@ impl Manifest {
             sampler: settings.sampler.name().to_owned(),
             settings,
             until: None,
+            prior_only: false,
             kernels: compiler.kernels().name().to_owned(),
             without: without.map(|one| one.name().to_owned()).collect(),
             sources: inputs.source.entries().to_vec(),

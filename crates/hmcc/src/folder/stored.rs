@@ -99,7 +99,8 @@ impl StoredRun {
         let settings = kernels.and_then(|kernels| Settings::default().with_kernels(kernels));
         let without = manifest.without.iter().filter_map(|name| name.parse::<Optimisation>().ok());
         let settings = without.fold(settings.unwrap_or_default(), Settings::without);
-        Options { settings, seed: manifest.settings.seed, ..Options::default() }
+        let (seed, prior_only) = (manifest.settings.seed, manifest.prior_only);
+        Options { settings, seed, prior_only, ..Options::default() }
     }
 
     /// The run's model, compiled with [`options`](Self::options).

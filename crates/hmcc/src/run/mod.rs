@@ -43,6 +43,8 @@ pub struct RunOptions {
     pub until: Option<UntilEss>,
     /// How long compiling, warmup and sampling may take. A run that it stops can be resumed.
     pub time_limit: Option<Duration>,
+    /// Leaves out the observations, to sample the prior.
+    pub prior_only: bool,
 }
 
 impl RunOptions {
@@ -57,6 +59,7 @@ impl RunOptions {
             keep: Vec::new(),
             until: None,
             time_limit: None,
+            prior_only: false,
         }
     }
 }
@@ -105,6 +108,7 @@ impl<'a> Run<'a> {
             keep,
             until,
             time_limit,
+            prior_only,
         } = options;
         let deadline = deadline(time_limit);
         Manifest::validate(&settings)?;
@@ -113,8 +117,13 @@ impl<'a> Run<'a> {
             settings.draws = until.first(settings.chains, settings.thin);
         }
         let seed = settings.seed;
-        let options =
-            hmcc_compiler::Options { settings: compiler, seed, printer, ..Default::default() };
+        let options = hmcc_compiler::Options {
+            settings: compiler,
+            seed,
+            printer,
+            prior_only,
+            ..Default::default()
+        };
         let model = inputs.compile(&options)?;
         model.check_outputs()?;
         sampling::admit(&model, &settings)?;
@@ -122,7 +131,7 @@ impl<'a> Run<'a> {
             settings.init.points = initial_points(&model, &init, &settings)?;
         }
         let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
-        manifest.until = until;
+        (manifest.until, manifest.prior_only) = (until, prior_only);
         let claim = Claim::new(&destination, &manifest)?;
         Ok(Self { model, manifest, claim, start: Start::New(inputs), deadline })
     }

@@ -27,6 +27,7 @@ pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use spill::ChainDraws;
 pub(crate) use table::cells;
+pub(crate) use table::{aligned, number};
 pub use verdict::{Check, Finding, Trust, Verdict};
 pub(crate) use verdict::{ESS, RHAT};
 pub(crate) use words::{chains, listed};

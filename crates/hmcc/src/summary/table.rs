@@ -84,7 +84,7 @@ fn diagnostics(rows: &[&Row]) -> [String; 3] {
 }
 
 /// `x` down to the third significant digit of `spread`.
-fn number(x: f64, spread: f64) -> String {
+pub(crate) fn number(x: f64, spread: f64) -> String {
     let magnitude = |x: f64| if x.is_normal() { x.abs().log10().floor() as i32 } else { 0 };
     let decimals = 2 - magnitude(spread);
     match x {
@@ -101,7 +101,7 @@ fn number(x: f64, spread: f64) -> String {
 }
 
 /// Names to the left and numbers to the right.
-fn aligned(lines: &[Line]) -> String {
+pub(crate) fn aligned(lines: &[Line]) -> String {
     let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..lines[0].len()).map(width).collect();
     let gap = if widths.iter().sum::<usize>() + 2 * (widths.len() - 1) <= 80 { "  " } else { " " };

@@ -1,0 +1,187 @@
+use super::*;
+
+#[track_caller]
+fn check(blocks: Blocks, expected: &[f64]) {
+    let model = blocks.bind();
+    let pointwise = model.pointwise(&point(&model)).unwrap_or_else(|why| panic!("{why}"));
+    assert_close(&pointwise.evaluator()(&point(&model)).unwrap(), expected, blocks.model);
+}
+
+fn each(term: impl Fn(usize) -> f64) -> Vec<f64> {
+    (0..4).map(term).collect()
+}
+
+fn poisson(k: f64, rate: f64) -> f64 {
+    k * rate.ln() - rate - (1..=k as u32).map(|i| f64::from(i).ln()).sum::<f64>()
+}
+
+#[test]
+fn every_way_to_write_a_regression_has_the_same_terms() {
+    let [a, b, s, _] = parameters();
+    let expected = each(|n| normal(Y[n], a + b * X[n], s));
+    let functions = "real one_lpdf(real y, real m, real s) { return -square((y - m) / s) / 2 - log(s * sqrt(2 * pi())); }
+        real all_lpdf(vector y, vector m, real s) { return sum(-square((y - m) / s) / 2 - log(s * sqrt(2 * pi()))); }
+        real loop_lpdf(vector y, vector m, real s) { real lp = 0; for (n in 1:rows(y)) lp += one_lpdf(y[n] | m[n], s); return lp; }
+        real part(array[] real y, int i, int j, vector m, real s) { return normal_lpdf(y | m[i:j], s); }
+        void add_lp(vector y, vector m, real s) { y ~ normal(m, s); }";
+    for text in [
+        "y ~ normal(a + b * x, s);",
+        "for (n in 1:N) y[N + 1 - n] ~ normal(a + b * x[N + 1 - n], s);",
+        "target += normal_lpdf(y | a + b * x, s) + normal_lpdf(w | 0, 1); print(target());",
+        "y ~ normal_id_glm(to_matrix(x), a, [b]', s);",
+        "y[3:] ~ normal(a + b * x[3:], s); y[{2, 1}] ~ normal(a + b * x[{2, 1}], s);",
+        "for (n in 1:N) if (x[n] > 1) y[n] ~ normal(a + b * x[n], s); else y[n] ~ one(a + b * x[n], s);",
+        "for (n in 1:N) if (x[n] > a) y[n] ~ normal(a + b * x[n], s); else y[n] ~ one(a + b * x[n], s);",
+        "vector[N] lp; for (n in 1:N) lp[n] = normal_lpdf(y[n] | a + b * x[n], s); target += lp;",
+        "y ~ all(a + b * x, s);",
+        "y ~ loop(a + b * x, s);",
+        "target += reduce_sum(part, to_array_1d(y), 1, a + b * x, s);",
+        "add_lp(y, a + b * x, s); target += log(s) - square(a - b);",
+    ] {
+        check(Blocks { functions, ..model(text) }, &expected);
+    }
+}
+
+#[test]
+fn truncation_belongs_to_each_term() {
+    let [_, _, s, _] = parameters();
+    let mass = (-0.25 * s).exp() - (-4.0 * s).exp();
+    check(model("y ~ exponential(s) T[0.25, 4];"), &each(|n| s.ln() - s * Y[n] - mass.ln()));
+}
+
+#[test]
+fn mixtures_are_taken_apart_by_observation() {
+    let [a, b, s, w] = parameters();
+    let two =
+        each(|n| (w * normal(Y[n], a, s).exp() + (1.0 - w) * normal(Y[n], b, 1.0).exp()).ln());
+    for text in [
+        "for (n in 1:N) target += log_mix(w, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, 1));",
+        "for (n in 1:N) target += log_sum_exp({log(w / 2) + normal_lpdf(y[n] | a, s),
+           log(w / 2) + normal_lpdf(y[n] | a, s), log1m(w) + normal_lpdf(y[n] | b, 1)});",
+    ] {
+        check(model(text), &two);
+    }
+    let inflated = "for (n in 1:N) if (k[n] == 0) target += log_sum_exp(log(w), log1m(w) + poisson_lpmf(k[n] | s));
+        else { 0 ~ bernoulli(w); k[n] ~ poisson(s); }";
+    let zero = |n: usize| if K[n] == 0.0 { w } else { 0.0 };
+    check(model(inflated), &each(|n| (zero(n) + (1.0 - w) * poisson(K[n], s).exp()).ln()));
+}
+
+#[test]
+fn outcomes_may_be_vectors_categories_transformed_several_or_partly_missing() {
+    let [a, b, s, w] = parameters();
+    let pairs = each(|n| normal(Y[n], a, s) + normal(X[n], b, s));
+    check(model("v ~ multi_normal([a, b], identity_matrix(2) * s^2);"), &pairs);
+    let chances = [w / 2.0, w / 2.0, (1.0 - w) / 4.0, 0.75 * (1.0 - w)];
+    let categories =
+        "for (n in 1:N) k[n] + 1 ~ categorical([w / 2, w / 2, (1 - w) / 4, 0.75 * (1 - w)]');";
+    check(model(categories), &each(|n| chances[K[n] as usize].ln()));
+    let logs = each(|n| normal(Y[n].ln(), a, s));
+    check(model("log(y) ~ normal(a, s);"), &logs);
+    check(Blocks { data: "vector[N] z = log(y);", ..model("z ~ normal(a, s);") }, &logs);
+    let centred = Blocks { data: "vector[N] z = y - mean(y);", ..model("z ~ normal(a, s);") };
+    check(centred, &each(|n| normal(Y[n] - 1.6875, a, s)));
+    let both = [each(|n| poisson(K[n], s)), each(|n| normal(Y[n], a, s))].concat();
+    check(model("y ~ normal(a, s); k ~ poisson(s);"), &both);
+    let seen = [0, 2, 3].map(|n| normal(Y[n], a, s));
+    check(model("for (n in 1:N) if (y[n] != 2) y[n] ~ normal(a, s);"), &seen);
+    check(model("for (n in 1:N) target += (k[n] != 3) * normal_lpdf(y[n] | a, s);"), &seen);
+    let imputed = model("append_row(y, missing) ~ normal(a, s);");
+    check(Blocks { parameters: "real missing;", ..imputed }, &each(|n| normal(Y[n], a, s)));
+}
+
+#[test]
+fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
+    let functions = "real heavy_lpdf(real y, real m, real c) { return c * normal_lpdf(y | m, 1); }
+        real shared_lpdf(vector y, real r) { real lp = rows(y) * log(r); for (n in 1:rows(y)) lp += -r * y[n]; return lp; }"
+        .replace('\n', " ");
+    for (text, cause) in [
+        ("vector[N] err = y - a; err ~ normal(0, s);", "not data alone"),
+        ("k ~ poisson(s); y - a ~ normal(0, s);", "not data alone"),
+        ("y[:3] ~ normal(a, s); target += normal_lccdf(y[4] | a, s);", "censored"),
+        ("y ~ normal(a, s); target += 3 * normal_lccdf(5 | a, s);", "censored"),
+        (
+            "for (n in 1:N) if (y[n] < 3) y[n] ~ normal(a, s); else target += normal_lccdf(3 | a, s);",
+            "censored",
+        ),
+        ("y[2:] ~ normal(a + b * y[:3], s);", "lagged"),
+        ("x ~ normal(0, s); y ~ normal(b * x, s);", "lagged"),
+        ("y ~ normal(a, s) T[min(y), ];", "summary"),
+        ("y ~ normal(a, s); w ~ normal(0, sd(y));", "summary"),
+        ("mean(y) ~ normal(a, s); k ~ poisson(s);", "summary"),
+        ("y ~ normal(a, s); w ~ normal(y[1], 1);", "depends on the outcomes"),
+        ("log(y) ~ normal(a, s); target += -log(y);", "depends on the outcomes"),
+        (
+            "y ~ normal(a, s); for (n in 1:N) if (y[n] > 1) target += log(w);",
+            "depends on the outcomes",
+        ),
+        ("y ~ normal(a, s); if (y[2] < a) reject(1);", "rejects"),
+        ("y ~ normal(a, s); y[2] ~ normal(b, s);", "counted"),
+        ("y[{1, 2, 3, 3}] ~ normal(a, s);", "counted"),
+        ("for (n in 1:N) y[n] ~ normal([a, b], s);", "counted"),
+        ("y[2:] - y[:3] ~ normal(a, s);", "counted"),
+        ("for (n in 1:N) target += x[n] * normal_lpdf(y[n] | a, s);", "weighted"),
+        ("target += 0.5 * normal_lpdf(y | a, s);", "weighted"),
+        ("for (n in 1:N) target += w * normal_lpdf(y[n] | a, s);", "weighted"),
+        ("for (n in 1:N) y[n] ~ heavy(a, 2);", "weighted"),
+        ("target += log_mix(w, normal_lpdf(y | a, s), normal_lpdf(y | b, s));", "mixture"),
+        (
+            "for (n in 1:N) target += log_sum_exp(normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, s));",
+            "add up",
+        ),
+        ("y ~ multi_normal(a + x, identity_matrix(N));", "one observation"),
+        ("y ~ shared(s);", "one observation"),
+        ("k ~ poisson(s); target += -N * log1m_exp(-s);", "not a density"),
+        ("k ~ poisson(s); target += -square(y - a);", "not a density"),
+        ("y ~ normal(a, s); target += k[1] * log(Phi(a));", "not a density"),
+        ("for (n in 1:N) target += normal_lpdf(y[n] | a, s) + log(2);", "constant"),
+        ("y ~ normal(a, s); 1 ~ bernoulli(w);", "fixed number"),
+        ("y ~ normal(a, s); target += -0.5 * target();", "target()"),
+        ("w ~ beta(2, 2);", "no term"),
+    ] {
+        let model = Blocks { functions: &functions, ..model(text) }.bind();
+        assert_refused(model.pointwise(&point(&model)), 7, cause, text);
+    }
+    for (parameters, text, line, cause) in [
+        ("real<upper=min(y)> c;", "y ~ normal(a, s);", 4, "constraint"),
+        ("vector<lower=y>[N] c;", "y ~ normal(a, s); c ~ normal(0, 1);", 4, "constraint"),
+        ("real<lower=x[4]> c;", "y ~ normal(a, s); c ~ normal(a, s);", 7, "censored"),
+    ] {
+        let model = Blocks { parameters, ..model(text) }.bind();
+        assert_refused(model.pointwise(&point(&model)), line, cause, parameters);
+    }
+}
+
+#[test]
+fn outcomes_are_the_same_only_on_the_same_rows_and_scale() {
+    let outcomes = |text, term: &str, order: &[usize]| {
+        let generated = format!("vector[N] log_lik; for (n in 1:N) log_lik[n] = {term};");
+        let blocks = Blocks { generated: &generated, ..model(text) };
+        let model = blocks.bind_with(&rows(order), &Options::default()).unwrap();
+        match term {
+            "0" => model.pointwise(&POINT).unwrap().outcomes().clone(),
+            _ => model.outcomes_of("log_lik", &POINT).unwrap(),
+        }
+    };
+    let (all, plain, logged) = (&[0, 1, 2, 3][..], "y ~ normal(a, s);", "log(y) ~ normal(a, s);");
+    let mixed = "log_mix(w, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, s))";
+    for (text, term, order, same) in [
+        ("y ~ lognormal(a, s);", "0", all, true),
+        (logged, "lognormal_lpdf(y[n] | a, s)", all, true),
+        (logged, "normal_lpdf(log(y[n]) | a, s) - log(y[n])", all, true),
+        (plain, mixed, all, true),
+        (plain, "-square(y[n] - a)", all, true),
+        (logged, "0", all, false),
+        (logged, "normal_lpdf(log(y[n]) | a, s)", all, false),
+        (logged, "-square(log(y[n]) - a)", all, false),
+        (plain, "normal_lpdf(log(y[n]) - a | 0, s)", all, false),
+        (plain, "0", &[1, 0, 2, 3], false),
+        (plain, "normal_lpdf(y[n] | a, s)", &[0, 1, 2, 2], false),
+        (plain, "0", &[0, 1, 2], false),
+    ] {
+        let difference = outcomes(plain, "0", all).difference(&outcomes(text, term, order));
+        assert_eq!(difference.is_none(), same, "{text} {term} {order:?}: {difference:?}");
+    }
+    let counts = outcomes("k ~ poisson(s);", "0", all);
+    assert!(counts.difference(&outcomes("k ~ normal(a, s);", "0", all)).unwrap().contains("ints"));
+}

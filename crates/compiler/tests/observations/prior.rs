@@ -1,0 +1,64 @@
+use super::*;
+
+fn prior(blocks: Blocks) -> Result<Model, Error> {
+    blocks.bind_with(&rows(&[0, 1, 2, 3]), &Options { prior_only: true, ..Options::default() })
+}
+
+#[test]
+fn the_density_is_the_prior_whatever_the_observations_are() {
+    let [a, b, s, w] = parameters();
+    let expected = normal(a, 0.0, 3.0) + normal(b, 0.0, 1.0) - s + s.ln() + (w * (1.0 - w)).ln();
+    let functions =
+        "real own_lpdf(vector y, real m) { if (y[1] < m) reject(m); return -dot_self(y - m); }";
+    for text in [
+        "y ~ normal(a + b * x, s); k ~ poisson(s);",
+        "target += normal_lpdf(y | a, s) + beta_lpdf(w | 1, 1);",
+        // The outcomes are impossible at this point, which must not rule it out.
+        "y ~ uniform(0, w);",
+        "y ~ normal(a, s) T[, 3 + a];",
+        "y ~ own(a);",
+        "for (n in 1:N) target += log_mix(w, normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, 1));",
+        "for (n in 1:N) if (k[n] == 0) 1 ~ bernoulli(w); else { 0 ~ bernoulli(w); k[n] ~ poisson(s) T[1, ]; }",
+        "for (n in 1:N) target += x[n] * normal_lpdf(y[n] | a, s);",
+        "y[2:] ~ normal(b * y[:3], s);",
+        "y ~ multi_normal(a + x, identity_matrix(N));",
+    ] {
+        let model =
+            prior(Blocks { functions, ..model(text) }).unwrap_or_else(|why| panic!("{why}"));
+        assert_close(
+            &[model.workspace().log_density(&POINT, &mut [0.0; 4]).unwrap()],
+            &[expected],
+            text,
+        );
+        assert_eq!(model.omitted_lines(), [7]);
+    }
+}
+
+#[test]
+fn outputs_stay_as_they_are_written() {
+    let blocks =
+        Blocks { transformed: "real total = normal_lpdf(y | a, s);", ..model("target += total;") };
+    let ([a, _, s, _], mut row) = (parameters(), [0.0; 5]);
+    prior(blocks).unwrap().workspace().outputs(&POINT, [1, 1], &mut row).unwrap();
+    assert_close(&row[4..], &[Y.iter().map(|&y| normal(y, a, s)).sum()], "total");
+}
+
+#[test]
+fn a_prior_that_is_tied_to_the_outcomes_or_improper_is_refused() {
+    for (parameters, text, line, cause) in [
+        ("", "k ~ poisson(s); y - a ~ normal(0, s);", 7, "not data alone"),
+        ("", "y ~ normal(a, s); target += normal_lccdf(5 | a, s);", 7, "censored"),
+        ("", "y ~ normal(a, s); w ~ normal(0, sd(y));", 7, "summary"),
+        ("", "k ~ poisson(s); target += -square(y - a);", 7, "not a density"),
+        ("real c;", "append_row(y, c) ~ normal(a, s);", 7, "both"),
+        ("real<upper=min(y)> c;", "y ~ normal(c, s);", 4, "constraint"),
+        ("real c;", "y ~ normal(c, s);", 4, "improper"),
+        ("real<lower=0> c; real d;", "d ~ normal(0, c); y ~ normal(d, s);", 4, "`c` a prior"),
+        ("vector[N] c;", "c[2:] ~ normal(c[:3], 1); y ~ normal(c, s);", 4, "improper"),
+        ("ordered[2] c;", "y ~ normal(c[1], s);", 4, "improper"),
+    ] {
+        assert_refused(prior(Blocks { parameters, ..model(text) }), line, cause, text);
+    }
+    let parameters = "simplex[3] c; vector[N] z; cholesky_factor_corr[2] L;";
+    prior(Blocks { parameters, ..model("target += -dot_self(z) / 2; y ~ normal(z, s);") }).unwrap();
+}

@@ -1,0 +1,47 @@
+//! `hmcc loo`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hmcc::{StoredRun, Trust};
+use serde_json::json;
+
+use super::output::Output;
+use super::signals::Signals;
+use super::{Status, cores};
+
+const EXAMPLES: &str = "\
+Examples:
+  hmcc loo hmcc-runs/model-1
+  hmcc loo hmcc-runs/pooled-1 hmcc-runs/by_county-1
+  hmcc loo fit/1 fit/2 fit/3 fit/4 --json";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output", after_help = EXAMPLES)]
+pub struct Args {
+    /// Run folders. The jobs of an array count as one run, and different runs are compared
+    #[arg(required = true, value_name = "RUN", help_heading = None)]
+    runs: Vec<PathBuf>,
+    /// Exit with 0, not 3, when a run's draws must not be trusted
+    #[arg(long)]
+    no_fail: bool,
+}
+
+pub fn status(trust: Trust, no_fail: bool) -> Status {
+    if trust == Trust::Untrusted && !no_fail { Status::Untrusted } else { Status::Done }
+}
+
+pub fn run(args: Args, output: Output) -> Result<Status> {
+    // There is nothing to save, so a signal ends the process at once.
+    let (_signals, never) = (Signals::register()?, false.into());
+    let runs = StoredRun::open_each(&args.runs)?;
+    let loos = runs.iter().map(|run| hmcc::loo(run, cores(), &never));
+    let loos = loos.collect::<Result<Vec<_>, _>>()?;
+    if let [loo] = &loos[..] {
+        output.result(|| loo.to_string(), || json!(loo))?;
+        return Ok(status(loo.trust, args.no_fail));
+    }
+    let comparison = hmcc::compare(loos)?;
+    output.result(|| comparison.to_string(), || json!(comparison))?;
+    Ok(status(comparison.trust, args.no_fail))
+}

@@ -1,0 +1,59 @@
+//! `hmcc predict`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hmcc::{PredictOptions, StoredRun};
+use serde_json::json;
+
+use super::data::DataArgs;
+use super::output::Output;
+use super::signals::Signals;
+use super::{Status, cores, loo};
+
+const EXAMPLES: &str = "\
+Examples:
+  hmcc predict hmcc-runs/model-1
+  hmcc predict hmcc-runs/model-1 --data new.csv --output predictions.csv
+  hmcc predict hmcc-runs/model-1 --data new.csv --keep mu,y --json";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A run folder, or the folders of a job array
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    #[command(flatten)]
+    data: DataArgs,
+    /// Predict only these outputs and outcomes [default: generated quantities and outcomes]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Output")]
+    keep: Vec<String>,
+    /// Seeds the random draws [default: the run's, which gives the stored values again]
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    seed: Option<u64>,
+    /// Write the draws to a CSV file
+    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output", help_heading = "Output")]
+    force: bool,
+    /// Print every row
+    #[arg(long, help_heading = "Output")]
+    all: bool,
+    /// Exit with 0, not 3, when the run's draws must not be trusted
+    #[arg(long, help_heading = "Output")]
+    no_fail: bool,
+}
+
+pub fn run(args: Args, output: Output) -> Result<Status> {
+    let run = StoredRun::open_all(&args.runs)?;
+    let data = args.data.is_given().then(|| args.data.sources()).transpose()?;
+    let Args { keep, seed, output: file, force: replace, .. } = args;
+    let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
+    // A signal must leave time to remove a file that is half written.
+    let prediction =
+        Signals::register()?.deferred(|cancel| hmcc::predict(&run, &options, cancel))?;
+    let text = || if args.all { format!("{prediction:#}") } else { prediction.to_string() };
+    output.result(text, || json!(prediction))?;
+    Ok(loo::status(prediction.trust, args.no_fail))
+}

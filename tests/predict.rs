@@ -1,0 +1,83 @@
+//! `hmcc predict` and `hmcc run --prior-only`.
+
+use crate::harness::{Scratch, assert_mean, statistic};
+
+const MODEL: &str = "
+    data { int N, J; vector[N] x, y; array[N] int<lower=1, upper=J> plot; }
+    transformed data { vector[N] z = (x - mean(x)) / sd(x); }
+    parameters { vector[J] a; real b; }
+    model { a ~ normal(1, 3); b ~ normal(0, 2);
+      y ~ normal(a[plot] + b * z, 0.5); }
+    generated quantities {
+      vector[N] mu = a[plot] + b * z, residual = y - mu;
+      real noise = normal_rng(0, 1);
+    }";
+/// `x` has mean 4 and standard deviation 2.
+const TABLE: &str = "plot,x,y\nnorth,2,0.1\nnorth,6,2.2\nsouth,2,3.1\nsouth,4,3.8\nsouth,6,5.0\n";
+const RUN: &str = "run m.hmc --data d.csv --seed 3 --chains 2";
+
+fn fitted(options: &str) -> Scratch {
+    let scratch = Scratch::with(MODEL);
+    scratch.write("d.csv", TABLE);
+    scratch.hmcc(&format!("{RUN} {options} -o fit"), 0);
+    scratch
+}
+
+#[test]
+fn the_same_data_give_the_stored_values_again_and_replicates() {
+    let scratch = fitted("--thin 2");
+    scratch.hmcc("predict fit -o p.csv", 0).prints(&["new values of `y` (line 6)", "residual[5]"]);
+    let predicted = scratch.csv("p.csv");
+    for name in ["noise", "mu.3", "residual.1"] {
+        let stored =
+            [1, 2].map(|chain| scratch.csv(&format!("fit/chain-{chain}.csv")).column(name));
+        assert_eq!(predicted.column(name), stored.concat());
+    }
+    let errors = predicted.column("y.2").into_iter().zip(predicted.column("mu.2"));
+    let variance = errors.map(|(y, mu)| (y - mu).powi(2)).sum::<f64>() / 1000.0;
+    assert!((variance / 0.25 - 1.0).abs() < 4.5 * (2.0f64 / 1000.0).sqrt(), "{variance}");
+
+    scratch.hmcc("predict fit -o p.csv", 1).complains(&["--force"]);
+    scratch.hmcc("predict fit -o p.csv --force --seed 4 --keep noise", 0);
+    assert_eq!(scratch.csv("p.csv").names, ["chain__", "draw__", "noise"]);
+    assert_ne!(scratch.csv("p.csv").column("noise"), predicted.column("noise"));
+    scratch.hmcc("predict fit --keep nose", 2).complains(&["`nose`"]);
+}
+
+#[test]
+fn a_new_row_is_the_same_alone_with_others_and_permuted() {
+    let scratch = fitted("");
+    let chains = [1, 2].map(|chain| scratch.csv(&format!("fit/chain-{chain}.csv")));
+    let [a, b] = ["a.2", "b"].map(|name| chains.each_ref().map(|one| one.column(name)).concat());
+    for (rows, at) in
+        [("south,10", 1), ("south,10\nnorth,-5\nnorth,0", 1), ("north,0\nnorth,-5\nsouth,10", 3)]
+    {
+        scratch.write("new.csv", format!("plot,x\n{rows}\n"));
+        let said = scratch.hmcc("predict fit --data new.csv -o p.csv --force", 0);
+        said.prints(&["`mean(x)` (line 3)", "lack `y`: `residual`"]);
+        for (draw, mu) in scratch.csv("p.csv").column(&format!("mu.{at}")).into_iter().enumerate() {
+            assert!((mu - (a[draw] + 3.0 * b[draw])).abs() < 1e-12);
+        }
+    }
+    let report = scratch.hmcc("predict fit --data new.csv --json", 0).json();
+    assert_mean(&report, "y[3]", statistic(&report, "mu[3]", "mean"));
+
+    scratch.write("m.hmc", MODEL.replace("mean(x)", "sum(x) / N"));
+    scratch.hmcc(&format!("{RUN} -o pooled"), 0);
+    scratch.hmcc("predict pooled --data new.csv", 1).complains(&["m.hmc:3", "other rows"]);
+}
+
+#[test]
+fn the_prior_alone_is_sampled_resumed_and_predicted_from() {
+    let scratch = fitted("--prior-only");
+    let report = scratch.hmcc("resume fit --draws 2000 --json", 0).json();
+    assert_eq!(report["prior_only"], true);
+    assert_mean(&report, "b", 0.0);
+    scratch.hmcc("summary fit", 0).prints(&["of the prior alone"]);
+    let report = scratch.hmcc("predict fit --json", 0).json();
+    assert_mean(&report, "y[5]", 1.0);
+    assert!((statistic(&report, "y[5]", "sd") / (9.0 + 4.0 + 0.25f64).sqrt() - 1.0).abs() < 0.1);
+
+    scratch.write("m.hmc", MODEL.replace("b ~ normal(0, 2);", ""));
+    scratch.hmcc(&format!("{RUN} --prior-only"), 1).complains(&["improper", "`b`", "m.hmc:4"]);
+}
