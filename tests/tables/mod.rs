@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 
 use crate::harness::{Scratch, assert_mean, has};
 
-/// Every value is worked out by hand from the tables.
 const COUNTIES: &str = "data { int N, J; array[N] int<lower=1, upper=J> county; vector[N] y; }
     parameters { vector[J] alpha; } model { alpha ~ normal(0, 1); y ~ normal(alpha[county], 1); }";
 

@@ -44,7 +44,7 @@ fn new_rows_keep_the_codes_and_the_tables_that_they_do_not_replace() {
         json!({"N": 1, "J": 3, "state": [3], "count": [20, 30, 10]}),
     );
     assert_eq!(new.absent, ["y"]);
-    assert_eq!(new.kept, ["J", "R", "P", "income", "region", "cell_state", "count"][1..]);
+    assert_eq!(new.kept, ["R", "P", "income", "region", "cell_state", "count"]);
     assert_eq!(new.inputs.coding, fit.coding);
     assert_eq!(gives(&fit, &["state,y\nOhio,\nIowa,1\n"], json!({"state": [2, 1]})).absent, ["y"]);
     assert_eq!(gives(&fit, &["state\nOhio\nIowa\nOhio\n"], json!({"N": 3})).absent, ["y"]);

@@ -61,7 +61,7 @@ fn these_are_refused_with_their_cause() {
         (b"county,y\n\xc5re,1\n\xd6re,2\n", &["t.csv:2, column `county`", "UTF-8"]),
         (b"county,y\na,1\nb,2\nTotal,3\n", &["t.csv:4", "`Total`"]),
         (b"id,county,y\n1,a,1\n2,b,2\n3,b,6\nMean,a,3\n", &["t.csv:5", "`Mean`"]),
-        (b"id,county,y\n1,1,1\n2,2,2\n,3,3\n", &["t.csv:4", "sum of the cells above"]),
+        (b"id,county,y\n1,1,1\n2,2,2\n3,1,4\n,4,7\n", &["t.csv:5", "sum of the cells above"]),
         (b"county,y\na,1\nb,<0.1\n", &["t.csv:3, column `y`", "`<0.1` is not a number"]),
         (b"county,y\na,5%\n", &["`5%` is not a number"]),
         (b"county;y\na;1.5\nb;2,5\n", &["t.csv:3", "different decimal marks"]),

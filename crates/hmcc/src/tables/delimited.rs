@@ -38,7 +38,7 @@ pub(super) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
     while rows.next() {
         rows.check_quotes(name)?;
         if columns.is_empty() {
-            headings = fitted(&headings, &rows);
+            headings = fitted(&headings, &rows, delimiter);
             columns = headings.iter().map(Column::empty).collect();
         }
         let ragged = rows.record.len() != columns.len();
@@ -63,7 +63,7 @@ pub(super) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
         return Err(fault("there are no rows below the header").on_line(header_line));
     }
     columns.retain(|column| column.name != SPARE);
-    Ok(Table { name: name.to_owned(), columns, file: Some(file) })
+    Ok(Table { name: name.to_owned(), columns, file: Some(file), marks: Default::default() })
 }
 
 /// How many arrays and scalars a row names, and how many cells it has.
@@ -98,14 +98,16 @@ fn header(text: &str, delimiter: u8, wanted: &Wanted) -> Option<(Merit, usize)> 
 const SPARE: &str = "\0";
 
 /// The header at the width of the first row, if the difference has an innocent cause.
-fn fitted(headings: &StringRecord, first: &Rows) -> StringRecord {
+fn fitted(headings: &StringRecord, first: &Rows, delimiter: u8) -> StringRecord {
     let (width, cells) = (first.record.len(), || headings.iter());
     if width <= headings.len() {
         return cells().take(width.max(named(headings))).collect();
     }
     let has_last = !tidy(&first.record[width - 1]).is_empty();
-    // R's `write.table` has no heading over the row names, which it quotes.
-    match width == headings.len() + 1 && has_last && first.raw.starts_with('"') {
+    // R's `write.table` has no heading over the row names, which it quotes. With commas, the
+    // cause may also be a decimal comma, so only R's own names will do.
+    let has_name = first.raw.starts_with('"') && (delimiter != b',' || is_number(&first.record[0]));
+    match width == headings.len() + 1 && has_last && has_name {
         true => [""].into_iter().chain(cells()).collect(),
         false => cells().chain(std::iter::repeat(SPARE)).take(width).collect(),
     }

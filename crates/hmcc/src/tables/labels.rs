@@ -8,7 +8,7 @@ use super::error::{quoted, series};
 use super::levels::{self, Found, OTHERS};
 use super::plan::Plan;
 use super::rows::Rows;
-use super::{LabelSet, Result, TableError, names_groups, totals, value_of};
+use super::{LabelSet, Result, TableError, names_groups, value_of};
 
 /// What a column of labels is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,12 +29,12 @@ pub(super) struct Coded {
 }
 
 pub(super) struct Groups<'a> {
-    plan: &'a Plan<'a>,
-    axis: usize,
+    pub plan: &'a Plan<'a>,
+    pub axis: usize,
     /// The ints that hold labels, whether or not a table gives them.
-    members: Vec<&'a DataVariable>,
-    columns: Vec<(Role, Found<'a>)>,
-    chosen: Option<Vec<String>>,
+    pub members: Vec<&'a DataVariable>,
+    pub columns: Vec<(Role, Found<'a>)>,
+    pub chosen: Option<Vec<String>>,
 }
 
 impl<'a> Groups<'a> {
@@ -119,15 +119,15 @@ impl<'a> Groups<'a> {
         })
     }
 
-    fn found(&self) -> impl Iterator<Item = &Found<'a>> + Clone {
+    pub fn found(&self) -> impl Iterator<Item = &Found<'a>> + Clone {
         self.columns.iter().map(|(_, found)| found)
     }
 
-    fn keys(&self) -> impl Iterator<Item = &Found<'a>> {
+    pub fn keys(&self) -> impl Iterator<Item = &Found<'a>> {
         self.columns.iter().filter(|(role, _)| matches!(role, Role::Key(_))).map(|(_, found)| found)
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let sizes = &self.plan.job.schema.axes[self.axis].sizes;
         let key = self.keys().next().map(|key| &key.table.columns[key.column].name);
         self.members
@@ -139,7 +139,7 @@ impl<'a> Groups<'a> {
             .unwrap_or_default()
     }
 
-    fn set(&self, labels: Vec<String>) -> LabelSet {
+    pub fn set(&self, labels: Vec<String>) -> LabelSet {
         let first = match self.members.first().map(|one| &one.lower) {
             Some(Some(Extent::Constant(lower)))
                 if !self.members.iter().any(|one| one.index || one.category) =>
@@ -154,64 +154,13 @@ impl<'a> Groups<'a> {
     }
 
     /// Rows that nothing else refers to stay in the order of their first table.
-    fn own_order(&self) -> Option<Vec<String>> {
+    pub fn own_order(&self) -> Option<Vec<String>> {
         let key = self.keys().next().filter(|_| !self.plan.is_grouping(self.axis))?;
         Some(levels::distinct(key.labels().chain(self.keys().flat_map(Found::labels))))
     }
 
-    /// The labels in the order of their codes, or none if the tables' numbers are the codes.
-    fn labels(&self) -> Result<Option<Vec<String>>> {
-        let listed: HashSet<&str> = self.plan.vouched(self.axis).map(String::as_str).collect();
-        levels::check_alike(&self.found().collect::<Vec<_>>(), &listed)?;
-        self.check_words(&listed)?;
-        let categories = self.plan.categories(self.axis).flat_map(|(levels, _)| levels);
-        let mut sorted = levels::distinct(self.found().flat_map(Found::labels));
-        levels::sort(&mut sorted);
-        let all = levels::distinct(categories.chain(&sorted).map(Into::into));
-        if let Some(chosen) = &self.chosen {
-            let others = all.iter().filter(|label| !listed.contains(label.as_str()));
-            let each = |level: &String| {
-                if level == OTHERS {
-                    others.clone().cloned().collect()
-                } else {
-                    vec![level.clone()]
-                }
-            };
-            let labels: Vec<String> = chosen.iter().flat_map(each).collect();
-            return self.check_range(&labels, false).map(|()| Some(labels));
-        } else if let Some(labels) = self.own_order() {
-            return Ok(Some(labels));
-        }
-        let ids: Option<Vec<f64>> = all.iter().map(|label| label.parse().ok()).collect();
-        match ids.filter(|_| self.found().all(|found| found.numbers.is_some())) {
-            Some(ids) if self.are_codes(&ids, &all) => return Ok(None),
-            // Years, or groups that count from zero, keep their order and their distances.
-            Some(ids) if ids.windows(2).all(|pair| pair[1] - pair[0] == 1.0) => {}
-            _ => self.check_order(&all)?,
-        }
-        self.check_range(&all, true).map(|()| Some(all))
-    }
-
-    /// Whether numbers mean themselves, and are not mere identifiers.
-    fn are_codes(&self, ids: &[f64], labels: &[String]) -> bool {
-        let is_value = |one: &&DataVariable| one.quantity.is_some() || one.category;
-        let from_one = ids.first() == Some(&1.0);
-        let axis = &self.plan.job.schema.axes[self.axis];
-        let has_keys = self.keys().next().is_some();
-        let given = match self.given_length() {
-            Some(length) => !has_keys || ids.iter().all(|id| (1.0..=length).contains(id)),
-            None => axis.sizes.is_empty() && !has_keys,
-        };
-        given
-            || ids.iter().zip(1..).all(|(&id, code)| id == f64::from(code))
-            || ids.iter().any(|id| id.fract() != 0.0)
-            || self.members.iter().any(is_value)
-            || (from_one && (axis.ordered.is_some() || self.by_position(labels).is_some()))
-            || self.by_position(labels).is_some()
-    }
-
     /// The number of groups, if the program or the other data state it.
-    fn given_length(&self) -> Option<f64> {
+    pub fn given_length(&self) -> Option<f64> {
         let job = self.plan.job;
         let sizes = job.schema.axes[self.axis]
             .sizes
@@ -247,116 +196,6 @@ impl<'a> Groups<'a> {
             )));
         }
         Ok(Some(largest as usize))
-    }
-
-    /// Refuses cells that are more likely slips than labels.
-    fn check_words(&self, listed: &HashSet<&str>) -> Result<()> {
-        for found in self.found() {
-            let cells = || found.cells.iter().map(|(cell, _)| cell);
-            if let Some(at) =
-                cells().position(|cell| totals::says_total(cell) && !listed.contains(&**cell))
-            {
-                let fix =
-                    format!("delete such rows, or list the label in --levels {}=", self.name());
-                return Err(found.fault(at, "marks a row that sums up others").fix(fix));
-            }
-            let rounded = |cell: &str| {
-                cell.contains(['e', 'E'])
-                    && cell.replace(',', ".").parse::<f64>().is_ok_and(|x| x >= 1e11)
-            };
-            if let Some(at) = cells().position(|cell| found.numbers.is_some() && rounded(cell)) {
-                return Err(found
-                    .fault(at, "is an identifier that a spreadsheet has rounded")
-                    .fix("format the column as text"));
-            }
-            if let Some(at) = found.stray_word().filter(|_| self.chosen.is_none()) {
-                let fix = format!(
-                    "correct it, or take all the cells as labels with --levels {}={OTHERS}",
-                    self.name()
-                );
-                return Err(found.fault(at, "is a word in a column of numbers").fix(fix));
-            }
-        }
-        let words = self.found().find(|found| found.numbers.is_none());
-        let numbers = self.found().find(|found| found.numbers.is_some() && !found.cells.is_empty());
-        if let (Some(words), Some(numbers), None) = (words, numbers, &self.chosen) {
-            let (column, example) =
-                (quoted(&words.table.columns[words.column].name), quoted(&words.cells[0].0));
-            let problem = format!(
-                "is a number, but {column} in {} names the same groups with labels such as {example}",
-                words.table.name
-            );
-            return Err(numbers
-                .fault(0, &problem)
-                .fix("use the same labels in both, or give their order with --levels"));
-        }
-        Ok(())
-    }
-
-    /// Refuses to sort labels if another order would give another answer.
-    fn check_order(&self, labels: &[String]) -> Result<()> {
-        let (job, name) = (self.plan.job, self.name());
-        let used = self.members.iter().find_map(|one| Some((one, one.quantity?)));
-        let reason = match (used, job.schema.axes[self.axis].ordered, self.by_position(labels)) {
-            (Some((one, span)), ..) if one.category => {
-                format!("`{}` is an ordinal outcome ({})", one.name, job.place(span))
-            }
-            (Some((one, span)), ..) => {
-                format!("{} uses `{}` as a number", job.place(span), one.name)
-            }
-            (_, Some(span), _) => format!("{} depends on it", job.place(span)),
-            (_, _, Some(other)) => format!("`{other}` goes by their numbers"),
-            _ => return Ok(()),
-        };
-        let fault = self.columns[0].1.fault(
-            0,
-            &format!("is a label of `{name}`, and the order of the labels matters, since {reason}"),
-        );
-        Err(needs_levels(fault, &name, labels))
-    }
-
-    /// A variable that refers to the groups by their numbers, with no labels to match.
-    fn by_position(&self, labels: &[String]) -> Option<&str> {
-        let job = self.plan.job;
-        let sizes = &job.schema.axes[self.axis].sizes;
-        let is_ours = |one: &DataVariable| {
-            let names_one = one.sizes.is_empty()
-                && one.lower == Some(Extent::Constant(1.0))
-                && matches!(&one.upper, Some(Extent::Variable(size)) if sizes.contains(size));
-            one.axes.contains(&self.axis)
-                || names_one
-                || self.members.iter().any(|member| member.name == one.name)
-        };
-        let given =
-            job.schema.data.iter().find(|one| job.values.contains(&one.name) && is_ours(one));
-        let across = self.plan.bindings.iter().find(|one| {
-            self.plan.variable(one).axes.get(1) == Some(&self.axis)
-                && self.plan.by_heading(one, labels).is_none()
-        });
-        given.or(across.map(|one| self.plan.variable(one))).map(|one| one.name.as_str())
-    }
-
-    /// Refuses labels that do not fit between literal bounds, or do not fill them `exactly`.
-    fn check_range(&self, labels: &[String], exactly: bool) -> Result<()> {
-        let first = f64::from(self.set(Vec::new()).first);
-        for member in &self.members {
-            let Some(Extent::Constant(upper)) = member.upper else { continue };
-            let (room, count) = (upper - first + 1.0, labels.len() as f64);
-            if count > room || (exactly && count < room) {
-                let listed = series(labels.iter().map(|label| quoted(label)), 12);
-                let problem = format!(
-                    "`{}` runs from {first} to {upper}, but has {count} labels: {listed}",
-                    member.name
-                );
-                let fault = TableError::new(&self.plan.job.place(member.span), problem);
-                return Err(if count < room {
-                    fault.fix("list them all with --levels")
-                } else {
-                    fault
-                });
-            }
-        }
-        Ok(())
     }
 
     fn codes(&self, role: Role, found: &Found, set: Option<&LabelSet>) -> Result<Vec<f64>> {
@@ -400,10 +239,6 @@ impl<'a> Groups<'a> {
     }
 }
 
-pub(super) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> TableError {
-    fault.fix(format!("list the labels from first to last, as in {}", levels::option(name, labels)))
-}
-
 fn unknown(found: &Found, at: usize, set: &LabelSet, is_new: bool) -> TableError {
     let whose = if is_new { "that the fit has" } else { "given" };
     let fault = found.fault(at, &format!("is not among the labels {whose} for `{}`", set.name));
@@ -415,9 +250,7 @@ fn unknown(found: &Found, at: usize, set: &LabelSet, is_new: bool) -> TableError
         None => fault
             .fix(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
     };
-    if is_new {
-        fault.fix("to predict for a group without data, fit again with it in --levels or in the table of groups")
-    } else {
-        fault
-    }
+    let fix =
+        "to predict for a group without data, fit with it in --levels or in a table of groups";
+    if is_new { fault.fix(fix) } else { fault }
 }

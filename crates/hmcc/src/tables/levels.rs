@@ -80,10 +80,9 @@ pub(super) fn id(cell: &str, number: f64) -> String {
 
 /// Sorts without regard to case or accents, and with runs of digits as numbers: `site 2`, `Site 10`.
 pub(super) fn sort(labels: &mut [String]) {
-    let numbers: Option<HashMap<String, f64>> =
-        labels.iter().map(|one| Some((one.clone(), one.parse().ok()?))).collect();
-    if let Some(numbers) = numbers {
-        return labels.sort_by(|a, b| numbers[a].total_cmp(&numbers[b]).then(a.cmp(b)));
+    if labels.iter().all(|label| label.parse::<f64>().is_ok()) {
+        let number = |label: &String| label.parse().unwrap_or(f64::NAN);
+        return labels.sort_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
     }
     labels.sort_by_cached_key(|label| {
         let letters: Vec<char> = label
@@ -138,8 +137,12 @@ pub(super) fn check_alike(columns: &[&Found], listed: &HashSet<&str>) -> Result<
     Ok(())
 }
 
+pub(super) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> TableError {
+    fault.fix(format!("list the labels from first to last, as in {}", option(name, labels)))
+}
+
 /// An option that lists these labels, fit for a shell.
-pub(super) fn option(name: &str, labels: &[String]) -> String {
+fn option(name: &str, labels: &[String]) -> String {
     const MOST: usize = 12;
     let field = |label: &String| match plain(label) {
         label if label.contains([',', '"']) => format!("\"{}\"", label.replace('"', "\"\"")),

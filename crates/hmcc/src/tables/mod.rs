@@ -1,9 +1,10 @@
 //! From tables, JSON and single values to a program's data. `docs/data.md` has the rules.
 //!
-//! The steps are: `delimited` reads text into a [`Table`]; `plan` gives each variable its columns
-//! and `keys` each table of groups its key; `rows` settles which rows count; `labels` numbers the
-//! groups; and `bind` puts the values and sizes together. Each refuses what it would have to guess.
+//! The steps are: `delimited` reads text into a [`Table`]; `plan` gives each variable its columns,
+//! and `keys` each table of groups its key; `rows` settles which rows count; `labels` and `order`
+//! number the groups; `sizes` and `values` read the variables. Each refuses what it would have to guess.
 
+mod beside;
 mod bind;
 mod coding;
 mod delimited;
@@ -14,6 +15,7 @@ mod levels;
 mod names;
 mod notes;
 mod numbers;
+mod order;
 mod plan;
 mod rebind;
 mod rows;
@@ -21,6 +23,7 @@ mod sizes;
 mod sources;
 mod table;
 mod totals;
+mod values;
 
 use hmcc_compiler::{Data, DataVariable, Extent, Program, Schema, Span};
 

@@ -159,7 +159,7 @@ impl Numeric<'_> {
         }
         let file = self.table.file.as_ref().filter(|_| self.table.columns.len() > 1);
         let delimiter = file.map(|file| file.delimiter);
-        let elsewhere = marks(self.table);
+        let elsewhere = self.table.marks.get_or_init(|| marks(self.table));
         match (mark, delimiter) {
             _ if elsewhere[this] && elsewhere[other] => None,
             _ if elsewhere[this] => Some(true),
@@ -182,12 +182,11 @@ impl Numeric<'_> {
 }
 
 /// Whether some column of numbers surely has decimal points, and whether some has decimal commas.
-/// The first rows are enough, and keep the time linear in a wide table.
 fn marks(table: &Table) -> [bool; 2] {
-    const MOST_CELLS: usize = 20_000;
-    let rows = table.rows().min(MOST_CELLS / table.columns.len());
+    const ROWS_SAMPLED: usize = 1000;
+    let rows = table.rows().min(ROWS_SAMPLED);
     let mut found = [false; 2];
-    for column in table.columns.iter().filter(|one| matches!(one.cells, Cells::Text { .. })) {
+    for column in table.columns.iter().filter(|one| one.is_text()) {
         let cells = (0..rows).filter(|&row| !column.is_missing(row));
         let readings: Option<Vec<_>> = cells.map(|row| reading(&column.cell(row))).collect();
         for reading in readings.into_iter().flatten() {

@@ -5,11 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use hmcc_compiler::Extent;
 
 use super::error::{quoted, series};
-use super::keys::is_distinct;
-use super::names::folded;
-use super::numbers::is_number;
 use super::plan::{Binding, Plan};
-use super::{Result, Table, TableError, totals};
+use super::{Result, Table, TableError, beside, names_groups, totals};
 use crate::{counted, grouped};
 
 /// The rows that are kept, for each binding and each key.
@@ -46,14 +43,23 @@ impl Rows {
         let levels: Vec<&String> =
             (0..plan.job.schema.axes.len()).flat_map(|axis| plan.vouched(axis)).collect();
         let tables: BTreeSet<usize> = used.values().flatten().map(|one| one.table).collect();
-        tables.into_iter().try_for_each(|table| totals::check(plan.job.tables[table], &levels))?;
+        for table in tables {
+            let ours = used.values().flatten().filter(|one| one.table == table);
+            totals::check(plan.job.tables[table], &ours.map(|one| one.column).collect(), &levels)?;
+        }
 
         let kept = vec![Vec::new(); used.keys().last().map_or(0, |last| last + 1)];
         let mut rows = Self { kept, of_bindings, of_keys, notes: Vec::new() };
         for (&set, used) in &used {
             let ours = plan.bindings.iter().zip(&rows.of_bindings).filter(|(_, of)| **of == set);
             let ours: Vec<&Binding> = ours.map(|(binding, _)| binding).collect();
-            check_side_by_side(plan, &ours)?;
+            beside::check(plan, &ours)?;
+            let tables: BTreeSet<&String> =
+                used.iter().map(|one| &plan.job.tables[one.table].name).collect();
+            if tables.len() > 1 {
+                let names = series(tables.into_iter().cloned(), 4);
+                rows.notes.push(format!("{names} are read side by side, row for row."));
+            }
             rows.kept[set] = rows.complete(plan, used, &ours)?;
         }
         Ok(rows)
@@ -84,7 +90,14 @@ impl Rows {
                 .filter(|&row| column.is_missing(row) && !vouched.contains(&*column.cell(row)));
             let missing: Vec<usize> = missing.collect();
             let Some(&first) = missing.first() else { continue };
-            if !job.choices.drop_incomplete {
+            // A frame has its own mark for a missing value, so its `NA` may be Namibia.
+            let is_word = |&&row: &&usize| column.is_text() && !column.cell(row).is_empty();
+            if let Some(&row) = missing.iter().find(is_word).filter(|_| table.file.is_none()) {
+                let problem =
+                    format!("{} may be a label or a missing value", quoted(&column.cell(row)));
+                let fix = "make it a true missing value, or list it in the levels or categories";
+                return Err(table.cell_fault(row, at, problem).fix(fix));
+            } else if !job.choices.drop_incomplete {
                 return Err(missing_cell(table, first, at, missing.len()));
             }
             causes.push(format!("{} in {}", grouped(missing.len()), quoted(&column.name)));
@@ -103,7 +116,7 @@ impl Rows {
             let axis = plan.variable(binding).axes[0];
             let mut tied = job.schema.data.iter().filter(|one| {
                 (one.axes.contains(&axis) && job.values.contains(&one.name))
-                    || one.values == Some(axis)
+                    || (one.values == Some(axis) && names_groups(one))
             });
             if let Some(tied) = tied.next() {
                 let problem =
@@ -170,76 +183,4 @@ fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> Table
     table
         .cell_fault(row, column, what + &all)
         .fix("fill it in, or drop such rows with --drop-incomplete")
-}
-
-/// Tables without a key that give the same rows stand side by side, so nothing may show that their
-/// rows differ.
-fn check_side_by_side(plan: &Plan, ours: &[&Binding]) -> Result<()> {
-    let Some(first) = ours.first() else { return Ok(()) };
-    let (a, name) = (plan.job.tables[first.table], &plan.variable(first).name);
-    let mut seen = BTreeSet::from([first.table]);
-    for other in ours.iter().filter(|other| seen.insert(other.table)) {
-        let b = plan.job.tables[other.table];
-        let Some(difference) = difference(a, b) else { continue };
-        let twice =
-            ours.iter().find(|one| one.variable == other.variable && one.table != other.table);
-        let theirs = &plan.variable(other).name;
-        return Err(match twice {
-            Some(_) => {
-                b.fault(format!(
-                    "`{theirs}` is given twice, here and in {}, and {difference}",
-                    a.name
-                ))
-                .fix(format!("leave one table out, or choose with --columns {theirs}=TABLE:COLUMN"))
-            }
-            None => {
-                let size = plan.job.schema.axes[plan.variable(other).axes[0]].sizes.first();
-                let problem = format!(
-                    "`{theirs}` must have the rows of `{name}` in {}, but {difference}",
-                    a.name
-                );
-                b.fault(problem).fix(format!(
-                    "to match the rows by a column, use --key {}=COLUMN",
-                    size.map_or("SIZE", String::as_str)
-                ))
-            }
-        });
-    }
-    Ok(())
-}
-
-fn difference(a: &Table, b: &Table) -> Option<String> {
-    if a.rows() != b.rows() {
-        return Some(format!(
-            "the tables have {} and {}",
-            grouped(b.rows()),
-            counted(a.rows(), "row")
-        ));
-    }
-    let names_rows = |column: &super::Column| {
-        column.len() > 0 && !is_number(&column.cell(0)) && is_distinct(column)
-    };
-    let [ours, theirs] = [a, b].map(|table| {
-        let names = |column| names_rows(column).then(|| column.cells().collect::<HashSet<_>>());
-        table
-            .columns
-            .iter()
-            .map(|column| (column, folded(&column.name), names(column)))
-            .collect::<Vec<_>>()
-    });
-    for (left, heading, names) in &ours {
-        let same = theirs
-            .iter()
-            .filter(|other| other.1 == *heading || (names.is_some() && other.2 == *names));
-        for (right, ..) in same {
-            let equal =
-                |x: &str, y: &str| x == y || x.parse::<f64>().is_ok_and(|x| y.parse() == Ok(x));
-            if let Some(row) = left.cells().zip(right.cells()).position(|(x, y)| !equal(&x, &y)) {
-                let [here, there] = [right, left].map(|column| quoted(&column.cell(row)));
-                let (column, place) = (quoted(&right.name), b.row_name(row));
-                return Some(format!("{column} is {here} on {place} here and {there} there"));
-            }
-        }
-    }
-    None
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use hmcc_compiler::{DataVariable, Extent};
 
+use super::bind::Settled;
 use super::error::quoted;
 use super::numbers::{Numeric, truth};
 use super::plan::Plan;
 use super::{Job, Result, TableError};
+use crate::counted;
 
 /// Each scalar's value, with the reason for it.
 pub(super) struct Scalars<'a> {
@@ -16,12 +18,42 @@ pub(super) struct Scalars<'a> {
 }
 
 impl<'a> Scalars<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, found: BTreeMap::new() }
+    pub fn of(settled: &Settled<'a>) -> Result<Self> {
+        let (plan, job) = (settled.plan, settled.plan.job);
+        let mut scalars = Self { job, found: BTreeMap::new() };
+        for (at, binding) in plan.bindings.iter().enumerate() {
+            let (variable, table) = (plan.variable(binding), job.tables[binding.table]);
+            let (size, noun) = match (binding.key, settled.rows.of_binding(at).len()) {
+                (Some(key), _) => (settled.groups(key), "group"),
+                (None, rows) => (rows, if rows < table.rows() { "complete row" } else { "row" }),
+            };
+            let reason = format!("{} has {}", table.name, counted(size, noun));
+            scalars.size(variable, &variable.sizes[0], size, reason)?;
+            if let Some(extent) = variable.sizes.get(1) {
+                let columns = counted(binding.columns.len(), "column");
+                let reason = format!("{} gives `{}` {columns}", table.name, variable.name);
+                scalars.size(variable, extent, binding.columns.len(), reason)?;
+            }
+        }
+        scalars.read_columns(plan)?;
+        for (&axis, coded) in &settled.coded {
+            let Some(count) = coded.count else { continue };
+            for size in &job.schema.axes[axis].sizes {
+                let is_known = scalars.found.contains_key(&**size) || job.values.contains(size);
+                let reason = match &coded.set {
+                    Some(set) => format!("`{}` has {}", set.name, counted(count, "label")),
+                    // The largest code is only the least that the size can be.
+                    None if is_known => continue,
+                    None => String::new(),
+                };
+                scalars.set(size, count as f64, reason)?;
+            }
+        }
+        Ok(scalars)
     }
 
     /// Takes `size` for a size of `variable`. One that is computed is checked when the program is bound.
-    pub fn size(
+    fn size(
         &mut self,
         variable: &DataVariable,
         extent: &Extent,
@@ -39,7 +71,7 @@ impl<'a> Scalars<'a> {
         }
     }
 
-    pub fn set(&mut self, name: &str, value: f64, reason: String) -> Result<()> {
+    fn set(&mut self, name: &str, value: f64, reason: String) -> Result<()> {
         let job = self.job;
         let declared =
             job.schema.data.iter().find(|one| one.name == name).expect("a size is declared");
@@ -60,7 +92,7 @@ impl<'a> Scalars<'a> {
     }
 
     /// Reads the scalars that have a column, with their value in its first row or in all.
-    pub fn read_columns(&mut self, plan: &Plan) -> Result<()> {
+    fn read_columns(&mut self, plan: &Plan) -> Result<()> {
         let job = self.job;
         for variable in job.schema.data.iter().filter(|one| one.sizes.is_empty() && !one.tuple) {
             let name = &variable.name;

@@ -131,6 +131,13 @@ impl DataSources {
         self.origins.is_empty()
     }
 
+    /// The data, if there is nothing but values to take as they are.
+    pub(super) fn plain_values(&self, program: &Program) -> Result<Option<Data>, Error> {
+        self.check_names(program)?;
+        let is_plain = self.tables.is_empty() && self.choices == Choices::default();
+        Ok(is_plain.then(|| self.values.clone()))
+    }
+
     /// Reads the tables for a program, and does `work` with them.
     pub(super) fn with_job<T>(
         &self,

@@ -1,6 +1,7 @@
 //! A table in memory, from a file or from a data frame.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use super::error::quoted;
 use super::{Result, TableError};
@@ -12,6 +13,8 @@ pub struct Table {
     pub(super) columns: Vec<Column>,
     /// Where a file had its rows.
     pub(super) file: Option<Origin>,
+    /// Whether some column has decimal points, and whether some has decimal commas.
+    pub(super) marks: OnceLock<[bool; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +82,10 @@ impl Column {
         }
     }
 
+    pub(super) fn is_text(&self) -> bool {
+        matches!(self.cells, Cells::Text { .. })
+    }
+
     pub(super) fn len(&self) -> usize {
         match &self.cells {
             Cells::Numbers(numbers) => numbers.len(),
@@ -123,7 +130,7 @@ pub(super) fn tidy(cell: &str) -> &str {
 impl Table {
     /// `name` stands for the table in messages.
     pub fn new(name: &str, columns: Vec<Column>) -> std::result::Result<Self, crate::Error> {
-        let table = Self { name: name.to_owned(), columns, file: None };
+        let table = Self { name: name.to_owned(), columns, file: None, marks: OnceLock::new() };
         Ok(table.check_lengths().map(|()| table)?)
     }
 
