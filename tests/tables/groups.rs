@@ -83,7 +83,8 @@ fn a_table_of_groups_is_matched_however_its_size_is_declared() {
 #[test]
 fn keys_must_be_there_once_each() {
     let rows = "a,0\nb,0\n";
-    sites(rows, "site,u\na,1\nc,3\n").refuses("", &["sites.csv", "no row whose `site` is `b`"]);
+    sites(rows, "site,u\na,1\nc,3\n")
+        .refuses("", &["sites.csv", "no row whose `site` is `b`", "it has `c`"]);
     sites("1,0\n2,0\n", "site,u\n1,1\n3,3\n").refuses("", &["no row whose `site` is `2`"]);
     sites(rows, "site,u\na,1\nb,2\na,1\n").refuses("", &["sites.csv:4", "already, on line 2"]);
     sites(rows, "site,u\na,1\nB,2\n").refuses("", &["sites.csv:3", "only in case", "of rows.csv"]);

@@ -80,6 +80,7 @@ fn a_mark_before_three_digits_is_read_only_on_evidence() {
         ("x;y\n0,5;1,234\n2;987\n", json!([1.234, 987])),
         ("x;y\n1;1.234\n2;2.345,5\n", json!([1234, 2345.5])),
         ("x,y\n0.5,\"1,234\"\n2,987\n", json!([1234, 987])),
+        ("x;y\n1;1,234\n2;3,500\n", json!([1.234, 3.5])),
         ("y\n1,234\n0,5\n", json!([1.234, 0.5])),
     ];
     settled.into_iter().for_each(|(text, y)| _ = read(text).gives("", json!({ "y": y })));

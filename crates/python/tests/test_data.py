@@ -82,7 +82,9 @@ def test_bad_values_are_refused(source, y, message):
 @FRAMES
 def test_a_frame_fills_sizes_and_codes_labels(frame):
     columns = {"site": ["b", "NA", "b"], "y": [True, False, True], "unused": [[1], None, [2]]}
-    model = hmcc.Model(GROUPS, frame(columns))
+    with pytest.raises(hmcc.Error, match="may be a label or a missing value"):
+        hmcc.Model(GROUPS, frame(columns), drop_incomplete=True)
+    model = hmcc.Model(GROUPS, frame(columns), levels={"site": ["NA", "..."]})
     assert model.data["y"] == [1, 0, 1]
     assert (model.data["N"], model.data["J"]) == (3, 2)
     fit = model.sample(seed=1)

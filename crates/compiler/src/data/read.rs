@@ -295,7 +295,9 @@ impl Reader {
         let hint = match part {
             Part::Json(Json::Word("null")) => Some(MISSING),
             Part::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
-            Part::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA") => Some(MISSING),
+            Part::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA" | "N/A" | "n/a") => {
+                Some(MISSING)
+            }
             Part::Json(Json::Text(text)) if text.trim().parse::<f64>().is_ok() => {
                 Some("write numbers without quotes")
             }

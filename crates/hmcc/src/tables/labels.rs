@@ -28,6 +28,15 @@ pub(super) struct Coded {
     pub codes: HashMap<Role, Vec<f64>>,
 }
 
+impl Coded {
+    /// The bits of the codes that some int has.
+    pub fn used(&self) -> HashSet<u64> {
+        let ints = self.codes.iter().filter(|(role, _)| matches!(role, Role::Int(..)));
+        ints.flat_map(|(_, codes)| codes).map(|code| code.to_bits()).collect()
+    }
+}
+
+/// The columns and the declarations that have a say in one axis.
 pub(super) struct Groups<'a> {
     pub plan: &'a Plan<'a>,
     pub axis: usize,

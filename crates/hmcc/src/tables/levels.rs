@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use super::error::{plain, quoted};
 use super::numbers::{Numeric, is_number};
@@ -84,24 +85,26 @@ pub(super) fn sort(labels: &mut [String]) {
         let number = |label: &String| label.parse().unwrap_or(f64::NAN);
         return labels.sort_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
     }
+    labels.sort();
     labels.sort_by_cached_key(|label| {
-        let letters: Vec<char> = label
-            .to_lowercase()
-            .nfd()
-            .filter(|&c| !unicode_normalization::char::is_combining_mark(c))
-            .collect();
-        let runs = letters.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-        let key = runs.map(|run| match run.iter().collect::<String>().parse::<u64>() {
-            Ok(number) => ('0', number),
-            Err(_) => (run[0], 0),
-        });
-        (key.collect::<Vec<_>>(), label.clone())
+        let letters: String = skeleton(label).nfd().filter(|&c| !is_combining_mark(c)).collect();
+        let mut key = Vec::with_capacity(label.len() + 8);
+        for run in letters.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+            let zeros = run.iter().take_while(|&&digit| digit == b'0').count();
+            if run[0].is_ascii_digit() {
+                // A longer number is a larger one.
+                key.extend([b'0', u8::try_from(run.len() - zeros).unwrap_or(u8::MAX)]);
+            }
+            key.extend(&run[zeros..]);
+        }
+        key
     });
 }
 
 /// What is left of a label without its case, its spacing and its way of writing accents.
 pub(super) fn skeleton(label: &str) -> String {
-    let label: String = label.to_lowercase().nfkc().collect();
+    let label = label.to_lowercase();
+    let label = if label.is_ascii() { label } else { label.nfkc().collect() };
     label.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -138,7 +141,7 @@ pub(super) fn check_alike(columns: &[&Found], listed: &HashSet<&str>) -> Result<
 }
 
 pub(super) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> TableError {
-    fault.fix(format!("list the labels from first to last, as in {}", option(name, labels)))
+    fault.fix(format!("list the labels from lowest to highest, as in {}", option(name, labels)))
 }
 
 /// An option that lists these labels, fit for a shell.

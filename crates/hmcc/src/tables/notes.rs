@@ -1,10 +1,7 @@
 //! Tells the user what was read, and what each code stands for.
 
-use std::collections::HashSet;
-
 use super::bind::Settled;
 use super::error::{plain, quoted, series};
-use super::labels::Role;
 use super::{Coding, LabelSet};
 use crate::{counted, grouped};
 
@@ -63,9 +60,7 @@ impl Settled<'_> {
     /// What may surprise in the number of groups.
     fn axis(&self, axis: usize) -> Option<String> {
         let (job, coded) = (self.plan.job, &self.coded[&axis]);
-        let ints = coded.codes.iter().filter(|(role, _)| matches!(role, Role::Int(..)));
-        let used: HashSet<u64> =
-            ints.flat_map(|(_, codes)| codes).map(|code| code.to_bits()).collect();
+        let used = coded.used();
         let size = job.schema.axes[axis].sizes.iter().find(|size| !job.values.contains(size))?;
         let count = coded.count.filter(|_| !used.is_empty())?;
         match count.saturating_sub(used.len()) {

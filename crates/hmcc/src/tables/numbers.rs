@@ -1,6 +1,8 @@
 //! Numbers as people write them. `1,234` and `1.234` each have two readings, so a column is read
 //! only if it, its table or the user shows which is meant.
 
+use std::borrow::Cow;
+
 use super::error::quoted;
 use super::table::Cells;
 use super::{Decimal, Result, Table, TableError};
@@ -56,10 +58,25 @@ fn parse(cell: &str, mark: Decimal) -> Option<f64> {
 }
 
 fn reading(cell: &str) -> Option<Reading> {
-    let Some(at) = cell.rfind(['.', ',']) else {
+    let Some(at) = cell.bytes().rposition(|byte| byte == b'.' || byte == b',') else {
         return parse(cell, Decimal::Point).map(Reading::Plain);
     };
     let mark = if cell[at..].starts_with('.') { Decimal::Point } else { Decimal::Comma };
+    // Nearly every cell has just digits about its mark, and needs no search for groups.
+    let (whole, fraction) = (cell[..at].strip_prefix('-').unwrap_or(&cell[..at]), &cell[at + 1..]);
+    if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) && cell.len() < 300 {
+        let text =
+            if mark == Decimal::Point { Cow::from(cell) } else { cell.replace(',', ".").into() };
+        let value: f64 = text.parse().ok()?;
+        return Some(match (whole.as_bytes(), fraction.len()) {
+            ([b'1'..=b'9', ..], 3) if whole.len() <= 3 => Reading::Doubtful {
+                mark,
+                as_fraction: value,
+                as_thousands: (1000.0 * value).round(),
+            },
+            _ => Reading::Sure { value, mark, grouped: false },
+        });
+    }
     let as_thousands = (cell.len() == at + 4).then(|| parse(cell, mark.other())).flatten();
     match (parse(cell, mark), as_thousands) {
         (Some(as_fraction), Some(as_thousands)) => {
@@ -166,8 +183,10 @@ impl Numeric<'_> {
             (Decimal::Comma, Some(b',')) => (elsewhere[other] || self.integer).then_some(false),
             _ if elsewhere[other] => None,
             (Decimal::Point, Some(b',')) => Some(true),
-            // Beside 987, 1.234 may well be a little over a thousand.
-            (Decimal::Point, _) if delimiter != Some(b';') && !seen.plain => Some(true),
+            // Beside 987, 1.234 may well be a little over a thousand. Otherwise the delimiter
+            // decides, since semicolons are written where the comma is the decimal mark.
+            _ if seen.plain || self.integer => None,
+            _ if (mark == Decimal::Comma) == (delimiter == Some(b';')) => Some(true),
             _ => None,
         }
     }
@@ -214,6 +233,18 @@ mod tests {
         assert_eq!(both("-Inf"), [Some(f64::NEG_INFINITY); 2]);
         let words =
             ["", "-", "--1", "1.2.3", "01.02.2024", "1,23,456", "12 34", "1_000", "5%", "1e999"];
+        for cell in ["-1.234", "999,001", "0.123", "01.234", "1234.567", "5.", ",5", ".", "-.500"] {
+            let readings = match reading(cell) {
+                Some(Reading::Sure { value, mark, .. }) => {
+                    [(mark, Some(value)), (mark.other(), None)]
+                }
+                Some(Reading::Doubtful { mark, as_fraction, as_thousands }) => {
+                    [(mark, Some(as_fraction)), (mark.other(), Some(as_thousands))]
+                }
+                _ => [(Decimal::Point, None), (Decimal::Comma, None)],
+            };
+            readings.into_iter().for_each(|(mark, x)| assert_eq!(parse(cell, mark), x, "{cell}"));
+        }
         for word in words {
             assert_eq!(both(word), [None; 2], "{word}");
         }

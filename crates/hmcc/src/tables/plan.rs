@@ -88,9 +88,9 @@ impl<'a> Plan<'a> {
             let fault = |problem| TableError::new(&self.job.place(variable.span), problem);
             let found = self.chosen(at, items)?;
             return match found.first().map(|first| first.columns.len()) {
-                _ if !fits => Err(fault(format!(
-                    "`{name}` is not a vector, a matrix or an array of one or two dimensions, so it cannot have --columns"
-                ))),
+                _ if !fits => {
+                    Err(fault(format!("--columns needs one or two dimensions in `{name}`")))
+                }
                 None => Err(self.not_found(variable, items)?),
                 Some(count) if rank == 1 && count != 1 => {
                     Err(fault(format!("`{name}` takes one column, and --columns gives it {count}")))

@@ -31,8 +31,6 @@ pub struct Column {
     pub(super) cells: Cells,
     /// A categorical's levels, and whether their order has a meaning.
     pub(super) levels: Option<(Vec<String>, bool)>,
-    /// Whether it marks its own gaps, as a frame does, so that `NA` is a label like any other.
-    literal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -48,12 +46,13 @@ pub(super) enum Cells {
 impl Column {
     /// A column of numbers, in which NaN is a missing value.
     pub fn numbers(name: &str, numbers: Vec<f64>) -> Self {
-        Self { cells: Cells::Numbers(numbers), ..Self::empty(name) }
+        Self { name: tidy(name).to_owned(), cells: Cells::Numbers(numbers), levels: None }
     }
 
-    /// A column of text, in which `None` and blank cells are missing values.
+    /// A column of text, in which `None` and blank cells are missing values. A cell such as `NA`
+    /// is refused unless it is among the levels.
     pub fn text<S: AsRef<str>>(name: &str, cells: impl IntoIterator<Item = Option<S>>) -> Self {
-        let mut column = Self { literal: true, ..Self::empty(name) };
+        let mut column = Self::empty(name);
         cells.into_iter().for_each(|cell| column.push(cell.as_ref().map_or("", AsRef::as_ref)));
         column
     }
@@ -72,7 +71,7 @@ impl Column {
 
     pub(super) fn empty(name: &str) -> Self {
         let cells = Cells::Text { text: String::new(), ends: Vec::new() };
-        Self { name: tidy(name).to_owned(), cells, levels: None, literal: false }
+        Self { name: tidy(name).to_owned(), cells, levels: None }
     }
 
     pub(super) fn push(&mut self, cell: &str) {
@@ -108,14 +107,14 @@ impl Column {
 
     /// Whether a cell is empty, or holds what R, pandas, SQL, Stata or a spreadsheet writes for that.
     pub(super) fn is_missing(&self, row: usize) -> bool {
-        const MISSING: [&str; 18] = [
-            "", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", ".", "?",
-            "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!",
-        ];
         match &self.cells {
             Cells::Numbers(numbers) => numbers[row].is_nan(),
-            Cells::Text { .. } if self.literal => self.cell(row).is_empty(),
-            Cells::Text { .. } => MISSING.contains(&&*self.cell(row)),
+            Cells::Text { .. } => match &*self.cell(row) {
+                cell if cell.starts_with(|c: char| c.is_ascii_digit()) => false,
+                "" | "." | "?" | "NA" | "na" | "N/A" | "n/a" | "<NA>" | "NaN" | "nan" => true,
+                "NULL" | "null" | "\\N" => true,
+                cell => matches!(cell, "#N/A" | "#DIV/0!" | "#VALUE!" | "#REF!" | "#NUM!"),
+            },
         }
     }
 }

@@ -6,13 +6,13 @@ use super::error::quoted;
 use super::numbers::Numeric;
 use super::{Column, Result, Table};
 
-const WORDS: &str = "total,totals,grand total,subtotal,sum,gesamt,insgesamt,summe,gesamtergebnis,\
-    totale,totaal,total général";
+const WORDS: [&str; 9] =
+    ["total", "totals", "grand total", "subtotal", "sum", "gesamt", "summe", "totale", "totaal"];
 
 /// Whether a cell says that its row is a total.
 pub(super) fn says_total(cell: &str) -> bool {
     let cell = cell.split(['(', ':']).next().unwrap_or(cell).trim_end();
-    cell.len() > 2 && WORDS.split(',').any(|word| cell.eq_ignore_ascii_case(word))
+    WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 /// Refuses a row that is called a total, or a last one that evidently is. `used` are the columns that

@@ -9,7 +9,7 @@ use super::error::{quoted, series};
 use super::labels::Role;
 use super::levels::{self, Found, needs_levels};
 use super::numbers::{Numeric, is_number, truth};
-use super::{Result, names_groups, value_of};
+use super::{Result, TableError, names_groups, value_of};
 
 impl Settled<'_> {
     pub fn value(&self, at: usize, data: &Data) -> Result<DataValue> {
@@ -72,8 +72,10 @@ impl Settled<'_> {
         let mut labels = levels::distinct(found.labels());
         levels::sort(&mut labels);
         let word = found.cells.iter().position(|(cell, _)| truth(cell).is_none()).unwrap_or(word);
-        let problem =
-            format!("is a label, and nothing says which number of `{name}` each label stands for");
+        let problem = match variable.quantity {
+            Some(span) => format!("is a label, but {} uses `{name}` as a number", job.place(span)),
+            None => format!("is a label, and nothing says which number of `{name}` it stands for"),
+        };
         Err(needs_levels(found.fault(word, &problem), name, &labels))
     }
 
@@ -171,12 +173,37 @@ impl Settled<'_> {
                 .map(|&(value, _)| value)
                 .or_else(|| stored.as_ref()?.get((code - 1) * width + place).copied())
         };
-        (1..=count).map(value).collect::<Option<_>>().ok_or_else(|| {
-            let label = |code: usize| quoted(coded.set.as_ref().and_then(|set| set.label(code as i64)).unwrap_or(&code.to_string()));
-            let lacking = series((1..=count.min(found.len() + 1000)).filter(|&code| value(code).is_none()).map(label), 5);
-            let row = if rows.len() < table.rows() { "complete row" } else { "row" };
-            let heading = quoted(&table.columns[key.column].name);
-            table.fault(format!("there is no {row} whose {heading} is {lacking}, and `{name}` needs a value for every group"))
+        let values: Option<Vec<f64>> = (1..=count).map(value).collect();
+        values.ok_or_else(|| {
+            let near = 1..=count.min(found.len() + 1000);
+            self.lacking_rows(key_at, name, near.filter(|&code| value(code).is_none()))
         })
+    }
+
+    /// The fault of a table that has no row for these groups.
+    fn lacking_rows(
+        &self,
+        at: usize,
+        name: &str,
+        codes: impl Iterator<Item = usize>,
+    ) -> TableError {
+        let key = &self.plan.keys[at];
+        let (table, coded) = (self.plan.job.tables[key.table], &self.coded[&key.axis]);
+        let label = |code: usize| {
+            let label = coded.set.as_ref().and_then(|set| set.label(code as i64));
+            quoted(label.unwrap_or(&code.to_string()))
+        };
+        let (heading, rows) = (&table.columns[key.column], self.rows.of_key(at));
+        let row = if rows.len() < table.rows() { "complete row" } else { "row" };
+        let lacking =
+            format!("no {row} whose {} is {}", quoted(&heading.name), series(codes.map(label), 5));
+        let fault = table.fault(format!("there is {lacking}, and `{name}` needs every group"));
+        let used = coded.used();
+        let keys = coded.codes[&Role::Key(at)].iter().zip(rows);
+        let idle = keys.filter(|(code, _)| !used.is_empty() && !used.contains(&code.to_bits()));
+        match series(idle.map(|(_, &row)| quoted(&heading.cell(row))), 5) {
+            idle if idle.is_empty() => fault,
+            idle => fault.fix(format!("it has {idle}, which no row refers to")),
+        }
     }
 }
