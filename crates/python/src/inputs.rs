@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hmcc::Destination;
 use hmcc::compiler::Options;
+use hmcc::{Destination, Error};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -88,6 +88,9 @@ impl Inputs {
             let progress = |chain, progress| watch.note(chain - first, chains, progress);
             let fit = hmcc::Run::new(&inputs, options)?.sample(&progress, &watch.cancel)?;
             watch.go_on()?;
+            if fit.draws() == 0 {
+                return Err(Error::Setting("the time limit came before the first draw".to_owned()));
+            }
             Ok(Summary::of(&fit.summary()?))
         })
     }

@@ -8,6 +8,7 @@ mod density;
 mod error;
 mod estimates;
 mod inputs;
+mod predictive;
 mod results;
 mod run;
 mod settings;
@@ -61,6 +62,7 @@ mod _native {
         estimates::{Integral, evidence, evidence_of_run, optimize},
         inputs::Inputs,
         main,
+        predictive::{compare, log_likelihood, loo, observed, predict},
         run::{Run, report},
         settings::check_settings,
         source::{Declared, Source},

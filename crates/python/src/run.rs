@@ -81,7 +81,7 @@ impl Run {
 
     #[getter]
     fn prior_only(&self) -> bool {
-        false //PRIOR
+        self.0.manifest.prior_only
     }
 
     /// Each output variable's name, sizes and number of columns, and whether the CSV files have it.

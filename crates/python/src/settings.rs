@@ -65,7 +65,7 @@ pub fn run_options(options: &Encoded, destination: Destination) -> PyResult<RunO
             SettingError::new_err(format!("this processor has no {name} kernels"))
         })?;
     }
-    (run.settings, run.keep) = (settings, further.keep); //PRIOR
+    (run.settings, run.keep, run.prior_only) = (settings, further.keep, further.prior_only);
     Ok(run)
 }
 

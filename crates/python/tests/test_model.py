@@ -83,6 +83,11 @@ def test_bad_options_are_named(options, message):
         hmcc.Model(MEAN, DATA).sample(**options)
 
 
+def test_a_time_limit_that_leaves_no_run():
+    with pytest.raises(hmcc.Error, match="time limit"):
+        hmcc.Model(MEAN, DATA).sample(time_limit=0)
+
+
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="iter_sampling"):
         hmcc.Model(MEAN, DATA).sample(iter_sampling=10)

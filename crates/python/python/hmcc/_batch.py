@@ -64,7 +64,7 @@ def sample_many(
         raise TypeError("datasets must be a list of data sets, and not one data set")
     source, datasets = check(program), list(datasets)
     seeds = _seeds(seed, len(datasets))
-    sampling = dict[str, Any](options)
+    sampling: dict[str, Any] = {name: x for name, x in options.items() if x is not None}
     reading = {key: sampling.pop(key) for key in TableOptions.__annotations__ if key in sampling}
     threads = whole("threads", sampling.get("threads", 1), 1)
     fits: list[Fit | None] = [None] * len(datasets)

@@ -16,6 +16,9 @@ from ._options import encoded, require_known
 Data: TypeAlias = Any
 """A dict, a pandas or Polars frame, the path of a JSON, CSV or TSV file, or a list of those."""
 
+# Longer ints are identifiers, which rounding could merge.
+_EXACT = 2**53
+
 
 class TableOptions(TypedDict, total=False):
     """How tables fill a model's data, as the command's options of the same names say."""
@@ -88,7 +91,7 @@ def _add_dict(
     """Labels are coded by the library's tables, so lists of them become columns."""
     tables: dict[int, list[Column]] = {}
     for name, value in list(values.items()):
-        if name not in declared or (not declared[name].tuple and _holds_labels(value)):
+        if name not in declared or _holds_labels(value, declared[name].integer):
             _require_complete(name, value)
             column = _column(name, values.pop(name))
             # Were its row dropped, the dict's other arrays would be out of step with it.
@@ -163,11 +166,11 @@ def _require_complete(name: str, value: Any) -> None:
         raise Error(f"`{name}` has a missing value" + (f" at index {at}" if at else ""))
 
 
-def _holds_labels(value: Any) -> bool:
+def _holds_labels(value: Any, integer: bool) -> bool:
     if _categories(value) is not None:
         return True
     is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
-    if not (is_list or _is_a(value, "Series")):
+    if not (integer and (is_list or _is_a(value, "Series"))):
         return False
     return isinstance(next(iter(value), None), str) and not any(
         _is_number(x) and x == x for x in value
@@ -185,6 +188,13 @@ def _frame(frame: Any) -> list[Column]:
 
 
 def _column(name: str, series: Any) -> Column:
+    categories = _categories(series)
+    if categories is None and hasattr(series, "dtype"):
+        array = np.asarray(series)
+        if array.ndim == 1 and array.dtype.kind in "biuf":
+            reals = array.astype(np.float64)
+            if not (np.abs(reals) >= _EXACT).any():
+                return Column(name, reals.tobytes())
     if _is_a(series, "Series", "polars"):
         cells = series.to_list()
     elif hasattr(series, "isna"):
@@ -193,7 +203,6 @@ def _column(name: str, series: Any) -> Column:
         cells = list(series)
     # Only NaN differs from itself.
     cells = [None if isinstance(x, float) and x != x else x for x in cells]
-    categories = _categories(series)
     if categories is None and all(x is None or _is_exact(x) for x in cells):
         return Column(name, np.array(cells, dtype=np.float64).tobytes())
     texts = [None if x is None else _text(x) for x in cells]
@@ -218,8 +227,7 @@ def _is_number(x: Any) -> bool:
 
 
 def _is_exact(x: Any) -> bool:
-    """Longer ints are identifiers, which rounding could merge."""
-    return isinstance(x, float) or (_is_number(x) and abs(x) <= 2**53)
+    return isinstance(x, float) or (_is_number(x) and abs(x) < _EXACT)
 
 
 def _text(x: Any) -> str:

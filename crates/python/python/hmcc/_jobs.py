@@ -31,7 +31,8 @@ class Job:
     @staticmethod
     def new(inputs: _native.Inputs, seed: int, options: SampleOptions) -> "Job":
         require_known(options, SampleOptions)
-        settings: dict[str, Any] = {**options, "seed": seed}
+        settings: dict[str, Any] = {name: x for name, x in options.items() if x is not None}
+        settings["seed"] = seed
         if isinstance(settings.get("keep"), str):
             settings["keep"] = [settings["keep"]]
         init = settings.pop("init", None)

@@ -77,7 +77,8 @@ class Model:
         return Model._of, (self._inputs,)
 
     def __repr__(self) -> str:
-        return f"<hmcc.Model {self._inputs.source.name}, dimension {self.dimension}>"
+        heading = f"<hmcc.Model {self._inputs.source.name}, dimension {self.dimension}>"
+        return "\n".join([heading, *self.notes])
 
     @cached_property
     def _density(self) -> _native.Density:
