@@ -1,13 +1,13 @@
 //! The tallest programs that the parser allows go through every stage on a test thread's stack.
 
-use hmcc_compiler::{Data, Model, Options, Program};
-use hmcc_parser::{MAX_DEPTH, MAX_NESTING};
+use hmcc_compiler::{Data, Model, Options, Program, SyntaxLimits};
 
 /// The log density and its derivative at `x = 2`.
 fn evaluate(model: &str) -> (f64, f64) {
     let text = format!("parameters {{ real x; }} model {{ {model} }}");
     let program = Program::new("model.hmc", &text).unwrap();
     program.lint();
+    program.schema();
     let model = Model::new(&program, &Data::default(), &Options::default()).unwrap();
     let mut gradient = [0.0];
     (model.workspace().log_density(&[2.0], &mut gradient).unwrap(), gradient[0])
@@ -15,7 +15,7 @@ fn evaluate(model: &str) -> (f64, f64) {
 
 #[test]
 fn the_longest_chains_run() {
-    let n = MAX_DEPTH - 10;
+    let n = SyntaxLimits::default().depth - 10;
     let terms = n as f64 + 1.0;
     assert_eq!(evaluate(&format!("target += x{};", " + x".repeat(n))), (2.0 * terms, terms));
     assert_eq!(evaluate(&format!("target += {}x;", "-".repeat(n))), (2.0, 1.0));
@@ -26,8 +26,9 @@ fn the_longest_chains_run() {
 
 #[test]
 fn the_deepest_brackets_run() {
+    let n = SyntaxLimits::default().nesting - 1;
     for (open, close) in [("(", ")"), ("{", "}"), ("abs(", ")")] {
-        let (open, close) = (open.repeat(MAX_NESTING - 1), close.repeat(MAX_NESTING - 1));
+        let (open, close) = (open.repeat(n), close.repeat(n));
         assert_eq!(evaluate(&format!("target += {open}x{close};")), (2.0, 1.0));
     }
 }

@@ -1,6 +1,6 @@
 //! What the type checker decides about a program's meaning: overloads, promotions and rewrites.
 
-use hmcc_compiler::{Data, Model, Options, Program};
+use hmcc_compiler::{Data, Model, Options, Program, RejectionKind};
 
 /// The output columns of a program with these functions and generated quantities.
 fn outputs(functions: &str, quantities: &str) -> Vec<f64> {
@@ -76,4 +76,33 @@ fn a_variable_may_have_the_name_of_a_function() {
 fn overlapping_places_are_assigned_in_the_documented_order() {
     assert_eq!(outputs("", "array[2] int x = {2, 5}; x[x[1]] = 9;"), [2.0, 9.0]);
     assert_eq!(outputs("", "array[1] int x; { int i = 1, j = 1; (x[i], x[j]) = (3, 4); }"), [4.0]);
+}
+
+fn model(statements: &str) -> (String, Model) {
+    let text = format!("parameters {{ real a; }} model {{ {statements} }}");
+    let program = Program::new("model.hmc", &text).unwrap();
+    (text, Model::new(&program, &Data::default(), &Options::default()).unwrap())
+}
+
+#[test]
+fn the_caret_of_a_density_that_is_not_finite_marks_the_whole_operation() {
+    for (statements, marked) in [
+        ("target += 2 * a + log(a - 1);", "log(a - 1)"),
+        ("target += 1 + (a + 2) / abs(a + 1);", "(a + 2) / abs(a + 1)"),
+        ("target += sqrt(a) * 2;", "sqrt(a)"),
+        ("1 ~ bernoulli(a + 1);", "1 ~ bernoulli(a + 1);"),
+    ] {
+        let (text, model) = model(statements);
+        assert_eq!(&text[model.diagnose(&[-1.0]).unwrap().span.unwrap().range()], marked);
+    }
+}
+
+/// The compiled engine may meet the guards in any order.
+#[test]
+fn a_fatal_error_is_not_assumed_where_the_program_rejects_first() {
+    let (_, model) =
+        model(r#"if (exp(sin(a)) < 1) reject("first"); if (a < 1) fatal_error("second");"#);
+    let mut workspace = model.workspace();
+    let kinds = [0.5, -0.5].map(|a| workspace.log_density(&[a], &mut [0.0]).unwrap_err().kind);
+    assert_eq!(kinds, [RejectionKind::Fatal, RejectionKind::Domain]);
 }

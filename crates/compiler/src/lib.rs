@@ -28,6 +28,7 @@ mod constraint;
 mod data;
 mod diagnostic;
 mod library;
+mod limits;
 mod lint;
 mod model;
 mod normalisation;
@@ -43,8 +44,9 @@ pub use centring::Hierarchy;
 pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
-pub use hmcc_parser::{Resolver, SourceFile, Span};
+pub use hmcc_parser::{Resolver, SourceFile, Span, SyntaxLimits};
 pub use library::function_reference;
+pub use limits::Limits;
 pub use model::DerivativeError;
 pub use model::{
     Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
@@ -53,4 +55,4 @@ pub use model::{
 pub use model::{NewData, Observed, Outcomes, Pointwise, Predictor, Replicates};
 pub use normalisation::{Flaw, Normalisation, Observations, Unnormalised};
 pub use program::Program;
-pub use trace::{Limits, Printer};
+pub use trace::Printer;

@@ -5,18 +5,27 @@ use std::sync::Arc;
 use hmcc_parser::{Resolver, SourceFile, Sources, Span};
 
 use crate::diagnostic::{Diagnostic, Error};
+use crate::limits::Limits;
 use crate::typed::Typed;
 use crate::{check, lint};
-
-/// Enough for the tallest tree that the parser allows, also in an unoptimised build. Only the pages
-/// that are used cost anything.
-pub(crate) const STACK_BYTES: usize = 256 << 20;
 
 /// A checked program with its source text. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct Program {
-    typed: Arc<Typed>,
+    typed: Arc<Tree>,
     sources: Arc<Sources>,
+    limits: Limits,
+}
+
+/// A typed program, and the stack that is enough to walk it.
+#[derive(Debug)]
+struct Tree(Typed, usize);
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        // Dropping recurses too, though with far smaller frames.
+        stacker::maybe_grow(self.1 / 64, self.1, || drop(std::mem::take(&mut self.0)));
+    }
 }
 
 impl Program {
@@ -27,24 +36,53 @@ impl Program {
 
     /// Parses and checks a program, asking `resolver` for each file that it includes.
     pub fn with_includes(name: &str, source: &str, resolver: &mut Resolver) -> Result<Self, Error> {
+        Self::with_limits(name, source, resolver, Limits::default())
+    }
+
+    /// Like [`Program::with_includes`], with other limits. Every model of the program keeps to them.
+    pub fn with_limits(
+        name: &str,
+        source: &str,
+        resolver: &mut Resolver,
+        limits: Limits,
+    ) -> Result<Self, Error> {
         let mut sources = Sources::new(SourceFile::new(name, source));
-        let checked = match hmcc_parser::parse(&mut sources, resolver) {
-            Ok(tree) => stacker::grow(STACK_BYTES, move || check::program(&tree)),
+        let parsed = hmcc_parser::parse(&mut sources, resolver, limits.syntax);
+        // A file may be included many times, so its length says little of the tree's height.
+        let stack = limits.syntax.stack_bytes(if sources.files().len() == 1 {
+            source.len()
+        } else {
+            usize::MAX
+        });
+        let checked = match parsed {
+            Ok(tree) => stacker::grow(stack, move || check::program(&tree)),
             Err(error) => Err(vec![error.into()]),
         };
         match checked {
-            Ok(typed) => Ok(Self { typed: Arc::new(typed), sources: Arc::new(sources) }),
+            Ok(typed) => {
+                Ok(Self { typed: Arc::new(Tree(typed, stack)), sources: Arc::new(sources), limits })
+            }
             Err(diagnostics) => Err(Error::new(diagnostics, &sources)),
         }
     }
 
     pub(crate) fn typed(&self) -> &Typed {
-        &self.typed
+        &self.typed.0
+    }
+
+    /// The limits that the program and its models keep to.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Runs a recursive walk over the typed program, with stack enough for it.
+    pub(crate) fn walk<'a, T>(&'a self, walk: impl FnOnce(&'a Typed) -> T) -> T {
+        stacker::grow(self.typed.1, || walk(self.typed()))
     }
 
     /// A variant of this program, whose spans lie in the same sources.
     pub(crate) fn variant(&self, typed: Typed) -> Self {
-        Self { typed: Arc::new(typed), ..self.clone() }
+        Self { typed: Arc::new(Tree(typed, self.typed.1)), ..self.clone() }
     }
 
     /// The source at `span`, on one line.
@@ -54,7 +92,7 @@ impl Program {
 
     /// Cautions about what is valid but probably a mistake, in the order of the source.
     pub fn lint(&self) -> Vec<Diagnostic> {
-        stacker::grow(STACK_BYTES, || lint::program(&self.typed, &self.sources))
+        self.walk(|typed| lint::program(typed, &self.sources))
     }
 
     /// The model's own file, then each file that it includes.
@@ -64,7 +102,7 @@ impl Program {
 
     /// The names that the `data` block declares, in order.
     pub fn data_names(&self) -> impl Iterator<Item = &str> {
-        self.typed.data.iter().map(|declaration| declaration.name.as_str())
+        self.typed().data.iter().map(|declaration| declaration.name.as_str())
     }
 
     /// The file name and the line number, from one, at which `span` starts. A span that lies outside

@@ -12,6 +12,8 @@ pub struct Stop(pub Box<Stopped>);
 pub struct Stopped {
     pub cause: Cause,
     pub message: String,
+    /// Whether the fault is that the program took too much, so that it is best not run again.
+    pub is_over_limit: bool,
     /// The innermost expression or statement, filled in as the evaluator unwinds.
     pub span: Option<Span>,
     /// The calls of users' functions that led there, innermost first.
@@ -39,6 +41,7 @@ impl Stop {
         Self(Box::new(Stopped {
             cause,
             message: message.into(),
+            is_over_limit: false,
             span: None,
             calls: Vec::new(),
             culprit: None,
@@ -52,6 +55,12 @@ impl Stop {
 
     pub fn fault(message: impl Into<String>) -> Self {
         Self::new(Cause::Fault, message)
+    }
+
+    pub fn over_limit(message: impl Into<String>) -> Self {
+        let mut stop = Self::fault(message);
+        stop.0.is_over_limit = true;
+        stop
     }
 
     /// `reason` completes the sentence "This line is traced again at every point, because ...".

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use hmcc_compiler::{Data, Model, Options, Program, Resolver, SourceFile};
+use hmcc_compiler::{Data, Limits, Model, Options, Program, Resolver, SourceFile};
 use serde::{Deserialize, Serialize};
 
 use crate::tables::decode;
@@ -69,11 +69,22 @@ impl Source {
         text: &str,
         mut find: impl FnMut(&str, &str) -> Result<SourceFile, String>,
     ) -> Result<Self, Error> {
+        Self::with_limits(name, text, &mut find, Limits::default())
+    }
+
+    /// Like [`Source::with_includes`], with other limits. All that is done with it keeps to them.
+    pub fn with_limits(
+        name: &str,
+        text: &str,
+        find: &mut Resolver,
+        limits: Limits,
+    ) -> Result<Self, Error> {
         let mut links = Vec::new();
-        let program = Program::with_includes(name, text, &mut |name, includer| {
+        let mut resolver = |name: &str, includer: &str| {
             find(name, includer)
                 .inspect(|file| links.push([includer, name, &file.name].map(String::from)))
-        })?;
+        };
+        let program = Program::with_limits(name, text, &mut resolver, limits)?;
         let index = |name: &str| program.files().iter().position(|file| file.name == name);
         let entry = |file: &SourceFile| {
             let own = links.iter().filter(|[includer, ..]| *includer == file.name);

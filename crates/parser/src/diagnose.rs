@@ -8,7 +8,7 @@ use crate::ast::{BlockKind, TypeName};
 use crate::build::is_reserved;
 use crate::grammar::Rule;
 use crate::splice::Spliced;
-use crate::{Fault, MAX_NESTING, SyntaxError};
+use crate::{Fault, SyntaxError};
 
 /// Operators of other languages, and what to write for them.
 const FOREIGN_OPERATORS: [(&str, &str); 10] = [
@@ -30,14 +30,15 @@ const FOREIGN_TYPES: [(&str, &str); 5] =
 
 /// Refuses brackets that nest too deeply, before anything recurses on them.
 pub(crate) fn check_nesting(spliced: &Spliced) -> Result<(), SyntaxError> {
-    match open_brackets(spliced.text()).get(MAX_NESTING) {
-        Some(&at) => Err(Fault::NestedTooDeeply.at(spliced.span(at..at + 1))),
+    let limit = spliced.limits.nesting;
+    match open_brackets(spliced.text(), limit).get(limit) {
+        Some(&at) => Err(Fault::NestedTooDeeply(limit).at(spliced.span(at..at + 1))),
         None => Ok(()),
     }
 }
 
 /// Where the brackets are that are open at the end of the text, or at the first that is too deep.
-fn open_brackets(text: &str) -> Vec<usize> {
+fn open_brackets(text: &str, limit: usize) -> Vec<usize> {
     let mut open = Vec::new();
     let mut quoted = false;
     for (at, byte) in text.bytes().enumerate() {
@@ -47,7 +48,7 @@ fn open_brackets(text: &str) -> Vec<usize> {
             b')' | b']' | b'}' if !quoted => drop(open.pop()),
             _ => {}
         }
-        if open.len() > MAX_NESTING {
+        if open.len() > limit {
             break;
         }
     }
@@ -61,7 +62,7 @@ pub(crate) fn explain(error: &Error<Rule>, spliced: &Spliced) -> SyntaxError {
             Stop::new(spliced.text(), at, positives).diagnose()
         }
         // pest's only error of its own is that the stack has run out.
-        ErrorVariant::CustomError { .. } => (Fault::TooDeep, at..at),
+        ErrorVariant::CustomError { .. } => (Fault::TooDeep(spliced.limits.depth), at..at),
     };
     fault.at(spliced.span(range))
 }
@@ -160,7 +161,7 @@ impl<'a> Stop<'a> {
     }
 
     fn unbalanced(&self) -> Option<Diagnosis> {
-        let Some(&open) = open_brackets(self.before).last() else {
+        let Some(&open) = open_brackets(self.before, usize::MAX).last() else {
             let fault = match self.found() {
                 _ if !self.expects(Rule::block_name) && !self.expects(Rule::program) => {
                     return None;

@@ -1,7 +1,7 @@
 //! Every syntax error, and its wording.
 
+use crate::Span;
 use crate::ast::{BlockKind, TypeName};
-use crate::{MAX_DEPTH, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_NESTING, MAX_SOURCE_BYTES, Span};
 
 /// Why a text is not a program, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -87,14 +87,14 @@ pub enum Fault {
     IncludeFailed { name: String, reason: String },
     #[error("`{0}` includes itself, directly or through other files")]
     IncludeCycle(String),
-    #[error("a program can have at most {MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} files deep")]
-    TooManyIncludes,
-    #[error("a program can be at most {} MiB long", MAX_SOURCE_BYTES >> 20)]
-    TooLong,
-    #[error("brackets and types can nest at most {MAX_NESTING} deep")]
-    NestedTooDeeply,
-    #[error("at most {MAX_DEPTH} operators or statements can be chained or nested")]
-    TooDeep,
+    #[error("a program can have at most {0} includes, {1} files deep")]
+    TooManyIncludes(usize, usize),
+    #[error("a program can be at most {0} bytes long, with the files that it includes")]
+    TooLong(usize),
+    #[error("brackets and types can nest at most {0} deep")]
+    NestedTooDeeply(usize),
+    #[error("at most {0} operators or statements can be chained or nested")]
+    TooDeep(usize),
 }
 
 impl Fault {
@@ -146,7 +146,8 @@ impl Fault {
             OnlyAdded(name) => format!("write `{name} += ...;`"),
             BarInDistribution => "the outcome goes left of `~`, as in `y ~ normal(mu, 1);`".into(),
             IntegerTooLarge => "add `.0` to make it a real".into(),
-            TooDeep => "use a loop, or split the expression over several statements".into(),
+            TooLong(_) => "give long lists of numbers as data".into(),
+            TooDeep(_) => "use a loop, or split the expression over several statements".into(),
             _ => return None,
         })
     }

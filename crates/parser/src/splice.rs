@@ -5,8 +5,7 @@ use std::ops::Range;
 use pest::Parser;
 
 use crate::grammar::{Grammar, Rule};
-use crate::{Fault, Resolver, Sources, Span, SyntaxError};
-use crate::{MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_SOURCE_BYTES};
+use crate::{Fault, Resolver, Sources, Span, SyntaxError, SyntaxLimits};
 
 /// The whole program as one text, with the way back to its files.
 #[derive(Default)]
@@ -15,11 +14,19 @@ pub(crate) struct Spliced {
     /// Where each run of text starts, and the bytes of a file that it stands for, in order.
     runs: Vec<(usize, Span)>,
     includes: usize,
+    /// The size of the files so far, each as often as it is included.
+    bytes: usize,
+    pub limits: SyntaxLimits,
 }
 
 impl Spliced {
-    pub fn new(sources: &mut Sources, resolver: &mut Resolver) -> Result<Self, SyntaxError> {
-        let mut spliced = Self::default();
+    pub fn new(
+        sources: &mut Sources,
+        resolver: &mut Resolver,
+        limits: SyntaxLimits,
+    ) -> Result<Self, SyntaxError> {
+        let mut spliced = Self { limits, ..Self::default() };
+        spliced.count(sources, 0).map_err(|fault| fault.at(Span::default()))?;
         spliced.append_file(0, &mut Vec::new(), sources, resolver)?;
         Ok(spliced)
     }
@@ -42,6 +49,13 @@ impl Spliced {
         self.runs[self.runs.partition_point(|&(start, _)| start <= offset) - 1]
     }
 
+    fn count(&mut self, sources: &Sources, file: u32) -> Result<(), Fault> {
+        // A span's offsets have 32 bits.
+        let limit = self.limits.source_bytes.min(1 << 31);
+        self.bytes += sources.files()[file as usize].text.len();
+        if self.bytes > limit { Err(Fault::TooLong(limit)) } else { Ok(()) }
+    }
+
     fn append_file(
         &mut self,
         file: u32,
@@ -52,9 +66,6 @@ impl Spliced {
         let source = sources.files()[file as usize].clone();
         let place =
             |range: Range<usize>| Span { file, start: range.start as u32, end: range.end as u32 };
-        if self.text.len() + source.text.len() > MAX_SOURCE_BYTES {
-            return Err(Fault::TooLong.at(place(0..0)));
-        }
         including.push(file);
         self.runs.push((self.text.len(), place(0..source.text.len())));
         let mut copied = 0;
@@ -76,7 +87,9 @@ impl Spliced {
                     let included = self
                         .resolve(name, including, sources, resolver)
                         .map_err(|fault| fault.at(place(start..end)))?;
-                    self.append_file(included, including, sources, resolver)?;
+                    stacker::maybe_grow(256 << 10, 4 << 20, || {
+                        self.append_file(included, including, sources, resolver)
+                    })?;
                     self.text.push('\n');
                     self.runs.push((self.text.len(), place(end..source.text.len())));
                 }
@@ -95,8 +108,9 @@ impl Spliced {
         resolver: &mut Resolver,
     ) -> Result<u32, Fault> {
         self.includes += 1;
-        if self.includes > MAX_INCLUDES || including.len() > MAX_INCLUDE_DEPTH {
-            return Err(Fault::TooManyIncludes);
+        let SyntaxLimits { includes, include_depth, .. } = self.limits;
+        if self.includes > includes || including.len() > include_depth {
+            return Err(Fault::TooManyIncludes(includes, include_depth));
         }
         if name.is_empty() {
             return Err(Fault::Expected("a file name after `#include`".into(), "none".into()));
@@ -105,7 +119,10 @@ impl Spliced {
         let found = resolver(name, from)
             .map_err(|reason| Fault::IncludeFailed { name: name.into(), reason })?;
         let file = sources.add(found);
-        if including.contains(&file) { Err(Fault::IncludeCycle(name.into())) } else { Ok(file) }
+        if including.contains(&file) {
+            return Err(Fault::IncludeCycle(name.into()));
+        }
+        self.count(sources, file).map(|()| file)
     }
 }
 

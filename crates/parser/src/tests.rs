@@ -5,10 +5,14 @@ use crate::*;
 
 fn parse_files(model: &str, files: &[(&str, &str)]) -> (Sources, Result<Program, SyntaxError>) {
     let mut sources = Sources::new(SourceFile::new("model", model));
-    let parsed = parse(&mut sources, &mut |name, _| {
-        let (_, text) = files.iter().find(|file| file.0 == name).ok_or("no such file")?;
-        Ok(SourceFile::new(name, text))
-    });
+    let parsed = parse(
+        &mut sources,
+        &mut |name, _| {
+            let (_, text) = files.iter().find(|file| file.0 == name).ok_or("no such file")?;
+            Ok(SourceFile::new(name, text))
+        },
+        SyntaxLimits::default(),
+    );
     (sources, parsed)
 }
 
@@ -216,16 +220,20 @@ fn includes_that_never_end_are_refused() {
     assert_eq!(fault(&[("a", "#include b"), ("b", "#include a")]), Fault::IncludeCycle("a".into()));
     assert!(matches!(fault(&[]), Fault::IncludeFailed { .. }));
     let (a, b) = ("#include b\n".repeat(40), "#include c\n".repeat(40));
-    assert_eq!(fault(&[("a", &a), ("b", &b), ("c", "")]), Fault::TooManyIncludes);
+    assert_eq!(fault(&[("a", &a), ("b", &b), ("c", "")]), Fault::TooManyIncludes(1000, 32));
 
     let mut sources = Sources::new(SourceFile::new("a", "#include a"));
-    let renaming =
-        parse(&mut sources, &mut |_, from| Ok(SourceFile::new(format!("./{from}"), "#include a")));
-    assert_eq!(renaming.unwrap_err().fault, Fault::TooManyIncludes);
+    let renaming = parse(
+        &mut sources,
+        &mut |_, from| Ok(SourceFile::new(format!("./{from}"), "#include a")),
+        SyntaxLimits::default(),
+    );
+    assert_eq!(renaming.unwrap_err().fault, Fault::TooManyIncludes(1000, 32));
 }
 
 #[test]
 fn nesting_works_up_to_the_limits_and_is_refused_beyond() {
+    let SyntaxLimits { nesting, depth, .. } = SyntaxLimits::default();
     let nested = |open: &str, core: &str, close: &str, n| {
         format!("{}{core}{}", open.repeat(n), close.repeat(n))
     };
@@ -233,10 +241,10 @@ fn nesting_works_up_to_the_limits_and_is_refused_beyond() {
         |statement: String| parse_text(&format!("model {{ {statement} }}")).err().map(|e| e.fault);
     for (open, close) in [("(", ")"), ("f(", ")"), ("a[", ":]"), ("{", "}"), ("(1, ", ")")] {
         let sum = |core, n| format!("x = {};", nested(open, core, close, n));
-        assert_eq!(outcome(sum("1", MAX_NESTING - 1)), None);
+        assert_eq!(outcome(sum("1", nesting - 1)), None);
         // This would never end if a failure made each level try again.
-        assert!(matches!(outcome(sum("1 +", MAX_NESTING - 1)), Some(Fault::Expected(..))));
-        assert_eq!(outcome(sum("1", 100_000)), Some(Fault::NestedTooDeeply));
+        assert!(matches!(outcome(sum("1 +", nesting - 1)), Some(Fault::Expected(..))));
+        assert_eq!(outcome(sum("1", 100_000)), Some(Fault::NestedTooDeeply(nesting)));
     }
     let chains = [
         ("x = ", "1 + ", "1;"),
@@ -248,16 +256,16 @@ fn nesting_works_up_to_the_limits_and_is_refused_beyond() {
     ];
     for (start, link, end) in chains {
         let chain = |n| format!("{start}{}{end}", link.repeat(n));
-        assert_eq!(outcome(chain(MAX_DEPTH - 3)), None, "{link}");
-        assert_eq!(outcome(chain(100_000)), Some(Fault::TooDeep), "{link}");
+        assert_eq!(outcome(chain(depth - 3)), None, "{link}");
+        assert_eq!(outcome(chain(100_000)), Some(Fault::TooDeep(depth)), "{link}");
     }
     assert_eq!(
         outcome(format!("x = {};", nested("a ? ", "1", " : b", 100_000))),
-        Some(Fault::TooDeep)
+        Some(Fault::TooDeep(depth))
     );
     assert_eq!(
         outcome(format!("array[{}1] real x;", "1,".repeat(1000))),
-        Some(Fault::NestedTooDeeply)
+        Some(Fault::NestedTooDeeply(nesting))
     );
 }
 

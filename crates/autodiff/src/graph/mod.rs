@@ -1,5 +1,6 @@
 //! The expression graph: nodes in topological order, each an operation on [`Real`] operands.
 
+mod allowance;
 mod block;
 mod interval;
 mod op;
@@ -10,14 +11,16 @@ use std::sync::Arc;
 
 use crate::Note;
 
+pub use allowance::Allowance;
 pub(crate) use block::BlockCall;
 pub use block::{Block, Scratch};
 pub use interval::Interval;
 pub use op::Op;
 pub(crate) use op::terms;
 pub use real::Real;
+pub(crate) use recorder::affords;
 pub(crate) use recorder::push_block as apply_block;
-pub use recorder::{record, record_at, set_site};
+pub use recorder::{allow, record, record_at, set_site};
 
 /// The caller's label for where a node came from. Nodes of one site are batched together, and a
 /// [`Failure`] reports it.

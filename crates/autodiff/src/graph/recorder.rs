@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, BlockCall, Graph, Op, Real, Scratch, Site};
+use super::{Allowance, Block, BlockCall, Graph, Op, Real, Scratch, Site};
 
 #[derive(Default)]
 struct Recorder {
@@ -18,6 +18,7 @@ struct Recorder {
     /// Blocks are too large to record again for every observation that repeats one.
     calls: FxHashMap<BlockCall, usize>,
     operand_values: Vec<f64>,
+    allowance: Allowance,
 }
 
 thread_local! {
@@ -46,6 +47,17 @@ fn start<T>(mut graph: Graph, build: impl FnOnce(&[Real]) -> T) -> (Graph, T) {
 #[inline]
 pub fn set_site(site: Site) {
     RECORDER.with_borrow_mut(|recorder| recorder.site = site);
+}
+
+/// Sets what this recording may take from now on, and returns what was left. One that is started
+/// inside it has no cap.
+pub fn allow(allowance: Allowance) -> Allowance {
+    RECORDER.with_borrow_mut(|recorder| std::mem::replace(&mut recorder.allowance, allowance))
+}
+
+/// Pays for so many arithmetic operations, and tells whether they may be done.
+pub(crate) fn affords(operations: usize) -> bool {
+    RECORDER.with_borrow_mut(|recorder| recorder.allowance.take_work(operations))
 }
 
 impl Graph {
@@ -78,11 +90,6 @@ impl Graph {
         Ok(())
     }
 
-    /// The size of the graph that this thread is recording, as its number of operands.
-    pub fn recorded_size() -> usize {
-        RECORDER.with_borrow(|recorder| recorder.graph.operands.len())
-    }
-
     /// Whether this thread is recording a graph without a point, which must then serve for all.
     pub fn is_recording_for_every_point() -> bool {
         RECORDER.with_borrow(|recorder| recorder.active && recorder.graph.values.is_none())
@@ -99,7 +106,10 @@ pub(super) fn value(x: Real) -> Option<f64> {
 }
 
 pub(super) fn push(op: Op, operands: &[Real]) -> Real {
-    RECORDER.with_borrow_mut(|Recorder { graph, site, operand_values, .. }| {
+    RECORDER.with_borrow_mut(|Recorder { graph, site, operand_values, allowance, .. }| {
+        if !allowance.take_nodes(1, operands.len()) {
+            return Real::NAN;
+        }
         if let Some(values) = &mut graph.values {
             operand_values.clear();
             operand_values.extend(
@@ -112,7 +122,10 @@ pub(super) fn push(op: Op, operands: &[Real]) -> Real {
 }
 
 pub(super) fn push_guard(operands: [Real; 3]) {
-    RECORDER.with_borrow_mut(|Recorder { graph, site, .. }| {
+    RECORDER.with_borrow_mut(|Recorder { graph, site, allowance, .. }| {
+        if !allowance.take_nodes(1, operands.len()) {
+            return;
+        }
         if let Some(values) = &mut graph.values {
             values.push(0.0);
         }
@@ -127,12 +140,20 @@ pub(crate) fn push_block(block: Arc<dyn Block>, inputs: &[Real]) -> Result<Vec<R
     {
         return Ok(outputs_of(node));
     }
+    // The inputs are kept twice: as operands, and to recognise the same call.
+    let (nodes, operands) = (1 + block.outputs(), 2 * inputs.len() + block.outputs());
+    let is_known = inputs.iter().all(|x| x.node().is_none());
+    let fits =
+        || RECORDER.with_borrow_mut(|recorder| recorder.allowance.take_nodes(nodes, operands));
+    if !affords(block.cost()) || !(is_known || fits()) {
+        return Ok(vec![Real::NAN; block.outputs()]);
+    }
     let mut outputs = Vec::new();
     if let Some(values) = inputs.iter().map(|x| x.value()).collect::<Option<Vec<f64>>>() {
         outputs.resize(block.outputs(), 0.0);
         block.evaluate(&values, &mut outputs, &mut Scratch::default())?;
     }
-    if inputs.iter().all(|x| x.node().is_none()) {
+    if is_known {
         return Ok(outputs.into_iter().map(Real::new).collect());
     }
     Ok(outputs_of(RECORDER.with_borrow_mut(|Recorder { graph, site, calls, .. }| {

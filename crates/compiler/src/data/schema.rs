@@ -80,7 +80,7 @@ impl Program {
     /// What the program says of its data.
     pub fn schema(&self) -> Schema {
         let typed = self.typed();
-        let mut usage = stacker::grow(crate::program::STACK_BYTES, || Usage::of(typed));
+        let mut usage = self.walk(Usage::of);
         let mut axes = vec![Axis::default(); usage.number_axes()];
         let derived = [&typed.transformed_parameters, &typed.generated_quantities];
         let derived = derived.into_iter().flatten().filter_map(|one| match &one.kind {

@@ -10,9 +10,6 @@ use crate::trace::{Callback, Tracer, draw};
 use crate::types::Type;
 use crate::value::{Value, show};
 
-/// The most numbers that one variable or result may hold.
-pub const MAX_ELEMENTS: usize = 1 << 28;
-
 /// One call of a built-in. The evaluator adds the function's name and place to any error.
 pub struct Call<'a, 'p> {
     /// The arguments as they were written: an int may stand where the signature has a real.
@@ -42,13 +39,7 @@ impl<'a, 'p> Call<'a, 'p> {
 
     /// How many numbers a container of these sizes holds, if that is within the limit.
     pub fn elements(&self, dims: &[usize]) -> Result<usize> {
-        let count = dims.iter().fold(1usize, |count, &size| count.saturating_mul(size.max(1)));
-        if count > MAX_ELEMENTS {
-            return Err(Stop::fault(format!(
-                "{count} numbers in one container are over the limit of {MAX_ELEMENTS}"
-            )));
-        }
-        Ok(dims.iter().product())
+        self.tracer.room_for(dims)
     }
 
     /// The value of `x`, for a decision that no select can express. It asks for retracing unless

@@ -8,7 +8,7 @@ mod matrix;
 mod multivariate;
 mod operators;
 mod reference;
-mod scalar;
+pub mod scalar;
 pub mod signature;
 mod univariate;
 
@@ -43,6 +43,13 @@ pub struct Builtin {
     /// The heading that the manual lists it under.
     pub section: &'static str,
     pub body: Body,
+}
+
+impl Builtin {
+    /// Whether its time grows with the size of its arguments, and not just with that of its result.
+    pub fn reads_all(&self) -> bool {
+        self.section != containers::SLICES
+    }
 }
 
 impl fmt::Debug for Builtin {

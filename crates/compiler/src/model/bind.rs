@@ -20,14 +20,17 @@ use crate::trace::{Context, Tracer};
 use crate::typed::{Declaration, Expr, Typed};
 use crate::value::Value;
 
+/// Roughly what an output column takes with its name, and a coordinate with its vectors in a sampler.
+const COLUMN_BYTES: usize = 128;
+const COORDINATE_BYTES: usize = 384;
+
 impl Bound {
     pub(super) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
-        let Options { engine, settings, seed, limits, ref printer, without_jacobian, prior_only } =
+        let Options { engine, settings, seed, ref printer, without_jacobian, prior_only } =
             *options;
         let context = Context {
             program: program.clone(),
             settings,
-            limits,
             printer: printer.clone(),
             without_jacobian,
         };
@@ -125,7 +128,7 @@ pub(super) fn read_data<'p>(
         }
         let mut read = || {
             let shape = tracer.shape(declaration).map_err(|stop| vec![stop.diagnostic()])?;
-            tracer.variables()[declaration.slot] = data.read(declaration, &shape)?;
+            tracer.define(declaration.slot, data.read(declaration, &shape)?);
             tracer.validate(declaration).map_err(|stop| vec![stop.diagnostic()])
         };
         if let Err(found) = read() {
@@ -154,6 +157,10 @@ fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<
         let free = free.map_err(|stop| stop.within(&declaration.name).at(declaration.span))?;
         let (columns, coordinates) = (width..width + shape.numbers(), dimension..dimension + free);
         (width, dimension) = (columns.end, coordinates.end);
+        let bytes = width
+            .saturating_mul(COLUMN_BYTES)
+            .saturating_add(dimension.saturating_mul(COORDINATE_BYTES));
+        tracer.room(bytes).map_err(|stop| stop.within(&declaration.name).at(declaration.span))?;
         variables.push(Variable {
             name: declaration.name.clone(),
             role,

@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
 
 use super::columns::flatten;
-use super::{Bound, Model};
+use super::{Bound, Model, Plan};
 use crate::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
@@ -69,13 +69,20 @@ impl Bound {
 
     /// The log density's graph at one point, where every branch and loop is decided.
     pub(super) fn trace_at(&self, point: &[f64]) -> (Graph, Result<Real>) {
-        record_at(point, |point| self.log_density(&mut self.tracer(), point))
+        let mut tracer = self.tracer();
+        if let Some(Plan::Retraced(_)) = self.density.get() {
+            tracer.limit_as_retraced();
+        }
+        record_at(point, |point| self.log_density(&mut tracer, point))
     }
 
     /// Appends the outputs, block by block, so that an error leaves those of the earlier blocks.
     /// `inputs` are the point and the key of the random draws.
     pub(super) fn row(&self, inputs: &[Real], row: &mut Vec<Real>) -> Result<()> {
         let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
+        if let Some(Plan::Retraced(_)) = self.outputs.get() {
+            tracer.limit_as_retraced();
+        }
         tracer.set_key(inputs[self.dimension]);
         self.parameters(&mut tracer, &inputs[..self.dimension])?;
         let mut append = |variables: &[Value], declaration: &Declaration| {
@@ -104,7 +111,7 @@ pub(super) fn constrain<'p>(
     mut free: &[Real],
 ) -> Result<()> {
     let shape = tracer.shape(declaration)?;
-    tracer.variables()[declaration.slot] = tracer.library(declaration.span, |call| {
+    let value = tracer.library(declaration.span, |call| {
         let mut field = |field: &Shape| {
             let ours = free
                 .split_off(..constraint::coordinates(field)?)
@@ -120,6 +127,7 @@ pub(super) fn constrain<'p>(
         };
         shape.build(&mut field).map_err(|stop| stop.within(&declaration.name))
     })?;
+    tracer.define(declaration.slot, value);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod higher;
 mod init;
 mod itemised;
 mod observe;
+mod place;
 mod predict;
 mod rejection;
 mod workspace;
@@ -32,7 +33,7 @@ use crate::data::Data;
 use crate::diagnostic::Error;
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
-use crate::trace::{Context, Limits, Printer};
+use crate::trace::{Context, Printer};
 use crate::value::Value;
 
 /// How a gradient is computed.
@@ -55,8 +56,6 @@ pub struct Options {
     pub settings: Settings,
     /// Seeds the draws of `transformed data`, which runs once, and of `generated quantities`.
     pub seed: u64,
-    /// Bounds on one run through the program.
-    pub limits: Limits,
     /// Where `print` writes.
     pub printer: Printer,
     /// Leaves the Jacobians out of the log density, those of `jacobian +=` too, so that its mode is
@@ -178,6 +177,9 @@ impl Model {
 
     /// The error of a model that fails at every point. Tracing at one puts numbers into its message.
     fn certain_failure(&self, stop: &Stop) -> Error {
+        if stop.0.is_over_limit {
+            return self.program().error(vec![stop.diagnostic()]);
+        }
         let at_point = self.0.trace_at(&vec![0.5; self.dimension()]).1.err();
         let stop =
             at_point.filter(|again| again.0.span == stop.0.span).unwrap_or_else(|| stop.clone());

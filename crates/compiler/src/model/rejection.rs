@@ -4,9 +4,9 @@ use hmcc_autodiff::{Graph, Op, Real};
 use hmcc_parser::Span;
 
 use super::Model;
+use super::place::source_of;
 use crate::diagnostic::Diagnostic;
 use crate::stop::{Cause, Stop};
-use crate::trace::labelled;
 use crate::value::show;
 
 /// A point without a log density and gradient. It is cheap to make and serves as the key of a
@@ -112,7 +112,8 @@ impl Model {
         };
         let value = graph.value(target)?;
         if !value.is_finite() {
-            let span = origin(&graph, target).map(|node| labelled(graph.site(node)));
+            let span =
+                origin(&graph, target).map(|node| source_of(self.program().typed(), &graph, node));
             let mut diagnostic =
                 Diagnostic::error(format!("the log density is {}", show(value.into())), span);
             diagnostic.notes.extend(origin(&graph, target).map(|node| computation(&graph, node)));
@@ -124,7 +125,8 @@ impl Model {
             self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;
         let (slope, element) = (show(gradient[at].into()), self.coordinate_name(at));
         let steep = graph.first_infinite_slope(target);
-        let span = steep.map_or(variable.span, |node| labelled(graph.site(node)));
+        let span =
+            steep.map_or(variable.span, |node| source_of(self.program().typed(), &graph, node));
         let mut diagnostic =
             Diagnostic::error(format!("the gradient in `{element}` is {slope}"), Some(span));
         diagnostic

@@ -84,9 +84,10 @@ impl Workspace {
         }
         match self.model.0.trace_at(point).1.map_err(|stop| stop.rejection()) {
             // The tape may meet its guards in another order than the program, so only an error
-            // at this guard's own place tells what the guard means.
+            // at this guard's own place tells what the guard means. For the same reason a fatal
+            // error is never assumed: the program may reject the next point before it gets there.
             Err(found)
-                if found.kind != RejectionKind::Solver
+                if !matches!(found.kind, RejectionKind::Solver | RejectionKind::Fatal)
                     && found.span.zip(plain.span).is_some_and(|(a, b)| {
                         a.file == b.file && a.start < b.end && b.end <= a.end
                     }) =>

@@ -78,7 +78,7 @@ impl<'p> Tracer<'p> {
         (self.path, self.depth) = (outer, self.depth - 1);
         match result {
             Ok(result) => Ok(Some(result)),
-            Err(stop) if stop.0.cause == Cause::Retrace => Err(stop),
+            Err(stop) if stop.0.cause == Cause::Retrace || stop.0.is_over_limit => Err(stop),
             // The guard only stops the compiled run. What went wrong there is found by retracing.
             Err(stop) => {
                 set_site(label(stop.0.span.unwrap_or_default()));

@@ -5,7 +5,6 @@ use hmcc_autodiff::Real;
 use super::Tracer;
 use super::index::replace;
 use crate::constraint;
-use crate::library::Call;
 use crate::shape::{Constraint, Element, Shape};
 use crate::stop::{Result, Stop};
 use crate::typed::{Declaration, Expr};
@@ -13,11 +12,15 @@ use crate::value::{Matrix, Value};
 
 impl<'p> Tracer<'p> {
     pub(super) fn declare(&mut self, declaration: &'p Declaration) -> Result<()> {
-        let mut variable = unset(&self.sizes(declaration)?);
+        let (held, shape) = (self.meter.held, self.sizes(declaration)?);
+        let mut variable = unset(&shape);
+        let bytes = if variable.is_scalar() { 0 } else { shape.bytes() };
+        self.hold(bytes)?;
         if let Some(value) = &declaration.value {
             replace(&mut variable, self.evaluate(value)?)
                 .map_err(|stop| stop.within(&declaration.name))?;
         }
+        self.meter.held = held + bytes;
         self.frame.values[declaration.slot] = variable;
         self.frame.depths[declaration.slot] = self.depth;
         Ok(())
@@ -80,13 +83,14 @@ impl<'p> Tracer<'p> {
         if let Element::Tuple(fields) = &element {
             all.push(fields.iter().map(Shape::numbers).sum());
         }
-        Call::new(self, &[], &crate::types::Type::Real)
-            .elements(&all)
+        let mut sized = Shape { dims, element, constraint: Constraint::None };
+        self.count(&all)
+            .and_then(|_| self.room(sized.bytes()))
             .map_err(|stop| stop.within(name).at(declaration.span))?;
 
         let mut bound =
             |bound: &'p Option<Expr>| bound.as_ref().map(|bound| self.evaluate(bound)).transpose();
-        let constraint = match &shape.constraint {
+        sized.constraint = match &shape.constraint {
             Constraint::Bounds { lower, upper } if bounds => {
                 Constraint::Bounds { lower: bound(lower)?, upper: bound(upper)? }
             }
@@ -96,7 +100,7 @@ impl<'p> Tracer<'p> {
             Constraint::Structure(structure) => Constraint::Structure(*structure),
             _ => Constraint::None,
         };
-        Ok(Shape { dims, element, constraint })
+        Ok(sized)
     }
 }
 

@@ -3,6 +3,8 @@
 use hmcc_autodiff::{Real, set_site};
 use hmcc_parser::Span;
 
+use super::function::or_runaway;
+use super::meter::LEVEL_BYTES;
 use super::{Invocation, Tracer, label, with_stack};
 use crate::library::{Body, Builtin, Call};
 use crate::stop::{Result, Stop};
@@ -17,8 +19,31 @@ impl<'p> Tracer<'p> {
             ExprKind::Int(n) => Ok(Value::Int(n)),
             ExprKind::Real(x) => Ok(x.into()),
             ExprKind::Variable(slot) => Ok(self.frame.values[slot].clone()),
-            _ => with_stack(|| self.compound(expr)).map_err(|stop| stop.at(expr.span)),
+            _ => with_stack(|| self.metered(expr)).map_err(|stop| stop.at(expr.span)),
         }
+    }
+
+    #[inline]
+    fn metered(&mut self, expr: &'p Expr) -> Result<Value> {
+        let held = self.meter.held;
+        self.meter.held = held.saturating_add(LEVEL_BYTES);
+        self.spend(1)?;
+        let value = self.compound(expr)?;
+        self.meter.held = held;
+        if value.is_new_container() {
+            self.hold(value.bytes())?;
+        }
+        Ok(value)
+    }
+
+    /// Counts a built-in's pass over its arguments, and the copy of them that it may make.
+    #[inline]
+    fn meter_arguments(&mut self, builtin: &Builtin, args: &[Value]) -> Result<()> {
+        if args.iter().all(Value::is_scalar) || !builtin.reads_all() {
+            return Ok(());
+        }
+        let bytes = args.iter().map(Value::bytes).fold(0, usize::saturating_add);
+        self.room(bytes).and_then(|()| self.pass_over(bytes))
     }
 
     pub(super) fn int(&mut self, expr: &'p Expr) -> Result<i32> {
@@ -93,9 +118,10 @@ impl<'p> Tracer<'p> {
             let terms = self.terms(Callee::Builtin(builtin), args, span)?;
             return Ok(self.total(&builtin.name, args, terms, span).into());
         };
+        self.meter_arguments(builtin, args)?;
         set_site(label(span));
-        let value =
-            meaning(&mut Call::new(self, args, ty)).map_err(|stop| stop.within(&builtin.name))?;
+        let value = meaning(&mut Call::new(self, args, ty))
+            .map_err(|stop| or_runaway(stop).within(&builtin.name))?;
         Ok(match (&value, ty) {
             (Value::Int(_) | Value::VaryingInt(_), Type::Real) => value.promoted(ty),
             (Value::Real(x), Type::Int) => Value::int_of(*x),
@@ -111,7 +137,8 @@ impl<'p> Tracer<'p> {
         span: Span,
     ) -> Result<Vec<Real>> {
         let value = match callee {
-            Callee::Builtin(Builtin { body: Body::Terms(terms), name, .. }) => {
+            Callee::Builtin(builtin @ Builtin { body: Body::Terms(terms), name, .. }) => {
+                self.meter_arguments(builtin, args)?;
                 set_site(label(span));
                 return terms(&mut Call::new(self, args, &Type::Real))
                     .map_err(|stop| stop.within(name));

@@ -1,5 +1,7 @@
 //! Calls of users' functions.
 
+use std::cell::RefCell;
+
 use hmcc_parser::Span;
 
 use super::statement::Flow;
@@ -9,6 +11,9 @@ use crate::value::Value;
 
 /// How many calls a message lists.
 const CALLS_SHOWN: usize = 4;
+
+/// The stack that a solver takes between its caller and its function.
+const SOLVER_BYTES: usize = 16 << 10;
 
 impl Tracer<'_> {
     /// Runs a user's function. One that returns nothing gives an empty tuple.
@@ -25,18 +30,25 @@ impl Tracer<'_> {
                 function.name
             )));
         }
-        let limit = self.context.limits.call_depth;
-        if self.calls.len() >= limit {
-            return Err(Stop::fault(format!(
+        let limit = self.context.program.limits().call_depth;
+        if self.outer_calls + self.calls.len() >= limit {
+            return Err(Stop::over_limit(format!(
                 "calls of `{}` are nested over {limit} deep",
                 function.name
             )));
         }
+        self.hold(size_of::<Value>() * function.names.len())?;
+        let starts_recursion = !self.meter.has_deadline() && self.calls.contains(&index);
         let caller = std::mem::replace(&mut self.frame, Frame::new(arguments, &function.names));
         self.calls.push(index);
-        let flow = self.statements(&function.body);
+        let body = |tracer: &mut Self| tracer.statements(&function.body);
+        let flow = match starts_recursion {
+            true => self.open_ended(&format!("the recursion of `{}`", function.name), from, body),
+            false => body(self),
+        };
         self.calls.pop();
         self.frame = caller;
+        self.meter.held -= size_of::<Value>() * function.names.len();
         match flow {
             Ok(Flow::Return(Some(value))) => Ok(value),
             Ok(_) => Ok(Value::tuple([])),
@@ -66,17 +78,49 @@ impl Tracer<'_> {
         if self.depth > 0 {
             return Err(Stop::retrace("a solver runs under a branch on a parameter"));
         }
-        Ok(Callback(self.context.clone()))
+        let calls = self.outer_calls + self.calls.len();
+        Ok(Callback {
+            context: self.context.clone(),
+            calls,
+            held: self.meter.total() + SOLVER_BYTES,
+        })
     }
 }
 
 /// Lets a solver call users' functions in a recording of its own, now or while it runs.
 #[derive(Clone, Debug)]
-pub struct Callback(Context);
+pub struct Callback {
+    context: Context,
+    /// The calls and the memory around the solver, which count towards the limits.
+    calls: usize,
+    held: usize,
+}
+
+thread_local! {
+    /// The limit that a solver's function has run into. A solver takes any failure for a bad step and
+    /// tries again, so its later calls must fail at once, and the user must hear of the limit.
+    static RUNAWAY: RefCell<Option<Stop>> = const { RefCell::new(None) };
+}
+
+pub(super) fn forget_runaway() {
+    RUNAWAY.take();
+}
+
+/// Why a built-in failed: for `stop`, or because its function ran into a limit.
+#[cold]
+pub(super) fn or_runaway(stop: Stop) -> Stop {
+    RUNAWAY.take().unwrap_or(stop)
+}
 
 impl Callback {
     /// Calls `function`. The arguments must hold no nodes of any graph but the one being recorded.
     pub fn invoke(&self, function: &Value, arguments: Vec<Value>) -> Result<Value> {
-        Tracer::in_frame(&self.0, Frame::new(Vec::new(), &[])).invoke(function, arguments)
+        RUNAWAY.with_borrow(Clone::clone).map_or(Ok(()), Err)?;
+        let mut tracer = Tracer::in_frame(&self.context, Frame::new(Vec::new(), &[]), self.held);
+        tracer.outer_calls = self.calls;
+        tracer.limit_as_retraced();
+        let result = tracer.capped(|tracer| tracer.invoke(function, arguments));
+        RUNAWAY.set(result.as_ref().err().filter(|stop| stop.0.is_over_limit).cloned());
+        result
     }
 }

@@ -25,6 +25,18 @@ pub(super) enum Pick {
 const ALL: Pick = Pick::Range(None, None);
 
 impl Pick {
+    /// How many positions this picks from a dimension of `size`, at most.
+    fn count(&self, size: usize) -> usize {
+        match *self {
+            Pick::Many(ref all) => all.len(),
+            Pick::Range(first, last) => {
+                let skipped = first.map_or(0, |first| first.max(1) as usize - 1);
+                last.map_or(size, |last| size.min(last.max(0) as usize)).saturating_sub(skipped)
+            }
+            _ => 1,
+        }
+    }
+
     /// The positions, from zero, that this picks from a dimension of `size`.
     fn positions(&self, size: usize) -> Result<Vec<usize>> {
         match *self {
@@ -72,6 +84,12 @@ impl<'p> Tracer<'p> {
             ExprKind::Variable(slot) => &self.frame.values[slot],
             _ => computed.as_ref().expect("evaluated above"),
         };
+        if picks.iter().any(|pick| matches!(pick, Pick::Many(_))) {
+            // Indexes may repeat, so the result can be far larger than the container.
+            let mut dims = container.dims();
+            dims.iter_mut().zip(&picks).for_each(|(size, pick)| *size = pick.count(*size));
+            self.room_for(&dims)?;
+        }
         let result = match read(container, &picks) {
             Err(stop) if stop.0.cause == Cause::Retrace => {
                 set_site(label(base.span));
@@ -115,6 +133,9 @@ impl<'p> Tracer<'p> {
     }
 
     pub(super) fn assign(&mut self, place: &'p Place, mut value: Value) -> Result<()> {
+        if !value.is_scalar() {
+            self.pass_over(value.bytes())?;
+        }
         let picks = self.picks(&place.path)?;
         let variable = &mut self.frame.values[place.slot];
         let named = |stop: Stop| stop.within(&self.frame.names[place.slot]);

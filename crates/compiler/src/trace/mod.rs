@@ -8,9 +8,11 @@ mod branch;
 mod declare;
 mod draw;
 mod expression;
+mod footprint;
 mod function;
 mod index;
 mod ledger;
+mod meter;
 mod site;
 mod statement;
 mod tilde;
@@ -30,6 +32,7 @@ pub use site::{Keep, Site};
 pub use tilde::Truncated;
 pub use watch::{Invocation, Watcher};
 
+use self::meter::Meter;
 use crate::library::Call;
 use crate::program::Program;
 use crate::stop::Result;
@@ -53,29 +56,11 @@ impl fmt::Debug for Printer {
     }
 }
 
-/// Bounds on one run through a program, so that a runaway ends in a message.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// Passes through `while` loops, in all.
-    pub while_passes: u64,
-    /// Calls of users' functions that are under way at once.
-    pub call_depth: usize,
-    /// Operands of the recorded graph, at most 2^31. A row of a regression takes a few dozen.
-    pub graph_size: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { while_passes: 100_000_000, call_depth: 20_000, graph_size: 500_000_000 }
-    }
-}
-
 /// What stays the same over every trace of a model.
 #[derive(Clone, Debug)]
 pub struct Context {
     pub program: Program,
     pub settings: Settings,
-    pub limits: Limits,
     pub printer: Printer,
     pub without_jacobian: bool,
 }
@@ -112,11 +97,13 @@ pub struct Tracer<'p> {
     watcher: Option<Rc<dyn Watcher + 'p>>,
     /// The users' functions that are under way.
     calls: Vec<usize>,
+    /// How many more are under way around the solver that this tracer serves.
+    outer_calls: usize,
     /// The key of this run's random draws, and how many there have been.
     stream: (Real, u64),
     /// The number that all draws share, once [`Tracer::draw_in_lockstep`] has been called.
     lockstep: Option<u64>,
-    while_passes: u64,
+    meter: Meter,
     spare_arguments: Vec<Vec<Value>>,
     spare_picks: Vec<Vec<index::Pick>>,
 }
@@ -124,10 +111,12 @@ pub struct Tracer<'p> {
 impl<'p> Tracer<'p> {
     /// A tracer whose blocks start with these variables.
     pub fn new(context: &'p Context, variables: Vec<Value>) -> Self {
-        Self::in_frame(context, Frame::new(variables, &context.program.typed().names))
+        function::forget_runaway();
+        let held = variables.iter().map(Value::bytes).fold(0, usize::saturating_add);
+        Self::in_frame(context, Frame::new(variables, &context.program.typed().names), held)
     }
 
-    fn in_frame(context: &'p Context, frame: Frame<'p>) -> Self {
+    fn in_frame(context: &'p Context, frame: Frame<'p>, held: usize) -> Self {
         Self {
             context,
             frame,
@@ -139,9 +128,10 @@ impl<'p> Tracer<'p> {
             ledger: None,
             watcher: None,
             calls: Vec::new(),
+            outer_calls: 0,
             stream: (Real::ZERO, 0),
             lockstep: None,
-            while_passes: 0,
+            meter: Meter::new(context.program.limits(), held),
             spare_arguments: Vec::new(),
             spare_picks: Vec::new(),
         }
@@ -159,7 +149,8 @@ impl<'p> Tracer<'p> {
         run: impl FnOnce(&mut Call) -> Result<T>,
     ) -> Result<T> {
         hmcc_autodiff::set_site(label(span));
-        run(&mut Call::new(self, &[], &Type::Real)).map_err(|stop| stop.at(span))
+        self.capped(|tracer| run(&mut Call::new(tracer, &[], &Type::Real)))
+            .map_err(|stop| stop.at(span))
     }
 
     /// The log density so far.

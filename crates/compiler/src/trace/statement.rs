@@ -2,11 +2,17 @@
 
 use hmcc_autodiff::{Graph, set_site};
 
+use super::meter::LEVEL_BYTES;
 use super::{Tracer, label, with_stack};
 use crate::stop::{Result, Stop};
 use crate::typed::{Expr, Pattern, Printed, Slot, Statement, StatementKind};
 use crate::types::Type;
 use crate::value::Value;
+
+/// How many times its own size a value takes while it is put into words.
+const PRINTING: usize = 16;
+/// A printed line counts for much, so that an endless loop does not flood the screen for long.
+const STEPS_OF_A_LINE: u64 = 500;
 
 /// Where execution goes after a statement.
 pub(super) enum Flow {
@@ -19,14 +25,20 @@ pub(super) enum Flow {
 impl<'p> Tracer<'p> {
     /// Runs the statements of one of the program's blocks.
     pub fn run(&mut self, block: &'p [Statement]) -> Result<()> {
-        self.statements(block).map(drop)
+        block.iter().try_for_each(|statement| {
+            let result = self.capped(|tracer| tracer.step(statement, &[]));
+            result.map(drop).map_err(|stop| stop.at(statement.span))
+        })
     }
 
     pub(super) fn statements(&mut self, statements: &'p [Statement]) -> Result<Flow> {
-        with_stack(|| {
+        let held = self.meter.held;
+        let inside = held.saturating_add(LEVEL_BYTES);
+        self.meter.held = inside;
+        let flow = with_stack(|| {
             for (i, statement) in statements.iter().enumerate() {
                 match self
-                    .statement(statement, &statements[i + 1..])
+                    .step(statement, &statements[i + 1..])
                     .map_err(|stop| stop.at(statement.span))?
                 {
                     Flow::Next => {}
@@ -34,7 +46,28 @@ impl<'p> Tracer<'p> {
                 }
             }
             Ok(Flow::Next)
-        })
+        });
+        if self.meter.held > inside && flow.is_ok() {
+            for statement in statements {
+                if let StatementKind::Declare(declaration) = &statement.kind {
+                    self.frame.values[declaration.slot] = Value::Int(0);
+                }
+            }
+        }
+        self.meter.held = held;
+        flow
+    }
+
+    /// Runs a statement, after which only what it declares is still held.
+    #[inline]
+    fn step(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
+        let held = self.meter.held;
+        self.spend(1)?;
+        let flow = self.statement(statement, rest)?;
+        if !matches!(statement.kind, StatementKind::Declare(_)) {
+            self.meter.held = held;
+        }
+        Ok(flow)
     }
 
     fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
@@ -55,6 +88,7 @@ impl<'p> Tracer<'p> {
                 let total = if value.is_scalar() {
                     value.real()
                 } else {
+                    self.pass_over(value.bytes())?;
                     value.reals().iter().copied().sum()
                 };
                 if total.value().is_some_and(f64::is_nan)
@@ -82,19 +116,24 @@ impl<'p> Tracer<'p> {
             }
             StatementKind::While(condition, body) => {
                 let outer = self.lockstep;
-                let flow = self.repeat(body, |tracer| tracer.goes_on(condition));
+                let flow = self.open_ended("this `while` loop", Some(condition.span), |tracer| {
+                    tracer.repeat(body, |tracer| tracer.goes_on(condition))
+                });
                 self.lockstep = outer;
                 return flow;
             }
             StatementKind::For { slot, first, last, body } => {
                 let range = self.int(first)?..=self.int(last)?;
-                return self.for_each(*slot, range.map(Value::Int), body);
+                return self.counted(range.size_hint().0 as u64, body, last.span, |tracer| {
+                    tracer.for_each(*slot, range.map(Value::Int), body)
+                });
             }
             StatementKind::ForEach { slot, container, body } => {
                 return match self.evaluate(container)? {
                     Value::Array(items) => self.for_each(*slot, items.iter().cloned(), body),
                     // Row by row, as Stan does, although its manual says column by column.
                     Value::Matrix(m) => {
+                        self.hold(size_of_val(m.as_slice()))?;
                         self.for_each(*slot, m.transpose().iter().map(|&x| x.into()), body)
                     }
                     other => self.for_each(*slot, other.reals().iter().map(|&x| x.into()), body),
@@ -113,6 +152,7 @@ impl<'p> Tracer<'p> {
                 if Graph::is_recording_for_every_point() {
                     return Err(Stop::retrace("it prints"));
                 }
+                self.spend(STEPS_OF_A_LINE)?;
                 let line = self.text(parts)?;
                 (self.context.printer.0)(&line);
             }
@@ -139,31 +179,22 @@ impl<'p> Tracer<'p> {
         mut again: impl FnMut(&mut Self) -> Result<bool>,
     ) -> Result<Flow> {
         while again(self)? {
+            self.spend(1)?;
             match self.statements(body)? {
                 Flow::Next | Flow::Continue => {}
                 Flow::Break => break,
                 exit => return Ok(exit),
-            }
-            let limit = self.context.limits.graph_size;
-            if Graph::recorded_size() > limit {
-                return Err(Stop::fault(format!(
-                    "this loop takes the model's graph over its limit of {limit} operands"
-                )));
             }
         }
         Ok(Flow::Next)
     }
 
     fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {
-        self.while_passes += 1;
         self.lockstep = self.lockstep.map(|number| number + 1);
-        let limit = self.context.limits.while_passes;
-        let stop = match self.evaluate(condition)?.real().value() {
-            None => Stop::retrace("the length of a `while` loop depends on a parameter"),
-            Some(holds) if self.while_passes <= limit => return Ok(holds != 0.0),
-            Some(_) => Stop::fault(format!("this `while` loop has not ended after {limit} passes")),
+        let varies = || {
+            Stop::retrace("the length of a `while` loop depends on a parameter").at(condition.span)
         };
-        Err(stop.at(condition.span))
+        Ok(self.evaluate(condition)?.real().value().ok_or_else(varies)? != 0.0)
     }
 
     fn unpack(&mut self, patterns: &'p [Pattern], tuple: &Value) -> Result<()> {
@@ -175,8 +206,12 @@ impl<'p> Tracer<'p> {
 
     fn text(&mut self, parts: &'p [Printed]) -> Result<String> {
         let part = |part: &'p Printed| match part {
-            Printed::Text(text) => Ok(text.clone()),
-            Printed::Value(expr) => Ok(self.evaluate(expr)?.to_string()),
+            Printed::Text(text) => self.hold(text.len() * PRINTING).map(|()| text.clone()),
+            Printed::Value(expr) => {
+                let value = self.evaluate(expr)?;
+                self.hold(value.bytes().saturating_mul(PRINTING))?;
+                Ok(value.to_string())
+            }
         };
         parts.iter().map(part).collect()
     }

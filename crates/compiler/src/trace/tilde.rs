@@ -1,9 +1,10 @@
 //! Distribution statements and their truncation.
 
-use hmcc_autodiff::{Real, Special};
+use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
 use super::{Invocation, Tracer};
+use crate::library::scalar::math::log_diff_exp;
 use crate::stop::Result;
 use crate::typed::{Callee, Expr, Tilde, Truncation};
 use crate::types::Type;
@@ -134,12 +135,12 @@ impl<'p> Tracer<'p> {
                     at(below, &lower)?.zip(at(below, &upper)?).unwrap_or_default();
                 let tails = at(above, &lower)?.zip(at(above, &upper)?);
                 let mass = |i: usize| {
-                    let from_left = || log_difference(to_upper[i], to_lower[i]);
+                    let from_left = || log_diff_exp(to_upper[i], to_lower[i]);
                     let Some((from_lower, from_upper)) = &tails else { return from_left() };
                     // Far to the right both CDFs round to one, while their complements keep their digits.
                     to_lower[i]
                         .greater(from_lower[i])
-                        .branch(|| log_difference(from_lower[i], from_upper[i]), from_left)
+                        .branch(|| log_diff_exp(from_lower[i], from_upper[i]), from_left)
                 };
                 (0..to_lower.len()).map(mass).collect()
             }
@@ -152,9 +153,4 @@ impl<'p> Tracer<'p> {
         }
         Ok(masses)
     }
-}
-
-/// `log(exp(a) - exp(b))`.
-fn log_difference(a: Real, b: Real) -> Real {
-    b.equals(f64::NEG_INFINITY).branch(|| a, || a + (-Real::special(Special::Expm1, &[b - a])).ln())
 }

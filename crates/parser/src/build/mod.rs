@@ -12,7 +12,7 @@ use crate::ast::{Block, BlockKind, Function, Name, Parameter, Program};
 use crate::ast::{Statement, StatementKind, TypeName};
 use crate::grammar::{Pair, Pairs, Rule};
 use crate::splice::Spliced;
-use crate::{Fault, MAX_DEPTH, Span, SyntaxError};
+use crate::{Fault, Span, SyntaxError};
 
 type Built<T> = Result<T, SyntaxError>;
 
@@ -173,8 +173,9 @@ impl Builder<'_> {
     /// Builds something that may add this many levels to the tree.
     fn deeper<T>(&self, levels: usize, span: Span, build: impl FnOnce() -> Built<T>) -> Built<T> {
         let above = self.depth.replace(self.depth.get() + levels);
-        if self.depth.get() > MAX_DEPTH {
-            return Err(Fault::TooDeep.at(Span { end: span.start, ..span }));
+        let limit = self.spliced.limits.depth;
+        if self.depth.get() > limit {
+            return Err(Fault::TooDeep(limit).at(Span { end: span.start, ..span }));
         }
         let built = build();
         self.depth.set(above);

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::{Builder, Built, Parts};
+use crate::Fault;
 use crate::ast::{BoundKind, Expr, SizedType, TypeName, UnsizedType};
 use crate::grammar::{Pair, Rule};
-use crate::{Fault, MAX_NESTING};
 
 /// How many sizes a type takes.
 pub(crate) fn size_counts(name: TypeName) -> RangeInclusive<usize> {
@@ -101,8 +101,9 @@ impl Builder<'_> {
     }
 
     fn type_parts<'a>(&self, pair: &Pair<'a>, level: usize) -> Built<Parts<'a>> {
-        if level > MAX_NESTING {
-            return self.fail(Fault::NestedTooDeeply, pair);
+        let limit = self.spliced.limits.nesting;
+        if level > limit {
+            return self.fail(Fault::NestedTooDeeply(limit), pair);
         }
         Ok(Parts::of(pair.clone()))
     }

@@ -11,6 +11,8 @@ use hmcc_autodiff::Real;
 
 pub(super) use reduce::{log_softmax, softmax};
 
+pub(super) use slice::SLICES;
+
 use super::Library;
 use crate::stop::{Result, Stop};
 use crate::types::Type;

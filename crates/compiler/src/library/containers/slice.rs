@@ -8,8 +8,10 @@ use crate::stop::{Result, Stop};
 use crate::types::Type;
 use crate::value::{Matrix, Value};
 
+pub const SLICES: &str = "Sizes and slices";
+
 pub(super) fn register(library: &mut Library) {
-    library.section("Sizes and slices");
+    library.section(SLICES);
     let (containers, dense) = (
         "(vector|row_vector|matrix x) -> int; (array[] T x) -> int",
         "(vector|row_vector|matrix x) -> int",
