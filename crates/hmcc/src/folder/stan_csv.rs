@@ -100,7 +100,10 @@ impl<'a> Chain<'a> {
         // Samplers differ in their statistics.
         let places =
             Statistics::NAMES.map(|name| header[..lead].iter().position(|one| one == name));
-        let mut draws = ChainDraws::sized(number, header.len() - lead, of, usize::MAX);
+        // A cell takes at least two bytes. A pipe has no length.
+        let bytes = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+        let most = bytes.map_or(usize::MAX, |bytes| (bytes / 2 / header.len() as u64) as usize);
+        let mut draws = ChainDraws::sized(number, header.len() - lead, of, most);
         let (wanted, mut numbers, mut start) = (vec![true; header.len()], Vec::new(), None);
         while reader.next(&wanted, &mut numbers)? {
             Error::unless_cancelled(cancel)?;

@@ -1,0 +1,147 @@
+//! Programs that would take all time or all memory, and so must run into a limit.
+
+use std::fs;
+use std::process::Command;
+use std::time::Instant;
+
+use hmcc::compiler::{Data, Limits, Model, Options, Program, SourceFile, SyntaxLimits};
+
+use crate::fuzz::with_peak;
+use crate::small_limits;
+
+/// Each program, in which the fault lies on line 2.
+fn runaways() -> impl Iterator<Item = String> {
+    let lines = include_str!("runaways.txt").lines().filter(|line| line.contains("{ "));
+    let nested = format!("model {{ ¶target += {}1{}; }}", "(".repeat(100_000), ")".repeat(100_000));
+    lines.map(String::from).chain([nested]).map(|line| line.replace('¶', "\n"))
+}
+
+fn names_a_limit(message: &str) -> bool {
+    let phrases = ["limit of", "has not ended after", " deep"];
+    message.contains("m.hmc:2:") && phrases.iter().any(|phrase| message.contains(phrase))
+}
+
+/// The first fault in checking, binding and evaluating a program.
+fn fault(text: &str, limits: Limits) -> Result<(), String> {
+    let resolver = &mut |name: &str, from: &str| {
+        Ok(SourceFile::new(format!("{from}/{name}"), "#include a\n#include b"))
+    };
+    let program =
+        Program::with_limits("m.hmc", text, resolver, limits).map_err(|error| error.to_string())?;
+    let model = Model::new(&program, &Data::default(), &Options::default())
+        .map_err(|error| error.to_string())?;
+    let (point, mut workspace) = (vec![0.5; model.dimension()], model.workspace());
+    if let Err(rejection) = workspace.log_density(&point, &mut point.clone()) {
+        assert_eq!(rejection.kind, hmcc::compiler::RejectionKind::Fatal, "{text}");
+        return Err(program.render(&model.diagnose(&point).unwrap()));
+    }
+    let outputs = workspace.outputs(&point, [0, 0], &mut vec![0.0; model.width()]);
+    outputs.map_err(|error| program.render(&error.diagnostic))
+}
+
+#[test]
+fn every_runaway_gets_a_message_within_a_few_times_the_limit_on_memory() {
+    let limits = Limits { elements: 1 << 28, memory: 8 << 20, ..small_limits() };
+    for text in runaways() {
+        let (outcome, peak) = with_peak(|| fault(&text, limits));
+        let message = outcome.expect_err(&text);
+        assert!(names_a_limit(&message), "{text:.300}\n{message}");
+        assert!(peak < 3 * limits.memory as isize, "{text:.300} took {peak} bytes");
+    }
+}
+
+#[test]
+fn each_limit_can_be_set() {
+    let (usual, syntax) = (Limits::default(), SyntaxLimits::default());
+    let with = |syntax| Limits { syntax, ..usual };
+    let counting = "model { int n = 0; while (n < 999) n += 1; }";
+    for (text, limits, phrase) in [
+        ("model {  }", with(SyntaxLimits { source_bytes: 9, ..syntax }), "at most 9 bytes"),
+        ("model { {{}} }", with(SyntaxLimits { nesting: 2, ..syntax }), "at most 2 deep"),
+        (
+            "model { target += 1 + 1 + 1 + 1; }",
+            with(SyntaxLimits { depth: 3, ..syntax }),
+            "at most 3 operators",
+        ),
+        ("model { vector[3] x; }", Limits { elements: 2, ..usual }, "over the limit of 2"),
+        ("model { vector[999] x; }", Limits { memory: 7000, ..usual }, "limit of 7000 bytes"),
+        (counting, Limits { steps: 999, ..usual }, "limit of 999 steps"),
+        (counting, Limits { loop_steps: 999, ..usual }, "not ended after 999 steps"),
+        (
+            "parameters { real a; } model { real b = a; while (b < 999) b += 1; }",
+            Limits { retraced_loop_steps: 999, ..usual },
+            "not ended after 999 steps",
+        ),
+        (
+            "functions { int f(int n) { return n ? f(n - 1) : 0; } } model { target += f(3); }",
+            Limits { call_depth: 3, ..usual },
+            "nested over 3 deep",
+        ),
+    ] {
+        assert_eq!(fault(text, usual), Ok(()));
+        let message = fault(text, limits).expect_err(text);
+        assert!(message.contains(phrase), "{message}");
+    }
+    let message =
+        fault("#include a", with(SyntaxLimits { includes: 7, include_depth: 5, ..syntax }));
+    assert!(message.unwrap_err().contains("at most 7 includes, 5 files deep"));
+
+    let tall =
+        format!("parameters {{ real a; }} model {{ target += a{}; }}", " + a".repeat(30_000));
+    assert!(fault(&tall, usual).is_err());
+    assert_eq!(fault(&tall, with(SyntaxLimits { depth: 31_000, ..syntax })), Ok(()));
+}
+
+/// What is let go no longer counts, and reading a part of a container does not count as copying it.
+#[test]
+fn work_that_is_linear_counts_as_linear() {
+    let text = "functions { real at(array[] vector v, int n) { return v[1][n] + size(v[2]) + sum(segment(v[1], n, 1)); } }
+        transformed data {
+          array[2] vector[10000] v = rep_array(zeros_vector(10000), 2);
+          for (n in 1:10000) { vector[10] w = v[2, 1:10]; v[1, n] = at(v, n) + w[1]; }
+          for (n in 1:10) { vector[10000] w = v[1] + 1; }
+        }";
+    assert_eq!(
+        fault(text, Limits { steps: 2_000_000, memory: 1 << 20, ..Limits::default() }),
+        Ok(())
+    );
+}
+
+/// Runs the command on a program, with the usual limits, in 4 GB of address space.
+fn refused_under_a_cap(text: &str) -> Result<(), String> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("m.hmc"), text).unwrap();
+    let script = r#"ulimit -v 4000000 && exec "$0" run m.hmc --threads 4 --seed 1"#;
+    let mut shell = Command::new("sh");
+    let output = shell
+        .args(["-c", script, env!("CARGO_BIN_EXE_hmcc")])
+        .current_dir(folder.path())
+        .output()
+        .unwrap();
+    let message =
+        String::from_utf8_lossy(&output.stderr[output.stderr.len().saturating_sub(2000)..]);
+    let is_refused = output.status.code() == Some(1) && names_a_limit(&message);
+    is_refused.then_some(()).ok_or_else(|| format!("{text:.300}\n{}\n{message}", output.status))
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_command_refuses_runaways_under_a_cap_on_memory() {
+    let quick = ["vector[2000000000]", "vector[100000000]", "return f(x); } } transformed", "(((("];
+    for text in runaways().filter(|text| quick.iter().any(|part| text.contains(part))) {
+        refused_under_a_cap(&text).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "takes minutes"]
+fn the_command_refuses_every_runaway_under_a_cap_on_memory() {
+    let timed = |text: String| {
+        let (start, outcome) = (Instant::now(), refused_under_a_cap(&text));
+        println!("{:5.1} s  {:.130}", start.elapsed().as_secs_f64(), text.replace('\n', ""));
+        outcome.err()
+    };
+    let failures: Vec<String> = runaways().filter_map(timed).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
