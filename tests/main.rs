@@ -8,12 +8,16 @@ mod examples;
 #[cfg(unix)]
 mod files;
 mod folder;
-mod harness;
 #[cfg(unix)]
+mod guide;
+mod harness;
 mod loo;
+#[cfg(unix)]
+mod manual;
 mod optimize;
 mod pictures;
 mod predict;
+#[cfg(unix)]
 mod process;
 #[cfg(unix)]
 mod resume;

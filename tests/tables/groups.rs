@@ -28,8 +28,9 @@ fn sites(rows: &str, groups: &str) -> Case {
 fn a_survey_its_states_and_a_census_fit_together_in_any_order() {
     let mut files = [("survey.csv", SURVEY), ("states.csv", STATES), ("census.csv", CENSUS)];
     let expected = json!({
-        "N": 3, "J": 3, "R": 2, "P": 3, "state": [3, 1, 3], "y": [1, 0, 0], "income": [0.1, 0.2, 0.3],
-        "region": [1, 1, 2], "cell_state": [2, 3, 1], "count": [20, 30, 10],
+        "N": 3, "J": 3, "R": 2, "P": 3, "state": [3, 1, 3], "y": [1, 0, 0],
+        "income": [0.1, 0.2, 0.3], "region": [1, 1, 2],
+        "cell_state": [2, 3, 1], "count": [20, 30, 10],
     });
     for turn in 0..6 {
         files.swap(turn % 2, 2);
@@ -63,7 +64,8 @@ fn a_table_of_groups_is_matched_however_its_size_is_declared() {
     let models = [
         "data { int N; array[N] int<lower=1, upper=2> site; vector[N] y; vector[2] u; }",
         "data { int N, J, S; array[N] int<lower=1, upper=J> site; vector[N] y; vector[S] u; }",
-        "data { int N, J; array[N] int site; vector[N] y; vector[J] u; } model { y ~ normal(u[site], 1); }",
+        "data { int N, J; array[N] int site; vector[N] y; vector[J] u; }
+         model { y ~ normal(u[site], 1); }",
     ];
     for model in models {
         case(model, &files).gives("", json!({"site": [2, 1], "u": [10, 20]}));

@@ -66,7 +66,10 @@ fn columns_bind_by_name_and_sizes_follow() {
     table(xy, "dose,y\n1,2\n").refuses("", &["m.hmc:1", "`x`", "`dose` and `y`", "--columns x="]);
     table(xy, "x,y\n1,2\n").refuses("--columns x=dose", &["t.csv has no `dose`"]);
     table("int N; vector[N] y; real s;", "y,s\n1,2\n2,3\n").refuses("", &["t.csv:3", "one number"]);
-    table(xy, "x,y\n1,2\n").scratch.hmcc("data m.hmc --data t.csv --levels z=a,b", 2);
+    table("int N, M; vector[N] y;", "y,m\n1,2\n2,3\n").gives("--set M=7", json!({"M": 7}));
+    for misplaced in ["--levels z=a,b", "--levels x=a,b", "--key x=y"] {
+        table(xy, "x,y\n1,2\n").scratch.hmcc(&format!("data m.hmc --data t.csv {misplaced}"), 2);
+    }
 }
 
 #[test]
@@ -146,6 +149,8 @@ fn a_frame_binds_as_a_file_does() {
     let data = bind(grades(true), [0.1, 1e-300]).unwrap().data;
     let expected: [DataValue; 3] = [[3, 1].into(), 3.into(), [0.1, 1e-300].into()];
     assert_eq!(["y", "K", "x"].map(|name| data.get(name).unwrap()), expected);
+    let unclear = Column::text("y", [Some("NA"), Some("low")]);
+    has(&bind(unclear, [0.0; 2]).unwrap_err().to_string(), &["a label or a missing value"]);
     has(&bind(grades(false), [0.0; 2]).unwrap_err().to_string(), &["ordinal"]);
     has(
         &bind(grades(true), [0.0, f64::NAN]).unwrap_err().to_string(),

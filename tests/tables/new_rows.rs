@@ -92,3 +92,10 @@ fn levels_and_repeated_group_values_carry_over() {
     let fit = fitted(model, &given);
     gives(&fit, &["site,u,sex\nb,2,f\n"], json!({"site": [2], "u": [1, 2], "sex": [1]}));
 }
+
+#[test]
+fn a_table_that_was_matched_by_its_key_is_matched_again() {
+    let model = "data { int N; array[N] int<lower=1, upper=2> site; vector[N] y; vector[2] u; }";
+    let fit = fitted(model, &sources(&["site,y\na,0\nb,0\na,0\n", "site,u\na,1\nb,2\n"]));
+    gives(&fit, &["site,u\nb,20\na,10\n"], json!({"site": [1, 2, 1], "u": [10, 20]}));
+}

@@ -32,7 +32,8 @@ pub struct DataArgs {
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Data")]
     set: Vec<String>,
     /// The column of a variable, or the columns of a matrix, such as X=age,income
-    #[arg(long, alias = "column", value_name = "NAME=COLUMNS", value_parser = list, help_heading = "Data")]
+    #[arg(long, alias = "column", value_name = "NAME=COLUMNS", help_heading = "Data")]
+    #[arg(value_parser = list)]
     columns: Vec<(String, Vec<String>)>,
     /// An int's labels in order, such as grade=low,mid,high; ... stands for the rest, sorted
     #[arg(long, value_name = "NAME=LABELS", value_parser = list, help_heading = "Data")]

@@ -174,6 +174,16 @@ impl<'a> Settled<'a> {
                 dimensions,
             });
         }
+        for binding in &plan.bindings {
+            let (variable, axis) =
+                (plan.variable(binding), binding.key.map(|key| plan.keys[key].axis));
+            let member = axis
+                .filter(|&axis| axis != variable.axes[0])
+                .and_then(|axis| job.members(axis).next());
+            coding
+                .matched
+                .extend(member.map(|(_, member)| (variable.name.clone(), member.name.clone())));
+        }
         for key in &plan.keys {
             let member = job.members(key.axis).next().map(|(_, member)| &member.name);
             let heading = &job.tables[key.table].columns[key.column].name;

@@ -16,6 +16,10 @@ pub struct Coding {
     pub(super) columns: BTreeMap<String, Vec<String>>,
     /// The heading of the key, for each size or int whose groups have a table.
     pub(super) keys: BTreeMap<String, String>,
+    /// The variables that are matched to an int's groups though their size does not say so, each
+    /// with that int.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) matched: BTreeMap<String, String>,
 }
 
 /// The labels of one kind of thing, such as counties, or the columns of a matrix.

@@ -30,6 +30,14 @@ impl<'a> Plan<'a> {
         Some(&self.job.tables[binding.table].columns[binding.columns[0]?])
     }
 
+    /// The axis of a binding's rows.
+    fn axis(&self, binding: &Binding) -> usize {
+        let (job, variable) = (self.job, self.variable(binding));
+        let matched = job.training.and_then(|training| training.coding.matched.get(&variable.name));
+        let member = matched.and_then(|name| job.schema.data.iter().find(|one| one.name == *name));
+        member.and_then(|member| member.values).unwrap_or(variable.axes[0])
+    }
+
     /// Takes a table that has nothing else for the program, and no group twice, as the list of groups.
     pub(super) fn lists_groups(&mut self, binding: &Binding) -> bool {
         let variable = self.variable(binding);
@@ -61,7 +69,7 @@ impl<'a> Plan<'a> {
         let (ours, others): (Vec<_>, Vec<_>) = in_table.partition(|one| one.rows == binding.rows);
         let is_key = |one: &&Binding| {
             let variable = self.variable(one);
-            let along = |other: &&Binding| variable.values == Some(self.variable(other).axes[0]);
+            let along = |other: &&Binding| variable.values == Some(self.axis(other));
             let groups =
                 job.training.as_ref().and_then(|training| training.length(job, variable.values?));
             let is_whole = groups.is_some_and(|groups| groups <= job.tables[one.table].rows());
@@ -113,7 +121,7 @@ impl<'a> Plan<'a> {
 
     fn key(&self, binding: &Binding) -> Result<Option<(usize, usize)>> {
         let (job, variable) = (self.job, self.variable(binding));
-        let (axis, table) = (variable.axes[0], job.tables[binding.table]);
+        let (axis, table) = (self.axis(binding), job.tables[binding.table]);
         let stored = job.training.iter().flat_map(|training| &training.coding.keys);
         let chosen =
             job.choices.keys.iter().chain(stored).filter(|(name, _)| job.calls(name, axis));

@@ -200,9 +200,10 @@ impl<'a> Groups<'a> {
             let problem = format!(
                 "would make `{size}` far more than the {different} values that `{name}` has"
             );
-            return Err(found.fault(at, &problem).fix(format!(
-                "if they are identifiers, number them with --levels {name}={OTHERS}; if not, give --set {size}=NUMBER"
-            )));
+            return Err(found
+                .fault(at, &problem)
+                .fix(format!("if they are identifiers, number them with --levels {name}={OTHERS}"))
+                .fix(format!("if not, give --set {size}=NUMBER")));
         }
         Ok(Some(largest as usize))
     }

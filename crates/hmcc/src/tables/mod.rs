@@ -64,10 +64,12 @@ impl Job<'_> {
             || self.variables().any(|(_, one)| one.name == name && one.values == Some(axis))
     }
 
-    /// Whether other declarations take a size from this scalar.
+    /// Whether this scalar is the size of some variable, or the number of some int's groups.
     fn is_size(&self, name: &str) -> bool {
-        let mut sizes = self.schema.axes.iter().filter(|axis| !axis.dimensions.is_empty());
-        sizes.any(|axis| axis.sizes.iter().any(|size| size == name))
+        self.schema.axes.iter().enumerate().any(|(at, axis)| {
+            axis.sizes.iter().any(|size| size == name)
+                && (!axis.dimensions.is_empty() || self.members(at).next().is_some())
+        })
     }
 
     /// `FILE:LINE`

@@ -7,6 +7,7 @@ use hmcc_compiler::{DataVariable, Extent};
 use super::error::{quoted, series};
 use super::labels::Groups;
 use super::levels::{self, Found, OTHERS, needs_levels};
+use super::plan::Binding;
 use super::{Result, TableError, totals};
 
 impl Groups<'_> {
@@ -142,7 +143,12 @@ impl Groups<'_> {
             let names_one = one.sizes.is_empty()
                 && one.lower == Some(Extent::Constant(1.0))
                 && matches!(&one.upper, Some(Extent::Variable(size)) if sizes.contains(size));
+            let is_matched = |binding: &Binding| {
+                binding.key.is_some_and(|key| self.plan.keys[key].axis == self.axis)
+                    && one.axes.contains(&self.plan.variable(binding).axes[0])
+            };
             one.axes.contains(&self.axis)
+                || self.plan.bindings.iter().any(is_matched)
                 || names_one
                 || self.members.iter().any(|member| member.name == one.name)
         };

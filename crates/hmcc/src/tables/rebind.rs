@@ -182,9 +182,8 @@ impl Training<'_> {
             if let Some(source) = job.values.source(name)
                 && set.is_some_and(|set| set.labels.iter().any(|label| is_number(label)))
             {
-                let problem = format!(
-                    "the fit has numbers as the labels of `{name}`, so these could be labels or codes"
-                );
+                let problem =
+                    format!("`{name}` has numbers as labels, so these may be labels or codes");
                 return Err(TableError::new(source, problem).fix("give the labels in a table"));
             }
         }

@@ -7,8 +7,8 @@ use hmcc_compiler::{DataVariable, Extent};
 use super::bind::Settled;
 use super::error::quoted;
 use super::numbers::{Numeric, truth};
-use super::plan::Plan;
-use super::{Job, Result, TableError};
+use super::plan::{Binding, Plan};
+use super::{Job, Result, Table, TableError};
 use crate::counted;
 
 /// Each scalar's value, with the reason for it.
@@ -91,53 +91,51 @@ impl<'a> Scalars<'a> {
         ))
     }
 
-    /// Reads the scalars that have a column, with their value in its first row or in all.
+    /// Reads the scalars that have a column.
     fn read_columns(&mut self, plan: &Plan) -> Result<()> {
         let job = self.job;
         for variable in job.schema.data.iter().filter(|one| one.sizes.is_empty() && !one.tuple) {
-            let name = &variable.name;
-            let is_size = job.is_size(name) || self.found.contains_key(name.as_str());
             for (at, table) in job.tables.iter().enumerate() {
                 let Some(column) = plan.column_of(at, variable)? else { continue };
-                let cells = &table.columns[column];
-                let is_bound = plan
-                    .bindings
-                    .iter()
-                    .any(|one| one.table == at && one.columns.contains(&Some(column)));
-                let rows: Vec<usize> =
-                    (0..table.rows()).filter(|&row| !cells.is_missing(row)).collect();
-                let Some(&first) =
-                    rows.first().filter(|_| !is_bound && (!is_size || cells.name == *name))
-                else {
-                    continue;
-                };
-                let cell = cells.cell(first);
-                match rows.iter().find(|&&row| cells.cell(row) != cell) {
-                    // A column such as `N` for the population of each row is not the number of rows.
-                    Some(_) if is_size => continue,
-                    Some(&row) => {
-                        let (here, there) = (quoted(&cells.cell(row)), quoted(&cell));
-                        let problem = format!(
-                            "{here} differs from {there} on {}, but `{name}` is declared as one number",
-                            table.row_name(first)
-                        );
-                        return Err(table.cell_fault(row, column, problem));
-                    }
-                    None => {}
+                let reads_it =
+                    |one: &Binding| one.table == at && one.columns.contains(&Some(column));
+                if !plan.bindings.iter().any(reads_it)
+                    && let Some(value) = constant(job, variable, table, column)?
+                {
+                    self.set(&variable.name, value, format!("it is {value} in {}", table.name))?;
                 }
-                let numeric = Numeric {
-                    table,
-                    column,
-                    integer: variable.integer,
-                    decimal: job.choices.decimal,
-                };
-                let value = numeric.read(&[first])?.ok().map(|values| values[0]).or(truth(&cell));
-                let value = value.ok_or_else(|| {
-                    table.cell_fault(first, column, format!("{} is not a number", quoted(&cell)))
-                })?;
-                self.set(name, value, format!("it is {value} in {}", table.name))?;
             }
         }
         Ok(())
+    }
+}
+
+/// The value in a column's first row or in all, unless the column is about something else.
+fn constant(
+    job: &Job,
+    variable: &DataVariable,
+    table: &Table,
+    column: usize,
+) -> Result<Option<f64>> {
+    let (name, cells) = (&variable.name, &table.columns[column]);
+    let (is_size, is_exact) = (job.is_size(name), cells.name == *name);
+    let mut rows = (0..table.rows()).filter(|&row| !cells.is_missing(row));
+    let Some(first) = rows.next().filter(|_| is_exact || !is_size) else { return Ok(None) };
+    let cell = cells.cell(first);
+    match rows.find(|&row| cells.cell(row) != cell) {
+        // A column `N` with each row's population is not the number of rows.
+        Some(_) if is_size || !is_exact => Ok(None),
+        Some(row) => {
+            let (here, there) = (quoted(&cells.cell(row)), quoted(&cell));
+            let differs = format!("{here} differs from {there} on {}", table.row_name(first));
+            Err(table.cell_fault(row, column, format!("{differs}, but `{name}` is one number")))
+        }
+        None => {
+            let (integer, decimal) = (variable.integer, job.choices.decimal);
+            let read = Numeric { table, column, integer, decimal }.read(&[first])?;
+            let word =
+                || table.cell_fault(first, column, format!("{} is not a number", quoted(&cell)));
+            read.ok().map(|values| values[0]).or(truth(&cell)).ok_or_else(word).map(Some)
+        }
     }
 }

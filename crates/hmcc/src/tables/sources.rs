@@ -157,7 +157,15 @@ impl DataSources {
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let tables = tables.iter().map(AsRef::as_ref).collect();
         let (values, choices) = (&self.values, &self.choices);
-        work(&Job { program, schema, tables, values, choices, training })
+        let job = Job { program, schema, tables, values, choices, training };
+        let is_idle =
+            |name: &&String| !(0..job.schema.axes.len()).any(|axis| job.calls(name, axis));
+        match choices.levels.keys().chain(choices.keys.keys()).find(is_idle) {
+            Some(name) => {
+                Err(Error::Setting(format!("`{name}` holds no ints, so it has no labels")))
+            }
+            None => work(&job),
+        }
     }
 
     fn check_names(&self, program: &Program) -> Result<(), Error> {
