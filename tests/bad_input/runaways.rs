@@ -92,6 +92,22 @@ fn each_limit_can_be_set() {
     assert_eq!(fault(&tall, with(SyntaxLimits { depth: 31_000, ..syntax })), Ok(()));
 }
 
+#[test]
+fn a_short_text_cannot_give_a_vast_tree() {
+    let limits = Limits {
+        syntax: SyntaxLimits { source_bytes: 20_000, ..SyntaxLimits::default() },
+        ..small_limits()
+    };
+    let names: Vec<_> = (0..1000).map(|i| format!("a{i}")).collect();
+    for statements in [
+        format!("vector[size({{{}1}})] {};", "1,".repeat(1000), names.join(",")),
+        format!("tuple({}real) t; print({}t);", "real,".repeat(1000), "t,".repeat(1000)),
+    ] {
+        let (outcome, peak) = with_peak(|| fault(&format!("model {{\n{statements} }}"), limits));
+        assert!(names_a_limit(&outcome.unwrap_err()) && peak < 8 << 20, "{peak}");
+    }
+}
+
 /// What is let go no longer counts, and reading a part of a container does not count as copying it.
 #[test]
 fn work_that_is_linear_counts_as_linear() {

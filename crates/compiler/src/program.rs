@@ -55,7 +55,9 @@ impl Program {
             usize::MAX
         });
         let checked = match parsed {
-            Ok(tree) => stacker::grow(stack, move || check::program(&tree)),
+            Ok(tree) => {
+                stacker::grow(stack, move || check::program(&tree, limits.syntax.source_bytes / 4))
+            }
             Err(error) => Err(vec![error.into()]),
         };
         match checked {

@@ -42,6 +42,15 @@ impl Type {
         }
     }
 
+    /// How many types this is made of, itself included.
+    pub fn parts(&self) -> usize {
+        match self {
+            Type::Array(element) => 1 + element.parts(),
+            Type::Tuple(fields) => 1 + fields.iter().map(Type::parts).sum::<usize>(),
+            _ => 1,
+        }
+    }
+
     /// Whether any of the numbers in a value are of this scalar type.
     pub fn holds(&self, scalar: &Type) -> bool {
         match self.element().0 {

@@ -68,7 +68,11 @@ impl<'a> Checker<'a> {
         let ty = sized_type(written);
         let shape = self.require_continuous(&ty, span).and_then(|()| self.shape(written, 0));
         let shape = self.recover(shape);
+        let sizes = shape.iter().flat_map(|shape| shape.expressions()).flat_map(Expr::walk);
+        let parts = ty.parts() + sizes.map(|size| size.ty.parts()).sum::<usize>();
         for (name, value) in variables {
+            let copied = self.copy(parts, name.span);
+            self.recover(copied);
             if self.has_given_up() {
                 return;
             }

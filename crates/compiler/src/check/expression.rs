@@ -47,6 +47,11 @@ fn unify(values: Vec<Expr>, what: &'static str) -> Checked<(Vec<Expr>, Type)> {
 
 impl Checker<'_> {
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> Checked<Expr> {
+        let value = self.typed(expr)?;
+        self.copy(value.ty.parts(), expr.span).map(|()| value)
+    }
+
+    fn typed(&mut self, expr: &ast::Expr) -> Checked<Expr> {
         use ast::ExprKind as Written;
         let span = expr.span;
         let (kind, ty) = match &expr.kind {

@@ -20,6 +20,7 @@ mod suffix;
 
 use std::rc::Rc;
 
+use hmcc_parser::Span;
 use hmcc_parser::ast::{self, BlockKind};
 use rustc_hash::FxHashMap;
 
@@ -36,7 +37,8 @@ const MAX_FAULTS: usize = 10;
 
 type Checked<T> = Result<T, Box<Diagnostic>>;
 
-pub(crate) fn program(tree: &ast::Program) -> Result<Typed, Vec<Diagnostic>> {
+/// `most_copies` bounds the parts of types and sizes that are written once and needed many times.
+pub(crate) fn program(tree: &ast::Program, most_copies: usize) -> Result<Typed, Vec<Diagnostic>> {
     let mut checker = Checker {
         tree,
         block: BlockKind::Functions,
@@ -47,6 +49,8 @@ pub(crate) fn program(tree: &ast::Program) -> Result<Typed, Vec<Diagnostic>> {
         signatures: FxHashMap::default(),
         faults: Vec::new(),
         failures: 0,
+        copies: 0,
+        most_copies,
     };
     let mut typed = Typed { functions: checker.functions(), ..Typed::default() };
     for block in &tree.blocks {
@@ -91,6 +95,8 @@ struct Checker<'a> {
     faults: Vec<Diagnostic>,
     /// How many faults there have been, repeats included.
     failures: usize,
+    copies: usize,
+    most_copies: usize,
 }
 
 impl Checker<'_> {
@@ -105,6 +111,16 @@ impl Checker<'_> {
         }
         self.failures += 1;
         None
+    }
+
+    /// Counts copied parts, with which a short text could give a vast tree. A few are always free.
+    fn copy(&mut self, parts: usize, span: Span) -> Checked<()> {
+        const FREE: usize = 8;
+        self.copies += parts.saturating_sub(FREE);
+        if self.copies > self.most_copies {
+            return Fault::TooManyCopies(self.most_copies).at(span);
+        }
+        Ok(())
     }
 
     fn has_given_up(&self) -> bool {

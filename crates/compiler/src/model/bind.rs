@@ -59,6 +59,7 @@ impl Bound {
             dimension: 0,
             variables: Vec::new(),
             density: OnceLock::new(),
+            runaways: Default::default(),
             outputs: OnceLock::new(),
             higher: OnceLock::new(),
         }

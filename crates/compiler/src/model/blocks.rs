@@ -11,6 +11,9 @@ use crate::trace::{Keep, Site, Tracer};
 use crate::typed::{Declaration, Statement, StatementKind};
 use crate::value::Value;
 
+/// How many points that ran into a limit are remembered: one for each chain that is under way.
+const MOST_RUNAWAYS: usize = 64;
+
 /// The log density as the program wrote it, before any rewriting. The graph's inputs are the
 /// unconstrained coordinates.
 pub(crate) struct Traced {
@@ -69,11 +72,21 @@ impl Bound {
 
     /// The log density's graph at one point, where every branch and loop is decided.
     pub(super) fn trace_at(&self, point: &[f64]) -> (Graph, Result<Real>) {
+        let runaways = || self.runaways.lock().expect("nothing panics with this lock");
+        if let Some((_, stop)) = runaways().iter().find(|known| known.0 == point) {
+            return (Graph::default(), Err(stop.clone()));
+        }
         let mut tracer = self.tracer();
         if let Some(Plan::Retraced(_)) = self.density.get() {
             tracer.limit_as_retraced();
         }
-        record_at(point, |point| self.log_density(&mut tracer, point))
+        let (graph, target) = record_at(point, |point| self.log_density(&mut tracer, point));
+        if let Some(stop) = target.as_ref().err().filter(|stop| stop.0.is_over_limit) {
+            let mut known = runaways();
+            known.truncate(MOST_RUNAWAYS - 1);
+            known.insert(0, (point.to_vec(), stop.clone()));
+        }
+        (graph, target)
     }
 
     /// Appends the outputs, block by block, so that an error leaves those of the earlier blocks.

@@ -16,7 +16,7 @@ mod predict;
 mod rejection;
 mod workspace;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
 
@@ -82,6 +82,8 @@ struct Bound {
     dimension: usize,
     variables: Vec<Variable>,
     density: OnceLock<Plan>,
+    /// The points at which tracing ran into a limit, which takes too long to find out twice.
+    runaways: Mutex<Vec<(Vec<f64>, Stop)>>,
     /// Compiled on first use, so that generated quantities never delay or slow the density.
     outputs: OnceLock<Plan>,
     /// Differentiated on first use, for Hessians and third derivatives.

@@ -13,6 +13,8 @@ use crate::value::Value;
 const PRINTING: usize = 16;
 /// A printed line counts for much, so that an endless loop does not flood the screen for long.
 const STEPS_OF_A_LINE: u64 = 500;
+/// Going round a `while` loop takes as long as several operations, even if it does nothing.
+const STEPS_OF_A_TEST: u64 = 8;
 
 /// Where execution goes after a statement.
 pub(super) enum Flow {
@@ -190,6 +192,7 @@ impl<'p> Tracer<'p> {
     }
 
     fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {
+        self.spend(STEPS_OF_A_TEST)?;
         self.lockstep = self.lockstep.map(|number| number + 1);
         let varies = || {
             Stop::retrace("the length of a `while` loop depends on a parameter").at(condition.span)

@@ -13,6 +13,9 @@ use crate::types::Type;
 /// It displays as its message; [`Fault::fix`] says what to write instead.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
+    #[error("the types and sizes that this program repeats are over the limit of {0} parts")]
+    TooManyCopies(usize),
+
     // Names
     #[error("there is no variable named `{0}`")]
     UnknownVariable(String, Option<String>),
