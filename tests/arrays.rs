@@ -48,6 +48,8 @@ fn only_chains_of_one_posterior_are_joined() {
     ] {
         scratch.hmcc(&format!("summary a {other}"), 1).complains(&[why]);
     }
+    let line = "run m.hmc --set centre=1 --seed 1 --chain 2 -o a";
+    scratch.hmcc(line, 1).complains(&["a folder of its own"]);
     scratch.hmcc("summary b a --all", 0).prints(&["cut to 700 draws", "y[2]"]);
     let runs = StoredRun::open_each(&["a", "model", "b", "again"].map(|name| scratch.path(name)));
     let chains: Vec<usize> = runs.unwrap().iter().map(|run| run.chains().len()).collect();

@@ -21,7 +21,10 @@ RUN = "run m.hmc --set y=[28,8,-3,7] --seed 1 --no-fail -o r"
 WAYS = {
     "plain": ([RUN], 1000),
     "extended": ([f"{RUN} --draws 300", "resume r --draws 701 --no-fail"], 701),
-    "thinned": ([f"{RUN} --thin 3 --save-warmup --draws 500", "resume r --draws 1000 --no-fail"], 334),
+    "thinned": (
+        [f"{RUN} --thin 3 --save-warmup --draws 500", "resume r --draws 1000 --no-fail"],
+        334,
+    ),
     "metropolis": ([f"{RUN} --sampler metropolis --draws 2000"], 2000),
     "killed": ([RUN, "kill", "resume r --no-fail"], 1000),
 }

@@ -48,13 +48,17 @@ impl Claim {
                 (folder.clone(), ensure(folder)?)
             }
         };
-        let mut claim = Self { _lock: lock(&folder)?, folder, made, old: Vec::new() };
+        let hint = match manifest.settings.first_chain {
+            1 => String::new(),
+            job => format!(". Each job of an array needs a folder of its own, such as fit/{job}"),
+        };
+        let mut claim = Self { _lock: lock(&folder, &hint)?, folder, made, old: Vec::new() };
         let folder = &claim.folder;
         if folder.join(MANIFEST).exists() {
             if !matches!(destination, Destination::Replace(_)) {
                 let problem =
                     "a run is already there; choose another folder, or replace it with --force";
-                return Err(Error::content(folder, problem));
+                return Err(Error::content(folder, format!("{problem}{hint}")));
             }
             claim.old = files(&Manifest::read(folder)?);
             // The old run's report would pass for the new one's.
@@ -76,8 +80,12 @@ impl Claim {
 
     /// The right to go on with the run that is in a folder.
     pub fn existing(folder: &Path) -> Result<Self, Error> {
-        let claim =
-            Self { _lock: lock(folder)?, folder: folder.to_owned(), made: false, old: Vec::new() };
+        let claim = Self {
+            _lock: lock(folder, "")?,
+            folder: folder.to_owned(),
+            made: false,
+            old: Vec::new(),
+        };
         let staging = folder.join(STAGING);
         if staging.exists() && !staging.join(MANIFEST).exists() {
             // The run was killed while its files were taking their places.
@@ -193,12 +201,12 @@ fn numbered(parent: &Path, stem: &str) -> Result<PathBuf, Error> {
     }
 }
 
-fn lock(folder: &Path) -> Result<File, Error> {
+fn lock(folder: &Path, hint: &str) -> Result<File, Error> {
     let file = File::options().create(true).write(true).truncate(false).open(folder.join(LOCK));
     let file = file.map_err(Error::file("write in", folder))?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => {
-            Err(Error::content(folder, "another run is writing there"))
+            Err(Error::content(folder, format!("another run is writing there{hint}")))
         }
         // Some clusters' file systems have no locks, and runs must work there too.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),

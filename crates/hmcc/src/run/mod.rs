@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use hmcc_compiler::{Data, Model, Printer, Role};
+use hmcc_compiler::{Data, Hierarchy, Model, Printer, Role};
 use hmcc_inference::{Progress, Purpose, Settings, stream};
 
 use crate::folder::Claim;
@@ -68,6 +68,7 @@ impl RunOptions {
 #[derive(Debug)]
 pub struct Run<'a> {
     model: Model,
+    hierarchy: Option<Hierarchy>,
     manifest: Manifest,
     claim: Claim,
     start: Start<'a>,
@@ -126,14 +127,14 @@ impl<'a> Run<'a> {
         };
         let model = inputs.compile(&options)?;
         model.check_outputs()?;
-        sampling::admit(&model, &settings)?;
+        let hierarchy = sampling::prepare(&model, &settings)?;
         if !init.is_empty() {
             settings.init.points = initial_points(&model, &init, &settings)?;
         }
         let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
         (manifest.until, manifest.prior_only) = (until, prior_only);
         let claim = Claim::new(&destination, &manifest)?;
-        Ok(Self { model, manifest, claim, start: Start::New(inputs), deadline })
+        Ok(Self { model, hierarchy, manifest, claim, start: Start::New(inputs), deadline })
     }
 
     /// The compiled model.

@@ -9,7 +9,8 @@ use hmcc_compiler::{Kernels, Printer};
 use super::resumption::Search;
 use super::{Run, Start, deadline};
 use crate::folder::{Checkpoint, Claim, Remains};
-use crate::{Error, Manifest, StoredRun, UntilEss, counted, parallel};
+use crate::sampling::Targets;
+use crate::{Error, Manifest, StoredRun, UntilEss, counted, parallel, sampling};
 
 /// What a caller may choose about a resumed run. By default it goes on as it was planned.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +65,7 @@ impl Run<'static> {
             .chain(stored.outcome.iter().flat_map(|outcome| &outcome.chains));
         plan(&mut manifest, &options, reports.map(|report| report.draws).max().unwrap_or(0))?;
 
+        let hierarchy = sampling::prepare(&model, &manifest.settings)?;
         let changed = manifest.changed_build(compiler.settings.kernels());
         let is_whole = |one: &Remains| [one.records, one.rows()] == [manifest.kept_draws(); 2];
         let is_same = (manifest.settings.draws, manifest.until)
@@ -75,7 +77,8 @@ impl Run<'static> {
             }
             Some(adaptation) if has_draws || checkpoint.is_some() => {
                 let settings = &manifest.settings;
-                let search = Search { stored: &stored, model: &model, settings, changed, cancel };
+                let targets = Targets::new(&model, hierarchy.as_ref(), settings.chains);
+                let search = Search { stored: &stored, targets, settings, changed, cancel };
                 Start::Sampling(Box::new(search.resumption(adaptation, checkpoint, remains)?))
             }
             None if has_draws => {
@@ -86,7 +89,7 @@ impl Run<'static> {
                 Start::Warmup(changed)
             }
         };
-        Ok(Self { model, manifest, claim, start, deadline })
+        Ok(Self { model, hierarchy, manifest, claim, start, deadline })
     }
 }
 

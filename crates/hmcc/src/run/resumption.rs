@@ -5,9 +5,9 @@
 //! the end of warmup. Where neither can be done, its last stored draw is a sound start, though
 //! not always to the last bit.
 
+use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::Model;
 use hmcc_inference::{Adaptation, ChainState, Draw, Fault, Gradients, Report, Settings, Sink};
 
 use crate::folder::{Checkpoint, Remains};
@@ -27,7 +27,7 @@ pub(super) struct Resumption {
 /// The search for each chain's state.
 pub(super) struct Search<'a> {
     pub stored: &'a StoredRun,
-    pub model: &'a Model,
+    pub targets: Targets<'a>,
     pub settings: &'a Settings,
     /// How the build differs from the one that began the run, if it is known to.
     pub changed: Option<String>,
@@ -45,77 +45,87 @@ impl Sink for Nowhere {
 
 impl Search<'_> {
     pub fn resumption(
-        &self,
+        mut self,
         adaptation: Adaptation,
         checkpoint: Option<Checkpoint>,
         remains: Vec<Remains>,
     ) -> Result<Resumption, Error> {
-        let refuse =
-            |why: String| Error::content(&self.stored.folder, format!("cannot resume: {why}"));
+        // A run with no checkpoint is older than this sampler, which may not repeat its draws.
         let can_repeat = checkpoint.is_some() && self.changed.is_none();
         let mut old = checkpoint.unwrap_or_default();
-        let mut targets = Targets::new(self.model, self.settings)?;
-        let (settings, sinks) =
-            (Settings { draws: 0, ..self.settings.clone() }, &mut vec![Nowhere; remains.len()]);
-        match targets.resume(&settings, &adaptation, &old.chains, sinks, self.cancel) {
-            Ok(_) if old.incidents.len() == remains.len() => {}
-            _ => old.chains.clear(),
+        if old.incidents.len() != remains.len() || self.restore(&adaptation, &old.chains).is_err() {
+            old.chains.clear();
         }
-
         let mut new = Checkpoint { seconds: old.seconds, breaks: old.breaks, ..Default::default() };
         if let Some(outcome) = &self.stored.outcome {
             new.seconds.sampling = outcome.seconds - new.seconds.warmup;
         }
         self.changed.iter().for_each(|why| new.note_break(why.clone()));
-        let mut warmed: Option<Report> = None;
-        for (index, (remains, chain)) in remains.iter().zip(self.settings.first_chain..).enumerate()
-        {
+
+        let mut warmed = None;
+        for (index, remains) in remains.iter().enumerate() {
+            let chain = self.settings.first_chain + index;
             if remains.csv.is_none() && self.stored.manifest.saves_warmup() {
-                return Err(refuse(format!(
-                    "the CSV file of chain {chain} has lost warmup's draws"
-                )));
+                return self
+                    .refuse(format!("the CSV file of chain {chain} has lost warmup's draws"));
             }
-            let is_stored =
-                |state: &&ChainState| state.report.draws.div_ceil(settings.thin) <= remains.records;
+            let is_stored = |state: &&ChainState| {
+                state.report.draws.div_ceil(self.settings.thin) <= remains.records
+            };
             let mut found = (old.chains.get(index).filter(is_stored))
                 .map(|state| (state.clone(), old.incidents[index].clone()));
             if found.is_none() && (can_repeat || remains.records == 0) {
-                let report = match &mut warmed {
-                    Some(report) => report,
-                    none => none.insert(targets.sample(&settings, sinks, self.cancel)?),
+                let states = match &mut warmed {
+                    Some(states) => states,
+                    none => none.insert(self.warm_up_again(&adaptation)?),
                 };
-                let is_same = report.adaptation.as_ref() == Some(&adaptation);
-                let state = report.states.get(index).filter(|_| is_same);
-                found = state.map(|state| (state.clone(), Incidents::default()));
+                found = states.get(index).map(|state| (state.clone(), Incidents::default()));
             }
-            Error::unless_cancelled(self.cancel)?;
             if remains.rows() > remains.records && (found.is_none() || self.changed.is_some()) {
-                return Err(refuse(format!(
-                    "the binary file of chain {chain} has lost draws, which this hmcc cannot make again"
-                )));
+                return self.refuse(format!(
+                    "the binary file of chain {chain} has lost draws, which this hmcc cannot repeat"
+                ));
             }
             if found.is_none() {
-                new.note_break(
-                    "no checkpoint fitted, so it went on from its last draws".to_owned(),
-                );
+                new.note_break("no checkpoint fitted, so it went on from its last draws".into());
             }
-            let (state, incidents) =
-                found.or_else(|| self.last_draw(index, remains)).ok_or_else(|| {
-                    refuse(format!(
-                        "chain {chain} has no draws, and this hmcc cannot repeat its warmup"
-                    ))
-                })?;
+            let Some((state, incidents)) = found.or_else(|| self.last_draw(index, remains)) else {
+                return self.refuse(format!(
+                    "chain {chain} has no draws, and this hmcc cannot repeat its warmup"
+                ));
+            };
             new.chains.push(state);
             new.incidents.push(incidents);
         }
-        let report = match targets.resume(&settings, &adaptation, &new.chains, sinks, self.cancel) {
-            Err(Error::Setting(_)) => {
-                Err(refuse("its adaptation or draws do not fit its model".into()))
-            }
+        let report = match self.restore(&adaptation, &new.chains) {
+            Err(Error::Setting(_)) => self.refuse("its adaptation or draws do not fit its model"),
             other => other,
         }?;
-        Error::unless_cancelled(self.cancel)?;
         Ok(Resumption { adaptation, checkpoint: new, report, remains })
+    }
+
+    fn refuse<T>(&self, why: impl Display) -> Result<T, Error> {
+        Err(Error::content(&self.stored.folder, format!("cannot resume: {why}")))
+    }
+
+    /// What it takes to run the chains for no draws.
+    fn idle(&self) -> (Settings, Vec<Nowhere>) {
+        (Settings { draws: 0, ..self.settings.clone() }, vec![Nowhere; self.settings.chains])
+    }
+
+    /// Tries states on the model.
+    fn restore(&mut self, adaptation: &Adaptation, states: &[ChainState]) -> Result<Report, Error> {
+        let (settings, mut sinks) = self.idle();
+        let report = self.targets.resume(&settings, adaptation, states, &mut sinks, self.cancel)?;
+        Error::unless_cancelled(self.cancel).map(|()| report)
+    }
+
+    /// The states at the end of warmup, or none if it does not come to the same adaptation.
+    fn warm_up_again(&mut self, adaptation: &Adaptation) -> Result<Vec<ChainState>, Error> {
+        let (settings, mut sinks) = self.idle();
+        let report = self.targets.sample(&settings, &mut sinks, self.cancel)?;
+        Error::unless_cancelled(self.cancel)?;
+        Ok(if report.adaptation.as_ref() == Some(adaptation) { report.states } else { Vec::new() })
     }
 
     /// A chain's state at its last stored draw, with the outcome's counts if they end there.

@@ -41,7 +41,7 @@ impl<'a> Session<'a> {
         let mut session = Self {
             run,
             shared,
-            targets: Targets::new(&run.model, &run.manifest.settings)?,
+            targets: Targets::new(&run.model, run.hierarchy.as_ref(), run.manifest.settings.chains),
             sinks: shared.sinks(&columns),
             names: shared.selection.watched.of(&columns).cloned().collect(),
             plan: run.manifest.clone(),

@@ -3,19 +3,22 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
-use hmcc_compiler::{OutputError, RejectionKind, Workspace};
+use hmcc_compiler::{Model, OutputError, RejectionKind, Workspace};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
 use super::{Run, Start};
-use crate::folder::{self, ChainWriter, Remains, Seconds};
+use crate::folder::{self, ChainWriter, Claim, Remains, Seconds};
 use crate::layout::Columns;
 use crate::sampling::{Example, Tally};
 use crate::summary::{ChainDraws, Selection};
-use crate::{Error, IncidentKind, StoredChain, StoredDraw};
+use crate::{Error, IncidentKind, Manifest, StoredChain, StoredDraw};
 
 /// What the chains of a run have in common.
 pub(super) struct Shared<'a> {
-    run: &'a Run<'a>,
+    model: &'a Model,
+    manifest: &'a Manifest,
+    claim: &'a Claim,
+    start: &'a Start<'a>,
     pub selection: Selection,
     kept: Columns,
     progress: &'a (dyn Fn(usize, Progress) + Sync),
@@ -31,10 +34,14 @@ impl<'a> Shared<'a> {
         selection: Selection,
         progress: &'a (dyn Fn(usize, Progress) + Sync),
     ) -> Self {
-        let kept = run.manifest.variables.kept();
-        let begun = matches!(run.start, Start::Sampling(_)).then(|| OnceLock::from(true));
+        let Run { model, manifest, claim, start, .. } = run;
+        let kept = manifest.variables.kept();
+        let begun = matches!(start, Start::Sampling(_)).then(|| OnceLock::from(true));
         Self {
-            run,
+            model,
+            manifest,
+            claim,
+            start,
             selection,
             kept,
             progress,
@@ -44,14 +51,14 @@ impl<'a> Shared<'a> {
     }
 
     pub fn sinks(&'a self, columns: &[String]) -> Vec<ChainSink<'a>> {
-        let Run { model, manifest, .. } = self.run;
+        let Self { model, manifest, claim, .. } = self;
         let names: Vec<&str> = self.kept.of(columns).map(String::as_str).collect();
         let sink = |chain| ChainSink {
             shared: self,
             chain,
             workspace: model.workspace(),
             row: vec![0.0; model.width()],
-            writer: ChainWriter::new(self.run.folder(), manifest, chain, &names),
+            writer: ChainWriter::new(claim.folder(), manifest, chain, &names),
             draws: ChainDraws::new(manifest, &self.selection.watched, chain),
             failures: Tally::default(),
             planned: manifest.settings.draws,
@@ -64,7 +71,7 @@ impl<'a> Shared<'a> {
     /// Makes way for this run's draws in the folder, the first time that it is called.
     fn begin(&self) -> bool {
         *self.begun.get_or_init(|| {
-            let Run { claim, manifest, start, .. } = self.run;
+            let Self { claim, manifest, start, .. } = self;
             let result = match start {
                 Start::New(inputs) => {
                     claim.install(|to| folder::write_inputs(to, manifest, inputs))

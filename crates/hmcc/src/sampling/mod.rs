@@ -22,7 +22,7 @@ pub(crate) use notes::acceptance;
 pub use target::ModelTarget;
 
 /// Refuses a model that the chosen sampler cannot take.
-pub(crate) fn admit(model: &Model, settings: &Settings) -> Result<(), Error> {
+fn admit(model: &Model, settings: &Settings) -> Result<(), Error> {
     settings.validate_for(model.dimension()).map_err(|why| Error::Setting(why.to_string()))?;
     let solver = (settings.sampler == Sampler::Riemannian).then(|| model.solver()).flatten();
     solver.map_or(Ok(()), |span| Err(solver_refusal(model, span)))
@@ -39,6 +39,13 @@ fn solver_refusal(model: &Model, span: Span) -> Error {
     Error::fatal(model.program(), &refusal)
 }
 
+/// Admits a model, and compiles the hierarchy that the sampler may re-centre. For a large model
+/// that takes a while and cannot be cancelled, so it comes before there is anything to save.
+pub(crate) fn prepare(model: &Model, settings: &Settings) -> Result<Option<Hierarchy>, Error> {
+    admit(model, settings)?;
+    Ok(settings.centring.then(|| model.hierarchy()).flatten())
+}
+
 /// Runs one chain for each sink. A sink's fault must be an [`Error`].
 pub(crate) fn sample(
     model: &Model,
@@ -46,22 +53,21 @@ pub(crate) fn sample(
     sinks: &mut [impl Sink],
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
-    Targets::new(model, settings)?.sample(settings, sinks, cancel)
+    let hierarchy = prepare(model, settings)?;
+    Targets::new(model, hierarchy.as_ref(), settings.chains).sample(settings, sinks, cancel)
 }
 
 /// A model as the target of each chain of a run.
 pub(crate) struct Targets<'a> {
     model: &'a Model,
-    hierarchy: Option<Hierarchy>,
+    hierarchy: Option<&'a Hierarchy>,
     each: Vec<ModelTarget>,
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
-        admit(model, settings)?;
-        let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
-        let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.clone());
-        Ok(Self { model, each: (0..settings.chains).map(target).collect(), hierarchy })
+    pub fn new(model: &'a Model, hierarchy: Option<&'a Hierarchy>, chains: usize) -> Self {
+        let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.cloned());
+        Self { model, hierarchy, each: (0..chains).map(target).collect() }
     }
 
     /// As [`hmcc_inference::sample`].
@@ -114,7 +120,7 @@ impl<'a> Targets<'a> {
 
     /// What the sampler did that a user should know, a sentence each.
     pub fn notes(&self, report: &Report) -> Vec<String> {
-        notes::notes(self.model, self.hierarchy.as_ref(), report)
+        notes::notes(self.model, self.hierarchy, report)
     }
 
     /// Each parameter column's median where trajectories diverged.
