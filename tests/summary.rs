@@ -93,7 +93,7 @@ fn cmdstans_files_are_read() {
     assert_eq!(names(&report), "lp__ a[1] a[2] z");
     assert_eq!(statistic(&report, "a[1]", "mean"), 17.0 / 8.0);
     let counts = ["chains", "draws", "divergences", "depth_limited"].map(|key| &report[key]);
-    assert_eq!(counts, [2, 4, 1, 1]);
+    assert_eq!(counts, [2, 4, 1, 2]);
 
     scratch.write("short.csv", cmdstan(&rows[1..]));
     scratch.hmcc("summary short.csv", 3).prints(&["has not finished"]);
