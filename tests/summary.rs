@@ -95,6 +95,17 @@ fn cmdstans_files_are_read() {
     let counts = ["chains", "draws", "divergences", "depth_limited"].map(|key| &report[key]);
     assert_eq!(counts, [2, 4, 1, 2]);
 
+    // CmdStan has shown a model without parameters in both these ways.
+    let head = "# algorithm = hmc\n# save_warmup = true\nlp__,accept_stat__,n,y\n";
+    let no_sampler = format!("{head}0,0,7,1\n0,0,7,3\n");
+    for text in [
+        no_sampler,
+        cmdstan(&rows).replace("# 1.1, 0.9", "# ").replace("NaN", "0").replace("+inf", "0"),
+    ] {
+        scratch.write("none.csv", text);
+        scratch.hmcc("summary none.csv", 0).prints(&["no parameters"]);
+    }
+
     scratch.write("short.csv", cmdstan(&rows[1..]));
     scratch.hmcc("summary short.csv", 3).prints(&["has not finished"]);
     for (from, to, why) in [

@@ -23,7 +23,7 @@ pub fn summarise_csv(
         |(): &mut (), at: usize| Chain::read(files[at].as_ref(), at + 1, files.len(), cancel);
     let chains = parallel::map(options.threads, files.len(), || (), read)?;
     let first = chains.first().ok_or_else(|| Error::Setting("no file was named".to_owned()))?;
-    let independent = first.setting("algorithm") == Some("fixed_param");
+    let independent = first.dimension == 0;
     let mut starts = HashMap::new();
     for chain in &chains {
         let refuse = |other: &Path, why: &str| {
@@ -68,6 +68,8 @@ struct Chain<'a> {
     comments: Vec<String>,
     /// The model's columns.
     names: Vec<String>,
+    /// How many coordinates the sampler moved, or 1 if it moved an unknown number.
+    dimension: usize,
     /// The bits of the first draw.
     start: Option<Vec<u64>>,
     draws: ChainDraws,
@@ -91,10 +93,10 @@ impl<'a> Chain<'a> {
             let problem = format!("holds the output of Stan's `{method:.40}`, and not of `sample`");
             return Err(Error::content(path, problem));
         }
-        // Without parameters there is no warmup to save.
-        if matches!(setting(&reader.comments, "save_warmup"), Some("1" | "true"))
-            && setting(&reader.comments, "algorithm") != Some("fixed_param")
-        {
+        // Given no parameters, CmdStan may drop its sampler and warmup and still state them.
+        let has_sampler = setting(&reader.comments, "algorithm") != Some("fixed_param")
+            && header[..lead] != Statistics::NAMES[..2];
+        if has_sampler && matches!(setting(&reader.comments, "save_warmup"), Some("1" | "true")) {
             reader.skip_warmup()?;
         }
         // Samplers differ in their statistics.
@@ -111,7 +113,11 @@ impl<'a> Chain<'a> {
             draws.push(statistics.iter().chain(&numbers[lead..]))?;
             start.get_or_insert_with(|| numbers.iter().map(|x| x.to_bits()).collect());
         }
-        Ok(Self { path, comments: reader.comments, names: header[lead..].to_vec(), start, draws })
+        let comments = reader.comments;
+        let metric = comments.iter().skip_while(|line| !line.contains("mass matrix")).nth(1);
+        let cells = |line: &String| line[1..].trim().split_terminator(',').count();
+        let dimension = if has_sampler { metric.map_or(1, cells) } else { 0 };
+        Ok(Self { path, comments, names: header[lead..].to_vec(), dimension, start, draws })
     }
 
     fn setting(&self, key: &str) -> Option<&str> {
@@ -135,14 +141,12 @@ impl<'a> Chain<'a> {
     /// Parameters come first, and have at least as many columns as the metric has. So a variable
     /// that starts within those is one.
     fn layout(&self) -> Layout {
-        let metric = self.comments.iter().skip_while(|line| !line.contains("mass matrix")).nth(1);
-        let dimension = metric.map_or(1, |line| line.split(',').count());
         let stem =
             |name: &String| name.split(['.', ':', '[']).next().unwrap_or_default().to_owned();
         let mut start = 0;
         let variable = |names: &[String]| {
             let block =
-                if start < dimension { Block::Parameters } else { Block::GeneratedQuantities };
+                if start < self.dimension { Block::Parameters } else { Block::GeneratedQuantities };
             let (name, columns) = (stem(&names[0]), names.len());
             start += columns;
             Variable { name, block, dims: Vec::new(), columns, coordinates: 0, kept: true }
