@@ -161,9 +161,10 @@ impl Flaw {
                 "The bounds of `{name}` cut its prior, which is not renormalised. Truncate it \
                  with `T[,]`, or subtract the log CDF or CCDF."
             ),
-            Self::Constrained => {
-                format!("The type of `{name}` cuts its prior, which is not renormalised.")
-            }
+            Self::Constrained => format!(
+                "The type of `{name}` cuts its prior, which is not renormalised. If it is `ordered`, \
+                 with one prior for all its K elements, add `target += lgamma(K + 1);`."
+            ),
             Self::Rejected => format!(
                 "This rejects values of `{name}` that its prior allows, which cuts the prior. \
                  Declare the bound, and truncate the prior with `T[,]`."

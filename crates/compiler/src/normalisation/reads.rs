@@ -65,13 +65,17 @@ impl<'p> Reads<'p> {
             statements.entry(statement.span).or_default().extend(own);
         }
         let mut reads = Self { stored, statements, data, outcomes: BTreeSet::new() };
-        reads.outcomes = reads.sources(outcomes);
+        reads.outcomes = reads.sources(outcomes, false);
         reads
     }
 
-    /// The data that flows into the statement at `span`, or decides whether it runs.
+    /// The data that flows into the statement at `span`, or decides whether it runs. Where no density
+    /// has data for its outcome, an index may be the observation, as in `log(theta[y[n]])`.
     pub fn of(&self, span: Span) -> BTreeSet<Slot> {
-        self.sources(self.statements.get(&span).cloned().unwrap_or_default())
+        self.sources(
+            self.statements.get(&span).cloned().unwrap_or_default(),
+            self.outcomes.is_empty(),
+        )
     }
 
     /// Whether the statement reads observed data. Where no density has data for its outcome, any
@@ -80,15 +84,14 @@ impl<'p> Reads<'p> {
         self.of(span).iter().any(|slot| self.outcomes.is_empty() || self.outcomes.contains(slot))
     }
 
-    /// An index picks values, and is not one of them.
-    fn sources(&self, mut pending: Vec<&'p Expr>) -> BTreeSet<Slot> {
+    fn sources(&self, mut pending: Vec<&'p Expr>, with_indexes: bool) -> BTreeSet<Slot> {
         let mut reached = BTreeSet::new();
         while let Some(expr) = pending.pop() {
             match &expr.kind {
                 &ExprKind::Variable(slot) if reached.insert(slot) => {
                     pending.extend(&self.stored[slot]);
                 }
-                ExprKind::Access(base, _) => pending.push(base),
+                ExprKind::Access(base, _) if !with_indexes => pending.push(base),
                 _ => pending.extend(expr.children()),
             }
         }

@@ -74,11 +74,8 @@ struct MethodArgs {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Method {
-    /// Between a run and a normal fitted to it
     Bridge,
-    /// From a heavy-tailed proposal fitted to a run
     Importance,
-    /// Over a box; only for a few dimensions
     Uniform,
 }
 

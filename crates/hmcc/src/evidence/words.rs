@@ -66,6 +66,9 @@ fn percent(share: f64) -> String {
 
 /// A value to the second digit of its standard error.
 pub(super) fn with_error(value: f64, error: f64) -> String {
+    if error == 0.0 {
+        return format!("{value:.6}");
+    }
     let decimals =
         if error.is_finite() { (1.0 - error.log10().floor()).clamp(0.0, 6.0) } else { 2.0 };
     format!("{value:.0$} ± {error:.0$}", decimals as usize)

@@ -104,7 +104,7 @@ impl End<'_> {
         let limits =
             described(self.courses(direction).iter().filter(|one| one.limit.is_infinite()))?;
         let message = format!(
-            "There is no finite mode: the density keeps rising as {limits}. That happens under \
+            "There is no finite mode: the density keeps rising as {limits}. One cause is \
              separation, where predictors fit some outcomes perfectly. Add a proper prior."
         );
         Some((NoMode::Infinite, message))
@@ -139,8 +139,9 @@ impl End<'_> {
 
     fn flat(&self, coordinates: &[usize]) -> Fault {
         let message = format!(
-            "There is no single mode: the density is flat along some direction{}, so the model does \
-             not identify every parameter. Remove a redundant one, or add a proper prior.",
+            "There is no single mode: the density is flat along some direction{}, or at least does \
+             not curve down. If the model does not identify every parameter, remove a redundant one \
+             or add a proper prior.",
             self.among(coordinates)
         );
         (NoMode::Flat, message)
