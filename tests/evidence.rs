@@ -92,6 +92,8 @@ fn there_is_no_bayes_factor_for_other_data() {
     let report = scratch.hmcc("evidence m.hmc four --set heads=3 --seed 1 --json", 1).json();
     assert!(report["bayes_factor"].is_null());
     has(report["no_bayes_factor"].as_str().unwrap(), &["`heads` is not the same"]);
+    scratch.hmcc("run m.hmc --set heads=4 --seed 1 --prior-only --output prior", 0);
+    scratch.hmcc("evidence prior", 1).complains(&["left out the observations"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ from calibration.ranks import DRAWS, calibrate
 from calibration.uniformity import adjusted, p_value
 from conftest import BINARY
 
-# Other processors round differently and so draw differently. One in a thousand would fail by chance.
+# Other processors round differently and so draw differently. One in 1,000 would fail by chance.
 LEVEL = 0.001
 
 

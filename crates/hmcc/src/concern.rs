@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::{Trust, wrapped};
 
@@ -39,13 +39,4 @@ pub(crate) fn heading(model: &str, data: &[String]) -> String {
 pub(crate) fn write_verdict(f: &mut fmt::Formatter, verdict: &str, all: &[Concern]) -> fmt::Result {
     writeln!(f, "\n{}", wrapped("Verdict: ", verdict))?;
     all.iter().try_for_each(|concern| writeln!(f, "{}", wrapped("  - ", &concern.message)))
-}
-
-/// A number as JSON, which has none that is not finite.
-pub(crate) fn number<S: Serializer>(x: &f64, to: S) -> Result<S::Ok, S::Error> {
-    if x.is_finite() {
-        to.serialize_f64(*x)
-    } else {
-        to.serialize_str(&x.to_string().to_lowercase())
-    }
 }

@@ -1,4 +1,4 @@
-"""Calibrates every model, prints the table of docs/calibration.md, and fails on any sign of bias."""
+"""Prints the table of docs/calibration.md, and fails on any sign of bias."""
 
 import argparse
 import sys
@@ -18,7 +18,9 @@ options = parser.parse_args()
 if unknown := set(options.names) - {model.name for model in MODELS}:
     parser.error(f"there is no model {', '.join(sorted(unknown))}")
 
-print("| model | ranked | least p | p of `lp__` | least ESS | centred | refined | diverged | exit 3 |")
+print(
+    "| model | ranked | least p | p of `lp__` | least ESS | centred | refined | diverged | exit 3 |"
+)
 print("| --- " * 9 + "|")
 p_values: list[float] = []
 density_error, idle = 0.0, []

@@ -212,7 +212,9 @@ def correlations_density(p: Values, d: Values) -> float:
     # (-1, 1). Each is the tanh of a coordinate, which makes it the logistic of twice that.
     factor = p["L"]
     partial = [factor[1, 0], factor[2, 0], factor[2, 1] / np.sqrt(1 - factor[2, 0] ** 2)]
-    prior = sum(beta((1 + z) / 2, a, a) + np.log(2) for z, a in zip(partial, [2.5, 2.5, 2], strict=True))
+    prior = sum(
+        beta((1 + z) / 2, a, a) + np.log(2) for z, a in zip(partial, [2.5, 2.5, 2], strict=True)
+    )
     return float(prior + stats.multivariate_normal.logpdf(d["y"], cov=factor @ factor.T).sum())
 
 

@@ -36,5 +36,5 @@ def p_value(ranks: Sequence[int]) -> float:
 
 
 def adjusted(p_values: Sequence[float]) -> float:
-    """Bonferroni's p-value of the least, which holds however the quantities depend on each other."""
+    """Bonferroni's p-value of the least, which holds for dependent quantities too."""
     return min(1.0, min(p_values) * len(p_values))

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Evidence;
 use super::words::with_error;
-use crate::concern::number;
+use crate::predictive::json::number;
 use crate::summary::listed;
 use crate::{Trust, wrapped};
 

@@ -10,7 +10,8 @@ use hmcc_inference::Settings;
 use hmcc_inference::evidence::{Integral, Posterior, bridge, importance, uniform};
 use serde::Serialize;
 
-use crate::concern::{Concern, number};
+use crate::concern::Concern;
+use crate::predictive::json::number;
 use crate::{
     Destination, Error, Inputs, ModelTarget, Run, RunOptions, Show, StoredRun, Trust, try_gradient,
 };
@@ -131,6 +132,10 @@ pub fn evidence_of_run(
     options: &EvidenceOptions,
     cancel: &AtomicBool,
 ) -> Result<Evidence, Error> {
+    if run.manifest.prior_only {
+        let why = "this run left out the observations (--prior-only), so it says nothing of them";
+        return Err(Error::content(&run.folder, why));
+    }
     let model = run.model()?;
     if matches!(options.method, EvidenceMethod::Uniform { .. }) || model.dimension() == 0 {
         return without_draws(&model, &run.manifest.data, options, cancel);

@@ -10,7 +10,8 @@ use hmcc_inference::mode::{self, Shape};
 use hmcc_inference::{Init, Purpose, stream};
 use serde::Serialize;
 
-use crate::concern::{Concern, number};
+use crate::concern::Concern;
+use crate::predictive::json::number;
 use crate::{Error, Inputs, ModelTarget, Trust, sampling};
 
 /// What a caller may choose about [`optimize`].

@@ -2,7 +2,7 @@
 
 mod columns;
 mod compare;
-mod json;
+pub(crate) mod json;
 mod likelihood;
 mod loo;
 mod predict;
