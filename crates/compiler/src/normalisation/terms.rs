@@ -61,7 +61,7 @@ impl Terms {
         values: &mut Values,
     ) -> Self {
         let mut terms = Self::default();
-        let sources = terms.sources(graph, &ledger.calls, pieces, values);
+        let sources = terms.sources(graph, &ledger.calls, pieces, reads, values);
         let calls: FxHashMap<usize, usize> =
             ledger.calls.iter().enumerate().map(|(index, call)| (call.node, index)).collect();
         let statements: BTreeMap<_, _> = ledger.increments.iter().collect();
@@ -101,6 +101,7 @@ impl Terms {
         graph: &Graph,
         calls: &[Entry],
         pieces: &[Pieces],
+        reads: &Reads,
         values: &mut Values,
     ) -> Vec<u8> {
         let all = || calls.iter().zip(pieces).filter(|(call, _)| call.terms > 0);
@@ -109,7 +110,9 @@ impl Terms {
         let mut sources = vec![0; graph.nodes()];
         for (call, pieces) in all() {
             let varies = |arguments: &[Real]| arguments.iter().any(|x| x.node().is_some());
-            sources[call.node] = if !pieces.priors.is_empty() {
+            // An outcome such as `y - mu` may be observed, but not if no outcome reads any data.
+            let is_latent = pieces.is_transformed && reads.outcomes.is_empty();
+            sources[call.node] = if is_latent || !pieces.priors.is_empty() {
                 PRIOR
             } else if pieces.is_density {
                 if pieces.is_transformed { 0 } else { DATA }
