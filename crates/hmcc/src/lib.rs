@@ -68,8 +68,9 @@ pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
 pub use summary::{
     Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,
-    counted, grouped, wrapped,
 };
+#[doc(hidden)]
+pub use summary::{counted, grouped, wrapped};
 pub use tables::{
     Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
 };

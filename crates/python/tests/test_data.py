@@ -157,6 +157,20 @@ def test_long_identifiers_stay_apart_and_numbers_keep_their_bits(frame):
     assert (read["site"], read["y"]) == ([1, 2], y)
 
 
+@pytest.mark.parametrize(
+    "y",
+    [
+        pl.Series([1, 20], dtype=pl.Int128),
+        pl.Series([decimal.Decimal("1.000"), decimal.Decimal("20.000")]),
+        pd.Series([decimal.Decimal("1.000"), decimal.Decimal("20.000")]),
+        pd.Series([1, 20], dtype="Sparse[int]"),
+        pd.Series([1, 20], dtype="Float32"),
+    ],
+)
+def test_a_frames_other_kinds_of_number(y):
+    assert hmcc.Model(VECTOR, y.rename("y").to_frame()).data["y"] == [1, 20]
+
+
 def test_a_frame_is_read_by_position_with_its_named_index():
     frame = pd.DataFrame({"site": list("bab"), "dose": [1, 2, 3], "age": [4, 5, 6]})
     source = """data { int N, J; array[N] int<lower=1, upper=J> site; matrix[N, 2] X; real s; }"""

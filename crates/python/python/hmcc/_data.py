@@ -5,9 +5,11 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._errors import Error, SettingError
@@ -189,12 +191,9 @@ def _frame(frame: Any) -> list[Column]:
 
 def _column(name: str, series: Any) -> Column:
     categories = _categories(series)
-    if categories is None and hasattr(series, "dtype"):
-        array = np.asarray(series)
-        if array.ndim == 1 and array.dtype.kind in "biuf":
-            reals = array.astype(np.float64)
-            if not (np.abs(reals) >= _EXACT).any():
-                return Column(name, reals.tobytes())
+    reals = _reals(series)
+    if reals is not None and not (np.abs(reals) >= _EXACT).any():
+        return Column(name, reals.tobytes())
     if _is_a(series, "Series", "polars"):
         cells = series.to_list()
     elif hasattr(series, "isna"):
@@ -212,6 +211,15 @@ def _column(name: str, series: Any) -> Column:
     return Column(name, texts, _texts(levels), ordered)
 
 
+def _reals(series: Any) -> NDArray[np.float64] | None:
+    """A column that is stored as numbers, with NaN for missing, without a pass through Python."""
+    if _is_a(series, "Series", "polars"):
+        return np.asarray(series.cast(float)) if series.dtype.is_numeric() else None
+    dtype = getattr(series, "dtype", None)
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+    return np.asarray(series, dtype=np.float64) if is_plain else None
+
+
 def _categories(series: Any) -> tuple[list[Any], bool] | None:
     """A categorical's levels, and whether their order means anything."""
     dtype = getattr(series, "dtype", None)
@@ -223,7 +231,7 @@ def _categories(series: Any) -> tuple[list[Any], bool] | None:
 
 
 def _is_number(x: Any) -> bool:
-    return isinstance(x, numbers.Real | np.bool_) and not isinstance(x, np.timedelta64)
+    return isinstance(x, numbers.Real | Decimal | np.bool_) and not isinstance(x, np.timedelta64)
 
 
 def _is_exact(x: Any) -> bool:
