@@ -25,4 +25,5 @@ mod run;
 mod sampler;
 mod summary;
 mod tables;
+mod samplers;
 mod verdict;
