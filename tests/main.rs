@@ -23,7 +23,9 @@ mod process;
 mod resume;
 mod run;
 mod sampler;
+mod samplers;
 mod summary;
 mod tables;
-mod samplers;
+#[cfg(unix)]
+mod tutorial;
 mod verdict;

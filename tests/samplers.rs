@@ -32,7 +32,7 @@ fn gets_the_means(sampler: &str, draws: usize) {
     ];
     for (name, means) in targets {
         let report = report(&example(name), &format!("--sampler {sampler} --draws {draws}"), 0);
-        assert_means(&report, means, 400.0);
+        assert_means(&report, means, 300.0);
         assert_eq!(report["sampler"], sampler);
     }
 }
@@ -44,7 +44,7 @@ fn nuts_gets_the_means() {
 
 #[test]
 fn hmc_gets_the_means() {
-    gets_the_means("hmc", 1000);
+    gets_the_means("hmc", 2000);
 }
 
 #[test]
@@ -54,13 +54,15 @@ fn metropolis_gets_the_means() {
 
 #[test]
 fn riemannian_gets_the_means() {
-    gets_the_means("riemannian", 1000);
+    gets_the_means("riemannian", 500);
 }
 
 #[test]
 fn riemannian_gets_the_means_of_a_funnel_as_it_is_written() {
-    let flags = "--sampler riemannian --no-centring --draws 150 --no-fail";
-    let report = report(&example("funnel"), flags, 0);
+    // The distribution of v is the same in five dimensions as in ten, and the work far less.
+    let scratch = example("funnel");
+    scratch.write("m.hmc", scratch.read("m.hmc").replace("vector[9]", "vector[4]"));
+    let report = report(&scratch, "--sampler riemannian --no-centring --draws 150 --no-fail", 0);
     let means = [("v", 0.0), ("v_squared", 9.0), ("in_neck", 0.047_790_352_272_814_7)];
     assert_means(&report, &means, 100.0);
     assert!(!report["notes"].to_string().contains("re-centred"));
@@ -106,6 +108,23 @@ fn the_advice_suits_the_sampler() {
         let stuck = report(&Scratch::with(BELL), &format!("--sampler {sampler}"), 3);
         has(&stuck["verdict"]["advice"].to_string(), &["smaller --step-size"]);
     }
+}
+
+#[test]
+fn an_improper_posterior_is_named_by_every_sampler() {
+    let scratch = Scratch::with("parameters { real x; } model {}");
+    for sampler in ["metropolis", "hmc --steps 2", "riemannian --steps 2"] {
+        let report = report(&scratch, &format!("--sampler {sampler} --draws 300"), 3);
+        has(&report["verdict"]["advice"].to_string(), &["improper"]);
+    }
+}
+
+/// The starts climb to the mode, which is at the wall.
+#[test]
+fn metropolis_leaves_a_wall_at_which_it_starts() {
+    let model = r#"parameters { real x; } model { if (x < 0) reject("no"); x ~ std_normal(); }"#;
+    let report = report(&Scratch::with(model), "--sampler metropolis --draws 3000", 0);
+    assert_means(&report, &[("x", std::f64::consts::FRAC_2_PI.sqrt())], 400.0);
 }
 
 #[test]

@@ -10,6 +10,8 @@ use crate::{Error, Outcome};
 const DISAGREEING: f64 = 1.05;
 /// The R-hat under which the halves of one chain agree.
 const STEADY: f64 = 1.1;
+/// A standard deviation that a proper posterior seldom has.
+const ABSURD: f64 = 1e10;
 /// How many of the columns that disagree most are examined.
 const EXAMINED: usize = 20;
 
@@ -38,7 +40,7 @@ pub(crate) fn advise(
         advice.push(divergences(evidence, outcome));
     }
     if found(Check::Unsolved) {
-        advice.push("Try a smaller --step-size, or leave it to warmup.".to_owned());
+        advice.push("Try --target-accept 0.99, or a smaller --step-size.".to_owned());
     }
     if found(Check::Energy) && !is_explained {
         advice.extend(energy(evidence)?);
@@ -99,7 +101,7 @@ fn rough(x: f64) -> String {
 }
 
 /// Tells separate modes, where each chain is steady in its own place, from drift, where none is.
-/// Only under NUTS is drift a sign of the posterior: the other samplers may just be slow.
+/// Samplers other than NUTS may just be slow, so their drift counts only if it goes absurdly far.
 fn disagreement(evidence: &Evidence, sampler: Sampler) -> Result<Vec<String>, Error> {
     let mut rows: Vec<&Row> =
         parameters(evidence).filter(|row| row.statistics.rhat > DISAGREEING).collect();
@@ -118,7 +120,7 @@ fn disagreement(evidence: &Evidence, sampler: Sampler) -> Result<Vec<String>, Er
             modes = modes.or_else(|| separate_modes(&row.name, ranges.collect()));
         } else if row.statistics.ess_bulk < 5.0 * each.len() as f64
             && evidence.draws.length() >= 100
-            && sampler == Sampler::Nuts
+            && (sampler == Sampler::Nuts || row.statistics.sd > ABSURD)
         {
             drifting.push(row);
         }

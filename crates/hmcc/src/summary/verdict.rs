@@ -15,8 +15,8 @@ pub(crate) const RHAT: Limits = [1.01, 1.05];
 pub(crate) const ESS: Limits = [400.0, 100.0];
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
-/// The share of Riemannian trajectories that may be left unsolved. Warmup aims at under half of it.
-const MOST_UNSOLVED: f64 = 0.1;
+/// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
+const MOST_UNSOLVED: f64 = 0.05;
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// How far draws can be believed.

@@ -61,7 +61,9 @@ impl Metropolis {
         self.noise.fill_with(|| rng.sample(StandardNormal));
         let forth = self.propose(density, metric, step_size, point)?;
         let back = self.propose(density, metric, -step_size, point)?;
-        Ok(forth.midpoint(back).abs() / 2.83)
+        // Beside a wall, one of the two is rejected however short the step.
+        let loss = if forth.max(back).is_finite() { forth.midpoint(back) } else { forth.min(back) };
+        Ok(loss.abs() / 2.83)
     }
 
     /// Moves along the noise, and returns the log density that is lost.

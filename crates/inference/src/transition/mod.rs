@@ -16,7 +16,7 @@ use hmc::Euclidean;
 use metropolis::Metropolis;
 use nuts::Nuts;
 use riemannian::Riemannian;
-pub(crate) use riemannian::velocity_variances;
+pub(crate) use riemannian::Survey;
 pub use trail::Move;
 pub(crate) use trail::Trail;
 

@@ -32,6 +32,8 @@ pub(super) struct Learner {
     /// How many transitions were allowed to refine their steps, and how many of them did.
     pub refinable: usize,
     pub refined: usize,
+    /// How many of those transitions had a Riemannian step that could not be solved.
+    pub unsolved: usize,
 }
 
 impl Learner {
@@ -49,6 +51,7 @@ impl Learner {
             breaks: 0,
             refinable: 0,
             refined: 0,
+            unsolved: 0,
         })
     }
 
@@ -102,6 +105,7 @@ impl Learner {
             self.breaks += usize::from(outcome.broken);
             self.refinable += usize::from(refine);
             self.refined += usize::from(outcome.refined);
+            self.unsolved += usize::from(refine && outcome.unsolved);
             let (paced, ends_pace) = (transition / pace.each, (transition + 1) % pace.each == 0);
             if !round.is_last && ends_pace && self.history.wants(paced) {
                 self.history.push(paced, chain.density.declare(&chain.point)?);

@@ -47,17 +47,20 @@ pub struct Adaptation {
 impl Adaptation {
     /// The kernel of a transition after warmup.
     pub(crate) fn kernel(&self, draw: usize, max_depth: u32) -> Kernel<'_> {
-        let (step_size, steps) = (self.step_size_at(draw), self.steps.unwrap_or(1));
+        let parts = self.parts_at(draw);
+        let step_size = self.step_size / f64::from(parts);
+        let steps = self.steps.unwrap_or(1).saturating_mul(parts);
         Kernel { metric: &self.metric, step_size, steps, max_depth, refine: true }
     }
 
-    /// The step size of a transition after warmup.
+    /// Into how many parts a transition after warmup cuts its steps.
     ///
     /// Refinement carries a chain into a narrow tail only rarely, and then out of it as rarely, since
-    /// many steps at its edge are irreversible. Occasional short steps pass freely. The choice does not
-    /// depend on the state, so each transition still leaves the target invariant.
-    fn step_size_at(&self, draw: usize) -> f64 {
-        if self.varies_step_size && draw % 4 == 3 { self.step_size / 3.0 } else { self.step_size }
+    /// many steps at its edge are irreversible; and so do Riemannian steps that often cannot be solved.
+    /// Occasional short steps pass freely. The choice does not depend on the state, so each
+    /// transition still leaves the target invariant.
+    fn parts_at(&self, draw: usize) -> u32 {
+        if self.varies_step_size && draw % 4 == 3 { 3 } else { 1 }
     }
 }
 
@@ -96,8 +99,9 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
     let steps = reach::steps(settings, learners[0].time, step_size, settings.max_depth);
     let total = |count: fn(&Learner) -> usize| learners.iter().map(count).sum::<usize>() as f64;
-    let varies_step_size =
-        total(|learner| learner.refined) > OFTEN_REFINED * total(|learner| learner.refinable);
+    let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
+    let varies_step_size = (is_tuned && total(|learner| learner.unsolved) > 0.0)
+        || total(|learner| learner.refined) > OFTEN_REFINED * total(|learner| learner.refinable);
     Ok(Adaptation {
         warmup: schedule.done() * pace.each + pace.left_over,
         step_size,

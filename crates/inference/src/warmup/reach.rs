@@ -8,13 +8,15 @@ use std::f64::consts::FRAC_PI_2;
 use super::window::Window;
 use crate::chain::Chain;
 use crate::error::Halt;
-use crate::transition::velocity_variances;
+use crate::transition::Survey;
 use crate::{Metric, MetricChoice, Sampler, Settings};
 
 /// The time of a trajectory under a metric that fits a normal target exactly.
 pub(super) const LEAST_TIME: f64 = FRAC_PI_2;
+/// Speeds vary under a Riemannian metric, and their mean square overstates the usual one.
+const RIEMANNIAN_TIME: f64 = 1.3 * LEAST_TIME;
 /// The points of each chain at which the Riemannian metric is looked at.
-const PROBES: usize = 6;
+const PROBES: usize = 15;
 /// Unless the caller asks for more, a Riemannian trajectory has at most two to the this many steps.
 const RIEMANNIAN_DEPTH: u32 = 8;
 
@@ -27,31 +29,38 @@ pub(super) fn steps(settings: &Settings, time: f64, step_size: f64, max_depth: u
 
 /// The time that suits the slowest coordinate.
 ///
-/// A Riemannian metric is nowhere lighter than `metric`, so that is first widened to the widest
-/// coordinate. Less would slow the mouth of a funnel. More would be of no use, and would make the
-/// metric all but singular wherever the curvature changes sign.
+/// A Riemannian metric is nowhere lighter than `metric`. So that is first widened to the widest
+/// coordinate, such as the mouth of a funnel, as far as the curvature allows.
 pub(super) fn fit(
     chain: &mut Chain,
     metric: &mut Metric,
     windows: &[&Window],
 ) -> Result<f64, Halt> {
-    let spreads: Vec<f64> = (0..metric.scales().len()).map(|i| spread(windows, i)).collect();
+    let dimension = metric.scales().len();
+    let spreads: Vec<f64> = (0..dimension).map(|i| spread(windows, i)).collect();
     let slowest = |variances: Vec<f64>| {
         let ratios =
             spreads.iter().zip(variances).map(|(spread, variance)| spread / variance.sqrt());
         ratios.filter(|ratio| ratio.is_finite()).fold(1.0, f64::max)
     };
     let width = slowest(metric.inverse_diagonal());
+    // Beyond about ten coordinates, the greatest spread is inflated by noise. That matters, since
+    // half a period only mirrors the draw.
+    let draws: usize = windows.iter().map(|window| window.points.len()).sum();
+    let noise = 2.5 * (2.0 * (0.1 * dimension as f64).ln().max(0.0) / draws as f64).sqrt();
+    let discounted = |ratio: f64| (ratio / (1.0 + noise)).max(1.0);
     if chain.settings.sampler != Sampler::Riemannian {
-        return Ok(LEAST_TIME * width);
-    }
-    if chain.settings.metric != MetricChoice::Unit {
-        metric.widen(width);
+        return Ok(LEAST_TIME * discounted(width));
     }
     let points = windows.iter().flat_map(|Window { points, .. }| {
         points.iter().step_by(points.len().div_ceil(PROBES).max(1))
     });
-    Ok(LEAST_TIME * slowest(velocity_variances(&mut chain.density, metric, points)?))
+    let survey = Survey::new(&mut chain.density, metric, points)?;
+    let is_unit = chain.settings.metric == MetricChoice::Unit;
+    // A funnel widens exponentially, and must be followed far beyond the few draws of warmup.
+    let width = if is_unit { 1.0 } else { width.powi(3).min(1e3).min(survey.widest()) };
+    metric.widen(width);
+    Ok(RIEMANNIAN_TIME * discounted(slowest(survey.velocity_variances(width))))
 }
 
 /// A coordinate's standard deviation if it were normal, from the 95% quantile of its distance from

@@ -6,6 +6,7 @@
 //! test reads the same in both directions of time, which keeps the transition exact.
 
 mod softabs;
+mod survey;
 
 use std::mem::swap;
 
@@ -17,6 +18,7 @@ use crate::density::{Density, Point};
 use crate::error::Halt;
 use crate::{Metric, Stream};
 use softabs::{Force, Matrix, SoftAbs, Vector};
+pub(crate) use survey::Survey;
 
 /// The change at which an iteration has converged, in the metric's own units.
 const CONVERGED: f64 = 1e-6;
@@ -176,21 +178,4 @@ impl Flow for Riemannian {
     fn previous(&self) -> &Point {
         &self.previous
     }
-}
-
-/// The variance of each coordinate's velocity, averaged over the points that have a metric.
-pub(crate) fn velocity_variances<'p>(
-    density: &mut Density,
-    metric: &Metric,
-    points: impl Iterator<Item = &'p Point>,
-) -> Result<Vec<f64>, Halt> {
-    let factor = metric.factor();
-    let (mut total, mut count) = (Vector::zeros(factor.nrows()), 0.0);
-    for point in points {
-        if let Some(metric) = SoftAbs::at(density, &factor, &point.position)? {
-            total += metric.velocity_variances(&factor);
-            count += 1.0;
-        }
-    }
-    Ok((total / count).data.into())
 }

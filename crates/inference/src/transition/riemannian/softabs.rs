@@ -53,9 +53,17 @@ impl SoftAbs {
         &self.axes * self.axes.tr_mul(momentum).component_div(&self.masses)
     }
 
-    /// The variance of each of the target's coordinates' velocities.
-    pub fn velocity_variances(&self, factor: &Matrix) -> Vector {
-        (factor * &self.axes).map(|x| x * x) * self.masses.map(f64::recip)
+    /// The variance of the velocity in each of the target's coordinates, if `factor` were wider.
+    pub fn velocity_variances(&self, factor: &Matrix, width: f64) -> Vector {
+        let inverse_mass = |curvature: f64| width.powi(2) / soft_abs(width.powi(2) * curvature);
+        (factor * &self.axes).map(|x| x * x) * self.curvatures.map(inverse_mass)
+    }
+
+    /// The Hessian's eigenvalues, from the least.
+    pub fn sorted_curvatures(&self) -> Vec<f64> {
+        let mut curvatures = self.curvatures.as_slice().to_vec();
+        curvatures.sort_by(f64::total_cmp);
+        curvatures
     }
 
     /// Minus the log density of a momentum, less its constant.
