@@ -122,6 +122,7 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         ("y[2:] - y[:3] ~ normal(a, s);", "counted"),
         ("for (n in 1:N) target += x[n] * normal_lpdf(y[n] | a, s);", "weighted"),
         ("target += 0.5 * normal_lpdf(y | a, s);", "weighted"),
+        ("for (n in 1:N) if (x[n] < 9 * a) y[n] ~ normal(a, s);", "weighted"),
         ("for (n in 1:N) target += w * normal_lpdf(y[n] | a, s);", "weighted"),
         ("for (n in 1:N) y[n] ~ heavy(a, 2);", "weighted"),
         ("target += log_mix(w, normal_lpdf(y | a, s), normal_lpdf(y | b, s));", "mixture"),

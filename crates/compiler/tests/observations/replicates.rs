@@ -75,6 +75,26 @@ fn replicates_respect_truncation_even_far_in_a_tail() {
 }
 
 #[test]
+fn hurdles_and_zero_inflation_have_their_zeros_and_their_means() {
+    let [a, _, s, w] = parameters();
+    let cases = |y, zero, other| {
+        format!(
+            "for (n in 1:N) if ({y}[n] == 0) target += {zero}; else {{ 0 ~ bernoulli(w); {y}[n] ~ {other}; }}"
+        )
+    };
+    let (inflated, none) = ("log_mix(w, 0, poisson_lpmf(k[n] | s))", (-s).exp());
+    for (text, zeros, mean) in [
+        (cases("k", inflated, "poisson(s)"), w + (1.0 - w) * none, s),
+        (cases("k", "log(w)", "poisson(s) T[1, ]"), w, s / (1.0 - none)),
+        (cases("y", "log(w)", "lognormal(a, 0.5)"), w, (a + 0.125).exp()),
+    ] {
+        let column = draws(model(&text)).remove(1);
+        assert_mean(column.iter().map(|&y| f64::from(y == 0.0)), zeros, &text);
+        assert_mean(column.into_iter(), (1.0 - w) * mean, &text);
+    }
+}
+
+#[test]
 fn outcomes_are_named_as_the_model_wrote_them() {
     let blocks = Blocks {
         data: "vector[N] z = 2 * x;",
@@ -97,9 +117,10 @@ fn what_cannot_be_drawn_is_refused() {
         ("y ~ normal(a, s); target += normal_lccdf(5 | a, s);", "censored"),
         ("y[2:] ~ normal(y[:3], s);", "lagged"),
         ("for (n in 1:N) y[n] ~ normal([a, b], s);", "counted"),
+        ("for (n in 1:N) if (k[n] > 0) k[n] ~ poisson(s);", "depends on the outcome"),
         ("for (n in 1:N) y[n] ~ own(a);", "own_rng"),
         (
-            "for (n in 1:N) if (k[n] == 0) 1 ~ bernoulli(w); else k[n] ~ poisson(s) T[1, ];",
+            "for (n in 1:N) if (k[n] == 1) 1 ~ bernoulli(w); else k[n] ~ poisson(s);",
             "depends on the outcome",
         ),
         ("target += log_mix(w, normal_lpdf(y | a, s), normal_lpdf(y | b, s));", "joins"),

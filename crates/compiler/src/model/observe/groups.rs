@@ -4,9 +4,10 @@ use hmcc_autodiff::{Op, Real};
 use hmcc_parser::Span;
 
 use super::dependence::{
-    BRANCH, Dependence, Kind, LATENT, LOOSE, OBSERVED, OUTCOME, SUMMARY, TAIL,
+    BRANCH, Dependence, Kind, LATENT, LOOSE, OBSERVED, OUTCOME, PARAMETER, SUMMARY, TAIL,
 };
 use super::obstacle::{Obstacle, Obstacles};
+use super::recording::Density;
 use super::terms::Term;
 use crate::value::Value;
 
@@ -24,6 +25,11 @@ impl Observation {
     /// The first statement that adds to it.
     pub fn statement(&self) -> Span {
         self.terms[0].statement
+    }
+
+    /// The nodes of its terms.
+    pub fn nodes(&self) -> Vec<Real> {
+        self.terms.iter().map(|term| Real::of_node(term.node)).collect()
     }
 
     /// Whether it is one piece and nothing else.
@@ -154,6 +160,12 @@ fn examine_term(dependence: &Dependence, group: &Observation, term: &Term, found
     } else {
         refuse_if(!has(OBSERVED) && !is_piece(term), Obstacle::OtherTerm);
         refuse_if(dependence.has(first.node, BRANCH), Obstacle::OtherTerm);
+        // A density that counts only at some points has a weight of zero at the others.
+        let is_conditional = |one: &Density| dependence.of(one.path) & PARAMETER != 0;
+        let lone = recording
+            .density(group.lead().unwrap_or(term.node))
+            .filter(|_| group.pieces.len() == 1);
+        refuse_if(lone.is_some_and(is_conditional), Obstacle::Weighted);
     }
 }
 

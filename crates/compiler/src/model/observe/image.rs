@@ -4,6 +4,7 @@ use hmcc_autodiff::{Op, Real};
 
 use super::dependence::{Dependence, Kind};
 use super::families;
+use super::groups::Observation;
 use super::obstacle::{Obstacle, Purpose};
 use super::recording::Density;
 use crate::stop::{Result, Stop};
@@ -16,7 +17,8 @@ use crate::value::Value;
 pub struct Image(Vec<Real>);
 
 impl Image {
-    /// Copies what `wanted` needs. Wherever `fixed` gives a piece a value, it has that one.
+    /// Copies what `wanted` needs. A piece or a number of the data has the value that `fixed`
+    /// gives it, if any.
     pub fn new(
         dependence: &Dependence,
         tracer: &mut Tracer,
@@ -25,6 +27,8 @@ impl Image {
         fixed: impl Fn(usize) -> Option<f64>,
     ) -> Result<Self> {
         let (recording, graph) = (&dependence.recording, &dependence.recording.graph);
+        let data = recording.data.iter().zip(recording.anchor + 1..);
+        let data = data.map(|(&x, node)| Real::new(fixed(node).unwrap_or(x)));
         let fixed = |node| recording.density(node).and_then(|_| fixed(node));
         let builtin =
             |node| recording.density(node).filter(|one| matches!(one.callee, Callee::Builtin(_)));
@@ -50,7 +54,6 @@ impl Image {
             }
         }
 
-        let data = recording.data.iter().map(|&x| Real::new(x));
         let mut image = Self(point.iter().copied().chain([Real::ONE]).chain(data).collect());
         image.0.resize(graph.nodes(), Real::NAN);
         let mut evaluated = (usize::MAX, Vec::new());
@@ -107,6 +110,11 @@ impl Image {
 
     pub fn of(&self, x: Real) -> Real {
         x.node().map_or(x, |node| self.0[node])
+    }
+
+    /// The log likelihood of an observation.
+    pub fn total(&self, one: &Observation) -> Real {
+        one.nodes().into_iter().map(|x| self.of(x)).sum()
     }
 
     pub fn value(&self, value: &Value) -> Value {

@@ -12,6 +12,7 @@ pub(super) mod flow;
 mod groups;
 mod identity;
 mod image;
+mod mixture;
 mod names;
 mod obstacle;
 mod pointwise;

@@ -37,12 +37,10 @@ impl Pointwise {
         let mut ordered: Vec<_> = firsts.zip(&analysis.observations).collect();
         ordered.sort_by_key(|&(first, _)| first);
         let (graph, terms) = record(bound.dimension, |point| -> Result<Vec<Real>> {
-            let terms = ordered
-                .iter()
-                .map(|(_, one)| one.terms.iter().map(|term| Real::of_node(term.node)));
-            let (dependence, wanted) = (&analysis.dependence, terms.clone().flatten());
+            let (dependence, wanted) =
+                (&analysis.dependence, ordered.iter().flat_map(|(_, one)| one.nodes()));
             let image = Image::new(dependence, &mut bound.plain_tracer(), point, wanted, |_| None)?;
-            Ok(terms.map(|terms| terms.map(|x| image.of(x)).sum()).collect())
+            Ok(ordered.iter().map(|(_, one)| image.total(one)).collect())
         });
         let tape = bound.exact_tape(graph, &terms?);
         let columns: Vec<_> = names.observed.iter().flat_map(|one| &one.columns).collect();

@@ -4,9 +4,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
-use super::dependence::OUTCOME;
 use super::families::Piece;
-use super::groups::{Observation, holds_ints};
 use super::image::Image;
 use super::names::Names;
 use super::obstacle::Obstacle;
@@ -16,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::library::LIBRARY;
 use crate::model::Bound;
 use crate::stop::Stop;
-use crate::trace::{Tracer, Truncated};
+use crate::trace::Truncated;
 use crate::typed::Callee;
 use crate::types::Type;
 use crate::value::Value;
@@ -28,10 +26,19 @@ pub struct Component {
     pub generator: Callee,
     pub arguments: Vec<Value>,
     pub truncation: Option<Truncated>,
+    /// Whether a draw of zero is drawn again, since another component has all the zeros.
+    pub nonzero: bool,
     pub span: Span,
 }
 
 impl Component {
+    /// All the mass at zero.
+    fn zero(log_weight: Real, span: Span) -> Self {
+        let generator = builtin("discrete_range_rng").expect("the library has it");
+        let arguments = vec![Value::Int(0); 2];
+        Self { log_weight, generator, arguments, truncation: None, nonzero: false, span }
+    }
+
     pub fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Self {
         Self {
             log_weight: f(self.log_weight),
@@ -45,7 +52,7 @@ impl Component {
 /// The components of each observation.
 pub type Recipes = Vec<Vec<Component>>;
 
-fn refusal(reason: impl Into<String>, span: Span) -> Diagnostic {
+pub fn refusal(reason: impl Into<String>, span: Span) -> Diagnostic {
     Obstacle::NoGenerator(reason.into()).diagnostic(Some(span), Purpose::Replicates)
 }
 
@@ -59,9 +66,9 @@ impl Analysis {
     ) -> Result<(Names, Recipes), Diagnostic> {
         let (dependence, recording) = (&self.dependence, &self.dependence.recording);
         let failed = |stop: Stop| stop.diagnostic();
-        self.observations.iter().try_for_each(|one| self.require_mixture(one))?;
+
         let mut tracer = bound.plain_tracer();
-        let weights = self.log_weights(&mut tracer, point).map_err(failed)?;
+        let shares = self.shares(&mut tracer, point)?;
         let pieces = || self.observations.iter().flat_map(|one| &one.pieces);
         let densities = pieces().filter_map(|&piece| recording.density(piece));
         let densities: FxHashMap<usize, &Density> =
@@ -82,10 +89,7 @@ impl Analysis {
             let at = Piece { index: piece - density.pieces.start, count: density.pieces.len() };
             let (mut family, mut arguments) = match density.callee {
                 Callee::User(_) if truncation.is_some() && !arguments[0].is_scalar() => {
-                    return Err(refusal(
-                        "a user's density is truncated for several outcomes at once",
-                        span,
-                    ));
+                    return Err(refusal("this truncates several outcomes at once", span));
                 }
                 Callee::User(_) => (&name[..name.len() - "_lpdf".len()], arguments[1..].to_vec()),
                 Callee::Builtin(_) if name.contains("multinomial") && !known => {
@@ -114,77 +118,26 @@ impl Analysis {
                 generator: generator.ok_or_else(missing)?,
                 arguments,
                 truncation: truncation.clone(),
+                nonzero: false,
                 span,
             })
         };
-        let recipe = |(one, weights): (&Observation, Vec<Real>)| {
-            one.pieces
-                .iter()
-                .zip(weights)
-                .map(|(&piece, weight)| component(piece, weight))
-                .collect()
-        };
-        let recipes =
-            self.observations.iter().zip(weights).map(recipe).collect::<Result<_, _>>()?;
-        Ok((self.names(bound).map_err(failed)?, recipes))
-    }
-
-    /// Refuses an observation unless each of its pieces is a density of its whole outcome.
-    fn require_mixture(&self, one: &Observation) -> Result<(), Diagnostic> {
-        let (dependence, recording) = (&self.dependence, &self.dependence.recording);
-        let covers = |&piece: &usize| {
-            dependence.elements(recording.below(piece)).len() == one.elements.len()
-        };
-        let is_count = |&piece: &usize| {
-            recording.density(piece).is_some_and(|one| holds_ints(&one.arguments[0]))
-        };
-        let has_own = |&piece: &usize| {
-            recording.below(piece).iter().all(|&x| dependence.of(x) & OUTCOME != 0)
-        };
-        let reason = if one.terms[0].part_of.is_some() {
-            "this is a user's density of many outcomes at once"
-        } else if one.branches(dependence) {
-            "which term applies depends on the outcome"
-        } else if !one.pieces.iter().all(|piece| {
-            covers(piece) && has_own(piece) && is_count(piece) == is_count(&one.pieces[0])
-        }) {
-            "this term joins several densities of different outcomes"
-        } else {
-            return Ok(());
-        };
-        Err(refusal(reason, one.statement()))
-    }
-
-    /// A component's log weight is its observation's value when its own piece is zero and the
-    /// others are minus infinity.
-    fn log_weights(&self, tracer: &mut Tracer, point: &[Real]) -> Result<Vec<Vec<Real>>, Stop> {
-        let mut weights: Vec<_> =
-            self.observations.iter().map(|one| vec![Real::ZERO; one.pieces.len()]).collect();
-        let most = weights.iter().map(Vec::len).max().filter(|&most| most > 1);
-        for component in 0..most.unwrap_or(0) {
-            let has_it = |one: &Observation| one.pieces.len() > component.max(1);
-            let mixtures = || self.observations.iter().filter(|one| has_it(one));
-            let nodes = |one: &Observation| {
-                one.terms.iter().map(|term| Real::of_node(term.node)).collect::<Vec<_>>()
+        let mut recipes = Vec::new();
+        for (one, shares) in self.observations.iter().zip(shares) {
+            let nonzero = one.branches(dependence);
+            let drawn = |(log_weight, piece)| match piece {
+                Some(piece) => {
+                    component(piece, log_weight).map(|made| Component { nonzero, ..made })
+                }
+                None => Ok(Component::zero(log_weight, one.statement())),
             };
-            let value =
-                |(at, &piece)| (piece, if at == component { 0.0 } else { f64::NEG_INFINITY });
-            let fixed: FxHashMap<usize, f64> =
-                mixtures().flat_map(|one| one.pieces.iter().enumerate().map(value)).collect();
-            let fixed = |piece| fixed.get(&piece).copied();
-            let image =
-                Image::new(&self.dependence, tracer, point, mixtures().flat_map(nodes), fixed)?;
-            for (one, weights) in
-                self.observations.iter().zip(&mut weights).filter(|(one, _)| has_it(one))
-            {
-                weights[component] = nodes(one).into_iter().map(|x| image.of(x)).sum();
-            }
+            recipes.push(shares.into_iter().map(drawn).collect::<Result<_, _>>()?);
         }
-        Ok(weights)
+        Ok((self.names(bound).map_err(failed)?, recipes))
     }
 }
 
-pub fn builtin(name: &str) -> Option<Callee> {
+fn builtin(name: &str) -> Option<Callee> {
     LIBRARY.named(name).next().map(Callee::Builtin)
 }
 

@@ -19,6 +19,8 @@ use crate::value::Value;
 
 /// How often a draw may fall outside a truncation before the distribution function is inverted.
 const ATTEMPTS: usize = 20;
+/// How often a draw may be zero where it must not be.
+const MOST_ZEROS: usize = 100_000;
 
 /// Draws a model's outcomes anew, given its parameters.
 #[derive(Debug)]
@@ -143,6 +145,16 @@ fn choose<'c>(
 }
 
 fn sample(tracer: &mut Tracer, component: &Component, size: usize) -> Result<Value> {
+    for _ in 0..MOST_ZEROS {
+        let drawn = truncated(tracer, component, size)?;
+        if !component.nonzero || number(drawn.real()) != 0.0 {
+            return Ok(drawn);
+        }
+    }
+    Err(Stop::reject("this distribution gives next to nothing but zeros"))
+}
+
+fn truncated(tracer: &mut Tracer, component: &Component, size: usize) -> Result<Value> {
     let &Component { generator, ref arguments, span, .. } = component;
     if !number(component.log_weight).is_finite() {
         return Err(Stop::reject("the weights of this mixture are not finite"));

@@ -32,11 +32,12 @@ impl Analysis {
             [piece] => one.is_plain() && is_opaque(piece),
             _ => false,
         };
-        let nodes = |one: &Observation| {
-            one.terms.iter().map(|term| Real::of_node(term.node)).collect::<Vec<_>>()
-        };
-        let wanted: Vec<Real> =
-            self.observations.iter().filter(|one| !is_simple(one)).flat_map(nodes).collect();
+        let wanted: Vec<Real> = self
+            .observations
+            .iter()
+            .filter(|one| !is_simple(one))
+            .flat_map(Observation::nodes)
+            .collect();
         if wanted.is_empty() {
             return Ok(());
         }
@@ -52,9 +53,8 @@ impl Analysis {
             if is_simple(one) {
                 return true;
             }
-            let total = |image: &Image| nodes(one).into_iter().map(|x| image.of(x)).sum::<Real>();
             let [level, lowered] =
-                images.each_ref().map(|one| total(one).known().unwrap_or(f64::NAN));
+                images.each_ref().map(|image| image.total(one).known().unwrap_or(f64::NAN));
             let slope = (level - lowered) / one.elements.len() as f64;
             let near = |x: f64, wanted: f64| (x - wanted).abs() < TOLERANCE;
             let has_cases = one.branches(dependence)

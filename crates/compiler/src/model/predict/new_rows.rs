@@ -55,7 +55,7 @@ impl Predictor {
         if !changed.is_empty() && !new_slots.any(|slot| fitted[flow::value(slot)]) {
             self.replicates = None;
         }
-        let pruned = program.variant(prune::without(typed, &flow, &lost));
+        let pruned = program.variant(program.walk(|typed| prune::without(typed, &flow, &lost)));
         let replicates = matches!(self.replicates, Some(Ok(_)));
         let mut setting = Setting { fit, pruned, absent, summaries, points: known, replicates };
         let bound = same_parameters(&setting, &data).map_err(refuse)?;

@@ -1,12 +1,12 @@
 //! A program without whatever depends on data that are absent.
 
 use crate::model::observe::flow::{self, Flow};
-use crate::shape::Constraint;
+use crate::shape::{Constraint, Element, Shape};
 use crate::trace::with_stack;
-use crate::typed::{Statement, StatementKind, Typed};
+use crate::typed::{Expr, ExprKind, Statement, StatementKind, Typed};
 
-/// `lost` tells which nodes of the flow depend on the absent data. A lost variable keeps its sizes
-/// if it can, since others may ask for them, and stays unset.
+/// `lost` tells which nodes of the flow depend on the absent data. A lost variable stays unset, and
+/// keeps its sizes if it can, since others may ask for them.
 pub fn without(typed: &Typed, flow: &Flow, lost: &[bool]) -> Typed {
     let mut pruned = typed.clone();
     for declared in pruned.data.iter_mut().filter(|one| lost[flow::value(one.slot)]) {
@@ -34,7 +34,10 @@ fn prune(block: &mut Vec<Statement>, flow: &Flow, lost: &[bool]) {
                     declared.shape.constraint = Constraint::None;
                 }
                 declared.value.take_if(|_| is_lost(flow::value(declared.slot)));
-                return !is_lost(flow::sizes(declared.slot));
+                if is_lost(flow::sizes(declared.slot)) {
+                    empty(&mut declared.shape);
+                }
+                return true;
             }
             StatementKind::If(_, yes, no) => {
                 with_stack(|| [yes, no].into_iter().for_each(|side| prune(side, flow, lost)))
@@ -47,4 +50,17 @@ fn prune(block: &mut Vec<Statement>, flow: &Flow, lost: &[bool]) {
         }
         !reads && !stores
     });
+}
+
+fn empty(shape: &mut Shape<Expr, Expr>) {
+    let inner = match &mut shape.element {
+        Element::Int | Element::Real => Vec::new(),
+        Element::Vector(size) | Element::RowVector(size) => vec![size],
+        Element::Matrix(rows, columns) => vec![rows, columns],
+        Element::Tuple(fields) => {
+            fields.iter_mut().for_each(empty);
+            Vec::new()
+        }
+    };
+    shape.dims.iter_mut().chain(inner).for_each(|size| size.kind = ExprKind::Int(0));
 }
