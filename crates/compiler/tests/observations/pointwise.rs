@@ -134,7 +134,7 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         ("y ~ shared(s);", "one observation"),
         ("k ~ poisson(s); target += -N * log1m_exp(-s);", "not a density"),
         ("k ~ poisson(s); target += -square(y - a);", "not a density"),
-        ("y ~ normal(a, s); target += k[1] * log(Phi(a));", "not a density"),
+        ("y ~ normal(a, s); target += k[2] * log(Phi(a));", "not a density"),
         ("for (n in 1:N) target += normal_lpdf(y[n] | a, s) + log(2);", "constant"),
         ("y ~ normal(a, s); 1 ~ bernoulli(w);", "fixed number"),
         ("y ~ normal(a, s); target += -0.5 * target();", "target()"),
