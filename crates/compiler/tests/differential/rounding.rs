@@ -71,6 +71,8 @@ pub fn kinks(model: &Model, point: &[f64]) -> Vec<f64> {
 /// `x` with one relative error in its value and another in its derivative.
 fn shake(x: Real, error: &mut dyn FnMut() -> f64) -> Real {
     match x.value() {
+        // A sum does not keep the sign of a zero, which `atan2(0, x)` and `1 / x` can see.
+        Some(0.0) if error() > 0.0 => x + 1.0 - 1.0,
         Some(value) if value.is_finite() => x * (1.0 + error()) + value * error(),
         _ => x,
     }
