@@ -121,8 +121,13 @@ impl End<'_> {
 
     /// A climb that ends on a slope, with a parameter that the floating-point numbers cannot follow.
     fn collapse(&self) -> Option<Fault> {
-        let courses = self.courses(&self.far_out(0..self.position.len()));
-        if let Some(limits) = described(courses.iter().filter(|one| one.limit.is_finite())) {
+        let beyond = |least: f64| {
+            let far = (0..self.position.len()).filter(|&i| self.position[i].abs() > least);
+            self.courses(&self.far_out(far))
+        };
+        // Others may rest on their bounds meanwhile, but the one that gains goes much further.
+        let bounded = |least| described(beyond(least).iter().filter(|one| one.limit.is_finite()));
+        if let Some(limits) = bounded(10.0 * FAR).or_else(|| bounded(FAR)) {
             let message = format!(
                 "There is no finite mode: the density grows without limit as {limits}. That happens \
                  when a hierarchical scale collapses, with all its effects equal, or when a density is \
@@ -130,6 +135,7 @@ impl End<'_> {
             );
             return Some((NoMode::Collapse, message));
         }
+        let courses = beyond(FAR);
         let limits = described(courses.iter().filter(|one| one.column.estimate.abs() > HUGE))?;
         let message = format!(
             "There is no finite mode: the density grows without limit as {limits}. Add a proper prior."
