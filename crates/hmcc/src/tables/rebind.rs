@@ -52,7 +52,14 @@ impl<'a> Training<'a> {
             .dimensions
             .iter()
             .filter_map(|(name, at)| self.data.get(name)?.dims().get(*at).copied());
-        sizes.map(|size| size as usize).chain(along).next().filter(|_| Self::is_fixed(job, axis))
+        let bounds =
+            job.members(axis).filter_map(|(_, one)| value_of(one.upper.as_ref()?, self.data));
+        sizes
+            .chain(bounds)
+            .map(|size| size as usize)
+            .chain(along)
+            .next()
+            .filter(|_| Self::is_fixed(job, axis))
     }
 }
 
