@@ -61,12 +61,12 @@ fn replicates_respect_truncation_even_far_in_a_tail() {
     let zero_truncated = |rate: f64| rate / -(-rate).exp_m1();
     for (text, low, high, mean) in [
         ("y ~ exponential(1) T[0.25, ];", 0.25, f64::INFINITY, 1.25),
-        ("y ~ exponential(200) T[0.5, ];", 0.5, f64::INFINITY, 0.505),
-        ("y ~ double_exponential(60, 2) T[, 3];", f64::NEG_INFINITY, 3.0, 1.0),
-        ("y ~ uniform(0, 1e4) T[0.5, 3];", 0.5, 3.0, 1.75),
-        ("k[2:] ~ poisson(2) T[1, ];", 1.0, f64::INFINITY, zero_truncated(2.0)),
-        ("k[2:] ~ poisson(0.02) T[1, ];", 1.0, f64::INFINITY, zero_truncated(0.02)),
-        ("k ~ discrete_range(0, 999) T[, 3];", 0.0, 3.0, 1.5),
+        ("y[2] ~ exponential(200) T[0.5, ];", 0.5, f64::INFINITY, 0.505),
+        ("y[2] ~ double_exponential(60, 2) T[, 3];", f64::NEG_INFINITY, 3.0, 1.0),
+        ("y[2] ~ uniform(0, 1e4) T[0.5, 3];", 0.5, 3.0, 1.75),
+        ("k[2] ~ poisson(2) T[1, ];", 1.0, f64::INFINITY, zero_truncated(2.0)),
+        ("k[2] ~ poisson(0.02) T[1, ];", 1.0, f64::INFINITY, zero_truncated(0.02)),
+        ("k[2] ~ discrete_range(0, 999) T[, 3];", 0.0, 3.0, 1.5),
     ] {
         let column = draws(model(text)).remove(0);
         assert!(column.iter().all(|y| (low..=high).contains(y)), "{text}");

@@ -36,7 +36,8 @@ pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
             if let Some(why) = one.outcomes.difference(&other.outcomes) {
                 let [ours, theirs] = [one, other].map(Loo::terms);
                 let problem = format!(
-                    "cannot be compared with {0}, since that needs the same outcomes: {why}\n  {0}: {ours}\n  {1}: {theirs}",
+                    "cannot be compared with {0}, since that needs the same outcomes: {why}\n  \
+                     {0}: {ours}\n  {1}: {theirs}",
                     one.run, other.run
                 );
                 return Err(Error::content(Path::new(&other.run), problem));

@@ -84,9 +84,7 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
                 None => Ok(psis::leave_out(&terms, r_eff)),
                 Some(term) => {
                     let (name, term) = (&names[index], term.to_string().to_lowercase());
-                    let problem = format!(
-                        "the log likelihood of `{name}` is {term} at some draws, so it cannot be left out"
-                    );
+                    let problem = format!("the log likelihood of `{name}` is {term} at some draws");
                     Err(Error::content(&run.folder, problem))
                 }
             }

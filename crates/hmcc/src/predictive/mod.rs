@@ -33,7 +33,8 @@ fn trust(
             Some(format!("The run in {folder} has cautions; `hmcc summary` gives them."))
         }
         Trust::Untrusted => Some(format!(
-            "Do not trust these numbers, since the draws in {folder} must not be trusted; `hmcc summary` says why."
+            "Do not trust these numbers, since the draws in {folder} must not be trusted; \
+             `hmcc summary` says why."
         )),
     };
     Ok((trust, note))

@@ -48,7 +48,8 @@ impl Loo {
         let high: Vec<String> = high.iter().map(|(name, k)| format!("{name} ({k:.2})")).collect();
         (!high.is_empty()).then(|| {
             format!(
-                "Pareto k is over {:.2} for {} of {}: {}. Their estimates are unreliable, and elpd_loo is probably too high. {cure}",
+                "Pareto k is over {:.2} for {} of {}: {}. Their estimates are unreliable, and \
+                 elpd_loo is probably too high. {cure}",
                 self.k_threshold,
                 grouped(high.len()),
                 counted(self.observations, "observation"),

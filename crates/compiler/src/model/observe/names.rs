@@ -18,7 +18,7 @@ use crate::typed::Slot;
 /// A variable of outcomes, or those of its elements that the model observes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Observed {
-    /// The variable's name. An expression such as `log(y)` is called `log_y`.
+    /// The variable's name. `log(y)` is called `log_y`, and `y + 1` is called `y_plus_1`.
     pub name: String,
     /// The lines of the statements that observe it.
     pub lines: Vec<usize>,
@@ -166,6 +166,9 @@ fn identifier(expression: &str, taken: &[String]) -> String {
         depth += i32::from(c == '[') - i32::from(c == ']');
         depth == 0
     });
+    for (sign, word) in [("+", " plus "), ("-", " minus "), ("*", " times "), ("/", " over ")] {
+        outside = outside.replace(sign, word);
+    }
     let words = outside.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let mut name = words.collect::<Vec<_>>().join("_");
     while name.is_empty() || taken.contains(&name) {

@@ -89,7 +89,8 @@ impl Omitted {
         );
         let advice =
             "a parameter needs a distribution for each element, or both a lower and an upper bound";
-        let related = others.iter().map(|one| (one.span, "nor this".to_owned())).collect();
+        let related =
+            others.iter().map(|one| (one.span, "this has none either".to_owned())).collect();
         Err(Diagnostic { related, ..Diagnostic::error(message, Some(first.span)) }
             .with_notes([advice.to_owned()]))
     }

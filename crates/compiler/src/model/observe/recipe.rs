@@ -57,7 +57,8 @@ pub fn refusal(reason: impl Into<String>, span: Span) -> Diagnostic {
 }
 
 impl Analysis {
-    /// The outcomes' names, and their recipes at `point`. Outcomes are `known` unless new data lack them.
+    /// The outcomes' names, and their recipes at `point`. Outcomes are `known` unless new data
+    /// lack them.
     pub fn recipes(
         &self,
         bound: &Bound,

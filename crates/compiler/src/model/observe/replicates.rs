@@ -79,8 +79,8 @@ impl Replicates {
     }
 
     /// A function for one thread, from an unconstrained point, a seed and a stream, such as a chain
-    /// and an iteration, to a draw of every column. An outcome that cannot be drawn there is NaN, and the
-    /// reason for the first such comes with the row.
+    /// and an iteration, to a draw of every column. An outcome that cannot be drawn there is
+    /// NaN, and the reason for the first such comes with the row.
     pub fn sampler(
         &self,
     ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<Diagnostic>) + '_ {

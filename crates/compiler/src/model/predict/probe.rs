@@ -179,10 +179,12 @@ impl Probe<'_> {
             })
             .find(|one| flow::stores(one).iter().any(is_guilty));
         let message = format!(
-            "{what} cannot be predicted for new rows: here it depends on which other rows there are, or on their order"
+            "{what} cannot be predicted for new rows: here it depends on which other rows there \
+             are, or on their order"
         );
         let advice = [
-            "summaries such as `mean(x)` and `sd(x)` keep their values from the fit; give any other centre or scale as data",
+            "summaries such as `mean(x)` and `sd(x)` keep their values from the fit; give any \
+             other centre or scale as data",
             "--keep chooses other quantities",
         ];
         Diagnostic::error(message, Some(culprit.map_or(span, |one| one.span)))
@@ -192,7 +194,7 @@ impl Probe<'_> {
 
 fn fails_alone(mut cause: Diagnostic) -> Diagnostic {
     cause.notes.insert(0, std::mem::take(&mut cause.message));
-    cause.message = "new rows cannot be predicted, since a row needs the others: this fails for some rows alone".to_owned();
+    cause.message = "new rows cannot be predicted, since this fails for some rows alone".to_owned();
     cause
 }
 

@@ -91,7 +91,8 @@ pub fn axes(
 /// The refusal of a parameter that has elements for each of the rows that `size` counts.
 pub fn latent(parameter: &Declaration, size: &str) -> Diagnostic {
     let message = format!(
-        "the size of the parameter `{}` follows `{size}`, whose rows the new data replace, and its draws belong to the rows of the fit",
+        "the size of the parameter `{}` follows `{size}`, whose rows the new data replace, and \
+         its draws belong to the rows of the fit",
         parameter.name
     );
     let advice = "draw values for new rows in `generated quantities`, from data of their own";
