@@ -51,7 +51,6 @@ fn what_pools_the_rows_in_any_other_way_is_refused_with_its_line() {
         ("real m = 0; for (n in 1:N) m += x[n] / N;", "x - m", 3),
         ("vector[N] z = qr_thin_Q(to_matrix(x))[, 1] * sqrt(N - 1);", "z", 3),
         ("vector[N] z = cumulative_sum(x);", "z", 3),
-        ("vector[N] z = sort_asc(x);", "z", 3),
         ("vector[N] z = x - x[1];", "z", 3),
         ("vector[N] z = linspaced_vector(N, 1, N);", "z", 3),
         ("", "x / sqrt(N)", 7),
@@ -74,6 +73,26 @@ fn what_pools_the_rows_in_any_other_way_is_refused_with_its_line() {
     let (data, generated) = ("real root = sqrt(N);", "real slope = b / root;");
     let blocks = Blocks { data, generated, ..model("y ~ normal(b / root * x, s);") };
     assert_refused(predictor(blocks, &[7.0, 1.0], &["slope"]), 3, "other rows", generated);
+}
+
+#[test]
+fn a_model_that_needs_sorted_rows_predicts_for_sorted_rows() {
+    let [a, b, ..] = parameters();
+    let sorted =
+        Blocks { data: "vector[N] z = sort_asc(x);", ..model("y ~ normal(a + b * z, 1e-13);") };
+    assert_close(&predicted(sorted, &[1.0, 7.0], &[]), &[a + b, a + 7.0 * b], "sorted");
+    assert_refused(predictor(sorted, &[1.0, 7.0, 3.0], &[]), 3, "other rows", "unsorted");
+    let many: Vec<f64> = (0..1000).map(|i| f64::from(if i == 501 { 0 } else { i })).collect();
+    assert_refused(predictor(sorted, &many, &[]), 3, "other rows", "many");
+
+    let decay = Blocks {
+        functions: "vector slope(real t, vector z, real b) { return -b * z; }",
+        transformed: "array[N] vector[1] z = ode_rk45(slope, [a]', -2, to_array_1d(x), b);",
+        ..model("y ~ normal(z[, 1], 1e-13);")
+    };
+    for (found, t) in predicted(decay, &[0.0, 1.0, 8.0], &[]).into_iter().zip([2.0, 3.0, 10.0]) {
+        assert!((found - a * (-b * t).exp()).abs() < 1e-5, "{found} at {t}");
+    }
 }
 
 #[test]

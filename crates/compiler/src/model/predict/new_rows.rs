@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hmcc_autodiff::Real;
 
-use super::probe::{Probe, near};
+use super::probe::{Probe, ROUNDING, near, tolerance};
 use super::summaries::Summaries;
 use super::{NewData, Predictor, Setting, prune, resized_parameter, rows};
 use crate::diagnostic::{Diagnostic, Error};
@@ -66,12 +66,11 @@ impl Predictor {
             self.replicates = Some(made);
         }
 
-        let probe = Probe { setting: &setting, flow: &flow, wanted: &wanted };
-        let as_fitted = Setting { summaries: Arc::default(), ..setting.clone() };
-        for &axis in &axes {
-            probe.check(&as_fitted, &fit.constants, axis).map_err(refuse)?;
+        let probe =
+            Probe { setting: &setting, flow: &flow, wanted: &wanted, tolerance: tolerance(typed) };
+        for rows in [None, Some(&data[..])] {
+            axes.iter().try_for_each(|&axis| probe.check(rows, axis)).map_err(refuse)?;
         }
-        axes.iter().try_for_each(|&axis| probe.check(&setting, &data, axis)).map_err(refuse)?;
         self.model = Model(Arc::new(bound));
         self.model.check_outputs()?;
         let is_wanted = |name: &String| wanted.iter().any(|one| one.name == *name);
@@ -155,7 +154,7 @@ fn same_parameters(setting: &Setting, data: &[Value]) -> Result<Bound, Diagnosti
         for parameter in &setting.pruned.typed().parameters {
             let (old, new) =
                 (old.variables()[parameter.slot].reals(), new.variables()[parameter.slot].reals());
-            if !old.iter().zip(new.iter()).all(|(&a, &b)| near(a, b, 0.0)) {
+            if !old.iter().zip(new.iter()).all(|(&a, &b)| near(a, b, 0.0, ROUNDING)) {
                 return Err(changed("bounds", parameter));
             }
         }

@@ -1,6 +1,6 @@
 //! The check that no row's prediction depends on the rows that come with it.
 //!
-//! The program runs on all the rows, on each half of them in reverse order, and on single rows, and
+//! The program runs on all the rows, on each half of them, and on single rows, and
 //! each row must come out the same every time. On the fit's own rows this also shows that a row is
 //! treated as it was in the fit. No list of harmful functions is needed, so none can be missed.
 
@@ -14,12 +14,16 @@ use crate::diagnostic::Diagnostic;
 use crate::model::blocks::declarations;
 use crate::model::columns::flatten;
 use crate::model::observe::flow::{self, CONTROL, Flow, INDEX, Reads, VALUE};
-use crate::typed::{Declaration, Slot, Statement, StatementKind};
+use crate::typed::{Callee, Declaration, ExprKind, Slot, Statement, StatementKind, Typed};
 use crate::value::Value;
 
-/// How many rows are also tried alone.
+/// How many rows are tried alone, if not all.
 const SINGLES: usize = 8;
-const TOLERANCE: f64 = 1e-7;
+/// The most rows times coordinates for which every new row is tried alone.
+const EXHAUSTIVE: usize = 50_000;
+/// The relative difference that rounding may explain, and the one that a solver's steps may.
+pub const ROUNDING: f64 = 1e-7;
+const SOLVER: f64 = 1e-3;
 
 /// How a variable of some rows compares with that of all the rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,11 +40,49 @@ pub struct Probe<'a> {
     pub flow: &'a Flow,
     /// The outputs that are asked for.
     pub wanted: &'a [&'a Declaration],
+    pub tolerance: f64,
+}
+
+/// How closely a program's rows must agree. The steps of an ODE solver depend on all its times.
+pub fn tolerance(typed: &Typed) -> f64 {
+    let blocks = [
+        &typed.transformed_data,
+        &typed.transformed_parameters,
+        &typed.model,
+        &typed.generated_quantities,
+    ];
+    let bodies = blocks.into_iter().chain(typed.functions.iter().map(|one| &one.body));
+    let statements = bodies.flat_map(|block| Statement::walk(block));
+    let mut parts = statements.flat_map(Statement::expressions).flat_map(|expr| expr.walk());
+    let is_ode = |name: &str| name.starts_with("ode_") || name.starts_with("integrate_ode");
+    let solves = parts.any(
+        |part| matches!(part.kind, ExprKind::Call(Callee::Builtin(one), _) if is_ode(&one.name)),
+    );
+    if solves { SOLVER } else { ROUNDING }
 }
 
 impl Probe<'_> {
-    /// `reference` is how the whole of the data is run.
-    pub fn check(&self, reference: &Setting, data: &[Value], axis: Slot) -> Result<(), Diagnostic> {
+    /// The sets of rows to try, the halves first. A program may need its rows sorted, as an ODE's
+    /// times are, so the halves are reversed only if there are too many new rows to try each alone.
+    fn parts(&self, count: usize, is_fit: bool) -> Vec<Vec<usize>> {
+        if count < 2 {
+            return Vec::from_iter((is_fit && count == 1).then(|| vec![0, 0]));
+        }
+        let is_exhaustive = !is_fit && count * (self.setting.fit.dimension + 100) <= EXHAUSTIVE;
+        let mut parts = Vec::from([0, 1].map(|first| Vec::from_iter((first..count).step_by(2))));
+        if !is_fit && !is_exhaustive {
+            parts.iter_mut().for_each(|half| half.reverse());
+        }
+        let singles = if is_exhaustive { count } else { count.min(SINGLES) };
+        parts.extend((0..singles).map(|i| vec![i * (count - 1) / (singles - 1)]));
+        parts
+    }
+
+    /// Checks new data, or else the fit's own, of which the whole is run as it was in the fit.
+    pub fn check(&self, new: Option<&[Value]>, axis: Slot) -> Result<(), Diagnostic> {
+        let as_fitted = Setting { summaries: Default::default(), ..self.setting.clone() };
+        let (is_fit, data) = (new.is_none(), new.unwrap_or(&self.setting.fit.constants));
+        let reference = if is_fit { &as_fitted } else { self.setting };
         let (typed, count) = (self.setting.pruned.typed(), rows::count(data, axis));
         // A discrete draw shows a change in its distribution only at some keys.
         let keys = (2000 / (count + self.setting.fit.dimension + 1)).clamp(1, 32) as u64;
@@ -48,17 +90,7 @@ impl Probe<'_> {
         if let Some(Err(stop)) = whole.frames.iter().max_by_key(|frame| frame.is_ok()) {
             return Err(stop.diagnostic());
         }
-        let half = |first| (first..count).step_by(2).rev().collect::<Vec<_>>();
-        let parts: Vec<Vec<usize>> = match count {
-            0 => Vec::new(),
-            1 => vec![vec![0, 0]],
-            _ => {
-                let singles = count.min(SINGLES);
-                let single = |i: usize| vec![i * (count - 1) / (singles - 1)];
-                [half(0), half(1)].into_iter().chain((0..singles).map(single)).collect()
-            }
-        };
-        for (index, rows) in parts.iter().enumerate() {
+        for (index, rows) in self.parts(count, is_fit).iter().enumerate() {
             let data = rows::subset(typed, data, axis, rows);
             let some = Snapshot::new(self.setting, data, axis, keys).map_err(fails_alone)?;
             let part = Part { rows, count };
@@ -84,7 +116,7 @@ impl Probe<'_> {
         part: Part,
     ) -> Result<(), Diagnostic> {
         let typed = self.setting.pruned.typed();
-        let likeness = |slot: Slot| likeness(&whole[slot], &some[slot], part);
+        let likeness = |slot: Slot| likeness(&whole[slot], &some[slot], part, self.tolerance);
         for output in self.wanted {
             let reads = vec![(VALUE, flow::value(output.slot))];
             let what = format!("`{}`", output.name);
@@ -125,7 +157,9 @@ impl Probe<'_> {
             !theirs.is_some_and(|theirs| {
                 let pairs = ours.numbers.iter().zip(&theirs.numbers);
                 (&theirs.families, theirs.numbers.len()) == (&ours.families, ours.numbers.len())
-                    && pairs.into_iter().all(|(&a, &b)| near(a, b, 1e-6 * largest(&theirs.numbers)))
+                    && pairs
+                        .into_iter()
+                        .all(|(&a, &b)| near(a, b, 1e-6 * largest(&theirs.numbers), self.tolerance))
             })
         });
         let Some((span, slot)) = differing.map(|(&(_, slot, _), one)| (one.span, slot)).min()
@@ -134,8 +168,10 @@ impl Probe<'_> {
         };
         let mut frames = whole.frames.iter().zip(&some.frames);
         let frames = frames.find_map(|(whole, some)| whole.as_ref().ok().zip(some.as_ref().ok()));
-        let likeness =
-            |slot: Slot| frames.map_or(Likeness::Same, |(a, b)| likeness(&a[slot], &b[slot], part));
+        let likeness = |slot: Slot| {
+            frames
+                .map_or(Likeness::Same, |(a, b)| likeness(&a[slot], &b[slot], part, self.tolerance))
+        };
         let reads =
             self.flow.densities.get(&span).map(|call| call.others.clone()).unwrap_or_default();
         let what = format!("the distribution of `{}`", self.setting.pruned.typed().names[slot]);
@@ -198,7 +234,7 @@ fn fails_alone(mut cause: Diagnostic) -> Diagnostic {
     cause
 }
 
-fn likeness(whole: &Value, some: &Value, part: Part) -> Likeness {
+fn likeness(whole: &Value, some: &Value, part: Part, tolerance: f64) -> Likeness {
     let (dims, all) = (some.dims(), whole.dims());
     let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
     flatten(some, &mut ours);
@@ -210,7 +246,7 @@ fn likeness(whole: &Value, some: &Value, part: Part) -> Likeness {
         let place = part.in_whole(at / fields, &dims, &all);
         place
             .and_then(|place| theirs.get(place * fields + at % fields))
-            .is_some_and(|&y| near(x, y, scale))
+            .is_some_and(|&y| near(x, y, scale, tolerance))
     });
     match (same, dims == all) {
         (true, _) => Likeness::Same,
@@ -226,8 +262,8 @@ fn largest(xs: &[Real]) -> f64 {
         .fold(0.0, |most, x| x.abs().max(most))
 }
 
-/// Whether two numbers differ by no more than rounding, among numbers of about `scale`.
-pub fn near(a: Real, b: Real, scale: f64) -> bool {
-    let close = |(a, b): (f64, f64)| (a - b).abs() < TOLERANCE * (a.abs().min(b.abs()) + scale);
+/// Whether two numbers agree within a relative tolerance, among numbers of about `scale`.
+pub fn near(a: Real, b: Real, scale: f64, tolerance: f64) -> bool {
+    let close = |(a, b): (f64, f64)| (a - b).abs() < tolerance * (a.abs().min(b.abs()) + scale);
     a == b || a.known().zip(b.known()).is_some_and(|pair| pair.0 == pair.1 || close(pair))
 }
