@@ -62,17 +62,19 @@ fn the_one_element_of_ten_thousand_that_does_not_mix_comes_first() {
     let scratch = Scratch::with(
         "parameters { vector[10000] x; real last; }
          model { x[:7776] ~ std_normal(); x[7778:] ~ std_normal(); last ~ std_normal();
-                 x[7777] ~ normal(0, 1e6); }",
+                 x[7777] ~ normal(0, 1e3); }",
     );
-    let options = "--sampler hmc --steps 3 --step-size 0.1 --warmup 0 --draws 20 --chains 2";
+    let options = "--metric unit --max-depth 4 --warmup 30 --draws 50 --chains 2";
     let page = report(&scratch, options);
     assert!(page.len() < 1_000_000);
     has(section(&page, "traces"), &["12 of 10,002 columns", "<b>last</b>", "--show"]);
+    assert!(section(&page, "traces").split_once("<b>").unwrap().1.starts_with("x[7777]"));
+    has(section(&page, "table"), &["x[7777]"]);
     has(section(&page, "intervals"), &["10,000 elements"]);
 }
 
 #[test]
-fn a_page_at_every_limit_is_under_five_megabytes() {
+fn a_page_says_what_its_limits_left_out() {
     let variables: String =
         (0..40).map(|at| format!("vector[100] {}{at};", "v".repeat(70))).collect();
     let priors: String =
@@ -129,6 +131,32 @@ fn every_kind_of_run_has_a_report() {
     let page = report(&scratch, "");
     has(section(&page, "densities"), &["<b>z</b>"]);
     has(section(&page, "energy"), &["no parameters"]);
+}
+
+#[test]
+fn replicates_show_a_misfit_or_give_way_to_the_reason() {
+    let model = |statement: &str| {
+        format!(
+            "data {{ array[40] int y; }} parameters {{ real<lower=0> rate; }}
+             model {{ rate ~ gamma(2, 1); y ~ poisson(rate);\n{statement} }}"
+        )
+    };
+    let scratch = Scratch::with(&model(""));
+    scratch.write("m.data.json", format!("{{\"y\": {:?}}}", [0, 12].repeat(20)));
+    // At a rate near 6, no replicate has half zeros or a standard deviation of 6.
+    let page = report(&scratch, "");
+    let misfits = ["share of zeros", "standard deviation"];
+    let misfits = misfits.map(|what| format!("{what}</b> <span>100% lower, 0% higher"));
+    has(section(&page, "replicates"), &["40 observations", &misfits[0], &misfits[1]]);
+
+    let page = report(&scratch, "--prior-only");
+    has(page.split_once("<table").unwrap().0, &["from the prior alone"]);
+    has(section(&page, "replicates"), &["from the priors alone", "<svg"]);
+
+    scratch.write("m.hmc", model("target += -square(y[1] - rate);"));
+    let page = report(&scratch, "");
+    has(section(&page, "replicates"), &["no replicated data", "m.hmc:3"]);
+    assert!(!section(&page, "replicates").contains("<svg"));
 }
 
 #[test]

@@ -18,15 +18,15 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-SECTIONS = "verdict table intervals densities traces pairs energy source".split()
+SECTIONS = "verdict table intervals densities traces pairs energy replicates source".split()
 LABELS = ["Aitkin", "<script>alert(1)</script>", '"><img src=x.png>', "</svg>&amp; Ünï"]
 GROUPS = """// </pre><script>alert(2)</script> & <img src="y.png">
 data { int N; int J; array[N] int<lower=1, upper=J> county; vector[N] y; }
 parameters { vector[J] alpha; real<lower=0> sigma; }
 model { alpha ~ normal(0, 5); sigma ~ exponential(1); y ~ normal(alpha[county], sigma); }
 """
-FUNNEL = """parameters { real v; vector[9] x; }
-model { v ~ normal(0, 3); x ~ normal(0, exp(v / 2)); }
+WALL = """parameters { vector[3] x; }
+model { x ~ std_normal(); target += -1e12 * square(fmax(x[3] - 1, 0)); }
 """
 
 # The value that each mark of a class stands for, by the figure's own horizontal ticks.
@@ -126,18 +126,19 @@ def test_every_transition_is_drawn(hmcc: Command, page: Page, tmp_path: Path, sa
     assert (tmp_path / "m.svg").stat().st_size < 60_000
 
 
-def test_divergences_are_marked_in_the_neck(hmcc: Command, page: Page, tmp_path: Path) -> None:
-    (tmp_path / "m.hmc").write_text(FUNNEL)
-    rough = ["--sampler", "hmc", "--no-centring", "--step-size", 0.5, "--steps", 10, "--seed", 1]
-    counts = json.loads(hmcc("trajectories", "m.hmc", *rough, "--draws", 300, "--json").stdout)
+def test_divergences_are_marked_at_a_wall(hmcc: Command, page: Page, tmp_path: Path) -> None:
+    (tmp_path / "m.hmc").write_text(WALL)
+    short = "--sampler hmc --metric unit --step-size 0.1 --steps 6 --seed 1".split()
+    line = ["trajectories", "m.hmc", *short, "--coordinates", "x[3]", "--draws", 200, "--json"]
+    counts = json.loads(hmcc(*line).stdout)
     page.goto((tmp_path / "trajectories.html").as_uri())
-    assert "other 8 coordinates integrated out" in page.inner_text("main")
+    assert "other 2 coordinates integrated out" in page.inner_text("main")
     marks = page.locator(".whole .plot").evaluate(READ_OFF, ".divergent")
     assert len(marks) == counts["divergent"] > 0
-    assert sorted(low for low, _ in marks)[len(marks) // 2] < 0
+    assert all(0.5 < (low + high) / 2 < 1.01 for low, high in marks)
 
-    hmcc("run", "m.hmc", *rough, "--output", "fit", "--no-fail")
+    hmcc("run", "m.hmc", *short, "--output", "fit", "--no-fail")
     hmcc("report", "fit")
     page.goto((tmp_path / "fit/report.html").as_uri())
-    assert page.locator("#pairs .plot .divergent").count() == 6
-    assert page.locator("#pairs .label").first.text_content() == "v"
+    assert page.locator("#pairs .plot .divergent").count() == 3
+    assert page.locator("#pairs .label").first.text_content() == "x[3]"

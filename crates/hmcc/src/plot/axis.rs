@@ -38,7 +38,7 @@ impl Axis {
 
     /// A logarithmic axis between positive ends.
     pub fn log(label: &str, ends: [f64; 2]) -> Self {
-        Self { log: true, ..Self::new(label, ends.map(f64::log10)) }
+        Self { log: true, ..Self::new(label, ends.map(f64::log10)) }.padded(0.0)
     }
 
     /// An axis from zero for heights whose units mean nothing to the reader.
@@ -55,7 +55,12 @@ impl Axis {
     pub fn padded(self, share: f64) -> Self {
         let [low, high] = self.ends;
         let room = share * (high - low);
-        Self { ends: [low - room, high + room], ..self }
+        let ends = match self.log {
+            // Beyond these, a power of ten is not a normal number.
+            true => [(low - room).clamp(-307.0, 307.0), (high + room).clamp(-306.0, 308.0)],
+            false => [low - room, high + room],
+        };
+        Self { ends, ..self }
     }
 
     /// With ticks at whole numbers only.
@@ -167,7 +172,7 @@ fn written(value: f64, magnitude: i32, last: i32) -> String {
         format!("{value:.*}", (-last).max(0) as usize)
     } else {
         let own = (value.abs().log10() + 1e-9).floor() as i32;
-        format!("{value:.*e}", (own - last).max(0) as usize)
+        format!("{value:.*e}", own.saturating_sub(last).clamp(0, 17) as usize)
     };
     text.replace('-', "−")
 }

@@ -9,7 +9,7 @@ use crate::summary::{ESS, Evidence, RHAT, Selection};
 use crate::{Block, Draws, Error, Row, Show, StoredRun, Summary, SummaryOptions, Trust, Variable};
 
 /// How many columns get plots of their chains, by default and when the user has chosen.
-const FEATURED: [usize; 2] = [12, 30];
+const FEATURED: [usize; 2] = [12, 24];
 
 pub(super) struct Contents<'a> {
     pub run: &'a StoredRun,
@@ -92,8 +92,8 @@ impl<'a> Contents<'a> {
                 groups[place(row)].columns.push(Column { row, is_judged: false, draws });
             }
         }
-        let has_parameters = run.manifest.variables.dimension() > 0;
-        groups.retain(|one| !one.columns.is_empty() && (one.variable.is_some() || has_parameters));
+        let has_lp = run.manifest.variables.dimension() > 0;
+        groups.retain(|one| !one.columns.is_empty() && (one.variable.is_some() || has_lp));
         Self { run, summary, draws, groups, is_chosen }
     }
 

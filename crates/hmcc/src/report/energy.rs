@@ -1,5 +1,6 @@
 //! The energy plot (Betancourt, arXiv:1701.02434, section 6.1).
 
+use hmcc_inference::Sampler;
 use maud::{Markup, html};
 
 use super::contents::Contents;
@@ -12,7 +13,7 @@ pub(super) fn section(contents: &Contents) -> Result<Markup, Error> {
     if !contents.has_parameters() {
         return Ok(guide("The model has no parameters, so there is no energy."));
     }
-    if manifest.sampler == "metropolis" {
+    if manifest.settings.sampler == Sampler::Metropolis {
         return Ok(guide("Metropolis has no momentum, so there is no energy."));
     }
     if manifest.settings.thin > 1 {

@@ -13,6 +13,7 @@ const MOST_VARIABLES: usize = 30;
 /// The most elements that are named one by one, and that are drawn side by side.
 const MOST_NAMED: usize = 100;
 const MOST_DRAWN: usize = 300;
+const MOST_UNSPLIT: usize = 30;
 /// How many of the lowest and of the highest elements of a larger variable are named.
 const EXTREMES: usize = 6;
 
@@ -52,18 +53,30 @@ fn figures(group: &Group) -> Markup {
     let name = shortened(group.variable.map_or("", |variable| &variable.name), 60);
     let columns = &group.columns;
     if let [only] = columns[..] {
-        return html! { figure { (forest(&only.name(), columns)) } };
+        return html! { figure { (forest(values(&only.name(), columns.iter()), columns)) } };
     }
     if columns.len() <= MOST_NAMED {
-        return html! { figure { figcaption { b { (name) } } (forest(&name, columns)) } };
+        // Two halves on the same axis stand side by side, and each fits a printed page.
+        let length =
+            if columns.len() > MOST_UNSPLIT { columns.len().div_ceil(2) } else { MOST_UNSPLIT };
+        return html! {
+            @for (index, part) in columns.chunks(length).enumerate() {
+                figure {
+                    figcaption { b { (name) } @if index > 0 { " " span { "continued" } } }
+                    (forest(values(&name, columns.iter()), part))
+                }
+            }
+        };
     }
     let mut sorted = columns.clone();
+    sorted.retain(|column| !column.row.quantiles[2].is_nan());
     sorted.sort_by(|a, b| a.row.quantiles[2].total_cmp(&b.row.quantiles[2]));
     let (drawn, order, what) = match columns.len() {
         ..=MOST_DRAWN => (columns, "element", "all".to_owned()),
         _ => (&sorted, "elements by median", format!("{MOST_DRAWN} evenly spaced of")),
     };
-    let extremes = [&sorted[..EXTREMES], &sorted[sorted.len() - EXTREMES..]].concat();
+    let (lowest, rest) = sorted.split_at(EXTREMES.min(sorted.len()));
+    let extremes = [lowest, &rest[rest.len().saturating_sub(EXTREMES)..]].concat();
     html! {
         figure {
             figcaption { b { (name) } " " span { (what) " " (counted(columns.len(), "element")) } }
@@ -74,7 +87,7 @@ fn figures(group: &Group) -> Markup {
                 b { (name) } " "
                 span { "the " (EXTREMES) " lowest and highest of " (grouped(columns.len())) }
             }
-            (forest(&name, &extremes))
+            (forest(values(&name, extremes.iter()), &extremes))
         }
     }
 }
@@ -84,13 +97,13 @@ fn values<'a>(label: &str, columns: impl Iterator<Item = &'a Column<'a>>) -> Axi
 }
 
 /// A named row for each column.
-fn forest(label: &str, columns: &[Column]) -> Markup {
+fn forest(x: Axis, columns: &[Column]) -> Markup {
     let count = columns.len() as f64;
     let rows = || (0..).map(|row| -f64::from(row)).zip(columns);
     let names = rows().filter(|_| count > 1.0).map(|(y, one)| (y, shortened(&one.row.name, 26)));
     let y = Axis::new("", [0.3 - count, 0.7]).named(names.collect());
     let width = if count > 1.0 { WIDTH } else { SCALAR_WIDTH };
-    let figure = Figure::new([width, 54.0 + 15.0 * count], values(label, columns.iter()), y);
+    let figure = Figure::new([width, 54.0 + 15.0 * count], x, y);
     let at = |quantile: usize| rows().map(move |(y, one)| [one.row.quantiles[quantile], y]);
     let spans = |low, high| at(low).zip(at(high)).map(<[Point; 2]>::from);
     let marks = html! {
@@ -99,7 +112,7 @@ fn forest(label: &str, columns: &[Column]) -> Markup {
         (figure.lines("inner", spans(1, 3)))
         (figure.marks("median", Pen::dot, at(2)))
     };
-    figure.svg(&format!("Intervals of {label}"), marks)
+    figure.svg(&format!("Intervals of {}", figure.x.label), marks)
 }
 
 /// Many columns side by side.

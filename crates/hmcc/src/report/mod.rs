@@ -3,11 +3,13 @@
 //! Every section has a limit on what it draws, and says what it left out. Together the limits keep
 //! the page under 5 MB, whatever the run.
 
+mod chain_plots;
 mod chains;
 mod contents;
 mod energy;
 mod intervals;
 mod pairs;
+mod replicates;
 mod table;
 mod text;
 
@@ -84,6 +86,7 @@ pub fn report(
         add("traces", "Traces and ranks", traces);
         add("pairs", "Pairs", pairs::section(&contents, cancel)?);
         add("energy", "Energy", energy::section(&contents)?);
+        add("replicates", "Data and replicated data", replicates::section(run, cancel)?);
     }
     add("source", "Source", text::source(inputs.source.program()));
 

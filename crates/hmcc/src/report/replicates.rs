@@ -6,11 +6,9 @@ use std::sync::atomic::AtomicBool;
 use maud::{Markup, html};
 
 use super::guide;
-use crate::plot::{
-    Axis, Figure, Pen, Point, Sample, Swatch, percent, shortened, spaced, tallest,
-};
+use crate::plot::{Axis, Figure, Pen, Point, Sample, Swatch, percent, shortened, spaced, tallest};
 use crate::summary::listed;
-use crate::{Error, Replicated, StoredRun, counted};
+use crate::{Error, LabelSet, Replicated, StoredRun, counted};
 
 const CARD: Point = [320.0, 200.0];
 const MOST_OUTCOMES: usize = 6;
@@ -23,12 +21,11 @@ const MOST_APART: usize = 100;
 const FEWEST_POOLED: usize = 20;
 
 type Statistic = (&'static str, fn(&Sample) -> f64);
-const STATISTICS: [Statistic; 4] = [
-    ("mean", mean),
-    ("standard deviation", standard_deviation),
-    ("minimum", |sample| sample.quantile(0.0)),
-    ("maximum", |sample| sample.quantile(1.0)),
-];
+const MEAN: Statistic = ("mean", mean);
+const SPREAD: Statistic = ("standard deviation", standard_deviation);
+const MINIMUM: Statistic = ("minimum", |sample| sample.quantile(0.0));
+const MAXIMUM: Statistic = ("maximum", |sample| sample.quantile(1.0));
+const ZEROS: Statistic = ("share of zeros", |sample| sample.share_at(0.0));
 
 pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Error> {
     let replicated = crate::observed(run).and_then(|observed| {
@@ -37,7 +34,7 @@ pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Er
     });
     let mut outcomes = match replicated {
         Ok(outcomes) => outcomes,
-        Err(error @ (Error::Cancelled | Error::File { .. })) => return Err(error),
+        Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(reason) => {
             let reason = reason.to_string();
             return Ok(html! {
@@ -63,7 +60,9 @@ pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Er
             (Swatch::Line.key("observed", "data"))
             (Swatch::Line.key("replicated", "replicates, or the middle 90% of them"))
         }
-        @for outcome in outcomes.iter().take(MOST_OUTCOMES) { (figures(outcome)) }
+        @for outcome in outcomes.iter().take(MOST_OUTCOMES) {
+            (figures(outcome, run.manifest.coding.values(&outcome.observed.name)))
+        }
         @if !rest.is_empty() { p.note { "Not drawn: " (listed(&rest)) "." } }
     })
 }
@@ -72,21 +71,32 @@ fn name(outcome: &Replicated) -> String {
     shortened(&outcome.observed.name, 60)
 }
 
-fn figures(outcome: &Replicated) -> Markup {
+fn figures(outcome: &Replicated, labels: Option<&LabelSet>) -> Markup {
     let (name, count) = (name(outcome), outcome.observed.values.len());
     let data = Sample::new(&outcome.observed.values);
     let replicates: Vec<Sample> = outcome.draws.iter().map(Sample::new).collect();
     let spoilt: usize = replicates.iter().map(|one| one.not_finite).sum();
-    // Two values have nothing to add to their mean.
     let is_binary = outcome.observed.integer && {
         let mut ranges = replicates.iter().chain([&data]).map(Sample::range);
         ranges.all(|[low, high]| low >= 0.0 && high <= 1.0)
     };
-    let statistics = &STATISTICS[..if count < 5 { 0 } else if is_binary { 1 } else { 4 }];
+    let statistics: &[Statistic] = match count {
+        ..5 => &[],
+        _ if is_binary => &[MEAN],
+        // Codes of labels are not amounts.
+        _ if labels.is_some() => &[],
+        _ if outcome.observed.integer && data.quantile(0.0) == 0.0 => {
+            &[MEAN, SPREAD, ZEROS, MAXIMUM]
+        }
+        _ => &[MEAN, SPREAD, MINIMUM, MAXIMUM],
+    };
+    let codes = labels.iter().flat_map(|set| set.labels.iter().zip(i64::from(set.first)..));
+    let codes: Vec<String> = codes.map(|(label, code)| format!("{code} is {label}")).collect();
     html! {
         h3 { (name) }
         p.note {
             (counted(count, "observation")) " and " (counted(replicates.len(), "replicate")) "."
+            @if !codes.is_empty() { " On the axes, " (shortened(&codes.join("; "), 500)) "." }
             @if spoilt > 0 {
                 " Of their values, " (percent(spoilt as f64 / (count * replicates.len()) as f64))
                 " could not be simulated or are infinite, and are left out."
@@ -101,7 +111,8 @@ fn figures(outcome: &Replicated) -> Markup {
 }
 
 fn distribution(name: &str, outcome: &Replicated, data: &Sample, replicates: &[Sample]) -> Markup {
-    let some: Vec<&Sample> = spaced(replicates.len(), MOST_CURVES).map(|at| &replicates[at]).collect();
+    let some: Vec<&Sample> =
+        spaced(replicates.len(), MOST_CURVES).map(|at| &replicates[at]).collect();
     // The data weigh as much as all the replicates, so that the axis has room for both.
     let sketch = |one: &Sample, most| -> Vec<f64> {
         spaced(one.values().len(), most).map(|at| one.values()[at]).collect()
@@ -196,7 +207,7 @@ fn statistic(name: &str, (what, of): Statistic, data: &Sample, replicates: &[Sam
     let values = Sample::new(&replicates.iter().map(of).collect::<Vec<_>>());
     let [low, high] = values.bulk(false);
     let ends = [low.min(observed), high.max(observed)];
-    let x = Axis::new(&format!("{what} of {name}"), ends).padded(0.05);
+    let x = Axis::new(&format!("{what} in {name}"), ends).padded(0.05);
     let edge = |bin: usize| x.at(bin as f64 / BINS as f64);
     let count = |bin| (values.ranks(edge(bin + 1))[0] - values.ranks(edge(bin))[0]) as f64;
     let y = Axis::new("replicates", [0.0, 1.06 * (0..BINS).map(count).fold(1.0, f64::max)]);
@@ -212,7 +223,7 @@ fn statistic(name: &str, (what, of): Statistic, data: &Sample, replicates: &[Sam
         figure {
             figcaption {
                 b.capital { (what) } " "
-                span { (share(below)) " lower than the data's, " (share(all - through)) " higher" }
+                span { (share(below)) " lower, " (share(all - through)) " higher" }
             }
             (figure.svg(&format!("The {what} of {name} and of its replicates"), marks))
         }

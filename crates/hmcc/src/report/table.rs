@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::contents::{Column, Contents, Group, worst_first};
+use super::contents::{Column, Contents, Group};
 use super::{guide, left_out, text};
 use crate::plot::shortened;
 use crate::summary::{cells, listed};
@@ -12,7 +12,7 @@ const HEADINGS: [&str; 9] =
     ["mean", "MCSE", "sd", "5%", "50%", "95%", "bulk ESS", "tail ESS", "R-hat"];
 /// The most rows in the open table, by default and when the user has chosen, and in the folded one.
 const OPEN: [usize; 2] = [40, 200];
-const FOLDED: usize = 1200;
+const FOLDED: usize = 1000;
 
 pub(super) fn section(contents: &Contents) -> Markup {
     let all = contents.columns().count();
@@ -33,6 +33,7 @@ pub(super) fn section(contents: &Contents) -> Markup {
              be under 1.01. Values beyond those limits are marked."
         ))
         (table(contents, open))
+        p.note.narrow { "The table scrolls sideways." }
         @if all > open {
             details {
                 summary {
@@ -53,7 +54,7 @@ fn table(contents: &Contents, most: usize) -> Markup {
     let shown: Vec<&Group> = if groups.len() <= most {
         groups.iter().collect()
     } else {
-        let worst = |one: &Group| one.columns.iter().map(Column::trouble).fold(0.0, f64::max);
+        let worst = |one: &Group| one.columns.iter().map(concern).fold(0.0, f64::max);
         let mut scored: Vec<_> = groups.iter().map(|group| (worst(group), group)).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().take(most).map(|(_, group)| group).collect()
@@ -66,7 +67,7 @@ fn table(contents: &Contents, most: usize) -> Markup {
                 tbody {
                     @for group in &shown { (rows_of(group, each, judges)) }
                     @if shown.len() < groups.len() {
-                        (elision(&counted(groups.len() - shown.len(), "more variable")))
+                        (elision(&counted(groups.len() - shown.len(), "more variable"), judges, false))
                     }
                 }
             }
@@ -76,8 +77,11 @@ fn table(contents: &Contents, most: usize) -> Markup {
 
 fn rows_of(group: &Group, most: usize, judges: bool) -> Markup {
     let rest = group.columns.len().saturating_sub(most);
-    let columns = group.columns.clone();
-    let columns = if rest > 0 { worst_first(columns) } else { columns };
+    let mut columns = group.columns.clone();
+    if rest > 0 {
+        columns.sort_by(|a, b| concern(b).total_cmp(&concern(a)));
+    }
+    let is_rest_sound = columns.iter().skip(most).all(|column| concern(column) == 0.0);
     html! {
         @for column in columns.iter().take(most) {
             @let trusts = [[Trust::Sound; 3], [Trust::Sound; 3], column.trust()].concat();
@@ -89,10 +93,23 @@ fn rows_of(group: &Group, most: usize, judges: bool) -> Markup {
                 }
             }
         }
-        @if rest > 0 { (elision(&counted(rest, "more element"))) }
+        @if rest > 0 { (elision(&counted(rest, "more element"), judges, is_rest_sound)) }
     }
 }
 
-fn elision(what: &str) -> Markup {
-    html! { tr.elision { td colspan=(1 + HEADINGS.len()) { (what) ", mixing no worse" } } }
+/// Columns within the limits keep their order, since chance decides which of them mixes worst.
+fn concern(column: &Column) -> f64 {
+    if column.trouble() > 1.0 { column.trouble() } else { 0.0 }
+}
+
+fn elision(what: &str, judges: bool, is_sound: bool) -> Markup {
+    html! {
+        tr.elision {
+            td colspan=(1 + HEADINGS.len()) {
+                (what)
+                @if judges && is_sound { ", none beyond the limits" }
+                @else if judges { ", none of more concern" }
+            }
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The parts of the report that are words: the verdict, the run's settings, and the source.
 
 use hmcc_compiler::Program;
+use hmcc_inference::Sampler;
 use maud::{Markup, html};
 
 use super::contents::{Contents, worst_first};
@@ -28,8 +29,11 @@ pub(super) fn verdict(contents: &Contents) -> Markup {
     html! {
         section #verdict class=(class(verdict.trust)) {
             p.message { b { "Verdict:" } " " (verdict.message) }
+            @if contents.run.manifest.prior_only {
+                p { "These are draws from the prior alone. The outcomes took no part in them." }
+            }
             @if !verdict.findings.is_empty() {
-                ul { @for one in &verdict.findings { li { (shortened(&one.message, LONGEST)) } } }
+                ul { @for one in &verdict.findings { li { (with_code(&shortened(&one.message, LONGEST))) } } }
             }
             @if !unjudged.is_empty() {
                 p {
@@ -82,9 +86,9 @@ pub(super) fn facts(contents: &Contents) -> Markup {
             @if contents.has_parameters() {
                 dt { "Sampler" }
                 dd {
-                    (shortened(&manifest.sampler, 40)) " over "
+                    (settings.sampler.name()) " over "
                     (counted(manifest.variables.dimension(), "coordinate"))
-                    @if manifest.sampler != "metropolis" {
+                    @if settings.sampler != Sampler::Metropolis {
                         "; " (grouped(transitions.divergent)) " of "
                         (counted(transitions.count, "transition")) " diverged"
                     }
@@ -100,7 +104,7 @@ pub(super) fn facts(contents: &Contents) -> Markup {
 pub(super) fn source(program: &Program) -> Markup {
     const MOST_FILES: usize = 100;
     // A line's markup counts against the room too.
-    let (mut room, mut left_out) = (600_000_usize, 0);
+    let (mut room, mut left_out) = (400_000_usize, 0);
     let mut files = Vec::new();
     for (index, file) in program.files().iter().enumerate() {
         let lines = file.text.lines().map(|line| html! { span { (line) "\n" } });

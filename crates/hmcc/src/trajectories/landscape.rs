@@ -83,7 +83,7 @@ impl<'a> Reference<'a> {
         let settings =
             Settings { chains: CHAINS, draws: DRAWS, seed, threads, init, ..Settings::default() };
         let layers = evaluations(model) / side(shown).pow(shown.len() as u32);
-        let stride = (layers >= FEWEST_LAYERS).then(|| (CHAINS * DRAWS).div_ceil(layers).max(4));
+        let stride = (layers >= FEWEST_LAYERS).then(|| (CHAINS * DRAWS).div_ceil(layers).max(6));
         let collector = Collector { shown, stride, points: Vec::new(), positions: Vec::new() };
         let mut sinks = vec![collector; CHAINS];
         let report = sampling::sample(model, &settings, &mut sinks, cancel)?;
@@ -126,7 +126,11 @@ impl<'a> Reference<'a> {
         // A layer has mass 1 in view. Their average is then right if only draws in view give one.
         let mut field = Field::new(side(self.shown), &draws);
         let in_view = |position: &&Vec<f64>| is_in_view(&share(projected(self.shown, position)));
-        for position in self.positions.iter().filter(in_view) {
+        for (done, position) in self.positions.iter().filter(in_view).enumerate() {
+            // Layers that barely overlap show it early.
+            if done == FEWEST_LAYERS && field.overlap() < LEAST_OVERLAP / 4.0 {
+                break;
+            }
             field.add(self.conditional(model, figure, position.clone(), cancel));
         }
         if field.overlap() < LEAST_OVERLAP {
