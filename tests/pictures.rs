@@ -170,7 +170,7 @@ fn a_seed_gives_the_same_picture_of_the_chosen_coordinates() {
     assert_eq!(first.0, r#"["a","log(b)"]"#);
     assert_eq!(first, draw("--seed 1 --coordinates a,2"));
     assert_ne!(first, draw("--seed 2"));
-    has(&draw("--coordinates b").1, &["other 1 coordinate", ">transition<"]);
+    has(&draw("--coordinates b").1, &["other coordinate", ">transition<"]);
 }
 
 #[test]

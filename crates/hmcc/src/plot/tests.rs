@@ -43,10 +43,13 @@ fn no_numbers_give_a_figure_a_coordinate_that_is_not_finite() {
 #[test]
 fn a_density_is_right_up_to_a_bound() {
     let quantiles: Vec<f64> = (0..4000).map(|i| -(1.0 - (f64::from(i) + 0.5) / 4e3).ln()).collect();
-    for [x, height] in Sample::new(&quantiles).density(&Axis::new("", [0.0, 4.0])) {
-        // A reflected kernel of width h = 0.14 errs by up to 2 exp(h²/2) Φ(h) - 1 = 0.122 at the
-        // ends. Without reflection, the peak would be halved.
-        assert!((height / 4.0 / (-x).exp() - 1.0).abs() < 0.13, "{height} at {x}");
+    let curve = Sample::new(&quantiles).density(&Axis::new("", [0.0, 4.0]));
+    assert!(curve[0][0] < 0.001);
+    // Further out, a kernel covers too few of the numbers.
+    for [x, height] in curve.into_iter().filter(|point| point[0] < 3.0) {
+        // A reflected kernel of width h = 0.14 errs by 1 - 2 exp(h²/2) Φ(-h) = 0.10 at the bound.
+        // Without reflection, the peak would be halved.
+        assert!((height / 4.0 / (-x).exp() - 1.0).abs() < 0.12, "{height} at {x}");
     }
 }
 

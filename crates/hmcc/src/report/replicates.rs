@@ -207,7 +207,7 @@ fn statistic(name: &str, (what, of): Statistic, data: &Sample, replicates: &[Sam
     let values = Sample::new(&replicates.iter().map(of).collect::<Vec<_>>());
     let [low, high] = values.bulk(false);
     let ends = [low.min(observed), high.max(observed)];
-    let x = Axis::new(&format!("{what} in {name}"), ends).padded(0.05);
+    let x = Axis::new(&format!("{name}: {what}"), ends).padded(0.05);
     let edge = |bin: usize| x.at(bin as f64 / BINS as f64);
     let count = |bin| (values.ranks(edge(bin + 1))[0] - values.ranks(edge(bin))[0]) as f64;
     let y = Axis::new("replicates", [0.0, 1.06 * (0..BINS).map(count).fold(1.0, f64::max)]);

@@ -96,11 +96,12 @@ impl Field {
         (node.log_highest + (node.sum / self.layers as f64).ln()).max(-1000.0)
     }
 
-    /// How many layers count at a typical place. With few, the average is as lumpy as they are.
-    pub fn overlap(&self) -> f64 {
-        let nodes = self.grid().iter().filter(|node| node.sum > 0.0);
-        let mass = |node: &Node| node.area * self.log_density(node).exp();
-        nodes.map(|node| mass(node) * node.sum.powi(2) / node.squares).sum()
+    /// The share of the mass that lies where only a few layers count. There the average has their
+    /// lumps, which the density does not.
+    pub fn lumpiness(&self) -> f64 {
+        const FEW: f64 = 6.0;
+        let smooth = self.grid().iter().filter(|node| node.sum.powi(2) > FEW * node.squares);
+        1.0 - smooth.map(|node| node.area * self.log_density(node).exp()).sum::<f64>()
     }
 
     /// The density along the first axis, when that is the only one.

@@ -22,9 +22,9 @@ const BUDGET: usize = 2_000_000_000;
 /// The grid's lines on each axis, for an average and for an exact density.
 const COARSE: usize = 64;
 const FINE: usize = 240;
-/// With fewer conditional densities, or less overlap of them, kernels do better.
+/// With fewer conditional densities, or a lumpier average of them, kernels do better.
 const FEWEST_LAYERS: usize = 100;
-const LEAST_OVERLAP: f64 = 10.0;
+const MOST_LUMPY: f64 = 0.03;
 
 /// Draws from a run of NUTS with its default settings.
 pub(super) struct Reference<'a> {
@@ -128,20 +128,23 @@ impl<'a> Reference<'a> {
         let in_view = |position: &&Vec<f64>| is_in_view(&share(projected(self.shown, position)));
         for (done, position) in self.positions.iter().filter(in_view).enumerate() {
             // Layers that barely overlap show it early.
-            if done == FEWEST_LAYERS && field.overlap() < LEAST_OVERLAP / 4.0 {
+            if done == FEWEST_LAYERS && field.lumpiness() > 0.9 {
                 break;
             }
             field.add(self.conditional(model, figure, position.clone(), cancel));
         }
-        if field.overlap() < LEAST_OVERLAP {
+        if field.lumpiness() > MOST_LUMPY {
             field = Field::new(side(self.shown), &draws);
             add_kernels(&mut field, &points, self.shown.len());
         }
         let doubt = if self.is_sound { "" } else { " that had trouble, so it may be far out" };
+        let others = match others {
+            1 => "coordinate".to_owned(),
+            _ => counted(others, "coordinate"),
+        };
         let subject = format!(
-            "the marginal density, with the other {} integrated out, as estimated from a \
-             separate run of NUTS{doubt}",
-            counted(others, "coordinate")
+            "the marginal density, with the other {others} integrated out, as estimated from a \
+             separate run of NUTS{doubt}"
         );
         finished(field, subject, cancel)
     }
