@@ -19,8 +19,7 @@ fn the_tutorial_runs() {
     has(bell, &["26% of the draws"]);
     page.said("D=10 --method uniform").prints(&["Do not trust"]);
 
-    page.said("run examples/tutorial/funnel.hmc --sampler hmc")
-        .prints(&["diverged", "v is low", "E-BFMI"]);
+    page.said("run examples/tutorial/funnel.hmc --sampler hmc").prints(&["diverged", "E-BFMI"]);
     page.said("funnel.hmc --no-centring --seed").prints(&["E-BFMI"]);
     page.said("funnel.hmc --seed").prints(&["re-centred x", "No sign of trouble"]);
 

@@ -5,11 +5,14 @@ use std::sync::atomic::AtomicBool;
 use num_dual::DualNum;
 
 use super::Fit;
-use super::targets::{CurvedFunnel, Funnel, Plain, standard_normal};
+use super::targets::{CurvedFunnel, Funnel, Plain, normal, standard_normal};
+use crate::density::{Density, Point, Signals};
+use crate::transition::{Kernel, Mover, Trail};
 use crate::{
     Differentiated, Draw, DualDensity, Error, Fault, Move, Recorder, Sampler, Settings, Sink,
     Target, sample,
 };
+use crate::{Metric, Purpose, stream};
 
 #[derive(Default)]
 struct Watcher {
@@ -120,20 +123,32 @@ fn metropolis_adapts_to_scales_far_apart_and_counts_one_evaluation_a_draw() {
 
 /// Only a right force keeps the energy as the steps shrink. A wrong one would still be invariant.
 #[test]
-fn short_riemannian_steps_keep_the_energy_and_long_ones_are_counted() {
-    let with_steps = |step_size, steps| {
-        let settings =
-            Settings { step_size: Some(step_size), steps, ..one_chain(Sampler::Riemannian) };
-        Fit::new(CurvedFunnel(4), &settings)
-    };
-    let fine = with_steps(0.002, Some(50));
-    assert!(fine.chains[0].statistics.iter().all(|one| one.accept_stat > 0.999));
+fn short_riemannian_steps_keep_the_energy() {
+    let (mut target, lowered) = (CurvedFunnel(4), AtomicBool::new(false));
+    let mut density = Density::new(&mut target, Signals { cancelled: &lowered, failed: &lowered });
+    let metric = Metric::stretched(vec![1.5, 1.0, 0.7, 1.2], &[(&[0.6, 0.0, 0.8, 0.0], 1.5)]);
+    let kernel =
+        Kernel { metric: &metric, step_size: 0.001, steps: 100, max_depth: 1, refine: false };
+    let mut mover = Mover::new(Sampler::Riemannian, 4, 1);
+    for draw in 0..30 {
+        let (mut point, mut rng) = (Point::new(4), stream(1, 1, draw, Purpose::Transition));
+        point.position.fill_with(|| normal(&mut rng));
+        density.evaluate(&mut point).unwrap();
+        let trail = &mut Trail::default();
+        let made = mover.transition(&mut density, kernel, &mut point, &mut rng, trail).unwrap();
+        assert!(made.statistics.accept_stat > 0.999, "{made:?}");
+    }
     // Each step has a gradient, ten passes for third derivatives, and a Hessian each way at least.
-    assert!(fine.report.gradients.sampling >= 100 * 50 * (1 + 10 + 2 * 4));
+    assert!(density.evaluations >= 30 * 100 * (1 + 10 + 2 * 4));
+}
 
-    let coarse = with_steps(2.0, Some(3));
-    let refused = coarse.chains[0].statistics.iter().filter(|one| one.accept_stat == 0.0).count();
-    assert!((50..=refused).contains(&coarse.total(|chain| chain.unsolved)), "{:?}", coarse.report);
+#[test]
+fn riemannian_steps_too_long_to_solve_are_rejected_and_counted() {
+    let settings =
+        Settings { step_size: Some(2.0), steps: Some(3), ..one_chain(Sampler::Riemannian) };
+    let fit = Fit::new(CurvedFunnel(4), &settings);
+    let refused = fit.chains[0].statistics.iter().filter(|one| one.accept_stat == 0.0).count();
+    assert!((50..=refused).contains(&fit.total(|chain| chain.unsolved)), "{:?}", fit.report.chains);
 }
 
 #[test]
