@@ -76,6 +76,10 @@ fn the_prior_alone_is_sampled_resumed_and_predicted_from() {
     scratch.hmcc("summary fit", 0).prints(&["of the prior alone"]);
     let report = scratch.hmcc("predict fit --json", 0).json();
     assert_mean(&report, "y[5]", 1.0);
+    // The mean of a replicate is 0.4 a[1] + 0.6 a[2] and the mean of five errors.
+    let (mean, sd) = (&report["checks"][0], (0.52 * 9.0 + 0.05f64).sqrt());
+    assert!((mean["observed"].as_f64().unwrap() - 2.84).abs() < 1e-12);
+    assert!((mean["q95"].as_f64().unwrap() - (1.0 + 1.645 * sd)).abs() < 0.25 * sd);
     assert!((statistic(&report, "y[5]", "sd") / (9.0 + 4.0 + 0.25f64).sqrt() - 1.0).abs() < 0.1);
 
     scratch.write("m.hmc", MODEL.replace("b ~ normal(0, 2);", ""));

@@ -61,7 +61,8 @@ pub use optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
 pub use plot::{Page, PageFormat};
 pub use predictive::{
     Comparison, LogLikelihood, Loo, Origin, PointwiseLoo, PredictOptions, Predicted, PredictedRow,
-    Prediction, Ranked, Replicated, compare, log_likelihood, loo, observed, predict, replicate,
+    Prediction, Ranked, ReplicateCheck, Replicated, compare, log_likelihood, loo, observed,
+    predict, replicate,
 };
 pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};

@@ -1,5 +1,6 @@
 //! What a stored run predicts: leave-one-out scores, replicated outcomes, and new rows.
 
+mod checks;
 mod columns;
 mod compare;
 pub(crate) mod json;
@@ -11,6 +12,7 @@ mod text;
 
 use std::sync::atomic::AtomicBool;
 
+pub use checks::ReplicateCheck;
 pub use compare::{Comparison, Ranked, compare};
 pub use likelihood::{LogLikelihood, Origin, log_likelihood};
 pub use loo::{Loo, PointwiseLoo, loo};

@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use hmcc_compiler::{Diagnostic, NewData};
 use serde::Serialize;
 
+use super::checks::{ReplicateCheck, checks};
 use super::columns::{Chosen, choose, summarise, write};
 use super::json::number;
 use super::trust;
@@ -49,6 +50,8 @@ pub struct Prediction {
     pub variables: Vec<Predicted>,
     /// One row for each column.
     pub summary: Vec<PredictedRow>,
+    /// For the fit's own data, statistics of the outcomes and of their replicates.
+    pub checks: Vec<ReplicateCheck>,
     /// The CSV file that was written.
     pub output: Option<String>,
     /// The verdict on the run's draws.
@@ -183,6 +186,8 @@ pub fn predict(
     let (data, coding) = inputs
         .map_or_else(|| (Vec::new(), run.manifest.coding.clone()), |one| (one.origins, one.coding));
     let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
+    let outcomes = predictor.observed().ok().filter(|_| options.data.is_none());
+    let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
     let (trust, note) = trust(run, threads, cancel)?;
     notes.extend(note);
     if let Some(path) = &options.output {
@@ -196,6 +201,7 @@ pub fn predict(
         prior_only: run.manifest.prior_only,
         variables,
         summary,
+        checks,
         output: options.output.as_ref().map(|path| path.to_string_lossy().into_owned()),
         trust,
         notes,

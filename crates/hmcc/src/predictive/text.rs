@@ -96,9 +96,8 @@ impl Display for Comparison {
             note(f, "", &format!("{}: {}", loo.run, loo.terms()))?;
             let figures = [one.elpd_diff, one.se_diff, loo.elpd_loo, loo.se, loo.p_loo]
                 .map(|x| format!("{x:.1}"));
-            table.push(
-                [&[loo.run.clone()], &figures[..], &[format!("{:.2}", loo.largest_k())]].concat(),
-            );
+            let largest = format!("{:.2}", loo.largest_k());
+            table.push([loo.run.clone()].into_iter().chain(figures).chain([largest]).collect());
         }
         writeln!(f, "\n{}", aligned(&table))?;
         if let [best, next, ..] = &self.runs[..] {
@@ -140,7 +139,7 @@ fn row(row: &PredictedRow) -> Vec<String> {
     let likeliest = likeliest.map(|(label, share)| {
         format!("{} {:3.0}%", label.replace(char::is_control, " "), 100.0 * share)
     });
-    [&[row.name.clone()], &figures[..], &[likeliest.unwrap_or_default()]].concat()
+    [row.name.clone()].into_iter().chain(figures).chain([likeliest.unwrap_or_default()]).collect()
 }
 
 /// The alternate form, `{:#}`, shows every row.
@@ -192,6 +191,17 @@ impl Display for Prediction {
             writeln!(f, "For the rest, use --all.")?;
         }
         writeln!(f)?;
+        if !self.checks.is_empty() {
+            let mut table = vec![cells(["", "observed", "replicates: 5%", "50%", "95%"])];
+            for check in &self.checks {
+                let spreads = [(check.q95 - check.q5) / 2.0, check.observed.abs()];
+                let spread = spreads.into_iter().find(|spread| spread.is_normal()).unwrap_or(1.0);
+                let figures =
+                    [check.observed, check.q5, check.q50, check.q95].map(|x| number(x, spread));
+                table.push([check.name.clone()].into_iter().chain(figures).collect());
+            }
+            writeln!(f, "{}", aligned(&table))?;
+        }
         self.notes.iter().try_for_each(|one| note(f, "Note: ", one))?;
         match &self.output {
             Some(path) => writeln!(f, "The draws are in {path}"),
