@@ -27,11 +27,14 @@ mod check;
 mod constraint;
 mod data;
 mod diagnostic;
+mod flow;
 mod library;
 mod limits;
 mod lint;
 mod model;
 mod normalisation;
+mod observe;
+mod predict;
 mod program;
 mod shape;
 mod stop;
@@ -47,12 +50,12 @@ pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span, SyntaxLimits};
 pub use library::function_reference;
 pub use limits::Limits;
-pub use model::DerivativeError;
 pub use model::{
-    Declared, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role, Variable,
-    Workspace,
+    Declared, DerivativeError, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role,
+    Variable, Workspace,
 };
-pub use model::{NewData, Observed, Outcomes, Pointwise, Predictor, Replicates};
 pub use normalisation::{Flaw, Normalisation, Observations, Unnormalised};
+pub use observe::{Observed, Outcomes, Pointwise, Replicates};
+pub use predict::{NewData, Predictor};
 pub use program::Program;
 pub use trace::Printer;

@@ -6,9 +6,11 @@ mod walk;
 
 use hmcc_parser::Span;
 
+use crate::check::Suffix;
 use crate::library::Builtin;
 use crate::shape::Shape;
 use crate::types::Type;
+pub use walk::declarations;
 
 /// A variable's place in its frame. The blocks share one frame; each function has its own, with
 /// its arguments first. Every declaration and loop variable of a frame has a slot of its own.
@@ -37,6 +39,17 @@ impl Typed {
             Callee::Builtin(builtin) => &builtin.name,
             Callee::User(index) => &self.functions[index].name,
         }
+    }
+
+    /// What the ending of a function's name means.
+    pub fn suffix(&self, callee: Callee) -> Suffix {
+        Suffix::of(self.name(callee))
+    }
+
+    /// The variables that have output columns, in the order of those.
+    pub fn outputs(&self) -> impl Iterator<Item = &Declaration> {
+        let derived = [&self.transformed_parameters, &self.generated_quantities];
+        self.parameters.iter().chain(derived.into_iter().flat_map(|block| declarations(block)))
     }
 }
 

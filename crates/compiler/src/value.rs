@@ -62,6 +62,19 @@ impl Value {
         matches!(self, Value::Int(_) | Value::VaryingInt(_))
     }
 
+    /// Whether it is an int or an array of ints. An empty array may be one.
+    pub fn holds_ints(&self) -> bool {
+        match self {
+            Value::Array(items) => items.first().is_none_or(Value::holds_ints),
+            other => other.is_int(),
+        }
+    }
+
+    /// Whether any of its numbers is a node of the graph.
+    pub fn varies(&self) -> bool {
+        self.reals().iter().any(|x| x.node().is_some())
+    }
+
     /// A scalar as a real.
     #[inline]
     pub fn real(&self) -> Real {

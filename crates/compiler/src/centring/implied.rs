@@ -88,6 +88,7 @@ pub(super) fn read(graph: &Graph, sites: &[Site], target: Real, claims: &mut Cla
 
 /// Walks down the sums and products of the target, to terms `c a²`, `c |a|` and `c log(1 + b a²)`.
 /// It does not enter the `stated` totals. Signs are dropped, so that a weight is defined everywhere.
+/// A coefficient may depend on parameters, which one of `Graph::each_term` cannot.
 fn find_squares(
     graph: &Graph,
     target: Real,

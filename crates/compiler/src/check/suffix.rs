@@ -38,6 +38,16 @@ impl Suffix {
         matches!(self, Self::Lpdf | Self::Lpmf | Self::Unnormalised | Self::Cdf)
     }
 
+    /// Whether it is a log density, under the name by which it is defined.
+    pub fn is_density(self) -> bool {
+        matches!(self, Self::Lpdf | Self::Lpmf)
+    }
+
+    /// Whether a call may add to the target.
+    pub fn adds_to_target(self) -> bool {
+        matches!(self, Self::Lp | Self::Jacobian)
+    }
+
     /// Whether a call does more than return a value.
     pub fn has_effect(self) -> bool {
         matches!(self, Self::Rng | Self::Lp | Self::Jacobian)

@@ -4,7 +4,7 @@ use hmcc_parser::Span;
 
 use super::usage::Usage;
 use crate::program::Program;
-use crate::shape::{Constraint, Element, Shape};
+use crate::shape::Element;
 use crate::typed::{Callee, Declaration, Expr, ExprKind, Statement, StatementKind, Typed};
 use crate::types::Type;
 
@@ -82,12 +82,7 @@ impl Program {
         let typed = self.typed();
         let mut usage = self.walk(Usage::of);
         let mut axes = vec![Axis::default(); usage.number_axes()];
-        let derived = [&typed.transformed_parameters, &typed.generated_quantities];
-        let derived = derived.into_iter().flatten().filter_map(|one| match &one.kind {
-            StatementKind::Declare(declaration) => Some(&**declaration),
-            _ => None,
-        });
-        for declaration in typed.data.iter().chain(&typed.parameters).chain(derived) {
+        for declaration in typed.data.iter().chain(typed.outputs()) {
             for (dimension, axis) in usage.axes(declaration.slot).into_iter().enumerate() {
                 axes[axis].dimensions.push((declaration.name.clone(), dimension));
             }
@@ -173,23 +168,4 @@ fn sizes_parameters(typed: &Typed) -> Vec<bool> {
         }
     }
     sizing
-}
-
-impl Shape<Expr, Expr> {
-    /// The array dimensions, then a vector's length or a matrix's rows and columns.
-    pub(super) fn sizes(&self) -> Vec<&Expr> {
-        let inner = match &self.element {
-            Element::Vector(size) | Element::RowVector(size) => vec![size],
-            Element::Matrix(rows, columns) => vec![rows, columns],
-            _ => Vec::new(),
-        };
-        self.dims.iter().chain(inner).collect()
-    }
-
-    pub(super) fn bounds(&self) -> [Option<&Expr>; 2] {
-        match &self.constraint {
-            Constraint::Bounds { lower, upper } => [lower.as_ref(), upper.as_ref()],
-            _ => [None, None],
-        }
-    }
 }

@@ -35,11 +35,13 @@ impl Dependence {
 
 pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
     let adjusted = flow.sources(flow.increments(), 0);
-    let mut variables = vec![Dependence::default(); adjusted.len()];
+    let mut variables = vec![Dependence::default(); flow.typed.names.len()];
     for parameter in &flow.typed.parameters {
-        variables[parameter.slot] = Dependence { degree: 1, excused: adjusted[parameter.slot] };
+        variables[parameter.slot] =
+            Dependence { degree: 1, excused: adjusted.contains(&parameter.slot) };
     }
-    for &(slot, value) in flow.stores.iter().cycle().take(PASSES * flow.stores.len()) {
+    let stores: Vec<_> = flow.statements.iter().flat_map(|&one| one.assignments()).collect();
+    for &(slot, value) in stores.iter().cycle().take(PASSES * stores.len()) {
         variables[slot] = variables[slot].or(dependence(value, &variables, flow));
     }
     let cautions = flow.statements.iter().filter_map(|statement| {

@@ -30,7 +30,7 @@ pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
                 format!("nothing uses the parameter `{name}`"),
                 "remove it, or use it in the model".into(),
             )
-        } else if !has_prior[parameter.slot] && !is_bounded(&parameter.shape) {
+        } else if !has_prior.contains(&parameter.slot) && !is_bounded(&parameter.shape) {
             let fix =
                 format!("its prior is flat, so the posterior may be improper; add `{name} ~ ...;`");
             (format!("the parameter `{name}` has no prior"), fix)

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::observe::prior::Omitted;
-use super::predict::summaries::Summaries;
+use crate::observe::Omitted;
+use crate::predict::Summaries;
 use crate::trace::Watcher;
 
 #[derive(Debug, Default)]
-pub(super) enum Amendment {
+pub(crate) enum Amendment {
     #[default]
     None,
     /// The log density leaves out the observations.

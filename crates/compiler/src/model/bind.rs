@@ -7,12 +7,13 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
 use super::amendment::Amendment;
-use super::blocks::{declarations, run_and_validate};
-use super::observe::prior::Omitted;
+use super::blocks::run_and_validate;
+use super::columns::roles;
 use super::{Bound, Engine, Options, Role, Variable};
 use crate::constraint;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
+use crate::observe::Omitted;
 use crate::program::Program;
 use crate::shape::{Element, Shape};
 use crate::stop::Result;
@@ -66,7 +67,7 @@ impl Bound {
     }
 
     /// A model like this one, with its variables' sizes until it is [`transformed`](Self::transformed).
-    pub(super) fn variant(
+    pub(crate) fn variant(
         &self,
         program: &Program,
         data: Vec<Value>,
@@ -82,10 +83,15 @@ impl Bound {
         }
     }
 
+    /// The key of the draws in `transformed data`.
+    pub(crate) fn data_key(&self) -> Real {
+        Real::new(key(self.seed, [u64::MAX; 2]))
+    }
+
     /// Runs `transformed data`, and finds the sizes that follow.
-    pub(super) fn transformed(self) -> Result<Self> {
+    pub(crate) fn transformed(self) -> Result<Self> {
         let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
-        tracer.set_key(Real::new(key(self.seed, [u64::MAX; 2])));
+        tracer.set_key(self.data_key());
         run_and_validate(&mut tracer, &typed.transformed_data)?;
         let (dimension, variables) = lay_out(&mut tracer, typed)?;
         let depends_on_seed = tracer.next_stream().1 > 1;
@@ -100,17 +106,17 @@ fn mix(bits: u64) -> u64 {
 }
 
 /// The stream that has the key under the seed `own` that `stream` has under the seed `wanted`.
-pub(super) fn restream(own: u64, wanted: u64, stream: [u64; 2]) -> [u64; 2] {
+pub(crate) fn restream(own: u64, wanted: u64, stream: [u64; 2]) -> [u64; 2] {
     [stream[0] ^ mix(own) ^ mix(wanted), stream[1]]
 }
 
 /// The key of one run's random draws: a finite number with 63 random bits.
-pub(super) fn key(seed: u64, stream: [u64; 2]) -> f64 {
+pub(crate) fn key(seed: u64, stream: [u64; 2]) -> f64 {
     f64::from_bits(mix(mix(mix(seed) ^ stream[0]) ^ stream[1]) & !(1 << 62))
 }
 
 /// Reads every variable that can be read, so that all the faults are reported together.
-pub(super) fn read_data<'p>(
+pub(crate) fn read_data<'p>(
     tracer: &mut Tracer<'p>,
     block: &'p [Declaration],
     data: &Data,
@@ -142,17 +148,8 @@ pub(super) fn read_data<'p>(
 
 /// The number of unconstrained coordinates, and the output variables.
 fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<Variable>)> {
-    let all = (typed.parameters.iter().map(|declaration| (Role::Parameter, declaration)))
-        .chain(
-            declarations(&typed.transformed_parameters)
-                .map(|declaration| (Role::Transformed, declaration)),
-        )
-        .chain(
-            declarations(&typed.generated_quantities)
-                .map(|declaration| (Role::Generated, declaration)),
-        );
     let (mut dimension, mut width, mut variables) = (0, 0, Vec::new());
-    for (role, declaration) in all {
+    for (role, declaration) in roles(typed) {
         let shape = tracer.sizes(declaration)?;
         let free = if role == Role::Parameter { coordinates(&shape) } else { Ok(0) };
         let free = free.map_err(|stop| stop.within(&declaration.name).at(declaration.span))?;

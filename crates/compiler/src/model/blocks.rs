@@ -8,7 +8,7 @@ use crate::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
 use crate::trace::{Keep, Site, Tracer};
-use crate::typed::{Declaration, Statement, StatementKind};
+use crate::typed::{Declaration, Statement, declarations};
 use crate::value::Value;
 
 /// How many points that ran into a limit are remembered: one for each chain that is under way.
@@ -51,10 +51,16 @@ impl Model {
 }
 
 impl Bound {
-    pub(super) fn tracer(&self) -> Tracer<'_> {
+    /// A tracer that has run `data` and `transformed data`.
+    pub(crate) fn tracer(&self) -> Tracer<'_> {
         let mut tracer = Tracer::new(&self.context, self.constants.clone());
         self.amendment.of_data().into_iter().for_each(|watcher| tracer.watch(watcher));
         tracer
+    }
+
+    /// A tracer for calling functions, with no variables and no watcher.
+    pub(crate) fn plain_tracer(&self) -> Tracer<'_> {
+        Tracer::new(&self.context, Vec::new())
     }
 
     pub(super) fn log_density<'p>(
@@ -109,7 +115,7 @@ impl Bound {
         Ok(())
     }
 
-    pub(super) fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
+    pub(crate) fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
         let all = self.context.program.typed().parameters.iter().zip(&self.variables);
         all.into_iter().try_for_each(|(declaration, variable)| {
             constrain(tracer, declaration, &point[variable.coordinates.clone()])
@@ -144,16 +150,8 @@ pub(super) fn constrain<'p>(
     Ok(())
 }
 
-/// The variables that a block declares at its top level.
-pub(super) fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
-    block.iter().filter_map(|statement| match &statement.kind {
-        StatementKind::Declare(declaration) => Some(&**declaration),
-        _ => None,
-    })
-}
-
 /// Runs a block, and then checks the constraints of its variables.
-pub(super) fn run_and_validate<'p>(tracer: &mut Tracer<'p>, block: &'p [Statement]) -> Result<()> {
+pub(crate) fn run_and_validate<'p>(tracer: &mut Tracer<'p>, block: &'p [Statement]) -> Result<()> {
     tracer.run(block)?;
     declarations(block).try_for_each(|declaration| tracer.validate(declaration))
 }

@@ -6,6 +6,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
 use crate::shape::{Element, Shape};
+use crate::typed::{Declaration, Typed, declarations};
 use crate::value::Value;
 
 /// The block that declares a variable.
@@ -17,6 +18,14 @@ pub enum Role {
     Transformed,
     /// `generated quantities`
     Generated,
+}
+
+/// The [outputs](Typed::outputs), each with its block.
+pub(super) fn roles(typed: &Typed) -> impl Iterator<Item = (Role, &Declaration)> {
+    let derived = |role: Role, block| declarations(block).map(move |one| (role, one));
+    (typed.parameters.iter().map(|one| (Role::Parameter, one)))
+        .chain(derived(Role::Transformed, &typed.transformed_parameters))
+        .chain(derived(Role::Generated, &typed.generated_quantities))
 }
 
 /// A variable that has output columns.
@@ -54,7 +63,7 @@ impl Variable {
     }
 }
 
-pub(super) fn all_dims(shape: &Shape) -> Vec<usize> {
+pub(crate) fn all_dims(shape: &Shape) -> Vec<usize> {
     let inner = match shape.element {
         Element::Vector(n) | Element::RowVector(n) => vec![n],
         Element::Matrix(rows, columns) => vec![rows, columns],
@@ -92,7 +101,7 @@ fn name_columns(stem: &str, shape: &Shape, names: &mut Vec<String>) {
 }
 
 /// Appends the numbers of a value in the order of its columns.
-pub(super) fn flatten(value: &Value, row: &mut Vec<Real>) {
+pub(crate) fn flatten(value: &Value, row: &mut Vec<Real>) {
     for_each_index(&value.dims(), |mut index| {
         let mut element = value;
         while let Value::Array(items) = element {

@@ -1,7 +1,7 @@
 //! A program's inputs and outputs, as far as they are known without data.
 
 use super::Role;
-use super::blocks::declarations;
+use super::columns::roles;
 use crate::program::Program;
 use crate::shape::Element;
 
@@ -22,11 +22,8 @@ impl Program {
     /// The data, and then the output variables, in order. A [`Model`](super::Model) has their sizes.
     pub fn declared(&self) -> impl Iterator<Item = Declared<'_>> {
         let typed = self.typed();
-        let derived = |block, role| declarations(block).map(move |one| (one, Some(role)));
         (typed.data.iter().map(|one| (one, None)))
-            .chain(typed.parameters.iter().map(|one| (one, Some(Role::Parameter))))
-            .chain(derived(&typed.transformed_parameters, Role::Transformed))
-            .chain(derived(&typed.generated_quantities, Role::Generated))
+            .chain(roles(typed).map(|(role, one)| (one, Some(role))))
             .map(|(one, role)| Declared {
                 name: &one.name,
                 role,

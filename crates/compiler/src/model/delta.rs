@@ -3,10 +3,11 @@
 use hmcc_autodiff::{Dual64, Real, record_at};
 
 use super::Model;
-use super::blocks::{constrain, declarations, run_and_validate};
+use super::blocks::run_and_validate;
 use super::columns::flatten;
 use crate::diagnostic::Error;
 use crate::stop::Stop;
+use crate::typed::declarations;
 
 impl Model {
     /// The value and the standard deviation, to first order, of each column of the parameters and the
@@ -19,11 +20,9 @@ impl Model {
     ) -> Result<Vec<[f64; 2]>, Error> {
         directions.iter().try_for_each(|direction| self.require_dimension(direction))?;
         self.require_dimension(point)?;
-        let (typed, mut tracer) = (self.program().typed(), self.tracer());
+        let (typed, mut tracer) = (self.program().typed(), self.0.tracer());
         let (graph, row) = record_at(point, |inputs| {
-            for (declaration, variable) in typed.parameters.iter().zip(self.variables()) {
-                constrain(&mut tracer, declaration, &inputs[variable.coordinates.clone()])?;
-            }
+            self.0.parameters(&mut tracer, inputs)?;
             run_and_validate(&mut tracer, &typed.transformed_parameters)?;
             let mut row: Vec<Real> = Vec::new();
             for one in typed.parameters.iter().chain(declarations(&typed.transformed_parameters)) {
@@ -31,7 +30,7 @@ impl Model {
             }
             Ok(row)
         });
-        let row = row.map_err(|stop: Stop| self.program().error(vec![stop.diagnostic()]))?;
+        let row = row.map_err(|stop: Stop| self.refusal(stop.diagnostic()))?;
         let mut variances = vec![0.0; row.len()];
         for direction in directions {
             let inputs: Vec<_> =

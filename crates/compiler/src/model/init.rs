@@ -47,7 +47,7 @@ impl Model {
     }
 
     pub(super) fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
-        self.misfit(point).map_or(Ok(()), |misfit| Err(self.program().error(vec![misfit])))
+        self.misfit(point).map_or(Ok(()), |misfit| Err(self.refusal(misfit)))
     }
 
     fn set_parameter<'p>(
@@ -57,8 +57,7 @@ impl Model {
         free: &[f64],
     ) -> Result<(), Error> {
         let free: Vec<Real> = free.iter().map(|&x| x.into()).collect();
-        constrain(tracer, declaration, &free)
-            .map_err(|stop| self.program().error(vec![stop.diagnostic()]))
+        constrain(tracer, declaration, &free).map_err(|stop| self.refusal(stop.diagnostic()))
     }
 }
 

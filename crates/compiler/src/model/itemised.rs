@@ -6,7 +6,7 @@ use super::Model;
 use super::blocks::{constrain, run_and_validate};
 use crate::shape::Shape;
 use crate::stop::Result;
-use crate::trace::{Ledger, Tracer};
+use crate::trace::Ledger;
 use crate::value::Value;
 
 /// A trace without the declarations' Jacobians. Its inputs are the coordinates, and then a zero.
@@ -20,7 +20,7 @@ pub(crate) struct Itemised<'p> {
 impl Model {
     /// Traces the log density again. It fails for a model that must be retraced.
     pub(crate) fn itemised(&self) -> Result<Itemised<'_>> {
-        let (typed, mut tracer) = (self.program().typed(), self.tracer());
+        let (typed, mut tracer) = (self.program().typed(), self.0.tracer());
         let (graph, parameters) = record(self.dimension() + 1, |inputs| {
             let mut parameters = Vec::new();
             for (declaration, variable) in typed.parameters.iter().zip(self.variables()) {
@@ -33,10 +33,5 @@ impl Model {
             tracer.run(&typed.model).map(|()| parameters)
         });
         Ok(Itemised { graph, parameters: parameters?, ledger: tracer.take_ledger() })
-    }
-
-    /// A tracer that has run `data` and `transformed data`.
-    pub(crate) fn tracer(&self) -> Tracer<'_> {
-        self.0.tracer()
     }
 }

@@ -10,27 +10,27 @@ mod explain;
 mod higher;
 mod init;
 mod itemised;
-mod observe;
 mod place;
-mod predict;
 mod rejection;
 mod workspace;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use hmcc_autodiff::{Optimisation, Real, Settings, Tape, record};
+use hmcc_autodiff::{Graph, Optimisation, Real, Settings, Tape, record};
 
+pub(crate) use amendment::Amendment;
+pub(crate) use bind::{key, read_data, restream};
+pub(crate) use blocks::run_and_validate;
 pub use columns::{Role, Variable};
+pub(crate) use columns::{all_dims, flatten};
 pub use declared::Declared;
 pub use higher::DerivativeError;
 pub(crate) use itemised::Itemised;
-pub use observe::{Observed, Outcomes, Pointwise, Replicates};
-pub use predict::{NewData, Predictor};
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
 use crate::data::Data;
-use crate::diagnostic::Error;
+use crate::diagnostic::{Diagnostic, Error};
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
 use crate::trace::{Context, Printer};
@@ -68,19 +68,19 @@ pub struct Options {
 
 /// A log density with its gradient and outputs. Clones share everything.
 #[derive(Clone, Debug)]
-pub struct Model(Arc<Bound>);
+pub struct Model(pub(crate) Arc<Bound>);
 
 #[derive(Debug)]
-struct Bound {
-    context: Context,
+pub(crate) struct Bound {
+    pub context: Context,
     engine: Engine,
-    seed: u64,
+    pub seed: u64,
     depends_on_seed: bool,
-    amendment: amendment::Amendment,
+    pub amendment: Amendment,
     /// The blocks' variables after `transformed data`.
-    constants: Vec<Value>,
-    dimension: usize,
-    variables: Vec<Variable>,
+    pub constants: Vec<Value>,
+    pub dimension: usize,
+    pub variables: Vec<Variable>,
     density: OnceLock<Plan>,
     /// The points at which tracing ran into a limit, which takes too long to find out twice.
     runaways: Mutex<Vec<(Vec<f64>, Stop)>>,
@@ -118,7 +118,7 @@ impl Model {
     /// The lines of the observations that [`Options::prior_only`] left out.
     pub fn omitted_lines(&self) -> &[usize] {
         match &self.0.amendment {
-            amendment::Amendment::PriorOnly(omitted) => &omitted.lines,
+            Amendment::PriorOnly(omitted) => &omitted.lines,
             _ => &[],
         }
     }
@@ -162,7 +162,7 @@ impl Model {
     pub fn check_outputs(&self) -> Result<(), Error> {
         match self.0.outputs() {
             Plan::Retraced(stop) if stop.0.cause == Cause::Fault => {
-                Err(self.program().error(vec![stop.diagnostic()]))
+                Err(self.refusal(stop.diagnostic()))
             }
             _ => Ok(()),
         }
@@ -177,15 +177,19 @@ impl Model {
         }
     }
 
+    pub(crate) fn refusal(&self, diagnostic: Diagnostic) -> Error {
+        self.program().error(vec![diagnostic])
+    }
+
     /// The error of a model that fails at every point. Tracing at one puts numbers into its message.
     fn certain_failure(&self, stop: &Stop) -> Error {
         if stop.0.is_over_limit {
-            return self.program().error(vec![stop.diagnostic()]);
+            return self.refusal(stop.diagnostic());
         }
         let at_point = self.0.trace_at(&vec![0.5; self.dimension()]).1.err();
         let stop =
             at_point.filter(|again| again.0.span == stop.0.span).unwrap_or_else(|| stop.clone());
-        self.program().error(vec![stop.diagnostic()])
+        self.refusal(stop.diagnostic())
     }
 }
 
@@ -205,12 +209,14 @@ impl Bound {
         self.outputs.get_or_init(|| {
             let mut row: Vec<Real> = Vec::new();
             let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
-            // Outputs are compared and rounded, as in `mean(z) >= 0.5`, so arithmetic stays as written.
-            let settings = Optimisation::INEXACT
-                .iter()
-                .fold(self.context.settings, |all, &one| all.without(one));
-            self.plan(result, |()| Tape::new(graph, &row, settings))
+            self.plan(result, |()| self.exact_tape(graph, &row))
         })
+    }
+
+    /// Outputs are compared and rounded, as in `mean(z) >= 0.5`, so their arithmetic stays as written.
+    pub(crate) fn exact_tape(&self, graph: Graph, outputs: &[Real]) -> Tape {
+        let inexact = Optimisation::INEXACT.iter();
+        Tape::new(graph, outputs, inexact.fold(self.context.settings, |all, &one| all.without(one)))
     }
 
     fn plan<T>(&self, traced: Result<T, Stop>, compile: impl FnOnce(T) -> Tape) -> Plan {

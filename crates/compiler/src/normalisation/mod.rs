@@ -94,7 +94,13 @@ type Found = (Option<usize>, Flaw, Span);
 
 impl Model {
     /// Reads the priors. `points` must have a finite density, and are best a few posterior draws.
+    /// Those of the wrong length are passed over, and with none left the origin serves.
     pub fn normalisation(&self, points: &[Vec<f64>]) -> Normalisation {
+        let origin = vec![0.0; self.dimension()];
+        let mut points: Vec<_> = points.iter().filter(|one| one.len() == origin.len()).collect();
+        if points.is_empty() {
+            points.push(&origin);
+        }
         let Itemised { mut graph, parameters, ledger } = match self.itemised() {
             Ok(itemised) => itemised,
             Err(stop) => {
@@ -109,16 +115,15 @@ impl Model {
         let pieces = graph.extend(|| priors::pieces(&ledger.calls, &space));
         let mut values: Vec<Values> =
             points.iter().map(|point| Values::new(&graph, point)).collect();
-        let Some(first) = values.first_mut() else { return Normalisation::default() };
         let reads = Reads::new(self.program().typed());
-        let terms = Terms::new(&graph, &ledger, &pieces, &reads, first);
+        let terms = Terms::new(&graph, &ledger, &pieces, &reads, &mut values[0]);
         let priors = Priors::new(space, &ledger.calls, &pieces, &terms.stated);
 
-        let mut masses = Masses::new(self.tracer());
+        let mut masses = Masses::new(self.0.tracer());
         let mut found = priors.flaws(&graph, &terms, &mut masses, &mut values);
         found.extend(cycles::find(&graph, &priors));
         if found.is_empty() {
-            found = walls::find(self, &graph, &priors, &mut masses, &points[0]);
+            found = walls::find(self, &graph, &priors, &mut masses, points[0]);
         }
         Normalisation {
             unnormalised: self.worded(found),

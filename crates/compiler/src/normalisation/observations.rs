@@ -1,4 +1,7 @@
 //! The data that a model gives a probability to, as far as two models must agree on it.
+//!
+//! The evidence is one number for all the data, so their order and grouping do not matter here. They
+//! do to [`Outcomes`](crate::Outcomes), since leave-one-out compares models term by term.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -59,7 +62,7 @@ impl Observations {
             true => terms.likelihood.iter().flat_map(|&span| reads.of(span)).collect(),
             false => reads.outcomes.clone(),
         };
-        let (names, mut tracer) = (&model.program().typed().names, model.tracer());
+        let (names, mut tracer) = (&model.program().typed().names, model.0.tracer());
         let variable = |slot: usize| {
             let numbers = tracer.variables()[slot].reals();
             (names[slot].clone(), numbers.iter().filter_map(|x| x.known()).map(bits).collect())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hmcc_autodiff::{Graph, Op, Real};
+use hmcc_autodiff::{Graph, Real};
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -146,19 +146,9 @@ impl Sum {
                 }
             }
             let Some((node, weight)) = pending.pop_last() else { return sum };
-            let times = |factor: Real, x: Real| Some((weight * factor.known()?, x));
-            match (graph.op(node), graph.operands(node)) {
-                _ if is_leaf(node) => {}
-                (Op::Add, &[a, b]) => parts.extend([(weight, a), (weight, b)]),
-                (Op::Sub, &[a, b]) => parts.extend([(weight, a), (-weight, b)]),
-                (Op::Mul, &[a, b]) => parts.extend(times(a, b).or(times(b, a))),
-                (Op::Sum, [offset, terms @ ..]) => {
-                    parts.push((weight, *offset));
-                    parts.extend(terms.chunks_exact(2).filter_map(|term| times(term[0], term[1])));
-                }
-                _ => {}
-            }
-            if parts.is_empty() && weight != 0.0 {
+            let is_sum = !is_leaf(node)
+                && graph.each_term(node, |factor, x| parts.push((weight * factor, x)));
+            if !is_sum && weight != 0.0 {
                 sum.leaves.push((weight, node));
             }
         }

@@ -167,6 +167,17 @@ fn each_flaw_names_its_parameter() {
     expect("real a; real<lower=0> s;", "s ~ normal(0, 1);", &[("a", Improper), ("s", Cut)]);
 }
 
+#[test]
+fn a_flaw_is_found_without_a_point() {
+    let source = "parameters { real x; } model { x ~ normal(0, 1); if (x < 0) reject(\"no\"); }";
+    let program = Program::new("m.hmc", source).unwrap();
+    let model = Model::new(&program, &Data::default(), &Options::default()).unwrap();
+    for points in [&[][..], &[Vec::new()]] {
+        let found = model.normalisation(points).unnormalised;
+        assert_eq!(found.iter().map(|one| one.flaw).collect::<Vec<_>>(), [Flaw::Rejected]);
+    }
+}
+
 const RATE: &str = "real<lower=0> s; real<lower=0, upper=1> p;";
 const NORMAL: &str = "y ~ normal(0, s);";
 const MIXTURE: &str =

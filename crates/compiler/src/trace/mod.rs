@@ -2,6 +2,10 @@
 //!
 //! Its real numbers are known or graph nodes, so the same code runs transformed data, records the
 //! log density once for all points, and retraces at a point what no single graph can express.
+//!
+//! An analysis follows a trace in one of three ways. [`Site`]s only look on, so the graph is the one
+//! that is sampled. The [`Ledger`] gives each density call a node of its own, so that constants can
+//! be told apart. A [`Watcher`] replaces calls and terms.
 
 mod blame;
 mod branch;

@@ -1,6 +1,6 @@
 //! Sites: the density calls that reach the target, as the program wrote them.
 
-use hmcc_autodiff::{Graph, Op, Real};
+use hmcc_autodiff::{Graph, Real};
 use hmcc_parser::Span;
 
 use super::Tracer;
@@ -50,7 +50,7 @@ impl Tracer<'_> {
         let total = self.enter_call(name, arguments, terms.len(), total, span);
         let kept = match self.keep {
             Keep::None => false,
-            Keep::Latent => arguments[0].reals().iter().any(|x| x.node().is_some()),
+            Keep::Latent => arguments[0].varies(),
             Keep::All => true,
         };
         if kept && let Some(family) = name.strip_suffix("_lpdf").or(name.strip_suffix("_lpmf")) {
@@ -68,25 +68,9 @@ impl Site {
         target.node().into_iter().for_each(|node| weights[node] = 1.0);
         for node in (0..graph.nodes()).rev() {
             let weight = weights[node];
-            let mut pass = |x: Real, factor: Real| {
-                if let (Some(x), Some(factor)) = (x.node(), factor.known()) {
-                    weights[x] += weight * factor;
-                }
-            };
-            match (graph.op(node), graph.operands(node)) {
-                (op @ (Op::Add | Op::Sub), &[a, b]) => {
-                    pass(a, Real::ONE);
-                    pass(b, if op == Op::Add { Real::ONE } else { -Real::ONE });
-                }
-                (Op::Mul, &[a, b]) => {
-                    pass(a, b);
-                    pass(b, a);
-                }
-                (Op::Sum, [_, terms @ ..]) => {
-                    terms.chunks_exact(2).for_each(|term| pass(term[1], term[0]))
-                }
-                _ => {}
-            }
+            graph.each_term(node, |factor, x| {
+                x.node().into_iter().for_each(|x| weights[x] += weight * factor)
+            });
         }
         sites.retain(|site| site.total.node().is_some_and(|node| weights[node] == 1.0));
     }

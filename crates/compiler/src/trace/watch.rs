@@ -6,7 +6,6 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
 use super::{Tracer, Truncated};
-use crate::check::Suffix;
 use crate::stop::Result;
 use crate::typed::{Callee, Expr};
 use crate::types::Type;
@@ -51,7 +50,7 @@ impl<'p> Tracer<'p> {
 
     /// Whether a function is an `_lpdf` or an `_lpmf`.
     pub fn is_density(&self, callee: Callee) -> bool {
-        matches!(Suffix::of(self.name(callee)), Suffix::Lpdf | Suffix::Lpmf)
+        self.context.program.typed().suffix(callee).is_density()
     }
 
     /// Makes a call as the program means it.

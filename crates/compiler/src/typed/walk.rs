@@ -3,9 +3,18 @@
 use hmcc_parser::Span;
 
 use super::{
-    Access, Expr, ExprKind, Index, Pattern, Place, Printed, Slot, Statement, StatementKind,
+    Access, Callee, Declaration, Expr, ExprKind, Index, Pattern, Place, Printed, Slot, Statement,
+    StatementKind,
 };
 use crate::shape::{Constraint, Element, Shape};
+
+/// The variables that a block declares at its top level.
+pub fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
+    block.iter().filter_map(|statement| match &statement.kind {
+        StatementKind::Declare(declaration) => Some(&**declaration),
+        _ => None,
+    })
+}
 
 impl Expr {
     /// The expressions directly inside this one.
@@ -112,6 +121,37 @@ impl Statement {
             Block(_) | Break | Continue => Vec::new(),
         }
     }
+
+    /// The statement's own calls with their arguments, that of a `~` included.
+    pub fn calls(&self) -> impl Iterator<Item = (&Callee, &[Expr])> {
+        let own = match &self.kind {
+            StatementKind::Tilde(tilde) => Some((&tilde.density, &tilde.arguments[..])),
+            StatementKind::Call(callee, arguments) => Some((callee, &arguments[..])),
+            _ => None,
+        };
+        let parts = self.expressions().into_iter().flat_map(Expr::walk);
+        own.into_iter().chain(parts.filter_map(|part| match &part.kind {
+            ExprKind::Call(callee, arguments) => Some((callee, &arguments[..])),
+            _ => None,
+        }))
+    }
+
+    /// The variables that the statement itself stores into, wholly or in part, each with the
+    /// expression that its value comes from. A loop's counter has none, and is left out.
+    pub fn assignments(&self) -> Vec<(Slot, &Expr)> {
+        use StatementKind::*;
+        match &self.kind {
+            Declare(declared) => {
+                declared.value.iter().map(|value| (declared.slot, value)).collect()
+            }
+            Assign(place, value) => vec![(place.slot, value)],
+            ForEach { slot, container, .. } => vec![(*slot, container)],
+            Unpack(patterns, value) => {
+                Pattern::places(patterns).iter().map(|place| (place.slot, value)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Place {
@@ -122,14 +162,29 @@ impl Place {
 }
 
 impl Shape<Expr, Expr> {
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub fn sizes(&self) -> Vec<&Expr> {
+        let inner = match &self.element {
+            Element::Vector(size) | Element::RowVector(size) => vec![size],
+            Element::Matrix(rows, columns) => vec![rows, columns],
+            _ => Vec::new(),
+        };
+        self.dims.iter().chain(inner).collect()
+    }
+
+    /// Its lower and upper bounds.
+    pub fn bounds(&self) -> [Option<&Expr>; 2] {
+        match &self.constraint {
+            Constraint::Bounds { lower, upper } => [lower.as_ref(), upper.as_ref()],
+            _ => [None, None],
+        }
+    }
+
     /// Its sizes and bounds, and those of its fields.
     pub fn expressions(&self) -> Vec<&Expr> {
-        let mut all: Vec<_> = self.dims.iter().collect();
-        match &self.element {
-            Element::Int | Element::Real => {}
-            Element::Vector(size) | Element::RowVector(size) => all.push(size),
-            Element::Matrix(rows, columns) => all.extend([rows, columns]),
-            Element::Tuple(fields) => all.extend(fields.iter().flat_map(Shape::expressions)),
+        let mut all = self.sizes();
+        if let Element::Tuple(fields) = &self.element {
+            all.extend(fields.iter().flat_map(Shape::expressions));
         }
         if let Constraint::Bounds { lower: a, upper: b }
         | Constraint::Affine { offset: a, multiplier: b } = &self.constraint

@@ -3,6 +3,7 @@
 //! Labels may be numbered in any order only if the program treats their places alike, and two
 //! variables need the same numbering if they index the same thing. One pass follows each array of
 //! ints through assignments and calls. Where it loses track, it counts the use as a quantity.
+//! Unlike `flow`, it goes in the program's order and keeps the dimensions of a variable apart.
 
 mod walk;
 

@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Interval, Real, Special};
 
 use super::math::{lbeta, lchoose, lgamma, lmgamma, log_rising, logit};
-use super::{Argument, X, holds_ints, int, of_one, of_two, pairwise, real, to_ints};
+use super::{Argument, X, int, of_one, of_two, pairwise, real, to_ints};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Value, show};
@@ -104,7 +104,7 @@ pub fn register(library: &mut Library) {
             doc,
             move |call| {
                 let product = pairwise(call, [X, COUNT], f)?;
-                if holds_ints(&call.args[0]) { to_ints(call, &product) } else { Ok(product) }
+                if call.args[0].holds_ints() { to_ints(call, &product) } else { Ok(product) }
             },
         );
     };

@@ -117,11 +117,3 @@ fn to_ints(call: &mut Call, whole: &Value) -> Result<Value> {
         _ => checked_int(call, whole.real()),
     }
 }
-
-/// Whether this is an int or an array of ints.
-fn holds_ints(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(holds_ints),
-        _ => value.is_int(),
-    }
-}

@@ -4,7 +4,7 @@ use std::f64::consts::{E, LN_2, LN_10, PI, SQRT_2};
 
 use hmcc_autodiff::{Real, Special};
 
-use super::{X, Y, holds_ints, of_one, of_two, to_ints};
+use super::{X, Y, of_one, of_two, to_ints};
 use crate::library::Library;
 use crate::value::Value;
 
@@ -54,7 +54,7 @@ pub fn register(library: &mut Library) {
         "The absolute value.",
         |call| {
             let magnitudes = call.args[0].map(&mut Real::abs);
-            if holds_ints(&call.args[0]) { to_ints(call, &magnitudes) } else { Ok(magnitudes) }
+            if call.args[0].holds_ints() { to_ints(call, &magnitudes) } else { Ok(magnitudes) }
         },
     );
     library.function("step", "(real x) -> real", "0 if `x` is negative, else 1.", |call| {

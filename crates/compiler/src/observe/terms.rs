@@ -74,18 +74,11 @@ fn addends(dependence: &Dependence, node: usize) -> Option<Vec<(f64, Real)>> {
     if recording.marks[node] == Mark::Summary && dependence.has(node, PARAMETER) {
         return Some(vec![(1.0, recording.wrapped(node))]);
     }
-
-    Some(match (graph.op(node), graph.operands(node)) {
-        (Op::Add, &[a, b]) => vec![(1.0, a), (1.0, b)],
-        (Op::Sub, &[a, b]) => vec![(1.0, a), (-1.0, b)],
-        (Op::Mul, &[a, b]) => vec![a.known().map(|a| (a, b)).or(b.known().map(|b| (b, a)))?],
-        (Op::Div, &[a, b]) => vec![(b.known()?.recip(), a)],
-        (Op::Sum, [offset, pairs @ ..]) => {
-            let pairs = pairs.chunks_exact(2).map(|pair| Some((pair[0].known()?, pair[1])));
-            pairs.chain([Some((1.0, *offset))]).collect::<Option<_>>()?
-        }
-        _ => return None,
-    })
+    if let (Op::Div, &[a, b]) = (graph.op(node), graph.operands(node)) {
+        return Some(vec![(b.known()?.recip(), a)]);
+    }
+    let mut addends = Vec::new();
+    graph.each_term(node, |weight, x| addends.push((weight, x))).then_some(addends)
 }
 
 /// The parts of a user's density of several outcomes, if it is a plain sum with one for each.

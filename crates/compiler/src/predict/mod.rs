@@ -6,23 +6,22 @@ mod probe;
 mod prune;
 mod rows;
 mod snapshot;
-pub(super) mod summaries;
+mod summaries;
 
 use std::sync::Arc;
 
 use hmcc_autodiff::Real;
 
-use super::amendment::Amendment;
-use super::bind::restream;
-use super::{Bound, Model, Observed, Replicates, Role, Variable};
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
+use crate::model::{Amendment, Bound, Model, Role, Variable, all_dims, restream};
+use crate::observe::{Observed, Replicates};
 use crate::program::Program;
 use crate::stop::Result;
 use crate::trace::Tracer;
 use crate::typed::{Declaration, Slot};
 use crate::value::Value;
-use summaries::Summaries;
+pub(crate) use summaries::Summaries;
 
 /// Data to predict for.
 #[derive(Clone, Copy, Debug)]
@@ -95,7 +94,7 @@ impl Predictor {
     /// predictions. What cannot be computed there is NaN, and the first reason comes with the row.
     ///
     /// With the model's seed, the generated quantities are those that
-    /// [`Workspace::outputs`](super::Workspace::outputs) gives for that stream.
+    /// [`Workspace::outputs`](crate::Workspace::outputs) gives for that stream.
     pub fn sampler(
         &self,
     ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<Diagnostic>) + '_ {
@@ -141,9 +140,7 @@ fn resized_parameter<'p>(
 ) -> Result<Option<&'p Declaration>> {
     for (parameter, fitted) in fit.context.program.typed().parameters.iter().zip(&fit.variables) {
         let shape = tracer.sizes(parameter)?;
-        if super::columns::all_dims(&shape) != fitted.dims()
-            || shape.numbers() != fitted.columns.len()
-        {
+        if all_dims(&shape) != fitted.dims() || shape.numbers() != fitted.columns.len() {
             return Ok(Some(parameter));
         }
     }

@@ -9,7 +9,6 @@ use super::dependence::{
 use super::obstacle::{Obstacle, Obstacles};
 use super::recording::Density;
 use super::terms::Term;
-use crate::value::Value;
 
 #[derive(Default)]
 pub struct Observation {
@@ -152,7 +151,7 @@ fn examine_term(dependence: &Dependence, group: &Observation, term: &Term, found
             recording.graph.op(term.node) == Op::Select && dependence.has(term.node, BRANCH)
         };
         let is_count = |&piece: &usize| {
-            recording.density(piece).is_some_and(|one| holds_ints(&one.arguments[0]))
+            recording.density(piece).is_some_and(|one| one.arguments[0].holds_ints())
         };
         let cases_fit = group.pieces.len() == 1 || group.pieces.first().is_some_and(is_count);
         let all_cases = is_case(term) && is_case(first);
@@ -166,12 +165,5 @@ fn examine_term(dependence: &Dependence, group: &Observation, term: &Term, found
             .density(group.lead().unwrap_or(term.node))
             .filter(|_| group.pieces.len() == 1);
         refuse_if(lone.is_some_and(is_conditional), Obstacle::Weighted);
-    }
-}
-
-pub fn holds_ints(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.first().is_some_and(holds_ints),
-        other => other.is_int(),
     }
 }

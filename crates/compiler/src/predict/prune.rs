@@ -1,6 +1,6 @@
 //! A program without whatever depends on data that are absent.
 
-use crate::model::observe::flow::{self, Flow};
+use crate::flow::{self, Flow};
 use crate::shape::{Constraint, Element, Shape};
 use crate::trace::with_stack;
 use crate::typed::{Expr, ExprKind, Statement, StatementKind, Typed};

@@ -8,10 +8,9 @@ use super::probe::{Probe, ROUNDING, near, tolerance};
 use super::summaries::Summaries;
 use super::{NewData, Predictor, Setting, prune, resized_parameter, rows};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::model::bind::read_data;
-use crate::model::blocks::declarations;
-use crate::model::observe::flow::{self, Flow};
-use crate::model::{Bound, Model, Replicates};
+use crate::flow::{self, Flow};
+use crate::model::{Bound, Model, read_data};
+use crate::observe::Replicates;
 use crate::program::Program;
 use crate::shape::Constraint;
 use crate::stop::Stop;
@@ -49,7 +48,7 @@ impl Predictor {
         let lost = flow.spread(absent.iter().map(|&slot| flow::value(slot)));
         let wanted = self.without_lost(&lost, new.absent).map_err(refuse)?;
         let wanted: Vec<&Declaration> =
-            outputs(program).filter(|one| wanted.contains(&one.slot)).collect();
+            typed.outputs().filter(|one| wanted.contains(&one.slot)).collect();
         // New rows that only the generated quantities read say nothing new about the outcomes.
         let mut new_slots = changed.iter().map(|one| one.slot).chain(axes.iter().copied());
         if !changed.is_empty() && !new_slots.any(|slot| fitted[flow::value(slot)]) {
@@ -91,8 +90,10 @@ impl Predictor {
             );
             return Err(Diagnostic::error(message, Some(parameter.span)));
         }
-        let wanted =
-            outputs(program).filter(|one| self.variables.iter().any(|own| own.name == one.name));
+        let wanted = program
+            .typed()
+            .outputs()
+            .filter(|one| self.variables.iter().any(|own| own.name == one.name));
         let (left_out, kept): (Vec<_>, Vec<_>) = wanted.partition(is_lost);
         if !left_out.is_empty() {
             let names = quoted(left_out.iter().map(|one| one.name.as_str()));
@@ -100,13 +101,6 @@ impl Predictor {
         }
         Ok(kept.iter().map(|one| one.slot).collect())
     }
-}
-
-fn outputs(program: &Program) -> impl Iterator<Item = &Declaration> {
-    let typed = program.typed();
-    let derived = declarations(&typed.transformed_parameters)
-        .chain(declarations(&typed.generated_quantities));
-    typed.parameters.iter().chain(derived)
 }
 
 fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {

@@ -1,22 +1,16 @@
 //! Which sizes of the data count rows that are new, and data with other rows.
 
 use crate::diagnostic::Diagnostic;
-use crate::model::observe::candidates::{self, is_container};
-use crate::model::observe::flow::{self, CONTROL, Flow, VALUE};
-use crate::shape::Element;
+use crate::flow::{self, CONTROL, Flow, VALUE};
+use crate::observe::candidates::{self, is_container};
 use crate::typed::{Declaration, ExprKind, Slot, Typed};
 use crate::value::{Matrix, Value};
 
 /// The data variable that gives each of a variable's sizes, where one does by itself.
 fn sizes(declared: &Declaration) -> Vec<Option<Slot>> {
-    let inner = match &declared.shape.element {
-        Element::Vector(n) | Element::RowVector(n) => vec![n],
-        Element::Matrix(rows, columns) => vec![rows, columns],
-        _ => Vec::new(),
-    };
     let slot =
         |kind: &ExprKind| if let ExprKind::Variable(slot) = *kind { Some(slot) } else { None };
-    declared.shape.dims.iter().chain(inner).map(|size| slot(&size.kind)).collect()
+    declared.shape.sizes().into_iter().map(|size| slot(&size.kind)).collect()
 }
 
 /// The data variables that are not as they were in the fit.

@@ -7,13 +7,11 @@ use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
 use super::Analysis;
-use super::groups::{Observation, holds_ints};
+use super::groups::Observation;
 use super::image::Image;
-use crate::model::Bound;
-use crate::model::blocks::declarations;
-use crate::model::columns::flatten;
+use crate::model::{Bound, flatten};
 use crate::stop::Result;
-use crate::typed::Slot;
+use crate::typed::{Slot, declarations};
 
 /// A variable of outcomes, or those of its elements that the model observes.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +79,7 @@ impl Analysis {
             typed.data.iter().chain(declarations(&typed.transformed_data)).map(|one| one.slot)
         {
             let (variable, mut row) = (&recording.variables[slot], Vec::new());
-            if variable.reals().iter().any(|x| x.node().is_some()) {
+            if variable.varies() {
                 flatten(variable, &mut row);
             }
             for (node, place) in
@@ -112,7 +110,7 @@ impl Analysis {
                     None => spelled.entry(density.written).or_insert_with(spell),
                 };
                 let members = variables.entry((name.clone(), slot)).or_default();
-                members.integer = holds_ints(&density.arguments[0]);
+                members.integer = density.arguments[0].holds_ints();
                 members.statements.extend(one.terms.iter().map(|term| term.statement));
                 members.places.push((place, index, position));
             }

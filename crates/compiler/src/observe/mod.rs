@@ -5,18 +5,20 @@
 //! terms that share an outcome form an observation. Whatever else depends on an outcome, or may
 //! belong to the likelihood, is an obstacle: a refusal is better than a number that looks right.
 
-pub(super) mod candidates;
+pub mod candidates;
 mod dependence;
 mod families;
-pub(super) mod flow;
+mod generate;
 mod groups;
 mod identity;
 mod image;
+mod improper;
+mod log_lik;
 mod mixture;
 mod names;
 mod obstacle;
 mod pointwise;
-pub(super) mod prior;
+mod prior;
 mod recipe;
 mod recording;
 mod replicates;
@@ -24,28 +26,26 @@ mod rest;
 mod terms;
 mod weights;
 
-use hmcc_autodiff::{Graph, Optimisation, Real, Tape};
-
 pub use identity::Outcomes;
 pub use names::Observed;
+pub use obstacle::Purpose;
 pub use pointwise::Pointwise;
+pub use prior::Omitted;
 pub use replicates::Replicates;
 
-use super::{Bound, Model};
 use crate::diagnostic::{Diagnostic, Error};
+use crate::flow::Flow;
+use crate::model::{Bound, Model};
 use crate::stop::{Cause, Stop};
-use crate::trace::Tracer;
 use crate::typed::Slot;
 use dependence::{Dependence, OUTCOME};
-use flow::Flow;
 use groups::Observation;
-pub(super) use obstacle::Purpose;
 use obstacle::{Obstacle, Obstacles};
 use recording::Recording;
 use terms::Term;
 
 /// A model's target, divided into observations and the rest.
-pub(super) struct Analysis {
+pub(crate) struct Analysis {
     dependence: Dependence,
     observations: Vec<Observation>,
     rest: Vec<Term>,
@@ -114,19 +114,6 @@ fn untraceable(stop: Stop, purpose: Purpose) -> Diagnostic {
     Obstacle::Untraceable(reason).diagnostic(stop.0.span, purpose)
 }
 
-impl Bound {
-    /// A tracer for calling functions, with no variables and no watcher.
-    pub(super) fn plain_tracer(&self) -> Tracer<'_> {
-        Tracer::new(&self.context, Vec::new())
-    }
-
-    /// Compiles values with their arithmetic as it was written.
-    fn exact_tape(&self, graph: Graph, outputs: &[Real]) -> Tape {
-        let inexact = Optimisation::INEXACT.iter();
-        Tape::new(graph, outputs, inexact.fold(self.context.settings, |all, &one| all.without(one)))
-    }
-}
-
 impl Model {
     /// The data variables that the outcome of some density is made of. New data may lack them.
     pub fn outcome_variables(&self) -> Vec<String> {
@@ -144,12 +131,8 @@ impl Model {
         Ok(names.map_err(|why| self.refusal(why))?.observed)
     }
 
-    pub(super) fn refusal(&self, diagnostic: Diagnostic) -> Error {
-        self.program().error(vec![diagnostic])
-    }
-
     /// Refuses a point of the wrong length.
-    pub(super) fn fits(&self, point: &[f64]) -> Result<(), Error> {
+    pub(crate) fn fits(&self, point: &[f64]) -> Result<(), Error> {
         let (found, wanted) = (point.len(), self.dimension());
         let message = || format!("the point has {found} coordinates, and the model has {wanted}");
         (found == wanted)

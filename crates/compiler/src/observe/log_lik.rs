@@ -1,4 +1,4 @@
-//! Whether two models are scored on the same outcomes.
+//! The outcomes of a log likelihood that the program computes for itself.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -7,104 +7,24 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashSet;
 
-use super::flow::{self, Flow, VALUE};
-use super::groups::holds_ints;
-use super::names::Names;
+use super::identity::{Outcomes, distinct, numbers};
 use super::{Analysis, Purpose, candidates, families};
-use crate::model::{Bound, Model};
+use crate::flow::{self, Flow, VALUE};
+use crate::model::Model;
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Watcher};
-use crate::typed::{Callee, Slot, Statement};
+use crate::typed::{Callee, Slot, Statement, declarations};
 use crate::value::Value;
-
-/// What the terms of a log likelihood are the densities of, as far as that can be told.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Outcomes {
-    count: usize,
-    /// The outcomes in the order of the terms, if each term's are known.
-    ordered: Option<Vec<f64>>,
-    /// The distinct numbers that the densities were given, ascending.
-    distinct: Vec<f64>,
-    /// The data variables that those numbers come from.
-    sources: Vec<f64>,
-    /// Whether any density is of ints, and whether any is of reals.
-    kinds: [bool; 2],
-}
-
-impl Outcomes {
-    /// How these differ from `other`, unless they are certainly the same.
-    pub fn difference(&self, other: &Self) -> Option<String> {
-        let near = |a: f64, b: f64| a == b || (a - b).abs() <= 1e-9 * a.abs().max(b.abs());
-        let equal =
-            |a: &[f64], b: &[f64]| a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| near(a, b));
-        let within = |few: &[f64], many: &[f64]| {
-            few.iter().all(|&x| {
-                many.get(many.partition_point(|&y| y < x && !near(x, y)))
-                    .is_some_and(|&y| near(x, y))
-            })
-        };
-        let (ours, theirs) = (&self.distinct, &other.distinct);
-        let same_data = equal(&self.sources, &other.sources);
-        let same = match (&self.ordered, &other.ordered) {
-            (Some(ours), Some(theirs)) => equal(ours, theirs),
-            _ => same_data && (within(ours, theirs) || within(theirs, ours)),
-        };
-        let difference = if self.count != other.count {
-            return Some(format!("they have {} and {} observations", self.count, other.count));
-        } else if ours.is_empty() || theirs.is_empty() {
-            "a `log_lik` does not show its outcomes; compute it with `_lpdf` or `_lpmf` of the data"
-        } else if !same && same_data {
-            "they take other rows of the same data, or another scale, as `log(y)` against `y`"
-        } else if !same {
-            "the values of the outcomes differ: they have other rows, or another order or scale"
-        } else if self.kinds != other.kinds {
-            "one has probabilities of ints where the other has densities of reals"
-        } else {
-            return None;
-        };
-        Some(difference.to_owned())
-    }
-
-    pub(super) fn observed(
-        count: usize,
-        names: &Names,
-        analysis: &Analysis,
-        bound: &Bound,
-    ) -> Self {
-        let (typed, recording) = (bound.context.program.typed(), &analysis.dependence.recording);
-        let mut kinds = [false; 2];
-        for density in analysis.observations.iter().filter_map(|one| recording.density(one.lead()?))
-        {
-            kinds[usize::from(typed.name(density.callee).ends_with("_lpdf"))] = true;
-        }
-        let values: Vec<f64> = names.observed.iter().flat_map(|one| one.values.clone()).collect();
-        let sources = numbers(bound, recording.inputs.iter().map(|&(slot, _)| slot));
-        Self { count, distinct: distinct(&values), ordered: Some(values), sources, kinds }
-    }
-}
-
-fn distinct(values: &[f64]) -> Vec<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted.dedup();
-    sorted
-}
-
-fn numbers(bound: &Bound, slots: impl Iterator<Item = Slot>) -> Vec<f64> {
-    let reals = slots.flat_map(|slot| bound.constants[slot].reals().into_owned());
-    reals.filter_map(Real::known).collect()
-}
 
 impl Model {
     /// The outcomes of an output variable that holds a pointwise log likelihood. They are those of
     /// the densities that compute it at `point`, or, if it is written out by hand, the model's own.
     pub fn outcomes_of(&self, variable: &str, point: &[f64]) -> Option<Outcomes> {
         let (bound, typed) = (&*self.0, self.program().typed());
-        let variable = self.variables().iter().find(|one| one.name == variable)?;
+        let variable = self.variable(variable)?;
         self.fits(point).ok()?;
         let blocks = [&typed.transformed_parameters, &typed.generated_quantities];
-        let mut declared =
-            blocks.iter().flat_map(|block| crate::model::blocks::declarations(block));
+        let mut declared = blocks.iter().flat_map(|block| declarations(block));
         let slot = declared.find(|one| one.name == variable.name)?.slot;
         let flow = Flow::new(typed, &Default::default());
         let feeding = flow.reach(&[(VALUE, flow::value(slot))], VALUE);
@@ -208,7 +128,7 @@ impl Watcher for Observer {
             seen.pieces
                 .extend(values.chunks((values.len() / count.max(1)).max(1)).map(<[f64]>::to_vec));
             seen.spans.insert(call.span);
-            seen.kinds[usize::from(name.ends_with("_lpdf") || !holds_ints(outcome))] = true;
+            seen.kinds[usize::from(name.ends_with("_lpdf") || !outcome.holds_ints())] = true;
         }
         let outer = self.inside.replace(feeds && !tracer.is_density(call.callee));
         let value = tracer.perform(call)?;

@@ -195,7 +195,7 @@ impl Reader<'_> {
             }
             _ => {}
         }
-        let is_density = |name| matches!(Suffix::of(name), Suffix::Lpdf | Suffix::Lpmf);
+        let is_density = |name| Suffix::of(name).is_density();
         if is_density(name) {
             let nested = self.function.is_some_and(|at| is_density(&self.typed.functions[at].name));
             let (outcome, others, generated) =

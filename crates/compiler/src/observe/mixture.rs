@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Analysis;
 use super::dependence::OUTCOME;
-use super::groups::{Observation, holds_ints};
+use super::groups::Observation;
 use super::image::Image;
 use super::recipe::refusal;
 use crate::diagnostic::Diagnostic;
@@ -38,7 +38,7 @@ impl Analysis {
     fn require_mixture(&self, one: &Observation) -> Result<(), Diagnostic> {
         let (dependence, recording) = (&self.dependence, &self.dependence.recording);
         let is_count =
-            |piece| recording.density(piece).is_some_and(|one| holds_ints(&one.arguments[0]));
+            |piece| recording.density(piece).is_some_and(|one| one.arguments[0].holds_ints());
         let fits = |&piece: &usize| {
             let outcome = recording.below(piece);
             dependence.elements(outcome).len() == one.elements.len()

@@ -1,6 +1,6 @@
 //! Which data may be outcomes, as far as the program's text tells.
 
-use super::flow::{self, DensityCall, Flow, VALUE};
+use crate::flow::{self, DensityCall, Flow, VALUE};
 use crate::shape::Element;
 use crate::typed::{Declaration, Typed};
 

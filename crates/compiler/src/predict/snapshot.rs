@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Setting, resized_parameter, rows};
 use crate::diagnostic::Diagnostic;
-use crate::model::bind::key;
-use crate::model::observe::{Analysis, Purpose};
+use crate::model::key;
+use crate::observe::{Analysis, Purpose};
 use crate::stop::{Result, Stop};
 use crate::trace::{Invocation, Tracer, Watcher};
 use crate::typed::Slot;
@@ -45,7 +45,7 @@ impl Snapshot {
         let bound = setting.bound(&setting.pruned, data.clone());
         let typed = bound.context.program.typed();
         let mut tracer = bound.tracer();
-        tracer.set_key(Real::new(key(bound.seed, [u64::MAX; 2])));
+        tracer.set_key(bound.data_key());
         tracer.run(&typed.transformed_data).map_err(failed)?;
         if let Some(parameter) = resized_parameter(&bound, &mut tracer).map_err(failed)? {
             return Err(rows::latent(parameter, &typed.names[axis]));

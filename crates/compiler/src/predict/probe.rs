@@ -11,10 +11,11 @@ use super::Setting;
 use super::rows::{self, Part};
 use super::snapshot::Snapshot;
 use crate::diagnostic::Diagnostic;
-use crate::model::blocks::declarations;
-use crate::model::columns::flatten;
-use crate::model::observe::flow::{self, CONTROL, Flow, INDEX, Reads, VALUE};
-use crate::typed::{Callee, Declaration, ExprKind, Slot, Statement, StatementKind, Typed};
+use crate::flow::{self, CONTROL, Flow, INDEX, Reads, VALUE};
+use crate::model::flatten;
+use crate::typed::{
+    Callee, Declaration, ExprKind, Slot, Statement, StatementKind, Typed, declarations,
+};
 use crate::value::Value;
 
 /// How many rows are tried alone, if not all.

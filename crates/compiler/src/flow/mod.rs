@@ -1,15 +1,17 @@
 //! What each variable and statement of a program may depend on, whatever the order of statements.
 //!
-//! A call's result depends on all of its arguments. Inside a function, an argument depends on what
-//! any caller passes.
+//! A [`Flow`] misses no dependence, so a refusal can rest on it. A call's result depends on all of
+//! its arguments, and inside a function an argument depends on what any caller passes. [`Stored`]
+//! follows values alone, for callers that choose which operands count.
 
 mod reader;
+mod stored;
 
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::Suffix;
-use crate::typed::{Expr, ExprKind, Pattern, Slot, Statement, StatementKind, Typed};
+use crate::typed::{Slot, Statement, StatementKind, Typed};
+pub use stored::Stored;
 
 /// The ways in which one thing depends on another, as bits.
 pub type Ways = u8;
@@ -125,24 +127,15 @@ impl Flow {
 
 /// Whether a statement itself, or a function that it calls, may add to the target.
 pub fn adds_to_target(typed: &Typed, statement: &Statement) -> bool {
-    let adds = |callee| matches!(Suffix::of(typed.name(callee)), Suffix::Lp | Suffix::Jacobian);
-    let calls = |part: &Expr| matches!(part.kind, ExprKind::Call(callee, _) if adds(callee));
-    match statement.kind {
-        StatementKind::Target(_) | StatementKind::Jacobian(_) | StatementKind::Tilde(_) => true,
-        StatementKind::Call(callee, _) if adds(callee) => true,
-        _ => statement.expressions().into_iter().flat_map(Expr::walk).any(calls),
-    }
+    use StatementKind::*;
+    matches!(statement.kind, Target(_) | Jacobian(_) | Tilde(_))
+        || statement.calls().any(|(&callee, _)| typed.suffix(callee).adds_to_target())
 }
 
 /// The variables to which a statement itself gives a value.
 pub fn stores(statement: &Statement) -> Vec<Slot> {
-    match &statement.kind {
-        StatementKind::Declare(declared) if declared.value.is_some() => vec![declared.slot],
-        StatementKind::Assign(place, _) => vec![place.slot],
-        StatementKind::Unpack(patterns, _) => {
-            Pattern::places(patterns).iter().map(|place| place.slot).collect()
-        }
-        StatementKind::For { slot, .. } | StatementKind::ForEach { slot, .. } => vec![*slot],
-        _ => Vec::new(),
+    match statement.kind {
+        StatementKind::For { slot, .. } => vec![slot],
+        _ => statement.assignments().into_iter().map(|(slot, _)| slot).collect(),
     }
 }

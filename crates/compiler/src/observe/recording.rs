@@ -11,11 +11,9 @@ use hmcc_autodiff::{Graph, Real, record};
 use hmcc_parser::Span;
 
 use super::families;
-use super::flow::REDUCTIONS;
 use crate::check::Suffix;
-use crate::model::Bound;
-use crate::model::bind::key;
-use crate::model::blocks::run_and_validate;
+use crate::flow::REDUCTIONS;
+use crate::model::{Bound, run_and_validate};
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Truncated, Watcher};
 use crate::typed::{Callee, Slot};
@@ -111,7 +109,7 @@ impl Recording {
         });
         let mut tracer = Tracer::new(&bound.context, variables);
         tracer.watch(recorder.clone());
-        tracer.set_key(Real::new(key(bound.seed, [u64::MAX; 2])));
+        tracer.set_key(bound.data_key());
         let (graph, jacobian) = record(anchor + 1 + data.len(), |inputs| -> Result<Real> {
             tracer.run(&typed.transformed_data)?;
             bound.parameters(&mut tracer, &inputs[..anchor])?;
@@ -230,8 +228,7 @@ impl Recorder<'_> {
 impl Watcher for Recorder<'_> {
     fn call(&self, tracer: &mut Tracer, call: &Invocation) -> Result<Value> {
         let name = tracer.name(call.callee);
-        let varies = |one: &Value| one.reals().iter().any(|x| x.node().is_some());
-        if tracer.is_density(call.callee) && call.arguments.iter().any(varies) {
+        if tracer.is_density(call.callee) && call.arguments.iter().any(Value::varies) {
             return self.density(tracer, call);
         }
         let summarises = REDUCTIONS.contains(&name)

@@ -10,10 +10,9 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::flow::{self, ANY, Flow};
 use crate::model::Bound;
-use crate::model::bind::key;
-use crate::model::observe::candidates::has_parameter;
-use crate::model::observe::flow::{self, ANY, Flow};
+use crate::observe::candidates::has_parameter;
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Watcher};
 use crate::typed::{Callee, Slot, Statement, Typed};
@@ -77,7 +76,7 @@ impl Summaries {
         let (typed, watcher) = (fit.context.program.typed(), Rc::new(self.watcher(mode)));
         let mut tracer = Tracer::new(&fit.context, data);
         tracer.watch(watcher.clone());
-        tracer.set_key(Real::new(key(fit.seed, [u64::MAX; 2])));
+        tracer.set_key(fit.data_key());
         // What an error hides stays as it is written, and the check of the rows judges it.
         if tracer.run(&typed.transformed_data).is_ok()
             && super::resized_parameter(fit, &mut tracer).is_ok_and(|found| found.is_none())
