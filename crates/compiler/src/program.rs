@@ -89,7 +89,7 @@ impl Program {
 
     /// The source at `span`, on one line.
     pub(crate) fn text(&self, span: Span) -> String {
-        self.sources.file(span).text[span.range()].split_whitespace().collect::<Vec<_>>().join(" ")
+        self.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// Cautions about what is valid but probably a mistake, in the order of the source.

@@ -1,5 +1,6 @@
 //! What a declaration says of a variable: its sizes and its constraint.
 
+use crate::stop::Result;
 use crate::value::Value;
 
 /// A declared type. In a typed program its sizes `S` and bounds `B` are expressions; once the
@@ -48,4 +49,78 @@ pub enum Structure {
     CovMatrix,
     RowStochastic,
     ColumnStochastic,
+}
+
+impl<S, B> Shape<S, B> {
+    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    pub fn sizes(&self) -> Vec<&S> {
+        let inner = match &self.element {
+            Element::Vector(size) | Element::RowVector(size) => vec![size],
+            Element::Matrix(rows, columns) => vec![rows, columns],
+            _ => Vec::new(),
+        };
+        self.dims.iter().chain(inner).collect()
+    }
+
+    /// Its lower and upper bounds.
+    pub fn bounds(&self) -> [Option<&B>; 2] {
+        match &self.constraint {
+            Constraint::Bounds { lower, upper } => [lower.as_ref(), upper.as_ref()],
+            _ => [None, None],
+        }
+    }
+}
+
+impl Shape {
+    /// Its [sizes](Self::sizes), as numbers.
+    pub fn all_dims(&self) -> Vec<usize> {
+        self.sizes().into_iter().copied().collect()
+    }
+
+    /// How many numbers a value of this shape holds.
+    pub fn numbers(&self) -> usize {
+        let each = match &self.element {
+            Element::Int | Element::Real => 1,
+            Element::Vector(n) | Element::RowVector(n) => *n,
+            Element::Matrix(rows, columns) => rows * columns,
+            Element::Tuple(fields) => fields.iter().map(Shape::numbers).sum(),
+        };
+        self.dims.iter().product::<usize>() * each
+    }
+
+    /// Visits the parts of `value` that hold no tuple, in order, each with its name and shape.
+    pub fn for_each_field(
+        &self,
+        name: &str,
+        value: &Value,
+        visit: &mut impl FnMut(&str, &Shape, &Value) -> Result<()>,
+    ) -> Result<()> {
+        let Element::Tuple(fields) = &self.element else { return visit(name, self, value) };
+        value.items().iter().enumerate().try_for_each(|(i, item)| match value {
+            Value::Array(_) => self.for_each_field(&format!("{name}[{}]", i + 1), item, visit),
+            _ => fields[i].for_each_field(&format!("{name}.{}", i + 1), item, visit),
+        })
+    }
+
+    /// Builds a value from the parts that hold no tuple, in the order of [`Shape::for_each_field`].
+    pub fn build(&self, part: &mut impl FnMut(&Shape) -> Result<Value>) -> Result<Value> {
+        fn tuples(
+            dims: &[usize],
+            fields: &[Shape],
+            part: &mut impl FnMut(&Shape) -> Result<Value>,
+        ) -> Result<Value> {
+            Ok(match dims {
+                [] => Value::tuple(
+                    fields.iter().map(|field| field.build(part)).collect::<Result<Vec<_>>>()?,
+                ),
+                [size, rest @ ..] => Value::array(
+                    (0..*size).map(|_| tuples(rest, fields, part)).collect::<Result<Vec<_>>>()?,
+                ),
+            })
+        }
+        match &self.element {
+            Element::Tuple(fields) => tuples(&self.dims, fields, part),
+            _ => part(self),
+        }
+    }
 }

@@ -2,6 +2,8 @@
 
 use hmcc_parser::Span;
 
+use crate::diagnostic::Diagnostic;
+
 pub type Result<T, E = Stop> = std::result::Result<T, E>;
 
 /// Why evaluation stopped, and where. It is boxed so that a `Result<Value>` stays small.
@@ -86,5 +88,11 @@ impl Stop {
             self.0.message = format!("{name}: {}", self.0.message);
         }
         self
+    }
+
+    pub fn diagnostic(&self) -> Diagnostic {
+        let calls = self.0.calls.iter().map(|&span| (span, "called from here".to_owned()));
+        let related = self.0.labels.iter().cloned().chain(calls).collect();
+        Diagnostic { related, ..Diagnostic::error(&self.0.message, self.0.span) }
     }
 }

@@ -129,13 +129,7 @@ pub(super) fn dims(json: &Json) -> Vec<usize> {
 
 /// The sizes from array dimension `level` inwards.
 fn declared_dims(shape: &Shape, level: usize) -> Vec<usize> {
-    let mut dims = shape.dims[level..].to_vec();
-    match shape.element {
-        Element::Vector(n) | Element::RowVector(n) => dims.push(n),
-        Element::Matrix(rows, columns) => dims.extend([rows, columns]),
-        _ => {}
-    }
-    dims
+    shape.all_dims().split_off(level)
 }
 
 fn is_transposed(json: &Json, shape: &Shape) -> bool {

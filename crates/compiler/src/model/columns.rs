@@ -47,7 +47,7 @@ pub struct Variable {
 impl Variable {
     /// The array dimensions, then a vector's length or a matrix's rows and columns.
     pub fn dims(&self) -> Vec<usize> {
-        all_dims(&self.shape)
+        self.shape.all_dims()
     }
 
     /// Whether every number in the variable is an int.
@@ -61,15 +61,6 @@ impl Variable {
         name_columns(&self.name, &self.shape, &mut names);
         names
     }
-}
-
-pub(crate) fn all_dims(shape: &Shape) -> Vec<usize> {
-    let inner = match shape.element {
-        Element::Vector(n) | Element::RowVector(n) => vec![n],
-        Element::Matrix(rows, columns) => vec![rows, columns],
-        _ => Vec::new(),
-    };
-    [&shape.dims[..], &inner].concat()
 }
 
 /// Calls `visit` with every index into `dims`, from zero, the first changing fastest.
@@ -87,7 +78,7 @@ fn for_each_index(dims: &[usize], mut visit: impl FnMut(&[usize])) {
 }
 
 fn name_columns(stem: &str, shape: &Shape, names: &mut Vec<String>) {
-    for_each_index(&all_dims(shape), |index| {
+    for_each_index(&shape.all_dims(), |index| {
         let name = index.iter().fold(stem.to_owned(), |name, i| name + "." + &(i + 1).to_string());
         match &shape.element {
             Element::Tuple(fields) => {

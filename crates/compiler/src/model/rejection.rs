@@ -76,12 +76,6 @@ impl Stop {
         };
         Rejection { kind, span: self.0.span }
     }
-
-    pub(crate) fn diagnostic(&self) -> Diagnostic {
-        let calls = self.0.calls.iter().map(|&span| (span, "called from here".to_owned()));
-        let related = self.0.labels.iter().cloned().chain(calls).collect();
-        Diagnostic { related, ..Diagnostic::error(&self.0.message, self.0.span) }
-    }
 }
 
 impl Model {

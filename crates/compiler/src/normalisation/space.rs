@@ -85,11 +85,7 @@ impl Space {
 
 fn parts(shape: &Shape, numbers: &[Real]) -> Vec<(Vec<Real>, Domain)> {
     let Constraint::Structure(structure) = shape.constraint else {
-        let bounds = match &shape.constraint {
-            Constraint::Bounds { lower, upper } => [lower, upper].map(Option::as_ref),
-            _ => [None; 2],
-        };
-        let bounds = bounds.map(|bound| bound.map(Value::reals));
+        let bounds = shape.bounds().map(|bound| bound.map(Value::reals));
         let end =
             |side: usize, i| bounds[side].as_ref().map_or(UNBOUNDED[side], |x| x[i % x.len()]);
         let part = |(i, &x)| (vec![x], Domain::Between([end(0, i), end(1, i)]));

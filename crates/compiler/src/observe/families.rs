@@ -1,4 +1,7 @@
 //! How the built-in densities divide into observations, and what draws each one.
+//!
+//! A univariate family needs no line here: it has one observation for each number, and is drawn by
+//! the generator of its name.
 
 use hmcc_autodiff::Real;
 

@@ -14,7 +14,7 @@ use hmcc_autodiff::Real;
 
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
-use crate::model::{Amendment, Bound, Model, Role, Variable, all_dims, restream};
+use crate::model::{Amendment, Bound, Model, Role, Variable, restream};
 use crate::observe::{Observed, Replicates};
 use crate::program::Program;
 use crate::stop::Result;
@@ -140,7 +140,7 @@ fn resized_parameter<'p>(
 ) -> Result<Option<&'p Declaration>> {
     for (parameter, fitted) in fit.context.program.typed().parameters.iter().zip(&fit.variables) {
         let shape = tracer.sizes(parameter)?;
-        if all_dims(&shape) != fitted.dims() || shape.numbers() != fitted.columns.len() {
+        if shape.all_dims() != fitted.dims() || shape.numbers() != fitted.columns.len() {
             return Ok(Some(parameter));
         }
     }

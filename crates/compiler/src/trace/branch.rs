@@ -6,7 +6,7 @@
 
 use hmcc_autodiff::{Interval, Real, set_site};
 
-use super::statement::Flow;
+use super::statement::Control;
 use super::{Tracer, label};
 use crate::stop::{Cause, Result, Stop};
 use crate::typed::{Expr, Statement};
@@ -40,21 +40,23 @@ impl<'p> Tracer<'p> {
         holds: Real,
         [yes, no]: [&'p [Statement]; 2],
         rest: &'p [Statement],
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         let mut run =
             |side, statements| self.side(holds, side, |tracer| tracer.statements(statements));
-        let flows = match (run(true, yes)?, run(false, no)?) {
-            (Some(Flow::Next), Some(Flow::Next)) => return Ok(Flow::Next),
+        let controls = match (run(true, yes)?, run(false, no)?) {
+            (Some(Control::Next), Some(Control::Next)) => return Ok(Control::Next),
             (Some(only), None) | (None, Some(only)) => return Ok(only),
-            (Some(Flow::Next), no @ Some(Flow::Return(_))) => (run(true, rest)?, no),
-            (yes @ Some(Flow::Return(_)), Some(Flow::Next)) => (yes, run(false, rest)?),
-            flows => flows,
+            (Some(Control::Next), no @ Some(Control::Return(_))) => (run(true, rest)?, no),
+            (yes @ Some(Control::Return(_)), Some(Control::Next)) => (yes, run(false, rest)?),
+            controls => controls,
         };
-        match flows {
-            (Some(Flow::Return(Some(yes))), Some(Flow::Return(Some(no)))) => {
-                Ok(Flow::Return(Some(yes.or_else(&no, holds)?)))
+        match controls {
+            (Some(Control::Return(Some(yes))), Some(Control::Return(Some(no)))) => {
+                Ok(Control::Return(Some(yes.or_else(&no, holds)?)))
             }
-            (Some(only @ Flow::Return(_)), None) | (None, Some(only @ Flow::Return(_))) => Ok(only),
+            (Some(only @ Control::Return(_)), None) | (None, Some(only @ Control::Return(_))) => {
+                Ok(only)
+            }
             (None, None) => Err(both_reject()),
             _ => Err(Stop::retrace("a branch on a parameter leaves a loop or a function")),
         }

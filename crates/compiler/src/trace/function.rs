@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use hmcc_parser::Span;
 
-use super::statement::Flow;
+use super::statement::Control;
 use super::{Context, Frame, Tracer};
 use crate::stop::{Result, Stop};
 use crate::value::Value;
@@ -42,15 +42,15 @@ impl Tracer<'_> {
         let caller = std::mem::replace(&mut self.frame, Frame::new(arguments, &function.names));
         self.calls.push(index);
         let body = |tracer: &mut Self| tracer.statements(&function.body);
-        let flow = match starts_recursion {
+        let control = match starts_recursion {
             true => self.open_ended(&format!("the recursion of `{}`", function.name), from, body),
             false => body(self),
         };
         self.calls.pop();
         self.frame = caller;
         self.meter.held -= size_of::<Value>() * function.names.len();
-        match flow {
-            Ok(Flow::Return(Some(value))) => Ok(value),
+        match control {
+            Ok(Control::Return(Some(value))) => Ok(value),
             Ok(_) => Ok(Value::tuple([])),
             Err(mut stop) => {
                 if stop.0.calls.len() < CALLS_SHOWN && stop.0.calls.last() != from.as_ref() {

@@ -17,7 +17,7 @@ const STEPS_OF_A_LINE: u64 = 500;
 const STEPS_OF_A_TEST: u64 = 8;
 
 /// Where execution goes after a statement.
-pub(super) enum Flow {
+pub(super) enum Control {
     Next,
     Break,
     Continue,
@@ -33,23 +33,23 @@ impl<'p> Tracer<'p> {
         })
     }
 
-    pub(super) fn statements(&mut self, statements: &'p [Statement]) -> Result<Flow> {
+    pub(super) fn statements(&mut self, statements: &'p [Statement]) -> Result<Control> {
         let held = self.meter.held;
         let inside = held.saturating_add(LEVEL_BYTES);
         self.meter.held = inside;
-        let flow = with_stack(|| {
+        let control = with_stack(|| {
             for (i, statement) in statements.iter().enumerate() {
                 match self
                     .step(statement, &statements[i + 1..])
                     .map_err(|stop| stop.at(statement.span))?
                 {
-                    Flow::Next => {}
+                    Control::Next => {}
                     exit => return Ok(exit),
                 }
             }
-            Ok(Flow::Next)
+            Ok(Control::Next)
         });
-        if self.meter.held > inside && flow.is_ok() {
+        if self.meter.held > inside && control.is_ok() {
             for statement in statements {
                 if let StatementKind::Declare(declaration) = &statement.kind {
                     self.frame.values[declaration.slot] = Value::Int(0);
@@ -57,22 +57,22 @@ impl<'p> Tracer<'p> {
             }
         }
         self.meter.held = held;
-        flow
+        control
     }
 
     /// Runs a statement, after which only what it declares is still held.
     #[inline]
-    fn step(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
+    fn step(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Control> {
         let held = self.meter.held;
         self.spend(1)?;
-        let flow = self.statement(statement, rest)?;
+        let control = self.statement(statement, rest)?;
         if !matches!(statement.kind, StatementKind::Declare(_)) {
             self.meter.held = held;
         }
-        Ok(flow)
+        Ok(control)
     }
 
-    fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Flow> {
+    fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Control> {
         self.enter_statement(statement);
         match &statement.kind {
             StatementKind::Declare(declaration) => self.declare(declaration)?,
@@ -118,11 +118,12 @@ impl<'p> Tracer<'p> {
             }
             StatementKind::While(condition, body) => {
                 let outer = self.lockstep;
-                let flow = self.open_ended("this `while` loop", Some(condition.span), |tracer| {
-                    tracer.repeat(body, |tracer| tracer.goes_on(condition))
-                });
+                let control =
+                    self.open_ended("this `while` loop", Some(condition.span), |tracer| {
+                        tracer.repeat(body, |tracer| tracer.goes_on(condition))
+                    });
                 self.lockstep = outer;
-                return flow;
+                return control;
             }
             StatementKind::For { slot, first, last, body } => {
                 let range = self.int(first)?..=self.int(last)?;
@@ -142,10 +143,10 @@ impl<'p> Tracer<'p> {
                 };
             }
             StatementKind::Block(body) => return self.statements(body),
-            StatementKind::Break => return Ok(Flow::Break),
-            StatementKind::Continue => return Ok(Flow::Continue),
+            StatementKind::Break => return Ok(Control::Break),
+            StatementKind::Continue => return Ok(Control::Continue),
             StatementKind::Return(value) => {
-                return Ok(Flow::Return(
+                return Ok(Control::Return(
                     value.as_ref().map(|value| self.evaluate(value)).transpose()?,
                 ));
             }
@@ -161,7 +162,7 @@ impl<'p> Tracer<'p> {
             StatementKind::Reject(parts) => return Err(Stop::reject(self.text(parts)?)),
             StatementKind::FatalError(parts) => return Err(Stop::fault(self.text(parts)?)),
         }
-        Ok(Flow::Next)
+        Ok(Control::Next)
     }
 
     fn for_each(
@@ -169,7 +170,7 @@ impl<'p> Tracer<'p> {
         slot: Slot,
         mut items: impl Iterator<Item = Value>,
         body: &'p [Statement],
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         self.repeat(body, |tracer| {
             Ok(items.next().map(|item| tracer.frame.values[slot] = item).is_some())
         })
@@ -179,16 +180,16 @@ impl<'p> Tracer<'p> {
         &mut self,
         body: &'p [Statement],
         mut again: impl FnMut(&mut Self) -> Result<bool>,
-    ) -> Result<Flow> {
+    ) -> Result<Control> {
         while again(self)? {
             self.spend(1)?;
             match self.statements(body)? {
-                Flow::Next | Flow::Continue => {}
-                Flow::Break => break,
+                Control::Next | Control::Continue => {}
+                Control::Break => break,
                 exit => return Ok(exit),
             }
         }
-        Ok(Flow::Next)
+        Ok(Control::Next)
     }
 
     fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {

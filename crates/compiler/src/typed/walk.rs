@@ -162,24 +162,6 @@ impl Place {
 }
 
 impl Shape<Expr, Expr> {
-    /// The array dimensions, then a vector's length or a matrix's rows and columns.
-    pub fn sizes(&self) -> Vec<&Expr> {
-        let inner = match &self.element {
-            Element::Vector(size) | Element::RowVector(size) => vec![size],
-            Element::Matrix(rows, columns) => vec![rows, columns],
-            _ => Vec::new(),
-        };
-        self.dims.iter().chain(inner).collect()
-    }
-
-    /// Its lower and upper bounds.
-    pub fn bounds(&self) -> [Option<&Expr>; 2] {
-        match &self.constraint {
-            Constraint::Bounds { lower, upper } => [lower.as_ref(), upper.as_ref()],
-            _ => [None, None],
-        }
-    }
-
     /// Its sizes and bounds, and those of its fields.
     pub fn expressions(&self) -> Vec<&Expr> {
         let mut all = self.sizes();
