@@ -44,8 +44,11 @@ fn an_interrupted_run_keeps_its_draws() {
         let scratch = Scratch::with(BELL);
         let said = Said::new(Endless::start(&scratch).signal(name), 130);
         let rows = ["r/chain-1.csv", "r/chain-2.csv"].map(|name| scratch.csv(name).rows.len());
+        let digits = (rows[0] + rows[1]).to_string();
+        let groups: Vec<_> =
+            digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         said.complains(&[
-            &format!("after {} draws", hmcc::grouped(rows[0] + rows[1])),
+            &format!("after {} draws", groups.join(",")),
             "hmcc summary r",
             "hmcc resume r",
         ]);

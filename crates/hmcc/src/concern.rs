@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Trust, wrapped};
+use crate::Trust;
+use crate::words::wrapped;
 
 /// Trouble with an estimate.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -29,11 +30,6 @@ impl Concern {
         concerns.sort_by_key(|concern| std::cmp::Reverse(concern.trust));
         concerns.first().map_or(Trust::Sound, |worst| worst.trust)
     }
-}
-
-pub(crate) fn heading(model: &str, data: &[String]) -> String {
-    let with = if data.is_empty() { "" } else { " with " };
-    wrapped("Model   ", &format!("{model}{with}{}", data.join(", ")))
 }
 
 pub(crate) fn write_verdict(f: &mut fmt::Formatter, verdict: &str, all: &[Concern]) -> fmt::Result {

@@ -64,7 +64,7 @@ pub enum Error {
 
 impl Error {
     /// For `map_err` on a file operation.
-    pub fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+    pub(crate) fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::File { action, path: path.to_owned(), cause }
     }
 
@@ -73,13 +73,18 @@ impl Error {
         if cancel.load(Ordering::Relaxed) { Err(Self::Cancelled) } else { Ok(()) }
     }
 
+    /// An [`Error::Setting`].
+    pub(crate) fn setting(why: impl ToString) -> Self {
+        Self::Setting(why.to_string())
+    }
+
     /// An [`Error::Fatal`].
     pub fn fatal(program: &Program, diagnostic: &Diagnostic) -> Self {
         Self::Fatal { excerpt: excerpt(program, diagnostic) }
     }
 
     /// An [`Error::Content`].
-    pub fn content(path: &Path, problem: impl ToString) -> Self {
+    pub(crate) fn content(path: &Path, problem: impl ToString) -> Self {
         Self::Content { path: path.to_owned(), problem: problem.to_string() }
     }
 }

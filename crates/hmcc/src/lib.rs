@@ -20,17 +20,15 @@
 
 #![warn(missing_docs)]
 
-// The command names the library as any other user of it does.
-#[cfg(feature = "cli")]
-extern crate self as hmcc;
-
 #[cfg(feature = "cli")]
 pub mod cli;
 mod concern;
+mod draft;
 mod error;
 mod evidence;
 mod folder;
 mod inputs;
+mod json;
 mod layout;
 mod optimize;
 mod parallel;
@@ -43,6 +41,7 @@ mod sampling;
 mod summary;
 mod tables;
 mod trajectories;
+mod words;
 
 pub use concern::Concern;
 pub use error::Error;
@@ -66,12 +65,11 @@ pub use predictive::{
 };
 pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
-pub use sampling::{Incident, IncidentKind, ModelTarget, reason, try_gradient};
+pub use sampling::{Incident, IncidentKind, ModelTarget, reason};
 pub use summary::{
     Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,
 };
-#[doc(hidden)]
-pub use summary::{counted, grouped, wrapped};
+
 pub use tables::{
     Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
 };

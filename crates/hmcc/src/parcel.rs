@@ -40,7 +40,7 @@ impl Inputs {
         let whole = |all: &Parcel| !all.texts.is_empty() && all.texts.len() == all.entries.len();
         let Parcel { entries, texts, data, origins, coding, notes } =
             (serde_json::from_str(packed).ok().filter(whole))
-                .ok_or_else(|| Error::Setting("this text is not a packed model".to_owned()))?;
+                .ok_or_else(|| Error::setting("this text is not a packed model"))?;
         let name = if origins.is_empty() { "the data".to_owned() } else { origins.join(", ") };
         let (source, data) = (Source::restore(&entries, &texts)?, Data::from_json(&name, &data)?);
         Ok(Self { source, data, origins, coding, notes })

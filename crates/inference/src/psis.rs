@@ -22,7 +22,7 @@ pub fn k_threshold(draws: usize) -> f64 {
 }
 
 /// `log(sum(exp(xs)))`, without overflow.
-pub fn log_sum_exp(xs: &[f64]) -> f64 {
+pub(crate) fn log_sum_exp(xs: &[f64]) -> f64 {
     let peak = xs.iter().copied().fold(f64::NEG_INFINITY, f64::max).clamp(f64::MIN, f64::MAX);
     peak + xs.iter().map(|x| (x - peak).exp()).sum::<f64>().ln()
 }

@@ -120,7 +120,7 @@ pub fn resume<T: Target, S: Sink>(
 ) -> Result<Report, Error> {
     let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
     let mut team = Team::new(settings, targets, sinks, signals)?;
-    let fits = team.chains.iter_mut().all(|chain| suits(adaptation, chain.density.target));
+    let fits = team.chains.iter_mut().all(|chain| adaptation.fits(chain.density.target));
     require(fits, "the adaptation", "of this target")?;
     let fits = states.len() == team.chains.len()
         && states.iter().zip(&team.chains).all(|(state, chain)| state.fits(chain, adaptation));
@@ -138,15 +138,11 @@ pub fn resume<T: Target, S: Sink>(
 impl Adaptation {
     /// Whether it has the sizes of this target, as one that was read from a file may not.
     pub fn fits(&self, target: &mut dyn Target) -> bool {
-        suits(self, target)
+        let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
+        let centring_fits = self.centring.as_ref().is_none_or(|centring| {
+            let lists = [&centring.precision, &centring.centre, &centring.influence];
+            lists.iter().all(|list| Some(list.len()) == elements)
+        });
+        centring_fits && self.step_size > 0.0 && self.metric.fits(target.dimension())
     }
-}
-
-fn suits(adaptation: &Adaptation, target: &mut dyn Target) -> bool {
-    let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
-    let centring_fits = adaptation.centring.as_ref().is_none_or(|centring| {
-        let lists = [&centring.precision, &centring.centre, &centring.influence];
-        lists.iter().all(|list| Some(list.len()) == elements)
-    });
-    centring_fits && adaptation.step_size > 0.0 && adaptation.metric.fits(target.dimension())
 }

@@ -1,14 +1,15 @@
 //! `hmcc check`.
 
 use anyhow::Result;
-use hmcc::compiler::{Diagnostic, Model, RejectionKind};
-use hmcc::{Error, Inputs, counted, try_gradient, wrapped};
+use hmcc_compiler::{Diagnostic, Model, RejectionKind};
 use serde_json::{Value, json};
 
 use super::Status;
-use super::model::{CompilerArgs, ModelArgs, lacks_data, located};
-use super::output::{Output, number, say};
-use super::verdict::described;
+use super::options::{CompilerArgs, ModelArgs, lacks_data};
+use super::output::{Output, located, number, say};
+use crate::sampling::try_gradient;
+use crate::words::{counted, described, wrapped};
+use crate::{Error, Inputs};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hmcc::compiler::{Diagnostic, Engine, Model, Options, Rejection, RejectionKind, Workspace};
-use hmcc::inference::Target;
-use hmcc::{Error, ModelTarget, counted};
+use hmcc_compiler::{Diagnostic, Engine, Model, Options, Rejection, RejectionKind, Workspace};
+use hmcc_inference::Target;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::model::{CompilerArgs, ModelArgs, located};
-use super::output::{number, numbers, print, say};
+use super::options::{CompilerArgs, ModelArgs};
+use super::output::{located, number, numbers, print, say};
+use crate::words::counted;
+use crate::{Error, ModelTarget};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -129,7 +130,7 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
             Ok(Answer { log_density, gradient, rejection: Value::Null, values })
         }
         Err(rejection) => {
-            let why = survive(rejection, hmcc::reason(&model, point, rejection.span))?;
+            let why = survive(rejection, crate::reason(&model, point, rejection.span))?;
             gradient.fill(0.0);
             Ok(Answer {
                 log_density: f64::NEG_INFINITY,

@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::builder::RangedU64ValueParser;
-use hmcc::inference::Settings;
-use hmcc::{
-    Error, Evidence, EvidenceMethod, EvidenceOptions, Inputs, NoBayesFactor, Source, StoredRun,
-    Trust, bayes_factor, evidence, evidence_of_run, wrapped,
-};
+use hmcc_inference::Settings;
 use serde_json::json;
 
-use super::model::{CompilerArgs, ModelArgs};
+use super::Status;
+use super::options::{CompilerArgs, MOST, MOST_THREADS, ModelArgs, cores, from, random_seed};
 use super::output::Output;
 use super::signals::Signals;
-use super::{Status, cores};
+use crate::words::wrapped;
+use crate::{
+    Error, Evidence, EvidenceMethod, EvidenceOptions, Inputs, Manifest, NoBayesFactor, Source,
+    StoredRun, Trust, bayes_factor, evidence, evidence_of_run,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,10 +22,6 @@ Examples:
   hmcc evidence hmcc-runs/model-1
   hmcc evidence with-slope.hmc without.hmc --data survey.json
   hmcc evidence bell.hmc --method uniform --box -10 10";
-
-fn up_to(most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=most)
-}
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -56,10 +52,10 @@ struct MethodArgs {
     #[arg(action = clap::ArgAction::Set, required_if_eq("method", "uniform"))]
     bounds: Vec<f64>,
     /// How many chains to run [default: 4]
-    #[arg(long, value_name = "N", value_parser = up_to(10_000))]
+    #[arg(long, value_name = "N", value_parser = from(1, Manifest::MAX_CHAINS as u64))]
     chains: Option<usize>,
     /// Draws in each chain; as many points are proposed [default: 1000]
-    #[arg(long, value_name = "N", value_parser = up_to(i32::MAX as u64))]
+    #[arg(long, value_name = "N", value_parser = from(1, MOST))]
     draws: Option<usize>,
     /// The mean acceptance to aim at, as for run
     #[arg(long, value_name = "P")]
@@ -68,7 +64,7 @@ struct MethodArgs {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = up_to(4096))]
+    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS))]
     threads: Option<usize>,
 }
 
@@ -91,13 +87,13 @@ impl Args {
             (Method::Bridge, []) => EvidenceMethod::Bridge,
             (Method::Importance, []) => EvidenceMethod::Importance,
             (Method::Uniform, &[low, high]) => EvidenceMethod::Uniform { low, high },
-            _ => return Err(Error::Setting("--box is only for --method uniform".to_owned())),
+            _ => return Err(Error::setting("--box is only for --method uniform")),
         };
         let settings = Settings {
             chains: chosen.chains.unwrap_or(defaults.chains),
             draws: chosen.draws.unwrap_or(defaults.draws),
             target_accept: chosen.target_accept,
-            seed: chosen.seed.unwrap_or_else(|| rand::random_range(1..=i32::MAX as u64)),
+            seed: chosen.seed.unwrap_or_else(random_seed),
             threads: chosen.threads.unwrap_or_else(cores),
             ..defaults
         };
@@ -120,7 +116,7 @@ impl Args {
             && (self.model.names_data() || samples || target_accept.is_some())
         {
             let why = "a stored run has its own data and draws; give a model to change them";
-            return Err(Error::Setting(why.to_owned()));
+            return Err(Error::setting(why));
         }
         let declared = |path: &&Path| match path.is_dir() {
             true => Ok(Vec::new()),
@@ -154,8 +150,8 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         })
     };
     let all: Vec<Evidence> = subjects.iter().map(estimate).collect::<Result<_, _>>()?;
-    let is_untrusted = all.iter().any(|one| one.trust == Trust::Untrusted) && !args.no_fail;
-    let status = if is_untrusted { Status::Untrusted } else { Status::Done };
+    let trust = all.iter().map(|one| one.trust).fold(Trust::Sound, Trust::max);
+    let status = Status::of(trust, args.no_fail);
     let [first, second] = &all[..] else {
         output.result(|| all[0].to_string(), || json!(all[0]))?;
         return Ok(status);

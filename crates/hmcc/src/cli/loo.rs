@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hmcc::{StoredRun, Trust};
 use serde_json::json;
 
+use super::Status;
+use super::options::cores;
 use super::output::Output;
 use super::signals::Signals;
-use super::{Status, cores};
+use crate::StoredRun;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,21 +28,17 @@ pub struct Args {
     no_fail: bool,
 }
 
-pub fn status(trust: Trust, no_fail: bool) -> Status {
-    if trust == Trust::Untrusted && !no_fail { Status::Untrusted } else { Status::Done }
-}
-
 pub fn run(args: Args, output: Output) -> Result<Status> {
     // There is nothing to save, so a signal ends the process at once.
     let (_signals, never) = (Signals::register()?, false.into());
     let runs = StoredRun::open_each(&args.runs)?;
-    let loos = runs.iter().map(|run| hmcc::loo(run, cores(), &never));
+    let loos = runs.iter().map(|run| crate::loo(run, cores(), &never));
     let loos = loos.collect::<Result<Vec<_>, _>>()?;
     if let [loo] = &loos[..] {
         output.result(|| loo.to_string(), || json!(loo))?;
-        return Ok(status(loo.trust, args.no_fail));
+        return Ok(Status::of(loo.trust, args.no_fail));
     }
-    let comparison = hmcc::compare(loos)?;
+    let comparison = crate::compare(loos)?;
     output.result(|| comparison.to_string(), || json!(comparison))?;
-    Ok(status(comparison.trust, args.no_fail))
+    Ok(Status::of(comparison.trust, args.no_fail))
 }

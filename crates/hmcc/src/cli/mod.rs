@@ -7,10 +7,11 @@ mod data;
 mod eval;
 mod evidence;
 mod loo;
-mod model;
 mod optimize;
+mod options;
 mod output;
 mod predict;
+mod printout;
 mod progress;
 mod report;
 mod resume;
@@ -19,13 +20,13 @@ mod signals;
 mod sitting;
 mod summary;
 mod trajectories;
-mod verdict;
 
 use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 use serde_json::json;
 
+use crate::{Error, Trust};
 use output::Output;
 
 const EXAMPLES: &str = "\
@@ -88,6 +89,13 @@ enum Status {
     Interrupted = 130,
 }
 
+impl Status {
+    /// The status of a command that gave its result.
+    fn of(trust: Trust, no_fail: bool) -> Self {
+        if trust == Trust::Untrusted && !no_fail { Self::Untrusted } else { Self::Done }
+    }
+}
+
 /// Runs a command line, whose first word is the program's name, and returns its exit status.
 ///
 /// It takes over Ctrl-C and SIGTERM, so it should be the last thing that a process does.
@@ -122,9 +130,9 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn fail(error: &anyhow::Error, output: Output) -> Status {
     let (lead, status) = match error.downcast_ref() {
-        Some(hmcc::Error::Model(_)) => ("", Status::Fault),
-        Some(hmcc::Error::Setting(_)) => ("error: ", Status::Usage),
-        Some(hmcc::Error::Cancelled) => ("", Status::Interrupted),
+        Some(Error::Model(_)) => ("", Status::Fault),
+        Some(Error::Setting(_)) => ("error: ", Status::Usage),
+        Some(Error::Cancelled) => ("", Status::Interrupted),
         _ => ("error: ", Status::Fault),
     };
     let message = format!("{lead}{error:#}");
@@ -132,11 +140,6 @@ fn fail(error: &anyhow::Error, output: Output) -> Status {
     // If standard output is what failed, that has just been said.
     let _ = output.result(String::new, || json!({ "error": message }));
     status
-}
-
-/// The number of cores that the process may use.
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 #[cfg(test)]

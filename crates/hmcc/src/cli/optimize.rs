@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use hmcc::{OptimizeOptions, Trust, optimize, read_data};
 use serde_json::json;
 
 use super::Status;
-use super::model::{CompilerArgs, ModelArgs};
+use super::options::{CompilerArgs, ModelArgs, radius, random_seed};
 use super::output::Output;
 use super::signals::Signals;
+use crate::{OptimizeOptions, optimize, read_data};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,11 +49,11 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     // There is nothing to save, so a signal ends the process at once.
     Signals::register()?;
     let inputs = args.model.read_with_data()?;
-    let radius = args.init.as_ref().and_then(|init| init.to_str()?.parse().ok());
+    let radius = args.init.as_deref().and_then(radius);
     let compiling = args.compiler.options();
     let options = OptimizeOptions {
         jacobian: args.jacobian,
-        seed: args.seed.unwrap_or_else(|| rand::random_range(1..=i32::MAX as u64)),
+        seed: args.seed.unwrap_or_else(random_seed),
         starts: args.starts,
         init: args.init.filter(|_| radius.is_none()).map(|path| read_data(&path)).transpose()?,
         radius: radius.unwrap_or(OptimizeOptions::default().radius),
@@ -63,9 +63,5 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let mode = optimize(&inputs, &options, &AtomicBool::new(false))?;
     let text = || if args.all { format!("{mode:#}") } else { mode.to_string() };
     output.result(text, || json!(mode))?;
-    Ok(if mode.trust == Trust::Untrusted && !args.no_fail {
-        Status::Untrusted
-    } else {
-        Status::Done
-    })
+    Ok(Status::of(mode.trust, args.no_fail))
 }

@@ -4,7 +4,11 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use hmcc_compiler::{Diagnostic, Program};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::json::Number;
 
 /// The form of a command's result.
 #[derive(Clone, Copy)]
@@ -39,11 +43,23 @@ pub fn quoted(path: &Path) -> String {
     shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
 }
 
-/// A number as JSON, which has none that is not finite.
 pub fn number(x: f64) -> Value {
-    if x.is_finite() { x.into() } else { x.to_string().to_lowercase().into() }
+    json!(Number(x))
 }
 
 pub fn numbers(all: &[f64]) -> Value {
     all.iter().copied().map(number).collect()
+}
+
+/// A result that has a page, with where that was saved.
+pub fn with_path(result: &impl Serialize, path: &Path) -> Value {
+    let mut json = json!(result);
+    json["output"] = path.to_string_lossy().into();
+    json
+}
+
+/// A diagnostic's place and reason, as JSON.
+pub fn located(program: &Program, diagnostic: &Diagnostic) -> Value {
+    let (file, line) = diagnostic.span.map(|span| program.locate(span)).unzip();
+    json!({ "file": file, "line": line, "reason": diagnostic.message })
 }

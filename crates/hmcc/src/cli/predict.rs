@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hmcc::{PredictOptions, StoredRun};
 use serde_json::json;
 
-use super::data::DataArgs;
+use super::Status;
+use super::options::{DataArgs, cores};
 use super::output::Output;
 use super::signals::Signals;
-use super::{Status, cores, loo};
+use crate::{PredictOptions, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,8 +52,8 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
     // A signal must leave time to remove a file that is half written.
     let prediction =
-        Signals::register()?.deferred(|cancel| hmcc::predict(&run, &options, cancel))?;
+        Signals::register()?.deferred(|cancel| crate::predict(&run, &options, cancel))?;
     let text = || if args.all { format!("{prediction:#}") } else { prediction.to_string() };
     output.result(text, || json!(prediction))?;
-    Ok(loo::status(prediction.trust, args.no_fail))
+    Ok(Status::of(prediction.trust, args.no_fail))
 }

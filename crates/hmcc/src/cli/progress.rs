@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use hmcc::compiler::Printer;
-use hmcc::inference::{Progress, Settings};
+use hmcc_compiler::Printer;
+use hmcc_inference::{Progress, Settings};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::output::say;

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hmcc::{Page, Report, ReportOptions, Show, StoredRun};
-use serde_json::json;
 
-use super::output::Output;
+use super::Status;
+use super::options::cores;
+use super::output::{Output, with_path};
 use super::signals::Signals;
-use super::{Status, cores};
+use crate::{Page, Report, ReportOptions, Show, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,13 +40,9 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
     let options = ReportOptions { show, threads: cores() };
     let signals = Signals::register()?;
-    let report = hmcc::report(&run, &options, &false.into())?;
+    let report = crate::report(&run, &options, &false.into())?;
     signals.deferred(|_| report.page.save(&path, args.force))?;
-    let json = || {
-        let mut json = json!(report);
-        json["output"] = path.to_string_lossy().into();
-        json
-    };
+    let json = || with_path(&report, &path);
     output.result(|| format!("{report}\nThe report is in {}\n", path.display()), json)?;
     Ok(Status::Done)
 }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use hmcc::compiler::Kernels;
-use hmcc::{ResumeOptions, Run, StoredRun};
+use hmcc_compiler::Kernels;
 
+use super::Status;
+use super::options::{MOST, MOST_THREADS, cores, from};
 use super::output::Output;
 use super::progress::Bars;
-use super::run::{MOST, from};
 use super::signals::Signals;
 use super::sitting::{self, Stopping};
-use super::{Status, cores};
+use crate::{ResumeOptions, Run, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = from(1, MOST), help_heading = "Sampling")]
     draws: Option<usize>,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = from(1, 4096), help_heading = "Sampling")]
+    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS), help_heading = "Sampling")]
     threads: Option<usize>,
     #[command(flatten)]
     stopping: Stopping,

@@ -1,27 +1,18 @@
 //! `hmcc run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use hmcc::compiler::Data;
-use hmcc::inference::{Init, MetricChoice, Sampler, Settings};
-use hmcc::{Destination, Error, Manifest, Run, RunOptions, read_data};
+use hmcc_compiler::Data;
+use hmcc_inference::Settings;
 
-use super::model::{CompilerArgs, ModelArgs};
+use super::Status;
+use super::options::{CompilerArgs, MOST, MOST_THREADS, Method, ModelArgs, cores, from};
 use super::output::{Output, say};
 use super::progress::Bars;
 use super::signals::Signals;
 use super::sitting::{self, Stopping};
-use super::{Status, cores};
-
-pub fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(least..=most)
-}
-
-/// Stan's readers take counts as 32-bit integers.
-pub const MOST: u64 = i32::MAX as u64;
-const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
+use crate::{Destination, Error, Manifest, Run, RunOptions, read_data};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,57 +70,10 @@ struct Sampling {
     #[arg(long)]
     prior_only: bool,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = from(1, 4096))]
+    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS))]
     threads: Option<usize>,
     #[command(flatten)]
     method: Method,
-}
-
-// How a chain starts and moves, which `trajectories` lets a user choose too.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Sampling", allow_negative_numbers = true)]
-pub struct Method {
-    /// Warmup transitions in each chain [default: until the chains have settled]
-    #[arg(long, value_name = "N", value_parser = from(0, MOST))]
-    warmup: Option<usize>,
-    /// Gives the same draws at any number of threads [default: random]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// A radius for random starts, or a JSON file of parameters' values; repeat for
-    /// a file for each chain [default: 2]
-    #[arg(long, value_name = "RADIUS|FILE")]
-    init: Vec<PathBuf>,
-    /// How the chains move
-    #[arg(long, value_name = "NAME", default_value = "nuts")]
-    #[arg(value_parser = PossibleValuesParser::new(Sampler::ALL.map(Sampler::name)).try_map(named::<Sampler>))]
-    sampler: Sampler,
-    /// The form of the metric that warmup estimates
-    #[arg(long, value_name = "FORM", default_value = "auto")]
-    #[arg(value_parser = PossibleValuesParser::new(METRICS).try_map(named::<MetricChoice>))]
-    metric: MetricChoice,
-    /// The mean acceptance to aim at, Stan's adapt_delta [default: the sampler's choice]
-    #[arg(long, value_name = "P")]
-    target_accept: Option<f64>,
-    /// The most times that a trajectory doubles
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    max_depth: u32,
-    /// The step size after warmup; for nuts, only where warmup starts from [default: tuned]
-    #[arg(long, value_name = "SIZE")]
-    step_size: Option<f64>,
-    /// The steps of each trajectory, for hmc and riemannian [default: chosen in warmup]
-    #[arg(long, value_name = "N")]
-    steps: Option<u32>,
-    /// Sample hierarchical parameters just as they are written
-    #[arg(long)]
-    no_centring: bool,
-}
-
-fn named<T: serde::de::DeserializeOwned>(name: String) -> serde_json::Result<T> {
-    serde_json::from_value(name.into())
-}
-
-fn radius(init: &Path) -> Option<f64> {
-    init.to_str()?.parse().ok()
 }
 
 impl Sampling {
@@ -146,33 +90,9 @@ impl Sampling {
     }
 }
 
-impl Method {
-    pub fn settings(&self) -> Settings {
-        let radius = self.init.iter().rev().find_map(|init| radius(init));
-        Settings {
-            warmup: self.warmup,
-            // R's integers end at 2^31.
-            seed: self.seed.unwrap_or_else(|| rand::random_range(1..=MOST)),
-            sampler: self.sampler,
-            steps: self.steps,
-            metric: self.metric,
-            target_accept: self.target_accept,
-            max_depth: self.max_depth,
-            step_size: self.step_size,
-            init: Init { radius: radius.unwrap_or(Init::default().radius), points: Vec::new() },
-            centring: !self.no_centring,
-            ..Settings::default()
-        }
-    }
-
-    pub fn init_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.init.iter().filter(|init| radius(init).is_none())
-    }
-}
-
 pub fn run(args: Args, output: Output) -> Result<Status> {
     let settings = args.sampling.settings();
-    settings.validate().map_err(|why| Error::Setting(why.to_string()))?;
+    settings.validate().map_err(Error::setting)?;
     let inputs = args.model.read_with_data()?;
     let init: Vec<Data> =
         args.sampling.method.init_files().map(|path| read_data(path)).collect::<Result<_, _>>()?;

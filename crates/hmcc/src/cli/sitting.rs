@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use hmcc::{Ending, Error, Run, StoredRun, UntilEss, counted};
 
+use super::options::{MOST, from};
 use super::output::{Output, quoted, say};
 use super::progress::Bars;
-use super::run::{MOST, from};
 use super::signals::Signals;
-use super::{Status, verdict};
+use super::{Status, printout};
+use crate::words::counted;
+use crate::{Ending, Error, Run, StoredRun, UntilEss};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Stopping")]
@@ -77,10 +78,10 @@ pub fn sample(
                 counted(draws, "draw")
             ),
         });
-        output.result(String::new, || verdict::run_json(&fit.stored))?;
+        output.result(String::new, || printout::run_json(&fit.stored))?;
         return Ok(Status::Interrupted);
     }
-    let status = verdict::print(&fit.stored, &fit.summary()?, no_fail, output)?;
+    let status = printout::print(&fit.stored, &fit.summary()?, no_fail, output)?;
     if ending == Some(Ending::TimeLimit) {
         say(&match fit.draws() {
             0 => format!("The time limit came before the first draw. Allow more time.{go_on}"),

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hmcc::{Error, Show, StoredRun, Summary, SummaryOptions, counted, summarise_csv, wrapped};
 use serde_json::json;
 
+use super::options::cores;
 use super::output::{Output, print, say};
 use super::signals::Signals;
-use super::{Status, cores, verdict};
+use super::{Status, printout};
+use crate::words::{counted, wrapped};
+use crate::{Error, Show, StoredRun, Summary, SummaryOptions, summarise_csv};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,7 +56,7 @@ fn probability(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args, output: Output) -> Result<Status> {
     if args.csv && output.json {
-        return Err(Error::Setting("--csv and --json cannot be used together".to_owned()).into());
+        return Err(Error::setting("--csv and --json cannot be used together").into());
     }
     let show = match args.show {
         patterns if !patterns.is_empty() => Show::Named(patterns),
@@ -74,24 +76,24 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         (summary, heading, json!({ "files": files }))
     } else {
         let run = StoredRun::open_all(&args.runs)?;
-        (run.summarise(&options, &never)?.0, verdict::heading(&run), verdict::run_json(&run))
+        (run.summarise(&options, &never)?.0, printout::heading(&run), printout::run_json(&run))
     };
     if args.csv {
         print(&csv(&summary)?)?;
         summary.notes.iter().for_each(|note| say(&wrapped("Note: ", note)));
         say(&summary.verdict.to_string());
     } else {
-        output.result(|| format!("{heading}\n{summary}"), || verdict::json(about, &summary))?;
+        output.result(|| format!("{heading}\n{summary}"), || printout::json(about, &summary))?;
     }
-    Ok(verdict::status(&summary, args.no_fail))
+    Ok(Status::of(summary.verdict.trust, args.no_fail))
 }
 
 /// Each name starts with its variable's, so a spreadsheet takes none for a formula.
 fn csv(summary: &Summary) -> Result<String> {
     let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(["name".to_owned()].into_iter().chain(verdict::keys(summary)))?;
+    table.write_record(["name".to_owned()].into_iter().chain(printout::keys(summary)))?;
     for row in summary.rows.iter().filter(|row| row.printed) {
-        let numbers = verdict::values(row).map(|x| format!("{x:?}").to_lowercase());
+        let numbers = printout::values(row).map(|x| format!("{x:?}").to_lowercase());
         table.write_record([row.name.clone()].into_iter().chain(numbers))?;
     }
     Ok(String::from_utf8(table.into_inner()?)?)

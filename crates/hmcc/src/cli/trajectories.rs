@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hmcc::inference::Settings;
-use hmcc::{Error, Page, PageFormat, TrajectoryOptions, read_data};
-use serde_json::json;
+use hmcc_inference::Settings;
 
-use super::model::{CompilerArgs, ModelArgs};
-use super::output::Output;
-use super::run::Method;
+use super::Status;
+use super::options::{CompilerArgs, Method, ModelArgs, cores};
+use super::output::{Output, with_path};
 use super::signals::Signals;
-use super::{Status, cores};
+use crate::{Error, Page, PageFormat, TrajectoryOptions, read_data};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,7 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<Status> {
-    let refuse = |why: &str| Err(Error::Setting(why.to_owned()).into());
+    let refuse = |why: &str| Err(Error::setting(why).into());
     let path = args.output.unwrap_or_else(|| "trajectories.html".into());
     let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("html" | "htm") => PageFormat::Html,
@@ -72,13 +70,9 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         format,
     };
     let signals = Signals::register()?;
-    let picture = hmcc::trajectories(&args.model.read_with_data()?, &options, &false.into())?;
+    let picture = crate::trajectories(&args.model.read_with_data()?, &options, &false.into())?;
     signals.deferred(|_| picture.page.save(&path, args.force))?;
-    let json = || {
-        let mut json = json!(picture);
-        json["output"] = path.to_string_lossy().into();
-        json
-    };
+    let json = || with_path(&picture, &path);
     output.result(|| format!("{picture}Picture {}\n", path.display()), json)?;
     Ok(Status::Done)
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::Evidence;
 use super::words::with_error;
-use crate::predictive::json::number;
-use crate::summary::listed;
-use crate::{Trust, wrapped};
+use crate::Trust;
+use crate::json::number;
+use crate::words::{listed, wrapped};
 
 /// How much more probable the data are under one model than under another.
 #[derive(Clone, Debug, PartialEq, Serialize)]

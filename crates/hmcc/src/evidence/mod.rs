@@ -11,10 +11,10 @@ use hmcc_inference::evidence::{Integral, Posterior, bridge, importance, uniform}
 use serde::Serialize;
 
 use crate::concern::Concern;
-use crate::predictive::json::number;
-use crate::{
-    Destination, Error, Inputs, ModelTarget, Run, RunOptions, Show, StoredRun, Trust, try_gradient,
-};
+use crate::json::number;
+use crate::sampling::try_gradient;
+use crate::words::grouped;
+use crate::{Destination, Error, Inputs, ModelTarget, Run, RunOptions, Show, StoredRun, Trust};
 pub use factor::{BayesFactor, NoBayesFactor, bayes_factor};
 
 /// The most numbers that the draws may hold, since they are kept in memory: 4 GB.
@@ -102,7 +102,7 @@ pub fn evidence(
     cancel: &AtomicBool,
 ) -> Result<Evidence, Error> {
     let EvidenceOptions { method, ref settings, compiler, ref printer } = *options;
-    settings.validate().map_err(|why| Error::Setting(why.to_string()))?;
+    settings.validate().map_err(Error::setting)?;
     let (seed, printer) = (settings.seed, printer.clone());
     let compiling = Options { settings: compiler, seed, printer, ..Options::default() };
     let model = inputs.compile(&compiling)?;
@@ -150,7 +150,7 @@ fn require_room(draws: usize, dimension: usize) -> Result<(), Error> {
     // Each draw also has a few numbers of its own.
     let most = MOST_NUMBERS / (dimension + 10);
     if draws > most {
-        let (draws, most) = (crate::grouped(draws), crate::grouped(most));
+        let (draws, most) = (grouped(draws), grouped(most));
         return Err(Error::Setting(format!(
             "{draws} draws of this model are too many to hold in memory; the most is {most}"
         )));
@@ -168,7 +168,7 @@ fn without_draws(
         (&options.settings, try_gradient(model)?);
     let integral = match options.method {
         EvidenceMethod::Uniform { low, high } if !(low < high && (high - low).is_finite()) => {
-            return Err(Error::Setting("the box must be finite, with LOW below HIGH".to_owned()));
+            return Err(Error::setting("the box must be finite, with LOW below HIGH"));
         }
         EvidenceMethod::Uniform { low, high } if model.dimension() > 0 => {
             let proposals = chains.saturating_mul(*draws);

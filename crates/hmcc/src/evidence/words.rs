@@ -7,8 +7,8 @@ use hmcc_inference::evidence::Doubt;
 
 use super::{Evidence, EvidenceMethod};
 use crate::concern::{self, Concern};
-use crate::summary::listed;
-use crate::{Check, Trust, Verdict, counted, grouped, wrapped};
+use crate::words::{counted, file_and_line, grouped, listed, model_line, wrapped};
+use crate::{Check, Trust, Verdict};
 
 /// What the run's verdict found, apart from what concerns only its outputs.
 pub(super) fn of_chains(verdict: Verdict) -> Vec<Concern> {
@@ -47,8 +47,7 @@ pub(super) fn of_doubt(doubt: Doubt, method: EvidenceMethod) -> Concern {
 }
 
 pub(super) fn of_hand_terms(program: &Program, spans: &[Span]) -> Option<Concern> {
-    let places = spans.iter().map(|&span| program.locate(span));
-    let mut places: Vec<String> = places.map(|(file, line)| format!("{file}:{line}")).collect();
+    let mut places: Vec<String> = spans.iter().map(|&span| file_and_line(program, span)).collect();
     places.dedup();
     (!places.is_empty()).then(|| {
         Concern::caution(format!(
@@ -96,7 +95,7 @@ impl Evidence {
 
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", concern::heading(&self.model, &self.data))?;
+        writeln!(f, "{}", model_line(&self.model, &self.data))?;
         writeln!(f, "{}\n", wrapped("Method  ", &self.method_line()))?;
         let names = match self.is_evidence {
             true => ["Log evidence", "Evidence    "],

@@ -112,9 +112,8 @@ impl StoredChain {
         self.draws()?.try_for_each(|draw| {
             Error::unless_cancelled(cancel)?;
             let draw = draw?;
-            let stream = [self.own as u64, draw.iteration as u64];
             // A failure leaves NaN in the row, as it did in the run, which counted it.
-            let _ = workspace.outputs(&draw.position, stream, &mut row);
+            let _ = workspace.outputs(&draw.position, self.stream(&draw), &mut row);
             draws.push(draw.statistics.iter().chain(chosen.of(&row)))
         })
     }

@@ -70,7 +70,7 @@ fn joined(mut runs: Vec<StoredRun>) -> Result<StoredRun, Error> {
     // The result does not depend on the order in which a shell lists the folders.
     runs.sort_by_key(|run| (run.manifest.settings.seed, run.manifest.settings.first_chain));
     let (first, others) = match &runs[..] {
-        [] => return Err(Error::Setting("no run folder was named".to_owned())),
+        [] => return Err(Error::setting("no run folder was named")),
         [only] => return Ok(only.clone()),
         [first, others @ ..] => (first, others),
     };

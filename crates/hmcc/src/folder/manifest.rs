@@ -119,7 +119,7 @@ impl Manifest {
         if settings.chains > Self::MAX_CHAINS {
             return Err(Error::Setting(format!("a run has at most {} chains", Self::MAX_CHAINS)));
         }
-        settings.validate().map_err(|why| Error::Setting(why.to_string()))
+        settings.validate().map_err(Error::setting)
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self, Error> {

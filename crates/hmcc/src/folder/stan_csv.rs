@@ -8,7 +8,7 @@ use hmcc_inference::{Sampler, Statistics};
 
 use super::csv::Reader;
 use crate::layout::{Columns, spelled};
-use crate::summary::{ChainDraws, Names, Origin, Selection};
+use crate::summary::{Background, ChainDraws, Names, Selection};
 use crate::{Block, Draws, Error, Layout, Summary, SummaryOptions, Variable, parallel};
 
 /// Summarises the output of CmdStan's sampler, given one CSV file for each chain.
@@ -22,7 +22,7 @@ pub fn summarise_csv(
     let read =
         |(): &mut (), at: usize| Chain::read(files[at].as_ref(), at + 1, files.len(), cancel);
     let chains = parallel::map(options.threads, files.len(), || (), read)?;
-    let first = chains.first().ok_or_else(|| Error::Setting("no file was named".to_owned()))?;
+    let first = chains.first().ok_or_else(|| Error::setting("no file was named"))?;
     let independent = first.dimension == 0;
     let mut starts = HashMap::new();
     for chain in &chains {
@@ -46,7 +46,7 @@ pub fn summarise_csv(
     }
 
     let (layout, columns) = (first.layout(), first.names.clone());
-    let origin = Origin {
+    let background = Background {
         layout: &layout,
         coding: &crate::Coding::default(),
         outcome: None,
@@ -60,7 +60,13 @@ pub fn summarise_csv(
     let mut selection = Selection::new(&layout, &options.show, names)?;
     selection.watched = Columns::union(layout.ranges().map(|(_, all)| all).collect());
     let chains = chains.into_iter().map(|chain| chain.draws).collect();
-    Summary::new(origin, &selection, &Draws::new(columns, chains, origin.finished), options, cancel)
+    Summary::new(
+        background,
+        &selection,
+        &Draws::new(columns, chains, background.finished),
+        options,
+        cancel,
+    )
 }
 
 struct Chain<'a> {

@@ -11,7 +11,7 @@ use hmcc_inference::{Init, Purpose, stream};
 use serde::Serialize;
 
 use crate::concern::Concern;
-use crate::predictive::json::number;
+use crate::json::number;
 use crate::{Error, Inputs, ModelTarget, Trust, sampling};
 
 /// What a caller may choose about [`optimize`].
@@ -163,16 +163,9 @@ fn starts(model: &Model, options: &OptimizeOptions) -> Result<Vec<Vec<f64>>, Err
         return Err(Error::Setting(format!("the number of starts must be from 1 to {MOST}")));
     }
     if !(0.0..f64::INFINITY).contains(&radius) {
-        return Err(Error::Setting(
-            "the initial radius must be finite and not negative".to_owned(),
-        ));
+        return Err(Error::setting("the initial radius must be finite and not negative"));
     }
-    let parameters = || model.variables().iter().filter(|one| one.role == Role::Parameter);
-    if init.as_ref().is_some_and(|values| !parameters().any(|one| values.contains(&one.name))) {
-        let names: Vec<&str> = parameters().map(|one| one.name.as_str()).collect();
-        let why = format!("the initial values name none of the parameters ({})", names.join(", "));
-        return Err(Error::Setting(why));
-    }
+    init.iter().try_for_each(|values| sampling::require_parameter(model, values))?;
     let start = |number| {
         let rng = &mut stream(seed, number, 0, Purpose::Start);
         sampling::start(model, init.as_ref(), radius, rng).map(|(point, _)| point)

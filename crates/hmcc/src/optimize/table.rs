@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{Estimate, Mode};
-use crate::{Trust, concern, counted, grouped, wrapped};
+use crate::words::{aligned_with, counted, grouped, model_line, wrapped};
+use crate::{Trust, concern};
 
 /// How many elements of a variable are shown, unless all are asked for.
 const SHOWN: usize = 10;
@@ -16,16 +17,16 @@ pub(super) fn significant(x: f64, digits: usize) -> String {
 }
 
 /// The estimate has six digits, or more if it needs them to reach the second of its error.
-fn cells(one: &Estimate) -> [String; 3] {
+fn cells(one: &Estimate) -> Vec<String> {
     let (value, error) = (one.estimate, one.standard_error);
     let needed = if error > 0.0 { (value.abs() / error).log10() + 3.0 } else { 0.0 };
     let error = if error.is_nan() { "-".to_owned() } else { significant(error, 4) };
-    [one.name.clone(), significant(value, needed.clamp(6.0, 16.0) as usize), error]
+    vec![one.name.clone(), significant(value, needed.clamp(6.0, 16.0) as usize), error]
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", concern::heading(&self.model, &self.data))?;
+        writeln!(f, "{}", model_line(&self.model, &self.data))?;
         let (starts, gradients) = (counted(self.starts, "start"), grouped(self.gradients));
         let method = format!("L-BFGS from {starts}, {gradients} gradients, seed {}", self.seed);
         writeln!(f, "{}", wrapped("Method  ", &method))?;
@@ -33,26 +34,17 @@ impl fmt::Display for Mode {
         let height = significant(self.log_density, 8);
         writeln!(f, "Height  log density {height}, {with} the Jacobian\n")?;
 
-        let mut lines = vec![["", "estimate", "std. error"].map(String::from)];
+        let mut lines = vec![["", "estimate", "std. error"].map(String::from).to_vec()];
         for variable in self.estimates.chunk_by(|a, b| a.variable == b.variable) {
             let shown =
                 if f.alternate() || variable.len() <= SHOWN + 1 { variable.len() } else { SHOWN };
             lines.extend(variable[..shown].iter().map(cells));
             if shown < variable.len() {
                 let more = format!("... {} more", grouped(variable.len() - shown));
-                lines.push([more, String::new(), String::new()]);
+                lines.push(vec![more, String::new(), String::new()]);
             }
         }
-        let width =
-            |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
-        let [names, values, errors] = [0, 1, 2].map(width);
-        for [name, value, error] in &lines {
-            writeln!(
-                f,
-                "{}",
-                format!("{name:names$}  {value:>values$}  {error:>errors$}").trim_end()
-            )?;
-        }
+        write!(f, "{}", aligned_with(&lines, "  "))?;
         let verdict = match self.trust {
             Trust::Sound => {
                 "This is a mode: the gradient vanishes, and the density curves down all around."

@@ -6,8 +6,8 @@ use hmcc_inference::mode::{MOST_DIMENSIONS, Shape, Summit};
 use super::table::significant;
 use super::{Estimate, NoMode};
 use crate::concern::Concern;
-use crate::summary::listed;
-use crate::{grouped, reason};
+use crate::reason;
+use crate::words::{file_and_line, grouped, listed};
 
 /// A coordinate beyond this leaves a bounded parameter within about `exp(-FAR)` of its bound.
 const FAR: f64 = 10.0;
@@ -155,8 +155,8 @@ impl End<'_> {
 
     fn wall(&self, point: &[f64]) -> Fault {
         let why = reason(self.model, point, None);
-        let place = why.span.map(|span| self.model.program().locate(span));
-        let place = place.map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
+        let place = why.span.map(|span| file_and_line(self.model.program(), span) + ": ");
+        let place = place.unwrap_or_default();
         let message = format!(
             "The climb ended on a boundary, beyond which the model rejects points ({place}{}). \
              Declare that bound on the parameter.",

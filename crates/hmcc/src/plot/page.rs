@@ -7,7 +7,7 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, html};
 
 use super::Point;
-use crate::Error;
+use crate::{Error, draft};
 
 /// How each kind of page begins, by which hmcc knows a file of its own.
 const OPENINGS: [&str; 2] =
@@ -78,12 +78,11 @@ impl Page {
         let folder = path.parent().unwrap_or(path);
         let replace = Self::may_replace(path, force)?;
         let written = fs::create_dir_all(folder).and_then(|()| {
-            // A file made in the usual way has the usual permissions, unlike a temporary one.
-            let mut file = tempfile::Builder::new().make_in(folder, |at| File::create_new(at))?;
+            let mut file = draft::beside(path)?;
             file.write_all(self.0.as_bytes())?;
-            Ok(if replace { file.persist(path) } else { file.persist_noclobber(path) }?)
+            draft::publish(file, path, replace)
         });
-        written.map(drop).map_err(Error::file("write", path))
+        written.map_err(Error::file("write", path))
     }
 
     /// Whether there is a file at `path` for [`Page::save`] to replace. It is an error if there is

@@ -7,7 +7,7 @@ use hmcc_inference::diagnostics::Summariser;
 use serde::Serialize;
 
 use super::Predicted;
-use super::json::number;
+use crate::json::number;
 use crate::{Draws, Error};
 
 const STATISTICS: [&str; 4] = ["mean", "sd", "min", "max"];

@@ -1,6 +1,5 @@
 //! The columns of a prediction: which there are, what their draws say, and their CSV file.
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -10,7 +9,7 @@ use hmcc_inference::diagnostics::Summariser;
 
 use super::{Predicted, PredictedRow};
 use crate::folder::push_row;
-use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, parallel};
+use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, draft, parallel};
 
 #[derive(Default)]
 pub struct Chosen {
@@ -115,17 +114,14 @@ pub fn summarise(
 /// The file appears whole or not at all.
 pub fn write(
     path: &Path,
+    replace: bool,
     run: &StoredRun,
     draws: &Draws,
     cancel: &AtomicBool,
     mut row: impl FnMut(&StoredChain, &StoredDraw) -> Vec<f64>,
 ) -> Result<(), Error> {
     let failed = Error::file("write", path);
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let partial = tempfile::Builder::new()
-        .prefix(".hmcc-")
-        .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path));
-    let mut partial = partial.map_err(&failed)?;
+    let mut partial = draft::beside(path).map_err(&failed)?;
     let mut file = BufWriter::new(partial.as_file_mut());
     writeln!(file, "chain__,draw__,{}", draws.names().join(",")).map_err(&failed)?;
     let (chains, mut line) = (draws.chains(), Vec::new());
@@ -142,5 +138,5 @@ pub fn write(
     }
     file.flush().map_err(&failed)?;
     drop(file);
-    partial.persist(path).map(drop).map_err(|refused| failed(refused.error))
+    draft::publish(partial, path, replace).map_err(failed)
 }

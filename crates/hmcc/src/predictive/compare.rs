@@ -45,8 +45,7 @@ pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
         }
     }
     loos.sort_by(|a, b| b.elpd_loo.total_cmp(&a.elpd_loo));
-    let best =
-        loos.first().ok_or_else(|| Error::Setting("there is no run to compare".to_owned()))?;
+    let best = loos.first().ok_or_else(|| Error::setting("there is no run to compare"))?;
     let best = best.pointwise.elpd_loo.clone();
     let trust = loos.iter().map(|one| one.trust).fold(Trust::Sound, Trust::max);
     let ranked = |loo: Loo| {

@@ -7,9 +7,9 @@ use hmcc_inference::diagnostics::relative_efficiency;
 use hmcc_inference::psis;
 use serde::Serialize;
 
-use super::json::{number, numbers};
 use super::likelihood::LOG_LIK;
 use super::{LogLikelihood, Origin, log_likelihood, trust};
+use crate::json::{number, numbers};
 use crate::{Error, StoredRun, Trust, parallel};
 
 /// How well a model predicts each observation from the others.

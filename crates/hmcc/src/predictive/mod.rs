@@ -3,7 +3,6 @@
 mod checks;
 mod columns;
 mod compare;
-pub(crate) mod json;
 mod likelihood;
 mod loo;
 mod predict;

@@ -10,12 +10,11 @@ use serde::Serialize;
 
 use super::checks::{ReplicateCheck, checks};
 use super::columns::{Chosen, choose, summarise, write};
-use super::json::number;
 use super::trust;
 use crate::error::excerpt;
-use crate::{
-    Coding, DataSources, Draws, Error, StoredChain, StoredDraw, StoredRun, Trust, counted,
-};
+use crate::json::number;
+use crate::words::counted;
+use crate::{Coding, DataSources, Draws, Error, StoredChain, StoredDraw, StoredRun, Trust};
 
 /// What a caller may choose about predictions.
 #[derive(Clone, Debug, Default)]
@@ -192,7 +191,7 @@ pub fn predict(
     notes.extend(note);
     if let Some(path) = &options.output {
         let mut sample = sampler();
-        write(path, run, &draws, cancel, |chain, draw| sample(chain, draw).0)?;
+        write(path, options.replace, run, &draws, cancel, |chain, draw| sample(chain, draw).0)?;
     }
     Ok(Prediction {
         run: run.folder.to_string_lossy().into_owned(),

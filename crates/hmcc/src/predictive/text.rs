@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Comparison, Loo, PredictedRow, Prediction};
-use crate::summary::{aligned, listed, number};
-use crate::{counted, grouped, wrapped};
+use crate::summary::{number, spread};
+use crate::words::{aligned, counted, grouped, listed, wrapped};
 
 /// The most elements of one variable that a table shows, unless it is asked for all.
 const SHOWN: usize = 20;
@@ -131,9 +131,7 @@ impl Display for Comparison {
 }
 
 fn row(row: &PredictedRow) -> Vec<String> {
-    let spreads =
-        [row.sd, (row.q95 - row.q5) / 2.0].into_iter().filter(|spread| spread.is_normal());
-    let spread = spreads.reduce(f64::min).unwrap_or(row.mean.abs());
+    let spread = spread(row.mean, row.sd, [row.q5, row.q95]);
     let figures = [row.mean, row.mcse, row.sd, row.q5, row.q50, row.q95].map(|x| number(x, spread));
     let likeliest = row.shares.iter().max_by(|a, b| a.1.total_cmp(&b.1));
     let likeliest = likeliest.map(|(label, share)| {
@@ -174,16 +172,9 @@ impl Display for Prediction {
             table.extend(rows[..shown].iter().map(row));
             if shown < rows.len() {
                 is_cut = true;
-                table.push(cells([
-                    &format!("({} more)", grouped(rows.len() - shown)),
-                    "",
-                    "",
-                    "",
-                    "",
-                    "",
-                    "",
-                    "",
-                ]));
+                let mut more = vec![String::new(); table[0].len()];
+                more[0] = format!("({} more)", grouped(rows.len() - shown));
+                table.push(more);
             }
         }
         write!(f, "\n{}", aligned(&table))?;

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 
-use crate::grouped;
 use crate::plot::{Axis, Figure, Pen, Point, Sample, percent, tallest};
+use crate::words::grouped;
 
 const CARD: Point = [320.0, 180.0];
 const WIDE: Point = [420.0, 170.0];

@@ -5,9 +5,10 @@ use maud::{Markup, html};
 use super::chain_plots::{Chain, Plot, rank_shares};
 use super::contents::{Column, Contents};
 use super::{guide, left_out};
+use crate::Error;
 use crate::plot::{Sample, Swatch};
 use crate::summary::cells;
-use crate::{Error, grouped};
+use crate::words::grouped;
 
 /// The classes of the chains' colours, which are Okabe and Ito's for colour-blind readers.
 const COLOURS: [&str; 8] = ["c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8"];

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::layout::Columns;
 use crate::plot::shortened;
-use crate::summary::{ESS, Evidence, RHAT, Selection};
+use crate::summary::{Diagnosed, ESS, RHAT, Selection};
 use crate::{Block, Draws, Error, Row, Show, StoredRun, Summary, SummaryOptions, Trust, Variable};
 
 /// How many columns get plots of their chains, by default and when the user has chosen.
@@ -61,7 +61,7 @@ pub(super) fn further(
     let draws = run.draws(&columns.0, options.threads, cancel)?;
     let selection = Selection { printed: columns.clone(), watched: columns };
     let coding = &run.manifest.coding;
-    let rows = Evidence::new(layout, coding, &selection, &draws, options, cancel)?.rows;
+    let rows = Diagnosed::new(layout, coding, &selection, &draws, options, cancel)?.rows;
     Ok(Some((rows, draws)))
 }
 
@@ -153,7 +153,7 @@ impl Column<'_> {
         if self.row.is_parameter && !self.row.fixed && is_broken {
             return f64::INFINITY;
         }
-        let ess = statistics.ess_bulk.min(statistics.ess_tail);
+        let ess = self.row.least_ess();
         ((statistics.rhat - 1.0) / (RHAT[0] - 1.0)).max(ESS[0] / ess).max(0.0)
     }
 

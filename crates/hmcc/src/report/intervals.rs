@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::contents::{Column, Contents, Group};
 use super::{guide, left_out};
 use crate::plot::{Axis, Figure, Pen, Point, Sample, Swatch, shortened, spaced};
-use crate::{counted, grouped};
+use crate::words::{counted, grouped};
 
 const WIDTH: f64 = 420.0;
 const SCALAR_WIDTH: f64 = 320.0;

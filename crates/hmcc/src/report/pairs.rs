@@ -6,8 +6,9 @@ use maud::{Markup, html};
 
 use super::contents::{Column, Contents};
 use super::{guide, left_out};
+use crate::Error;
 use crate::plot::{Axis, Figure, Pen, Sample, Swatch, spaced};
-use crate::{Error, counted, grouped};
+use crate::words::{counted, grouped};
 
 const MOST_COLUMNS: usize = 4;
 const MOST_CHOSEN: usize = 5;

@@ -7,8 +7,8 @@ use maud::{Markup, html};
 
 use super::guide;
 use crate::plot::{Axis, Figure, Pen, Point, Sample, Swatch, percent, shortened, spaced, tallest};
-use crate::summary::listed;
-use crate::{Error, LabelSet, Replicated, StoredRun, counted};
+use crate::words::{counted, listed};
+use crate::{Error, LabelSet, Replicated, StoredRun};
 
 const CARD: Point = [320.0, 200.0];
 const MOST_OUTCOMES: usize = 6;

@@ -5,8 +5,9 @@ use maud::{Markup, html};
 use super::contents::{Column, Contents, Group};
 use super::{guide, left_out, text};
 use crate::plot::shortened;
-use crate::summary::{cells, listed};
-use crate::{Trust, Variable, counted, grouped};
+use crate::summary::cells;
+use crate::words::{counted, grouped, listed};
+use crate::{Trust, Variable};
 
 const HEADINGS: [&str; 9] =
     ["mean", "MCSE", "sd", "5%", "50%", "95%", "bulk ESS", "tail ESS", "R-hat"];

@@ -5,9 +5,9 @@ use hmcc_inference::Sampler;
 use maud::{Markup, html};
 
 use super::contents::{Contents, worst_first};
+use crate::Trust;
 use crate::plot::shortened;
-use crate::summary::listed;
-use crate::{Trust, counted, grouped};
+use crate::words::{counted, grouped, listed};
 
 /// The most characters in one message, and the most messages in a list.
 const LONGEST: usize = 1500;

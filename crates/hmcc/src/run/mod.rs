@@ -3,16 +3,16 @@
 mod pace;
 mod resume;
 mod resumption;
-mod session;
 mod sink;
+mod sitting;
 mod until;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use hmcc_compiler::{Data, Hierarchy, Model, Printer, Role};
-use hmcc_inference::{Progress, Purpose, Settings, stream};
+use hmcc_compiler::{Data, Hierarchy, Model, Printer};
+use hmcc_inference::{Progress, Settings};
 
 use crate::folder::Claim;
 use crate::sampling;
@@ -20,8 +20,8 @@ use crate::summary::{Draws, Selection, SummaryOptions};
 use crate::{Destination, Ending, Error, Inputs, Layout, Manifest, StoredRun, Summary};
 pub use resume::ResumeOptions;
 use resumption::Resumption;
-use session::Session;
 use sink::Shared;
+use sitting::Sitting;
 pub use until::UntilEss;
 
 /// What a caller may choose about a run.
@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
         model.check_outputs()?;
         let hierarchy = sampling::prepare(&model, &settings)?;
         if !init.is_empty() {
-            settings.init.points = initial_points(&model, &init, &settings)?;
+            settings.init.points = sampling::initial_points(&model, &init, &settings)?;
         }
         let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
         (manifest.until, manifest.prior_only) = (until, prior_only);
@@ -170,13 +170,13 @@ impl<'a> Run<'a> {
             return Ok(Fit { stored: *stored, selection, draws });
         }
         let shared = Shared::new(&self, selection, progress);
-        let mut session = Session::new(&self, &shared, cancel)?;
-        let ending = match pace::within(self.deadline, cancel, |stop| session.sample(stop)) {
+        let mut sitting = Sitting::new(&self, &shared, cancel)?;
+        let ending = match pace::within(self.deadline, cancel, |stop| sitting.sample(stop)) {
             Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
             Err(Error::Cancelled) => Ok(Ending::TimeLimit),
             other => other,
         };
-        session.close(ending)
+        sitting.close(ending)
     }
 }
 
@@ -190,42 +190,12 @@ impl Fit {
     pub fn summary(&self) -> Result<Summary, Error> {
         let threads = self.stored.manifest.settings.threads;
         let options = SummaryOptions { threads, ..SummaryOptions::default() };
-        let (origin, cancel) = (self.stored.origin(), AtomicBool::new(false));
-        Summary::new(origin, &self.selection, &self.draws, &options, &cancel)
+        let (background, cancel) = (self.stored.background(), AtomicBool::new(false));
+        Summary::new(background, &self.selection, &self.draws, &options, &cancel)
     }
 }
 
 /// A limit that lies past the clock's range is none.
 fn deadline(limit: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(limit?)
-}
-
-pub(crate) fn initial_points(
-    model: &Model,
-    init: &[Data],
-    settings: &Settings,
-) -> Result<Vec<Vec<Option<f64>>>, Error> {
-    if init.len() != 1 && init.len() != settings.chains {
-        let (sets, chains) = (init.len(), settings.chains);
-        let why = format!(
-            "{sets} sets of initial values do not fit {chains} chains; give one, or one for each"
-        );
-        return Err(Error::Setting(why));
-    }
-    let parameters =
-        || model.variables().iter().filter(|variable| variable.role == Role::Parameter);
-    if !init.iter().all(|values| parameters().any(|parameter| values.contains(&parameter.name))) {
-        let names: Vec<&str> = parameters().map(|parameter| parameter.name.as_str()).collect();
-        return Err(Error::Setting(format!(
-            "the initial values name none of the parameters ({})",
-            names.join(", ")
-        )));
-    }
-    let chains = (settings.first_chain..).zip(init.iter().cycle()).take(settings.chains);
-    let point = |(chain, values)| {
-        // The sampler's own search uses iteration 0.
-        let mut rng = stream(settings.seed, chain, usize::MAX, Purpose::Start);
-        sampling::initial_point(model, values, settings.init.radius, &mut rng)
-    };
-    chains.map(point).collect()
 }

@@ -10,7 +10,8 @@ use super::resumption::Search;
 use super::{Run, Start, deadline};
 use crate::folder::{Checkpoint, Claim, Remains};
 use crate::sampling::Targets;
-use crate::{Error, Manifest, StoredRun, UntilEss, counted, parallel, sampling};
+use crate::words::counted;
+use crate::{Error, Manifest, StoredRun, UntilEss, parallel, sampling};
 
 /// What a caller may choose about a resumed run. By default it goes on as it was planned.
 #[derive(Clone, Debug, Default)]

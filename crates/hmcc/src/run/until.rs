@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Summary, counted, grouped};
+use crate::words::{counted, grouped};
+use crate::{Error, Summary};
 
 /// The kept draws of each chain at the first judgement. Fewer give a rough estimate, and a run that
 /// stops on a lucky one overstates its precision.
@@ -42,7 +43,7 @@ impl UntilEss {
         if self.ess > 0.0 && self.ess.is_finite() && self.most_draws > 0 {
             return Ok(());
         }
-        Err(Error::Setting("the effective sample size and its most draws must be positive".into()))
+        Err(Error::setting("the effective sample size and its most draws must be positive"))
     }
 
     /// The transitions in each chain at the first judgement.
@@ -54,7 +55,7 @@ impl UntilEss {
     /// Judges the summary of chains that have each made `draws` transitions.
     pub(super) fn judge(&self, summary: &Summary, draws: usize) -> Judgement {
         let sizes = summary.rows.iter().map(|row| {
-            let (least, name) = (row.statistics.ess_bulk.min(row.statistics.ess_tail), &row.name);
+            let (least, name) = (row.least_ess(), &row.name);
             // A parameter that has never moved has no estimate, and is worth one draw.
             (if least.is_nan() && row.is_parameter && !row.fixed { 1.0 } else { least }, name)
         });

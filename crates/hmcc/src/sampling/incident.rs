@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use hmcc_compiler::{Diagnostic, Model, Rejection, Span};
 use serde::{Deserialize, Serialize};
 
+use crate::words::file_and_line;
+
 /// Something that went wrong at one place in the program, at some points after warmup.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Incident {
@@ -109,8 +111,8 @@ impl Incidents {
                     Example::Point(point) => reason(model, &point, rejection.span),
                     Example::Reason(why) => *why,
                 };
-                let place = why.span.or(rejection.span).map(|span| model.program().locate(span));
-                let place = place.map(|(file, line)| format!("{file}:{line}"));
+                let place =
+                    why.span.or(rejection.span).map(|span| file_and_line(model.program(), span));
                 Incident { kind, count, place, reason: why.message }
             };
             let first = || Incident { count: 0, ..known.cloned().unwrap_or_else(describe) };

@@ -1,7 +1,7 @@
 //! Starting points.
 
-use hmcc_compiler::{Data, Model};
-use hmcc_inference::{Init, Purpose, Stream, Target, stream};
+use hmcc_compiler::{Data, Model, Role};
+use hmcc_inference::{Init, Purpose, Settings, Stream, Target, stream};
 use rand::RngExt;
 
 use super::ModelTarget;
@@ -13,8 +13,19 @@ fn random_point(model: &Model, radius: f64, rng: &mut Stream) -> Vec<f64> {
     (0..model.dimension()).map(|_| radius * rng.random_range(-1.0..1.0)).collect()
 }
 
+/// Refuses initial values that would have no effect.
+pub(crate) fn require_parameter(model: &Model, values: &Data) -> Result<(), Error> {
+    let parameters = model.variables().iter().filter(|one| one.role == Role::Parameter);
+    let names: Vec<&str> = parameters.map(|one| one.name.as_str()).collect();
+    if names.iter().any(|name| values.contains(name)) {
+        return Ok(());
+    }
+    let names = names.join(", ");
+    Err(Error::Setting(format!("the initial values name none of the parameters ({names})")))
+}
+
 /// The first random point that has a finite log density and gradient, with that log density.
-pub fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
+pub(crate) fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
     start(model, None, Init::default().radius, &mut stream(0, 0, 0, Purpose::Start))
 }
 
@@ -43,11 +54,34 @@ pub(crate) fn start(
     Err(target.no_start(ATTEMPTS))
 }
 
+/// Each chain's [`initial_point`], from one set of values or from one for each.
+pub(crate) fn initial_points(
+    model: &Model,
+    init: &[Data],
+    settings: &Settings,
+) -> Result<Vec<Vec<Option<f64>>>, Error> {
+    if init.len() != 1 && init.len() != settings.chains {
+        let (sets, chains) = (init.len(), settings.chains);
+        let why = format!(
+            "{sets} sets of initial values do not fit {chains} chains; give one, or one for each"
+        );
+        return Err(Error::Setting(why));
+    }
+    init.iter().try_for_each(|values| require_parameter(model, values))?;
+    let chains = (settings.first_chain..).zip(init.iter().cycle()).take(settings.chains);
+    let point = |(chain, values)| {
+        // The sampler's own search uses iteration 0.
+        let mut rng = stream(settings.seed, chain, usize::MAX, Purpose::Start);
+        initial_point(model, values, settings.init.radius, &mut rng)
+    };
+    chains.map(point).collect()
+}
+
 /// The coordinates of the parameters that `values` names, and `None` for those left to the sampler.
 ///
 /// A given parameter may have a bound that depends on one that is not given. Its coordinates then
 /// mean the given value only beside one value of the other, so that is drawn here and fixed.
-pub(crate) fn initial_point(
+fn initial_point(
     model: &Model,
     values: &Data,
     radius: f64,

@@ -1,6 +1,5 @@
 //! The glue between a compiled [`Model`] and the sampler.
 
-mod advice;
 mod incident;
 mod init;
 mod notes;
@@ -13,17 +12,14 @@ use hmcc_compiler::{Diagnostic, Hierarchy, Model, Span};
 use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use crate::Error;
-pub(crate) use advice::advise;
 pub(crate) use incident::{Example, Incidents, Tally};
 pub use incident::{Incident, IncidentKind, reason};
-pub use init::try_gradient;
-pub(crate) use init::{initial_point, start};
-pub(crate) use notes::acceptance;
+pub(crate) use init::{initial_points, require_parameter, start, try_gradient};
 pub use target::ModelTarget;
 
 /// Refuses a model that the chosen sampler cannot take.
 fn admit(model: &Model, settings: &Settings) -> Result<(), Error> {
-    settings.validate_for(model.dimension()).map_err(|why| Error::Setting(why.to_string()))?;
+    settings.validate_for(model.dimension()).map_err(Error::setting)?;
     let solver = (settings.sampler == Sampler::Riemannian).then(|| model.solver()).flatten();
     solver.map_or(Ok(()), |span| Err(solver_refusal(model, span)))
 }
@@ -101,7 +97,7 @@ impl<'a> Targets<'a> {
                 self.each[chain - settings.first_chain].no_start(attempts)
             }
             hmcc_inference::Error::Halted { fault, .. } => own_error(fault),
-            other => Error::Setting(other.to_string()),
+            other => Error::setting(other),
         }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use hmcc_compiler::{Hierarchy, Model, Role, Variable};
-use hmcc_inference::{Report, Sampler};
+use hmcc_inference::Report;
 
 use crate::layout::spelled;
-use crate::summary::{Transitions, chains, grouped, listed};
+use crate::words::{chains, grouped, listed};
 
 /// Fewer divergences than this gather somewhere by chance alone.
 const FEWEST_DIVERGENCES: usize = 6;
@@ -14,24 +14,6 @@ const FEWEST_DIVERGENCES: usize = 6;
 /// A sentence for what was re-centred, and one for the chains that were restarted.
 pub(super) fn notes(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Vec<String> {
     [recentred(model, hierarchy, report), restarted(report)].into_iter().flatten().collect()
-}
-
-/// How many proposals were accepted, for the samplers that make one at each transition.
-pub(crate) fn acceptance(sampler: Sampler, transitions: &Transitions) -> Option<String> {
-    let Transitions { acceptance, unsolved, count, .. } = *transitions;
-    if sampler == Sampler::Nuts || acceptance.is_nan() {
-        return None;
-    }
-    let mut note = format!("About {:.0}% of proposals were accepted.", 100.0 * acceptance);
-    if unsolved > 0 {
-        note += &format!(
-            " A fixed-point iteration did not converge, or did not reverse, in {} of {} \
-             trajectories, which count as rejected.",
-            grouped(unsolved),
-            grouped(count)
-        );
-    }
-    Some(note)
 }
 
 fn recentred(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Option<String> {

@@ -52,7 +52,7 @@ impl ModelTarget {
     fn reject(&mut self, rejection: Rejection, point: &[f64]) -> Result<f64, Fault> {
         let model = self.workspace.model();
         let kind = match rejection.kind {
-            RejectionKind::Length => return Err(Error::Setting(rejection.to_string()).into()),
+            RejectionKind::Length => return Err(Error::setting(rejection).into()),
             RejectionKind::Fatal => {
                 return Err(
                     Error::fatal(model.program(), &reason(model, point, rejection.span)).into()
@@ -75,7 +75,7 @@ impl ModelTarget {
             Err(DerivativeError::Solver { span }) => {
                 return Err(solver_refusal(self.workspace.model(), span).into());
             }
-            Err(size) => return Err(Error::Setting(size.to_string()).into()),
+            Err(size) => return Err(Error::setting(size).into()),
         }
         Ok(())
     }

@@ -1,15 +1,15 @@
 //! The table and the verdict.
 
+mod advice;
 mod draws;
-mod evidence;
 mod pattern;
+mod rows;
 mod selection;
 mod spill;
 mod table;
 #[cfg(test)]
 mod tests;
 mod verdict;
-mod words;
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
@@ -17,21 +17,18 @@ use std::sync::atomic::AtomicBool;
 use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::e_bfmi;
 
-use crate::{Error, IncidentKind, Layout, Manifest, Outcome, StoredRun, sampling};
+use crate::words::{counted, grouped, wrapped};
+use crate::{Error, IncidentKind, Layout, Manifest, Outcome, StoredRun};
 pub use draws::Draws;
-pub(crate) use evidence::Evidence;
-pub use evidence::Row;
-pub(crate) use pattern::Names;
-pub(crate) use pattern::{split, unspaced};
+pub(crate) use pattern::{Names, split, unspaced};
+pub(crate) use rows::Diagnosed;
+pub use rows::Row;
 pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use spill::ChainDraws;
-pub(crate) use table::cells;
-pub(crate) use table::{aligned, number};
+pub(crate) use table::{cells, number, spread};
 pub use verdict::{Check, Finding, Trust, Verdict};
 pub(crate) use verdict::{ESS, RHAT};
-pub(crate) use words::{chains, listed};
-pub use words::{counted, grouped, wrapped};
 
 /// What a run's draws say, and whether to believe them. It displays as a table and a verdict.
 #[derive(Clone, Debug)]
@@ -84,13 +81,13 @@ pub struct SummaryOptions {
 
 impl Default for SummaryOptions {
     fn default() -> Self {
-        Self { show: Show::default(), quantiles: evidence::PROBABILITIES.to_vec(), threads: 1 }
+        Self { show: Show::default(), quantiles: rows::PROBABILITIES.to_vec(), threads: 1 }
     }
 }
 
 /// What is known of a run, apart from its draws.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin<'a> {
+pub(crate) struct Background<'a> {
     pub layout: &'a Layout,
     pub coding: &'a crate::Coding,
     pub outcome: Option<&'a Outcome>,
@@ -101,7 +98,7 @@ pub(crate) struct Origin<'a> {
     pub sampler: Sampler,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> Background<'a> {
     pub fn new(manifest: &'a Manifest, outcome: Option<&'a Outcome>) -> Self {
         let finished = outcome.is_some_and(|outcome| outcome.finished);
         Self {
@@ -138,50 +135,51 @@ impl StoredRun {
         };
         let selection = Selection::new(&self.manifest.variables, &options.show, names)?;
         let draws = self.draws(&selection.watched.0, options.threads, cancel)?;
-        Ok((Summary::new(self.origin(), &selection, &draws, options, cancel)?, draws))
+        Ok((Summary::new(self.background(), &selection, &draws, options, cancel)?, draws))
     }
 
-    pub(crate) fn origin(&self) -> Origin<'_> {
-        Origin::new(&self.manifest, self.outcome.as_ref())
+    pub(crate) fn background(&self) -> Background<'_> {
+        Background::new(&self.manifest, self.outcome.as_ref())
     }
 }
 
 impl Summary {
     /// `draws` are those of the selection's watched columns.
     pub(crate) fn new(
-        origin: Origin,
+        background: Background,
         selection: &Selection,
         draws: &Draws,
         options: &SummaryOptions,
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
-        let Origin { layout, outcome, finished, .. } = origin;
+        let Background { layout, outcome, finished, .. } = background;
         if !options.quantiles.iter().all(|p| (0.0..=1.0).contains(p)) {
-            return Err(Error::Setting("a quantile's probability lies from 0 to 1".to_owned()));
+            return Err(Error::setting("a quantile's probability lies from 0 to 1"));
         }
-        let evidence = Evidence::new(layout, origin.coding, selection, draws, options, cancel)?;
-        let transitions = Transitions::new(origin, draws)?;
+        let diagnosed =
+            Diagnosed::new(layout, background.coding, selection, draws, options, cancel)?;
+        let transitions = Transitions::new(background, draws)?;
         let chains = draws.chains();
         let mut verdict = Verdict::new(&verdict::Facts {
-            rows: &evidence.rows,
+            rows: &diagnosed.rows,
             chains: &chains,
             draws: draws.length(),
             transitions: &transitions,
             incidents: outcome.map_or(&[], |outcome| &outcome.incidents),
             finished,
-            independent: origin.independent,
+            independent: background.independent,
         });
         let mut notes = outcome.map(notes).unwrap_or_default();
         if finished && draws.left_out() > 0 {
             let length = counted(draws.length(), "draw");
             notes.push(format!("The chains differ in length, and are cut to {length} each."));
         }
-        notes.extend(sampling::acceptance(origin.sampler, &transitions));
-        verdict.advice = sampling::advise(&evidence, &verdict.findings, origin, &transitions)?;
+        notes.extend(acceptance(background.sampler, &transitions));
+        verdict.advice = advice::advise(&diagnosed, &verdict.findings, background, &transitions)?;
         Ok(Self {
             chains,
             draws: draws.length(),
-            rows: evidence.rows,
+            rows: diagnosed.rows,
             transitions,
             notes,
             verdict,
@@ -206,8 +204,8 @@ impl Summary {
 
 impl Transitions {
     /// The run's own counts cover what thinning dropped. Without them, the kept draws are counted.
-    fn new(origin: Origin, draws: &Draws) -> Result<Self, Error> {
-        let has_momentum = origin.sampler != Sampler::Metropolis;
+    fn new(background: Background, draws: &Draws) -> Result<Self, Error> {
+        let has_momentum = background.sampler != Sampler::Metropolis;
         let e_bfmi = |energies: Vec<f64>| if has_momentum { e_bfmi(&energies) } else { f64::NAN };
         let e_bfmi = draws.statistic("energy__")?.into_iter().map(e_bfmi).collect();
         let accepted = draws.statistic("accept_stat__")?.concat();
@@ -216,7 +214,7 @@ impl Transitions {
         let at_least = |name, least: f64| -> Result<usize, Error> {
             Ok(draws.statistic(name)?.iter().flatten().filter(|&&x| x >= least).count())
         };
-        for chain in origin.outcome.iter().flat_map(|outcome| &outcome.chains) {
+        for chain in background.outcome.iter().flat_map(|outcome| &outcome.chains) {
             all.count = all.count.saturating_add(chain.draws);
             all.divergent = all.divergent.saturating_add(chain.divergences);
             all.depth_limited = all.depth_limited.saturating_add(chain.depth_limited);
@@ -225,11 +223,29 @@ impl Transitions {
         // A resumed run that is stopped early may not have counted all its stored draws again.
         all.count = all.count.max(draws.chains().len() * draws.length());
         all.divergent = all.divergent.max(at_least("divergent__", 1.0)?);
-        if origin.outcome.is_none() {
-            all.depth_limited = at_least("treedepth__", origin.max_depth.into())?;
+        if background.outcome.is_none() {
+            all.depth_limited = at_least("treedepth__", background.max_depth.into())?;
         }
         Ok(all)
     }
+}
+
+/// How many proposals were accepted, for the samplers that make one at each transition.
+fn acceptance(sampler: Sampler, transitions: &Transitions) -> Option<String> {
+    let Transitions { acceptance, unsolved, count, .. } = *transitions;
+    if sampler == Sampler::Nuts || acceptance.is_nan() {
+        return None;
+    }
+    let mut note = format!("About {:.0}% of proposals were accepted.", 100.0 * acceptance);
+    if unsolved > 0 {
+        note += &format!(
+            " A fixed-point iteration did not converge, or did not reverse, in {} of {} \
+             trajectories, which count as rejected.",
+            grouped(unsolved),
+            grouped(count)
+        );
+    }
+    Some(note)
 }
 
 /// The sampler's notes, and the commonest rejections.

@@ -1,7 +1,7 @@
 //! The summary's table, as text.
 
-use super::words::{grouped, listed, wrapped};
 use super::{Row, Show, Summary};
+use crate::words::{aligned, grouped, listed, wrapped};
 
 const UNDEFINED: &str = "-";
 
@@ -51,10 +51,7 @@ pub(crate) fn cells(row: &Row) -> [String; 9] {
 fn line(row: &Row, quantiles: &[f64]) -> Line {
     let statistics = &row.statistics;
     let [low, high] = [0, 2].map(|at| statistics.quantiles[at]);
-    // Heavy tails inflate the standard deviation, and would hide the digits of the quantiles.
-    let spreads =
-        [statistics.sd, (high - low) / 2.0].into_iter().filter(|spread| spread.is_normal());
-    let spread = spreads.reduce(f64::min).unwrap_or(statistics.mean.abs());
+    let spread = spread(statistics.mean, statistics.sd, [low, high]);
     let numbers = [&[statistics.mean, statistics.mcse, statistics.sd], quantiles].concat();
     let numbers = numbers.into_iter().map(|x| number(x, spread));
     [row.name.clone()].into_iter().chain(numbers).chain(diagnostics(&[row])).collect()
@@ -83,6 +80,13 @@ fn diagnostics(rows: &[&Row]) -> [String; 3] {
     ]
 }
 
+/// The scale to which a row's numbers are written, given its 5% and 95% quantiles.
+pub(crate) fn spread(mean: f64, sd: f64, [low, high]: [f64; 2]) -> f64 {
+    // Heavy tails inflate the standard deviation, and would hide the digits of the quantiles.
+    let spreads = [sd, (high - low) / 2.0].into_iter().filter(|spread| spread.is_normal());
+    spreads.reduce(f64::min).unwrap_or(mean.abs())
+}
+
 /// `x` down to the third significant digit of `spread`.
 pub(crate) fn number(x: f64, spread: f64) -> String {
     let magnitude = |x: f64| if x.is_normal() { x.abs().log10().floor() as i32 } else { 0 };
@@ -98,21 +102,6 @@ pub(crate) fn number(x: f64, spread: f64) -> String {
         }
         _ => format!("{x:.*e}", (magnitude(x) + decimals).clamp(1, 12) as usize),
     }
-}
-
-/// Names to the left and numbers to the right.
-pub(crate) fn aligned(lines: &[Line]) -> String {
-    let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..lines[0].len()).map(width).collect();
-    let gap = if widths.iter().sum::<usize>() + 2 * (widths.len() - 1) <= 80 { "  " } else { " " };
-    let mut text = String::new();
-    for line in lines {
-        let numbers =
-            line.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("{gap}{cell:>width$}"));
-        text += format!("{:1$}{2}", line[0], widths[0], numbers.collect::<String>()).trim_end();
-        text += "\n";
-    }
-    text
 }
 
 #[cfg(test)]

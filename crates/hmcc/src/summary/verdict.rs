@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::words::{chains, counted, grouped, listed, wrapped};
 use super::{Row, Transitions};
+use crate::words::{chains, counted, grouped, listed, wrapped};
 use crate::{Incident, IncidentKind};
 
 /// A threshold for caution, and one for distrust.
@@ -122,17 +122,13 @@ fn finding(check: Check, grave: bool, message: String) -> Option<Finding> {
     Some(Finding { check, trust: if grave { Trust::Untrusted } else { Trust::Caution }, message })
 }
 
-fn least_ess(row: &Row) -> f64 {
-    row.statistics.ess_bulk.min(row.statistics.ess_tail)
-}
-
 impl Facts<'_> {
     fn reassurance(&self) -> String {
         if self.independent {
             return "The model has no parameters, so its draws are independent.".to_owned();
         }
         let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);
-        let ess = self.rows.iter().map(least_ess).fold(f64::NAN, f64::min);
+        let ess = self.rows.iter().map(Row::least_ess).fold(f64::NAN, f64::min);
         let ess = grouped(ess.floor());
         format!(
             "No sign of trouble. The highest R-hat is {rhat:.3}, the lowest ESS is \
@@ -215,12 +211,12 @@ impl Facts<'_> {
     }
 
     fn ess(&self) -> Option<Finding> {
-        if let Some((worst, names)) = self.beyond(|row| least_ess(row).floor(), -1.0, ESS[0], 0) {
+        if let Some((worst, names)) = self.beyond(|row| row.least_ess().floor(), -1.0, ESS[0], 0) {
             let message =
                 format!("There are too few effective draws: ESS is under {} for {names}.", ESS[0]);
             return finding(Check::Ess, worst < ESS[1], message);
         }
-        let unknown = self.rows.iter().all(|row| !row.is_parameter || least_ess(row).is_nan());
+        let unknown = self.rows.iter().all(|row| !row.is_parameter || row.least_ess().is_nan());
         (unknown && self.draws > 0 && self.stuck().is_none()).then_some(())?;
         finding(
             Check::Ess,

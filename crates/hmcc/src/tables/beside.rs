@@ -9,7 +9,7 @@ use super::names::folded;
 use super::numbers::is_number;
 use super::plan::{Binding, Plan};
 use super::{Result, Table};
-use crate::{counted, grouped};
+use crate::words::{counted, grouped};
 
 /// `ours` are the bindings of one set of rows.
 pub(super) fn check(plan: &Plan, ours: &[&Binding]) -> Result<()> {

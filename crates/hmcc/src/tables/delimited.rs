@@ -6,7 +6,7 @@ use super::names::Wanted;
 use super::numbers::is_number;
 use super::table::{Origin, tidy};
 use super::{Column, Result, Table, TableError};
-use crate::counted;
+use crate::words::counted;
 
 /// On a tie the later wins, so that a lone column may have decimal commas.
 const DELIMITERS: [u8; 4] = *b"|,\t;";

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::grouped;
+use crate::words::grouped;
 
 /// Why tables cannot be a program's data.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

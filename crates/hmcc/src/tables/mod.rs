@@ -72,10 +72,8 @@ impl Job<'_> {
         })
     }
 
-    /// `FILE:LINE`
     fn place(&self, span: Span) -> String {
-        let (file, line) = self.program.locate(span);
-        format!("{file}:{line}")
+        crate::words::file_and_line(self.program, span)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::bind::Settled;
 use super::error::{plain, quoted, series};
 use super::{Coding, LabelSet};
-use crate::{counted, grouped};
+use crate::words::{counted, grouped};
 
 /// How many labels of a set a note lists.
 const LABELS_SHOWN: usize = 20;

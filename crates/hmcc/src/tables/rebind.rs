@@ -75,7 +75,7 @@ impl Inputs {
         optional: &[String],
     ) -> std::result::Result<Rebound, Error> {
         if !given.choices.levels.is_empty() {
-            return Err(Error::Setting("new data take their --levels from the fit".to_owned()));
+            return Err(Error::setting("new data take their --levels from the fit"));
         }
         let training = Training { data: &self.data, coding: &self.coding, optional };
         given.with_job(self.source.program(), Some(training), |job| {

@@ -7,7 +7,7 @@ use hmcc_compiler::Extent;
 use super::error::{quoted, series};
 use super::plan::{Binding, Plan};
 use super::{Result, Table, TableError, beside, names_groups, totals};
-use crate::{counted, grouped};
+use crate::words::{counted, grouped};
 
 /// The rows that are kept, for each binding and each key.
 pub(super) struct Rows {

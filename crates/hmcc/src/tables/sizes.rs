@@ -9,7 +9,7 @@ use super::error::quoted;
 use super::numbers::{Numeric, truth};
 use super::plan::{Binding, Plan};
 use super::{Job, Result, Table, TableError};
-use crate::counted;
+use crate::words::counted;
 
 /// Each scalar's value, with the reason for it.
 pub(super) struct Scalars<'a> {

@@ -106,8 +106,7 @@ impl DataSources {
 
     /// Adds one value, written `NAME=JSON`. The program must declare the name.
     pub fn add_assignment(&mut self, assignment: &str) -> Result<(), Error> {
-        let data =
-            Data::from_assignment(assignment).map_err(|why| Error::Setting(why.to_string()))?;
+        let data = Data::from_assignment(assignment).map_err(Error::setting)?;
         self.assigned.extend(data.names().map(String::from));
         self.values.merge(data);
         self.origins.push(assignment.to_owned());

@@ -8,7 +8,8 @@ use std::ops::Range;
 use hmcc_compiler::{Model, Variable};
 
 use crate::layout::spelled;
-use crate::summary::{listed, split, unspaced};
+use crate::summary::{split, unspaced};
+use crate::words::listed;
 use crate::{Coding, Error};
 
 /// Where every coordinate rests, and where it is moved to. No transform is special at either.
@@ -27,7 +28,7 @@ pub(super) fn choose(
     coding: &Coding,
     lists: &[String],
 ) -> Result<Vec<Coordinate>, Error> {
-    let refuse = |why: &str| Err(Error::Setting(why.to_owned()));
+    let refuse = |why: &str| Err(Error::setting(why));
     if model.dimension() == 0 {
         let file = &model.program().files()[0].name;
         let problem = "the model has no parameters, so a sampler has nowhere to move";

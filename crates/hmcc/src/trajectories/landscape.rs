@@ -13,7 +13,8 @@ use hmcc_inference::{Draw, Fault, Settings, Sink};
 
 use super::field::Field;
 use crate::plot::{Figure, Point, Sample};
-use crate::{Error, counted, sampling};
+use crate::words::counted;
+use crate::{Error, sampling};
 
 const CHAINS: usize = 4;
 const DRAWS: usize = 1000;
@@ -174,8 +175,8 @@ impl<'a> Reference<'a> {
 
 fn finished(field: Field, subject: String, cancel: &AtomicBool) -> Result<Landscape, Error> {
     let arrows = "Arrows point up its gradient, and are longer where its logarithm is steeper.";
+    Error::unless_cancelled(cancel)?;
     let meaning = match field.is_plane() {
-        _ if cancel.load(Ordering::Relaxed) => return Err(Error::Cancelled),
         _ if field.is_empty() => "The density has too little mass in view to be drawn.".to_owned(),
         true => format!(
             "Contours show {subject}. They enclose 25, 50, 75, 90 and 99% of its mass in view. \

@@ -16,7 +16,8 @@ use hmcc_compiler::Data;
 use hmcc_inference::{Sampler, Settings};
 use serde::Serialize;
 
-use crate::{Error, Inputs, Page, PageFormat, counted, grouped, run};
+use crate::words::{counted, grouped};
+use crate::{Error, Inputs, Page, PageFormat, sampling};
 use landscape::Reference;
 use picture::Picture;
 
@@ -55,11 +56,11 @@ impl TrajectoryOptions {
         }
         if !self.window.iter().all(|[low, high]| low < high && (high - low).is_finite()) {
             let why = "each side of the window goes from a number to a greater one";
-            return Err(Error::Setting(why.to_owned()));
+            return Err(Error::setting(why));
         }
         let settings =
             Settings { chains: 1, draws, thin: 1, save_warmup: false, ..self.settings.clone() };
-        settings.validate().map_err(|why| Error::Setting(why.to_string()))?;
+        settings.validate().map_err(Error::setting)?;
         Ok(settings)
     }
 }
@@ -106,11 +107,11 @@ pub fn trajectories(
     let model = inputs.compile(&compiler)?;
     let coordinates = coordinates::choose(&model, &inputs.coding, &options.coordinates)?;
     if options.window.len() > coordinates.len() {
-        return Err(Error::Setting("the window has more sides than there are coordinates".into()));
+        return Err(Error::setting("the window has more sides than there are coordinates"));
     }
     if let Some(values) = &options.init {
         settings.init.points =
-            run::initial_points(&model, std::slice::from_ref(values), &settings)?;
+            sampling::initial_points(&model, std::slice::from_ref(values), &settings)?;
     }
     let shown: Vec<usize> = coordinates.iter().map(|coordinate| coordinate.index).collect();
     let moves = moves::record(&model, &settings, &shown, cancel)?;

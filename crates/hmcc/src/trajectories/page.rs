@@ -10,7 +10,8 @@ use super::Trajectories;
 use super::moves::Transition;
 use super::picture::{Picture, SIZE};
 use crate::plot::{Pen, Sample, shortened};
-use crate::{Page, PageFormat, counted, wrapped};
+use crate::words::{counted, wrapped};
+use crate::{Page, PageFormat};
 
 const STYLE: &str = include_str!("picture.css");
 /// The most transitions that a web page also shows one by one.

@@ -14,11 +14,9 @@ const LEAST_CURVATURE: f64 = 1e-100;
 
 /// The negative Hessian, with zero for whatever is not finite.
 pub(super) fn information(density: &mut Density, point: &Point) -> Result<DMatrix<f64>, Halt> {
-    density.signals.check()?;
     let dimension = point.position.len();
     let mut hessian = DMatrix::zeros(dimension, dimension);
-    density.target.hessian(&point.position, hessian.as_mut_slice())?;
-    density.evaluations += dimension as u64;
+    density.hessian(&point.position, hessian.as_mut_slice())?;
     Ok(hessian.map(|x: f64| if x.is_finite() { -x } else { 0.0 }))
 }
 

@@ -13,13 +13,13 @@ use super::until::Judgement;
 use super::{Fit, Run, Start};
 use crate::folder::{self, Checkpoint};
 use crate::sampling::{Incidents, Targets};
-use crate::summary::Origin;
+use crate::summary::Background;
 use crate::{Draws, Ending, Error, Manifest, Outcome, StoredRun, Summary, SummaryOptions};
 
 /// Stretches that end sooner than this after a checkpoint get none of their own.
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(200);
 
-pub(super) struct Session<'a> {
+pub(super) struct Sitting<'a> {
     run: &'a Run<'a>,
     shared: &'a Shared<'a>,
     targets: Targets<'a>,
@@ -35,10 +35,10 @@ pub(super) struct Session<'a> {
     clock: Instant,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Sitting<'a> {
     pub fn new(run: &'a Run<'a>, shared: &'a Shared<'a>, stop: &AtomicBool) -> Result<Self, Error> {
         let (clock, columns) = (Instant::now(), run.model.columns());
-        let mut session = Self {
+        let mut sitting = Self {
             run,
             shared,
             targets: Targets::new(&run.model, run.hierarchy.as_ref(), run.manifest.settings.chains),
@@ -51,11 +51,11 @@ impl<'a> Session<'a> {
             clock,
         };
         match &run.start {
-            Start::Sampling(resumption) => session.reopen(resumption, stop)?,
-            Start::Warmup(why) => session.checkpoint.breaks.extend(why.clone()),
+            Start::Sampling(resumption) => sitting.reopen(resumption, stop)?,
+            Start::Warmup(why) => sitting.checkpoint.breaks.extend(why.clone()),
             Start::New(_) | Start::Finished(_) => {}
         }
-        Ok(session)
+        Ok(sitting)
     }
 
     /// Each step leaves a folder that can be resumed, should the process be killed there.
@@ -178,8 +178,8 @@ impl<'a> Session<'a> {
     fn summary(&mut self, stop: &AtomicBool) -> Result<Summary, Error> {
         let draws = self.draws(true);
         let options = SummaryOptions { threads: self.plan.settings.threads, ..Default::default() };
-        let origin = Origin::new(&self.plan, None);
-        let summary = Summary::new(origin, &self.shared.selection, &draws, &options, stop);
+        let background = Background::new(&self.plan, None);
+        let summary = Summary::new(background, &self.shared.selection, &draws, &options, stop);
         self.sinks.iter_mut().zip(draws.into_chains()).for_each(|(sink, all)| sink.draws = all);
         summary
     }

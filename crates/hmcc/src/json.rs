@@ -2,7 +2,8 @@
 
 use serde::{Serialize, Serializer};
 
-struct Number(f64);
+/// A number that is written as a string, such as `"-inf"`, unless it is finite.
+pub struct Number(pub f64);
 
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -10,6 +11,7 @@ impl Serialize for Number {
     }
 }
 
+/// For `serialize_with`.
 pub fn number<S: Serializer>(x: &f64, to: S) -> Result<S::Ok, S::Error> {
     if x.is_finite() {
         to.serialize_f64(*x)

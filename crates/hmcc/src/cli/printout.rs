@@ -1,30 +1,18 @@
 //! What `run` and `summary` print.
 
 use anyhow::Result;
-use hmcc::inference::Sampler;
-use hmcc::{Row, Show, StoredChain, StoredRun, Summary, Trust, counted, grouped, wrapped};
+use hmcc_inference::Sampler;
 use serde_json::{Value, json};
 
 use super::Status;
 use super::output::{Output, number, numbers, quoted};
+use crate::words::{counted, grouped, model_line, wrapped};
+use crate::{Row, Show, StoredChain, StoredRun, Summary};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {
     output.result(|| format!("{}\n{summary}", heading(run)), || json(run_json(run), summary))?;
-    Ok(status(summary, no_fail))
-}
-
-pub fn status(summary: &Summary, no_fail: bool) -> Status {
-    if summary.verdict.trust == Trust::Untrusted && !no_fail {
-        Status::Untrusted
-    } else {
-        Status::Done
-    }
-}
-
-/// A model's name, with where its data came from.
-pub fn described(model: &str, data: &[String]) -> String {
-    if data.is_empty() { model.to_owned() } else { format!("{model} with {}", data.join(", ")) }
+    Ok(Status::of(summary.verdict.trust, no_fail))
 }
 
 pub fn heading(run: &StoredRun) -> String {
@@ -63,7 +51,7 @@ pub fn heading(run: &StoredRun) -> String {
     if let Some(outcome) = finished {
         draws += &format!(", {:.2} s", outcome.seconds);
     }
-    let model = wrapped("Model   ", &described(manifest.model(), &manifest.data));
+    let model = model_line(manifest.model(), &manifest.data);
     let draws = wrapped("Draws   ", &draws);
     let folders = run.folders();
     let others = match folders.len() - 1 {

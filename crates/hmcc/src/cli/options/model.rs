@@ -1,14 +1,14 @@
 //! The options of every command that compiles a model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hmcc::compiler::{Diagnostic, Kernels, Optimisation, Options, Printer, Program, Settings};
-use hmcc::{Error, Inputs, Source};
-use serde_json::{Value, json};
+use hmcc_compiler::{Kernels, Optimisation, Options, Printer, Settings};
 
-use super::data::{DataArgs, say_notes};
-use super::output::say;
+use super::DataArgs;
+use crate::cli::output::say;
+use crate::words::wrapped;
+use crate::{Error, Inputs, Source};
 
 #[derive(Clone, clap::Args)]
 pub struct ModelArgs {
@@ -53,11 +53,11 @@ impl ModelArgs {
             data.data.extend(beside.into_iter().filter(|path| path.exists()));
         }
         let inputs = Inputs::bind(source, &data.sources()?)?;
-        say_notes(&inputs);
+        inputs.notes.iter().for_each(|note| say(&wrapped("Data: ", note)));
         Ok(inputs)
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &Path {
         &self.model
     }
 
@@ -66,7 +66,7 @@ impl ModelArgs {
     }
 
     /// The same data for another model, without what is said of the `foreign` names.
-    pub fn for_other(&self, model: &std::path::Path, foreign: &[String]) -> Self {
+    pub fn for_other(&self, model: &Path, foreign: &[String]) -> Self {
         Self { model: model.to_owned(), data: self.data.clone().without(foreign) }
     }
 
@@ -96,10 +96,4 @@ impl CompilerArgs {
     pub fn options(&self) -> Options {
         Options { settings: self.settings(), printer: Printer(Arc::new(say)), ..Options::default() }
     }
-}
-
-/// A diagnostic's place and reason, as JSON.
-pub fn located(program: &Program, diagnostic: &Diagnostic) -> Value {
-    let (file, line) = diagnostic.span.map(|span| program.locate(span)).unzip();
-    json!({ "file": file, "line": line, "reason": diagnostic.message })
 }

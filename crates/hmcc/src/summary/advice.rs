@@ -3,7 +3,8 @@
 use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::Summariser;
 
-use crate::summary::{Check, Evidence, Finding, Origin, Row, Transitions, chains, grouped, listed};
+use super::{Background, Check, Diagnosed, Finding, Row, Transitions};
+use crate::words::{chains, grouped, listed};
 use crate::{Error, Outcome};
 
 /// The R-hat over which chains are examined one by one.
@@ -16,10 +17,10 @@ const ABSURD: f64 = 1e10;
 const EXAMINED: usize = 20;
 
 /// Sentences to print under the verdict's findings.
-pub(crate) fn advise(
-    evidence: &Evidence,
+pub(super) fn advise(
+    diagnosed: &Diagnosed,
     findings: &[Finding],
-    Origin { outcome, sampler, .. }: Origin,
+    Background { outcome, sampler, .. }: Background,
     transitions: &Transitions,
 ) -> Result<Vec<String>, Error> {
     let found = |check| findings.iter().any(|finding| finding.check == check);
@@ -34,16 +35,16 @@ pub(crate) fn advise(
                      too long. Try other --init values, and leave --warmup and --step-size to the sampler.";
         return Ok(vec![stuck.to_owned()]);
     }
-    let mut advice = disagreement(evidence, sampler)?;
+    let mut advice = disagreement(diagnosed, sampler)?;
     let is_explained = !advice.is_empty();
     if found(Check::Divergences) {
-        advice.push(divergences(evidence, outcome));
+        advice.push(divergences(diagnosed, outcome));
     }
     if found(Check::Unsolved) {
         advice.push("Try --target-accept 0.99, or a smaller --step-size.".to_owned());
     }
     if found(Check::Energy) && !is_explained {
-        advice.extend(energy(evidence)?);
+        advice.extend(energy(diagnosed)?);
     }
     if found(Check::Depth) && !is_explained {
         advice.push(
@@ -52,7 +53,7 @@ pub(crate) fn advise(
         );
     }
     if mixes_poorly && !is_explained {
-        advice.extend(more_draws(evidence));
+        advice.extend(more_draws(diagnosed));
     }
     if mixes_poorly || found(Check::Divergences) {
         advice.extend(other_sampler(sampler).map(str::to_owned));
@@ -86,8 +87,8 @@ fn other_sampler(sampler: Sampler) -> Option<&'static str> {
     }
 }
 
-fn parameters<'e>(evidence: &'e Evidence) -> impl Iterator<Item = &'e Row> {
-    evidence.rows.iter().filter(|row| row.is_parameter && !row.fixed)
+fn parameters<'e>(diagnosed: &'e Diagnosed) -> impl Iterator<Item = &'e Row> {
+    diagnosed.rows.iter().filter(|row| row.is_parameter && !row.fixed)
 }
 
 /// Three significant digits.
@@ -102,24 +103,24 @@ fn rough(x: f64) -> String {
 
 /// Tells separate modes, where each chain is steady in its own place, from drift, where none is.
 /// Samplers other than NUTS may just be slow, so their drift counts only if it goes absurdly far.
-fn disagreement(evidence: &Evidence, sampler: Sampler) -> Result<Vec<String>, Error> {
+fn disagreement(diagnosed: &Diagnosed, sampler: Sampler) -> Result<Vec<String>, Error> {
     let mut rows: Vec<&Row> =
-        parameters(evidence).filter(|row| row.statistics.rhat > DISAGREEING).collect();
+        parameters(diagnosed).filter(|row| row.statistics.rhat > DISAGREEING).collect();
     rows.sort_by(|a, b| b.statistics.rhat.total_cmp(&a.statistics.rhat));
     let mut summariser = Summariser::new(&[0.05, 0.5, 0.95]);
     let (mut modes, mut drifting) = (None, Vec::new());
     for row in rows.into_iter().take(EXAMINED) {
         let each: Vec<_> =
-            evidence.draws.of(row)?.iter().map(|draws| summariser.summarise(&[draws])).collect();
+            diagnosed.draws.of(row)?.iter().map(|draws| summariser.summarise(&[draws])).collect();
         let steady = each.iter().filter(|chain| chain.rhat < STEADY).count();
         if 2 * steady > each.len() {
             let ranges = each
                 .iter()
-                .zip(evidence.draws.chains())
+                .zip(diagnosed.draws.chains())
                 .map(|(one, chain)| (&one.quantiles[..], chain));
             modes = modes.or_else(|| separate_modes(&row.name, ranges.collect()));
         } else if row.statistics.ess_bulk < 5.0 * each.len() as f64
-            && evidence.draws.length() >= 100
+            && diagnosed.draws.length() >= 100
             && (sampler == Sampler::Nuts || row.statistics.sd > ABSURD)
         {
             drifting.push(row);
@@ -158,7 +159,7 @@ fn separate_modes(name: &str, mut ranges: Vec<(&[f64], usize)>) -> Option<String
 }
 
 /// Names the parameters that were far out in a tail where trajectories diverged.
-fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
+fn divergences(diagnosed: &Diagnosed, outcome: Option<&Outcome>) -> String {
     let place = |row: &Row| {
         let (at, quantiles) =
             (*outcome?.divergent_at.get(&row.numbered)?, &row.statistics.quantiles);
@@ -168,7 +169,7 @@ fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
         (distance > 1.0)
             .then(|| (distance, format!("{} is {side} (about {})", row.name, rough(at))))
     };
-    let mut places: Vec<(f64, String)> = parameters(evidence).filter_map(place).collect();
+    let mut places: Vec<(f64, String)> = parameters(diagnosed).filter_map(place).collect();
     places.sort_by(|a, b| b.0.total_cmp(&a.0));
     let places: Vec<String> = places.into_iter().map(|place| place.1).collect();
     if places.is_empty() {
@@ -183,12 +184,12 @@ fn divergences(evidence: &Evidence, outcome: Option<&Outcome>) -> String {
 }
 
 /// Names the parameter that moves most with the energy, which is the one that the momenta cannot shift.
-fn energy(evidence: &Evidence) -> Result<Option<String>, Error> {
-    let energies = evidence.draws.statistic("energy__")?.concat();
+fn energy(diagnosed: &Diagnosed) -> Result<Option<String>, Error> {
+    let energies = diagnosed.draws.statistic("energy__")?.concat();
     let mean = energies.iter().sum::<f64>() / energies.len() as f64;
     let mut closest = (0.0, None);
-    for row in parameters(evidence) {
-        let (draws, median) = (evidence.draws.of(row)?.concat(), row.statistics.quantiles[1]);
+    for row in parameters(diagnosed) {
+        let (draws, median) = (diagnosed.draws.of(row)?.concat(), row.statistics.quantiles[1]);
         let tie = draws
             .iter()
             .zip(&energies)
@@ -204,9 +205,9 @@ fn energy(evidence: &Evidence) -> Result<Option<String>, Error> {
 }
 
 /// How many draws would bring the least effective sample size to a safe level.
-fn more_draws(evidence: &Evidence) -> Option<String> {
-    let ess = |row: &Row| row.statistics.ess_bulk.min(row.statistics.ess_tail);
-    let slowest = evidence
+fn more_draws(diagnosed: &Diagnosed) -> Option<String> {
+    let ess = Row::least_ess;
+    let slowest = diagnosed
         .rows
         .iter()
         .filter(|row| ess(row) > 0.0)

@@ -34,15 +34,22 @@ pub struct Row {
     pub(super) column: Option<usize>,
 }
 
+impl Row {
+    /// The lesser of its bulk and tail ESS.
+    pub(crate) fn least_ess(&self) -> f64 {
+        self.statistics.ess_bulk.min(self.statistics.ess_tail)
+    }
+}
+
 /// Everything that the verdict and the advice go by.
-pub(crate) struct Evidence<'a> {
+pub(crate) struct Diagnosed<'a> {
     /// `lp__`, then every parameter's columns and the other printed ones.
     pub rows: Vec<Row>,
     /// The watched columns, in the chains that [`diagnostics::Summary::still_chains`] indexes.
     pub draws: &'a Draws,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> Diagnosed<'a> {
     pub(crate) fn new(
         layout: &Layout,
         coding: &Coding,

@@ -1,5 +1,7 @@
 //! Numbers and sentences as people read them.
 
+use hmcc_compiler::{Program, Span};
+
 /// The width of a line of prose.
 const WIDTH: usize = 80;
 
@@ -34,7 +36,7 @@ pub fn wrapped(lead: &str, text: &str) -> String {
 }
 
 /// The first few items, and how many others there are.
-pub(crate) fn listed(items: &[String]) -> String {
+pub fn listed(items: &[String]) -> String {
     const MOST: usize = 3;
     match items {
         [] => String::new(),
@@ -45,10 +47,50 @@ pub(crate) fn listed(items: &[String]) -> String {
 }
 
 /// Chains by their numbers, unless there are none.
-pub(crate) fn chains(numbers: impl IntoIterator<Item = usize>) -> Option<String> {
+pub fn chains(numbers: impl IntoIterator<Item = usize>) -> Option<String> {
     let numbers: Vec<String> = numbers.into_iter().map(|number| number.to_string()).collect();
     let plural = if numbers.len() > 1 { "s" } else { "" };
     (!numbers.is_empty()).then(|| format!("chain{plural} {}", listed(&numbers)))
+}
+
+/// A model's name, with where its data came from.
+pub fn described(model: &str, data: &[String]) -> String {
+    if data.is_empty() { model.to_owned() } else { format!("{model} with {}", data.join(", ")) }
+}
+
+/// The line that opens a result.
+pub fn model_line(model: &str, data: &[String]) -> String {
+    wrapped("Model   ", &described(model, data))
+}
+
+/// `FILE:LINE`
+pub fn file_and_line(program: &Program, span: Span) -> String {
+    let (file, line) = program.locate(span);
+    format!("{file}:{line}")
+}
+
+/// A table with names to the left and numbers to the right, set closer if it is too wide.
+pub fn aligned(lines: &[Vec<String>]) -> String {
+    let is_narrow = widths(lines).map(|width| width + 2).sum::<usize>() <= WIDTH + 2;
+    aligned_with(lines, if is_narrow { "  " } else { " " })
+}
+
+/// The same, with `gap` between the columns.
+pub fn aligned_with(lines: &[Vec<String>], gap: &str) -> String {
+    let widths: Vec<usize> = widths(lines).collect();
+    let mut text = String::new();
+    for line in lines {
+        let numbers =
+            line.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("{gap}{cell:>width$}"));
+        text += format!("{:1$}{2}", line[0], widths[0], numbers.collect::<String>()).trim_end();
+        text += "\n";
+    }
+    text
+}
+
+fn widths(lines: &[Vec<String>]) -> impl Iterator<Item = usize> {
+    (0..lines[0].len())
+        .map(|at| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0))
 }
 
 #[cfg(test)]
