@@ -189,3 +189,10 @@ def test_a_model_owns_its_data(tmp_path):
     for file in tmp_path.iterdir():
         file.unlink()
     assert pickle.loads(packed).log_density([]) == 0.6
+
+
+def test_both_files_beside_a_program_are_read_as_by_the_command(tmp_path):
+    (tmp_path / "m.hmc").write_text("data { int N; vector[N] y; real scale; }")
+    (tmp_path / "m.data.csv").write_text("y\n1\n2\n")
+    (tmp_path / "m.data.json").write_text('{"scale": 3}')
+    assert hmcc.Model(tmp_path / "m.hmc").data == {"N": 2, "y": [1, 2], "scale": 3}

@@ -45,7 +45,7 @@ class Model:
 
     `program` is source text, a path, or another model whose program is wanted with new data.
     `data` is a dict, a pandas or Polars frame, the path of a JSON or CSV file, or a list of those.
-    A program's file takes `MODEL.data.json` or `MODEL.data.csv` from beside it by default.
+    A program's file takes `MODEL.data.json` and `MODEL.data.csv` from beside it by default.
     `includes` has the text of each file that source text includes. `columns`, `levels`, `keys` and
     `drop_incomplete` say how tables are read, as the command's options do.
     """
@@ -62,7 +62,7 @@ class Model:
         wants_data = any(one.block == "data" for one in source.declared())
         if data is None and wants_data and not (isinstance(program, Model) or _is_text(program)):
             beside = (Path(program).with_suffix(end) for end in (".data.json", ".data.csv"))
-            data = next(filter(Path.exists, beside), None)
+            data = list(filter(Path.exists, beside))
         self._inputs = _native.Inputs.bind(source, _data.sources(source, data, options))
         self._density = self._inputs.compile()
 
