@@ -1,12 +1,14 @@
 //! The reverse sweep. Its rules are arithmetic on [`Real`], so the same code appends a gradient to
 //! a graph or, given known values, computes one on the spot.
 
+use crate::graph::terms;
 use crate::{Graph, Op, Real, set_site};
 
 impl Graph {
     /// Appends the adjoints of the first `inputs` inputs, given pairs of a node and its adjoint.
     /// The seed `(y, 1)` gives the gradient of `y`.
     pub fn pull_back(&mut self, seeds: &[(Real, Real)], inputs: usize) -> Vec<Real> {
+        self.backward_from = self.backward_from.or(Some(self.nodes()));
         self.extend(|| sweep(seeds, inputs, |x| x).totals(inputs))
     }
 
@@ -83,7 +85,10 @@ impl Adjoints {
 
     fn totals(&self, inputs: usize) -> Vec<Real> {
         set_site(0);
-        (0..inputs).map(|input| self.total(input).unwrap_or_default()).collect()
+        let mut totals: Vec<Real> =
+            (0..inputs).rev().map(|input| self.total(input).unwrap_or_default()).collect();
+        totals.reverse();
+        totals
     }
 
     fn total(&self, node: usize) -> Option<Real> {
@@ -133,6 +138,14 @@ fn sweep(seeds: &[(Real, Real)], inputs: usize, read: impl Fn(Real) -> Real) -> 
                 adjoints.add(operand, 1.0, used.select(adjoint, 0.0), always);
             }
             continue;
+        }
+        // A sum hands on the known part of its adjoint by itself, so that the rest is alike in all rows.
+        if op == Op::Sum
+            && adjoints.known[node] != 0.0
+            && terms(&operands).all(|term| term.0.is_finite())
+        {
+            let known = std::mem::take(&mut adjoints.known[node]).into();
+            terms(&operands).for_each(|(weight, term)| adjoints.add(term, weight, known, always));
         }
         let adjoint = adjoints.total(node).unwrap_or_default();
         match op {

@@ -79,6 +79,8 @@ pub enum Optimisation {
     Factors,
     /// A sum of logarithms becomes the logarithm of a product.
     Logs,
+    /// A recurrence of log-sum-exps runs in probability space.
+    Chains,
     /// The like terms of a large sum are compiled once, and run in a loop.
     Rolling,
     /// Like nodes run side by side in SIMD lanes.
@@ -96,6 +98,7 @@ impl Optimisation {
         Self::Outcomes,
         Self::Factors,
         Self::Logs,
+        Self::Chains,
         Self::Rolling,
         Self::Batching,
     ];
@@ -108,6 +111,7 @@ impl Optimisation {
         Self::Outcomes,
         Self::Factors,
         Self::Logs,
+        Self::Chains,
         Self::Rolling,
     ];
 
@@ -122,6 +126,7 @@ impl Optimisation {
             Self::Outcomes => "outcomes",
             Self::Factors => "factors",
             Self::Logs => "logs",
+            Self::Chains => "chains",
             Self::Rolling => "rolling",
             Self::Batching => "batching",
         }

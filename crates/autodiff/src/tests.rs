@@ -66,7 +66,7 @@ impl Author {
         let bounded = |x: Real| Real::special(Special::Tanh, &[x]);
         let each =
             |f: &dyn Fn(Real, Real, Real) -> Real| (0..n).map(|i| f(a[i], b[i], c[i])).collect();
-        match self.rng.random_range(0..23) {
+        match self.rng.random_range(0..26) {
             0 => each(&|a, b, c| a + b - 0.7 * c),
             1 => each(&|a, b, c| bounded(a) * b + c / 3.0),
             2 => each(&|a, b, _| a / positive(b)),
@@ -141,6 +141,24 @@ impl Author {
                 .unwrap();
                 a.iter().zip(&b).for_each(|(&a, &b)| (a + positive(b).ln() + 2.0).guard(interval));
                 a
+            }
+            22 => each(&|a, b, _| {
+                let special = |function, x| Real::special(function, &[positive(x)]);
+                bounded(special(Special::Lgamma, a)) + special(Special::Digamma, b)
+            }),
+            // The forward algorithm of a hidden Markov model with two or three states.
+            23 | 24 => {
+                let states = self.rng.random_range(2..4);
+                let (mut alpha, moves) = (self.operand(states), self.operand(states * states));
+                for t in 0..n {
+                    let next = |k: usize| {
+                        let paths: Vec<Real> =
+                            (0..states).map(|j| alpha[j] + moves[states * k + j]).collect();
+                        Real::log_sum_exp(&paths) + [a[t], b[t], positive(c[t]).ln()][k]
+                    };
+                    alpha = (0..states).map(next).collect();
+                }
+                alpha.iter().map(|&x| x / n as f64).collect()
             }
             21 => each(&|a, b, c| bounded(a).less_equal(1.0) * b + positive(b).less_equal(0.9) * c),
             20 => each(&|a, b, _| (a - 1e5 + 1e5) * bounded(b)),
@@ -299,6 +317,31 @@ fn a_running_total_stays_linear_in_size() {
         Tape::gradient(graph, total, n, Settings::default()).cost()
     };
     assert!(cost(4000) < 5 * cost(1000));
+}
+
+#[test]
+fn a_long_chain_neither_overflows_nor_loses_a_state_that_was_far_behind() {
+    // Two states that cannot be left: one falls 3000 behind and ends level. A third path doubles
+    // at every step, against a cost of ln 2. So the total is ln(exp(x) + exp(y) + exp(z)).
+    let (graph, total) = record(3, |x| {
+        let [mut a, mut b, mut c] = [x[0], x[1], x[2]];
+        for t in 0..3000 {
+            let step = if t < 1500 { -2.0 } else { 2.0 };
+            (a, b) = (a.ln_add_exp(b - 9000.0) + step, b.ln_add_exp(a - 9000.0));
+            c = c.ln_add_exp(c) - std::f64::consts::LN_2;
+        }
+        Real::log_sum_exp(&[a, b, c])
+    });
+    let tape = Tape::gradient(graph, total, 3, Settings::default());
+    let point = [0.5f64, -0.25, 1.0];
+    let sum: f64 = point.iter().map(|x| x.exp()).sum();
+    let want = [sum.ln()].into_iter().chain(point.map(|x| x.exp() / sum)).collect();
+    assert_same(
+        tape.run(&mut tape.arena(), &point).ok().map(<[f64]>::to_vec),
+        &Some(want),
+        1e-10,
+        "chain",
+    );
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub struct Graph {
     blocks: Vec<Arc<dyn Block>>,
     /// Each node's value, in a graph that was recorded at a point.
     values: Option<Vec<f64>>,
+    /// The first node of the reverse sweep, which takes the elements of a vector from the last.
+    pub(crate) backward_from: Option<usize>,
     /// What the simplifier did on the way to this graph.
     pub(crate) notes: Vec<Note>,
 }

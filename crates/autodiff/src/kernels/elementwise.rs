@@ -1,11 +1,9 @@
 //! Kernels that do one operation in each lane.
 
-use std::f64::consts::LN_2;
-
 use super::instruction::{Operand, Slot};
 use super::vector::{Pair, Vector};
-use super::{Memory, math};
-use crate::{Op, Special};
+use super::{Memory, gamma, math};
+use crate::{Interval, Op, Special};
 
 #[inline(always)]
 pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Operand) {
@@ -55,6 +53,23 @@ fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &
         Op::Max => each!(|a, b| a.max(b)),
         Op::Portion => each!(|a, b, c| V::select(a.less(b), c, one) / (c + one)),
         Op::Special(Special::Tanh) => each!(|a| math::tanh(a)),
+        Op::Special(function @ (Special::Lgamma | Special::Digamma))
+            if lanes > 2 && all_within::<V>(memory, lanes, operands[0], gamma::DOMAIN) =>
+        {
+            if function == Special::Lgamma {
+                each!(|a| gamma::lgamma(a))
+            } else {
+                each!(|a| gamma::digamma(a))
+            }
+            for lane in
+                (0..lanes).filter(|&lane| memory.get(to + lane as Slot).abs() < gamma::NEAR_ZERO)
+            {
+                memory.set(
+                    to + lane as Slot,
+                    function.evaluate(&[memory.read_one(operands[0], lane)]),
+                );
+            }
+        }
         _ => lane_by_lane(memory, op, to, lanes, operands),
     }
 }
@@ -70,59 +85,36 @@ fn lane_by_lane(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Oper
 }
 
 #[inline(always)]
-pub(super) fn all_within<V: Vector>(
+pub(super) fn guard<V: Vector>(memory: Memory, lanes: usize, [x, low, high]: [Operand; 3]) -> bool {
+    all::<V>(
+        lanes,
+        #[inline(always)]
+        |lane| [memory.read(low, lane), memory.read(x, lane), memory.read(high, lane)],
+    )
+}
+
+#[inline(always)]
+fn all_within<V: Vector>(
     memory: Memory,
     lanes: usize,
-    [x, low, high]: [Operand; 3],
+    x: Operand,
+    Interval { low, high }: Interval,
 ) -> bool {
+    all::<V>(
+        lanes,
+        #[inline(always)]
+        |lane| [V::splat(low), memory.read(x, lane), V::splat(high)],
+    )
+}
+
+/// Whether three numbers ascend in every lane.
+#[inline(always)]
+fn all<V: Vector>(lanes: usize, read: impl Fn(usize) -> [V; 3]) -> bool {
     let mut outside = 0;
     for lane in (0..lanes).step_by(V::LANES) {
-        let x: V = memory.read(x, lane);
-        let inside = V::bits(memory.read::<V>(low, lane).less_equal(x))
-            & V::bits(x.less_equal(memory.read(high, lane)));
+        let [low, x, high] = read(lane);
+        let inside = V::bits(low.less_equal(x)) & V::bits(x.less_equal(high));
         outside |= !inside & ((1 << (lanes - lane).min(V::LANES)) - 1);
     }
     outside == 0
-}
-
-/// The sum of the logarithms of a run of slots, or of one plus each.
-#[inline(always)]
-pub(super) fn sum_log<V: Vector>(memory: Memory, from: Slot, lanes: usize, plus_one: bool) -> f64 {
-    // Two products of four factors each are multiplied into a running mantissa, whose exponent then
-    // moves to a running total. With every factor in this range, nothing overflows on the way.
-    const SAFE: f64 = 1e36;
-    let (zero, one, shift) = (V::splat(0.0), V::splat(1.0), V::splat(f64::from(plus_one)));
-    let (mut exponent, mut mantissa, mut least, mut most, mut poison) = (zero, one, one, one, zero);
-    let mut lane = 0;
-    while lane < lanes {
-        let mut products = [one; 2];
-        let whole = lane + 8 * V::LANES <= lanes;
-        for i in 0..8 {
-            if whole || lane < lanes {
-                let x = memory.load::<V>(memory.at(from), lane) + shift;
-                let x = if whole { x } else { x.first(lanes - lane, one) };
-                (least, most) = (least.min(x), most.max(x));
-                products[i % 2] = products[i % 2] * x;
-                lane += V::LANES;
-            }
-        }
-        let product = products[0] * products[1];
-        poison = product.mul_add(zero, poison);
-        let parts = math::split(mantissa * product, 1.0);
-        (exponent, mantissa) = (exponent + parts.0, parts.1);
-    }
-    let safe = V::bits(V::splat(1.0 / SAFE).less(least))
-        & V::bits(most.less(V::splat(SAFE)))
-        & V::bits(poison.equal(zero));
-    let mut total = zero;
-    if safe == (1 << V::LANES) - 1 {
-        total = exponent.mul_add(V::splat(LN_2), math::log(mantissa));
-    } else {
-        for lane in (0..lanes).step_by(V::LANES) {
-            total = total
-                + math::log(memory.load::<V>(memory.at(from), lane) + shift)
-                    .first(lanes - lane, zero);
-        }
-    }
-    total.sum()
 }

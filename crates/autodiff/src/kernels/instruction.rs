@@ -105,10 +105,10 @@ pub enum Instruction {
         to: Slot,
         steps: Vec<Step>,
     },
+    /// The sum of the logarithms of some operands, each with its number of lanes.
     SumLog {
         to: Slot,
-        lanes: u32,
-        from: Slot,
+        runs: Box<[(Operand, u32)]>,
         plus_one: bool,
     },
     /// The operands are the value and its two limits.
@@ -138,6 +138,8 @@ pub struct Code {
     pub indexes: Vec<Slot>,
     /// The values of slots -1, -2 and so on.
     pub constants: Vec<f64>,
+    /// Runs of slots from zero up that hold the same numbers throughout.
+    pub presets: Vec<(Slot, Vec<f64>)>,
     /// How many slots there are from zero up.
     pub slots: usize,
     pub blocks: usize,

@@ -38,7 +38,7 @@ const ATANH: [f64; 7] = [
 
 /// A polynomial from its lowest coefficient, as two interleaved Horner chains for a shorter wait.
 #[inline(always)]
-fn polynomial<V: Vector, const N: usize>(x: V, coefficients: &[f64; N]) -> V {
+pub fn polynomial<V: Vector, const N: usize>(x: V, coefficients: &[f64; N]) -> V {
     let square = x * x;
     let mut chains = [V::splat(coefficients[(N - 1) & !1]), V::splat(coefficients[(N & !1) - 1])];
     for i in (0..N - 2).rev() {

@@ -4,9 +4,11 @@
 //! [`instruction`] promises, which [`Program::new`] verifies once.
 
 mod elementwise;
+mod gamma;
 pub mod instruction;
 mod linear;
 mod math;
+mod sum_log;
 #[cfg(test)]
 pub mod tests;
 mod vector;
@@ -58,7 +60,7 @@ impl Program {
     }
 
     pub fn arena(&self) -> Arena {
-        let Code { constants, slots, blocks, .. } = &self.code;
+        let Code { constants, presets, slots, blocks, .. } = &self.code;
         let mut numbers = vec![0.0; constants.len() + WIDEST + slots + OVERRUN];
         let origin = constants.len()
             + numbers[constants.len()..].as_ptr().align_offset(8 * WIDEST).min(WIDEST);
@@ -67,6 +69,9 @@ impl Program {
             .rev()
             .zip(constants)
             .for_each(|(slot, &constant)| *slot = constant);
+        for (first, preset) in presets {
+            numbers[origin + *first as usize..][..preset.len()].copy_from_slice(preset);
+        }
         Arena { numbers, origin, scratch: (0..*blocks).map(|_| Scratch::default()).collect() }
     }
 
@@ -209,11 +214,11 @@ unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> 
             }
             Instruction::Totals { to, ref stretches } => linear::totals::<V>(memory, to, stretches),
             Instruction::Steps { to, ref steps } => linear::steps::<V>(memory, to, steps),
-            Instruction::SumLog { to, lanes, from, plus_one } => {
-                memory.set(to, elementwise::sum_log::<V>(memory, from, lanes as usize, plus_one));
+            Instruction::SumLog { to, ref runs, plus_one } => {
+                memory.set(to, sum_log::sum_log::<V>(memory, runs, plus_one));
             }
             Instruction::Guard { site, lanes, operands } => {
-                if !elementwise::all_within::<V>(memory, lanes as usize, operands) {
+                if !elementwise::guard::<V>(memory, lanes as usize, operands) {
                     return Err(Failure { site, reason: None });
                 }
             }

@@ -48,7 +48,9 @@ pub fn stays_in_bounds(code: &Code) -> bool {
             run(to, steps.iter().filter(|x| x.ends_sum).count() as u32)
                 && steps.iter().flat_map(|x| x.factors).all(|x| run(x, 1))
         }
-        Instruction::SumLog { to, lanes, from, .. } => run(to, 1) && run(from, lanes),
+        Instruction::SumLog { to, ref runs, .. } => {
+            run(to, 1) && runs.iter().all(|(x, lanes)| operand(x, *lanes))
+        }
         Instruction::Guard { lanes, operands, .. } => operands.iter().all(|x| operand(x, lanes)),
         Instruction::Block { from, inputs, to, outputs, .. } => {
             run(from, inputs) && run(to, outputs) && from + inputs as Slot <= to

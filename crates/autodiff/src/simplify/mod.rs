@@ -6,6 +6,7 @@
 
 mod algebra;
 mod builder;
+mod chains;
 mod collapse;
 mod factors;
 mod guards;
@@ -35,7 +36,10 @@ enum Pass {
 impl Graph {
     /// An equivalent graph that is cheaper to differentiate and to run, and `outputs` in it.
     pub fn simplified(self, outputs: &[Real], settings: Settings) -> (Graph, Vec<Real>) {
-        let (graph, outputs) = self.copy(outputs, Pass::Share, settings);
+        let (mut graph, mut outputs) = self.copy(outputs, Pass::Share, settings);
+        if settings.uses(Optimisation::Chains) {
+            (graph, outputs) = graph.with_linear_chains(outputs);
+        }
         graph.copy(&outputs, Pass::Shrink, settings)
     }
 
@@ -55,6 +59,9 @@ impl Graph {
         let mut images: Vec<Real> = (0..self.nodes()).map(Real::of_node).collect();
         let (mut x, mut form) = (Vec::new(), Form::default());
         for node in self.inputs()..self.nodes() {
+            if self.backward_from == Some(node) {
+                new.graph.backward_from = Some(new.graph.nodes());
+            }
             if uses[node] == 0 || flattener.absorbs(node) || self.op(node) == Op::Output {
                 continue;
             }

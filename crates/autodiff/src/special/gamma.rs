@@ -6,18 +6,20 @@ use super::numerics::{chain, log1p_minus, offset, polynomial};
 use crate::Scalar;
 
 /// From here up, the asymptotic series below are exact to rounding.
-const ASYMPTOTIC: f64 = 10.0;
+pub const ASYMPTOTIC: f64 = 10.0;
 
 /// The Bernoulli numbers B2, B4, ...
 const BERNOULLI: [f64; 7] =
     [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
 
 /// The Bernoulli numbers, each divided by a function of its index.
-fn bernoulli_over(divisor: impl Fn(f64) -> f64) -> [f64; 7] {
+#[inline(always)]
+pub fn bernoulli_over(divisor: impl Fn(f64) -> f64) -> [f64; 7] {
     std::array::from_fn(|i| BERNOULLI[i] / divisor(2.0 * (i + 1) as f64))
 }
 
-fn stirling_coefficients() -> [f64; 7] {
+#[inline(always)]
+pub fn stirling_coefficients() -> [f64; 7] {
     bernoulli_over(|k| k * (k - 1.0))
 }
 

@@ -4,7 +4,7 @@
 
 mod bessel;
 mod elementary;
-mod gamma;
+pub(crate) mod gamma;
 mod incomplete;
 mod normal;
 mod numerics;

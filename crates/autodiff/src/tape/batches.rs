@@ -12,11 +12,16 @@ use crate::{Graph, Op, Optimisation, Real, Settings};
 /// A kind with no more nodes than this shares batches with its like from other sites.
 const FEW: u32 = 3;
 
+/// A factor with this many uses is taken to be the same in all the lanes of a batch.
+const SHARED_BY: u32 = 16;
+/// The most sums that may each compute one product.
+const MOST_REPEATS: u32 = 8;
+
 /// Which nodes of a graph need work of their own.
 pub struct Plan<'a> {
     graph: &'a Graph,
     uses: Vec<u32>,
-    /// Products whose only user is a sum, which computes them as it goes.
+    /// Products whose only users are sums, which compute them as they go.
     fused: Vec<bool>,
     batching: bool,
 }
@@ -24,13 +29,23 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, outputs: &[Real], settings: Settings) -> Self {
         let uses = graph.uses(outputs);
-        let mut fused = vec![false; graph.nodes()];
+        let mut in_sums = vec![0u32; graph.nodes()];
         let sums = (0..graph.nodes()).filter(|&node| uses[node] > 0 && graph.op(node) == Op::Sum);
         for sum in sums.filter(|_| settings.uses(Optimisation::Sums)) {
-            for node in terms(graph.operands(sum)).map(|(_, x)| x.index()) {
-                fused[node] = uses[node] == 1 && graph.op(node) == Op::Mul;
-            }
+            terms(graph.operands(sum)).for_each(|(_, x)| in_sums[x.index()] += 1);
         }
+        // A factor that many products share rides on a term's weight, so repeating those is free.
+        let repeats_freely = |node: usize| {
+            let shared = |x: &Real| x.node().is_some_and(|x| uses[x] >= SHARED_BY);
+            uses[node] <= MOST_REPEATS
+                && graph.operands(node).iter().filter(|x| shared(x)).count() == 1
+        };
+        let fuses = |node: usize| {
+            let only_in_sums =
+                graph.op(node) == Op::Mul && uses[node] > 0 && uses[node] == in_sums[node];
+            only_in_sums && (uses[node] == 1 || repeats_freely(node))
+        };
+        let fused = (0..graph.nodes()).map(fuses).collect();
         Self { graph, uses, fused, batching: settings.uses(Optimisation::Batching) }
     }
 
@@ -43,6 +58,14 @@ impl<'a> Plan<'a> {
         match *self.graph.operands(term.index()) {
             [a, b] if self.fused[term.index()] => [a, b],
             _ => [Real::ONE, term],
+        }
+    }
+
+    /// How many of the terms of a sum or a product are products.
+    pub fn products(&self, node: usize) -> usize {
+        match self.graph.op(node) {
+            Op::Mul => 1,
+            _ => terms(self.graph.operands(node)).filter(|term| self.fused[term.1.index()]).count(),
         }
     }
 
@@ -109,6 +132,9 @@ impl<'a> Plan<'a> {
             batch.clear();
             std::mem::swap(&mut batch, &mut ready[kinds[node as usize] as usize]);
             batch.sort();
+            let backward_from = self.graph.backward_from.unwrap_or(count);
+            let forward = batch.partition_point(|&node| (node as usize) < backward_from);
+            batch[forward..].reverse();
             visit(&batch);
             for &node in &batch {
                 let node = node as usize;

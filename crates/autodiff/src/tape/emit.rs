@@ -1,12 +1,13 @@
 //! Turns batches into instructions, giving out slots in the order of work.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::batches::Plan;
 use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
-use crate::kernels::instruction::{Code, Instruction, Operand, Slot};
+use crate::kernels::instruction::{Code, Instruction, OVERRUN, Operand, Slot};
 use crate::{Change, Graph, Note, Op, Real, Site};
 
 /// Batches of this many lanes start on a cache line.
@@ -25,6 +26,8 @@ pub struct Emitter<'a> {
     pub(super) scalar_from: usize,
     /// The slot after the last that was written by itself.
     pub(super) scalar_end: usize,
+    /// The slots that were given out last.
+    last_placed: Range<usize>,
     cost: usize,
     /// For each site, how many nodes were or were not batched, and in how many batches.
     counts: BTreeMap<(Site, Change), (usize, usize)>,
@@ -41,6 +44,7 @@ impl<'a> Emitter<'a> {
             copies: FxHashMap::default(),
             scalar_from: usize::MAX,
             scalar_end: 0,
+            last_placed: 0..0,
             cost: 0,
             counts: BTreeMap::new(),
         }
@@ -107,6 +111,7 @@ impl<'a> Emitter<'a> {
             self.slots[node as usize] = self.code.slots as u32;
             self.code.slots += 1;
         }
+        self.last_placed = first as usize..self.code.slots;
         first
     }
 
@@ -127,10 +132,7 @@ impl<'a> Emitter<'a> {
                 self.code.constants[start..].reverse();
                 Operand::Run(-(self.code.constants.len() as Slot))
             }
-            // A vector load of fresh scalar stores stalls for longer than a short gather takes.
-            Pattern::Rising
-                if rows.lanes() > 4 || first.index() + rows.lanes() <= self.scalar_from =>
-            {
+            Pattern::Rising if rows.lanes() > 4 || !self.stalls(first.index(), rows.lanes()) => {
                 Operand::Run(self.slot(first))
             }
             _ => {
@@ -147,6 +149,13 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// Whether loading a vector here spans several fresh stores, which takes longer than a gather.
+    fn stalls(&self, first: usize, lanes: usize) -> bool {
+        let straddles = self.last_placed.contains(&first)
+            && !(first - self.last_placed.start).is_multiple_of(4);
+        straddles || first + lanes > self.scalar_from
+    }
+
     /// The first of a run of slots that hold these cells, copied there if need be.
     pub(super) fn side_by_side(&mut self, cells: Vec<Real>) -> Slot {
         if let Some(&slot) = self.copies.get(&cells) {
@@ -156,13 +165,20 @@ impl<'a> Emitter<'a> {
         let (rows, first) =
             (Rows { cells: &cells, width: 1, order: &order }, self.code.slots as Slot);
         for run in rows.runs(SHORTEST_RUN) {
-            let (part, to) = (rows.part(run), self.code.slots as Slot);
+            let (mut part, to) = (rows.part(run), self.code.slots as Slot);
+            let lanes = part.lanes();
+            // Known numbers are put in place once, but for those that an earlier batch overruns.
+            if lanes > 4 * OVERRUN && part.patterns()[0] == Pattern::Known {
+                let preset = part.column(0).skip(OVERRUN).map(Real::number).collect();
+                self.code.presets.push((to + OVERRUN as Slot, preset));
+                part = part.part(0..OVERRUN);
+            }
             match self.operand(part, 0, part.patterns()[0]) {
                 Operand::Run(slot) | Operand::Splat(slot) if cells.len() == 1 => return slot,
                 Operand::Run(slot) if part.lanes() == cells.len() => return slot,
                 from => self.push(Instruction::Copy { to, lanes: part.lanes() as u32, from }),
             }
-            self.code.slots += part.lanes();
+            self.code.slots += lanes;
         }
         self.copies.insert(cells, first);
         first
@@ -200,9 +216,14 @@ impl<'a> Emitter<'a> {
     fn sum_log(&mut self, node: u32, plus_one: bool) {
         let mut cells: Vec<Real> = self.cells(node as usize).collect();
         cells.sort_by_key(|cell| cell.node());
-        let (lanes, from) = (cells.len() as u32, self.side_by_side(cells));
+        let order: Vec<u32> = (0..cells.len() as u32).collect();
+        let rows = Rows { cells: &cells, width: 1, order: &order };
+        let parts = rows.runs(2 * SHORTEST_RUN).into_iter().map(|run| rows.part(run));
+        let runs = parts
+            .map(|part| (self.operand(part, 0, part.patterns()[0]), part.lanes() as u32))
+            .collect();
         let to = self.place([node].into_iter());
-        self.push(Instruction::SumLog { to, lanes, from, plus_one });
+        self.push(Instruction::SumLog { to, runs, plus_one });
     }
 
     fn block(&mut self, node: usize) {

@@ -17,9 +17,19 @@ const SHORT: usize = 8;
 
 impl Emitter<'_> {
     pub(super) fn sums(&mut self, nodes: &[u32]) {
+        // A column that mixes plain terms with products would have to gather its ones.
+        let mut sorted: Vec<(usize, u32)> =
+            nodes.iter().map(|&node| (self.plan.products(node as usize), node)).collect();
+        sorted.sort_by_key(|row| row.0);
+        for alike in sorted.chunk_by(|a, b| a.0 == b.0) {
+            self.like_sums(&alike.iter().map(|row| row.1).collect::<Vec<_>>());
+        }
+    }
+
+    fn like_sums(&mut self, nodes: &[u32]) {
         let (mut cells, mut products) = (Vec::new(), Vec::new());
         for &node in nodes {
-            self.row(node as usize, &mut cells, &mut products);
+            self.row(node as usize, nodes.len() <= 2, &mut cells, &mut products);
         }
         let width = cells.len() / nodes.len();
         let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
@@ -42,8 +52,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// Appends a node's terms: its offset, and then the rest in the order of their slots.
-    fn row(&self, node: usize, cells: &mut Vec<Real>, products: &mut Vec<[Real; 3]>) {
+    /// Appends a node's terms: its offset, the plain ones and the products, each in the order of their slots.
+    fn row(&self, node: usize, alone: bool, cells: &mut Vec<Real>, products: &mut Vec<[Real; 3]>) {
         let product = |weight: f64, factors: [Real; 2]| {
             let [a, b] = factors.map(|x| self.cell(x));
             if a.node() <= b.node() { [weight.into(), a, b] } else { [weight.into(), b, a] }
@@ -55,7 +65,11 @@ impl Emitter<'_> {
         }
         products.clear();
         products.extend(terms(operands).map(|(weight, x)| product(weight, self.plan.factors(x))));
-        products.sort_by_key(|[_, a, b]| (b.node(), a.node()));
+        // The newest result goes last, where a recurrence waits for it least.
+        let newest = products.iter().map(|[.., b]| b.node()).max().flatten();
+        products.sort_by_key(|[_, a, b]| {
+            (a.node().is_some() || alone && b.node() == newest, b.node(), a.node())
+        });
         cells.extend([operands[0], Real::ONE, Real::ONE]);
         cells.extend(products.as_flattened());
     }
