@@ -3,7 +3,7 @@
 use super::instruction::{Operand, Slot};
 use super::vector::{Pair, Vector};
 use super::{Memory, gamma, math};
-use crate::{Interval, Op, Special};
+use crate::{Op, Special};
 
 #[inline(always)]
 pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Operand) {
@@ -14,7 +14,9 @@ pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Oper
 
 #[inline(always)]
 pub(super) fn map<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
-    if lanes > 2 * V::LANES {
+    if let (Op::Special(function @ (Special::Lgamma | Special::Digamma)), 3..) = (op, lanes) {
+        gamma::map::<V>(memory, function, to, lanes, operands[0]);
+    } else if lanes > 2 * V::LANES {
         map_on::<Pair<V>>(memory, op, to, lanes, operands);
     } else {
         map_on::<V>(memory, op, to, lanes, operands);
@@ -53,23 +55,6 @@ fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &
         Op::Max => each!(|a, b| a.max(b)),
         Op::Portion => each!(|a, b, c| V::select(a.less(b), c, one) / (c + one)),
         Op::Special(Special::Tanh) => each!(|a| math::tanh(a)),
-        Op::Special(function @ (Special::Lgamma | Special::Digamma))
-            if lanes > 2 && all_within::<V>(memory, lanes, operands[0], gamma::DOMAIN) =>
-        {
-            if function == Special::Lgamma {
-                each!(|a| gamma::lgamma(a))
-            } else {
-                each!(|a| gamma::digamma(a))
-            }
-            for lane in
-                (0..lanes).filter(|&lane| memory.get(to + lane as Slot).abs() < gamma::NEAR_ZERO)
-            {
-                memory.set(
-                    to + lane as Slot,
-                    function.evaluate(&[memory.read_one(operands[0], lane)]),
-                );
-            }
-        }
         _ => lane_by_lane(memory, op, to, lanes, operands),
     }
 }
@@ -85,35 +70,16 @@ fn lane_by_lane(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Oper
 }
 
 #[inline(always)]
-pub(super) fn guard<V: Vector>(memory: Memory, lanes: usize, [x, low, high]: [Operand; 3]) -> bool {
-    all::<V>(
-        lanes,
-        #[inline(always)]
-        |lane| [memory.read(low, lane), memory.read(x, lane), memory.read(high, lane)],
-    )
-}
-
-#[inline(always)]
-fn all_within<V: Vector>(
+pub(super) fn all_within<V: Vector>(
     memory: Memory,
     lanes: usize,
-    x: Operand,
-    Interval { low, high }: Interval,
+    [x, low, high]: [Operand; 3],
 ) -> bool {
-    all::<V>(
-        lanes,
-        #[inline(always)]
-        |lane| [V::splat(low), memory.read(x, lane), V::splat(high)],
-    )
-}
-
-/// Whether three numbers ascend in every lane.
-#[inline(always)]
-fn all<V: Vector>(lanes: usize, read: impl Fn(usize) -> [V; 3]) -> bool {
     let mut outside = 0;
     for lane in (0..lanes).step_by(V::LANES) {
-        let [low, x, high] = read(lane);
-        let inside = V::bits(low.less_equal(x)) & V::bits(x.less_equal(high));
+        let x: V = memory.read(x, lane);
+        let inside = V::bits(memory.read::<V>(low, lane).less_equal(x))
+            & V::bits(x.less_equal(memory.read(high, lane)));
         outside |= !inside & ((1 << (lanes - lane).min(V::LANES)) - 1);
     }
     outside == 0

@@ -1,18 +1,50 @@
-//! `lgamma` and `digamma` on vectors: Stirling's series, after ten steps up where the argument is
-//! small.
+//! `lgamma` and `digamma` on vectors: Stirling's series, after ten steps up where the argument is small.
 
+use super::Memory;
+use super::instruction::{Operand, Slot};
 use super::math::{log, polynomial};
 use super::vector::Vector;
-use crate::Interval;
+use crate::Special;
 use crate::special::gamma::{ASYMPTOTIC, bernoulli_over, stirling_coefficients};
+use crate::special::normal::LN_SQRT_2PI;
 
-/// The arguments that these functions take.
-pub const DOMAIN: Interval = Interval::new(1e-300, 1e300);
+/// The series' error is up to 1e-14 even where the functions vanish.
+const NEAR_ZERO: f64 = 0.01;
 
-/// Their error is up to 1e-14 even where they vanish, so smaller results are computed again.
-pub const NEAR_ZERO: f64 = 0.01;
+#[inline(always)]
+pub(super) fn map<V: Vector>(
+    memory: Memory,
+    function: Special,
+    to: Slot,
+    lanes: usize,
+    from: Operand,
+) {
+    let is_digamma = function == Special::Digamma;
+    let coefficients = if is_digamma { bernoulli_over(|k| k) } else { stirling_coefficients() };
+    let (one, half) = (V::splat(1.0), V::splat(0.5));
+    for lane in (0..lanes).step_by(V::LANES) {
+        let [x, steps, slope] = step_up::<V>(memory.read(from, lane));
+        let (u, log_x) = (one / x, log(x));
+        let series = u * polynomial(u * u, &coefficients);
+        let result = if is_digamma {
+            log_x - u.mul_add(series + half, slope / steps)
+        } else {
+            (x - half).mul_add(log_x - one, series + V::splat(LN_SQRT_2PI - 0.5) - log(steps))
+        };
+        memory.store(to, lane, result);
+    }
+    mend(memory, function, to, lanes, from);
+}
 
-const LN_SQRT_2PI: f64 = 0.918_938_533_204_672_8;
+/// Computes the lanes again whose argument is beyond the series, or whose result is near zero.
+fn mend(memory: Memory, function: Special, to: Slot, lanes: usize, from: Operand) {
+    for lane in 0..lanes {
+        let (x, slot) = (memory.read_one(from, lane), to + lane as Slot);
+        if !(1e-300..1e300).contains(&x) || memory.get(slot).abs() < NEAR_ZERO {
+            memory.set(slot, function.evaluate(&[x]));
+        }
+    }
+}
 
 /// An argument that is large enough for the series, the product of the steps that led up to it,
 /// and that product's slope.
@@ -31,21 +63,4 @@ fn step_up<V: Vector>(x: V) -> [V; 3] {
         V::select(small, product, V::splat(1.0)),
         V::select(small, slope * (x + x + V::splat(9.0)), V::splat(0.0)),
     ]
-}
-
-#[inline(always)]
-pub fn lgamma<V: Vector>(x: V) -> V {
-    let [x, steps, _] = step_up(x);
-    let u = V::splat(1.0) / x;
-    let remainder =
-        u.mul_add(polynomial(u * u, &stirling_coefficients()), V::splat(LN_SQRT_2PI - 0.5));
-    (x - V::splat(0.5)).mul_add(log(x) - V::splat(1.0), remainder - log(steps))
-}
-
-#[inline(always)]
-pub fn digamma<V: Vector>(x: V) -> V {
-    let [x, steps, slope] = step_up(x);
-    let u = V::splat(1.0) / x;
-    let series = u.mul_add(polynomial(u * u, &bernoulli_over(|k| k)), V::splat(0.5));
-    log(x) - u.mul_add(series, slope / steps)
 }

@@ -218,7 +218,7 @@ unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> 
                 memory.set(to, sum_log::sum_log::<V>(memory, runs, plus_one));
             }
             Instruction::Guard { site, lanes, operands } => {
-                if !elementwise::guard::<V>(memory, lanes as usize, operands) {
+                if !elementwise::all_within::<V>(memory, lanes as usize, operands) {
                     return Err(Failure { site, reason: None });
                 }
             }

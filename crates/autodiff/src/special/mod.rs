@@ -6,7 +6,7 @@ mod bessel;
 mod elementary;
 pub(crate) mod gamma;
 mod incomplete;
-mod normal;
+pub(crate) mod normal;
 mod numerics;
 #[cfg(test)]
 mod tests;

@@ -15,7 +15,7 @@ mod univariate;
 use std::fmt;
 use std::sync::LazyLock;
 
-use hmcc_autodiff::Real;
+use hmcc_autodiff::{Interval, Real};
 use rustc_hash::FxHashMap;
 
 pub use call::Call;
@@ -43,6 +43,8 @@ pub struct Builtin {
     /// The heading that the manual lists it under.
     pub section: &'static str,
     pub body: Body,
+    /// For a univariate density, where its outcome and each parameter can lie.
+    pub domains: Vec<Interval>,
 }
 
 impl Builtin {
@@ -116,9 +118,21 @@ impl Library {
         self.add(name, signatures, doc, Body::Terms(Box::new(terms)));
     }
 
+    /// Gives the last entry its domains.
+    fn domains(&mut self, domains: &[Interval]) {
+        self.entries.last_mut().expect("an entry comes first").domains = domains.to_vec();
+    }
+
     fn add(&mut self, name: &str, signatures: &str, doc: &str, body: Body) {
         self.by_name.entry(name.to_owned()).or_default().push(self.entries.len());
         let (name, signatures, doc) = (name.to_owned(), signatures.to_owned(), doc.to_owned());
-        self.entries.push(Builtin { name, signatures, doc, section: self.section, body });
+        self.entries.push(Builtin {
+            name,
+            signatures,
+            doc,
+            section: self.section,
+            body,
+            domains: Vec::new(),
+        });
     }
 }

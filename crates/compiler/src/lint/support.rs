@@ -1,6 +1,7 @@
 //! Parameters that are declared with more room than their distributions allow. The sampler then
 //! runs into a wall that it cannot see, and diverges.
 
+use hmcc_autodiff::Interval;
 use rustc_hash::FxHashMap;
 
 use super::{Flow, caution};
@@ -9,35 +10,12 @@ use crate::shape::{Constraint, Structure};
 use crate::typed::{Access, Callee, Expr, ExprKind, Slot};
 use crate::value::show;
 
-/// What a family needs of its outcome and of each parameter: `+` positive, `p` a probability,
-/// `s` a simplex, `.` nothing that a declaration could say.
+/// What a multivariate family needs of its outcome and of each parameter: `+` positive, `s` a
+/// simplex, `.` nothing that a declaration could say. A univariate one's entry has its domains.
 fn needs(family: &str) -> &'static str {
     match family {
-        "normal" | "cauchy" | "logistic" | "double_exponential" | "gumbel" | "von_mises"
-        | "skew_normal" | "neg_binomial_2_log" => "..+",
-        "student_t" => ".+.+",
-        "exp_mod_normal" | "beta_binomial" => "..++",
-        "skew_double_exponential" => "..+p",
         "normal_id_glm" | "neg_binomial_2_log_glm" => "....+",
-        "lognormal" => "+.+",
-        "exponential" | "chi_square" | "inv_chi_square" | "rayleigh" => "++",
-        "gamma"
-        | "inv_gamma"
-        | "weibull"
-        | "frechet"
-        | "loglogistic"
-        | "pareto"
-        | "scaled_inv_chi_square" => "+++",
-        "beta" => "p++",
-        "beta_proportion" => "pp+",
-        "bernoulli" => ".p",
-        "binomial" => "..p",
-        "poisson"
-        | "lkj_corr"
-        | "lkj_corr_cholesky"
-        | "multi_student_t"
-        | "dirichlet_multinomial" => ".+",
-        "neg_binomial" | "neg_binomial_2" => ".++",
+        "lkj_corr" | "lkj_corr_cholesky" | "multi_student_t" | "dirichlet_multinomial" => ".+",
         "dirichlet" => "s+",
         "categorical" | "multinomial" => ".s",
         _ => "",
@@ -63,7 +41,7 @@ pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
             else {
                 continue;
             };
-            let Some(need) = need(family, position, arguments) else { continue };
+            let Some(need) = need(family, &entry.domains, position, arguments) else { continue };
             if !is_met(need, &parameter.shape.constraint) {
                 let (wanted, spelling) = describe(need);
                 let message = format!(
@@ -101,13 +79,16 @@ fn literal(expr: &Expr) -> Option<f64> {
     }
 }
 
-fn need(family: &str, position: usize, arguments: &[Expr]) -> Option<Need> {
+fn need(family: &str, domains: &[Interval], position: usize, arguments: &[Expr]) -> Option<Need> {
     if (family, position) == ("uniform", 0) {
         return Some(Need::Within(literal(&arguments[1])?, literal(&arguments[2])?));
     }
+    if let Some(domain) = domains.get(position).filter(|domain| domain.low >= 0.0) {
+        return Some(Need::Within(0.0, if domain.high <= 1.0 { 1.0 } else { f64::INFINITY }));
+    }
     match needs(family).as_bytes().get(position)? {
         b'+' => Some(Need::Within(0.0, f64::INFINITY)),
-        b'p' => Some(Need::Within(0.0, 1.0)),
+
         b's' => Some(Need::Simplex),
         _ => None,
     }

@@ -17,6 +17,8 @@ fn likely_mistakes_get_one_caution() {
         ("real s;", "s ~ normal(0, 1); y ~ normal(0, s);", "needs `s` to be positive"),
         ("vector[2] s;", "target += gamma_lupdf(s[1] | 1, 1);", "needs `s` to be positive"),
         ("real<lower=-1> s;", "s ~ exponential(1);", "needs `s` to be positive"),
+        ("real s;", "s ~ pareto(1, 2);", "needs `s` to be positive"),
+        ("real a;", "a ~ normal(0, 1); k ~ yule_simon(a);", "needs `a` to be positive"),
         ("real<lower=0> p;", "p ~ normal(0, 1); k ~ bernoulli(p);", "between 0 and 1"),
         ("real<lower=0> s;", "s ~ uniform(0, 100);", "between 0 and 100"),
         ("vector<lower=0, upper=1>[3] p;", "k ~ categorical(p);", "to be a simplex"),
@@ -37,6 +39,7 @@ fn sound_programs_get_none() {
     let cases = [
         ("real<lower=0, upper=1> p; simplex[3] q;", "k ~ bernoulli(p); k ~ categorical(q);"),
         ("real a;", "target += -0.5 * square(a);"),
+        ("real a, b;", "a ~ pareto_type_2(-1, 1, 1); b ~ von_mises(a, 1);"),
         ("vector[3] a;", "for (x in a) target += normal_lpdf(x | 0, 1);"),
         ("real a; real<lower=a> s;", "a ~ normal(0, 1); s ~ exponential(1);"),
         ("real a;", "a ~ normal(0, 1); y ~ normal(0, exp(a));"),

@@ -159,6 +159,8 @@ pub const MOTIFS: Rules = &[
     "{ vector[K] @f = log(theta); for (@N in 1:min(N, 9)) { vector[K] @g; for (@K in 1:K)
        @g[@K] = log_sum_exp(@f + log(T_[:, @K])) + normal_lpdf(y[@N] | beta[@K], sigma); @f = @g; }
        target += log_sum_exp(@f); }",
+    "{ real @u = $r1, @v = $r1; for (@N in 1:N) { real @w = log_sum_exp(@u + log(p), @v + $o);
+       @v = log_sum_exp(@u + log1m(p), @v) - square(y[@N] - a); @u = @w; } target += log_sum_exp(@u, @v); }",
     "target += hmm_marginal(rep_matrix($rK, 3) .* M[:, {1, 2, 1}], T_, theta);",
     // Wide sums.
     "target += sum(log($pN));", "target += $l * sum(log1p($pN));", "target += $r1 * $rN;", "target += $rN / $p1;",

@@ -132,6 +132,7 @@ impl<const N: usize> Distribution<N> {
             &format!("The log {kind}. {doc}"),
             move |call| self.observe(call, self.arguments, |call, row| self.log_density(call, row)),
         );
+        library.domains(&self.domains());
         if let Some(log_tail) = self.log_tail {
             let y = self.arguments[0].name();
             let wanted =
@@ -169,6 +170,17 @@ impl<const N: usize> Distribution<N> {
                 self.draws(call, sample)
             });
         }
+    }
+
+    /// The arguments' domains, with the outcome's narrowed to the widest support.
+    fn domains(&self) -> [Interval; N] {
+        let mut domains = self.arguments.map(|argument| argument.domain);
+        let low = (self.support)(domains.map(|domain| domain.low.into()))[0];
+        let high = (self.support)(domains.map(|domain| domain.high.into()))[1];
+        if let (Some(low), Some(high)) = (low.known(), high.known()) {
+            domains[0] = Interval::new(low.max(domains[0].low), high.min(domains[0].high));
+        }
+        domains
     }
 
     fn is_discrete(&self) -> bool {
