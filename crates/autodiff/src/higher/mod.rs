@@ -67,10 +67,10 @@ impl HigherDerivatives {
 
         let (mut is_branch, mut is_mask) = (vec![false; graph.nodes()], vec![false; graph.nodes()]);
         let mut blocks = 0;
-        for node in 0..graph.nodes() {
+        for (node, is_mask) in is_mask.iter_mut().enumerate() {
             match (graph.op(node), graph.operands(node).first().and_then(|x| x.node())) {
                 (Op::Select, Some(condition)) if node < forward => is_branch[condition] = true,
-                (Op::Select, Some(condition)) => is_mask[node] = !is_branch[condition],
+                (Op::Select, Some(condition)) => *is_mask = !is_branch[condition],
                 (Op::Block(_), _) => blocks += 1,
                 _ => {}
             }
