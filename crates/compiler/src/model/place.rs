@@ -36,6 +36,6 @@ pub(super) fn source_of(typed: &Typed, graph: &Graph, node: usize) -> Span {
     let call =
         calls.iter().rfind(|call| call.0.trim_start_matches("elt_") == operator).or(calls.last());
     let others = statements.iter().map(|statement| statement.span);
-    let others = others.chain(typed.parameters.iter().map(|declaration| declaration.span));
-    call.map(|call| call.1).or_else(|| others.filter(ends_there).next_back()).unwrap_or(end)
+    let mut others = others.chain(typed.parameters.iter().map(|declaration| declaration.span));
+    call.map(|call| call.1).or_else(|| others.rfind(ends_there)).unwrap_or(end)
 }
