@@ -11,7 +11,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::rounding::{ERROR, kinks, leaves_the_range, spread};
+use crate::rounding::{ERROR, Mode, kinks, leaves_the_range, spread};
 
 /// How often each thing happened.
 #[derive(Debug, Default)]
@@ -153,13 +153,18 @@ pub fn compare(
 fn judge(dual: &Model, point: &[f64]) -> impl Fn(&Answer, &Answer) -> Result<&'static str, String> {
     let conditioning = LazyCell::new(|| {
         let (graph, target) = dual.graph(Some(point));
-        (spread(&graph, target, point), leaves_the_range(&graph))
+        (spread(&graph, target, point, Mode::Reverse), leaves_the_range(&graph))
+    });
+    // The dual engine has rounding errors of its own.
+    let forward_spread = LazyCell::new(|| {
+        let (graph, target) = dual.graph(Some(point));
+        spread(&graph, target, point, Mode::Forward).unwrap_or(vec![0.0; 1 + point.len()])
     });
     let kinks = LazyCell::new(|| kinks(dual, point));
     // Only the graph for every point has guards.
     let is_on_an_edge = LazyCell::new(|| {
         let (graph, target) = dual.graph(None);
-        target.is_some() && spread(&graph, target, point).is_none()
+        target.is_some() && spread(&graph, target, point, Mode::Reverse).is_none()
     });
     move |got, want| {
         let differs = |allowance: &dyn Fn(usize) -> f64| match (got, want) {
@@ -187,13 +192,18 @@ fn judge(dual: &Model, point: &[f64]) -> impl Fn(&Answer, &Answer) -> Result<&'s
         };
         // The spread is a first-order bound, which says nothing of a number with no sure digit.
         let has_digits = |i: usize| want.as_ref().is_ok_and(|want| spread[i] < 1.0 + want[i].abs());
-        if differs(&|i| spread[i]).is_none() {
+        if differs(&|i| spread[i]).is_none()
+            || differs(&|i| spread[i] + forward_spread[i]).is_none()
+        {
             return Ok("answers that agree within their conditioning");
         }
         match differs(&|i| if has_digits(i) { spread[i] } else { f64::INFINITY }) {
             None => Ok("answers excused: rounding decides"),
             Some(_) if *out_of_range => Ok("answers excused: overflow or underflow"),
-            Some(_) if got.is_ok() != want.is_ok() && *is_on_an_edge => {
+            Some(_)
+                if got.is_ok() != want.is_ok()
+                    && (*is_on_an_edge || want.is_ok() && !has_digits(0)) =>
+            {
                 Ok("answers excused: rounding decides")
             }
             Some(_) if differs(&|i| spread[i] + 2.0 * kinks[i]).is_none() => {

@@ -15,6 +15,13 @@ use rand::{RngExt, SeedableRng};
 pub const ERROR: f64 = 256.0 * f64::EPSILON;
 const TRIALS: usize = 18;
 
+/// The direction of differentiation. Through a nearly singular matrix the two lose different digits.
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
+
 /// One run of a graph.
 struct Run {
     /// The value and the gradient, unless the point is rejected.
@@ -24,15 +31,16 @@ struct Run {
 
 /// The most that rounding moves the value and each coordinate of the gradient. There is no answer if
 /// it decides a comparison or whether the point is rejected.
-pub fn spread(graph: &Graph, target: Option<Real>, point: &[f64]) -> Option<Vec<f64>> {
-    let plain = run(graph, target, point, &mut || 0.0);
+pub fn spread(graph: &Graph, target: Option<Real>, point: &[f64], mode: Mode) -> Option<Vec<f64>> {
+    let plain = run(graph, target, point, mode, &mut || 0.0);
     let mut spread = vec![0.0; 1 + point.len()];
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     for trial in 0..TRIALS {
         // Near a singularity large errors move the answer less than in proportion, so small ones
         // are tried too, and their effect scaled up.
         let scale = [1.0, 8.0, 64.0][trial % 3];
-        let shaken = run(graph, target, point, &mut || rng.random_range(-ERROR..ERROR) / scale);
+        let shaken =
+            run(graph, target, point, mode, &mut || rng.random_range(-ERROR..ERROR) / scale);
         if shaken.comparisons != plain.comparisons
             || shaken.answer.is_some() != plain.answer.is_some()
         {
@@ -78,7 +86,13 @@ fn shake(x: Real, error: &mut dyn FnMut() -> f64) -> Real {
     }
 }
 
-fn run(graph: &Graph, target: Option<Real>, point: &[f64], error: &mut dyn FnMut() -> f64) -> Run {
+fn run(
+    graph: &Graph,
+    target: Option<Real>,
+    point: &[f64],
+    mode: Mode,
+    error: &mut dyn FnMut() -> f64,
+) -> Run {
     let mut comparisons = Vec::new();
     let (mut copy, target) = record_at(point, |inputs| {
         let mut images = inputs.to_vec();
@@ -132,7 +146,11 @@ fn run(graph: &Graph, target: Option<Real>, point: &[f64], error: &mut dyn FnMut
     });
     let answer = target.and_then(|target| {
         let value = copy.value(target).filter(|value| value.is_finite())?;
-        Some([vec![value], copy.recorded_gradient(target)].concat())
+        let gradient = match mode {
+            Mode::Forward => copy.dual_gradient(point, target).ok()?,
+            Mode::Reverse => copy.recorded_gradient(target),
+        };
+        Some([vec![value], gradient].concat())
     });
     Run { answer, comparisons }
 }
