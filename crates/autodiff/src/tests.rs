@@ -306,6 +306,14 @@ fn nearly_collinear_predictors_keep_their_digits() {
 }
 
 #[test]
+fn a_light_row_does_not_spoil_the_others() {
+    // The first residual is a bare multiple of the slope, so its factor becomes a tiny weight.
+    let (x, y) = (1e-9, |i: usize| i as f64);
+    let (got, _) = collapsed(&[1.0], |b| (0..100).map(|i| y(i) - x * b[0]).collect());
+    assert!((got[1] / (-2.0 * x * (4950.0 - 100.0 * x)) - 1.0).abs() < 1e-12, "{got:?}");
+}
+
+#[test]
 fn a_running_total_stays_linear_in_size() {
     let cost = |n: usize| {
         let running = |x: &[Real]| {

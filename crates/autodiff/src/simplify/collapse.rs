@@ -5,8 +5,9 @@
 //! there are. Rotations lose no digits to collinear columns, as `A'A` would.
 //!
 //! Data far from zero would still lose digits in `R`. So the rows that share their rarest column,
-//! such as a group's intercept, are taken about the first of them: that one stays a node, computed as
-//! written, and the others are it plus their differences from it, which are small and exact.
+//! such as a group's intercept, are taken about one of them: that one stays a node, computed as
+//! written, and the others are it plus their differences from it, which are small and exact. It is the
+//! one of most weight, so that where they are not exact, they err no more than it does itself.
 
 use std::collections::BTreeMap;
 
@@ -111,21 +112,28 @@ impl Builder {
         let (width, positions) =
             (order.len(), order.iter().copied().zip(0..).collect::<FxHashMap<Real, usize>>());
 
-        // Column `c` is the first row that is led by `order[c]`, and column `width + c` is `order[c]`.
+        // Column `c` is the centre of the rows that are led by `order[c]`, and column `width + c` is `order[c]`.
         let mut triangle = Triangle::new(2 * width, design.entries.len());
-        let mut firsts: Vec<Row> = vec![Row::new(); width];
         let (mut row, mut difference) = (Row::new(), Row::new());
-        for (entries, &(weight, _)) in design.rows().zip(squares) {
+        let read = |entries: &[(f64, Real)], row: &mut Row| {
             row.clear();
             row.extend(entries.iter().map(|(value, x)| (width + positions[x], *value)));
             row.sort_unstable_by_key(|entry| entry.0);
-            let leader = row[0].0 - width;
-            if firsts[leader].is_empty() {
-                firsts[leader].clone_from(&row);
+            row[0].0 - width
+        };
+        let (mut centres, mut weights) = (vec![Row::new(); width], vec![0.0; width]);
+        for (entries, &(weight, _)) in design.rows().zip(squares) {
+            let leader = read(entries, &mut row);
+            if weight > weights[leader] {
+                weights[leader] = weight;
+                centres[leader].clone_from(&row);
             }
+        }
+        for (entries, &(weight, _)) in design.rows().zip(squares) {
+            let leader = read(entries, &mut row);
             difference.clear();
             difference.push((leader, 1.0));
-            merge(&row, &firsts[leader], |column, ours, theirs| {
+            merge(&row, &centres[leader], |column, ours, theirs| {
                 difference.extend((ours != theirs).then_some((column, ours - theirs)));
             });
             difference.iter_mut().for_each(|entry| entry.1 *= weight.sqrt());
@@ -135,9 +143,9 @@ impl Builder {
         pad_in_bands(&mut triangle);
         let mut columns = vec![Real::ZERO; width];
         columns.append(&mut order);
-        for (leader, first) in firsts.iter().enumerate() {
+        for (leader, centre) in centres.iter().enumerate() {
             columns[leader] =
-                self.sum_of(first.iter().map(|&(column, value)| (value, columns[column])));
+                self.sum_of(centre.iter().map(|&(column, value)| (value, columns[column])));
         }
         Some(
             triangle

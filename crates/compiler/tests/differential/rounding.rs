@@ -110,6 +110,10 @@ fn run(
                     if matches!(op, Op::Less | Op::LessEqual | Op::Equal) {
                         comparisons.push(images[node].value());
                     }
+                    // Sides that rounding can swap could also be equal, though no trial hits that.
+                    if op == Op::Equal {
+                        comparisons.push(x[0].less(x[1]).value());
+                    }
                     continue;
                 }
                 Op::Output => images[node],
