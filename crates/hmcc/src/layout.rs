@@ -134,7 +134,7 @@ impl Columns {
     }
 
     pub fn lie_in(&self, others: &Self) -> bool {
-        self.indices().all(|column| others.contains(column))
+        self.0.iter().all(|range| others.count_in(range.clone()) == range.len())
     }
 
     pub fn ascend_below(&self, width: usize) -> bool {

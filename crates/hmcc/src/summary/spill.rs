@@ -41,8 +41,7 @@ impl ChainDraws {
     }
 
     fn with_block(chain: usize, width: usize, block_rows: usize) -> Self {
-        let block = vec![[0; 8]; width * block_rows];
-        Self { chain, width, block_rows, block, rows: 0, spilled_rows: 0, spilled: None }
+        Self { chain, width, block_rows, ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -50,7 +49,10 @@ impl ChainDraws {
     }
 
     pub fn push<'a>(&mut self, row: impl IntoIterator<Item = &'a f64>) -> Result<(), Error> {
-        if self.rows - self.spilled_rows == self.block_rows {
+        // Until a row has come, the width is only what a manifest claims.
+        if self.rows == 0 {
+            self.block = vec![[0; 8]; self.width * self.block_rows];
+        } else if self.rows - self.spilled_rows == self.block_rows {
             self.spill().map_err(temporary)?;
         }
         let mut at = self.rows - self.spilled_rows;
@@ -85,7 +87,8 @@ impl ChainDraws {
                 file.read_exact(part.as_flattened_mut()).map_err(temporary)?;
             }
         }
-        let recent = &self.block[index * self.block_rows..][..self.rows - self.spilled_rows];
+        let recent =
+            self.block.iter().skip(index * self.block_rows).take(self.rows - self.spilled_rows);
         Ok(cells.iter().chain(recent).map(|&cell| f64::from_ne_bytes(cell)).collect())
     }
 }
@@ -96,6 +99,12 @@ fn temporary(cause: io::Error) -> Error {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_claimed_width_takes_no_memory() {
+        let draws = super::ChainDraws::sized(1, usize::MAX / 16, 4, 1000);
+        assert!(draws.column(9).unwrap().is_empty());
+    }
+
     #[test]
     fn columns_are_the_same_whatever_was_spilled() {
         for block_rows in [1, 3, 5, 10, 11] {
