@@ -19,7 +19,11 @@ impl<'p> Tracer<'p> {
             ExprKind::Int(n) => Ok(Value::Int(n)),
             ExprKind::Real(x) => Ok(x.into()),
             ExprKind::Variable(slot) => Ok(self.frame.values[slot].clone()),
-            _ => with_stack(|| self.metered(expr)).map_err(|stop| stop.at(expr.span)),
+            _ => match self.plain_element(expr) {
+                Some(number) => self.spend(1).map(|()| number),
+                None => with_stack(|| self.metered(expr)),
+            }
+            .map_err(|stop| stop.at(expr.span)),
         }
     }
 

@@ -72,6 +72,33 @@ fn out_of_range(index: i32, size: usize) -> Stop {
 }
 
 impl<'p> Tracer<'p> {
+    /// One number of a variable at plain indexes that are in range, as loops over data mostly read.
+    #[inline]
+    pub(super) fn plain_element(&self, expr: &Expr) -> Option<Value> {
+        let ExprKind::Access(base, Access::Index(indexes)) = &expr.kind else { return None };
+        let variable = |expr: &Expr| match expr.kind {
+            ExprKind::Variable(slot) => Some(&self.frame.values[slot]),
+            _ => None,
+        };
+        let at = |index: &Index| match index {
+            Index::Single(expr) => match (&expr.kind, variable(expr)) {
+                (ExprKind::Int(i), _) | (_, Some(Value::Int(i))) => {
+                    usize::try_from(*i).ok()?.checked_sub(1)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        match (variable(base)?, &indexes[..]) {
+            (Value::Vector(v) | Value::RowVector(v), [i]) => Some((*v.get(at(i)?)?).into()),
+            (Value::Matrix(m), [i, j]) => Some((*m.get((at(i)?, at(j)?))?).into()),
+            (Value::Array(items), [i]) => {
+                items.get(at(i)?).filter(|item| item.is_scalar()).cloned()
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn access(&mut self, base: &'p Expr, access: &'p Access) -> Result<Value> {
         // A variable is read in place, which spares its containers' shared counts.
         let computed = if matches!(base.kind, ExprKind::Variable(_)) {
