@@ -8,7 +8,7 @@ use std::path::Path;
 use hmcc_compiler::{Data, Limits, Model, Options, Program, Resolver, SourceFile};
 use serde::{Deserialize, Serialize};
 
-use crate::tables::decode;
+use crate::files::decode;
 use crate::{Coding, Error};
 
 /// More of a source file is never read. The parser's own limit is lower, and has a message.

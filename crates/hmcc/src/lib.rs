@@ -22,10 +22,9 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
-mod concern;
-mod draft;
 mod error;
 mod evidence;
+mod files;
 mod folder;
 mod inputs;
 mod json;
@@ -43,7 +42,6 @@ mod tables;
 mod trajectories;
 mod words;
 
-pub use concern::Concern;
 pub use error::Error;
 pub use evidence::{
     BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,

@@ -10,9 +10,9 @@ use hmcc_inference::Settings;
 use hmcc_inference::evidence::{Integral, Posterior, bridge, importance, uniform};
 use serde::Serialize;
 
-use crate::concern::Concern;
 use crate::json::number;
 use crate::sampling::try_gradient;
+use crate::summary::Finding;
 use crate::words::grouped;
 use crate::{Destination, Error, Inputs, ModelTarget, Run, RunOptions, Show, StoredRun, Trust};
 pub use factor::{BayesFactor, NoBayesFactor, bayes_factor};
@@ -89,7 +89,7 @@ pub struct Evidence {
     /// The worst of the findings.
     pub trust: Trust,
     /// The trouble with the weights, the chains and the likelihood, worst first.
-    pub findings: Vec<Concern>,
+    pub findings: Vec<Finding>,
     #[serde(skip)]
     observations: Observations,
 }
@@ -226,7 +226,7 @@ impl Evidence {
         options: &EvidenceOptions,
         integral: Integral,
         points: &[Vec<f64>],
-        mut findings: Vec<Concern>,
+        mut findings: Vec<Finding>,
     ) -> Self {
         let normalisation = model.normalisation(points);
         let is_evidence = normalisation.unnormalised.is_empty();
@@ -248,7 +248,7 @@ impl Evidence {
             proposals: integral.proposals,
             effective_proposals: integral.effective,
             share_that_mattered: integral.mattered,
-            trust: Concern::sort(&mut findings),
+            trust: Finding::sort(&mut findings),
             findings,
             observations: normalisation.observations,
         }

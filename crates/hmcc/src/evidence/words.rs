@@ -6,28 +6,28 @@ use hmcc_compiler::{Program, Span};
 use hmcc_inference::evidence::Doubt;
 
 use super::{Evidence, EvidenceMethod};
-use crate::concern::{self, Concern};
+use crate::summary::{Finding, write_verdict};
 use crate::words::{counted, file_and_line, grouped, listed, model_line, wrapped};
 use crate::{Check, Trust, Verdict};
 
 /// What the run's verdict found, apart from what concerns only its outputs.
-pub(super) fn of_chains(verdict: Verdict) -> Vec<Concern> {
-    let found = verdict.findings.into_iter().filter(|finding| finding.check != Check::Outputs);
-    let mut all: Vec<_> =
-        found.map(|one| Concern { trust: one.trust, message: one.message }).collect();
+pub(super) fn of_chains(verdict: Verdict) -> Vec<Finding> {
+    let found =
+        verdict.findings.into_iter().filter(|finding| finding.check != Some(Check::Outputs));
+    let mut all: Vec<_> = found.collect();
     if let Some(worst) = all.first_mut() {
         verdict.advice.iter().for_each(|advice| worst.message += &format!(" {advice}"));
     }
     all
 }
 
-pub(super) fn of_doubt(doubt: Doubt, method: EvidenceMethod) -> Concern {
+pub(super) fn of_doubt(doubt: Doubt, method: EvidenceMethod) -> Finding {
     let cure = match method {
         EvidenceMethod::Bridge => "Try more --draws.",
         EvidenceMethod::Importance => "Try --method bridge.",
         EvidenceMethod::Uniform { .. } => "Try a tighter --box, more --draws or --method bridge.",
     };
-    Concern::untrusted(match (doubt, method) {
+    Finding::untrusted(match (doubt, method) {
         (Doubt::FewEffective(count), _) => {
             format!("The estimate rests on too few effective draws ({:.0}). {cure}", count.floor())
         }
@@ -46,11 +46,11 @@ pub(super) fn of_doubt(doubt: Doubt, method: EvidenceMethod) -> Concern {
     })
 }
 
-pub(super) fn of_hand_terms(program: &Program, spans: &[Span]) -> Option<Concern> {
+pub(super) fn of_hand_terms(program: &Program, spans: &[Span]) -> Option<Finding> {
     let mut places: Vec<String> = spans.iter().map(|&span| file_and_line(program, span)).collect();
     places.dedup();
     (!places.is_empty()).then(|| {
-        Concern::caution(format!(
+        Finding::caution(format!(
             "The likelihood is written by hand at {}. This is the evidence only if that has all its \
              constants.",
             listed(&places)
@@ -127,6 +127,7 @@ impl fmt::Display for Evidence {
             Trust::Caution => "Use this estimate with caution.",
             Trust::Untrusted => "Do not trust this estimate or its standard error.",
         };
-        concern::write_verdict(f, verdict, &self.findings)
+        writeln!(f)?;
+        write_verdict(f, verdict, &self.findings)
     }
 }

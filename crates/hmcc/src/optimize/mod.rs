@@ -10,8 +10,8 @@ use hmcc_inference::mode::{self, Shape};
 use hmcc_inference::{Init, Purpose, stream};
 use serde::Serialize;
 
-use crate::concern::Concern;
 use crate::json::number;
+use crate::summary::Finding;
 use crate::{Error, Inputs, ModelTarget, Trust, sampling};
 
 /// What a caller may choose about [`optimize`].
@@ -74,7 +74,7 @@ pub struct Mode {
     /// The worst of the findings.
     pub trust: Trust,
     /// The trouble, worst first.
-    pub findings: Vec<Concern>,
+    pub findings: Vec<Finding>,
 }
 
 /// One column at a [`Mode`].
@@ -150,7 +150,7 @@ pub fn optimize(
         estimates,
         no_mode,
         gradients: summit.gradients,
-        trust: Concern::sort(&mut findings),
+        trust: Finding::sort(&mut findings),
         findings,
     })
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{Estimate, Mode};
+use crate::summary::{Trust, write_verdict};
 use crate::words::{aligned_with, counted, grouped, model_line, wrapped};
-use crate::{Trust, concern};
 
 /// How many elements of a variable are shown, unless all are asked for.
 const SHOWN: usize = 10;
@@ -52,6 +52,7 @@ impl fmt::Display for Mode {
             Trust::Caution => "Use this mode with caution.",
             Trust::Untrusted => "This is not a mode, only where the climb ended.",
         };
-        concern::write_verdict(f, verdict, &self.findings)
+        writeln!(f)?;
+        write_verdict(f, verdict, &self.findings)
     }
 }

@@ -5,8 +5,8 @@ use hmcc_inference::mode::{MOST_DIMENSIONS, Shape, Summit};
 
 use super::table::significant;
 use super::{Estimate, NoMode};
-use crate::concern::Concern;
 use crate::reason;
+use crate::summary::Finding;
 use crate::words::{file_and_line, grouped, listed};
 
 /// A coordinate beyond this leaves a bounded parameter within about `exp(-FAR)` of its bound.
@@ -18,7 +18,7 @@ pub(super) fn find(
     model: &Model,
     summit: &Summit,
     estimates: &[Estimate],
-) -> (Option<NoMode>, Vec<Concern>) {
+) -> (Option<NoMode>, Vec<Finding>) {
     let end = End { model, position: &summit.position, estimates };
     let fault = match &summit.shape {
         Shape::Peak(_) => None,
@@ -34,16 +34,16 @@ pub(super) fn find(
         Shape::Stalled(coordinates) => end.collapse().or_else(|| Some(end.stalled(coordinates))),
     };
     let (no_mode, message) = fault.unzip();
-    let mut findings = Vec::from_iter(message.map(Concern::untrusted));
+    let mut findings = Vec::from_iter(message.map(Finding::untrusted));
     if summit.shape == Shape::Level && no_mode.is_none() {
-        findings.push(Concern::caution(format!(
+        findings.push(Finding::caution(format!(
             "With over {} dimensions no Hessian is computed, so there are no standard errors. The \
              climb levelled off, but it also would on a flat ridge or under separation.",
             grouped(MOST_DIMENSIONS)
         )));
     }
     if let Some(next) = summit.lower_modes.first() {
-        findings.push(Concern::caution(match no_mode {
+        findings.push(Finding::caution(match no_mode {
             None => format!(
                 "The starts led to several modes; the next has a log density of {next:.2}. There \
                  may be a higher one, so try more --starts."

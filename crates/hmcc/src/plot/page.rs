@@ -7,7 +7,7 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, html};
 
 use super::Point;
-use crate::{Error, draft};
+use crate::{Error, files};
 
 /// How each kind of page begins, by which hmcc knows a file of its own.
 const OPENINGS: [&str; 2] =
@@ -78,9 +78,9 @@ impl Page {
         let folder = path.parent().unwrap_or(path);
         let replace = Self::may_replace(path, force)?;
         let written = fs::create_dir_all(folder).and_then(|()| {
-            let mut file = draft::beside(path)?;
+            let mut file = files::temporary_beside(path)?;
             file.write_all(self.0.as_bytes())?;
-            draft::publish(file, path, replace)
+            files::persist(file, path, replace)
         });
         written.map_err(Error::file("write", path))
     }

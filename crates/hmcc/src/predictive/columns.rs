@@ -9,7 +9,7 @@ use hmcc_inference::diagnostics::Summariser;
 
 use super::{Predicted, PredictedRow};
 use crate::folder::push_row;
-use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, draft, parallel};
+use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, files, parallel};
 
 #[derive(Default)]
 pub struct Chosen {
@@ -121,7 +121,7 @@ pub fn write(
     mut row: impl FnMut(&StoredChain, &StoredDraw) -> Vec<f64>,
 ) -> Result<(), Error> {
     let failed = Error::file("write", path);
-    let mut partial = draft::beside(path).map_err(&failed)?;
+    let mut partial = files::temporary_beside(path).map_err(&failed)?;
     let mut file = BufWriter::new(partial.as_file_mut());
     writeln!(file, "chain__,draw__,{}", draws.names().join(",")).map_err(&failed)?;
     let (chains, mut line) = (draws.chains(), Vec::new());
@@ -138,5 +138,5 @@ pub fn write(
     }
     file.flush().map_err(&failed)?;
     drop(file);
-    draft::publish(partial, path, replace).map_err(failed)
+    files::persist(partial, path, replace).map_err(failed)
 }

@@ -23,7 +23,7 @@ pub(super) fn advise(
     Background { outcome, sampler, .. }: Background,
     transitions: &Transitions,
 ) -> Result<Vec<String>, Error> {
-    let found = |check| findings.iter().any(|finding| finding.check == check);
+    let found = |check| findings.iter().any(|finding| finding.check == Some(check));
     let mixes_poorly = found(Check::Rhat) || found(Check::Ess);
     if (mixes_poorly || found(Check::Stuck) || found(Check::Divergences) || found(Check::Unsolved))
         && let Some(advice) = steps_too_long(sampler, transitions.acceptance)

@@ -2,6 +2,7 @@
 
 mod advice;
 mod draws;
+mod finding;
 mod pattern;
 mod rows;
 mod selection;
@@ -20,6 +21,8 @@ use hmcc_inference::diagnostics::e_bfmi;
 use crate::words::{counted, grouped, wrapped};
 use crate::{Error, IncidentKind, Layout, Manifest, Outcome, StoredRun};
 pub use draws::Draws;
+pub(crate) use finding::write_verdict;
+pub use finding::{Check, Finding, Trust};
 pub(crate) use pattern::{Names, split, unspaced};
 pub(crate) use rows::Diagnosed;
 pub use rows::Row;
@@ -27,7 +30,7 @@ pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use spill::ChainDraws;
 pub(crate) use table::{cells, number, spread};
-pub use verdict::{Check, Finding, Trust, Verdict};
+pub use verdict::Verdict;
 pub(crate) use verdict::{ESS, RHAT};
 
 /// What a run's draws say, and whether to believe them. It displays as a table and a verdict.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Row, Transitions};
+use super::{Check, Finding, Row, Transitions, Trust, write_verdict};
 use crate::words::{chains, counted, grouped, listed, wrapped};
 use crate::{Incident, IncidentKind};
 
@@ -18,57 +18,6 @@ const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
 const MOST_UNSOLVED: f64 = 0.05;
 const LEAST_E_BFMI: f64 = 0.3;
-
-/// How far draws can be believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Trust {
-    /// No check found trouble.
-    Sound,
-    /// The draws may serve, but something needs a look.
-    Caution,
-    /// The draws must not be used.
-    Untrusted,
-}
-
-/// One of the things that the verdict looks at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Check {
-    /// The run did not finish.
-    Unfinished,
-    /// A chain never moved.
-    Stuck,
-    /// The chains disagree.
-    Rhat,
-    /// There are too few effective draws.
-    Ess,
-    /// Transitions diverged.
-    Divergences,
-    /// A solver failed.
-    Solver,
-    /// E-BFMI is low.
-    Energy,
-    /// Trajectories were cut off at the depth limit.
-    Depth,
-    /// Many Riemannian trajectories could not be solved.
-    Unsolved,
-    /// Generated quantities failed.
-    Outputs,
-    /// A column holds NaN or an infinity.
-    NotFinite,
-}
-
-/// Trouble that one check found.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    /// The check.
-    pub check: Check,
-    /// How bad it is.
-    pub trust: Trust,
-    /// What was found and what it means, in plain words.
-    pub message: String,
-}
 
 /// Whether to believe the draws, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -107,8 +56,7 @@ impl Verdict {
         }
         findings.extend([facts.outputs(), facts.not_finite()]);
         let mut findings: Vec<Finding> = findings.into_iter().flatten().collect();
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.trust));
-        let trust = findings.first().map_or(Trust::Sound, |worst| worst.trust);
+        let trust = Finding::sort(&mut findings);
         let message = match trust {
             Trust::Sound => facts.reassurance(),
             Trust::Caution => "Use these draws with caution.".to_owned(),
@@ -119,7 +67,8 @@ impl Verdict {
 }
 
 fn finding(check: Check, grave: bool, message: String) -> Option<Finding> {
-    Some(Finding { check, trust: if grave { Trust::Untrusted } else { Trust::Caution }, message })
+    let trust = if grave { Trust::Untrusted } else { Trust::Caution };
+    Some(Finding { check: Some(check), trust, message })
 }
 
 impl Facts<'_> {
@@ -298,10 +247,7 @@ impl Facts<'_> {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", wrapped("Verdict: ", &self.message))?;
-        for finding in &self.findings {
-            writeln!(f, "{}", wrapped("  - ", &finding.message))?;
-        }
+        write_verdict(f, &self.message, &self.findings)?;
         self.advice.iter().try_for_each(|advice| writeln!(f, "{}", wrapped("  > ", advice)))
     }
 }

@@ -30,7 +30,6 @@ use hmcc_compiler::{Data, DataVariable, Extent, Program, Schema, Span};
 pub use coding::{Coding, LabelSet};
 pub use error::TableError;
 pub use rebind::Rebound;
-pub(crate) use sources::decode;
 pub use sources::{Choices, DataSources, Decimal};
 pub use table::{Column, Table};
 

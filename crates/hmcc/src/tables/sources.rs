@@ -11,6 +11,7 @@ use super::names::Wanted;
 use super::rebind::Training;
 use super::{Job, Table, delimited};
 use crate::Error;
+use crate::files::decode;
 
 /// Everything that is given as data. [`Inputs::bind`](crate::Inputs::bind) fits it to a program.
 ///
@@ -73,11 +74,6 @@ pub enum Decimal {
     Point,
     /// `1.234,5`
     Comma,
-}
-
-/// Text in UTF-8, or in what its byte-order mark names. Other bytes become U+FFFD.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
 }
 
 impl DataSources {
