@@ -17,13 +17,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! | to | use |
+//! | --- | --- |
+//! | check a program, and see what it declares | [`Program`], [`Limits`], [`Schema`] |
+//! | give it data | [`Data`], [`Model::new`], [`Options`] |
+//! | compute gradients, Hessians and outputs | [`Model::workspace`], [`Workspace`] |
+//! | move between values and coordinates | [`Model::constrain`], [`Model::unconstrain`], [`Variable`] |
+//! | straighten a funnel for a sampler | [`Model::hierarchy`] |
+//! | score, replicate or predict observations | [`analysis`] |
+//!
 //! A fault in a program or its data is an [`Error`], and a point that has no density is a
 //! [`Rejection`]. Both carry a [`Span`]. The crate touches no file, terminal or clock.
 
 #![warn(missing_docs)]
 
-mod centring;
+pub mod analysis;
 mod check;
+mod compile;
 mod constraint;
 mod data;
 mod diagnostic;
@@ -32,9 +42,6 @@ mod library;
 mod limits;
 mod lint;
 mod model;
-mod normalisation;
-mod observe;
-mod predict;
 mod program;
 mod shape;
 mod stop;
@@ -43,7 +50,7 @@ mod typed;
 mod types;
 mod value;
 
-pub use centring::Hierarchy;
+pub use analysis::centring::Hierarchy;
 pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
@@ -54,8 +61,5 @@ pub use model::{
     Declared, DerivativeError, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role,
     Variable, Workspace,
 };
-pub use normalisation::{Flaw, Normalisation, Observations, Unnormalised};
-pub use observe::{Observed, Outcomes, Pointwise, Replicates};
-pub use predict::{NewData, Predictor};
 pub use program::Program;
 pub use trace::Printer;

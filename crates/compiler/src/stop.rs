@@ -96,3 +96,9 @@ impl Stop {
         Diagnostic { related, ..Diagnostic::error(&self.0.message, self.0.span) }
     }
 }
+
+impl From<Stop> for Diagnostic {
+    fn from(stop: Stop) -> Self {
+        stop.diagnostic()
+    }
+}

@@ -20,9 +20,10 @@ pub struct Observed {
 
 #[pyfunction]
 pub fn observed(py: Python<'_>, run: &Run) -> PyResult<Vec<Observed>> {
-    let crossed = |hmcc::compiler::Observed { name, integer, dims, columns, values, .. }| {
-        Observed { name, integer, dims, columns, values: Floats(values) }
-    };
+    let crossed =
+        |hmcc::compiler::analysis::Observed { name, integer, dims, columns, values, .. }| {
+            Observed { name, integer, dims, columns, values: Floats(values) }
+        };
     run.watched(py, move |run, _| Ok(hmcc::observed(run)?.into_iter().map(crossed).collect()))
 }
 

@@ -1,19 +1,17 @@
 //! Binding a program to its data: the `data` and `transformed data` blocks, and the sizes that follow.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hmcc_autodiff::Real;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
-use super::amendment::Amendment;
 use super::blocks::run_and_validate;
 use super::columns::roles;
-use super::{Bound, Engine, Options, Role, Variable};
+use super::{Amendment, Bound, Engine, Options, Role, Variable};
 use crate::constraint;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
-use crate::observe::Omitted;
 use crate::program::Program;
 use crate::shape::{Element, Shape};
 use crate::stop::Result;
@@ -26,9 +24,8 @@ const COLUMN_BYTES: usize = 128;
 const COORDINATE_BYTES: usize = 384;
 
 impl Bound {
-    pub(super) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
-        let Options { engine, settings, seed, ref printer, without_jacobian, prior_only } =
-            *options;
+    pub(crate) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
+        let Options { engine, settings, seed, ref printer, without_jacobian, .. } = *options;
         let context = Context {
             program: program.clone(),
             settings,
@@ -41,12 +38,7 @@ impl Bound {
         let values = std::mem::take(tracer.variables());
         drop(tracer);
         let bound = Self::unfinished(context, engine, seed, values).transformed();
-        let mut bound = bound.map_err(|stop| program.error(vec![stop.diagnostic()]))?;
-        if prior_only {
-            let omitted = Omitted::new(&bound).map_err(|why| program.error(vec![why]))?;
-            bound.amendment = Amendment::PriorOnly(omitted);
-        }
-        Ok(bound)
+        bound.map_err(|stop| program.error(vec![stop.into()]))
     }
 
     fn unfinished(context: Context, engine: Engine, seed: u64, data: Vec<Value>) -> Self {
@@ -55,7 +47,9 @@ impl Bound {
             engine,
             seed,
             depends_on_seed: false,
-            amendment: Amendment::None,
+            amendment: None,
+            density_amendment: None,
+            omitted_lines: Vec::new(),
             constants: data,
             dimension: 0,
             variables: Vec::new(),
@@ -71,12 +65,12 @@ impl Bound {
         &self,
         program: &Program,
         data: Vec<Value>,
-        amendment: Amendment,
+        amendment: Arc<dyn Amendment>,
     ) -> Self {
         let context = Context { program: program.clone(), ..self.context.clone() };
         let (dimension, variables) = (self.dimension, self.variables.clone());
         Self {
-            amendment,
+            amendment: Some(amendment),
             dimension,
             variables,
             ..Self::unfinished(context, self.engine, self.seed, data)

@@ -1,60 +1,42 @@
 //! The order in which the blocks run, for the log density and for a row of outputs.
 
-use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
+use hmcc_autodiff::{Graph, Real, record, record_at};
 
 use super::columns::flatten;
 use super::{Bound, Model, Plan};
 use crate::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
-use crate::trace::{Keep, Site, Tracer};
+use crate::trace::Tracer;
 use crate::typed::{Declaration, Statement, declarations};
 use crate::value::Value;
 
 /// How many points that ran into a limit are remembered: one for each chain that is under way.
 const MOST_RUNAWAYS: usize = 64;
 
-/// The log density as the program wrote it, before any rewriting. The graph's inputs are the
-/// unconstrained coordinates.
-pub(crate) struct Traced {
-    pub graph: Graph,
-    pub target: Real,
-    pub sites: Vec<Site>,
-}
-
 impl Model {
-    /// Traces the log density again, for its sites. It fails for a model that must be retraced.
-    pub(crate) fn traced(&self, keep: Keep) -> Result<Traced> {
-        let mut tracer = self.0.tracer();
-        tracer.keep_sites(keep);
-        let (graph, target) =
-            record(self.dimension(), |point| self.0.log_density(&mut tracer, point));
-        let (target, mut sites) = (target?, tracer.take_sites());
-        Site::retain_reaching(&mut sites, &graph, target);
-        Ok(Traced { graph, target, sites })
-    }
-
     /// The log density as written, at one point or for all, and its node if the trace reached the end.
     /// The differential tests measure its conditioning.
     #[doc(hidden)]
     pub fn graph(&self, point: Option<&[f64]>) -> (Graph, Option<Real>) {
         let (graph, target) = match point {
             Some(point) => self.0.trace_at(point),
-            None => record(self.dimension(), |x| self.0.log_density(&mut self.0.tracer(), x)),
+            None => self.0.trace(&mut self.0.tracer()),
         };
         (graph, target.ok())
-    }
-
-    pub(crate) fn settings(&self) -> Settings {
-        self.0.context.settings
     }
 }
 
 impl Bound {
     /// A tracer that has run `data` and `transformed data`.
     pub(crate) fn tracer(&self) -> Tracer<'_> {
-        let mut tracer = Tracer::new(&self.context, self.constants.clone());
-        self.amendment.of_data().into_iter().for_each(|watcher| tracer.watch(watcher));
+        self.tracer_with(self.constants.clone())
+    }
+
+    /// A tracer whose blocks start with other variables.
+    pub(crate) fn tracer_with(&self, variables: Vec<Value>) -> Tracer<'_> {
+        let mut tracer = Tracer::new(&self.context, variables);
+        self.amendment.iter().for_each(|amendment| tracer.watch(amendment.watcher()));
         tracer
     }
 
@@ -63,17 +45,23 @@ impl Bound {
         Tracer::new(&self.context, Vec::new())
     }
 
-    pub(super) fn log_density<'p>(
-        &'p self,
-        tracer: &mut Tracer<'p>,
-        point: &[Real],
-    ) -> Result<Real> {
-        let typed = self.context.program.typed();
-        self.amendment.of_density().into_iter().for_each(|watcher| tracer.watch(watcher));
+    fn log_density<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<Real> {
+        self.density_amendment.iter().for_each(|amendment| tracer.watch(amendment.watcher()));
         self.parameters(tracer, point)?;
-        run_and_validate(tracer, &typed.transformed_parameters)?;
-        tracer.run(&typed.model)?;
+        self.add_terms(tracer)?;
         Ok(tracer.target())
+    }
+
+    /// Runs the blocks that add to the target, once the parameters have their values.
+    pub(crate) fn add_terms<'p>(&'p self, tracer: &mut Tracer<'p>) -> Result<()> {
+        let typed = self.context.program.typed();
+        run_and_validate(tracer, &typed.transformed_parameters)?;
+        tracer.run(&typed.model)
+    }
+
+    /// The log density's graph for every point, as the program wrote it.
+    pub(crate) fn trace<'p>(&'p self, tracer: &mut Tracer<'p>) -> (Graph, Result<Real>) {
+        record(self.dimension, |point| self.log_density(tracer, point))
     }
 
     /// The log density's graph at one point, where every branch and loop is decided.
@@ -115,11 +103,15 @@ impl Bound {
         Ok(())
     }
 
-    pub(crate) fn parameters<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<()> {
+    /// Gives the parameters their values, and returns their types with the bounds at that point.
+    pub(crate) fn parameters<'p>(
+        &'p self,
+        tracer: &mut Tracer<'p>,
+        point: &[Real],
+    ) -> Result<Vec<Shape>> {
         let all = self.context.program.typed().parameters.iter().zip(&self.variables);
-        all.into_iter().try_for_each(|(declaration, variable)| {
-            constrain(tracer, declaration, &point[variable.coordinates.clone()])
-        })
+        all.map(|(one, variable)| constrain(tracer, one, &point[variable.coordinates.clone()]))
+            .collect()
     }
 }
 
@@ -128,7 +120,7 @@ pub(super) fn constrain<'p>(
     tracer: &mut Tracer<'p>,
     declaration: &'p Declaration,
     mut free: &[Real],
-) -> Result<()> {
+) -> Result<Shape> {
     let shape = tracer.shape(declaration)?;
     let value = tracer.library(declaration.span, |call| {
         let mut field = |field: &Shape| {
@@ -147,11 +139,11 @@ pub(super) fn constrain<'p>(
         shape.build(&mut field).map_err(|stop| stop.within(&declaration.name))
     })?;
     tracer.define(declaration.slot, value);
-    Ok(())
+    Ok(shape)
 }
 
 /// Runs a block, and then checks the constraints of its variables.
-pub(crate) fn run_and_validate<'p>(tracer: &mut Tracer<'p>, block: &'p [Statement]) -> Result<()> {
+pub(super) fn run_and_validate<'p>(tracer: &mut Tracer<'p>, block: &'p [Statement]) -> Result<()> {
     tracer.run(block)?;
     declarations(block).try_for_each(|declaration| tracer.validate(declaration))
 }

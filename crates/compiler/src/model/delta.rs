@@ -30,7 +30,7 @@ impl Model {
             }
             Ok(row)
         });
-        let row = row.map_err(|stop: Stop| self.refusal(stop.diagnostic()))?;
+        let row = row.map_err(|stop: Stop| self.refusal(stop))?;
         let mut variances = vec![0.0; row.len()];
         for direction in directions {
             let inputs: Vec<_> =

@@ -1,6 +1,6 @@
 //! Second and third derivatives of the log density.
 
-use hmcc_autodiff::{HigherDerivatives, Site, record};
+use hmcc_autodiff::{HigherDerivatives, Site};
 use hmcc_parser::Span;
 
 use super::{Bound, Model, Plan, Rejection, Workspace};
@@ -46,8 +46,7 @@ impl Bound {
     fn higher(&self) -> Option<&Higher> {
         let Plan::Compiled(_) = self.density() else { return None };
         Some(self.higher.get_or_init(|| {
-            let (graph, target) =
-                record(self.dimension, |point| self.log_density(&mut self.tracer(), point));
+            let (graph, target) = self.trace(&mut self.tracer());
             let target = target.expect("it was traced before");
             HigherDerivatives::new(graph, target, self.context.settings)
         }))

@@ -18,10 +18,8 @@ impl Model {
     pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         self.require_dimension(point)?;
         let (mut tracer, mut values) = (self.0.tracer(), Vec::new());
-        for (declaration, variable) in
-            self.program().typed().parameters.iter().zip(self.variables())
-        {
-            self.set_parameter(&mut tracer, declaration, &point[variable.coordinates.clone()])?;
+        self.0.parameters(&mut tracer, &known(point)).map_err(|stop| self.refusal(stop))?;
+        for declaration in &self.program().typed().parameters {
             flatten(&tracer.variables()[declaration.slot], &mut values);
         }
         Ok(values.iter().map(|x| x.known().unwrap_or(f64::NAN)).collect())
@@ -41,24 +39,15 @@ impl Model {
                     .map_err(|faults| self.program().error(faults))?;
                 free.copy_from_slice(&given);
             }
-            self.set_parameter(&mut tracer, declaration, free)?;
+            constrain(&mut tracer, declaration, &known(free)).map_err(|stop| self.refusal(stop))?;
         }
         Ok(())
     }
+}
 
-    pub(super) fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
-        self.misfit(point).map_or(Ok(()), |misfit| Err(self.refusal(misfit)))
-    }
-
-    fn set_parameter<'p>(
-        &self,
-        tracer: &mut Tracer<'p>,
-        declaration: &'p Declaration,
-        free: &[f64],
-    ) -> Result<(), Error> {
-        let free: Vec<Real> = free.iter().map(|&x| x.into()).collect();
-        constrain(tracer, declaration, &free).map_err(|stop| self.refusal(stop.diagnostic()))
-    }
+/// A point as numbers that the evaluator computes with at once.
+pub(crate) fn known(point: &[f64]) -> Vec<Real> {
+    point.iter().map(|&x| x.into()).collect()
 }
 
 fn coordinates<'p>(

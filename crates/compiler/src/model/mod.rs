@@ -1,39 +1,35 @@
 //! A program bound to its data.
 
-mod amendment;
 mod bind;
 mod blocks;
 mod columns;
 mod declared;
 mod delta;
-mod explain;
 mod higher;
 mod init;
-mod itemised;
 mod place;
 mod rejection;
 mod workspace;
 
+use std::fmt;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use hmcc_autodiff::{Graph, Optimisation, Real, Settings, Tape, record};
 
-pub(crate) use amendment::Amendment;
 pub(crate) use bind::{key, read_data, restream};
-pub(crate) use blocks::run_and_validate;
 pub(crate) use columns::flatten;
 pub use columns::{Role, Variable};
 pub use declared::Declared;
 pub use higher::DerivativeError;
-pub(crate) use itemised::Itemised;
+pub(crate) use init::known;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
-use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
-use crate::trace::{Context, Printer};
+use crate::trace::{Context, Printer, Watcher};
 use crate::value::Value;
 
 /// How a gradient is computed.
@@ -66,9 +62,16 @@ pub struct Options {
     pub prior_only: bool,
 }
 
-/// A log density with its gradient and outputs. Clones share everything.
+/// A program bound to its data: a log density with its gradient and outputs. Clones share
+/// everything, and each thread evaluates it in a [`Workspace`] of its own.
 #[derive(Clone, Debug)]
 pub struct Model(pub(crate) Arc<Bound>);
+
+/// A way in which a model differs from its program as that is written.
+pub(crate) trait Amendment: fmt::Debug + Send + Sync {
+    /// What makes the difference in one trace.
+    fn watcher(&self) -> Rc<dyn Watcher + '_>;
+}
 
 #[derive(Debug)]
 pub(crate) struct Bound {
@@ -76,7 +79,12 @@ pub(crate) struct Bound {
     engine: Engine,
     pub seed: u64,
     depends_on_seed: bool,
-    pub amendment: Amendment,
+    /// It applies to every block.
+    amendment: Option<Arc<dyn Amendment>>,
+    /// It applies to the log density alone, and the outputs stay as they are written.
+    pub density_amendment: Option<Box<dyn Amendment>>,
+    /// The lines of the statements that it leaves out.
+    pub omitted_lines: Vec<usize>,
     /// The blocks' variables after `transformed data`.
     pub constants: Vec<Value>,
     pub dimension: usize,
@@ -92,16 +100,16 @@ pub(crate) struct Bound {
 
 /// How a part of the model runs.
 #[derive(Debug)]
-enum Plan {
+pub(crate) enum Plan {
     Compiled(Tape),
     /// Traced again at each point, for this reason.
     Retraced(Stop),
 }
 
 impl Model {
-    /// Reads the data, runs `transformed data` and compiles the log density.
-    pub fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
-        let model = Self(Arc::new(Bound::new(program, data, options)?));
+    /// Compiles the log density, and refuses one that fails at every point.
+    pub(crate) fn compile(bound: Bound) -> Result<Self, Error> {
+        let model = Self(Arc::new(bound));
         match model.0.density() {
             Plan::Retraced(stop) if stop.0.cause != Cause::Retrace => {
                 Err(model.certain_failure(stop))
@@ -117,10 +125,7 @@ impl Model {
 
     /// The lines of the observations that [`Options::prior_only`] left out.
     pub fn omitted_lines(&self) -> &[usize] {
-        match &self.0.amendment {
-            Amendment::PriorOnly(omitted) => &omitted.lines,
-            _ => &[],
-        }
+        &self.0.omitted_lines
     }
 
     /// How many unconstrained coordinates the parameters have.
@@ -177,8 +182,8 @@ impl Model {
         }
     }
 
-    pub(crate) fn refusal(&self, diagnostic: Diagnostic) -> Error {
-        self.program().error(vec![diagnostic])
+    pub(crate) fn refusal(&self, why: impl Into<Diagnostic>) -> Error {
+        self.program().error(vec![why.into()])
     }
 
     /// The error of a model that fails at every point. Tracing at one puts numbers into its message.
@@ -189,15 +194,14 @@ impl Model {
         let at_point = self.0.trace_at(&vec![0.5; self.dimension()]).1.err();
         let stop =
             at_point.filter(|again| again.0.span == stop.0.span).unwrap_or_else(|| stop.clone());
-        self.refusal(stop.diagnostic())
+        self.refusal(stop)
     }
 }
 
 impl Bound {
-    fn density(&self) -> &Plan {
+    pub(crate) fn density(&self) -> &Plan {
         self.density.get_or_init(|| {
-            let (graph, target) =
-                record(self.dimension, |point| self.log_density(&mut self.tracer(), point));
+            let (graph, target) = self.trace(&mut self.tracer());
             self.plan(target, |target| {
                 Tape::gradient(graph, target, self.dimension, self.context.settings)
             })
@@ -205,7 +209,7 @@ impl Bound {
     }
 
     /// The inputs are the point and then the key of the random draws.
-    fn outputs(&self) -> &Plan {
+    pub(crate) fn outputs(&self) -> &Plan {
         self.outputs.get_or_init(|| {
             let mut row: Vec<Real> = Vec::new();
             let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));

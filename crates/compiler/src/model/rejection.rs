@@ -3,9 +3,9 @@
 use hmcc_autodiff::{Graph, Op, Real};
 use hmcc_parser::Span;
 
-use super::Model;
 use super::place::source_of;
-use crate::diagnostic::Diagnostic;
+use super::{Model, Variable};
+use crate::diagnostic::{Diagnostic, Error};
 use crate::stop::{Cause, Stop};
 use crate::value::show;
 
@@ -79,8 +79,16 @@ impl Stop {
 }
 
 impl Model {
-    pub(super) fn misfit(&self, point: &[f64]) -> Option<Diagnostic> {
+    pub(crate) fn misfit(&self, point: &[f64]) -> Option<Diagnostic> {
         misfit("point", point.len(), self.dimension())
+    }
+
+    pub(crate) fn require_dimension(&self, point: &[f64]) -> Result<(), Error> {
+        self.misfit(point).map_or(Ok(()), |misfit| Err(self.refusal(misfit)))
+    }
+
+    fn owner(&self, coordinate: usize) -> Option<&Variable> {
+        self.variables().iter().find(|variable| variable.coordinates.contains(&coordinate))
     }
 
     /// Why `point` has no finite log density and gradient, with the statement and the value at
@@ -90,8 +98,7 @@ impl Model {
             return Some(misfit);
         }
         if let Some(at) = point.iter().position(|x| !x.is_finite()) {
-            let variable =
-                self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;
+            let variable = self.owner(at)?;
             let message = format!(
                 "an unconstrained coordinate of `{}` is {}",
                 variable.name,
@@ -106,17 +113,16 @@ impl Model {
         };
         let value = graph.value(target)?;
         if !value.is_finite() {
-            let span =
-                origin(&graph, target).map(|node| source_of(self.program().typed(), &graph, node));
+            let origin = origin(&graph, target);
+            let span = origin.map(|node| source_of(self.program().typed(), &graph, node));
             let mut diagnostic =
                 Diagnostic::error(format!("the log density is {}", show(value.into())), span);
-            diagnostic.notes.extend(origin(&graph, target).map(|node| computation(&graph, node)));
+            diagnostic.notes.extend(origin.map(|node| computation(&graph, node)));
             return Some(diagnostic);
         }
         let gradient = graph.recorded_gradient(target);
         let at = gradient.iter().position(|x| !x.is_finite())?;
-        let variable =
-            self.variables().iter().find(|variable| variable.coordinates.contains(&at))?;
+        let variable = self.owner(at)?;
         let (slope, element) = (show(gradient[at].into()), self.coordinate_name(at));
         let steep = graph.first_infinite_slope(target);
         let span =
@@ -132,9 +138,7 @@ impl Model {
     /// The parameter that an unconstrained coordinate belongs to, with its index where coordinates
     /// and elements correspond, as in `theta[2,1]`.
     pub fn coordinate_name(&self, coordinate: usize) -> String {
-        let Some(variable) =
-            self.variables().iter().find(|variable| variable.coordinates.contains(&coordinate))
-        else {
+        let Some(variable) = self.owner(coordinate) else {
             return String::new();
         };
         let (dims, arrays) = (variable.dims(), variable.shape.dims.len());

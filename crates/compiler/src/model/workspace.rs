@@ -1,11 +1,11 @@
 //! Evaluating a model on one thread.
 
-use hmcc_autodiff::{Arena, Failure, Real};
+use hmcc_autodiff::{Arena, Failure};
 use rustc_hash::FxHashMap;
 
 use super::bind::key;
 use super::rejection::misfit;
-use super::{Engine, Model, OutputError, Plan, Rejection, RejectionKind};
+use super::{Engine, Model, OutputError, Plan, Rejection, RejectionKind, known};
 use crate::trace::labelled;
 
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
@@ -128,11 +128,10 @@ impl Workspace {
             row.copy_from_slice(outputs);
             return Ok(());
         }
-        let mut known = Vec::with_capacity(row.len());
-        let result =
-            bound.row(&inputs.iter().map(|&x| Real::new(x)).collect::<Vec<_>>(), &mut known);
+        let mut values = Vec::with_capacity(row.len());
+        let result = bound.row(&known(inputs), &mut values);
         row.fill(f64::NAN);
-        row.iter_mut().zip(known).for_each(|(cell, x)| *cell = x.known().unwrap_or(f64::NAN));
+        row.iter_mut().zip(values).for_each(|(cell, x)| *cell = x.known().unwrap_or(f64::NAN));
         result.map_err(|stop| OutputError {
             rejection: stop.rejection(),
             diagnostic: stop.diagnostic().into(),

@@ -5,7 +5,7 @@ use hmcc_parser::Span;
 
 use super::function::or_runaway;
 use super::meter::LEVEL_BYTES;
-use super::{Invocation, Tracer, label, with_stack};
+use super::{Invocation, Tracer, label, total, with_stack};
 use crate::library::{Body, Builtin, Call};
 use crate::stop::{Result, Stop};
 use crate::typed::{Callee, Expr, ExprKind};
@@ -94,18 +94,20 @@ impl<'p> Tracer<'p> {
         for argument in arguments {
             values.push(self.evaluate(argument)?);
         }
-        if let Some(watcher) = self.watcher.clone() {
-            let (expressions, arguments) = (arguments, &values[..]);
-            let call = Invocation { callee, expressions, arguments, truncation: None, ty, span };
-            return watcher.call(self, &call);
-        }
-        let builtin = match callee {
-            Callee::Builtin(builtin) => builtin,
-            Callee::User(index) => return self.call_user(index, values, Some(span)),
+        let result = match (callee, self.watchers.len()) {
+            (Callee::Builtin(builtin), 0) => self.call_builtin(builtin, &values, ty, span),
+            (Callee::User(index), 0) => return self.call_user(index, values, Some(span)),
+            (_, unseen) => self.perform(&Invocation {
+                callee,
+                expressions: arguments,
+                arguments: &values,
+                truncation: None,
+                ty,
+                span,
+                unseen,
+            }),
         };
-        let result = self
-            .call_builtin(builtin, &values, ty, span)
-            .map_err(|stop| self.blame_arguments(stop, arguments, &values));
+        let result = result.map_err(|stop| self.blame_arguments(stop, arguments, &values));
         values.clear();
         self.spare_arguments.push(values);
         result
@@ -120,7 +122,7 @@ impl<'p> Tracer<'p> {
     ) -> Result<Value> {
         let Body::Value(meaning) = &builtin.body else {
             let terms = self.terms(Callee::Builtin(builtin), args, span)?;
-            return Ok(self.total(&builtin.name, args, terms, span).into());
+            return Ok(total(&terms).into());
         };
         self.meter_arguments(builtin, args)?;
         set_site(label(span));

@@ -3,9 +3,7 @@
 //! Its real numbers are known or graph nodes, so the same code runs transformed data, records the
 //! log density once for all points, and retraces at a point what no single graph can express.
 //!
-//! An analysis follows a trace in one of three ways. [`Site`]s only look on, so the graph is the one
-//! that is sampled. The [`Ledger`] gives each density call a node of its own, so that constants can
-//! be told apart. A [`Watcher`] replaces calls and terms.
+//! An analysis follows a trace, or stands in for its calls and terms, as a [`Watcher`].
 
 mod blame;
 mod branch;
@@ -15,9 +13,7 @@ mod expression;
 mod footprint;
 mod function;
 mod index;
-mod ledger;
 mod meter;
-mod site;
 mod statement;
 mod tilde;
 mod watch;
@@ -31,10 +27,8 @@ use hmcc_parser::Span;
 
 pub use draw::draw;
 pub use function::Callback;
-pub use ledger::{Entry, Ledger};
-pub use site::{Keep, Site};
-pub use tilde::Truncated;
-pub use watch::{Invocation, Watcher};
+pub use tilde::{Truncated, total};
+pub use watch::{Increment, Invocation, Watcher};
 
 use self::meter::Meter;
 use crate::library::Call;
@@ -95,10 +89,9 @@ pub struct Tracer<'p> {
     depth: u32,
     /// The terms of the log density so far.
     target: Vec<Real>,
-    keep: Keep,
-    sites: Vec<Site>,
-    ledger: Option<Box<Ledger<'p>>>,
-    watcher: Option<Rc<dyn Watcher + 'p>>,
+    watchers: Vec<Rc<dyn Watcher + 'p>>,
+    /// The latest statement outside any function.
+    in_block: Span,
     /// The users' functions that are under way.
     calls: Vec<usize>,
     /// How many more are under way around the solver that this tracer serves.
@@ -127,10 +120,8 @@ impl<'p> Tracer<'p> {
             path: Real::ONE,
             depth: 0,
             target: Vec::new(),
-            keep: Keep::None,
-            sites: Vec::new(),
-            ledger: None,
-            watcher: None,
+            watchers: Vec::new(),
+            in_block: Span::default(),
             calls: Vec::new(),
             outer_calls: 0,
             stream: (Real::ZERO, 0),
@@ -164,15 +155,9 @@ impl<'p> Tracer<'p> {
         total
     }
 
-    fn add_to_target(&mut self, term: Real) {
-        let term = self.path.select(term, 0.0);
-        self.enter_increment(term);
-        self.target.push(term);
-    }
-
     pub fn add_jacobian(&mut self, term: Real) {
         if !self.context.without_jacobian {
-            self.add_to_target(term);
+            self.add_to_target(None, term);
         }
     }
 
@@ -181,7 +166,7 @@ impl<'p> Tracer<'p> {
     pub fn hold_length(&mut self, coordinates: &[Real]) {
         if self.context.without_jacobian {
             let squared: Real = coordinates.iter().map(|x| x.square()).sum();
-            self.add_to_target(-squared.ln().square());
+            self.add_to_target(None, -squared.ln().square());
         }
     }
 

@@ -73,7 +73,9 @@ impl<'p> Tracer<'p> {
     }
 
     fn statement(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Control> {
-        self.enter_statement(statement);
+        if self.calls.is_empty() {
+            self.in_block = statement.span;
+        }
         match &statement.kind {
             StatementKind::Declare(declaration) => self.declare(declaration)?,
             StatementKind::Assign(place, value) => {
@@ -100,7 +102,7 @@ impl<'p> Tracer<'p> {
                 }
                 match statement.kind {
                     StatementKind::Jacobian(_) => self.add_jacobian(total),
-                    _ => self.add_term(statement.span, total),
+                    _ => self.add_to_target(Some(statement.span), total),
                 }
             }
             StatementKind::Tilde(tilde) => self.tilde(tilde, statement.span)?,
@@ -150,7 +152,7 @@ impl<'p> Tracer<'p> {
                     value.as_ref().map(|value| self.evaluate(value)).transpose()?,
                 ));
             }
-            StatementKind::Print(_) if self.watcher.as_ref().is_some_and(|one| !one.prints()) => {}
+            StatementKind::Print(_) if self.watchers.iter().any(|one| !one.prints()) => {}
             StatementKind::Print(parts) => {
                 if Graph::is_recording_for_every_point() {
                     return Err(Stop::retrace("it prints"));

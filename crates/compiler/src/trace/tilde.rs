@@ -27,38 +27,22 @@ impl Truncated {
     }
 }
 
+/// The value of a density or a log CDF that has these pointwise terms.
+pub fn total(terms: &[Real]) -> Real {
+    if let [only] = *terms { only } else { terms.iter().copied().sum() }
+}
+
 impl<'p> Tracer<'p> {
     pub(super) fn tilde(&mut self, tilde: &'p Tilde, span: Span) -> Result<()> {
         let (callee, expressions) = (tilde.density, &tilde.arguments[..]);
         let arguments = &self.evaluate_all(expressions)?[..];
         let truncation = tilde.truncation.as_ref().map(|one| self.truncated(one)).transpose()?;
-        let truncation = truncation.as_ref();
-        let total = if let Some(watcher) = self.watcher.clone() {
-            let ty = &Type::Real;
-            let call = Invocation { callee, expressions, arguments, truncation, ty, span };
-            watcher.call(self, &call)?.real()
-        } else {
-            let terms = self
-                .terms(callee, arguments, span)
-                .map_err(|stop| self.blame_arguments(stop, expressions, arguments))?;
-            let terms = self.truncate(terms, truncation, arguments, span)?;
-            self.total_of(callee, arguments, terms, span)
-        };
-        self.add_term(span, total);
+        let (truncation, ty, unseen) = (truncation.as_ref(), &Type::Real, self.watchers.len());
+        let total = self
+            .perform(&Invocation { callee, expressions, arguments, truncation, ty, span, unseen })
+            .map_err(|stop| self.blame_arguments(stop, expressions, arguments))?;
+        self.add_to_target(Some(span), total.real());
         Ok(())
-    }
-
-    pub(super) fn total_of(
-        &mut self,
-        callee: Callee,
-        arguments: &[Value],
-        terms: Vec<Real>,
-        span: Span,
-    ) -> Real {
-        match callee {
-            Callee::Builtin(builtin) => self.total(&builtin.name, arguments, terms, span),
-            Callee::User(_) => terms[0],
-        }
     }
 
     fn truncated(&mut self, truncation: &'p Truncation) -> Result<Truncated> {
@@ -68,13 +52,15 @@ impl<'p> Tracer<'p> {
         Ok(Truncated { lower: bound(lower)?, upper: bound(upper)?, lcdf, lccdf, discrete })
     }
 
-    pub(super) fn truncate(
+    /// The pointwise terms of a density, truncation included.
+    pub fn density(
         &mut self,
-        mut terms: Vec<Real>,
-        truncation: Option<&Truncated>,
+        callee: Callee,
         arguments: &[Value],
+        truncation: Option<&Truncated>,
         span: Span,
     ) -> Result<Vec<Real>> {
+        let mut terms = self.terms(callee, arguments, span)?;
         if let Some(truncation) = truncation {
             let masses = self.log_masses(truncation, arguments, span)?;
             if terms.len() == masses.len() {
@@ -95,7 +81,6 @@ impl<'p> Tracer<'p> {
         span: Span,
     ) -> Result<Vec<Real>> {
         let (lower, upper) = (truncation.lower.clone(), truncation.upper.clone());
-        self.enter_truncation(&lower, &upper);
         let outcomes = arguments[0].reals();
         self.library(span, |call| {
             for &y in outcomes.iter() {

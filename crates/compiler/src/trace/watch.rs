@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
-use super::{Tracer, Truncated};
+use super::{Tracer, Truncated, total};
 use crate::stop::Result;
 use crate::typed::{Callee, Expr};
 use crate::types::Type;
@@ -19,16 +19,27 @@ pub struct Invocation<'a> {
     pub truncation: Option<&'a Truncated>,
     pub ty: &'a Type,
     pub span: Span,
+    /// How many watchers have yet to see it.
+    pub unseen: usize,
+}
+
+/// A term on its way to the target.
+pub struct Increment {
+    /// It is zero at the points where execution does not come this way.
+    pub term: Real,
+    /// The `~` or `target +=` that adds it. A Jacobian has none.
+    pub statement: Option<Span>,
+    /// The statement of the blocks that is running, which may have called that one's function.
+    pub in_block: Span,
 }
 
 /// Sees what the program itself calls and adds. The calls that a solver makes are not watched.
 pub trait Watcher {
-    /// The value of a call. [`Tracer::perform`] gives the one that the program means.
+    /// The value of a call. [`Tracer::perform`] gives the one that it would have without this watcher.
     fn call(&self, tracer: &mut Tracer, call: &Invocation) -> Result<Value>;
 
-    /// Whether the term of a `~` or `target +=` statement goes into the target. It counts only
-    /// where `path` is not zero.
-    fn admits(&self, _statement: Span, _path: Real, _term: Real) -> bool {
+    /// Whether a term goes into the target.
+    fn admits(&self, _: &Increment) -> bool {
         true
     }
 
@@ -39,8 +50,9 @@ pub trait Watcher {
 }
 
 impl<'p> Tracer<'p> {
+    /// Adds a watcher, which sees each call and term before the earlier ones do.
     pub fn watch(&mut self, watcher: Rc<dyn Watcher + 'p>) {
-        self.watcher = Some(watcher);
+        self.watchers.push(watcher);
     }
 
     /// The name of a function.
@@ -53,14 +65,16 @@ impl<'p> Tracer<'p> {
         self.context.program.typed().suffix(callee).is_density()
     }
 
-    /// Makes a call as the program means it.
+    /// Passes a call on to the next watcher, or makes it if all have seen it.
     pub fn perform(&mut self, call: &Invocation) -> Result<Value> {
-        let &Invocation { callee, arguments, truncation, ty, span, .. } = call;
-        if self.is_density(callee) {
-            let terms = self.density(callee, arguments, truncation, span)?;
-            return Ok(self.total_of(callee, arguments, terms, span).into());
+        if let Some(unseen) = call.unseen.checked_sub(1) {
+            return self.watchers[unseen].clone().call(self, &Invocation { unseen, ..*call });
         }
-        self.apply(callee, arguments, ty, span)
+        let &Invocation { callee, arguments, truncation, ty, span, .. } = call;
+        match truncation {
+            None => self.apply(callee, arguments, ty, span),
+            Some(_) => Ok(total(&self.density(callee, arguments, truncation, span)?).into()),
+        }
     }
 
     /// Calls a function on behalf of the source at `span`.
@@ -79,18 +93,6 @@ impl<'p> Tracer<'p> {
         }
     }
 
-    /// The pointwise terms of a density, truncation included.
-    pub fn density(
-        &mut self,
-        callee: Callee,
-        arguments: &[Value],
-        truncation: Option<&Truncated>,
-        span: Span,
-    ) -> Result<Vec<Real>> {
-        let terms = self.terms(callee, arguments, span)?;
-        self.truncate(terms, truncation, arguments, span)
-    }
-
     /// Zero at the points where execution does not come this way.
     pub fn path(&self) -> Real {
         self.path
@@ -104,10 +106,12 @@ impl<'p> Tracer<'p> {
         result
     }
 
-    /// Adds the term of a `~` or `target +=` statement.
-    pub(super) fn add_term(&mut self, statement: Span, term: Real) {
-        if self.watcher.as_ref().is_none_or(|watcher| watcher.admits(statement, self.path, term)) {
-            self.add_to_target(term);
+    /// Adds the term of a `~` or `target +=` statement, or else a Jacobian.
+    pub(super) fn add_to_target(&mut self, statement: Option<Span>, term: Real) {
+        let term = self.path.select(term, 0.0);
+        let increment = Increment { term, statement, in_block: self.in_block };
+        if self.watchers.iter().rev().all(|watcher| watcher.admits(&increment)) {
+            self.target.push(term);
         }
     }
 }

@@ -1,4 +1,4 @@
-use hmcc_compiler::{NewData, Predictor};
+use hmcc_compiler::analysis::{NewData, Predictor};
 
 use super::*;
 

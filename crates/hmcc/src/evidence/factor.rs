@@ -52,7 +52,10 @@ pub fn bayes_factor(first: &Evidence, second: &Evidence) -> Result<BayesFactor, 
         let parameters = one.unnormalised.iter().filter_map(|why| why.parameter.clone()).collect();
         return Err(NoBayesFactor::Unnormalised { model: one.model.clone(), parameters });
     }
-    first.observations.agree_with(&second.observations).map_err(NoBayesFactor::OtherData)?;
+    first
+        .normalisation
+        .require_same_data(&second.normalisation)
+        .map_err(NoBayesFactor::OtherData)?;
     Ok(BayesFactor {
         models: [first.model.clone(), second.model.clone()],
         log_bayes_factor: first.log_evidence - second.log_evidence,

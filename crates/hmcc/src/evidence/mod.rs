@@ -5,7 +5,8 @@ mod words;
 
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::{Model, Observations, Options, Printer, Unnormalised};
+use hmcc_compiler::analysis::{Normalisation, Unnormalised};
+use hmcc_compiler::{Model, Options, Printer};
 use hmcc_inference::Settings;
 use hmcc_inference::evidence::{Integral, Posterior, bridge, importance, uniform};
 use serde::Serialize;
@@ -91,7 +92,7 @@ pub struct Evidence {
     /// The trouble with the weights, the chains and the likelihood, worst first.
     pub findings: Vec<Finding>,
     #[serde(skip)]
-    observations: Observations,
+    normalisation: Normalisation,
 }
 
 /// Integrates a model's density. Unless the method is uniform, that takes a run, which is made in a
@@ -243,14 +244,14 @@ impl Evidence {
             log_evidence: integral.log_value,
             standard_error: integral.standard_error,
             is_evidence,
-            unnormalised: normalisation.unnormalised,
+            unnormalised: normalisation.unnormalised.clone(),
             draws: 0,
             proposals: integral.proposals,
             effective_proposals: integral.effective,
             share_that_mattered: integral.mattered,
             trust: Finding::sort(&mut findings),
             findings,
-            observations: normalisation.observations,
+            normalisation,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::Predictor;
+use hmcc_compiler::analysis::Predictor;
 use hmcc_inference::diagnostics::Summariser;
 
 use super::{Predicted, PredictedRow};

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::{Outcomes, Role};
+use hmcc_compiler::Role;
+use hmcc_compiler::analysis::Outcomes;
 use serde::Serialize;
 
 use crate::{Draws, Error, StoredRun};

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::Outcomes;
+use hmcc_compiler::analysis::Outcomes;
 use hmcc_inference::diagnostics::relative_efficiency;
 use hmcc_inference::psis;
 use serde::Serialize;

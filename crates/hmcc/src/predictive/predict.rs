@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::{Diagnostic, NewData};
+use hmcc_compiler::Diagnostic;
+use hmcc_compiler::analysis::NewData;
 use serde::Serialize;
 
 use super::checks::{ReplicateCheck, checks};

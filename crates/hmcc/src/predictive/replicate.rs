@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::Observed;
+use hmcc_compiler::analysis::Observed;
 
 use crate::{Error, StoredRun};
 

@@ -1,0 +1,158 @@
+//! Priors that a density call states, with a parameter as its outcome.
+
+use hmcc_autodiff::linalg::cholesky;
+use hmcc_autodiff::{Graph, Op, Real};
+use rustc_hash::FxHashSet;
+
+use super::prior::{Claims, Prior, Shape, coordinate, log_coordinate, parts};
+use crate::analysis::sites::Site;
+use crate::value::Value;
+
+/// The longest vector whose multivariate prior is taken apart; the map grows as its square.
+const LONGEST_VECTOR: usize = 200;
+
+/// One term of a call in a location and scale family.
+pub(super) struct Term {
+    pub outcome: Real,
+    pub location: Real,
+    pub scale: Real,
+    pub shape: Shape,
+}
+
+/// The arguments of one term for each outcome.
+fn rows(site: &Site) -> impl Iterator<Item = Vec<Real>> {
+    site.rows().take(site.arguments[0].reals().len())
+}
+
+/// The terms of a site, if its family has a location and a scale.
+pub(super) fn terms(site: &Site) -> impl Iterator<Item = Term> {
+    rows(site).map_while(|row| {
+        let (shape, location, scale) = match (site.family, &row[1..]) {
+            ("normal" | "skew_normal", &[location, scale, ..]) => (Shape::Normal, location, scale),
+            ("student_t", &[freedom, location, scale]) => {
+                (Shape::Student(freedom), location, scale)
+            }
+            ("cauchy", &[location, scale]) => (Shape::Student(Real::ONE), location, scale),
+            ("double_exponential", &[location, scale]) => (Shape::Laplace, location, scale),
+            ("logistic", &[location, scale]) => (Shape::Logistic, location, scale),
+            ("gumbel", &[location, scale]) => (Shape::Gumbel, location, scale),
+            _ => return None,
+        };
+        Some(Term { outcome: row[0], location, scale, shape })
+    })
+}
+
+pub(super) fn read(graph: &Graph, site: &Site, claims: &mut Claims) {
+    for Term { outcome, location, scale, shape } in terms(site) {
+        if let Some(coordinate) = coordinate(graph, outcome) {
+            let prior = || Prior::new(coordinate, -location / scale, scale.recip(), shape);
+            claims.claim(coordinate, &[location, scale], prior);
+        } else if let (Some(coordinate), Some(0.0)) =
+            (log_coordinate(graph, outcome), location.known())
+        {
+            // The scale of a folded distribution is a location for its logarithm.
+            let gradient = || 1.0 + outcome / scale * shape.score(outcome / scale);
+            let prior = || Prior {
+                coordinate,
+                intercept: -scale.ln(),
+                slope: Real::ONE,
+                gradient: gradient(),
+            };
+            claims.claim(coordinate, &[scale], prior);
+        }
+    }
+    match site.family {
+        "lognormal" | "exponential" | "gamma" | "inv_gamma" | "weibull" => {
+            positive(graph, site, claims)
+        }
+        "multi_normal" | "multi_normal_cholesky" => multivariate(graph, site, 1, claims),
+        "multi_student_t" | "multi_student_t_cholesky" => multivariate(graph, site, 2, claims),
+        "normal" => constrained_block(graph, site, claims),
+        _ => {}
+    }
+    for coordinate in
+        site.arguments[0].reals().iter().filter_map(|&outcome| coordinate(graph, outcome))
+    {
+        claims.note(coordinate);
+    }
+}
+
+/// Priors of positive parameters, read on the log scale with its Jacobian.
+fn positive(graph: &Graph, site: &Site, claims: &mut Claims) {
+    for row in rows(site) {
+        let Some(coordinate) = log_coordinate(graph, row[0]) else { continue };
+        // The logarithm of a gamma variable of this shape, with digamma and trigamma roughly.
+        let log_gamma = |sign: f64, shape: Real, rate: Real| {
+            let (mean, slope) =
+                ((shape + 0.5).ln() - shape.recip() - rate.ln(), shape / (shape + 1.0).sqrt());
+            let gradient = sign * (shape - rate * (sign * Real::of_node(coordinate)).exp());
+            Prior { coordinate, intercept: -mean * slope, slope: sign * slope, gradient }
+        };
+        claims.claim(coordinate, &row[1..], || match site.family {
+            "exponential" => log_gamma(1.0, Real::ONE, row[1]),
+            "gamma" => log_gamma(1.0, row[1], row[2]),
+            "inv_gamma" => log_gamma(-1.0, row[1], row[2]),
+            "weibull" => Prior::new(coordinate, row[1] * row[2].ln(), -row[1], Shape::Gumbel),
+            _ => Prior::new(coordinate, -row[1] / row[2], row[2].recip(), Shape::Normal),
+        });
+    }
+}
+
+/// A multivariate normal is a chain of conditional normals, one for each row of its Cholesky factor.
+/// The location is argument number `first`, and the matrix follows it.
+fn multivariate(graph: &Graph, site: &Site, first: usize, claims: &mut Claims) {
+    let (outcomes, locations) = (site.arguments[0].reals(), site.arguments[first].reals());
+    let matrix = site.arguments[first + 1].matrix();
+    let size = matrix.nrows();
+    let is_fixed = locations.iter().chain(matrix.iter()).all(|x| x.node().is_none());
+    if is_fixed || !(1..=LONGEST_VECTOR).contains(&size) || locations.is_empty() {
+        return;
+    }
+    let factor =
+        if site.family.ends_with("cholesky") { matrix.into_owned() } else { cholesky(&matrix) };
+    for (outcome, location) in outcomes.chunks_exact(size).zip(locations.chunks_exact(size).cycle())
+    {
+        let mut residuals: Vec<Real> = Vec::with_capacity(size);
+        for (k, &value) in outcome.iter().enumerate() {
+            let mean = location[k]
+                + Real::dot(residuals.iter().enumerate().map(|(j, &w)| (factor[(k, j)], w)));
+            let slope = factor[(k, k)].recip();
+            residuals.push((value - mean) * slope);
+            if let Some(coordinate) = coordinate(graph, value) {
+                claims.claim(coordinate, &[mean, slope], || {
+                    Prior::new(coordinate, -mean * slope, slope, Shape::Normal)
+                });
+            }
+        }
+    }
+}
+
+/// Outcomes with one scale that are linear in fewer coordinates, such as a vector that sums to zero.
+/// The scale then applies to each of those coordinates.
+fn constrained_block(graph: &Graph, site: &Site, claims: &mut Claims) {
+    let [outcomes, location, Value::Real(scale)] = &site.arguments[..] else { return };
+    if scale.node().is_none() || location.reals().iter().any(|x| x.known() != Some(0.0)) {
+        return;
+    }
+    let mut pending = outcomes.reals().into_owned();
+    let (count, mut seen, mut coordinates) = (pending.len(), FxHashSet::default(), Vec::new());
+    while let Some(x) = pending.pop() {
+        match parts(graph, x) {
+            None if x.known() == Some(0.0) => {}
+            Some(_) if !seen.insert(x) => {}
+            Some((Op::Input, _)) => coordinates.extend(x.node()),
+            Some((Op::Add | Op::Sub, operands)) => pending.extend(operands),
+            Some((Op::Sum, operands)) => pending.extend(operands.iter().step_by(2)),
+            Some((Op::Mul | Op::Div, &[a, b])) if b.known().is_some() => pending.push(a),
+            Some((Op::Mul, &[a, b])) if a.known().is_some() => pending.push(b),
+            _ => return,
+        }
+    }
+    if coordinates.len() < count {
+        for coordinate in coordinates {
+            claims.claim(coordinate, &[*scale], || {
+                Prior::new(coordinate, Real::ZERO, scale.recip(), Shape::Normal)
+            });
+        }
+    }
+}

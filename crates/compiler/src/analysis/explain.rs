@@ -1,0 +1,72 @@
+//! What the compiler made of a model, in words.
+
+use std::collections::BTreeMap;
+
+use hmcc_autodiff::{Change, Tape};
+use hmcc_parser::Span;
+
+use super::sites::Traced;
+use crate::model::{Model, Plan};
+use crate::trace::labelled;
+
+/// Fewer operations than this in one line are not worth a mention.
+const WORTH_TELLING: usize = 8;
+
+impl Model {
+    /// A few lines on what was merged, collapsed, batched or must be retraced, by source line.
+    pub fn explain(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let Plan::Compiled(tape) = self.0.density() {
+            lines.push(format!("One gradient takes about {} arithmetic operations.", tape.cost()));
+            lines.extend(self.changes(tape));
+        }
+        let parts = [
+            (self.0.density(), "the log density is traced again at every point"),
+            (self.0.outputs(), "the outputs are traced again for every draw"),
+        ];
+        for (plan, what) in parts {
+            if let Plan::Retraced(stop) = plan {
+                let place = stop.0.span.map(|span| self.program().locate(span));
+                let place = place.map_or(String::new(), |(file, line)| format!("{file}:{line}: "));
+                lines.push(format!("{place}{what}, which is slow, because {}.", stop.0.message));
+            }
+        }
+        lines
+    }
+
+    fn changes(&self, tape: &Tape) -> Vec<String> {
+        let locate = |span: Span| self.program().locate(span);
+        let mut terms = BTreeMap::<_, usize>::new();
+        for site in Traced::new(&self.0, |_| true).map_or(Vec::new(), |traced| traced.sites) {
+            *terms.entry((locate(site.span), site.family)).or_default() += site.terms;
+        }
+        let mut counts = BTreeMap::<_, (usize, usize)>::new();
+        // Site zero holds the sums that gather the gradient, which belong to no line.
+        for note in tape.notes().iter().filter(|note| note.site != 0) {
+            let count = counts.entry((locate(labelled(note.site)), note.change)).or_default();
+            *count = (count.0 + note.before, count.1 + note.after);
+        }
+
+        let mut clauses = BTreeMap::<_, Vec<String>>::new();
+        for ((place, family), count) in terms.into_iter().filter(|entry| entry.1 >= WORTH_TELLING) {
+            clauses.entry(place).or_default().push(format!("{count} {family} terms"));
+        }
+        for ((place, change), (before, after)) in
+            counts.into_iter().filter(|entry| entry.1.0 >= WORTH_TELLING)
+        {
+            clauses.entry(place).or_default().push(match change {
+                Change::Merged => format!("repeated terms merged, {} fewer", before - after),
+                Change::Collapsed => format!("{before} squares collapsed to {after}"),
+                Change::Rolled => format!("{before} terms run in a loop over tiles of like rows"),
+                Change::Batched => {
+                    format!("{before} operations batched, about {} at a time", before / after)
+                }
+                Change::Scalar => format!("{before} operations that run one by one"),
+            });
+        }
+        clauses
+            .into_iter()
+            .map(|((file, line), all)| format!("{file}:{line}: {}.", all.join("; ")))
+            .collect()
+    }
+}

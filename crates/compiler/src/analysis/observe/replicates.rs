@@ -1,0 +1,109 @@
+//! Replicated outcomes. A tape computes the distributions' arguments, and the library's own
+//! generators draw from them.
+
+use hmcc_autodiff::{Real, Tape, record};
+use rustc_hash::FxHashMap;
+
+use super::generate::{choose, sample};
+use super::recipe::Recipes;
+use super::{Analysis, Observed, Purpose};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::model::{Model, key};
+use crate::trace::labelled;
+use crate::typed::Slot;
+
+/// Draws a model's outcomes anew, given its parameters.
+#[derive(Debug)]
+pub struct Replicates {
+    model: Model,
+    observed: Vec<Observed>,
+    /// The node numbers in them are places among the tape's outputs.
+    recipes: Recipes,
+    columns: Vec<Vec<usize>>,
+    tape: Tape,
+}
+
+impl Model {
+    /// Finds how to draw the outcomes, or says which line prevents that. `point` is any at which
+    /// the model has a density, such as a posterior draw.
+    pub fn replicates(&self, point: &[f64]) -> Result<Replicates, Error> {
+        self.require_dimension(point)?;
+        Replicates::new(self, point, &[]).map_err(|why| self.refusal(why))
+    }
+}
+
+impl Replicates {
+    pub(crate) fn new(model: &Model, point: &[f64], absent: &[Slot]) -> Result<Self, Diagnostic> {
+        let bound = &*model.0;
+        let analysis = Analysis::new(bound, Purpose::Replicates, Some(point), absent)?;
+        let (graph, made) =
+            record(bound.dimension, |point| analysis.recipes(bound, point, absent.is_empty()));
+        let (names, mut recipes) = made?;
+        let (mut outputs, mut places) = (Vec::new(), FxHashMap::default());
+        for component in recipes.iter_mut().flatten() {
+            *component = component.substitute(&mut |x| match x.node() {
+                None => x,
+                Some(node) => *places.entry(node).or_insert_with(|| {
+                    outputs.push(x);
+                    Real::of_node(outputs.len() - 1)
+                }),
+            });
+        }
+        let tape = bound.exact_tape(graph, &outputs);
+        Ok(Self {
+            model: model.clone(),
+            observed: names.observed,
+            recipes,
+            columns: names.columns,
+            tape,
+        })
+    }
+
+    /// The outcomes, in the order of their columns.
+    pub fn observed(&self) -> &[Observed] {
+        &self.observed
+    }
+
+    /// A function for one thread, from an unconstrained point, a seed and a stream, such as a chain
+    /// and an iteration, to a draw of every column. An outcome that cannot be drawn there is
+    /// NaN, and the reason for the first such comes with the row.
+    pub fn sampler(
+        &self,
+    ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<Diagnostic>) + '_ {
+        let (bound, mut arena) = (&*self.model.0, self.tape.arena());
+        let width = self.observed.iter().map(|one| one.columns.len()).sum();
+        move |point, seed, stream| {
+            let mut row = vec![f64::NAN; width];
+            if let Some(misfit) = self.model.misfit(point) {
+                return (row, Some(misfit));
+            }
+            let outputs = match self.tape.run(&mut arena, point) {
+                Ok(outputs) => outputs,
+                Err(failure) => {
+                    let reason = failure.reason.unwrap_or_else(|| "this has no value".to_owned());
+                    return (row, Some(Diagnostic::error(reason, Some(labelled(failure.site)))));
+                }
+            };
+            let (mut tracer, mut failure) = (bound.plain_tracer(), None);
+            // The generated quantities have the stream of the seed itself.
+            tracer.set_key(Real::new(key(!seed, stream)));
+            let mut value = |x: Real| x.node().map_or(x, |place| outputs[place].into());
+            for (components, columns) in self.recipes.iter().zip(&self.columns) {
+                let component = choose(&mut tracer, components, &mut value).substitute(&mut value);
+                match sample(&mut tracer, &component, columns.len()) {
+                    Ok(drawn) => {
+                        let drawn = drawn.reals();
+                        columns
+                            .iter()
+                            .zip(drawn.iter())
+                            .for_each(|(&at, x)| row[at] = x.known().unwrap_or(f64::NAN));
+                    }
+                    Err(stop) => {
+                        _ = failure.get_or_insert_with(|| stop.at(component.span).diagnostic())
+                    }
+                }
+            }
+            (row, failure)
+        }
+    }
+}

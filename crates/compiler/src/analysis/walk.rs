@@ -1,0 +1,61 @@
+//! Ways through a graph and through a typed program.
+
+use hmcc_autodiff::Real;
+use rustc_hash::FxHashSet;
+
+use crate::typed::{Expr, Statement, Typed};
+
+/// Whether each of so many `nodes` lies at or under `roots`. `below` gives earlier nodes, and is
+/// asked from the last node to the first.
+pub fn mark_below<'g>(
+    nodes: usize,
+    roots: impl IntoIterator<Item = Real>,
+    mut below: impl FnMut(usize) -> &'g [Real],
+) -> Vec<bool> {
+    let mut marked = vec![false; nodes];
+    roots.into_iter().filter_map(Real::node).for_each(|node| marked[node] = true);
+    for node in (0..nodes).rev() {
+        if marked[node] {
+            below(node).iter().filter_map(|x| x.node()).for_each(|x| marked[x] = true);
+        }
+    }
+    marked
+}
+
+/// Calls `visit` on each node at or under `pending` that is not yet `seen`, in time that does not grow
+/// with the rest of the graph. `visit` adds what lies below the node.
+pub fn visit_below(
+    mut pending: Vec<Real>,
+    seen: &mut FxHashSet<usize>,
+    mut visit: impl FnMut(usize, &mut Vec<Real>),
+) {
+    while let Some(x) = pending.pop() {
+        if let Some(node) = x.node().filter(|&node| seen.insert(node)) {
+            visit(node, &mut pending);
+        }
+    }
+}
+
+/// The blocks that hold statements, in the order in which they run.
+pub fn blocks(typed: &Typed) -> [&[Statement]; 4] {
+    [
+        &typed.transformed_data,
+        &typed.transformed_parameters,
+        &typed.model,
+        &typed.generated_quantities,
+    ]
+}
+
+/// Every statement of these blocks, however deeply it is nested.
+pub fn statements<'t>(
+    blocks: impl IntoIterator<Item = &'t [Statement]>,
+) -> impl Iterator<Item = &'t Statement> {
+    blocks.into_iter().flat_map(Statement::walk)
+}
+
+/// Every part of these statements' own expressions.
+pub fn expressions<'t>(
+    statements: impl IntoIterator<Item = &'t Statement>,
+) -> impl Iterator<Item = &'t Expr> {
+    statements.into_iter().flat_map(Statement::expressions).flat_map(Expr::walk)
+}
