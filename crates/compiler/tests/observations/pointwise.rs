@@ -130,6 +130,10 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
             "for (n in 1:N) target += log_sum_exp(normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, s));",
             "add up",
         ),
+        (
+            "for (n in 1:N) target += w * normal_lpdf(y[n] | a, s) + (1 - w) * normal_lpdf(y[n] | b, s);",
+            "other than as a mixture",
+        ),
         ("y ~ multi_normal(a + x, identity_matrix(N));", "one observation"),
         ("y ~ shared(s);", "one observation"),
         ("k ~ poisson(s); target += -N * log1m_exp(-s);", "not a density"),

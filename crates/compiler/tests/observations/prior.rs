@@ -59,6 +59,26 @@ fn a_prior_that_is_tied_to_the_outcomes_or_improper_is_refused() {
     ] {
         assert_refused(prior(Blocks { parameters, ..model(text) }), line, cause, text);
     }
+    let one = Blocks {
+        parameters: "array[2] sum_to_zero_vector[2] c;",
+        ..model("c[1] ~ std_normal(); y ~ normal(a, s);")
+    };
+    assert_refused(prior(one), 4, "improper", one.model);
     let parameters = "simplex[3] c; vector[N] z; cholesky_factor_corr[2] L;";
     prior(Blocks { parameters, ..model("target += -dot_self(z) / 2; y ~ normal(z, s);") }).unwrap();
+}
+
+#[test]
+fn a_term_that_data_index_is_not_taken_for_a_prior_unless_it_is_a_square() {
+    let prior = |term: &str| {
+        let source = format!(
+            "data {{ real y; array[2] int z; }} parameters {{ simplex[2] p; }}
+             model {{ y ~ normal(p[1], 1); target += {term}; }}"
+        );
+        let data = Data::default().with("y", 1).with("z", [2, 1]);
+        let options = Options { prior_only: true, ..Options::default() };
+        Model::new(&Program::new("m.hmc", &source).unwrap(), &data, &options)
+    };
+    assert_refused(prior("sum(log(p[z]))"), 2, "not a density", "categorical by hand");
+    prior("-0.5 * dot_self(p - p[z])").unwrap();
 }

@@ -51,8 +51,8 @@ pub(super) fn of_hand_terms(program: &Program, spans: &[Span]) -> Option<Finding
     places.dedup();
     (!places.is_empty()).then(|| {
         Finding::caution(format!(
-            "The likelihood is written by hand at {}. This is the evidence only if that has all its \
-             constants.",
+            "The likelihood is written or weighted by hand at {}. This is the evidence only if that is \
+             the whole probability of the data, with all its constants.",
             listed(&places)
         ))
     })

@@ -9,7 +9,8 @@
 //! 4. the program rejects no points that the priors allow.
 //!
 //! The third is checked at the caller's points, and the fourth at others. A prior that is written in
-//! any other way may well be normalised, but counts as not.
+//! any other way may well be normalised, but counts as not. Of the likelihood, only the weights are
+//! checked.
 
 mod cycles;
 mod ledger;
@@ -26,6 +27,7 @@ mod walls;
 use hmcc_parser::Span;
 use serde::Serialize;
 
+use super::observe::Miscounts;
 use crate::model::Model;
 use ledger::Ledger;
 use mass::Masses;
@@ -43,8 +45,8 @@ const NEGLIGIBLE: f64 = 1e-4;
 pub struct Normalisation {
     /// Why it is not the model's evidence. If there is no reason, it is.
     pub unnormalised: Vec<Unnormalised>,
-    /// The statements that add to the likelihood other than by built-in densities. They are taken to
-    /// have all their constants.
+    /// The statements that add to the likelihood other than by built-in densities, or that weight
+    /// those. They are taken to have all their constants.
     pub by_hand: Vec<Span>,
     observations: Observations,
 }
@@ -56,7 +58,7 @@ impl Normalisation {
     }
 }
 
-/// One reason why the priors are not known to integrate to one.
+/// One reason why the integral is not known to be the evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Unnormalised {
     /// The parameter, unless the reason concerns none in particular.
@@ -69,7 +71,7 @@ pub struct Unnormalised {
     pub message: String,
 }
 
-/// A way in which a prior falls short.
+/// A way in which a prior, or the likelihood, falls short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
@@ -89,6 +91,8 @@ pub enum Flaw {
     Constrained,
     /// The program rejects values that its prior allows.
     Rejected,
+    /// A mixture in the likelihood has weights that do not add up to one.
+    Mixture,
     /// A constant is added that belongs to no prior.
     Constant,
     /// The model is traced again at each point, so its priors cannot be read.
@@ -130,9 +134,17 @@ impl Model {
         if found.is_empty() {
             found = walls::find(self, &graph, &priors, &mut masses, points[0]);
         }
+        let mut by_hand = terms.by_hand.clone();
+        // A term by hand may be just what a mixture or a weight lacks.
+        if by_hand.is_empty()
+            && let Some(Miscounts { mixture, weighted }) = Miscounts::new(&self.0, points[0])
+        {
+            found.extend(mixture.map(|span| (None, Flaw::Mixture, span)));
+            by_hand = weighted;
+        }
         Normalisation {
             unnormalised: self.worded(found),
-            by_hand: terms.by_hand.clone(),
+            by_hand,
             observations: Observations::new(self, &ledger.calls, &pieces, &terms, &reads),
         }
     }
@@ -179,6 +191,11 @@ impl Flaw {
                 "This rejects values of `{name}` that its prior allows, which cuts the prior. \
                  Declare the bound, and truncate the prior with `T[,]`."
             ),
+            Self::Mixture => {
+                "This is not a mixture of densities with weights that add up to one, so \
+                 the likelihood is not known to integrate to one."
+                    .to_owned()
+            }
             Self::Constant => "This adds a constant that normalises no prior.".to_owned(),
             Self::Retraced => {
                 "This makes the model be traced again at each point, so its priors cannot be read."

@@ -204,6 +204,14 @@ fn a_likelihood_by_hand_is_noted() {
         (INFLATED, 0),
         ("y ~ normal(0, s); target += 2 * normal_lccdf(h | 0, s);", 0),
         ("y ~ normal(0, s) T[0, ];", 0),
+        ("y[1] ~ normal(0, s); y[2:] ~ normal(p * y[:2], s);", 0),
+        ("target += 0.5 * normal_lpdf(y | 0, s);", 1),
+        ("y ~ normal(0, s); y ~ normal(1, s);", 1),
+        ("for (v in y) target += fmax(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s));", 1),
+        (
+            "for (v in y) target += log_sum_exp(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s)) - log(2);",
+            1,
+        ),
         (BY_HAND, 1),
         ("for (v in y) v ~ own(s);", 1),
         ("for (i in 1:4) target += log([p, 0, 0.5 - p / 2, 0.5 - p / 2][n[i] + 1]);", 1),
@@ -211,6 +219,18 @@ fn a_likelihood_by_hand_is_noted() {
         ("for (k in n) if (k == 0) target += log(p); else k ~ poisson(s) T[1, ];", 1),
     ] {
         assert_eq!(likelihood(DATA, statements).by_hand.len(), noted, "{statements}");
+    }
+}
+
+#[test]
+fn a_likelihood_that_is_no_proper_mixture_gives_no_evidence() {
+    for term in [
+        "log_sum_exp(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s))",
+        "log_sum_exp(log(p) + normal_lpdf(v | 0, 1), log(p) + normal_lpdf(v | 0, s))",
+        "p * normal_lpdf(v | 0, 1) + (1 - p) * normal_lpdf(v | 0, s)",
+    ] {
+        let statements = format!("s ~ exponential(1); for (v in y) target += {term};");
+        expect(RATE, &statements, &[("", Flaw::Mixture)]);
     }
 }
 

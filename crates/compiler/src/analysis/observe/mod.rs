@@ -30,6 +30,8 @@ pub use pointwise::Pointwise;
 pub(crate) use prior::leave_out_observations;
 pub use replicates::Replicates;
 
+use hmcc_parser::Span;
+
 use super::candidates;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::Flow;
@@ -61,6 +63,25 @@ impl Analysis {
         point: Option<&[f64]>,
         absent: &[Slot],
     ) -> Result<Self, Diagnostic> {
+        let mut this = Self::divide(bound, purpose, absent)?;
+        this.obstacles.refuse(purpose)?;
+        if let Some(point) = point.filter(|_| absent.is_empty()) {
+            this.examine_weights(&mut bound.plain_tracer(), point)?;
+        }
+        let last = bound.context.program.typed().model.last();
+        match &this.observations[..] {
+            // Some rows by themselves may well have no observation.
+            [] if point.is_none() && purpose == Purpose::Replicates => {}
+            [] => this.obstacles.add(Obstacle::Nothing, last.map(|last| last.span)),
+            [only] => this.obstacles.add(Obstacle::Joint, only.statement()),
+            _ => {}
+        }
+        this.obstacles.refuse(purpose)?;
+        Ok(this)
+    }
+
+    /// Divides the target, and notes the obstacles that show without a point.
+    fn divide(bound: &Bound, purpose: Purpose, absent: &[Slot]) -> Result<Self, Diagnostic> {
         let typed = bound.context.program.typed();
         let flow = Flow::new(typed, &Default::default());
         if let Some(span) = flow.reads_target {
@@ -81,24 +102,39 @@ impl Analysis {
         let mut this = Self { dependence, observations, rest, obstacles: Obstacles::default() };
         this.obstacles = this.examine_rest(typed, &flow, &offsets);
         groups::examine(&this.dependence, &this.observations, &mut this.obstacles);
-        this.obstacles.refuse(purpose)?;
-        if let Some(point) = point.filter(|_| absent.is_empty()) {
-            this.examine_weights(&mut bound.plain_tracer(), point)?;
-        }
-        match &this.observations[..] {
-            // Some rows by themselves may well have no observation.
-            [] if point.is_none() && purpose == Purpose::Replicates => {}
-            [] => this.obstacles.add(Obstacle::Nothing, typed.model.last().map(|last| last.span)),
-            [only] => this.obstacles.add(Obstacle::Joint, only.statement()),
-            _ => {}
-        }
-        this.obstacles.refuse(purpose)?;
         Ok(this)
     }
 
     /// The sizes of a variable.
     pub fn dims(&self, slot: Slot) -> Vec<usize> {
         self.dependence.recording.variables[slot].dims()
+    }
+}
+
+/// The places at which a likelihood of built-in densities may still not integrate to one over the data.
+pub struct Miscounts {
+    /// A mixture whose weights do not add up to one, or densities that are combined as no mixture is.
+    pub mixture: Option<Span>,
+    /// Weights and further terms, which may be right, as when a row stands for several.
+    pub weighted: Vec<Span>,
+}
+
+impl Miscounts {
+    /// `point` is any at which the model has a density. There is no answer if the target cannot be
+    /// divided.
+    pub fn new(bound: &Bound, point: &[f64]) -> Option<Self> {
+        let mut analysis = Analysis::divide(bound, Purpose::Replicates, &[]).ok()?;
+        // A lagged outcome is in two terms, and rightly so.
+        if analysis.obstacles.place(&Obstacle::Lagged).is_some() {
+            return None;
+        }
+        analysis.examine_weights(&mut bound.plain_tracer(), point).ok()?;
+        let place = |obstacle| analysis.obstacles.place(obstacle);
+        let weighted = [Obstacle::OtherTerm, Obstacle::Twice, Obstacle::Weighted];
+        Some(Self {
+            mixture: place(&Obstacle::Unnormalised).or(place(&Obstacle::Combined)),
+            weighted: weighted.iter().filter_map(place).collect(),
+        })
     }
 }
 

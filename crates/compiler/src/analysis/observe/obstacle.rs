@@ -31,6 +31,7 @@ pub enum Obstacle {
     Weighted,
     Mixture,
     Unnormalised,
+    Combined,
     Constant,
     HandWritten,
     SummaryInBounds,
@@ -46,7 +47,7 @@ impl Obstacle {
     fn spoils(&self, purpose: Purpose) -> bool {
         match self {
             // Leaving out such terms leaves just the prior.
-            Self::Lagged | Self::Twice | Self::Weighted | Self::Unnormalised => {
+            Self::Lagged | Self::Twice | Self::Weighted | Self::Unnormalised | Self::Combined => {
                 purpose != Purpose::Prior
             }
             // Given the parameters, the outcomes still have the distribution that is written.
@@ -83,6 +84,7 @@ impl Obstacle {
             Self::Weighted => "this term is weighted or counted more than once",
             Self::Mixture => "this mixture or recursion joins all the outcomes in one term",
             Self::Unnormalised => "the weights of this mixture do not add up to one",
+            Self::Combined => "this combines densities of one outcome other than as a mixture does",
             Self::Constant => "this density of a fixed number could be an observation or a prior",
             Self::HandWritten => {
                 "this term is not a density, and could belong to the observations or to the prior"
@@ -137,6 +139,10 @@ impl Obstacles {
     pub fn add(&mut self, obstacle: Obstacle, span: impl Into<Option<Span>>) {
         let span = span.into();
         self.0.entry(obstacle).and_modify(|first| *first = span.min(*first)).or_insert(span);
+    }
+
+    pub fn place(&self, obstacle: &Obstacle) -> Option<Span> {
+        *self.0.get(obstacle)?
     }
 
     pub fn refuse(&self, purpose: Purpose) -> Result<(), Diagnostic> {

@@ -9,7 +9,7 @@ use super::dependence::{Kind, LATENT, LOOSE, OUTCOME, PARAMETER, SUMMARY, TAIL};
 use super::obstacle::{Obstacle, Obstacles};
 use super::terms::Term;
 use crate::analysis::candidates::is_container;
-use crate::flow::{self, ANY, BOUND, CONTROL, Flow, PARAMETER_SIZE, VALUE};
+use crate::flow::{self, ANY, BOUND, CONTROL, Flow, INDEX, PARAMETER_SIZE, VALUE};
 use crate::shape::Element;
 use crate::trace::labelled;
 use crate::typed::{Declaration, Statement, Typed};
@@ -18,7 +18,7 @@ use crate::typed::{Declaration, Statement, Typed};
 #[derive(Clone, Copy, PartialEq)]
 enum Rows {
     Apart,
-    /// It reads a count, or a parameter that has an element for each row.
+    /// It reads a count, an array of indexes, or a parameter that has an element for each row.
     Near,
     Read,
 }
@@ -103,11 +103,15 @@ impl Analysis {
             let node = flow::value(one.slot);
             matches!(one.shape.element, Element::Int) && controls[node] && !sizes[node]
         };
-        if typed.data.iter().any(|one| is_container(one) && values[flow::value(one.slot)])
-            || counts_rows(ANY & !PARAMETER_SIZE)
-        {
+        let has_container = |reached: &[bool]| {
+            typed.data.iter().any(|one| is_container(one) && reached[flow::value(one.slot)])
+        };
+        if has_container(&values) || counts_rows(ANY & !PARAMETER_SIZE) {
             Rows::Read
-        } else if counts_rows(ANY) || typed.data.iter().any(is_count) {
+        } else if counts_rows(ANY)
+            || typed.data.iter().any(is_count)
+            || has_container(&flow.reach(reads, VALUE | INDEX))
+        {
             Rows::Near
         } else {
             Rows::Apart

@@ -2,9 +2,11 @@
 //!
 //! Give every piece the value `s` for each of its outcomes. A density then has that value too: its
 //! slope in `s` shows weights and outcomes that count twice, and its value at zero is the logarithm
-//! of the total of a mixture's weights.
+//! of the total of a mixture's weights. A mixture is also linear in its components, which shows when
+//! the first piece gets another `s` than the others.
 
 use hmcc_autodiff::Real;
+use rustc_hash::FxHashSet;
 
 use super::Analysis;
 use super::dependence::OBSERVED;
@@ -43,18 +45,22 @@ impl Analysis {
             return Ok(());
         }
         let point = known(point);
-        let mut image = |s: f64| {
+        let firsts: FxHashSet<usize> =
+            self.observations.iter().filter_map(|one| one.pieces.first().copied()).collect();
+        let outcomes = |piece| dependence.elements(recording.below(piece)).len();
+        let mut image = |first: f64, others: f64| {
             Image::new(dependence, tracer, &point, wanted.iter().copied(), |piece| {
-                let outcomes = || dependence.elements(recording.below(piece)).len() as f64;
-                (dependence.has(piece, OBSERVED) && is_opaque(piece)).then(|| s * outcomes())
+                let s = if firsts.contains(&piece) { first } else { others };
+                (dependence.has(piece, OBSERVED) && is_opaque(piece))
+                    .then(|| s * outcomes(piece) as f64)
             })
         };
-        let images = [image(0.0)?, image(-1.0)?];
+        let images = [image(0.0, 0.0)?, image(-1.0, -1.0)?, image(0.0, -1.0)?, image(-1.0, 0.0)?];
         self.observations.retain(|one| {
             if is_simple(one) {
                 return true;
             }
-            let [level, lowered] =
+            let [level, lowered, first, others] =
                 images.each_ref().map(|image| image.total(one).known().unwrap_or(f64::NAN));
             let slope = (level - lowered) / one.elements.len() as f64;
             let near = |x: f64, wanted: f64| (x - wanted).abs() < TOLERANCE;
@@ -68,6 +74,11 @@ impl Analysis {
                 self.obstacles.add(Obstacle::Weighted, one.statement());
             } else if !(has_cases || near(level, 0.0)) {
                 self.obstacles.add(Obstacle::Unnormalised, one.statement());
+            } else if !has_cases
+                && one.pieces.iter().all(|&piece| outcomes(piece) == one.elements.len())
+                && !near(first.exp() + others.exp(), level.exp() + lowered.exp())
+            {
+                self.obstacles.add(Obstacle::Combined, one.statement());
             }
             (level, lowered) != (0.0, 0.0)
         });
