@@ -62,7 +62,11 @@ impl<'p> Tracer<'p> {
     ) -> Result<Vec<Real>> {
         let mut terms = self.terms(callee, arguments, span)?;
         if let Some(truncation) = truncation {
-            let masses = self.log_masses(truncation, arguments, span)?;
+            let mut masses = self.log_masses(truncation, arguments, span)?;
+            // A user's density is one term for all the outcomes, each of which has this mass.
+            if matches!(callee, Callee::User(_)) && arguments[1..].iter().all(Value::is_scalar) {
+                masses.iter_mut().for_each(|mass| *mass *= arguments[0].reals().len() as f64);
+            }
             if terms.len() == masses.len() {
                 terms.iter_mut().zip(masses).for_each(|(term, mass)| *term -= mass);
             } else if let [mass] = masses[..] {
@@ -112,7 +116,7 @@ impl<'p> Tracer<'p> {
             cdf.zip(bound.clone()).map(call).transpose()
         };
         let (below, above) = (truncation.lcdf, truncation.lccdf);
-        let mut masses = match (&lower, &upper) {
+        Ok(match (&lower, &upper) {
             (None, _) => at(below, &upper)?.unwrap_or_default(),
             (_, None) => at(above, &lower)?.unwrap_or_default(),
             _ => {
@@ -129,13 +133,6 @@ impl<'p> Tracer<'p> {
                 };
                 (0..to_lower.len()).map(mass).collect()
             }
-        };
-        // A user's density is one term for all the outcomes, each of which has this mass.
-        if matches!(below.or(above), Some(Callee::User(_)))
-            && arguments[1..].iter().all(Value::is_scalar)
-        {
-            masses[0] *= outcomes.len() as f64;
-        }
-        Ok(masses)
+        })
     }
 }

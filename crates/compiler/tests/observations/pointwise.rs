@@ -50,6 +50,27 @@ fn truncation_belongs_to_each_term() {
 }
 
 #[test]
+fn a_truncation_counts_once_for_each_outcome_whoever_wrote_the_density_or_its_cdf() {
+    let [a, _, s, _] = parameters();
+    let functions = "real poisson_log_lccdf(int k, real a) { return poisson_lccdf(k | exp(a)); }
+        real exponential_lpdf(matrix y, real s) { return exponential_lpdf(to_vector(y) | s); }";
+    let log_density = |text| {
+        let model = Blocks { functions, ..model(text) }.bind();
+        model.workspace().log_density(&POINT, &mut [0.0; 4]).unwrap()
+    };
+    let counts = (1..4).map(|n| poisson(K[n], a.exp()) - (-(-a.exp()).exp()).ln_1p());
+    for (text, expected) in [
+        ("k[2:] ~ poisson_log(a) T[1, ];", counts.sum::<f64>()),
+        (
+            "to_matrix(y) ~ exponential(s) T[0.25, ];",
+            Y.iter().map(|y| s.ln() - s * (y - 0.25)).sum(),
+        ),
+    ] {
+        assert_close(&[log_density(text) - log_density("")], &[expected], text);
+    }
+}
+
+#[test]
 fn mixtures_are_taken_apart_by_observation() {
     let [a, b, s, w] = parameters();
     let two =

@@ -235,7 +235,8 @@ impl Watcher for Recorder<'_> {
         if tracer.is_density(call.callee) && call.arguments.iter().any(Value::varies) {
             return self.density(tracer, call);
         }
-        let summarises = REDUCTIONS.contains(&name)
+        let summarises = matches!(call.callee, Callee::Builtin(_))
+            && REDUCTIONS.contains(&name)
             && name != "sum"
             && call.arguments.first().is_some_and(|first| !first.is_scalar());
         if let Some(data) = self.known_ints.filter(|_| summarises && *call.ty == Type::Int) {
