@@ -22,6 +22,7 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+mod draws;
 mod error;
 mod evidence;
 mod files;
@@ -31,7 +32,6 @@ mod json;
 mod layout;
 mod optimize;
 mod parallel;
-mod parcel;
 mod plot;
 mod predictive;
 mod report;
@@ -42,17 +42,18 @@ mod tables;
 mod trajectories;
 mod words;
 
+pub use draws::Draws;
 pub use error::Error;
 pub use evidence::{
     BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,
     evidence_of_run,
 };
 pub use folder::{
-    Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun, summarise_csv,
+    Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun, UntilEss,
 };
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
-pub use inputs::{Inputs, Source, read_data};
+pub use inputs::{Coding, Inputs, LabelSet, Source, read_data};
 pub use layout::{Block, Layout, Variable};
 pub use optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
 pub use plot::{Page, PageFormat};
@@ -62,15 +63,12 @@ pub use predictive::{
     predict, replicate,
 };
 pub use report::{Report, ReportOptions, report};
-pub use run::{Fit, ResumeOptions, Run, RunOptions, UntilEss};
+pub use run::{Fit, ResumeOptions, Run, RunOptions};
 pub use sampling::{Incident, IncidentKind, ModelTarget, reason};
 pub use summary::{
-    Check, Draws, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict,
+    Check, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict, summarise_csv,
 };
-
-pub use tables::{
-    Choices, Coding, Column, DataSources, Decimal, LabelSet, Rebound, Table, TableError,
-};
+pub use tables::{Choices, Column, DataSources, Decimal, Rebound, Table, TableError};
 pub use trajectories::{Trajectories, TrajectoryOptions, trajectories};
 
 #[cfg(doctest)]

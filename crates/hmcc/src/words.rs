@@ -35,15 +35,31 @@ pub fn wrapped(lead: &str, text: &str) -> String {
     lines
 }
 
-/// The first few items, and how many others there are.
-pub fn listed(items: &[String]) -> String {
-    const MOST: usize = 3;
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [first @ .., last] if items.len() <= MOST + 1 => format!("{} and {last}", first.join(", ")),
-        _ => format!("{} and {} more", items[..MOST].join(", "), grouped(items.len() - MOST)),
+/// A user's text on one line and with nothing in it that a terminal would obey.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// The first `most` items, and how many others there are. A lone other is named too.
+pub fn series(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(most.saturating_add(1)).collect();
+    let mut last = shown.pop().unwrap_or_default();
+    if let more @ 1.. = items.count() {
+        last = format!("{} more", grouped(more + 1));
     }
+    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
+}
+
+/// The [`series`] of the first few items.
+pub fn listed(items: &[String]) -> String {
+    series(items.iter().cloned(), 3)
+}
+
+/// Text as one word of a command that the user may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    // Only a NUL cannot be quoted.
+    shlex::try_quote(text).map_or_else(|_| plain(text), String::from)
 }
 
 /// Chains by their numbers, unless there are none.
@@ -103,6 +119,12 @@ mod tests {
             [0, 999, 1000, 123_456, 1_234_567].map(grouped),
             ["0", "999", "1,000", "123,456", "1,234,567"]
         );
+    }
+
+    #[test]
+    fn a_series_counts_what_it_leaves_out() {
+        let series = [0, 1, 2, 3, 4].map(|count| series((1..=count).map(grouped), 2));
+        assert_eq!(series, ["", "1", "1 and 2", "1, 2 and 3", "1, 2 and 2 more"]);
     }
 
     #[test]

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::Status;
 use super::options::{CompilerArgs, ModelArgs};
 use super::output::{located, number, numbers, print, say};
+use crate::files::decode;
 use crate::words::counted;
 use crate::{Error, ModelTarget};
 
@@ -94,7 +95,7 @@ fn read_points(path: &Path, dimension: usize) -> Result<Vec<Vec<f64>>, Error> {
     }
     let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
     let form = r#"the file must hold {"points": [[...], ...]}"#;
-    let file: File = serde_json::from_slice(&bytes)
+    let file: File = serde_json::from_str(&decode(&bytes))
         .map_err(|why| Error::content(path, format!("{why}; {form}")))?;
     let point = |(point, index): (&Vec<Value>, usize)| {
         let fault = |problem: String| Error::content(path, format!("point {index} has {problem}"));

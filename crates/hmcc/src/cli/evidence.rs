@@ -7,7 +7,7 @@ use hmcc_inference::Settings;
 use serde_json::json;
 
 use super::Status;
-use super::options::{CompilerArgs, MOST, MOST_THREADS, ModelArgs, cores, from, random_seed};
+use super::options::{CompilerArgs, MOST, MOST_THREADS, ModelArgs, between, cores, random_seed};
 use super::output::Output;
 use super::signals::Signals;
 use crate::words::wrapped;
@@ -52,10 +52,10 @@ struct MethodArgs {
     #[arg(action = clap::ArgAction::Set, required_if_eq("method", "uniform"))]
     bounds: Vec<f64>,
     /// How many chains to run [default: 4]
-    #[arg(long, value_name = "N", value_parser = from(1, Manifest::MAX_CHAINS as u64))]
+    #[arg(long, value_name = "N", value_parser = between(1, Manifest::MAX_CHAINS as u64))]
     chains: Option<usize>,
     /// Draws in each chain; as many points are proposed [default: 1000]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST))]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST))]
     draws: Option<usize>,
     /// The mean acceptance to aim at, as for run
     #[arg(long, value_name = "P")]
@@ -64,7 +64,7 @@ struct MethodArgs {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS))]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST_THREADS))]
     threads: Option<usize>,
 }
 
@@ -136,9 +136,8 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let (options, subjects) = (args.options()?, args.subjects()?);
-    let signals = Signals::register()?;
     let estimate = |subject: &Subject| {
         signals.deferred(|cancel| match subject {
             Subject::Model(inputs) => evidence(inputs, &options, cancel),

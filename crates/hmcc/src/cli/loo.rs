@@ -8,7 +8,6 @@ use serde_json::json;
 use super::Status;
 use super::options::cores;
 use super::output::Output;
-use super::signals::Signals;
 use crate::StoredRun;
 
 const EXAMPLES: &str = "\
@@ -29,10 +28,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<Status> {
-    // There is nothing to save, so a signal ends the process at once.
-    let (_signals, never) = (Signals::register()?, false.into());
     let runs = StoredRun::open_each(&args.runs)?;
-    let loos = runs.iter().map(|run| crate::loo(run, cores(), &never));
+    let loos = runs.iter().map(|run| crate::loo(run, cores(), &false.into()));
     let loos = loos.collect::<Result<Vec<_>, _>>()?;
     if let [loo] = &loos[..] {
         output.result(|| loo.to_string(), || json!(loo))?;

@@ -16,8 +16,8 @@ mod progress;
 mod report;
 mod resume;
 mod run;
+mod sampling;
 mod signals;
-mod sitting;
 mod summary;
 mod trajectories;
 
@@ -28,6 +28,7 @@ use serde_json::json;
 
 use crate::{Error, Trust};
 use output::Output;
+use signals::Signals;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -108,24 +109,27 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
             return if message.use_stderr() { Status::Usage } else { Status::Done } as u8;
         }
     };
-    signals::survive_size_limit();
     let output = Output { json: cli.json };
-    let result = match cli.command {
-        Command::Run(args) => run::run(*args, output),
-        Command::Resume(args) => resume::run(args, output),
+    dispatch(cli.command, output).unwrap_or_else(|error| fail(&error, output)) as u8
+}
+
+fn dispatch(command: Command, output: Output) -> anyhow::Result<Status> {
+    let signals = &Signals::register()?;
+    match command {
+        Command::Run(args) => run::run(*args, signals, output),
+        Command::Resume(args) => resume::run(args, signals, output),
         Command::Summary(args) => summary::run(args, output),
-        Command::Report(args) => report::run(args, output),
-        Command::Trajectories(args) => trajectories::run(*args, output),
+        Command::Report(args) => report::run(args, signals, output),
+        Command::Trajectories(args) => trajectories::run(*args, signals, output),
         Command::Loo(args) => loo::run(args, output),
-        Command::Predict(args) => predict::run(*args, output),
+        Command::Predict(args) => predict::run(*args, signals, output),
         Command::Check(args) => check::run(args, output),
         Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Completions(args) => completions::run(args, output),
         Command::Optimize(args) => optimize::run(*args, output),
-        Command::Evidence(args) => evidence::run(*args, output),
-    };
-    result.unwrap_or_else(|error| fail(&error, output)) as u8
+        Command::Evidence(args) => evidence::run(*args, signals, output),
+    }
 }
 
 fn fail(error: &anyhow::Error, output: Output) -> Status {

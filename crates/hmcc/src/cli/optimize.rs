@@ -9,7 +9,6 @@ use serde_json::json;
 use super::Status;
 use super::options::{CompilerArgs, ModelArgs, radius, random_seed};
 use super::output::Output;
-use super::signals::Signals;
 use crate::{OptimizeOptions, optimize, read_data};
 
 const EXAMPLES: &str = "\
@@ -46,8 +45,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: Output) -> Result<Status> {
-    // There is nothing to save, so a signal ends the process at once.
-    Signals::register()?;
     let inputs = args.model.read_with_data()?;
     let radius = args.init.as_deref().and_then(radius);
     let compiling = args.compiler.options();

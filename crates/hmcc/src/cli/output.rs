@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::json::Number;
+use crate::words::shell_word;
 
 /// The form of a command's result.
 #[derive(Clone, Copy)]
@@ -39,8 +40,7 @@ pub fn say(message: &str) {
 /// A path as one word of a command that the user may paste into a shell.
 pub fn quoted(path: &Path) -> String {
     let path = path.to_string_lossy();
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.into_owned() };
-    shlex::try_quote(&path).map_or_else(|_| path.clone(), String::from)
+    shell_word(&if path.starts_with('-') { format!("./{path}") } else { path.into_owned() })
 }
 
 pub fn number(x: f64) -> Value {

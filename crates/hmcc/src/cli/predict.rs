@@ -45,14 +45,13 @@ pub struct Args {
     no_fail: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
     let data = args.data.is_given().then(|| args.data.sources()).transpose()?;
     let Args { keep, seed, output: file, force: replace, .. } = args;
     let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
     // A signal must leave time to remove a file that is half written.
-    let prediction =
-        Signals::register()?.deferred(|cancel| crate::predict(&run, &options, cancel))?;
+    let prediction = signals.deferred(|cancel| crate::predict(&run, &options, cancel))?;
     let text = || if args.all { format!("{prediction:#}") } else { prediction.to_string() };
     output.result(text, || json!(prediction))?;
     Ok(Status::of(prediction.trust, args.no_fail))

@@ -11,8 +11,13 @@ use crate::{Row, Show, StoredChain, StoredRun, Summary};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {
-    output.result(|| format!("{}\n{summary}", heading(run)), || json(run_json(run), summary))?;
+    output.result(|| text(&heading(run), summary), || json(run_json(run), summary))?;
     Ok(Status::of(summary.verdict.trust, no_fail))
+}
+
+pub fn text(heading: &str, summary: &Summary) -> String {
+    let rest = "Table   abridged; for the rest, use `hmcc summary` with --show NAMES or --all\n";
+    format!("{heading}{}\n{summary}", if summary.is_abridged() { rest } else { "" })
 }
 
 pub fn heading(run: &StoredRun) -> String {

@@ -33,13 +33,12 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
     let path = args.output.unwrap_or_else(|| run.folder.join(Report::FILE));
     Page::may_replace(&path, args.force)?;
     let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
     let options = ReportOptions { show, threads: cores() };
-    let signals = Signals::register()?;
     let report = crate::report(&run, &options, &false.into())?;
     signals.deferred(|_| report.page.save(&path, args.force))?;
     let json = || with_path(&report, &path);

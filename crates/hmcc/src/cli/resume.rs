@@ -7,11 +7,11 @@ use anyhow::Result;
 use hmcc_compiler::Kernels;
 
 use super::Status;
-use super::options::{MOST, MOST_THREADS, cores, from};
+use super::options::{MOST, MOST_THREADS, between, cores};
 use super::output::Output;
 use super::progress::Bars;
+use super::sampling::{self, Stopping};
 use super::signals::Signals;
-use super::sitting::{self, Stopping};
 use crate::{ResumeOptions, Run, StoredRun};
 
 const EXAMPLES: &str = "\
@@ -27,10 +27,10 @@ pub struct Args {
     run: PathBuf,
     /// The draws that each chain is to have in all, before thinning; with --until-ess, the most
     /// [default: as planned]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST), help_heading = "Sampling")]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST), help_heading = "Sampling")]
     draws: Option<usize>,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS), help_heading = "Sampling")]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST_THREADS), help_heading = "Sampling")]
     threads: Option<usize>,
     #[command(flatten)]
     stopping: Stopping,
@@ -42,8 +42,7 @@ pub struct Args {
     kernels: Option<Kernels>,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
-    let signals = Signals::register()?;
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let bars = Bars::new(&StoredRun::open(&args.run)?.manifest.settings);
     let options = ResumeOptions {
         draws: args.draws,
@@ -55,5 +54,5 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     };
     // There is nothing to save yet, so a signal may end the process at once.
     let run = Run::resume(&args.run, options, &AtomicBool::new(false))?;
-    sitting::sample(run, bars, &signals, args.no_fail, output)
+    sampling::sample(run, bars, signals, args.no_fail, output)
 }

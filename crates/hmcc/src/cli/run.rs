@@ -7,11 +7,11 @@ use hmcc_compiler::Data;
 use hmcc_inference::Settings;
 
 use super::Status;
-use super::options::{CompilerArgs, MOST, MOST_THREADS, Method, ModelArgs, cores, from};
+use super::options::{CompilerArgs, MOST, MOST_THREADS, Method, ModelArgs, between, cores};
 use super::output::{Output, say};
 use super::progress::Bars;
+use super::sampling::{self, Stopping};
 use super::signals::Signals;
-use super::sitting::{self, Stopping};
 use crate::{Destination, Error, Manifest, Run, RunOptions, read_data};
 
 const EXAMPLES: &str = "\
@@ -52,16 +52,16 @@ pub struct Args {
 struct Sampling {
     /// How many chains to run
     #[arg(long, value_name = "N", default_value_t = 4)]
-    #[arg(value_parser = from(1, Manifest::MAX_CHAINS as u64))]
+    #[arg(value_parser = between(1, Manifest::MAX_CHAINS as u64))]
     chains: usize,
     /// Run chain K alone, as one job of an array
-    #[arg(long, value_name = "K", requires = "seed", value_parser = from(1, MOST))]
+    #[arg(long, value_name = "K", requires = "seed", value_parser = between(1, MOST))]
     chain: Option<usize>,
     /// Draws after warmup in each chain, before thinning; with --until-ess, the most [default: 1000]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST))]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST))]
     draws: Option<usize>,
     /// Keep one draw in every N
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = from(1, MOST))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = between(1, MOST))]
     thin: usize,
     /// Write warmup's draws to the CSV files too
     #[arg(long)]
@@ -70,7 +70,7 @@ struct Sampling {
     #[arg(long)]
     prior_only: bool,
     /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = from(1, MOST_THREADS))]
+    #[arg(long, value_name = "N", value_parser = between(1, MOST_THREADS))]
     threads: Option<usize>,
     #[command(flatten)]
     method: Method,
@@ -90,7 +90,7 @@ impl Sampling {
     }
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let settings = args.sampling.settings();
     settings.validate().map_err(Error::setting)?;
     let inputs = args.model.read_with_data()?;
@@ -115,7 +115,6 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         time_limit: args.stopping.time_limit,
         prior_only: args.sampling.prior_only,
     };
-    let signals = Signals::register()?;
     let run = Run::new(&inputs, options)?;
     if let lines @ [_, ..] = run.model().omitted_lines() {
         let lines: Vec<String> = lines.iter().map(|line| format!("line {line}")).collect();
@@ -128,7 +127,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         }
     }
 
-    let status = sitting::sample(run, bars, &signals, args.no_fail, output)?;
+    let status = sampling::sample(run, bars, signals, args.no_fail, output)?;
     if args.sampling.prior_only && status == Status::Untrusted {
         say("With --prior-only, chains that drift apart or diverge suggest an improper prior.");
     }

@@ -23,6 +23,9 @@ impl Signals {
             flag::register_conditional_shutdown(signal, status, signals.immediate.clone())?;
             flag::register(signal, signals.raised.clone())?;
         }
+        // A write past the limit on a file's size then fails as on a full disk.
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
         Ok(signals)
     }
 
@@ -33,10 +36,4 @@ impl Signals {
         self.immediate.store(true, Ordering::SeqCst);
         result
     }
-}
-
-/// Makes a write past the limit on a file's size fail as on a full disk, and not end the process.
-pub fn survive_size_limit() {
-    #[cfg(unix)]
-    let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
 }

@@ -7,7 +7,6 @@ use serde_json::json;
 
 use super::options::cores;
 use super::output::{Output, print, say};
-use super::signals::Signals;
 use super::{Status, printout};
 use crate::words::{counted, wrapped};
 use crate::{Error, Show, StoredRun, Summary, SummaryOptions, summarise_csv};
@@ -64,10 +63,8 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         _ => Show::Screenful,
     };
     let options = SummaryOptions { show, quantiles: args.quantiles, threads: cores() };
-    // There is nothing to save, so a signal ends the process at once.
-    let (_signals, never) = (Signals::register()?, false.into());
-    let (summary, heading, about) = if args.runs.iter().any(|path| path.is_file()) {
-        let summary = summarise_csv(&args.runs, &options, &never)?;
+    let (summary, heading, about) = if !args.runs.iter().any(|path| path.is_dir()) {
+        let summary = summarise_csv(&args.runs, &options, &false.into())?;
         let files: Vec<_> = args.runs.iter().map(|path| path.to_string_lossy()).collect();
         let (chains, draws) =
             (counted(summary.chains.len(), "chain"), counted(summary.draws, "draw"));
@@ -76,14 +73,18 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         (summary, heading, json!({ "files": files }))
     } else {
         let run = StoredRun::open_all(&args.runs)?;
-        (run.summarise(&options, &never)?.0, printout::heading(&run), printout::run_json(&run))
+        (
+            run.summarise(&options, &false.into())?.0,
+            printout::heading(&run),
+            printout::run_json(&run),
+        )
     };
     if args.csv {
         print(&csv(&summary)?)?;
         summary.notes.iter().for_each(|note| say(&wrapped("Note: ", note)));
         say(&summary.verdict.to_string());
     } else {
-        output.result(|| format!("{heading}\n{summary}"), || printout::json(about, &summary))?;
+        output.result(|| printout::text(&heading, &summary), || printout::json(about, &summary))?;
     }
     Ok(Status::of(summary.verdict.trust, args.no_fail))
 }

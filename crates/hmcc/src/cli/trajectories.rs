@@ -44,7 +44,7 @@ pub struct Args {
     compiler: CompilerArgs,
 }
 
-pub fn run(args: Args, output: Output) -> Result<Status> {
+pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let refuse = |why: &str| Err(Error::setting(why).into());
     let path = args.output.unwrap_or_else(|| "trajectories.html".into());
     let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
@@ -69,7 +69,6 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
         compiler: args.compiler.settings(),
         format,
     };
-    let signals = Signals::register()?;
     let picture = crate::trajectories(&args.model.read_with_data()?, &options, &false.into())?;
     signals.deferred(|_| picture.page.save(&path, args.force))?;
     let json = || with_path(&picture, &path);

@@ -9,8 +9,9 @@ use hmcc_inference::{ChainReport, Gradients, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::{MANIFEST, damaged, read_json};
+use crate::draws::ChainDraws;
 use crate::inputs::SourceEntry;
-use crate::{Coding, Error, Incident, Inputs, Layout, UntilEss};
+use crate::{Coding, Error, Incident, Inputs, Layout};
 
 /// The version of the folder's format. It rises only when an older reader would misread a run.
 const FORMAT: u64 = 1;
@@ -44,6 +45,29 @@ pub struct Manifest {
     pub coding: Coding,
     /// The model's output variables.
     pub variables: Layout,
+}
+
+/// A goal for the bulk and tail effective sample size of every column that the verdict looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UntilEss {
+    /// The goal.
+    pub ess: f64,
+    /// The most transitions after warmup that each chain makes for it.
+    pub most_draws: usize,
+}
+
+impl UntilEss {
+    /// The goal, with at most a million draws in each chain.
+    pub fn new(ess: f64) -> Self {
+        Self { ess, most_draws: 1_000_000 }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        if self.ess > 0.0 && self.ess.is_finite() && self.most_draws > 0 {
+            return Ok(());
+        }
+        Err(Error::setting("the effective sample size and its most draws must be positive"))
+    }
 }
 
 /// What a run did.
@@ -184,6 +208,12 @@ impl Manifest {
     /// How many draws of a finished chain thinning keeps.
     pub fn kept_draws(&self) -> usize {
         self.settings.draws.div_ceil(self.settings.thin)
+    }
+
+    /// Room for so many columns of one chain.
+    pub(crate) fn chain_draws(&self, chain: usize, columns: usize) -> ChainDraws {
+        let most = self.until.map_or(self.kept_draws(), |until| until.most_draws);
+        ChainDraws::new(chain, columns, self.settings.chains, most)
     }
 
     /// Whether the CSV files begin with warmup's draws. Without parameters there is no warmup.

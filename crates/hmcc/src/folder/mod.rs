@@ -1,20 +1,10 @@
 //! The run folder. `docs/run-folder.md` defines its format, which must stay readable.
 
-mod binary;
-mod chain;
+mod chain_files;
 mod checkpoint;
 mod claim;
-mod cmdstan;
-mod columns;
-mod computed;
-mod copy;
-mod csv;
-mod join;
 mod manifest;
-mod remains;
-mod stan_csv;
 mod stored;
-mod writer;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, ErrorKind, Write};
@@ -25,16 +15,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Inputs};
-pub use chain::{StoredChain, StoredDraw};
+pub use chain_files::binary::StoredDraw;
+pub(crate) use chain_files::csv::{CsvReader, push_row};
+pub(crate) use chain_files::{ChainWriter, Scan};
+use chain_files::{binary, cmdstan};
 pub(crate) use checkpoint::{Checkpoint, Seconds};
 pub(crate) use claim::Claim;
 pub use claim::Destination;
-pub(crate) use csv::push_row;
-pub use manifest::{Ending, Manifest, Outcome};
-pub(crate) use remains::Remains;
-pub use stan_csv::summarise_csv;
-pub use stored::StoredRun;
-pub(crate) use writer::ChainWriter;
+pub use manifest::{Ending, Manifest, Outcome, UntilEss};
+pub use stored::{StoredChain, StoredRun};
 
 const MANIFEST: &str = "run.json";
 const DATA: &str = "model.data.json";
@@ -43,6 +32,10 @@ const CHECKPOINT: &str = "checkpoint.json";
 const OUTCOME: &str = "outcome.json";
 /// Where a JSON file is written before it takes its name.
 const PARTIAL: &str = ".hmcc-partial";
+
+fn is_run(folder: &Path) -> bool {
+    folder.join(MANIFEST).exists()
+}
 
 fn source_file(index: usize) -> String {
     if index == 0 { "model.hmc".to_owned() } else { format!("include-{index}.hmc") }

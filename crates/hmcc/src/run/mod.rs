@@ -1,10 +1,10 @@
 //! One run: from a program and its data to draws in a folder.
 
 mod pace;
+mod recovery;
 mod resume;
-mod resumption;
+mod runner;
 mod sink;
-mod sitting;
 mod until;
 
 use std::path::Path;
@@ -16,13 +16,14 @@ use hmcc_inference::{Progress, Settings};
 
 use crate::folder::Claim;
 use crate::sampling;
-use crate::summary::{Draws, Selection, SummaryOptions};
-use crate::{Destination, Ending, Error, Inputs, Layout, Manifest, StoredRun, Summary};
+use crate::summary::{Selection, SummaryOptions};
+use crate::{
+    Destination, Draws, Ending, Error, Inputs, Layout, Manifest, StoredRun, Summary, UntilEss,
+};
+use recovery::Recovery;
 pub use resume::ResumeOptions;
-use resumption::Resumption;
+use runner::Runner;
 use sink::Shared;
-use sitting::Sitting;
-pub use until::UntilEss;
 
 /// What a caller may choose about a run.
 #[derive(Clone, Debug)]
@@ -83,7 +84,7 @@ enum Start<'a> {
     /// From a stored run whose warmup did not end, with how the build has changed since.
     Warmup(Option<String>),
     /// From a stored run after its warmup.
-    Sampling(Box<Resumption>),
+    Sampling(Box<Recovery>),
     /// From a stored run that lacks nothing.
     Finished(Box<StoredRun>),
 }
@@ -170,13 +171,13 @@ impl<'a> Run<'a> {
             return Ok(Fit { stored: *stored, selection, draws });
         }
         let shared = Shared::new(&self, selection, progress);
-        let mut sitting = Sitting::new(&self, &shared, cancel)?;
-        let ending = match pace::within(self.deadline, cancel, |stop| sitting.sample(stop)) {
+        let mut runner = Runner::new(&self, &shared, cancel)?;
+        let ending = match pace::within(self.deadline, cancel, |stop| runner.sample(stop)) {
             Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
             Err(Error::Cancelled) => Ok(Ending::TimeLimit),
             other => other,
         };
-        sitting.close(ending)
+        runner.close(ending)
     }
 }
 

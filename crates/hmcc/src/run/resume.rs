@@ -5,10 +5,11 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use hmcc_compiler::{Kernels, Printer};
+use hmcc_inference::Settings;
 
-use super::resumption::Search;
+use super::recovery::Search;
 use super::{Run, Start, deadline};
-use crate::folder::{Checkpoint, Claim, Remains};
+use crate::folder::{Checkpoint, Claim, Scan};
 use crate::sampling::Targets;
 use crate::words::counted;
 use crate::{Error, Manifest, StoredRun, UntilEss, parallel, sampling};
@@ -20,7 +21,7 @@ pub struct ResumeOptions {
     pub draws: Option<usize>,
     /// An effective sample size to aim at, in place of any number of draws.
     pub until: Option<UntilEss>,
-    /// How long this sitting may take.
+    /// How long it may take from now.
     pub time_limit: Option<Duration>,
     /// The most threads to use, if not as many as before.
     pub threads: Option<usize>,
@@ -56,31 +57,32 @@ impl Run<'static> {
 
         let mut manifest = stored.manifest.clone();
         manifest.settings.threads = options.threads.unwrap_or(manifest.settings.threads);
-        let survey = |(): &mut (), index: usize| stored.chains()[index].remains(cancel);
-        let remains =
-            parallel::map(manifest.settings.threads, stored.chains().len(), || (), survey)?;
+        let Settings { first_chain, chains, threads, .. } = manifest.settings;
+        let scan =
+            |(): &mut (), index| Scan::new(claim.folder(), &manifest, first_chain + index, cancel);
+        let scans = parallel::map(threads, chains, || (), scan)?;
         let checkpoint = Checkpoint::read(claim.folder());
         let states = checkpoint.iter().flat_map(|checkpoint| &checkpoint.chains);
         let reports = (states.map(|state| &state.report))
-            .chain(remains.iter().map(|remains| &remains.estimate))
+            .chain(scans.iter().map(|scan| &scan.estimate))
             .chain(stored.outcome.iter().flat_map(|outcome| &outcome.chains));
         plan(&mut manifest, &options, reports.map(|report| report.draws).max().unwrap_or(0))?;
 
         let hierarchy = sampling::prepare(&model, &manifest.settings)?;
         let changed = manifest.changed_build(compiler.settings.kernels());
-        let is_whole = |one: &Remains| [one.records, one.rows()] == [manifest.kept_draws(); 2];
+        let is_whole = |one: &Scan| [one.records, one.rows()] == [manifest.kept_draws(); 2];
         let is_same = (manifest.settings.draws, manifest.until)
             == (stored.manifest.settings.draws, stored.manifest.until);
-        let has_draws = remains.iter().any(|one| one.records + one.rows() > 0);
+        let has_draws = scans.iter().any(|one| one.records + one.rows() > 0);
         let start = match stored.chains()[0].adaptation()? {
-            _ if stored.finished() && is_same && remains.iter().all(is_whole) => {
+            _ if stored.finished() && is_same && scans.iter().all(is_whole) => {
                 Start::Finished(Box::new(stored))
             }
             Some(adaptation) if has_draws || checkpoint.is_some() => {
                 let settings = &manifest.settings;
                 let targets = Targets::new(&model, hierarchy.as_ref(), settings.chains);
                 let search = Search { stored: &stored, targets, settings, changed, cancel };
-                Start::Sampling(Box::new(search.resumption(adaptation, checkpoint, remains)?))
+                Start::Sampling(Box::new(search.recover(adaptation, checkpoint, scans)?))
             }
             None if has_draws => {
                 return Err(Error::content(&stored.folder, "its adaptation.json is missing"));

@@ -7,10 +7,11 @@ use hmcc_compiler::{Model, OutputError, RejectionKind, Workspace};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
 use super::{Run, Start};
-use crate::folder::{self, ChainWriter, Claim, Remains, Seconds};
+use crate::draws::ChainDraws;
+use crate::folder::{self, ChainWriter, Claim, Scan, Seconds};
 use crate::layout::Columns;
 use crate::sampling::{Example, Tally};
-use crate::summary::{ChainDraws, Selection};
+use crate::summary::Selection;
 use crate::{Error, IncidentKind, Manifest, StoredChain, StoredDraw};
 
 /// What the chains of a run have in common.
@@ -59,7 +60,7 @@ impl<'a> Shared<'a> {
             workspace: model.workspace(),
             row: vec![0.0; model.width()],
             writer: ChainWriter::new(claim.folder(), manifest, chain, &names),
-            draws: ChainDraws::new(manifest, &self.selection.watched, chain),
+            draws: manifest.chain_draws(chain, self.selection.watched.len()),
             failures: Tally::default(),
             planned: manifest.settings.draws,
             stored: None,
@@ -124,14 +125,14 @@ impl ChainSink<'_> {
     pub fn reopen(
         &mut self,
         chain: &StoredChain,
-        remains: &Remains,
+        scan: &Scan,
         adaptation: &Adaptation,
         cancel: &AtomicBool,
     ) -> Result<(), Error> {
-        self.writer.reopen(remains, adaptation)?;
-        self.stored = remains.last.clone();
-        if remains.rows() < remains.records {
-            for draw in chain.draws()?.skip(remains.rows()) {
+        self.writer.reopen(scan, adaptation)?;
+        self.stored = scan.last.clone();
+        if scan.rows() < scan.records {
+            for draw in chain.draws()?.skip(scan.rows()) {
                 Error::unless_cancelled(cancel)?;
                 let StoredDraw { iteration, statistics, position } = draw?;
                 let stream = [self.chain as u64, iteration as u64];

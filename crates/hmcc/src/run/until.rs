@@ -3,10 +3,8 @@
 //! The draws are judged at lengths that follow from the draws alone, so a seed gives the same run
 //! on any number of threads, and however often it is resumed.
 
-use serde::{Deserialize, Serialize};
-
 use crate::words::{counted, grouped};
-use crate::{Error, Summary};
+use crate::{Summary, UntilEss};
 
 /// The kept draws of each chain at the first judgement. Fewer give a rough estimate, and a run that
 /// stops on a lucky one overstates its precision.
@@ -14,15 +12,6 @@ const FIRST: [f64; 2] = [200.0, 1000.0];
 /// Chains that need this many kept draws for one effective draw are stuck, adrift or in separate
 /// modes. Their effective sample size does not grow.
 const HOPELESS: f64 = 5000.0;
-
-/// A goal for the bulk and tail effective sample size of every column that the verdict looks at.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct UntilEss {
-    /// The goal.
-    pub ess: f64,
-    /// The most transitions after warmup that each chain makes for it.
-    pub most_draws: usize,
-}
 
 /// What to do after a judgement.
 pub(super) enum Judgement {
@@ -34,18 +23,6 @@ pub(super) enum Judgement {
 }
 
 impl UntilEss {
-    /// The goal, with at most a million draws in each chain.
-    pub fn new(ess: f64) -> Self {
-        Self { ess, most_draws: 1_000_000 }
-    }
-
-    pub(crate) fn validate(&self) -> Result<(), Error> {
-        if self.ess > 0.0 && self.ess.is_finite() && self.most_draws > 0 {
-            return Ok(());
-        }
-        Err(Error::setting("the effective sample size and its most draws must be positive"))
-    }
-
     /// The transitions in each chain at the first judgement.
     pub(super) fn first(&self, chains: usize, thin: usize) -> usize {
         let kept = (self.ess / chains as f64).clamp(FIRST[0], FIRST[1]) as usize;

@@ -4,9 +4,9 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_inference::diagnostics::{self, Summariser};
 
-use super::{Draws, Selection, SummaryOptions};
+use super::{Selection, SummaryOptions};
 use crate::layout::spelled;
-use crate::{Block, Coding, Error, Layout, parallel};
+use crate::{Block, Coding, Draws, Error, Layout, parallel};
 
 /// The probabilities of the quantiles in [`Row::statistics`].
 pub(super) const PROBABILITIES: [f64; 3] = [0.05, 0.5, 0.95];
@@ -38,6 +38,13 @@ impl Row {
     /// The lesser of its bulk and tail ESS.
     pub(crate) fn least_ess(&self) -> f64 {
         self.statistics.ess_bulk.min(self.statistics.ess_tail)
+    }
+}
+
+impl Draws {
+    /// Each chain's draws for a row of the summary that was made of these draws.
+    pub(crate) fn of(&self, row: &Row) -> Result<Vec<Vec<f64>>, Error> {
+        row.column.map_or_else(|| self.statistic("lp__"), |index| self.column(index))
     }
 }
 

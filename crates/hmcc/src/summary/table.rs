@@ -25,21 +25,13 @@ pub(super) fn table(summary: &Summary) -> String {
     if is_screenful { text + &omissions(summary) } else { text }
 }
 
-/// What did not fit the screen.
+/// The variables of which nothing fitted the screen.
 fn omissions(summary: &Summary) -> String {
-    let kept = summary.layout.ranges().filter(|(variable, _)| variable.kept);
-    let counts = kept.map(|(variable, all)| (variable, summary.selection.printed.count_in(all)));
-    let cut: Vec<_> = counts.filter(|(variable, printed)| *printed < variable.columns).collect();
-    let absent = cut.iter().filter(|(_, printed)| *printed == 0);
+    let absent = summary.layout.ranges().filter(|(variable, all)| {
+        variable.kept && !all.is_empty() && summary.selection.printed.count_in(all.clone()) == 0
+    });
     let absent: Vec<String> = absent.map(|(variable, _)| variable.name.clone()).collect();
-    let mut text = String::new();
-    if !absent.is_empty() {
-        text += &(wrapped("Not shown: ", &listed(&absent)) + "\n");
-    }
-    if !cut.is_empty() {
-        text += "For the rest, use `hmcc summary` with --show NAMES or --all.\n";
-    }
-    text
+    if absent.is_empty() { String::new() } else { wrapped("Not shown: ", &listed(&absent)) + "\n" }
 }
 
 /// A row's numbers as the table writes them, with the usual quantiles.

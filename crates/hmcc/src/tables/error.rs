@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::words::grouped;
+use crate::words::plain;
 
 /// Why tables cannot be a program's data.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,25 +44,9 @@ impl fmt::Display for TableError {
     }
 }
 
-/// Text from a table, on one line and with nothing in it that a terminal would obey.
-pub(super) fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 /// A cell or a heading in a message.
 pub(super) fn quoted(text: &str) -> String {
     const LONGEST: usize = 60;
     let more = if text.chars().nth(LONGEST).is_some() { "..." } else { "" };
     format!("`{}{more}`", plain(&format!("{text:.LONGEST$}")))
-}
-
-/// The first `most` items, and how many others there are.
-pub(super) fn series(items: impl IntoIterator<Item = String>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(most).collect();
-    let last = match items.count() {
-        0 => shown.pop().unwrap_or_default(),
-        more => format!("{} more", grouped(more)),
-    };
-    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
 }

@@ -1,33 +1,21 @@
 //! From tables, JSON and single values to a program's data. `docs/data.md` has the rules.
 //!
-//! The steps are: `delimited` reads text into a [`Table`]; `plan` gives each variable its columns,
-//! and `keys` each table of groups its key; `rows` settles which rows count; `labels` and `order`
-//! number the groups; `sizes` and `values` read the variables. Each refuses what it would have to guess.
+//! Each folder is a step, and refuses what it would have to guess: `table` reads text into columns
+//! and cells into numbers; `plan` gives each variable its columns, its key and its rows; `groups`
+//! numbers the labels; `values` reads the variables. `bind` and `rebind` put the steps together.
 
-mod beside;
 mod bind;
-mod coding;
-mod delimited;
 mod error;
-mod keys;
-mod labels;
-mod levels;
-mod names;
-mod notes;
-mod numbers;
-mod order;
+mod groups;
 mod plan;
 mod rebind;
-mod rows;
-mod sizes;
 mod sources;
 mod table;
-mod totals;
+mod training;
 mod values;
 
 use hmcc_compiler::{Data, DataVariable, Extent, Program, Schema, Span};
 
-pub use coding::{Coding, LabelSet};
 pub use error::TableError;
 pub use rebind::Rebound;
 pub use sources::{Choices, DataSources, Decimal};
@@ -36,7 +24,7 @@ pub use table::{Column, Table};
 type Result<T> = std::result::Result<T, TableError>;
 
 /// What every step works from.
-struct Job<'a> {
+struct Context<'a> {
     program: &'a Program,
     schema: Schema,
     tables: Vec<&'a Table>,
@@ -44,10 +32,10 @@ struct Job<'a> {
     values: &'a Data,
     choices: &'a Choices,
     /// What an earlier fit settled, if these are new data for it.
-    training: Option<rebind::Training<'a>>,
+    training: Option<training::Training<'a>>,
 }
 
-impl Job<'_> {
+impl Context<'_> {
     fn variables(&self) -> impl Iterator<Item = (usize, &DataVariable)> {
         self.schema.data.iter().enumerate()
     }

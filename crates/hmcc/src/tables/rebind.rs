@@ -3,10 +3,11 @@
 use hmcc_compiler::{Data, DataValue, DataVariable, Extent};
 
 use super::bind::{Bound, bind};
-use super::numbers::is_number;
 use super::plan::Plan;
-use super::{Coding, DataSources, Job, LabelSet, Result, TableError, names_groups, value_of};
-use crate::{Error, Inputs};
+use super::table::numbers::is_number;
+use super::training::Training;
+use super::{Context, DataSources, Result, TableError, names_groups, value_of};
+use crate::{Coding, Error, Inputs, LabelSet};
 
 /// New data, fitted to the coding of the data that a model was fitted to.
 #[derive(Clone, Debug)]
@@ -17,50 +18,6 @@ pub struct Rebound {
     pub absent: Vec<String>,
     /// The variables that keep their values from the fit.
     pub kept: Vec<String>,
-}
-
-/// The data of the fit.
-#[derive(Clone, Copy)]
-pub(super) struct Training<'a> {
-    pub data: &'a Data,
-    pub coding: &'a Coding,
-    /// The variables that new rows may lack.
-    pub optional: &'a [String],
-}
-
-impl<'a> Training<'a> {
-    /// Whether the places of an axis must stay those of the fit.
-    fn is_fixed(job: &Job, axis: usize) -> bool {
-        let mut members = job.variables().filter(|(_, one)| one.values == Some(axis));
-        job.schema.axes[axis].sizes_parameters || members.any(|(_, one)| one.axes[0] != axis)
-    }
-
-    pub fn labels(&self, job: &Job, axis: usize) -> Option<&'a LabelSet> {
-        let dimensions = &job.schema.axes[axis].dimensions;
-        let is_ours = |set: &&LabelSet| match set.variables.first() {
-            Some(name) => job.calls(name, axis),
-            // The headings of a matrix are no labels of the ints that index it.
-            None => set.dimensions == *dimensions && job.members(axis).next().is_none(),
-        };
-        self.coding.sets.iter().find(is_ours).filter(|_| Self::is_fixed(job, axis))
-    }
-
-    pub fn length(&self, job: &Job, axis: usize) -> Option<usize> {
-        let sizes =
-            job.schema.axes[axis].sizes.iter().filter_map(|size| self.data.get(size)?.number());
-        let along = job.schema.axes[axis]
-            .dimensions
-            .iter()
-            .filter_map(|(name, at)| self.data.get(name)?.dims().get(*at).copied());
-        let bounds =
-            job.members(axis).filter_map(|(_, one)| value_of(one.upper.as_ref()?, self.data));
-        sizes
-            .chain(bounds)
-            .map(|size| size as usize)
-            .chain(along)
-            .next()
-            .filter(|_| Self::is_fixed(job, axis))
-    }
 }
 
 impl Inputs {
@@ -78,38 +35,26 @@ impl Inputs {
             return Err(Error::setting("new data take their --levels from the fit"));
         }
         let training = Training { data: &self.data, coding: &self.coding, optional };
-        given.with_job(self.source.program(), Some(training), |job| {
-            let mut plan = Plan::new(job)?;
-            training.check_codes(job)?;
+        given.with_context(self.source.program(), Some(training), |context| {
+            let mut plan = Plan::new(context)?;
+            training.check_codes(context)?;
             let renewed = renewed(&plan, &training);
-            if let Some(table) = job
-                .tables
-                .iter()
-                .enumerate()
-                .find(|(at, _)| plan.bindings.iter().all(|one| one.table != *at))
-            {
-                let problem =
-                    format!("it has no column that the model uses, only {}", table.1.headings());
-                return Err(table.1.fault(problem).into());
+            for (at, table) in context.tables.iter().enumerate() {
+                if plan.bindings.iter().all(|one| one.table != at) {
+                    let problem =
+                        format!("it has no column that the model uses, only {}", table.headings());
+                    return Err(table.fault(problem).into());
+                }
             }
             let blank = plan.without_incomplete(optional);
             let Bound { mut data, coding, notes } = bind(&plan)?;
-            blank.into_iter().for_each(|(size, rows)| {
+            for (size, rows) in blank {
                 if !data.contains(&size) {
-                    data.insert(&size, rows)
+                    data.insert(&size, rows);
                 }
-            });
-            let (absent, kept) = training.complete(job, &mut data, &renewed)?;
-            let stale = |set: &LabelSet| {
-                set.variables.is_empty()
-                    && renewed.iter().any(|rows| {
-                        let along = |one: &DataVariable| {
-                            one.sizes.first() == Some(rows)
-                                && set.dimensions.contains(&(one.name.clone(), 0))
-                        };
-                        job.schema.data.iter().any(along)
-                    })
-            };
+            }
+            let (absent, kept) = training.complete(context, &mut data, &renewed)?;
+            let stale = |set: &LabelSet| labels_rows(context, set, &renewed);
             let mut sets: Vec<LabelSet> =
                 self.coding.sets.iter().filter(|set| !stale(set)).cloned().collect();
             sets.extend(coding.sets.into_iter().filter(stale));
@@ -126,19 +71,28 @@ impl Inputs {
     }
 }
 
+/// Whether a set's labels are the names of rows with one of these sizes.
+fn labels_rows(context: &Context, set: &LabelSet, sizes: &[Extent]) -> bool {
+    let has_them = |one: &DataVariable| {
+        one.sizes.first().is_some_and(|rows| sizes.contains(rows))
+            && set.dimensions.contains(&(one.name.clone(), 0))
+    };
+    set.variables.is_empty() && context.schema.data.iter().any(has_them)
+}
+
 /// The first sizes of the variables whose rows are new.
 fn renewed(plan: &Plan, training: &Training) -> Vec<Extent> {
-    let job = plan.job;
+    let context = plan.context;
     let mut renewed = Vec::new();
-    for (at, variable) in job.variables() {
+    for (at, variable) in context.variables() {
         let is_keyed = plan.bindings.iter().any(|one| one.variable == at && one.key.is_some());
         match variable.axes.first() {
             Some(&axis)
-                if plan.is_grouping(axis) || (is_keyed && Training::is_fixed(job, axis)) => {}
-            Some(_) if plan.gives(at) || job.values.contains(&variable.name) => {
+                if plan.is_grouping(axis) || (is_keyed && Training::is_fixed(context, axis)) => {}
+            Some(_) if plan.gives(at) || context.values.contains(&variable.name) => {
                 renewed.push(variable.sizes[0].clone())
             }
-            None if job
+            None if context
                 .values
                 .get(&variable.name)
                 .is_some_and(|new| Some(new) != training.data.get(&variable.name)) =>
@@ -154,10 +108,10 @@ fn renewed(plan: &Plan, training: &Training) -> Vec<Extent> {
 impl Plan<'_> {
     /// Unbinds the optional variables that have gaps, and gives the sizes that they still show.
     fn without_incomplete(&mut self, optional: &[String]) -> Vec<(String, usize)> {
-        let (job, mut sizes) = (self.job, Vec::new());
+        let (context, mut sizes) = (self.context, Vec::new());
         for at in (0..self.bindings.len()).rev() {
             let (binding, variable) = (&self.bindings[at], self.variable(&self.bindings[at]));
-            let table = job.tables[binding.table];
+            let table = context.tables[binding.table];
             let has_gap = |&column: &usize| {
                 (0..table.rows()).any(|row| table.columns[column].is_missing(row))
             };
@@ -183,10 +137,10 @@ impl Plan<'_> {
 
 impl Training<'_> {
     /// JSON has codes, which could not be told from labels that are numbers.
-    fn check_codes(&self, job: &Job) -> Result<()> {
-        for variable in job.schema.data.iter().filter(|one| names_groups(one)) {
+    fn check_codes(&self, context: &Context) -> Result<()> {
+        for variable in context.schema.data.iter().filter(|one| names_groups(one)) {
             let (name, set) = (&variable.name, self.coding.values(&variable.name));
-            if let Some(source) = job.values.source(name)
+            if let Some(source) = context.values.source(name)
                 && set.is_some_and(|set| set.labels.iter().any(|label| is_number(label)))
             {
                 let problem =
@@ -200,12 +154,13 @@ impl Training<'_> {
     /// Fills in what the new data lack, and names what is absent and what is kept.
     fn complete(
         &self,
-        job: &Job,
+        context: &Context,
         data: &mut Data,
         renewed: &[Extent],
     ) -> Result<(Vec<String>, Vec<String>)> {
-        for variable in &job.schema.data {
-            let dims = job.values.get(&variable.name).map(|value| value.dims()).unwrap_or_default();
+        for variable in &context.schema.data {
+            let dims =
+                context.values.get(&variable.name).map(|value| value.dims()).unwrap_or_default();
             for (size, length) in
                 variable.sizes.iter().zip(dims).filter(|(size, _)| renewed.contains(size))
             {
@@ -216,11 +171,11 @@ impl Training<'_> {
             }
         }
         let (mut absent, mut kept, mut lacking) = (Vec::new(), Vec::new(), Vec::new());
-        for variable in &job.schema.data {
+        for variable in &context.schema.data {
             let name = &variable.name;
             let Some(old) = self.data.get(name).filter(|_| !data.contains(name)) else { continue };
             let has_elements = old.numbers().is_none_or(|numbers| !numbers.is_empty());
-            if !is_per_row(job, variable, renewed) {
+            if !is_per_row(context, variable, renewed) {
                 data.merge(Data::named("the data of the fit").with(name, old));
                 kept.push(name.clone());
             } else if let Some(value) =
@@ -232,14 +187,18 @@ impl Training<'_> {
                 lacking.push(variable);
             }
         }
-        if lacking.is_empty() { Ok((absent, kept)) } else { Err(job.lacks(&lacking)) }
+        if lacking.is_empty() { Ok((absent, kept)) } else { Err(context.lacks(&lacking)) }
     }
 }
 
-fn is_per_row(job: &Job, variable: &DataVariable, renewed: &[Extent]) -> bool {
+fn is_per_row(context: &Context, variable: &DataVariable, renewed: &[Extent]) -> bool {
     let is_new = |name: &String| {
-        let first =
-            job.schema.data.iter().find(|one| one.name == *name).and_then(|one| one.sizes.first());
+        let first = context
+            .schema
+            .data
+            .iter()
+            .find(|one| one.name == *name)
+            .and_then(|one| one.sizes.first());
         renewed.contains(&Extent::Variable(name.clone()))
             || first.is_some_and(|first| renewed.contains(first))
     };
@@ -248,7 +207,7 @@ fn is_per_row(job: &Job, variable: &DataVariable, renewed: &[Extent]) -> bool {
         // New values for each predictor do not make the rows of `matrix[N, K]` new.
         _ => {
             renewed.contains(size)
-                && (at == 0 || !job.schema.axes[variable.axes[at]].sizes_parameters)
+                && (at == 0 || !context.schema.axes[variable.axes[at]].sizes_parameters)
         }
     })
 }

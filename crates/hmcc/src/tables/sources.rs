@@ -7,9 +7,9 @@ use std::path::Path;
 use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
-use super::names::Wanted;
-use super::rebind::Training;
-use super::{Job, Table, delimited};
+use super::Context;
+use super::table::{self, Table, Wanted};
+use super::training::Training;
 use crate::Error;
 use crate::files::decode;
 
@@ -134,11 +134,11 @@ impl DataSources {
     }
 
     /// Reads the tables for a program, and does `work` with them.
-    pub(super) fn with_job<T>(
+    pub(super) fn with_context<T>(
         &self,
         program: &Program,
         training: Option<Training>,
-        work: impl FnOnce(&Job) -> Result<T, Error>,
+        work: impl FnOnce(&Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.check_names(program)?;
         let schema = program.schema();
@@ -146,20 +146,20 @@ impl DataSources {
         let wanted =
             Wanted::new(&schema, stored.chain([&self.choices.columns]), &self.choices.keys);
         let tables = self.tables.iter().map(|given| match given {
-            Given::Text { name, text } => delimited::read(name, text, &wanted).map(Cow::Owned),
+            Given::Text { name, text } => table::read(name, text, &wanted).map(Cow::Owned),
             Given::Table(table) => Ok(Cow::Borrowed(table)),
         });
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let tables = tables.iter().map(AsRef::as_ref).collect();
         let (values, choices) = (&self.values, &self.choices);
-        let job = Job { program, schema, tables, values, choices, training };
+        let context = Context { program, schema, tables, values, choices, training };
         let is_idle =
-            |name: &&String| !(0..job.schema.axes.len()).any(|axis| job.calls(name, axis));
+            |name: &&String| !(0..context.schema.axes.len()).any(|axis| context.calls(name, axis));
         match choices.levels.keys().chain(choices.keys.keys()).find(is_idle) {
             Some(name) => {
                 Err(Error::Setting(format!("`{name}` holds no ints, so it has no labels")))
             }
-            None => work(&job),
+            None => work(&context),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hmcc_inference::{Init, MetricChoice, Sampler, Settings};
 
-use super::{MOST, from, radius, random_seed};
+use super::{MOST, between, radius, random_seed};
 
 const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 
@@ -13,7 +13,7 @@ const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 #[command(next_help_heading = "Sampling", allow_negative_numbers = true)]
 pub struct Method {
     /// Warmup transitions in each chain [default: until the chains have settled]
-    #[arg(long, value_name = "N", value_parser = from(0, MOST))]
+    #[arg(long, value_name = "N", value_parser = between(0, MOST))]
     warmup: Option<usize>,
     /// Gives the same draws at any number of threads [default: random]
     #[arg(long, value_name = "N")]

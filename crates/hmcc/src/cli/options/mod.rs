@@ -16,7 +16,7 @@ pub use model::{CompilerArgs, ModelArgs, lacks_data};
 pub const MOST: u64 = i32::MAX as u64;
 pub const MOST_THREADS: u64 = 4096;
 
-pub fn from(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+pub fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(least..=most)
 }
 

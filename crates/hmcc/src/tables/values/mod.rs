@@ -1,0 +1,82 @@
+//! Reads the variables, once their columns, rows and groups are settled.
+
+mod arrays;
+mod notes;
+mod scalars;
+
+use std::collections::BTreeMap;
+
+use super::groups::Coded;
+use super::plan::{Plan, Rows};
+use crate::{Coding, LabelSet};
+
+pub(super) use scalars::Scalars;
+
+/// What the steps have settled.
+pub(super) struct Settled<'a> {
+    pub plan: &'a Plan<'a>,
+    pub rows: Rows,
+    pub coded: BTreeMap<usize, Coded>,
+}
+
+impl<'a> Settled<'a> {
+    /// How many groups a key's axis has.
+    pub fn groups(&self, key: usize) -> usize {
+        self.coded[&self.plan.keys[key].axis].count.unwrap_or_default()
+    }
+
+    pub fn coding(&self) -> Coding {
+        let (plan, context) = (self.plan, self.plan.context);
+        let mut coding = Coding::default();
+        coding.sets.extend(self.coded.values().filter_map(|coded| coded.set.clone()));
+        let mut across = BTreeMap::<usize, Option<Vec<String>>>::new();
+        for binding in plan.bindings.iter().filter(|binding| binding.chosen) {
+            let (variable, mut headings) = (plan.variable(binding), plan.headings_of(binding));
+            coding.columns.insert(variable.name.clone(), headings.clone());
+            if let Some(&axis) = variable
+                .axes
+                .get(1)
+                .filter(|axis| self.coded.get(axis).is_none_or(|coded| coded.set.is_none()))
+            {
+                let ones = headings
+                    .iter_mut()
+                    .zip(&binding.columns)
+                    .filter(|(_, column)| column.is_none());
+                ones.for_each(|(heading, _)| *heading = "intercept".to_owned());
+                let known = across.entry(axis).or_insert_with(|| Some(headings.clone()));
+                known.take_if(|known| *known != headings);
+            }
+        }
+        for (axis, labels) in across
+            .into_iter()
+            .filter_map(|(axis, labels)| Some((&context.schema.axes[axis], labels?)))
+        {
+            let (dimensions, name) = (axis.dimensions.clone(), axis.sizes.first().cloned());
+            let name = name.unwrap_or_else(|| format!("{}_column", dimensions[0].0));
+            coding.sets.push(LabelSet {
+                name,
+                labels,
+                first: 1,
+                variables: Vec::new(),
+                dimensions,
+            });
+        }
+        for binding in &plan.bindings {
+            let (variable, axis) =
+                (plan.variable(binding), binding.key.map(|key| plan.keys[key].axis));
+            let member = axis
+                .filter(|&axis| axis != variable.axes[0])
+                .and_then(|axis| context.members(axis).next());
+            coding
+                .matched
+                .extend(member.map(|(_, member)| (variable.name.clone(), member.name.clone())));
+        }
+        for key in &plan.keys {
+            let member = context.members(key.axis).next().map(|(_, member)| &member.name);
+            let heading = &context.tables[key.table].columns[key.column].name;
+            let name = member.or(context.schema.axes[key.axis].sizes.first());
+            coding.keys.extend(name.map(|name| (name.clone(), heading.clone())));
+        }
+        coding
+    }
+}
