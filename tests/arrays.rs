@@ -23,6 +23,8 @@ fn jobs_lie_side_by_side_and_are_summarised_together() {
     let said = scratch.hmcc("summary hmcc-runs/m-seed-5 --json", 0).json();
     assert_eq!([&said["chains"], &said["draws"], &said["transitions"]], [3, 1000, 3000]);
     assert_mean(&said, "x", 3.0);
+    let mixed = "summary hmcc-runs/m-seed-5/chain-2 m.hmc";
+    scratch.hmcc(mixed, 1).complains(&["m.hmc: not a run folder"]);
     let draws = [2, 3, 10]
         .map(|k| scratch.csv(&format!("hmcc-runs/m-seed-5/chain-{k}/chain-{k}.csv")).column("x"));
     let mean = draws.concat().iter().sum::<f64>() / 3000.0;

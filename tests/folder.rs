@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{BELL, Said, Scratch, assert_mean, has, repository};
+use crate::harness::{BELL, Scratch, assert_mean, has};
 
 #[test]
 fn the_files_are_as_documented() {
@@ -54,10 +54,9 @@ fn the_files_are_as_documented() {
 #[test]
 fn format_1_is_still_read() {
     let scratch = Scratch::with("");
+    scratch.copy_in("tests/format-1", "r");
     for flags in ["", "--all"] {
-        let mut command = scratch.command(&format!("summary --json --no-fail {flags}"));
-        let report =
-            Said::new(command.arg(repository("tests/format-1")).output().unwrap(), 0).json();
+        let report = scratch.hmcc(&format!("summary r --json --no-fail {flags}"), 0).json();
         assert_eq!(
             (&report["chains"], &report["draws"], &report["seed"]),
             (&json!(2), &json!(40), &json!(1))

@@ -33,6 +33,19 @@ impl Scratch {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Copies a folder of the repository, with all that is in it.
+    pub fn copy_in(&self, from: &str, to: &str) {
+        for entry in fs::read_dir(repository(from)).unwrap().map(Result::unwrap) {
+            let [from, to] =
+                [from, to].map(|folder| format!("{folder}/{}", entry.file_name().display()));
+            if entry.path().is_dir() {
+                self.copy_in(&from, &to);
+            } else {
+                self.write(&to, fs::read(entry.path()).unwrap());
+            }
+        }
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

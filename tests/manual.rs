@@ -18,7 +18,7 @@ impl Transcript {
     /// by a backslash. A block that is fenced as `shell` or `text` is not run.
     pub fn of(page: &str) -> Self {
         let scratch = Scratch::with("");
-        copy(&repository("examples"), &scratch.path("examples"));
+        scratch.copy_in("examples", "examples");
         let binaries = Path::new(env!("CARGO_BIN_EXE_hmcc")).parent().unwrap().to_owned();
         let usual = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([binaries].into_iter().chain(env::split_paths(&usual))).unwrap();
@@ -43,17 +43,5 @@ impl Transcript {
         let found: Vec<_> = self.commands.iter().filter(|(line, _)| line.contains(part)).collect();
         assert_eq!(found.len(), 1, "commands that contain `{part}`");
         &found[0].1
-    }
-}
-
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() {
-            copy(&from, &to);
-        } else {
-            fs::copy(from, to).unwrap();
-        }
     }
 }

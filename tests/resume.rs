@@ -8,7 +8,7 @@ use hmcc::inference::{Purpose, stream};
 use rand::RngExt;
 use serde_json::{Value, json};
 
-use crate::harness::{BELL, Scratch, assert_mean, repository, statistic};
+use crate::harness::{BELL, Scratch, assert_mean, statistic};
 
 /// It is re-centred, rejects points, diverges at that wall, and has outputs that are random or fail.
 pub const AWKWARD: &str = "
@@ -131,6 +131,47 @@ fn an_extended_run_is_the_longer_run() {
 }
 
 #[test]
+fn a_report_goes_when_its_draws_change() {
+    let scratch = Scratch::with(BELL);
+    let hmcc = |line: &str| drop(scratch.hmcc(line, 0));
+    let job = |chain| {
+        hmcc(&format!(
+            "run m.hmc --seed 1 --chain {chain} --draws 20 --no-fail --force -o fit/{chain}"
+        ))
+    };
+    let pages = [
+        "fit/1/report.html",
+        "fit/2/report.html",
+        "fit/report.html",
+        "fit/1/kept.html",
+        "report.html",
+    ];
+    let left = || pages.map(|page| scratch.path(page).exists());
+    [1, 2].into_iter().for_each(job);
+    for runs in ["fit/1", "fit/2", "fit", "fit/1 -o fit/1/kept.html", "fit/1 fit/2"] {
+        hmcc(&format!("report {runs}"));
+    }
+    hmcc("resume fit/1 --no-fail");
+    assert_eq!(left(), [true; 5]);
+    hmcc("resume fit/1 --draws 30 --no-fail");
+    assert_eq!(left(), [false, true, false, true, true]);
+    // One job is replaced, and one is added.
+    for chain in [2, 3] {
+        hmcc("report fit");
+        job(chain);
+        assert_eq!(left(), [false, false, false, true, true]);
+    }
+
+    scratch.write("fit/1/report.html", "mine");
+    scratch.write("fit/report.html", "mine");
+    hmcc("resume fit/1 --draws 40 --no-fail");
+    assert_eq!(
+        ["fit/1/report.html", "fit/report.html"].map(|page| scratch.read(page)),
+        ["mine"; 2]
+    );
+}
+
+#[test]
 fn another_build_does_not_pass_for_the_same() {
     for (key, value, words) in
         [("hmcc", "0.0.1", "hmcc 0.0.1 began it"), ("kernels", "neon", "began with neon kernels")]
@@ -165,12 +206,7 @@ fn what_does_not_belong_to_the_run_is_refused_and_changes_nothing() {
 fn a_run_of_format_1_is_extended() {
     for killed in [false, true] {
         let scratch = Scratch::with("");
-        for entry in fs::read_dir(repository("tests/format-1")).unwrap().map(Result::unwrap) {
-            scratch.write(
-                &format!("r/{}", entry.file_name().display()),
-                fs::read(entry.path()).unwrap(),
-            );
-        }
+        scratch.copy_in("tests/format-1", "r");
         let before = scratch.csv("r/chain-2.csv").rows;
         if killed {
             fs::remove_file(scratch.path("r/outcome.json")).unwrap();

@@ -1,6 +1,6 @@
 //! `hmcc report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ pub struct Args {
     /// most need a look]
     #[arg(long, value_name = "PATTERNS")]
     show: Vec<String>,
-    /// The page's file [default: report.html in the run folder]
+    /// The page's file [default: report.html in the run folder, or here if several are named]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Replace that file even if it is not a page that hmcc wrote
@@ -35,7 +35,9 @@ pub struct Args {
 
 pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
-    let path = args.output.unwrap_or_else(|| run.folder.join(Report::FILE));
+    // In the first of several folders, the page would pass for that job's, and outlive the others' draws.
+    let folder = if args.runs.len() == 1 { &run.folder } else { Path::new("") };
+    let path = args.output.unwrap_or_else(|| folder.join(Report::FILE));
     Page::may_replace(&path, args.force)?;
     let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
     let options = ReportOptions { show, threads: cores() };

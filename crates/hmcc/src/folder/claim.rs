@@ -6,8 +6,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{MANIFEST, Manifest, files, remove, write};
-use crate::{Error, Page, Report};
+use super::{MANIFEST, Manifest, files, is_run, remove, reports, write};
+use crate::Error;
 
 const LOCK: &str = ".hmcc-lock";
 /// The folder in which a run's first files are written, before they take their places.
@@ -54,17 +54,13 @@ impl Claim {
         };
         let mut claim = Self { _lock: lock(&folder, &hint)?, folder, made, old: Vec::new() };
         let folder = &claim.folder;
-        if folder.join(MANIFEST).exists() {
+        if is_run(folder) {
             if !matches!(destination, Destination::Replace(_)) {
                 let problem =
                     "a run is already there; choose another folder, or replace it with --force";
                 return Err(Error::content(folder, format!("{problem}{hint}")));
             }
             claim.old = files(&Manifest::read(folder)?);
-            // The old run's report would pass for the new one's.
-            if Page::may_replace(&folder.join(Report::FILE), false).unwrap_or(false) {
-                claim.old.insert(0, Report::FILE.to_owned());
-            }
         }
         let old: HashSet<&String> = claim.old.iter().collect();
         for name in files(manifest).iter().filter(|name| !old.contains(name)) {
@@ -87,7 +83,7 @@ impl Claim {
             old: Vec::new(),
         };
         let staging = folder.join(STAGING);
-        if staging.exists() && !staging.join(MANIFEST).exists() {
+        if staging.exists() && !is_run(&staging) {
             // The run was killed while its files were taking their places.
             claim.move_in_the_rest()?;
         }
@@ -100,6 +96,9 @@ impl Claim {
 
     /// Deletes the files of the run that is being replaced.
     pub fn clear(&self) -> Result<(), Error> {
+        if !self.old.is_empty() {
+            reports::remove(&self.folder);
+        }
         self.old.iter().try_for_each(|name| remove(&self.folder.join(name)))
     }
 

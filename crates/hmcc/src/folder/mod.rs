@@ -4,6 +4,7 @@ mod chain_files;
 mod checkpoint;
 mod claim;
 mod manifest;
+mod reports;
 mod stored;
 
 use std::fs::{self, File};
@@ -112,6 +113,7 @@ pub(crate) fn write_config(
 
 /// Writes a new aim for a stored run, which then has no outcome until it ends again.
 pub(crate) fn write_plan(folder: &Path, manifest: &Manifest) -> Result<(), Error> {
+    reports::remove(folder);
     remove(&folder.join(OUTCOME))?;
     write_json(folder, MANIFEST, manifest)
 }
@@ -122,8 +124,9 @@ pub(crate) fn start_again(folder: &Path, manifest: &Manifest) -> Result<(), Erro
     write_plan(folder, manifest)
 }
 
-/// Writes what a run did, after everything else.
+/// Writes what a run did, after everything else. A report that was made meanwhile lacks draws.
 pub(crate) fn write_outcome(folder: &Path, outcome: &Outcome) -> Result<(), Error> {
+    reports::remove(folder);
     write_json(folder, OUTCOME, outcome)
 }
 

@@ -65,6 +65,7 @@ impl<'a> Runner<'a> {
         let folder = self.run.folder();
         checkpoint.write(folder)?;
         folder::write_plan(folder, &self.plan)?;
+        folder::write_config(folder, &self.plan, adaptation.warmup, self.plan.settings.draws)?;
         let stored = StoredRun::new(folder, self.plan.clone(), None);
         for ((sink, chain), scan) in self.sinks.iter_mut().zip(stored.chains()).zip(scans) {
             sink.reopen(chain, scan, adaptation, stop)?;

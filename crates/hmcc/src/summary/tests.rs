@@ -2,6 +2,7 @@
 
 use hmcc_inference::diagnostics;
 
+use super::advice::chance;
 use super::verdict::Facts;
 use super::{Row, Transitions, Trust, Verdict};
 use crate::{Incident, IncidentKind};
@@ -13,18 +14,13 @@ struct Case {
     solver_failures: usize,
 }
 
-/// The trust in a sound run after `spoil` has changed it.
-fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
+/// A parameter with 4,000 effective draws.
+fn row(rhat: f64) -> Row {
     let mut statistics = diagnostics::Summariser::new(&[]).summarise(&[[0.0, 1.0]]);
-    (statistics.rhat, statistics.ess_bulk, statistics.ess_tail) = (1.0, 4000.0, 4000.0);
-    let transitions = Transitions { count: 4000, e_bfmi: vec![1.0; 4], ..Transitions::default() };
-    let mut case = Case { statistics, transitions, solver_failures: 0 };
-    spoil(&mut case);
-    let Case { statistics, transitions, solver_failures: count } = case;
-    let name = "x".to_owned();
-    let row = Row {
+    (statistics.rhat, statistics.ess_bulk, statistics.ess_tail) = (rhat, 4000.0, 4000.0);
+    Row {
         numbered: String::new(),
-        name,
+        name: "x".to_owned(),
         variable: Some(0),
         is_parameter: true,
         printed: true,
@@ -32,11 +28,19 @@ fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
         fixed: false,
         quantiles: Vec::new(),
         column: None,
-    };
+    }
+}
+
+/// The trust in a sound run after `spoil` has changed it.
+fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
+    let transitions = Transitions { count: 4000, e_bfmi: vec![1.0; 4], ..Transitions::default() };
+    let mut case = Case { statistics: row(1.0).statistics, transitions, solver_failures: 0 };
+    spoil(&mut case);
+    let Case { statistics, transitions, solver_failures: count } = case;
     let incident =
         Incident { kind: IncidentKind::SolverFailure, count, place: None, reason: String::new() };
     let facts = Facts {
-        rows: &[row],
+        rows: &[Row { statistics, ..row(1.0) }],
         chains: &[1, 2, 3, 4],
         draws: 1000,
         transitions: &transitions,
@@ -77,4 +81,15 @@ fn energy_and_depth_only_call_for_caution() {
 fn a_parameter_must_move_and_be_finite() {
     assert_eq!(trust(|case| case.statistics.still_chains = vec![2]), Trust::Untrusted);
     assert_eq!(trust(|case| case.statistics.mean = f64::INFINITY), Trust::Untrusted);
+}
+
+#[test]
+fn only_a_few_narrow_rhats_among_many_may_be_chance() {
+    let advice = |sound: usize, over: usize, rhat: f64| {
+        chance(&[vec![row(1.0); sound], vec![row(rhat); over]].concat())
+    };
+    assert!(advice(9992, 8, 1.012).unwrap().contains("8 of 10,000"));
+    for (sound, over, rhat) in [(1000, 0, 1.0), (999, 1, 1.03), (990, 10, 1.012), (50, 1, 1.012)] {
+        assert_eq!(advice(sound, over, rhat), None);
+    }
 }
