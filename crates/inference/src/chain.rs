@@ -2,8 +2,10 @@
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::transition::{Kernel, Mover, Trail, Transition};
-use crate::{Adaptation, ChainReport, Draw, Progress, Purpose, Settings, Sink, Statistics, Stream};
+use crate::transition::{Context, Kernel, Mover, Trail, Transition, mover};
+use crate::{
+    Adaptation, ChainReport, Draw, Metric, Progress, Purpose, Settings, Sink, Statistics, Stream,
+};
 
 const MOST_BRINKS: usize = 16;
 
@@ -12,7 +14,7 @@ pub(crate) struct Chain<'a> {
     pub density: Density<'a>,
     /// The state, in the sampler's coordinates.
     pub point: Point,
-    pub mover: Mover,
+    mover: Box<dyn Mover>,
     pub report: ChainReport,
     /// Where the first few trajectories diverged after warmup, in the target's coordinates.
     pub brinks: Vec<Vec<f64>>,
@@ -28,7 +30,7 @@ impl<'a> Chain<'a> {
     ) -> Self {
         let dimension = density.target.dimension();
         let report = ChainReport { chain: number, ..ChainReport::default() };
-        let mover = Mover::new(settings.sampler, dimension, settings.max_depth);
+        let mover = mover(settings.sampler, dimension, settings.max_depth);
         Chain {
             settings,
             density,
@@ -55,26 +57,21 @@ impl<'a> Chain<'a> {
         warmup: bool,
         planned: usize,
     ) -> Result<Transition, Halt> {
-        let mut trail = if self.sink.observes_moves() {
+        let mut trail = if !warmup && self.sink.observes_moves() {
             Trail::starting_at(&self.point)
         } else {
             Trail::default()
         };
         let transition = if self.point.position.is_empty() {
-            self.density.signals.check()?;
+            self.density.unless_cancelled()?;
             Transition::default()
         } else {
-            let mut rng = self.stream(Purpose::Transition);
-            self.mover.transition(
-                &mut self.density,
-                kernel,
-                &mut self.point,
-                &mut rng,
-                &mut trail,
-            )?
+            let rng = &mut self.stream(Purpose::Transition);
+            let Chain { density, point, mover, .. } = self;
+            mover.transition(Context { density, kernel, point, rng, trail: &mut trail })?
         };
         let iteration = self.iteration();
-        if let Some(made) = trail.finish(&mut self.density, &self.point, iteration, warmup) {
+        if let Some(made) = trail.finish(&mut self.density, &self.point) {
             self.sink.moved(&made);
         }
         let done = if warmup { &mut self.report.warmup } else { &mut self.report.draws };
@@ -86,6 +83,18 @@ impl<'a> Chain<'a> {
         *done += 1;
         self.sink.progress(Progress { warmup, done: *done, planned });
         Ok(transition)
+    }
+
+    /// The size of the error of one step from the chain's state; see [`Mover::probe`].
+    pub fn probe(
+        &mut self,
+        metric: &Metric,
+        step_size: f64,
+        rng: &mut Stream,
+    ) -> Result<f64, Halt> {
+        let kernel = Kernel { metric, step_size, steps: 1, max_depth: 1, refine: false };
+        let Chain { density, point, mover, .. } = self;
+        mover.probe(Context { density, kernel, point, rng, trail: &mut Trail::default() })
     }
 
     /// Makes every transition after warmup that is still to be made.

@@ -30,23 +30,11 @@ impl Point {
     }
 }
 
-/// The flags that stop a chain: the caller's, and the one that a failing chain raises.
-#[derive(Clone, Copy)]
-pub(crate) struct Signals<'a> {
-    pub cancelled: &'a AtomicBool,
-    pub failed: &'a AtomicBool,
-}
-
-impl Signals<'_> {
-    pub fn check(self) -> Result<(), Halt> {
-        let raised = self.cancelled.load(Ordering::Relaxed) || self.failed.load(Ordering::Relaxed);
-        if raised { Err(Halt::Cancelled) } else { Ok(()) }
-    }
-}
-
 pub(crate) struct Density<'a> {
     pub target: &'a mut dyn Target,
-    pub signals: Signals<'a>,
+    cancelled: &'a AtomicBool,
+    /// In a team, the flag that a failing chain raises to stop the others.
+    pub failed: Option<&'a AtomicBool>,
     pub evaluations: u64,
     /// Whether the sampler's coordinates differ from the target's.
     centred: bool,
@@ -54,9 +42,15 @@ pub(crate) struct Density<'a> {
 }
 
 impl<'a> Density<'a> {
-    pub fn new(target: &'a mut dyn Target, signals: Signals<'a>) -> Self {
+    pub fn new(target: &'a mut dyn Target, cancelled: &'a AtomicBool) -> Self {
         let declared = vec![0.0; target.dimension()];
-        Density { target, signals, evaluations: 0, centred: false, declared }
+        Density { target, cancelled, failed: None, evaluations: 0, centred: false, declared }
+    }
+
+    pub fn unless_cancelled(&self) -> Result<(), Halt> {
+        let is_raised = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
+        let must_stop = is_raised(self.cancelled) || self.failed.is_some_and(is_raised);
+        if must_stop { Err(Halt::Cancelled) } else { Ok(()) }
     }
 
     /// Fills in the log density and gradient at a position in the sampler's coordinates.
@@ -67,7 +61,7 @@ impl<'a> Density<'a> {
         let log_jacobian = hierarchy(self.target).expand(&point.position, &mut self.declared);
         if !log_jacobian.is_finite() {
             point.log_density = f64::NEG_INFINITY;
-            return self.signals.check();
+            return self.unless_cancelled();
         }
         swap(&mut point.position, &mut self.declared);
         let outcome = self.evaluate_declared(point);
@@ -81,7 +75,7 @@ impl<'a> Density<'a> {
 
     /// The same in the target's coordinates.
     pub fn evaluate_declared(&mut self, point: &mut Point) -> Result<(), Halt> {
-        self.signals.check()?;
+        self.unless_cancelled()?;
         self.evaluations += 1;
         let value = self.target.log_density(&point.position, &mut point.gradient)?;
         point.log_density = if value.is_finite() { value } else { f64::NEG_INFINITY };
@@ -91,13 +85,13 @@ impl<'a> Density<'a> {
     /// The target's Hessian. A sampler that asks for it moves in the target's coordinates.
     pub fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Halt> {
         debug_assert!(!self.centred);
-        self.signals.check()?;
+        self.unless_cancelled()?;
         self.evaluations += position.len() as u64;
         Ok(self.target.hessian(position, hessian)?)
     }
 
     pub fn third_derivatives(&mut self, position: &[f64], third: &mut [f64]) -> Result<(), Halt> {
-        self.signals.check()?;
+        self.unless_cancelled()?;
         self.evaluations += (position.len() * (position.len() + 1) / 2) as u64;
         Ok(self.target.third_derivatives(position, third)?)
     }

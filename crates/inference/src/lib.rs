@@ -20,9 +20,11 @@
 
 #![warn(missing_docs)]
 
+mod adaptation;
 mod adapters;
 mod centring;
 mod chain;
+mod climb;
 mod density;
 pub mod diagnostics;
 mod driver;
@@ -30,30 +32,35 @@ mod error;
 pub mod evidence;
 mod metric;
 pub mod mode;
+mod parallel;
 pub mod psis;
 mod random;
-mod resume;
+mod report;
 mod sampler;
 mod settings;
 mod sink;
+mod state;
 mod target;
+mod team;
 #[cfg(test)]
 mod tests;
 mod transition;
 mod vector;
 mod warmup;
 
+pub use adaptation::Adaptation;
 pub use adapters::{Differentiated, DualDensity, WithGradient};
 pub use centring::{Centring, Element, Hierarchy};
-pub use driver::{ChainReport, Gradients, Report, sample};
+pub use driver::{resume, sample};
 pub use error::{Error, Fault, Stopped};
 pub use metric::Metric;
 pub use num_dual;
+pub use parallel::parallel_map;
 pub use random::{Purpose, Stream, stream};
-pub use resume::{ChainState, resume};
+pub use report::{ChainReport, Gradients, Report};
 pub use sampler::Sampler;
 pub use settings::{Init, MetricChoice, Settings};
 pub use sink::{Draw, Progress, Recorder, Sink, Statistics};
+pub use state::ChainState;
 pub use target::Target;
 pub use transition::Move;
-pub use warmup::Adaptation;

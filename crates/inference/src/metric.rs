@@ -114,7 +114,8 @@ impl Metric {
     }
 
     /// How many directions correct the diagonal; the dimension, for a dense metric.
-    pub fn rank(&self) -> usize {
+    #[cfg(test)]
+    pub(crate) fn rank(&self) -> usize {
         match &self.correction {
             Correction::None => 0,
             Correction::LowRank { excess, .. } => excess.len(),

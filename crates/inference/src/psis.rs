@@ -6,16 +6,6 @@
 /// The fewest ratios to which a tail is fitted.
 const SHORTEST_TAIL: usize = 5;
 
-/// Importance weights with a smoothed tail.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Smoothed {
-    /// The log weights, on the scale of the ratios that were given. They are not normalised.
-    pub log_weights: Vec<f64>,
-    /// The shape of the ratios' tail. It is infinite if no tail could be fitted, and minus
-    /// infinity if the largest ratios are all equal, so that there is none.
-    pub pareto_k: f64,
-}
-
 /// The Pareto `k` above which an estimate from this many draws is unreliable.
 pub fn k_threshold(draws: usize) -> f64 {
     (1.0 - 1.0 / (draws as f64).log10()).min(0.7)
@@ -27,12 +17,12 @@ pub(crate) fn log_sum_exp(xs: &[f64]) -> f64 {
     peak + xs.iter().map(|x| (x - peak).exp()).sum::<f64>().ln()
 }
 
-/// Smooths log importance ratios, of which any may be minus infinity. `r_eff` is the draws'
-/// effective sample size over their number: one for independent draws.
-pub fn smooth(log_ratios: &[f64], r_eff: f64) -> Smoothed {
-    let mut log_weights = log_ratios.to_vec();
-    let pareto_k = smooth_tail(&mut log_weights, r_eff).unwrap_or(f64::INFINITY);
-    Smoothed { log_weights, pareto_k }
+/// Smooths log importance ratios in place, and returns the shape of their tail. That is infinite if
+/// no tail could be fitted, and minus infinity if the largest ratios are all equal, so that there is
+/// none. Any ratio may be minus infinity. `r_eff` is the draws' effective sample size over their
+/// number: one for independent draws.
+pub(crate) fn smooth(log_ratios: &mut [f64], r_eff: f64) -> f64 {
+    smooth_tail(log_ratios, r_eff).unwrap_or(f64::INFINITY)
 }
 
 fn smooth_tail(log_weights: &mut [f64], r_eff: f64) -> Option<f64> {
@@ -97,14 +87,15 @@ pub struct LeftOut {
     pub elpd: f64,
     /// Its log predictive density given all the observations.
     pub lpd: f64,
-    /// The shape of the tail of its importance ratios.
+    /// The shape of the tail of its importance ratios: infinite if none could be fitted, and minus
+    /// infinity if they have none.
     pub pareto_k: f64,
 }
 
 /// Leaves out one observation, given its log likelihood at each posterior draw.
 pub fn leave_out(log_likelihood: &[f64], r_eff: f64) -> LeftOut {
     let mut weights: Vec<f64> = log_likelihood.iter().map(|x| -x).collect();
-    let pareto_k = smooth_tail(&mut weights, r_eff).unwrap_or(f64::INFINITY);
+    let pareto_k = smooth(&mut weights, r_eff);
     let total = log_sum_exp(&weights);
     weights.iter_mut().zip(log_likelihood).for_each(|(weight, x)| *weight += x);
     let lpd = log_sum_exp(log_likelihood) - (log_likelihood.len() as f64).ln();
@@ -120,13 +111,18 @@ mod tests {
         (0..draws).map(|i| -k * ((i as f64 + 0.5) / draws as f64).ln()).collect()
     }
 
+    fn smoothed(ratios: &[f64]) -> (f64, Vec<f64>) {
+        let mut weights = ratios.to_vec();
+        (smooth(&mut weights, 1.0), weights)
+    }
+
     #[test]
     fn the_shape_of_a_pareto_tail_is_found_and_its_quantiles_stay() {
         for k in [0.2, 0.5, 0.9] {
             let ratios: Vec<f64> = pareto(k, 100_000).iter().map(|x| x - 800.0).collect();
-            let smoothed = smooth(&ratios, 1.0);
-            assert!((smoothed.pareto_k - k).abs() < 0.01, "{k}: {}", smoothed.pareto_k);
-            assert!(smoothed.log_weights.iter().zip(ratios).all(|(a, b)| (a - b).abs() < 0.05));
+            let (found, weights) = smoothed(&ratios);
+            assert!((found - k).abs() < 0.01, "{k}: {found}");
+            assert!(weights.iter().zip(ratios).all(|(a, b)| (a - b).abs() < 0.05));
         }
     }
 
@@ -134,17 +130,16 @@ mod tests {
     fn an_outlier_is_pulled_in_and_the_body_is_left_alone() {
         let mut ratios = pareto(0.2, 1000);
         (ratios[0], ratios[999]) = (10.0, f64::NEG_INFINITY);
-        let weights = smooth(&ratios, 1.0).log_weights;
+        let weights = smoothed(&ratios).1;
         assert!(weights[0] < 5.0 && weights[0] > weights[1]);
         assert_eq!(weights[95..], ratios[95..]);
     }
 
     #[test]
     fn ratios_without_a_tail_are_kept() {
-        assert_eq!(smooth(&[2.0; 100], 1.0).pareto_k, f64::NEG_INFINITY);
+        assert_eq!(smoothed(&[2.0; 100]).0, f64::NEG_INFINITY);
         for ratios in [vec![], pareto(0.5, 20), vec![f64::NEG_INFINITY; 100]] {
-            let smoothed = smooth(&ratios, 1.0);
-            assert_eq!((smoothed.pareto_k, smoothed.log_weights), (f64::INFINITY, ratios));
+            assert_eq!(smoothed(&ratios), (f64::INFINITY, ratios));
         }
     }
 }

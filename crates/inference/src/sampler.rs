@@ -24,7 +24,7 @@ impl Sampler {
 
     /// The most dimensions that [`Sampler::Riemannian`] takes. The work of a step grows at least as
     /// their cube.
-    pub const MOST_RIEMANNIAN_DIMENSIONS: usize = 100;
+    pub(crate) const MOST_RIEMANNIAN_DIMENSIONS: usize = 100;
 
     /// The name by which it is serialised.
     pub fn name(self) -> &'static str {
@@ -37,7 +37,7 @@ impl Sampler {
     }
 
     /// Whether every trajectory has the same number of steps.
-    pub fn has_fixed_steps(self) -> bool {
+    pub(crate) fn has_fixed_steps(self) -> bool {
         matches!(self, Self::Hmc | Self::Riemannian)
     }
 

@@ -33,7 +33,7 @@ pub struct Settings {
     /// For NUTS, the step size with which warmup starts, and which is kept if there is no warmup. The
     /// other samplers take it after warmup too. It is in the metric's units.
     pub step_size: Option<f64>,
-    /// The steps of each trajectory, for a sampler that [has a fixed number](Sampler::has_fixed_steps).
+    /// The steps of each trajectory, for [`Sampler::Hmc`] and [`Sampler::Riemannian`].
     /// `None` leaves it to warmup.
     pub steps: Option<u32>,
     /// Where the chains start.

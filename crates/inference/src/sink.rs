@@ -21,7 +21,7 @@ pub trait Sink: Send {
     /// Called after every transition, kept or not.
     fn progress(&mut self, _progress: Progress) {}
 
-    /// Whether the next transition's points are to be recorded for [`moved`](Self::moved).
+    /// Whether the points of each transition after warmup are to be recorded for [`moved`](Self::moved).
     fn observes_moves(&self) -> bool {
         false
     }

@@ -16,12 +16,12 @@ pub trait Target: Send {
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault>;
 
     /// Writes the log density's Hessian, `dimension²` numbers, or NaN at a rejected point. Only
-    /// [`Sampler::Riemannian`](crate::Sampler::Riemannian) asks for it.
+    /// [`Sampler::Riemannian`](crate::Sampler::Riemannian) and [`mode`](crate::mode) ask for it.
     ///
     /// # Errors
     /// An error stops every chain, as the default does.
     fn hessian(&mut self, _position: &[f64], _hessian: &mut [f64]) -> Result<(), Fault> {
-        Err("the Riemannian sampler needs the target's Hessian".into())
+        Err("the Riemannian sampler and the search for a mode need the target's Hessian".into())
     }
 
     /// Likewise the third derivatives, `dimension³` numbers.

@@ -38,7 +38,7 @@ pub(super) fn record(
     cancel: &AtomicBool,
 ) -> Result<Vec<Transition>, Error> {
     let longest = MOST_POINTS / settings.draws;
-    let mut sinks = [Observer { shown, longest, transitions: Vec::new(), is_warm: false }];
+    let mut sinks = [Observer { shown, longest, transitions: Vec::new() }];
     if sampling::sample(model, settings, &mut sinks, cancel)?.cancelled {
         return Err(Error::Cancelled);
     }
@@ -50,17 +50,11 @@ struct Observer<'a> {
     shown: &'a [usize],
     longest: usize,
     transitions: Vec<Transition>,
-    is_warm: bool,
 }
 
 impl Sink for Observer<'_> {
-    fn adapted(&mut self, _: &hmcc_inference::Adaptation) -> Result<(), Fault> {
-        self.is_warm = true;
-        Ok(())
-    }
-
     fn observes_moves(&self) -> bool {
-        self.is_warm
+        true
     }
 
     fn moved(&mut self, step: &Move) {

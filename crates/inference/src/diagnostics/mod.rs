@@ -3,8 +3,6 @@
 mod autocorrelation;
 mod ranks;
 
-use serde::{Deserialize, Serialize};
-
 use crate::vector::{mean, variance};
 use autocorrelation::{effective_size, potential_scale_reduction};
 use ranks::Ranks;
@@ -13,7 +11,7 @@ use ranks::Ranks;
 const FEWEST_DRAWS: usize = 4;
 
 /// What the draws of one quantity say. A statistic that is undefined for them is NaN.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     /// The mean over all chains.
     pub mean: f64,
@@ -54,10 +52,6 @@ impl Summariser {
     pub fn summarise(&mut self, chains: &[impl AsRef<[f64]>]) -> Summary {
         let length = chains.iter().map(|chain| chain.as_ref().len()).min().unwrap_or(0);
         let chains: Vec<&[f64]> = chains.iter().map(|chain| &chain.as_ref()[..length]).collect();
-        self.summarise_equal(&chains, length)
-    }
-
-    fn summarise_equal(&mut self, chains: &[&[f64]], length: usize) -> Summary {
         let all = chains.concat();
         let is_constant = |draws: &[f64]| draws.iter().all(|&x| x == draws[0]);
         let constant = is_constant(&all);
@@ -111,15 +105,16 @@ impl Summariser {
     }
 }
 
-/// The effective sample size for the mean, over the number of draws, of chains of one length.
-/// It is one for a constant, and NaN for chains that are too short or not finite.
+/// The effective sample size for the mean, over the number of draws, with chains cut to the
+/// shortest. It is one for a constant, and NaN for chains that are too short or not finite.
 pub fn relative_efficiency(chains: &[impl AsRef<[f64]>]) -> f64 {
-    let length = chains.first().map_or(0, |chain| chain.as_ref().len());
+    let length = chains.iter().map(|chain| chain.as_ref().len()).min().unwrap_or(0);
     if length < FEWEST_DRAWS {
         return f64::NAN;
     }
     let (half, chains) = (length / 2, chains.iter().map(AsRef::as_ref));
-    let halves: Vec<_> = chains.flat_map(|one| [&one[..half], &one[length - half..]]).collect();
+    let halves: Vec<_> =
+        chains.flat_map(|one| [&one[..half], &one[length - half..length]]).collect();
     let (mut all, draws) = (halves.concat(), halves.len() / 2 * length);
     let constant = all.iter().all(|&x| x == all[0]);
     (if constant { all.len() as f64 } else { effective_size(&mut all, half) }) / draws as f64

@@ -13,7 +13,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::proposal::{Proposal, log_normal, whiten};
 use super::weights::Weights;
-use super::{Doubt, FEWEST_EFFECTIVE, Integral, Posterior, normal, with_density};
+use super::{Doubt, FEWEST_EFFECTIVE, Integral, Posterior, normal};
+use crate::density::Density;
 use crate::diagnostics::Summariser;
 use crate::{Purpose, Stopped, Target, stream};
 
@@ -37,21 +38,20 @@ pub fn bridge(
     let (dimension, proposals) = (target.dimension(), posterior.draws());
     let log_ratio =
         |(squared_radius, log_density)| log_density - log_normal(dimension, squared_radius);
-    with_density(target, cancel, |density| {
-        let chains = whiten(density, posterior.chains, &posterior.adaptation)?;
-        let halves = || chains.iter().map(|chain| chain.split_at(chain.len() / 2));
-        let fitted: Vec<_> = halves().flat_map(|(first, _)| first).collect();
-        let proposal = Proposal::fit(&fitted, &posterior.adaptation.metric);
-        let drawn: Vec<Vec<f64>> = halves()
-            .map(|(_, second)| second.iter().map(|x| log_ratio(proposal.standardise(x))).collect())
-            .collect();
-        let mut rng = stream(seed, 0, 0, Purpose::Proposal);
-        let propose = |_| {
-            let standard = (0..dimension).map(|_| normal(&mut rng)).collect();
-            proposal.evaluate(density, standard).map(log_ratio)
-        };
-        Ok(solve(&drawn, &(0..proposals).map(propose).collect::<Result<Vec<_>, _>>()?))
-    })
+    let density = &mut Density::new(target, cancel);
+    let chains = whiten(density, posterior.chains, &posterior.adaptation)?;
+    let halves = || chains.iter().map(|chain| chain.split_at(chain.len() / 2));
+    let fitted: Vec<_> = halves().flat_map(|(first, _)| first).collect();
+    let proposal = Proposal::fit(&fitted, &posterior.adaptation.metric);
+    let drawn: Vec<Vec<f64>> = halves()
+        .map(|(_, second)| second.iter().map(|x| log_ratio(proposal.standardise(x))).collect())
+        .collect();
+    let mut rng = stream(seed, 0, 0, Purpose::Proposal);
+    let propose = |_| {
+        let standard = (0..dimension).map(|_| normal(&mut rng)).collect();
+        proposal.evaluate(density, standard).map(log_ratio)
+    };
+    Ok(solve(&drawn, &(0..proposals).map(propose).collect::<Result<Vec<_>, _>>()?))
 }
 
 /// The estimate from the log ratios at each chain's draws and at the proposals.

@@ -7,7 +7,8 @@ use rand::RngExt;
 
 use super::proposal::{Proposal, log_normal, whiten};
 use super::weights::average;
-use super::{Doubt, Integral, Posterior, normal, with_density};
+use super::{Doubt, Integral, Posterior, normal};
+use crate::density::Density;
 use crate::psis::log_sum_exp;
 use crate::{Purpose, Stopped, Target, stream};
 
@@ -32,30 +33,29 @@ pub fn importance(
     let (dimension, proposals) = (target.dimension(), posterior.draws());
     let log_weight =
         |(squared_radius, log_density)| log_density - log_mixture(dimension, squared_radius);
-    with_density(target, cancel, |density| {
-        let chains = whiten(density, posterior.chains, &posterior.adaptation)?;
-        let draws: Vec<_> = chains.iter().flatten().collect();
-        let proposal = Proposal::fit(&draws, &posterior.adaptation.metric);
-        let mut rng = stream(seed, 0, 0, Purpose::Proposal);
-        let propose = |_| {
-            let chi_square: f64 = (0..FREEDOM).map(|_| normal(&mut rng).powi(2)).sum();
-            let spread = if rng.random() { 1.0 } else { (FREEDOM as f64 / chi_square).sqrt() };
-            let standard = (0..dimension).map(|_| spread * normal(&mut rng)).collect();
-            proposal.evaluate(density, standard).map(log_weight)
-        };
-        let logs = (0..proposals).map(propose).collect::<Result<Vec<_>, _>>()?;
-        let mut integral = average(&logs);
+    let density = &mut Density::new(target, cancel);
+    let chains = whiten(density, posterior.chains, &posterior.adaptation)?;
+    let draws: Vec<_> = chains.iter().flatten().collect();
+    let proposal = Proposal::fit(&draws, &posterior.adaptation.metric);
+    let mut rng = stream(seed, 0, 0, Purpose::Proposal);
+    let propose = |_| {
+        let chi_square: f64 = (0..FREEDOM).map(|_| normal(&mut rng).powi(2)).sum();
+        let spread = if rng.random() { 1.0 } else { (FREEDOM as f64 / chi_square).sqrt() };
+        let standard = (0..dimension).map(|_| spread * normal(&mut rng)).collect();
+        proposal.evaluate(density, standard).map(log_weight)
+    };
+    let logs = (0..proposals).map(propose).collect::<Result<Vec<_>, _>>()?;
+    let mut integral = average(&logs);
 
-        // Weights cannot show mass that no proposal reached, but the run's draws can.
-        let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let beyond =
-            draws.iter().filter(|draw| log_weight(proposal.standardise(draw)) > largest).count();
-        let missed = beyond as f64 / draws.len() as f64;
-        if beyond >= FEWEST_MISSED && missed > integral.standard_error {
-            integral.doubts.push(Doubt::Missed(missed));
-        }
-        Ok(integral)
-    })
+    // Weights cannot show mass that no proposal reached, but the run's draws can.
+    let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let beyond =
+        draws.iter().filter(|draw| log_weight(proposal.standardise(draw)) > largest).count();
+    let missed = beyond as f64 / draws.len() as f64;
+    if beyond >= FEWEST_MISSED && missed > integral.standard_error {
+        integral.doubts.push(Doubt::Missed(missed));
+    }
+    Ok(integral)
 }
 
 fn log_mixture(dimension: usize, squared_radius: f64) -> f64 {

@@ -11,11 +11,7 @@ mod tests;
 mod uniform;
 mod weights;
 
-use std::sync::atomic::AtomicBool;
-
-use crate::density::{Density, Signals};
-use crate::error::Halt;
-use crate::{Adaptation, Stopped, Target};
+use crate::Adaptation;
 
 pub use bridge::bridge;
 pub use importance::importance;
@@ -28,6 +24,13 @@ pub struct Posterior {
     pub chains: Vec<Vec<Vec<f64>>>,
     /// The centring and the metric, which must be of this target.
     pub adaptation: Adaptation,
+}
+
+impl Posterior {
+    /// How many draws there are in all.
+    fn draws(&self) -> usize {
+        self.chains.iter().map(Vec::len).sum()
+    }
 }
 
 /// An estimate of the integral of a density.
@@ -60,16 +63,6 @@ pub enum Doubt {
 
 /// Under this many effective draws, a standard error is itself too noisy to go by.
 const FEWEST_EFFECTIVE: f64 = 100.0;
-
-/// Does `work` on the target, as a chain would see it.
-fn with_density<T>(
-    target: &mut dyn Target,
-    cancel: &AtomicBool,
-    work: impl FnOnce(&mut Density) -> Result<T, Halt>,
-) -> Result<T, Stopped> {
-    let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
-    Ok(work(&mut Density::new(target, signals))?)
-}
 
 /// A standard normal number.
 fn normal(rng: &mut crate::Stream) -> f64 {

@@ -8,7 +8,6 @@ use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Posterior;
 use crate::Metric;
 use crate::density::{Density, Point};
 use crate::error::Halt;
@@ -43,13 +42,6 @@ pub(super) fn whiten(
         Ok(Whitened { position, log_density: centred.log_density + log_determinant })
     };
     chains.into_iter().map(|chain| chain.into_iter().take(length).map(&mut one).collect()).collect()
-}
-
-impl Posterior {
-    /// How many draws there are in all.
-    pub(super) fn draws(&self) -> usize {
-        self.chains.iter().map(Vec::len).sum()
-    }
 }
 
 /// The affine map from standard coordinates, in which the draws have mean zero and unit covariance,

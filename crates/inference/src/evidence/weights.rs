@@ -56,7 +56,7 @@ pub(super) fn average(logs: &[f64]) -> Integral {
     if effective < FEWEST_EFFECTIVE {
         doubts.push(Doubt::FewEffective(effective));
     } else if mean(&weights.relative) * OUTLYING < 1.0 {
-        let shape = psis::smooth(logs, 1.0).pareto_k;
+        let shape = psis::smooth(&mut logs.to_vec(), 1.0);
         if shape > psis::k_threshold(logs.len()) {
             doubts.push(Doubt::HeavyTail(shape));
         }

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::climb::reach;
+use crate::climb::reach;
 use crate::density::{Density, Point};
 use crate::error::Halt;
 
@@ -12,12 +12,16 @@ const LEAST_PIVOT: f64 = 1e-13;
 /// The curvature that stands in for none.
 const LEAST_CURVATURE: f64 = 1e-100;
 
-/// The negative Hessian, with zero for whatever is not finite.
-pub(super) fn information(density: &mut Density, point: &Point) -> Result<DMatrix<f64>, Halt> {
+/// The negative Hessian with zero for whatever is not finite, and whether all of it was finite.
+pub(super) fn information(
+    density: &mut Density,
+    point: &Point,
+) -> Result<(DMatrix<f64>, bool), Halt> {
     let dimension = point.position.len();
     let mut hessian = DMatrix::zeros(dimension, dimension);
     density.hessian(&point.position, hessian.as_mut_slice())?;
-    Ok(hessian.map(|x: f64| if x.is_finite() { -x } else { 0.0 }))
+    let is_finite = hessian.iter().all(|x: &f64| x.is_finite());
+    Ok((hessian.map(|x| if x.is_finite() { -x } else { 0.0 }), is_finite))
 }
 
 /// The map `A = S L⁻ᵀ` from whitened coordinates, where `A Aᵀ` is the inverse of the information.
@@ -64,7 +68,7 @@ impl Whitening {
     }
 
     /// `Aᵀ gradient`.
-    pub fn whiten(&self, gradient: &[f64]) -> Vec<f64> {
+    fn whiten(&self, gradient: &[f64]) -> Vec<f64> {
         let scaled = gradient.iter().zip(&self.scales).map(|(g, scale)| g * scale);
         let mut whitened = DVector::from_iterator(gradient.len(), scaled);
         if let Some(factor) = &self.factor {

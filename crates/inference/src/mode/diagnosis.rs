@@ -21,7 +21,7 @@ const STEPS: f64 = 5.0;
 const NOTHING: f64 = 1e-5;
 
 pub(super) fn shape(density: &mut Density, point: &Point) -> Result<Shape, Halt> {
-    let (dimension, information) = (point.position.len(), information(density, point)?);
+    let (dimension, (information, is_known)) = (point.position.len(), information(density, point)?);
     let cautious = Whitening::for_climbing(information.clone(), point);
     let distance = cautious.distance(&point.gradient);
     if !(0.0..=WIDTHS[3] / STEPS).contains(&distance) {
@@ -40,11 +40,15 @@ pub(super) fn shape(density: &mut Density, point: &Point) -> Result<Shape, Halt>
             loose.push(i);
         }
     }
-    if loose.is_empty() && !whitening.is_damped {
+    if is_known && loose.is_empty() && !whitening.is_damped {
         return Ok(Shape::Peak((0..dimension).map(|i| whitening.expand(&axis(i))).collect()));
     }
     let direction = without_curvature(information, &point.position);
-    Ok(asymptote(density, point, &direction, &loose)?.map_or(Shape::Ridge(loose), Shape::Asymptote))
+    Ok(match asymptote(density, point, &direction, &loose)? {
+        Some(direction) => Shape::Asymptote(direction),
+        None if is_known => Shape::Ridge(loose),
+        None => Shape::Level,
+    })
 }
 
 /// If the density falls behind `point` along `direction` and not ahead, the part of that direction

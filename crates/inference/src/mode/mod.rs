@@ -3,16 +3,15 @@
 //! L-BFGS runs in rounds, each in coordinates that the last Hessian whitens, so that neither the
 //! parameters' units nor their correlations slow it.
 
-mod climb;
 mod curvature;
 mod diagnosis;
 
 use std::sync::atomic::AtomicBool;
 
-use crate::density::{Density, Point, Signals};
+use crate::climb::{ARRIVED, Climb};
+use crate::density::{Density, Point};
 use crate::error::Halt;
 use crate::{Stopped, Target};
-use climb::climb;
 use curvature::{Whitening, information};
 
 /// With more dimensions than this no Hessian is computed, so a mode is not confirmed.
@@ -20,8 +19,6 @@ pub const MOST_DIMENSIONS: usize = 2000;
 /// With more than this, only the best start's climb goes on with Hessians.
 const FEW_DIMENSIONS: usize = 100;
 const MOST_ROUNDS: usize = 40;
-/// The squared distance from the mode, in standard errors, at which a climb ends.
-const ARRIVED: f64 = 1e-16;
 
 /// Where the climbs ended.
 #[derive(Clone, Debug)]
@@ -43,7 +40,8 @@ pub struct Summit {
 pub enum Shape {
     /// A mode. The inverse of the negative Hessian is the sum of these vectors' outer products.
     Peak(Vec<Vec<f64>>),
-    /// The climb has levelled off, in more than [`MOST_DIMENSIONS`].
+    /// The climb has levelled off, but there is no Hessian to tell more: it is not finite, or there are
+    /// more than [`MOST_DIMENSIONS`].
     Level,
     /// The density rises towards a limit along this direction. Subtracting it goes back to the start
     /// of the rise.
@@ -69,8 +67,7 @@ pub fn find(
     cancel: &AtomicBool,
 ) -> Result<Summit, Stopped> {
     let dimension = target.dimension();
-    let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
-    let (density, mut ends) = (&mut Density::new(target, signals), Vec::new());
+    let (density, mut ends) = (&mut Density::new(target, cancel), Vec::new());
     for start in starts {
         let mut point = Point::new(dimension);
         point.position.copy_from_slice(start);
@@ -126,7 +123,7 @@ fn by_hessians(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
     climb(density, point, &Whitening::diagonal(vec![1.0; dimension]), 30)?;
     let mut last = (f64::NEG_INFINITY, f64::INFINITY);
     for _ in 0..if dimension > FEW_DIMENSIONS { MOST_ROUNDS / 4 } else { MOST_ROUNDS } {
-        let whitening = Whitening::for_climbing(information(density, point)?, point);
+        let whitening = Whitening::for_climbing(information(density, point)?.0, point);
         let (height, distance) = (point.log_density, whitening.distance(&point.gradient).powi(2));
         let is_stuck = height - last.0 <= 1e-12 * (1.0 + height.abs()) && distance > 0.5 * last.1;
         if is_stuck || distance < ARRIVED {
@@ -136,4 +133,28 @@ fn by_hessians(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
         climb(density, point, &whitening, 30 + dimension.min(FEW_DIMENSIONS))?;
     }
     Ok(())
+}
+
+/// One round of L-BFGS. Returns each coordinate's scale as its steps showed it.
+fn climb(
+    density: &mut Density,
+    point: &mut Point,
+    whitening: &Whitening,
+    steps: usize,
+) -> Result<Vec<f64>, Halt> {
+    let solve = |vector: &[f64]| whitening.solve(vector);
+    let (mut climb, mut squares) =
+        (Climb::to_the_mode(&solve), vec![[0.0; 2]; point.position.len()]);
+    for _ in 0..steps {
+        let Some(next) = climb.step(density, point)? else { break };
+        for (i, [moved, turned]) in squares.iter_mut().enumerate() {
+            *moved += (next.position[i] - point.position[i]).powi(2);
+            *turned += (next.gradient[i] - point.gradient[i]).powi(2);
+        }
+        *point = next;
+    }
+    let scale = |([moved, turned], &old): ([f64; 2], &f64)| {
+        Some((moved / turned).powf(0.25)).filter(|scale| scale.is_normal()).unwrap_or(old)
+    };
+    Ok(squares.into_iter().zip(whitening.scales()).map(scale).collect())
 }

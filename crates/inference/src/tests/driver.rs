@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::Fit;
-use super::targets::{Funnel, Plain, funnel, standard_normal};
-use crate::{Draw, Error, Fault, Init, Recorder, Settings, Sink, sample};
+use super::targets::{Funnel, funnel, standard_normal};
+use crate::{Draw, Error, Fault, Init, Recorder, Settings, Sink, WithGradient, sample};
 
 fn short() -> Settings {
     Settings { warmup: Some(60), draws: 50, ..Settings::default() }
@@ -34,9 +34,11 @@ fn a_seed_gives_the_same_draws_on_any_number_of_threads() {
 #[test]
 fn a_chain_alone_has_the_stream_of_its_number() {
     let settings = Settings { warmup: Some(0), step_size: Some(0.5), ..short() };
-    let together = Fit::new(Plain(2, standard_normal), &settings);
-    let alone =
-        Fit::new(Plain(2, standard_normal), &Settings { chains: 1, first_chain: 3, ..settings });
+    let together = Fit::new(WithGradient::new(2, standard_normal), &settings);
+    let alone = Fit::new(
+        WithGradient::new(2, standard_normal),
+        &Settings { chains: 1, first_chain: 3, ..settings },
+    );
     assert_eq!(alone.chains[0], together.chains[2]);
     assert_eq!(alone.adaptation().step_size, 0.5);
 }
@@ -45,7 +47,7 @@ fn a_chain_alone_has_the_stream_of_its_number() {
 fn every_evaluation_is_counted() {
     let calls = Arc::new(AtomicU64::new(0));
     let counter = calls.clone();
-    let target = Plain(3, move |x: &[f64], gradient: &mut [f64]| {
+    let target = WithGradient::new(3, move |x, gradient| {
         counter.fetch_add(1, Ordering::Relaxed);
         funnel(x, gradient)
     });
@@ -70,8 +72,13 @@ fn thinning_keeps_the_first_of_each_stretch_in_both_phases() {
         seen.push((draw.iteration, draw.warmup));
         Ok(())
     });
-    sample(&settings, &mut [Plain(1, standard_normal)], &mut [sink], &AtomicBool::new(false))
-        .unwrap();
+    sample(
+        &settings,
+        &mut [WithGradient::new(1, standard_normal)],
+        &mut [sink],
+        &AtomicBool::new(false),
+    )
+    .unwrap();
     assert_eq!(seen, [(0, true), (3, true), (5, false), (8, false), (11, false)]);
 }
 
@@ -83,7 +90,9 @@ fn cancelling_keeps_the_counts_so_far() {
         Ok(())
     });
     let settings = Settings { chains: 1, ..short() };
-    let report = sample(&settings, &mut [Plain(1, standard_normal)], &mut [sink], &cancel).unwrap();
+    let report =
+        sample(&settings, &mut [WithGradient::new(1, standard_normal)], &mut [sink], &cancel)
+            .unwrap();
     assert!(report.cancelled && report.adaptation.is_some());
     assert_eq!(report.chains[0].draws, 10);
 }
@@ -94,7 +103,7 @@ fn a_fault_comes_back_with_its_chain() {
         Callback(move |_: &Draw| if fails { Err("disk full".into()) } else { Ok(()) })
     };
     let settings = Settings { chains: 2, threads: 2, ..short() };
-    let mut targets = vec![Plain(1, standard_normal); 2];
+    let mut targets = vec![WithGradient::new(1, standard_normal); 2];
     let error =
         sample(&settings, &mut targets, &mut [sink(false), sink(true)], &AtomicBool::new(false));
     assert_eq!(error.unwrap_err().to_string(), "chain 2: disk full");
@@ -104,7 +113,7 @@ fn a_fault_comes_back_with_its_chain() {
 fn a_density_that_is_nowhere_finite_is_an_error() {
     let attempts = |init| {
         let settings = Settings { chains: 1, init, ..short() };
-        let target = Plain(1, |_: &[f64], _: &mut [f64]| f64::NAN);
+        let target = WithGradient::new(1, |_, _| f64::NAN);
         match sample(&settings, &mut [target], &mut [Recorder::default()], &AtomicBool::new(false))
         {
             Err(Error::NoStart { chain: 1, attempts }) => attempts,
@@ -133,7 +142,7 @@ fn settings_out_of_range_are_refused() {
 
 #[test]
 fn a_target_with_no_coordinates_gives_empty_draws() {
-    let fit = Fit::new(Plain(0, |_: &[f64], _: &mut [f64]| -1.5), &short());
+    let fit = Fit::new(WithGradient::new(0, |_, _| -1.5), &short());
     assert_eq!(
         (fit.chains[3].positions.len(), fit.chains[3].statistics[0].log_density),
         (50, -1.5)
@@ -146,7 +155,7 @@ fn a_wall_is_respected_and_reported() {
     let half_normal = |x: &[f64], g: &mut [f64]| {
         if x[0] < 0.0 { f64::NEG_INFINITY } else { standard_normal(x, g) }
     };
-    let fit = Fit::new(Plain(1, half_normal), &Settings::default());
+    let fit = Fit::new(WithGradient::new(1, half_normal), &Settings::default());
     fit.expect(|x| x[0], (2.0 / std::f64::consts::PI).sqrt(), 200.0);
     assert!(fit.total(|chain| chain.divergences) > 0);
     assert!(fit.report.divergent_positions.iter().all(|x| (0.0..0.5).contains(&x[0])));

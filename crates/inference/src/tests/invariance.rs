@@ -2,12 +2,10 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::targets::{
-    CurvedFunnel, Funnel, Plain, autoregression, funnel, normal, standard_normal,
-};
-use crate::density::{Density, Point, Signals};
-use crate::transition::{Kernel, Mover, Trail};
-use crate::{Centring, Metric, Purpose, Sampler, Target, stream};
+use super::targets::{CurvedFunnel, Funnel, autoregression, funnel, normal, standard_normal};
+use crate::density::{Density, Point};
+use crate::transition::{Context, Kernel, Nuts, Trail, mover};
+use crate::{Centring, Metric, Purpose, Sampler, Target, WithGradient, stream};
 
 const DRAWS: usize = 20_000;
 const TRANSITIONS: usize = 4;
@@ -50,11 +48,11 @@ fn departure(
 ) -> (f64, f64) {
     let dimension = target.dimension();
     let lowered = AtomicBool::new(false);
-    let mut density = Density::new(&mut target, Signals { cancelled: &lowered, failed: &lowered });
+    let density = &mut Density::new(&mut target, &lowered);
     density.set_centring(setup.centring.as_ref());
-    let mut mover = Mover::new(setup.sampler, dimension, kernel.max_depth);
+    let mut mover = mover(setup.sampler, dimension, kernel.max_depth);
     if setup.skips_reversibility_check {
-        mover.skip_reversibility_check();
+        mover = Box::new(Nuts::new(dimension, kernel.max_depth).without_reversibility_check());
     }
     let (mut sums, mut refined, mut moved) = (vec![[0.0; 4]; dimension], 0, 0);
     for draw in 0..DRAWS {
@@ -65,8 +63,8 @@ fn departure(
         density.evaluate_declared(&mut start).unwrap();
         let mut point = density.standardise(&start).0;
         for _ in 0..TRANSITIONS {
-            let trail = &mut Trail::default();
-            let made = mover.transition(&mut density, kernel, &mut point, &mut rng, trail).unwrap();
+            let (point, rng, trail) = (&mut point, &mut rng, &mut Trail::default());
+            let made = mover.transition(Context { density, kernel, point, rng, trail }).unwrap();
             refined += usize::from(made.refined || made.unsolved);
         }
         let mut end = density.declared(&point).0.to_vec();
@@ -94,7 +92,7 @@ fn kernel(metric: &Metric, step_size: f64, refine: bool) -> Kernel<'_> {
 fn plain_steps_keep_a_normal() {
     let metric = Metric::diagonal(vec![1.0, 0.3]);
     let (errors, _) = departure(
-        Plain(2, standard_normal),
+        WithGradient::new(2, standard_normal),
         IDENTITY,
         kernel(&metric, 1.5, false),
         Setup::default(),
@@ -110,7 +108,7 @@ fn every_form_of_metric_keeps_a_correlated_normal() {
     let dense = Metric::stretched(scales, &[(&first, 2.0), (&second, 0.5)]);
     assert_eq!((low_rank.rank(), dense.rank()), (1, 3));
     for metric in [low_rank, dense] {
-        let target = Plain(3, |x: &[f64], gradient: &mut [f64]| autoregression(0.8, x, gradient));
+        let target = WithGradient::new(3, |x, gradient| autoregression(0.8, x, gradient));
         let (errors, _) =
             departure(target, AUTOREGRESSION, kernel(&metric, 0.7, true), Setup::default());
         assert!(errors < MOST_ERRORS, "{errors}");
@@ -120,7 +118,8 @@ fn every_form_of_metric_keeps_a_correlated_normal() {
 fn refined_funnel(skips_reversibility_check: bool) -> f64 {
     let metric = Metric::diagonal(vec![1.0; 3]);
     let setup = Setup { skips_reversibility_check, ..Setup::default() };
-    let (errors, refined) = departure(Plain(3, funnel), FUNNEL, kernel(&metric, 1.0, true), setup);
+    let (errors, refined) =
+        departure(WithGradient::new(3, funnel), FUNNEL, kernel(&metric, 1.0, true), setup);
     assert!(refined > 0.2, "{refined}");
     errors
 }
@@ -141,7 +140,7 @@ fn a_skipped_reversibility_check_is_detected() {
 fn the_limit_on_refined_length_keeps_a_funnel() {
     let metric = Metric::diagonal(vec![1.0; 3]);
     let kernel = Kernel { max_depth: 2, ..kernel(&metric, 3.0, true) };
-    let (errors, _) = departure(Plain(3, funnel), FUNNEL, kernel, Setup::default());
+    let (errors, _) = departure(WithGradient::new(3, funnel), FUNNEL, kernel, Setup::default());
     assert!(errors < MOST_ERRORS, "{errors}");
 }
 
@@ -184,10 +183,10 @@ fn metropolis_and_hmc_keep_a_correlated_normal_and_a_funnel() {
     let metric = Metric::stretched(vec![0.5, 1.0, 0.7], &[(&[0.6, 0.8, 0.0], 2.0)]);
     for sampler in [Sampler::Metropolis, Sampler::Hmc] {
         let kernel = kernel(&metric, 0.6, false);
-        let target = Plain(3, |x: &[f64], gradient: &mut [f64]| autoregression(0.8, x, gradient));
+        let target = WithGradient::new(3, |x, gradient| autoregression(0.8, x, gradient));
         let (errors, _) = departure(target, AUTOREGRESSION, kernel, with(sampler));
         assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
-        let (errors, _) = departure(Plain(3, funnel), FUNNEL, kernel, with(sampler));
+        let (errors, _) = departure(WithGradient::new(3, funnel), FUNNEL, kernel, with(sampler));
         assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
     }
 }

@@ -4,6 +4,7 @@ mod adapters;
 mod diagnostics;
 mod driver;
 mod invariance;
+mod mode;
 mod resume;
 mod samplers;
 mod targets;

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use num_dual::DualNum;
 
 use super::Fit;
-use super::targets::{CurvedFunnel, Funnel, Plain, normal, standard_normal};
-use crate::density::{Density, Point, Signals};
-use crate::transition::{Kernel, Mover, Trail};
+use super::targets::{CurvedFunnel, Funnel, normal, standard_normal};
+use crate::density::{Density, Point};
+use crate::transition::{Context, Kernel, Trail, mover};
 use crate::{
     Differentiated, Draw, DualDensity, Error, Fault, Move, Recorder, Sampler, Settings, Sink,
-    Target, sample,
+    Target, WithGradient, sample,
 };
 use crate::{Metric, Purpose, stream};
 
@@ -30,7 +30,7 @@ impl Sink for Watcher {
     }
 
     fn moved(&mut self, made: &Move) {
-        self.moves.extend((!made.warmup).then(|| made.clone()));
+        self.moves.push(made.clone());
     }
 }
 
@@ -76,7 +76,7 @@ fn a_divergence_is_marked_on_the_sound_side_of_a_wall() {
     };
     for sampler in [Sampler::Nuts, Sampler::Hmc] {
         let settings = Settings { warmup: Some(0), step_size: Some(0.1), ..one_chain(sampler) };
-        let moves = watch(Plain(1, walled), &settings);
+        let moves = watch(WithGradient::new(1, walled), &settings);
         let brinks: Vec<f64> =
             moves.iter().filter_map(|made| Some(made.path[made.divergence?][0])).collect();
         assert!(brinks.len() > 5 && brinks.iter().all(|x| (0.5..=1.0).contains(x)), "{brinks:?}");
@@ -93,7 +93,7 @@ fn hmc_keeps_the_steps_that_it_is_given_and_jitters_their_size() {
         step_size: Some(step_size),
         ..Settings::default()
     };
-    let fit = Fit::new(Plain(2, standard_normal), &settings);
+    let fit = Fit::new(WithGradient::new(2, standard_normal), &settings);
     assert_eq!(fit.report.gradients.sampling, 4 * 1000 * 20);
     let sizes = fit.chains[0].statistics.iter().map(|one| one.step_size / step_size);
     assert!(sizes.clone().all(|size| (0.7..=1.3).contains(&size)));
@@ -112,7 +112,7 @@ fn metropolis_adapts_to_scales_far_apart_and_counts_one_evaluation_a_draw() {
     for warmup in [None, Some(1003)] {
         let settings =
             Settings { sampler: Sampler::Metropolis, warmup, draws: 5000, ..Settings::default() };
-        let fit = Fit::new(Plain(2, scaled), &settings);
+        let fit = Fit::new(WithGradient::new(2, scaled), &settings);
         assert_eq!(fit.report.gradients.sampling, 4 * 5000);
         assert_eq!(fit.report.chains[0].warmup, fit.adaptation().warmup);
         assert!(warmup.is_none_or(|length| length == fit.adaptation().warmup));
@@ -125,17 +125,17 @@ fn metropolis_adapts_to_scales_far_apart_and_counts_one_evaluation_a_draw() {
 #[test]
 fn short_riemannian_steps_keep_the_energy() {
     let (mut target, lowered) = (CurvedFunnel(4), AtomicBool::new(false));
-    let mut density = Density::new(&mut target, Signals { cancelled: &lowered, failed: &lowered });
+    let density = &mut Density::new(&mut target, &lowered);
     let metric = Metric::stretched(vec![1.5, 1.0, 0.7, 1.2], &[(&[0.6, 0.0, 0.8, 0.0], 1.5)]);
     let kernel =
         Kernel { metric: &metric, step_size: 0.001, steps: 100, max_depth: 1, refine: false };
-    let mut mover = Mover::new(Sampler::Riemannian, 4, 1);
+    let mut mover = mover(Sampler::Riemannian, 4, 1);
     for draw in 0..30 {
         let (mut point, mut rng) = (Point::new(4), stream(1, 1, draw, Purpose::Transition));
         point.position.fill_with(|| normal(&mut rng));
         density.evaluate(&mut point).unwrap();
-        let trail = &mut Trail::default();
-        let made = mover.transition(&mut density, kernel, &mut point, &mut rng, trail).unwrap();
+        let (point, rng, trail) = (&mut point, &mut rng, &mut Trail::default());
+        let made = mover.transition(Context { density, kernel, point, rng, trail }).unwrap();
         assert!(made.statistics.accept_stat > 0.999, "{made:?}");
     }
     // Each step has a gradient, ten passes for third derivatives, and a Hessian each way at least.
@@ -177,7 +177,7 @@ fn a_density_written_for_duals_has_the_derivatives_of_the_closed_form() {
 #[test]
 fn settings_that_a_sampler_cannot_take_are_refused() {
     let run = |dimension, settings: &Settings| {
-        let (target, sink) = (Plain(dimension, standard_normal), Recorder::default());
+        let (target, sink) = (WithGradient::new(dimension, standard_normal), Recorder::default());
         sample(settings, &mut [target], &mut [sink], &AtomicBool::new(false))
     };
     let riemannian = one_chain(Sampler::Riemannian);

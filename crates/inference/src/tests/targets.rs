@@ -5,20 +5,6 @@ use rand_distr::StandardNormal;
 
 use crate::{Centring, Element, Fault, Hierarchy, Stream, Target};
 
-/// A dimension, and a function that returns the log density and writes the gradient.
-#[derive(Clone)]
-pub struct Plain<F>(pub usize, pub F);
-
-impl<F: FnMut(&[f64], &mut [f64]) -> f64 + Send> Target for Plain<F> {
-    fn dimension(&self) -> usize {
-        self.0
-    }
-
-    fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
-        Ok(self.1(position, gradient))
-    }
-}
-
 pub fn standard_normal(x: &[f64], gradient: &mut [f64]) -> f64 {
     gradient.iter_mut().zip(x).for_each(|(g, x)| *g = -x);
     -0.5 * x.iter().map(|x| x * x).sum::<f64>()

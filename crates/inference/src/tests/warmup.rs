@@ -1,16 +1,16 @@
 //! Warmup must find what the defaults promise.
 
 use super::Fit;
-use super::targets::{Funnel, Plain, autoregression, funnel, standard_normal};
-use crate::{Init, MetricChoice, Settings, Target};
+use super::targets::{Funnel, autoregression, funnel, standard_normal};
+use crate::{Init, MetricChoice, Settings, Target, WithGradient};
 
 fn correlated(dimension: usize, rho: f64) -> impl Target + Clone {
-    Plain(dimension, move |x: &[f64], gradient: &mut [f64]| autoregression(rho, x, gradient))
+    WithGradient::new(dimension, move |x, gradient| autoregression(rho, x, gradient))
 }
 
 /// Two normal modes at -10 and 10; the second has this log weight and standard deviation.
 fn two_modes(log_weight: f64, sd: f64) -> impl Target + Clone {
-    Plain(1, move |x: &[f64], gradient: &mut [f64]| {
+    WithGradient::new(1, move |x, gradient| {
         let (left, right) = (x[0] + 10.0, (x[0] - 10.0) / sd);
         let (a, b) = (-0.5 * left * left, log_weight - sd.ln() - 0.5 * right * right);
         gradient[0] = if a > b { -left } else { -right / sd };
@@ -51,8 +51,11 @@ fn the_dense_metric_of_a_normal_is_its_covariance() {
 #[test]
 fn auto_corrects_only_the_directions_that_need_it() {
     let settings = Settings { draws: 1, ..Settings::default() };
-    assert_eq!(Fit::new(Plain(300, standard_normal), &settings).adaptation().metric.rank(), 0);
-    let pinned_sum = Plain(300, |x: &[f64], gradient: &mut [f64]| {
+    assert_eq!(
+        Fit::new(WithGradient::new(300, standard_normal), &settings).adaptation().metric.rank(),
+        0
+    );
+    let pinned_sum = WithGradient::new(300, |x, gradient| {
         let (prior, sum) = (standard_normal(x, gradient), x.iter().sum::<f64>());
         gradient.iter_mut().for_each(|g| *g -= sum);
         prior - 0.5 * sum * sum
@@ -69,8 +72,8 @@ fn auto_corrects_only_the_directions_that_need_it() {
 #[test]
 fn warmup_is_short_on_a_normal_and_long_on_a_funnel() {
     let settings = Settings { draws: 1, ..Settings::default() };
-    assert!(Fit::new(Plain(10, standard_normal), &settings).adaptation().warmup < 150);
-    assert!(Fit::new(Plain(10, funnel), &settings).adaptation().warmup > 300);
+    assert!(Fit::new(WithGradient::new(10, standard_normal), &settings).adaptation().warmup < 150);
+    assert!(Fit::new(WithGradient::new(10, funnel), &settings).adaptation().warmup > 300);
 }
 
 #[test]
@@ -82,7 +85,7 @@ fn any_length_of_warmup_works() {
         );
         assert!(fit.report.chains.iter().all(|chain| chain.warmup == warmup));
         let fit = Fit::new(
-            Plain(2, standard_normal),
+            WithGradient::new(2, standard_normal),
             &Settings { warmup: Some(warmup), ..Settings::default() },
         );
         fit.expect(|x| x[0] * x[0], 1.0, 200.0);
@@ -91,7 +94,7 @@ fn any_length_of_warmup_works() {
 
 #[test]
 fn mass_is_found_far_away_and_on_a_tiny_scale() {
-    let target = Plain(3, |x: &[f64], gradient: &mut [f64]| {
+    let target = WithGradient::new(3, |x, gradient| {
         let (a, b, c) = (x[0] - 5000.0, (x[1] - 1e7) / 1e-3, x[2] / 1e8);
         gradient.copy_from_slice(&[-a.signum(), -b / 1e-3, -c / 1e8]);
         -a.abs() - 0.5 * (b * b + c * c)
@@ -163,7 +166,8 @@ fn centring_samples_the_neck_of_a_funnel_in_declared_coordinates() {
 
 #[test]
 fn refinement_samples_the_neck_of_a_funnel_with_no_hierarchy() {
-    let fit = Fit::new(Plain(3, funnel), &Settings { draws: 4000, ..Settings::default() });
+    let fit =
+        Fit::new(WithGradient::new(3, funnel), &Settings { draws: 4000, ..Settings::default() });
     fit.expect(|x| x[0], 0.0, 200.0);
     fit.expect(|x| f64::from(x[0] < -5.0), 0.047_790_352_272_814_7, 200.0);
     assert!(fit.total(|chain| chain.divergences) <= 4 && fit.adaptation().varies_step_size);
@@ -171,7 +175,7 @@ fn refinement_samples_the_neck_of_a_funnel_with_no_hierarchy() {
 
 #[test]
 fn refinement_is_all_but_idle_on_a_normal() {
-    let fit = Fit::new(Plain(50, standard_normal), &Settings::default());
+    let fit = Fit::new(WithGradient::new(50, standard_normal), &Settings::default());
     assert!(!fit.adaptation().varies_step_size);
     assert!(fit.total(|chain| chain.refined) < 4, "{:?}", fit.report.chains);
 }

@@ -5,34 +5,22 @@ use std::mem::swap;
 use rand::RngExt;
 
 use super::leapfrog::{Leapfrog, Phase};
-use super::{DIVERGENCE, Kernel, Trail, Transition, acceptance};
-use crate::density::{Density, Point};
+use super::{Context, DIVERGENCE, Kernel, Mover, Transition, acceptance};
+use crate::density::Point;
 use crate::error::Halt;
-use crate::{Metric, Stream};
 
 /// Each trajectory's step size is uniform within this share of the kernel's. With one fixed length,
 /// a trajectory might go right round its orbit every time.
 const JITTER: f64 = 0.3;
 
 /// A reversible integrator that keeps volume, and the state that it moves.
-pub(super) trait Flow {
-    /// Starts at `point` with a fresh momentum, and returns the energy.
-    fn launch(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        point: &Point,
-        rng: &mut Stream,
-    ) -> Result<f64, Halt>;
+pub(super) trait Flow: Send {
+    /// Starts at the point with a fresh momentum, and returns the energy.
+    fn launch(&mut self, context: &mut Context) -> Result<f64, Halt>;
 
     /// Takes a step, and returns the energy, which is infinite at a rejected point and never NaN.
     /// There is none if the step's equations have no reversible solution.
-    fn step(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-    ) -> Result<Option<f64>, Halt>;
+    fn step(&mut self, context: &mut Context, step_size: f64) -> Result<Option<f64>, Halt>;
 
     /// Where the last step ended.
     fn point(&self) -> &Point;
@@ -41,69 +29,62 @@ pub(super) trait Flow {
     fn previous(&self) -> &Point;
 }
 
-pub(super) fn transition(
-    flow: &mut impl Flow,
-    density: &mut Density,
-    Kernel { metric, step_size, steps, .. }: Kernel,
-    point: &mut Point,
-    rng: &mut Stream,
-    trail: &mut Trail,
-) -> Result<Transition, Halt> {
-    let step_size = step_size * (1.0 + JITTER * rng.random_range(-1.0..1.0));
-    let start_energy = flow.launch(density, metric, point, rng)?;
-    let mut outcome = Transition::default();
-    let statistics = &mut outcome.statistics;
-    let (mut energy, mut sound_steps) = (start_energy, 0);
-    while sound_steps < steps && !statistics.divergent && !outcome.unsolved {
-        statistics.n_leapfrog += 1;
-        match flow.step(density, metric, step_size)? {
-            None => outcome.unsolved = true,
-            Some(next) if next - start_energy > DIVERGENCE => {
-                statistics.divergent = true;
-                trail.diverge(true);
-                trail.visit(true, flow.point());
-            }
-            Some(next) => {
-                (energy, sound_steps) = (next, sound_steps + 1);
-                trail.visit(true, flow.point());
+impl<F: Flow> Mover for F {
+    fn transition(&mut self, mut context: Context) -> Result<Transition, Halt> {
+        let Kernel { step_size, steps, .. } = context.kernel;
+        let step_size = step_size * (1.0 + JITTER * context.rng.random_range(-1.0..1.0));
+        let start_energy = self.launch(&mut context)?;
+        let mut outcome = Transition::default();
+        let statistics = &mut outcome.statistics;
+        let (mut energy, mut sound_steps) = (start_energy, 0);
+        while sound_steps < steps && !statistics.divergent && !outcome.unsolved {
+            statistics.n_leapfrog += 1;
+            match self.step(&mut context, step_size)? {
+                None => outcome.unsolved = true,
+                Some(next) if next - start_energy > DIVERGENCE => {
+                    statistics.divergent = true;
+                    context.trail.diverge(true);
+                    context.trail.visit(true, self.point());
+                }
+                Some(next) => {
+                    (energy, sound_steps) = (next, sound_steps + 1);
+                    context.trail.visit(true, self.point());
+                }
             }
         }
+        let Context { point, rng, trail, .. } = context;
+        let sound_acceptance = acceptance(energy - start_energy);
+        statistics.accept_stat = if sound_steps == steps { sound_acceptance } else { 0.0 };
+        if rng.random::<f64>() < statistics.accept_stat {
+            point.copy_from(self.point());
+        } else {
+            energy = start_energy;
+            trail.refuse();
+        }
+        (statistics.log_density, statistics.step_size, statistics.energy) =
+            (point.log_density, step_size, energy);
+        // Shorter steps would meet a wall just as often, so the sound steps before one count for tuning.
+        outcome.plain_acceptance = if statistics.divergent {
+            sound_acceptance * f64::from(sound_steps) / f64::from(sound_steps + 1)
+        } else {
+            statistics.accept_stat
+        };
+        Ok(outcome)
     }
-    let sound_acceptance = acceptance(energy - start_energy);
-    statistics.accept_stat = if sound_steps == steps { sound_acceptance } else { 0.0 };
-    if rng.random::<f64>() < statistics.accept_stat {
-        point.copy_from(flow.point());
-    } else {
-        energy = start_energy;
-        trail.refuse();
-    }
-    (statistics.log_density, statistics.step_size, statistics.energy) =
-        (point.log_density, step_size, energy);
-    // Shorter steps would meet a wall just as often, so the sound steps before one count for tuning.
-    outcome.plain_acceptance = if statistics.divergent {
-        sound_acceptance * f64::from(sound_steps) / f64::from(sound_steps + 1)
-    } else {
-        statistics.accept_stat
-    };
-    Ok(outcome)
-}
 
-/// The size of the energy error of one step from `point`, with a fresh momentum.
-pub(super) fn probe(
-    flow: &mut impl Flow,
-    density: &mut Density,
-    metric: &Metric,
-    step_size: f64,
-    point: &Point,
-    rng: &mut Stream,
-) -> Result<f64, Halt> {
-    let start_energy = flow.launch(density, metric, point, rng)?;
-    let energy = flow.step(density, metric, step_size)?;
-    Ok(energy.map_or(f64::INFINITY, |energy| (energy - start_energy).abs()))
+    fn probe(&mut self, mut context: Context) -> Result<f64, Halt> {
+        let (start_energy, step_size) = (self.launch(&mut context)?, context.kernel.step_size);
+        let energy = self.step(&mut context, step_size)?;
+        Ok(energy.map_or(f64::INFINITY, |energy| (energy - start_energy).abs()))
+    }
+
+    fn brink(&self) -> &Point {
+        self.previous()
+    }
 }
 
 /// The leapfrog integrator under a metric that is the same everywhere.
-pub(crate) struct Euclidean {
+pub(super) struct Euclidean {
     here: Phase,
     before: Phase,
     scratch: Vec<f64>,
@@ -117,26 +98,15 @@ impl Euclidean {
 }
 
 impl Flow for Euclidean {
-    fn launch(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        point: &Point,
-        rng: &mut Stream,
-    ) -> Result<f64, Halt> {
-        let mut leapfrog = Leapfrog { density, metric, scratch: &mut self.scratch, steps: 0 };
-        leapfrog.launch(point, &mut self.here, rng);
+    fn launch(&mut self, context: &mut Context) -> Result<f64, Halt> {
+        let mut leapfrog = Leapfrog::new(context.density, context.kernel.metric, &mut self.scratch);
+        leapfrog.launch(context.point, &mut self.here, context.rng);
         Ok(self.here.energy)
     }
 
-    fn step(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-    ) -> Result<Option<f64>, Halt> {
+    fn step(&mut self, context: &mut Context, step_size: f64) -> Result<Option<f64>, Halt> {
         swap(&mut self.here, &mut self.before);
-        let mut leapfrog = Leapfrog { density, metric, scratch: &mut self.scratch, steps: 0 };
+        let mut leapfrog = Leapfrog::new(context.density, context.kernel.metric, &mut self.scratch);
         leapfrog.step(&self.before, step_size, &mut self.here)?;
         Ok(Some(self.here.energy))
     }

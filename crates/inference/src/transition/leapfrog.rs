@@ -36,14 +36,18 @@ impl Phase {
 
 /// A Hamiltonian system, for the length of one trajectory.
 pub(super) struct Leapfrog<'s, 'a> {
-    pub density: &'s mut Density<'a>,
-    pub metric: &'s Metric,
-    pub scratch: &'s mut [f64],
+    density: &'s mut Density<'a>,
+    metric: &'s Metric,
+    scratch: &'s mut [f64],
     /// The steps taken so far.
     pub steps: u64,
 }
 
-impl Leapfrog<'_, '_> {
+impl<'s, 'a> Leapfrog<'s, 'a> {
+    pub fn new(density: &'s mut Density<'a>, metric: &'s Metric, scratch: &'s mut [f64]) -> Self {
+        Leapfrog { density, metric, scratch, steps: 0 }
+    }
+
     /// Places `phase` at `point`, with a fresh momentum.
     pub fn launch(&mut self, point: &Point, phase: &mut Phase, rng: &mut Stream) {
         phase.point.copy_from(point);

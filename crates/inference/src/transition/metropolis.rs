@@ -5,12 +5,12 @@ use std::mem::swap;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Kernel, Trail, Transition, acceptance};
-use crate::density::{Density, Point};
+use super::{Context, Kernel, Mover, Transition, acceptance};
+use crate::Statistics;
+use crate::density::Point;
 use crate::error::Halt;
-use crate::{Metric, Statistics, Stream};
 
-pub(crate) struct Metropolis {
+pub(super) struct Metropolis {
     proposal: Point,
     noise: Vec<f64>,
     scratch: Vec<f64>,
@@ -22,16 +22,21 @@ impl Metropolis {
         Metropolis { proposal: Point::new(dimension), noise: zeros.clone(), scratch: zeros }
     }
 
-    pub fn transition(
-        &mut self,
-        density: &mut Density,
-        Kernel { metric, step_size, .. }: Kernel,
-        point: &mut Point,
-        rng: &mut Stream,
-        trail: &mut Trail,
-    ) -> Result<Transition, Halt> {
-        self.noise.fill_with(|| rng.sample(StandardNormal));
-        let accept_stat = acceptance(self.propose(density, metric, step_size, point)?);
+    /// Moves along the noise, or against it if `sign` is negative, and returns the log density lost.
+    fn propose(&mut self, context: &mut Context, sign: f64) -> Result<f64, Halt> {
+        let Metropolis { proposal, noise, scratch } = self;
+        let (Kernel { metric, step_size, .. }, from) = (context.kernel, &context.point);
+        metric.drift(&from.position, sign * step_size, noise, &mut proposal.position, scratch);
+        context.density.evaluate(proposal)?;
+        Ok(from.log_density - proposal.log_density)
+    }
+}
+
+impl Mover for Metropolis {
+    fn transition(&mut self, mut context: Context) -> Result<Transition, Halt> {
+        self.noise.fill_with(|| context.rng.sample(StandardNormal));
+        let accept_stat = acceptance(self.propose(&mut context, 1.0)?);
+        let Context { kernel: Kernel { step_size, .. }, point, rng, trail, .. } = context;
         trail.visit(true, &self.proposal);
         if rng.random::<f64>() < accept_stat {
             swap(point, &mut self.proposal);
@@ -50,33 +55,15 @@ impl Metropolis {
 
     /// The mean loss of two opposite proposals, in which any slope cancels and the curvature is left.
     /// It is scaled by its value at the best step for a normal target, 2.38² / 2.
-    pub fn probe(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-        point: &Point,
-        rng: &mut Stream,
-    ) -> Result<f64, Halt> {
-        self.noise.fill_with(|| rng.sample(StandardNormal));
-        let forth = self.propose(density, metric, step_size, point)?;
-        let back = self.propose(density, metric, -step_size, point)?;
+    fn probe(&mut self, mut context: Context) -> Result<f64, Halt> {
+        self.noise.fill_with(|| context.rng.sample(StandardNormal));
+        let (forth, back) = (self.propose(&mut context, 1.0)?, self.propose(&mut context, -1.0)?);
         // Beside a wall, one of the two is rejected however short the step.
         let loss = if forth.max(back).is_finite() { forth.midpoint(back) } else { forth.min(back) };
         Ok(loss.abs() / 2.83)
     }
 
-    /// Moves along the noise, and returns the log density that is lost.
-    fn propose(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-        from: &Point,
-    ) -> Result<f64, Halt> {
-        let Metropolis { proposal, noise, scratch } = self;
-        metric.drift(&from.position, step_size, noise, &mut proposal.position, scratch);
-        density.evaluate(proposal)?;
-        Ok(from.log_density - proposal.log_density)
+    fn brink(&self) -> &Point {
+        unreachable!("a random walk has no trajectory to diverge")
     }
 }

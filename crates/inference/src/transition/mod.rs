@@ -14,7 +14,7 @@ use crate::error::Halt;
 use crate::{Metric, Sampler, Statistics, Stream};
 use hmc::Euclidean;
 use metropolis::Metropolis;
-use nuts::Nuts;
+pub(crate) use nuts::Nuts;
 use riemannian::Riemannian;
 pub(crate) use riemannian::Survey;
 pub use trail::Move;
@@ -52,79 +52,35 @@ pub(crate) struct Transition {
     pub unsolved: bool,
 }
 
-/// A sampler with its working memory.
-pub(crate) enum Mover {
-    Nuts(Box<Nuts>),
-    Hmc(Box<Euclidean>),
-    Metropolis(Metropolis),
-    Riemannian(Box<Riemannian>),
+/// All that a transition works with.
+pub(crate) struct Context<'c, 'a> {
+    pub density: &'c mut Density<'a>,
+    pub kernel: Kernel<'c>,
+    /// The chain's state.
+    pub point: &'c mut Point,
+    pub rng: &'c mut Stream,
+    pub trail: &'c mut Trail,
 }
 
-impl Mover {
-    pub fn new(sampler: Sampler, dimension: usize, max_depth: u32) -> Self {
-        match sampler {
-            Sampler::Nuts => Self::Nuts(Nuts::new(dimension, max_depth).into()),
-            Sampler::Hmc => Self::Hmc(Euclidean::new(dimension).into()),
-            Sampler::Metropolis => Self::Metropolis(Metropolis::new(dimension)),
-            Sampler::Riemannian => Self::Riemannian(Riemannian::new(dimension).into()),
-        }
-    }
+/// A sampler with its working memory.
+pub(crate) trait Mover: Send {
+    /// Replaces the point by the next state of the chain.
+    fn transition(&mut self, context: Context) -> Result<Transition, Halt>;
 
-    /// Replaces `point` by the next state of the chain.
-    pub fn transition(
-        &mut self,
-        density: &mut Density,
-        kernel: Kernel,
-        point: &mut Point,
-        rng: &mut Stream,
-        trail: &mut Trail,
-    ) -> Result<Transition, Halt> {
-        match self {
-            Self::Nuts(nuts) => nuts.transition(density, kernel, point, rng, trail),
-            Self::Hmc(flow) => hmc::transition(&mut **flow, density, kernel, point, rng, trail),
-            Self::Metropolis(walk) => walk.transition(density, kernel, point, rng, trail),
-            Self::Riemannian(flow) => {
-                hmc::transition(&mut **flow, density, kernel, point, rng, trail)
-            }
-        }
-    }
-
-    /// The size of the error of one step from `point`. It is near 1 for a step that is about as long
-    /// as can be accepted.
-    pub fn probe(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-        point: &Point,
-        rng: &mut Stream,
-    ) -> Result<f64, Halt> {
-        match self {
-            Self::Nuts(nuts) => nuts.probe(density, metric, step_size, point, rng),
-            Self::Hmc(flow) => hmc::probe(&mut **flow, density, metric, step_size, point, rng),
-            Self::Metropolis(walk) => walk.probe(density, metric, step_size, point, rng),
-            Self::Riemannian(flow) => {
-                hmc::probe(&mut **flow, density, metric, step_size, point, rng)
-            }
-        }
-    }
+    /// The size of the error of one step from the point, which stays. It is near 1 for a step that
+    /// is about as long as can be accepted.
+    fn probe(&mut self, context: Context) -> Result<f64, Halt>;
 
     /// After a divergent transition, the last sound point of its trajectory.
-    pub fn brink(&self) -> &Point {
-        use hmc::Flow;
-        match self {
-            Self::Nuts(nuts) => nuts.brink(),
-            Self::Hmc(flow) => flow.previous(),
-            Self::Metropolis(_) => unreachable!("a random walk has no trajectory to diverge"),
-            Self::Riemannian(flow) => flow.previous(),
-        }
-    }
+    fn brink(&self) -> &Point;
+}
 
-    /// Plants a bias, which the invariance tests must detect.
-    #[cfg(test)]
-    pub fn skip_reversibility_check(&mut self) {
-        let Self::Nuts(nuts) = self else { panic!("only NUTS has this bias to plant") };
-        nuts.skip_reversibility_check();
+pub(crate) fn mover(sampler: Sampler, dimension: usize, max_depth: u32) -> Box<dyn Mover> {
+    match sampler {
+        Sampler::Nuts => Box::new(Nuts::new(dimension, max_depth)),
+        Sampler::Hmc => Box::new(Euclidean::new(dimension)),
+        Sampler::Metropolis => Box::new(Metropolis::new(dimension)),
+        Sampler::Riemannian => Box::new(Riemannian::new(dimension)),
     }
 }
 

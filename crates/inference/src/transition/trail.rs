@@ -2,17 +2,11 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
-
 use crate::density::{Density, Point};
 
 /// One transition, point by point.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Move {
-    /// The transition's index from 0, counted through warmup and on.
-    pub iteration: usize,
-    /// Whether it belongs to warmup.
-    pub warmup: bool,
     /// The points visited, in the target's own coordinates and in order of time: the ends of the
     /// leapfrog steps, or a random walk's start and proposal. A point beyond a divergence may be
     /// huge or not finite.
@@ -47,7 +41,9 @@ impl Trail {
     #[inline]
     pub(super) fn visit(&mut self, is_later: bool, point: &Point) {
         if self.points.is_empty() {
-        } else if is_later {
+            return;
+        }
+        if is_later {
             self.points.push_back(point.position.clone());
         } else {
             self.points.push_front(point.position.clone());
@@ -66,13 +62,7 @@ impl Trail {
     }
 
     /// The move that ended at `point`, if it was recorded.
-    pub fn finish(
-        self,
-        density: &mut Density,
-        point: &Point,
-        iteration: usize,
-        warmup: bool,
-    ) -> Option<Move> {
+    pub fn finish(self, density: &mut Density, point: &Point) -> Option<Move> {
         let Trail { points, start, divergence, refused } = self;
         let last = points.len().checked_sub(1)?;
         let reached = points.iter().rposition(|position| *position == point.position);
@@ -84,6 +74,6 @@ impl Trail {
         };
         let path = points.into_iter().map(declare).collect();
         let accepted = !refused && proposal != start;
-        Some(Move { iteration, warmup, path, start, proposal, accepted, divergence })
+        Some(Move { path, start, proposal, accepted, divergence })
     }
 }

@@ -6,7 +6,7 @@ use super::step_size::StepSize;
 use super::window::{self, Window};
 use super::{fisher, reach, recentring, stranded};
 use crate::Centring;
-use crate::driver::{Outcome, Team};
+use crate::team::{Outcome, Team};
 
 /// No chain is restarted before this many transitions, in which it may find a mode of its own.
 const PATIENCE: usize = 25;

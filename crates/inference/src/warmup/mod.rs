@@ -12,11 +12,8 @@ mod step_size;
 mod stranded;
 mod window;
 
-use serde::{Deserialize, Serialize};
-
-use crate::driver::{Outcome, Team};
-use crate::transition::Kernel;
-use crate::{Centring, Metric, Sampler};
+use crate::team::{Outcome, Team};
+use crate::{Adaptation, Sampler};
 use learner::Learner;
 use meeting::Warmup;
 use schedule::{Pace, Schedule};
@@ -24,45 +21,6 @@ use step_size::StepSize;
 
 /// The share of transitions with a refined step over which curvature counts as varying.
 const OFTEN_REFINED: f64 = 0.03;
-
-/// What warmup settled on. It fixes the kernel of every kept draw.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Adaptation {
-    /// How many warmup transitions each chain made.
-    pub warmup: usize,
-    /// The step size, before any jitter or refinement.
-    pub step_size: f64,
-    /// The steps of a trajectory, for a sampler that has a fixed number.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub steps: Option<u32>,
-    /// Whether every fourth transition takes shorter steps, because curvature varies.
-    #[serde(default)]
-    pub varies_step_size: bool,
-    /// The metric, in the coordinates that `centring` gives.
-    pub metric: Metric,
-    /// The map over the target's [`Hierarchy`](crate::Hierarchy), unless it is sampled as declared.
-    pub centring: Option<Centring>,
-}
-
-impl Adaptation {
-    /// The kernel of a transition after warmup.
-    pub(crate) fn kernel(&self, draw: usize, max_depth: u32) -> Kernel<'_> {
-        let parts = self.parts_at(draw);
-        let step_size = self.step_size / f64::from(parts);
-        let steps = self.steps.unwrap_or(1).saturating_mul(parts);
-        Kernel { metric: &self.metric, step_size, steps, max_depth, refine: true }
-    }
-
-    /// Into how many parts a transition after warmup cuts its steps.
-    ///
-    /// Refinement carries a chain into a narrow tail only rarely, and then out of it as rarely, since
-    /// many steps at its edge are irreversible; and so do Riemannian steps that often cannot be solved.
-    /// Occasional short steps pass freely. The choice does not depend on the state, so each
-    /// transition still leaves the target invariant.
-    fn parts_at(&self, draw: usize) -> u32 {
-        if self.varies_step_size && draw % 4 == 3 { 3 } else { 1 }
-    }
-}
 
 pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let settings = team.settings;
@@ -75,7 +33,7 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
     let hierarchy = if centres && !schedule.is_spent() { target.hierarchy() } else { None };
     let coordinates = hierarchy.map_or(Vec::new(), |hierarchy| hierarchy.coordinates().to_vec());
 
-    let learners = team.each(&mut vec![(); settings.chains], |chain, ()| Learner::new(chain))?;
+    let learners = team.each(Learner::new)?;
 
     let starts: Vec<&[f64]> =
         learners.iter().map(|learner| &learner.declared.position[..]).collect();
@@ -83,11 +41,13 @@ pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
 
     let mut warmup = Warmup { team, learners, schedule, coordinates, centring: None };
     warmup.recentre(centring)?;
-    warmup.team.each(&mut warmup.learners, |chain, learner| learner.prepare(chain))?;
+    warmup.team.each_with(&mut warmup.learners, |chain, learner| learner.prepare(chain))?;
     let mut settled = false;
     loop {
         let round = warmup.schedule.next(settled);
-        warmup.team.each(&mut warmup.learners, |chain, learner| learner.run(chain, round, pace))?;
+        warmup
+            .team
+            .each_with(&mut warmup.learners, |chain, learner| learner.run(chain, round, pace))?;
         if round.is_last {
             break;
         }

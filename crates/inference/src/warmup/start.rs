@@ -1,19 +1,16 @@
 //! Finding a starting point, and improving it.
 
-use std::collections::VecDeque;
-
 use rand::RngExt;
 
 use super::stranded;
 use crate::chain::Chain;
+use crate::climb::Climb;
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::vector::{add_scaled, dot};
 use crate::{Purpose, stream};
 
 const ATTEMPTS: usize = 100;
 const MOST_CLIMBING_STEPS: usize = 60;
-const REMEMBERED_STEPS: usize = 12;
 /// The extra starts that a scouting chain tries.
 const SCOUTS: usize = 6;
 
@@ -84,25 +81,13 @@ pub(super) fn improve(chain: &mut Chain, start: &Point) -> Result<(), Halt> {
     Ok(())
 }
 
-/// Climbs by L-BFGS for as long as each step gains much. It stops well short of the mode, which may
+/// Climbs for as long as each step gains much. It stops well short of the mode, which may
 /// be the neck of a funnel, and leaves the chains dispersed wherever the density is flat.
 fn climb(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
     let small_gain = 1.0 + 0.25 * point.position.len() as f64;
-    let mut secants = VecDeque::new();
-    let mut small_gains = 0;
+    let (mut climb, mut small_gains) = (Climb::rough(), 0);
     for _ in 0..MOST_CLIMBING_STEPS {
-        let direction = ascent(&point.gradient, &secants);
-        let Some(next) = line_search(density, point, &direction)? else { break };
-        let difference =
-            |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
-        let secant = Secant {
-            step: difference(&next.position, &point.position),
-            change: difference(&point.gradient, &next.gradient),
-        };
-        if dot(&secant.step, &secant.change) > 0.0 {
-            secants.truncate(REMEMBERED_STEPS - 1);
-            secants.push_front(secant);
-        }
+        let Some(next) = climb.step(density, point)? else { break };
         small_gains =
             if next.log_density - point.log_density < small_gain { small_gains + 1 } else { 0 };
         *point = next;
@@ -111,64 +96,4 @@ fn climb(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
         }
     }
     Ok(())
-}
-
-/// A step, and the fall in the gradient over it.
-struct Secant {
-    step: Vec<f64>,
-    change: Vec<f64>,
-}
-
-/// The two-loop recursion, over secants from the newest to the oldest.
-fn ascent(gradient: &[f64], secants: &VecDeque<Secant>) -> Vec<f64> {
-    let mut direction = gradient.to_vec();
-    let mut weights = Vec::new();
-    for Secant { step, change } in secants {
-        let weight = dot(step, &direction) / dot(step, change);
-        add_scaled(&mut direction, -weight, change);
-        weights.push(weight);
-    }
-    let scale = match secants.front() {
-        Some(Secant { step, change }) => dot(step, change) / dot(change, change),
-        None => 1.0 / gradient.iter().fold(1.0, |most, g| g.abs().max(most)),
-    };
-    direction.iter_mut().for_each(|x| *x *= scale);
-    for (Secant { step, change }, weight) in secants.iter().zip(weights).rev() {
-        let correction = weight - dot(change, &direction) / dot(step, change);
-        add_scaled(&mut direction, correction, step);
-    }
-    direction
-}
-
-/// A higher point along `direction`. The step shrinks until it gains, or grows while the slope holds.
-fn line_search(
-    density: &mut Density,
-    from: &Point,
-    direction: &[f64],
-) -> Result<Option<Point>, Halt> {
-    let slope = dot(&from.gradient, direction);
-    if !(slope > 0.0 && slope.is_finite()) {
-        return Ok(None);
-    }
-    let (mut length, mut best) = (1.0, None::<Point>);
-    for _ in 0..20 {
-        let mut trial = from.clone();
-        add_scaled(&mut trial.position, length, direction);
-        density.evaluate(&mut trial)?;
-        let to_beat =
-            best.as_ref().map_or(from.log_density + 1e-4 * length * slope, |best| best.log_density);
-        if trial.is_finite() && trial.log_density > to_beat {
-            let is_steep = length >= 1.0 && dot(&trial.gradient, direction) > 0.8 * slope;
-            best = Some(trial);
-            if !is_steep {
-                break;
-            }
-            length *= 4.0;
-        } else if best.is_some() {
-            break;
-        } else {
-            length /= 4.0;
-        }
-    }
-    Ok(best)
 }

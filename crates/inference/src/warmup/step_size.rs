@@ -45,9 +45,7 @@ impl StepSize {
     /// Starts afresh if single steps show the estimate to be far off, as after a great change of metric.
     pub fn search(&mut self, chain: &mut Chain, metric: &Metric) -> Result<(), Halt> {
         let mut rng = chain.stream(Purpose::Adaptation);
-        let mut error = |log: f64| {
-            chain.mover.probe(&mut chain.density, metric, log.exp(), &chain.point, &mut rng)
-        };
+        let mut error = |log: f64| chain.probe(metric, log.exp(), &mut rng);
         let mut log = self.log;
         // The error of one step goes as its cube, so a doubling seldom jumps this band.
         while log < LOG_RANGE.1 && error(log)? < 0.02 && error(log + 2f64.ln())? < 0.5 {

@@ -8,10 +8,10 @@ use std::mem::swap;
 use rand::RngExt;
 
 use super::leapfrog::{Leapfrog, Phase};
-use super::{DIVERGENCE, Kernel, Trail, Transition};
-use crate::density::{Density, Point};
+use super::{Context, DIVERGENCE, Kernel, Mover, Trail, Transition};
+use crate::density::Point;
 use crate::error::Halt;
-use crate::{Metric, Statistics, Stream};
+use crate::{Statistics, Stream};
 use refinement::{Refiner, Step};
 use turning::Turning;
 
@@ -64,17 +64,18 @@ impl Nuts {
         Nuts { scratch: vec![0.0; dimension], tree }
     }
 
-    /// Replaces `point` by the next state of the chain.
-    pub fn transition(
-        &mut self,
-        density: &mut Density,
-        kernel: Kernel,
-        point: &mut Point,
-        rng: &mut Stream,
-        trail: &mut Trail,
-    ) -> Result<Transition, Halt> {
-        let mut leapfrog =
-            Leapfrog { density, metric: kernel.metric, scratch: &mut self.scratch, steps: 0 };
+    /// Plants a bias, which the invariance tests must detect.
+    #[cfg(test)]
+    pub fn without_reversibility_check(mut self) -> Self {
+        self.tree.refiner.skip_reversibility_check = true;
+        self
+    }
+}
+
+impl Mover for Nuts {
+    fn transition(&mut self, context: Context) -> Result<Transition, Halt> {
+        let Context { density, kernel, point, rng, trail } = context;
+        let mut leapfrog = Leapfrog::new(density, kernel.metric, &mut self.scratch);
         let tree = &mut self.tree;
         let [back, front] = &mut tree.ends;
         leapfrog.launch(point, back, rng);
@@ -118,30 +119,16 @@ impl Nuts {
         Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off, unsolved: false })
     }
 
-    /// After a divergent transition, the last sound point of its trajectory.
-    pub fn brink(&self) -> &Point {
-        self.tree.refiner.previous()
-    }
-
-    #[cfg(test)]
-    pub fn skip_reversibility_check(&mut self) {
-        self.tree.refiner.skip_reversibility_check = true;
-    }
-
-    /// The size of the energy error of one leapfrog step from `point`, with a fresh momentum.
-    pub fn probe(
-        &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        step_size: f64,
-        point: &Point,
-        rng: &mut Stream,
-    ) -> Result<f64, Halt> {
-        let mut leapfrog = Leapfrog { density, metric, scratch: &mut self.scratch, steps: 0 };
+    fn probe(&mut self, Context { density, kernel, point, rng, .. }: Context) -> Result<f64, Halt> {
+        let mut leapfrog = Leapfrog::new(density, kernel.metric, &mut self.scratch);
         let [from, to] = &mut self.tree.ends;
         leapfrog.launch(point, from, rng);
-        leapfrog.step(from, step_size, to)?;
+        leapfrog.step(from, kernel.step_size, to)?;
         Ok((to.energy - from.energy).abs())
+    }
+
+    fn brink(&self) -> &Point {
+        self.tree.refiner.previous()
     }
 }
 

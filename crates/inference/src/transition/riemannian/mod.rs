@@ -13,10 +13,10 @@ use std::mem::swap;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::Context;
 use super::hmc::Flow;
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::{Metric, Stream};
 use softabs::{Force, Matrix, SoftAbs, Vector};
 pub(crate) use survey::Survey;
 
@@ -28,7 +28,7 @@ const MOST_ITERATIONS: usize = 40;
 /// An iteration that changes by this much is running away.
 const RUNAWAY: f64 = 1e3;
 
-pub(crate) struct Riemannian {
+pub(super) struct Riemannian {
     /// The linear map from whitened steps to the target's coordinates.
     factor: Matrix,
     point: Point,
@@ -123,12 +123,9 @@ impl Riemannian {
 impl Flow for Riemannian {
     fn launch(
         &mut self,
-        density: &mut Density,
-        metric: &Metric,
-        point: &Point,
-        rng: &mut Stream,
+        Context { density, kernel, point, rng, .. }: &mut Context,
     ) -> Result<f64, Halt> {
-        self.factor = metric.factor();
+        self.factor = kernel.metric.factor();
         self.point.copy_from(point);
         self.force = None;
         if let Some(metric) = SoftAbs::at(density, &self.factor, &point.position)? {
@@ -141,8 +138,7 @@ impl Flow for Riemannian {
 
     fn step(
         &mut self,
-        density: &mut Density,
-        _: &Metric,
+        Context { density, .. }: &mut Context,
         step_size: f64,
     ) -> Result<Option<f64>, Halt> {
         let Some(force) = self.force.take() else { return Ok(None) };

@@ -1,18 +1,14 @@
-//! Going on from where chains stopped.
+//! Where a chain stopped, so that it can go on.
 //!
 //! After warmup a transition depends only on the chain's point, the adaptation and the iteration.
 //! So chains that stop between transitions and go on make the draws of an unbroken run.
 
-use std::sync::atomic::AtomicBool;
-
 use serde::{Deserialize, Serialize};
 
 use crate::chain::Chain;
-use crate::density::{Point, Signals};
-use crate::driver::Team;
+use crate::density::Point;
 use crate::error::Halt;
-use crate::settings::require;
-use crate::{Adaptation, ChainReport, Error, Gradients, Report, Settings, Sink, Target};
+use crate::{Adaptation, ChainReport, Gradients};
 
 /// All that a chain carries from one transition after warmup to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +57,7 @@ impl ChainState {
         }
     }
 
-    fn fits(&self, chain: &Chain, adaptation: &Adaptation) -> bool {
+    pub(crate) fn fits(&self, chain: &Chain, adaptation: &Adaptation) -> bool {
         // Far above any real count, and far below an overflow.
         const MOST: u64 = 1 << 48;
         let (Position::Sampler(position) | Position::Target(position)) = &self.position;
@@ -75,7 +71,7 @@ impl ChainState {
     }
 
     /// Puts a chain in this state, and tells whether the target has the same density there.
-    fn restore(&self, chain: &mut Chain, adaptation: &Adaptation) -> Result<bool, Halt> {
+    pub(crate) fn restore(&self, chain: &mut Chain, adaptation: &Adaptation) -> Result<bool, Halt> {
         let Chain { density, point, .. } = chain;
         density.set_centring(adaptation.centring.as_ref());
         match (&self.point, &self.position) {
@@ -93,56 +89,13 @@ impl ChainState {
         }
         // Other kernels, or another version's solver, may move the density a little.
         let gap = (density.declared(point).1 - self.log_density).abs();
-        let agrees = point.position.is_empty() || gap <= 1e-3 + 1e-6 * self.log_density.abs();
-        Ok(agrees)
+        Ok(point.position.is_empty() || gap <= 1e-3 + 1e-6 * self.log_density.abs())
     }
 
     /// Evaluations that only restore a state were counted when the chain first came there.
-    fn restore_counts(&self, chain: &mut Chain) {
+    pub(crate) fn restore_counts(&self, chain: &mut Chain) {
         chain.density.evaluations = self.gradients.warmup + self.gradients.sampling;
         chain.report = self.report.clone();
         chain.brinks = self.divergent_positions.clone();
-    }
-}
-
-/// Goes on from the [`Report::states`] of an earlier call, until each chain has made
-/// `settings.draws` transitions after warmup in all. The report covers the earlier calls too.
-///
-/// # Errors
-/// As for [`sample`](crate::sample), and if the adaptation or a state is not of these targets.
-pub fn resume<T: Target, S: Sink>(
-    settings: &Settings,
-    adaptation: &Adaptation,
-    states: &[ChainState],
-    targets: &mut [T],
-    sinks: &mut [S],
-    cancel: &AtomicBool,
-) -> Result<Report, Error> {
-    let signals = Signals { cancelled: cancel, failed: &AtomicBool::new(false) };
-    let mut team = Team::new(settings, targets, sinks, signals)?;
-    let fits = team.chains.iter_mut().all(|chain| adaptation.fits(chain.density.target));
-    require(fits, "the adaptation", "of this target")?;
-    let fits = states.len() == team.chains.len()
-        && states.iter().zip(&team.chains).all(|(state, chain)| state.fits(chain, adaptation));
-    require(fits, "each state", "of its chain")?;
-
-    let mut each: Vec<&ChainState> = states.iter().collect();
-    let restored = team.each(&mut each, |chain, state| state.restore(chain, adaptation));
-    states.iter().zip(&mut team.chains).for_each(|(state, chain)| state.restore_counts(chain));
-    let agree = !restored.as_ref().is_ok_and(|agree| agree.contains(&false));
-    require(agree, "each state", "of this target")?;
-    let warmup = states.iter().map(|state| state.gradients.warmup).collect();
-    team.sample(restored.map(|_| adaptation.clone()), warmup, |_, _| Ok(()))
-}
-
-impl Adaptation {
-    /// Whether it has the sizes of this target, as one that was read from a file may not.
-    pub fn fits(&self, target: &mut dyn Target) -> bool {
-        let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
-        let centring_fits = self.centring.as_ref().is_none_or(|centring| {
-            let lists = [&centring.precision, &centring.centre, &centring.influence];
-            lists.iter().all(|list| Some(list.len()) == elements)
-        });
-        centring_fits && self.step_size > 0.0 && self.metric.fits(target.dimension())
     }
 }

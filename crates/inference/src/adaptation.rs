@@ -1,0 +1,55 @@
+//! What warmup hands on to the transitions that count.
+
+use serde::{Deserialize, Serialize};
+
+use crate::transition::Kernel;
+use crate::{Centring, Metric, Target};
+
+/// What warmup settled on. It fixes the kernel of every kept draw.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Adaptation {
+    /// How many warmup transitions each chain made.
+    pub warmup: usize,
+    /// The step size, before any jitter or refinement.
+    pub step_size: f64,
+    /// The steps of a trajectory, for a sampler that has a fixed number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u32>,
+    /// Whether every fourth transition takes shorter steps, because curvature varies.
+    #[serde(default)]
+    pub varies_step_size: bool,
+    /// The metric, in the coordinates that `centring` gives.
+    pub metric: Metric,
+    /// The map over the target's [`Hierarchy`](crate::Hierarchy), unless it is sampled as declared.
+    pub centring: Option<Centring>,
+}
+
+impl Adaptation {
+    /// Whether it has the sizes of this target, as one that was read from a file may not.
+    pub fn fits(&self, target: &mut dyn Target) -> bool {
+        let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
+        let centring_fits = self.centring.as_ref().is_none_or(|centring| {
+            let lists = [&centring.precision, &centring.centre, &centring.influence];
+            lists.iter().all(|list| Some(list.len()) == elements)
+        });
+        centring_fits && self.step_size > 0.0 && self.metric.fits(target.dimension())
+    }
+
+    /// The kernel of a transition after warmup.
+    pub(crate) fn kernel(&self, draw: usize, max_depth: u32) -> Kernel<'_> {
+        let parts = self.parts_at(draw);
+        let step_size = self.step_size / f64::from(parts);
+        let steps = self.steps.unwrap_or(1).saturating_mul(parts);
+        Kernel { metric: &self.metric, step_size, steps, max_depth, refine: true }
+    }
+
+    /// Into how many parts a transition after warmup cuts its steps.
+    ///
+    /// Refinement carries a chain into a narrow tail only rarely, and then out of it as rarely, since
+    /// many steps at its edge are irreversible; and so do Riemannian steps that often cannot be solved.
+    /// Occasional short steps pass freely. The choice does not depend on the state, so each
+    /// transition still leaves the target invariant.
+    fn parts_at(&self, draw: usize) -> u32 {
+        if self.varies_step_size && draw % 4 == 3 { 3 } else { 1 }
+    }
+}

@@ -1,0 +1,82 @@
+//! The chains of one run, on threads.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::chain::Chain;
+use crate::density::Density;
+use crate::error::Halt;
+use crate::settings::require;
+use crate::{Error, Settings, Sink, Target, parallel_map};
+
+/// A result, or the number of the chain that stopped and its reason.
+pub(crate) type Outcome<T> = Result<T, (usize, Halt)>;
+
+/// The chains of one run. They work apart for a stretch, then meet.
+pub(crate) struct Team<'a> {
+    pub chains: Vec<Chain<'a>>,
+    pub settings: &'a Settings,
+    /// Raised by a chain that fails, to stop the others.
+    failed: &'a AtomicBool,
+}
+
+impl<'a> Team<'a> {
+    pub fn new<T: Target, S: Sink>(
+        settings: &'a Settings,
+        targets: &'a mut [T],
+        sinks: &'a mut [S],
+        cancel: &'a AtomicBool,
+        failed: &'a AtomicBool,
+    ) -> Result<Self, Error> {
+        settings.validate()?;
+        let counts_agree = targets.len() == settings.chains && sinks.len() == settings.chains;
+        require(counts_agree, "the targets and the sinks", "one for each chain")?;
+        let dimension = targets[0].dimension();
+        require(
+            targets.iter().all(|t| t.dimension() == dimension),
+            "the targets",
+            "of one dimension",
+        )?;
+        settings.validate_for(dimension)?;
+        let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
+        require(points_fit, "each initial point", "of the target's dimension")?;
+
+        let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
+            .map(|((target, sink), number)| {
+                let mut density = Density::new(target, cancel);
+                density.failed = Some(failed);
+                Chain::new(number, settings, density, sink)
+            })
+            .collect();
+        Ok(Team { chains, settings, failed })
+    }
+
+    /// Does `work` on every chain, and returns the results in the chains' order.
+    pub fn each<R: Send>(
+        &mut self,
+        work: impl Fn(&mut Chain<'a>) -> Result<R, Halt> + Sync,
+    ) -> Outcome<Vec<R>> {
+        self.each_with(0..self.chains.len(), |chain, _| work(chain))
+    }
+
+    /// The same, with an item for each chain.
+    pub fn each_with<I, R: Send>(
+        &mut self,
+        items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator + Send>,
+        work: impl Fn(&mut Chain<'a>, I) -> Result<R, Halt> + Sync,
+    ) -> Outcome<Vec<R>> {
+        let (failed, pairs) = (self.failed, self.chains.iter_mut().zip(items));
+        let work = |(): &mut (), (chain, item): (&mut Chain<'a>, I)| {
+            work(chain, item).map_err(|halt| {
+                failed.store(true, Ordering::Relaxed);
+                (chain.report.chain, halt)
+            })
+        };
+        let mut results = parallel_map(self.settings.threads, pairs, || (), work);
+        // A chain that failed comes before those that only stopped because it did.
+        let cause = results
+            .iter()
+            .position(|r| matches!(r, Err((_, halt)) if !matches!(halt, Halt::Cancelled)));
+        results.swap(0, cause.unwrap_or(0));
+        results.into_iter().collect()
+    }
+}
