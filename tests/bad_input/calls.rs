@@ -9,6 +9,13 @@ use crate::fuzz::{Rng, fuzz, ok};
 use crate::mutate::pick;
 use crate::programs::exercise;
 
+const AWKWARD_INTS: &[&str] =
+    &["0", "-1", "5", "1000", "2147483647", "(-2147483647 - 1)", "(x > 0)"];
+#[rustfmt::skip]
+const AWKWARD_REALS: &[&str] = &[
+    "x", "0.0", "-1.0", "-2.5", "1e300", "-1e300", "1e-310", "1e15", "(0.0 / 0)", "(1.0 / 0)", "(-1.0 / 0)",
+];
+
 /// Each signature's name, and the types of its arguments.
 fn signatures() -> Vec<(String, Vec<String>)> {
     let manual =
@@ -39,57 +46,24 @@ fn value(ty: &str, size: usize, rng: &mut Rng) -> String {
             format!("rep_array({a}, {n})")
         };
     }
-    let choices: &[&str] =
-        match pick(&ty.trim_start_matches("T:").split('|').collect::<Vec<_>>(), rng) {
-            "int" if rng.random_bool(0.6) => return pick(&["1", &n.to_string()], rng).to_owned(),
-            "int" => {
-                return pick(
-                    &["0", "-1", "5", "1000", "2147483647", "(-2147483647 - 1)", "(x > 0)"],
-                    rng,
-                )
-                .to_owned();
-            }
-            "real" if rng.random_bool(0.6) => {
-                return pick(&["0.5", "1.0", "p", "exp(x)"], rng).to_owned();
-            }
-            "real" => {
-                let all = [
-                    "x",
-                    "0.0",
-                    "-1.0",
-                    "-2.5",
-                    "1e300",
-                    "-1e300",
-                    "1e-310",
-                    "1e15",
-                    "(0.0 / 0)",
-                    "(1.0 / 0)",
-                    "(-1.0 / 0)",
-                ];
-                return pick(&all, rng).to_owned();
-            }
-            "vector" if n > 0 && rng.random_bool(0.3) => return format!("uniform_simplex({n})"),
-            "vector" if rng.random_bool(0.3) => {
-                return format!("cumulative_sum(rep_vector(p, {n}))");
-            }
-            "vector" => return format!("rep_vector({}, {n})", value("real", size, rng)),
-            "row_vector" => return value("vector", size, rng) + "'",
-            "matrix" if rng.random_bool(0.6) => {
-                return format!("diag_matrix({})", value("vector", size, rng));
-            }
-            "matrix" => {
-                return format!(
-                    "rep_matrix({}, {})",
-                    value("vector", size, rng),
-                    rng.random_range(0..4)
-                );
-            }
-            "ints" | "each_int" => &["int", "int", "array[] int"],
-            "reals" => &["real", "real", "vector", "array[] real"],
-            "vectors" => &["vector", "row_vector", "array[] vector"],
-            _ => &["real", "real", "real", "vector", "matrix", "array[] real"],
-        };
-    value(pick(choices, rng), size, rng)
+    let of = |ty: &str, rng: &mut Rng| value(ty, size, rng);
+    let any = |types: &[&str], rng: &mut Rng| of(pick(types, rng), rng);
+    match pick(&ty.trim_start_matches("T:").split('|').collect::<Vec<_>>(), rng) {
+        "int" if rng.random_bool(0.6) => pick(&["1", &n.to_string()], rng).to_owned(),
+        "int" => pick(AWKWARD_INTS, rng).to_owned(),
+        "real" if rng.random_bool(0.6) => pick(&["0.5", "1.0", "p", "exp(x)"], rng).to_owned(),
+        "real" => pick(AWKWARD_REALS, rng).to_owned(),
+        "vector" if n > 0 && rng.random_bool(0.3) => format!("uniform_simplex({n})"),
+        "vector" if rng.random_bool(0.3) => format!("cumulative_sum(rep_vector(p, {n}))"),
+        "vector" => format!("rep_vector({}, {n})", of("real", rng)),
+        "row_vector" => of("vector", rng) + "'",
+        "matrix" if rng.random_bool(0.6) => format!("diag_matrix({})", of("vector", rng)),
+        "matrix" => format!("rep_matrix({}, {})", of("vector", rng), rng.random_range(0..4)),
+        "ints" | "each_int" => any(&["int", "int", "array[] int"], rng),
+        "reals" => any(&["real", "real", "vector", "array[] real"], rng),
+        "vectors" => any(&["vector", "row_vector", "array[] vector"], rng),
+        _ => any(&["real", "real", "real", "vector", "matrix", "array[] real"], rng),
+    }
 }
 
 #[test]

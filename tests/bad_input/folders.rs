@@ -79,16 +79,18 @@ impl Folder {
             && settings.max_depth <= 10
             && settings.draws <= 40
             && settings.warmup.is_none_or(|n| n <= 1000);
-        let options = ResumeOptions {
-            draws: Some(settings.draws.saturating_add(2)),
-            threads: Some(1),
-            ..ResumeOptions::default()
-        };
-        if let Some(resumed) = ok(Run::resume(&self.path, options, &GO_ON)).filter(|_| is_quick) {
+        if let Some(resumed) = resume(run).filter(|_| is_quick) {
             ok(resumed.sample(&|_, _| {}, &GO_ON)).map(|fit| ok(fit.summary()));
         }
         self.restore();
     }
+}
+
+/// Takes a run up for two more draws.
+fn resume(run: &StoredRun) -> Option<Run<'static>> {
+    let draws = Some(run.manifest.settings.draws.saturating_add(2));
+    let options = ResumeOptions { draws, threads: Some(1), ..ResumeOptions::default() };
+    ok(Run::resume(&run.folder, options, &GO_ON))
 }
 
 /// Fuzzes the file `name` of each sample that has it. `read` tells whether it could be read.
@@ -158,10 +160,10 @@ fn adaptation() {
     fuzz_file("adaptation.json", document, |run| ok(run.chains()[0].adaptation()).is_some());
 }
 
-/// Only resuming reads a checkpoint, and one that it cannot read counts as empty.
+/// Only resuming reads a checkpoint.
 #[test]
 fn checkpoint() {
-    fuzz_file("checkpoint.json", document, |_| true);
+    fuzz_file("checkpoint.json", document, |run| resume(run).is_some());
 }
 
 #[test]

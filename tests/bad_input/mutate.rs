@@ -42,16 +42,11 @@ pub fn bytes(input: &mut Vec<u8>, rng: &mut Rng) {
 pub fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> Vec<Range<usize>> {
     let mut end = 0;
     let chunks = text.as_bytes().chunk_by(|&a, &b| belongs(a) == belongs(b));
-    let ranges = chunks.map(|chunk| {
-        (
-            belongs(chunk[0]),
-            end..{
-                end += chunk.len();
-                end
-            },
-        )
-    });
-    ranges.filter_map(|(belongs, range)| belongs.then_some(range)).collect()
+    let range = |chunk: &[u8]| {
+        end += chunk.len();
+        belongs(chunk[0]).then_some(end - chunk.len()..end)
+    };
+    chunks.filter_map(range).collect()
 }
 
 /// Drops, repeats or moves a line, among those that `may` be.

@@ -79,16 +79,12 @@ impl Graph {
         outputs: &[Real],
         run_block: impl Fn(&dyn Block, &[S], &mut [S]) -> Result<(), String>,
     ) -> Result<Vec<S>, Failure> {
-        let read = |values: &[S], x: Real| match x.node() {
-            Some(node) => values[node],
-            None => S::from(x.known().unwrap_or_default()),
-        };
         let mut values = inputs.to_vec();
         values.resize(self.nodes(), S::from(0.0));
         let (mut x, mut plain) = (Vec::new(), Vec::new());
         for node in (self.inputs()..self.nodes()).filter(|&node| uses[node] > 0) {
             x.clear();
-            x.extend(self.operands(node).iter().map(|&operand| read(&values, operand)));
+            x.extend(self.operands(node).iter().map(|x| x.image(&values)));
             let failure = |reason| Failure { site: self.site(node), reason };
             match self.op(node) {
                 Op::Output => {}
@@ -107,7 +103,7 @@ impl Graph {
                 op => values[node] = op.evaluate(&x),
             }
         }
-        Ok(outputs.iter().map(|&output| read(&values, output)).collect())
+        Ok(outputs.iter().map(|x| x.image(&values)).collect())
     }
 }
 

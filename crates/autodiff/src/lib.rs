@@ -18,7 +18,7 @@ mod higher;
 mod kernels;
 pub mod linalg;
 mod note;
-mod product;
+
 mod reverse;
 mod roll;
 mod settings;
@@ -36,9 +36,9 @@ pub use graph::{
 };
 pub use higher::HigherDerivatives;
 pub use kernels::Arena;
+pub use linalg::product;
 pub use note::{Change, Note};
 pub use num_dual::Dual64;
-pub use product::product;
 pub use settings::{Kernels, Optimisation, Settings};
 pub use special::Special;
 pub use tape::Tape;

@@ -23,7 +23,7 @@ impl Kernels {
     }
 
     /// Whether this processor can run the family.
-    pub fn is_available(self) -> bool {
+    fn is_available(self) -> bool {
         match self {
             Self::Portable => true,
             #[cfg(target_arch = "x86_64")]

@@ -2,8 +2,10 @@
 
 mod allowance;
 mod block;
+mod functions;
 mod interval;
 mod op;
+mod operators;
 mod real;
 mod recorder;
 

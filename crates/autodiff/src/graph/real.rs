@@ -1,8 +1,6 @@
 //! The number that programs compute with: either known, or a node of the graph being recorded.
 
 use std::fmt;
-use std::iter::{Product, Sum};
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 use std::sync::Arc;
 
 use super::{Block, Interval, Op, recorder};
@@ -72,7 +70,7 @@ impl Real {
     #[inline]
     pub(crate) fn apply<const N: usize>(op: Op, operands: [Real; N]) -> Real {
         if operands.iter().all(|x| x.node().is_none()) {
-            Real::new(op.evaluate(&operands.map(|x| f64::from_bits(x.0))))
+            Real::new(op.evaluate(&operands.map(Real::number)))
         } else {
             recorder::push(op, &operands)
         }
@@ -110,10 +108,10 @@ impl Real {
         }
     }
 
-    /// A known number as it is, or what stands for a node in a copy of its graph.
+    /// A known number as it is, or what stands for a node: its copy in another graph, or its value.
     #[inline]
-    pub(crate) fn image(self, images: &[Real]) -> Real {
-        self.node().map_or(self, |node| images[node])
+    pub fn image<T: Copy + From<f64>>(self, images: &[T]) -> T {
+        self.node().map_or_else(|| self.number().into(), |node| images[node])
     }
 
     /// Applies a block. It runs now, and may fail now, if the inputs' values are at hand.
@@ -175,127 +173,6 @@ impl Real {
             None => self.select(yes(), no()),
         }
     }
-
-    /// One if `self < other`, else zero.
-    pub fn less(self, other: impl Into<Real>) -> Real {
-        Self::apply(Op::Less, [self, other.into()])
-    }
-
-    /// One if `self <= other`, else zero.
-    pub fn less_equal(self, other: impl Into<Real>) -> Real {
-        Self::apply(Op::LessEqual, [self, other.into()])
-    }
-
-    /// One if `self > other`, else zero.
-    pub fn greater(self, other: impl Into<Real>) -> Real {
-        other.into().less(self)
-    }
-
-    /// One if `self >= other`, else zero.
-    pub fn greater_equal(self, other: impl Into<Real>) -> Real {
-        other.into().less_equal(self)
-    }
-
-    /// One if the two are equal as numbers, else zero.
-    pub fn equals(self, other: impl Into<Real>) -> Real {
-        Self::apply(Op::Equal, [self, other.into()])
-    }
-
-    /// `self * self`.
-    pub fn square(self) -> Real {
-        self * self
-    }
-
-    /// `1 / self`.
-    pub fn recip(self) -> Real {
-        1.0 / self
-    }
-
-    /// The square root.
-    pub fn sqrt(self) -> Real {
-        Self::apply(Op::Sqrt, [self])
-    }
-
-    /// `e` to this power.
-    pub fn exp(self) -> Real {
-        Self::apply(Op::Exp, [self])
-    }
-
-    /// The natural logarithm.
-    pub fn ln(self) -> Real {
-        Self::apply(Op::Log, [self])
-    }
-
-    /// `ln(1 + self)`.
-    pub fn ln_1p(self) -> Real {
-        Self::apply(Op::Log1p, [self])
-    }
-
-    /// The absolute value.
-    pub fn abs(self) -> Real {
-        Self::apply(Op::Abs, [self])
-    }
-
-    /// `self` to the power `exponent`.
-    pub fn pow(self, exponent: impl Into<Real>) -> Real {
-        let exponent = exponent.into();
-        match (self.known(), exponent.known()) {
-            (None, Some(0.0)) => Real::ONE,
-            (None, Some(1.0)) => self,
-            (None, Some(2.0)) => self.square(),
-            (None, Some(3.0)) => self.square() * self,
-            (None, Some(4.0)) => self.square().square(),
-            (None, Some(0.5)) => self.sqrt(),
-            (None, Some(-1.0)) => self.recip(),
-            (None, Some(-2.0)) => self.square().recip(),
-            _ => Self::apply(Op::Pow, [self, exponent]),
-        }
-    }
-
-    /// `ln(exp(self) + exp(other))`, without overflow.
-    pub fn ln_add_exp(self, other: impl Into<Real>) -> Real {
-        Self::apply(Op::LogSumExp, [self, other.into()])
-    }
-
-    /// `ln(1 + exp(self))`, without overflow.
-    pub fn softplus(self) -> Real {
-        self.ln_add_exp(0.0)
-    }
-
-    /// The logistic function, `1 / (1 + exp(-self))`.
-    pub fn inv_logit(self) -> Real {
-        Self::apply(Op::Share, [self, Real::ZERO])
-    }
-
-    /// A finite number near the largest of `xs`, with no derivative: what to subtract before `exp`
-    /// in an expression that does not depend on the shift.
-    pub fn peak(xs: &[Real]) -> Real {
-        let mut level = xs.to_vec();
-        loop {
-            // Pairing each with the one half a list away keeps the operands of a batch contiguous.
-            let half = level.len().div_ceil(2);
-            for i in 0..half {
-                level[i] =
-                    Self::apply(Op::Peak, [level[i], level[(i + half).min(level.len() - 1)]]);
-            }
-            level.truncate(half);
-            if half <= 1 {
-                return level.first().copied().unwrap_or_default();
-            }
-        }
-    }
-
-    /// The logarithm of the sum of the exponentials of `xs`, without overflow.
-    pub fn log_sum_exp(xs: &[Real]) -> Real {
-        match *xs {
-            [only] => only,
-            [a, b] => a.ln_add_exp(b),
-            _ => {
-                let peak = Self::peak(xs);
-                peak + xs.iter().map(|&x| (x - peak).exp()).sum::<Real>().ln()
-            }
-        }
-    }
 }
 
 impl From<f64> for Real {
@@ -311,67 +188,5 @@ impl fmt::Debug for Real {
             Some(node) => write!(f, "%{node}"),
             None => write!(f, "{:?}", f64::from_bits(self.0)),
         }
-    }
-}
-
-macro_rules! arithmetic {
-    ($op:ident, $method:ident, $assign:ident, $assign_method:ident, $left:pat, $right:pat) => {
-        impl<T: Into<Real>> $op<T> for Real {
-            type Output = Real;
-            #[inline]
-            fn $method(self, other: T) -> Real {
-                let other = other.into();
-                let plain = f64::from_bits(self.0).$method(f64::from_bits(other.0));
-                if !plain.is_nan() {
-                    return Real(plain.to_bits());
-                }
-                match (Some(self), other) {
-                    ($left, x) => x,
-                    (_, $right) => self,
-                    _ => Real::apply(Op::$op, [self, other]),
-                }
-            }
-        }
-
-        impl $op<Real> for f64 {
-            type Output = Real;
-            #[inline]
-            fn $method(self, other: Real) -> Real {
-                Real::new(self).$method(other)
-            }
-        }
-
-        impl<T: Into<Real>> $assign<T> for Real {
-            #[inline]
-            fn $assign_method(&mut self, other: T) {
-                *self = (*self).$method(other);
-            }
-        }
-    };
-}
-
-// The last two arguments are the operation's left and right identities.
-arithmetic!(Add, add, AddAssign, add_assign, Some(Real::ZERO), Real::ZERO);
-arithmetic!(Sub, sub, SubAssign, sub_assign, None, Real::ZERO);
-arithmetic!(Mul, mul, MulAssign, mul_assign, Some(Real::ONE), Real::ONE);
-arithmetic!(Div, div, DivAssign, div_assign, None, Real::ONE);
-
-impl Neg for Real {
-    type Output = Real;
-    #[inline]
-    fn neg(self) -> Real {
-        self * -1.0
-    }
-}
-
-impl Sum for Real {
-    fn sum<I: Iterator<Item = Real>>(terms: I) -> Real {
-        Real::dot(terms.map(|x| (Real::ONE, x)))
-    }
-}
-
-impl Product for Real {
-    fn product<I: Iterator<Item = Real>>(factors: I) -> Real {
-        factors.fold(Real::ONE, Mul::mul)
     }
 }

@@ -80,7 +80,6 @@ impl Graph {
         set_site(self.site(node));
         match self.op(node) {
             Op::Input | Op::Output => {}
-
             Op::Block(index) => {
                 images[self.block_outputs(node)]
                     .copy_from_slice(&push_block(self.block(index).clone(), &x)?);
@@ -112,9 +111,7 @@ pub(super) fn push(op: Op, operands: &[Real]) -> Real {
         }
         if let Some(values) = &mut graph.values {
             operand_values.clear();
-            operand_values.extend(
-                operands.iter().filter_map(|x| x.known().or_else(|| Some(values[x.node()?]))),
-            );
+            operand_values.extend(operands.iter().map(|x| x.image(values)));
             values.push(op.evaluate(operand_values));
         }
         graph.push(op, operands, *site)

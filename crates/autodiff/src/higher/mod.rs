@@ -137,7 +137,7 @@ impl<'a, S: Order> Pass<'a, S> {
         let mut x = Vec::new();
         for &node in &of.live {
             x.clear();
-            x.extend(graph.operands(node).iter().map(|&operand| read(&plain, operand)));
+            x.extend(graph.operands(node).iter().map(|x| x.image(&plain)));
             match graph.op(node) {
                 Op::Block(index) => (graph.block(index))
                     .evaluate(&x, &mut plain[graph.block_outputs(node)], &mut Scratch::default())
@@ -155,7 +155,7 @@ impl<'a, S: Order> Pass<'a, S> {
         (0..graph.inputs()).for_each(|i| values[i] = input(i));
         for &node in &of.live {
             x.clear();
-            x.extend(graph.operands(node).iter().map(|&operand| read(values, operand)));
+            x.extend(graph.operands(node).iter().map(|x| x.image(values)));
             let is_still = x.iter().all(|x| x.is_constant());
             match graph.op(node) {
                 Op::Block(_) if is_still => {
@@ -174,11 +174,6 @@ impl<'a, S: Order> Pass<'a, S> {
                 op => values[node] = op.evaluate(x),
             }
         }
-        of.gradient.iter().map(|&slope| read(values, slope))
+        of.gradient.iter().map(|slope| slope.image(values))
     }
-}
-
-#[inline]
-fn read<S: Copy + From<f64>>(values: &[S], x: Real) -> S {
-    x.node().map_or_else(|| x.number().into(), |node| values[node])
 }

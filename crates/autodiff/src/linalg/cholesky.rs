@@ -130,7 +130,7 @@ impl Routine for Adjoint {
         for node in graph.inputs()..graph.nodes() {
             graph.repeat(node, &mut images).expect("linear algebra gives NaN where it fails");
         }
-        pulled.into_iter().map(|x| x.node().map_or(x, |node| images[node])).collect()
+        pulled.into_iter().map(|x| x.image(&images)).collect()
     }
 
     fn cost(&self) -> usize {

@@ -3,14 +3,14 @@
 
 use super::routine::{Routine, joined, square};
 use super::tridiagonal::diagonalise;
-use super::{Matrix, all_zero, lower_triangle, mirrored};
+use super::{Matrix, all_zero, lower_triangle, mirrored, turning};
 use crate::{Real, product};
 
 /// The ascending eigenvalues of the symmetric matrix with the lower triangle of `a`, and its
 /// eigenvectors as columns.
 ///
-/// The eigenvectors of a repeated eigenvalue have no derivative. They are taken not to turn into
-/// one another.
+/// The eigenvectors of a repeated eigenvalue have no derivative. A gradient takes them not to turn
+/// into one another, and a higher derivative that would need them to is NaN.
 pub fn symmetric_eigen(a: &Matrix) -> (Vec<Real>, Matrix) {
     let size = a.nrows();
     let outputs = Eigen { size }.apply(&[&lower_triangle(a)]);
@@ -43,8 +43,9 @@ impl Routine for Eigen {
         let mut da = square(direction, self.size);
         da.fill_upper_triangle_with_lower_triangle();
         let inner = vectors.tr_mul(&da) * &vectors;
+        let scale = inner.amax();
         let turn = inner.map_with_location(|i, j, x| {
-            if values[i] == values[j] { 0.0 } else { x / (values[j] - values[i]) }
+            if i == j { 0.0 } else { turning(x, values[j] - values[i], scale) }
         });
         [inner.diagonal().as_slice(), (vectors * turn).as_slice()].concat()
     }

@@ -25,12 +25,12 @@ pub use cholesky::cholesky;
 pub use eigen::symmetric_eigen;
 pub use exponential::exponential;
 pub use lu::{determinant, log_determinant, solve};
-pub use multiply::dense_product;
+pub use multiply::product;
 pub use qr::Qr;
 pub use svd::{pseudo_inverse, svd};
 pub use triangular::{solve_lower, solve_lower_transposed};
 
-use crate::{Real, product};
+use crate::Real;
 
 type Matrix = DMatrix<Real>;
 
@@ -76,6 +76,16 @@ fn fold_onto_lower(adjoint: &Matrix) -> Matrix {
     lower_triangle(
         &adjoint.map_with_location(|i, j, x| if i > j { x + adjoint[(j, i)] } else { x }),
     )
+}
+
+/// How fast a direction that mixes two eigenvectors by `mixing` turns one into the other. Those of a
+/// repeated eigenvalue have no derivative, unless the mixing is only rounding beside `scale`.
+fn turning(mixing: f64, gap: f64, scale: f64) -> f64 {
+    match gap {
+        0.0 if mixing.abs() <= 1e-10 * scale => 0.0,
+        0.0 => f64::NAN,
+        _ => mixing / gap,
+    }
 }
 
 fn all_zero(adjoints: &[Real]) -> bool {

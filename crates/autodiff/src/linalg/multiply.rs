@@ -1,18 +1,32 @@
-//! The product of two large dense matrices, as one block.
+//! The product of two matrices: one block if they are large and dense, and otherwise dot products.
 
 use nalgebra::{DMatrixView, DMatrixViewMut};
 
 use super::Matrix;
 use super::routine::{Routine, joined, split};
-use crate::{Real, product};
+use crate::Real;
+use crate::graph::affords;
 
 /// The block beats unrolled arithmetic once the sizes are all at least this.
 const LEAST_SIZE: usize = 8;
 /// It does not skip zeros, so at least one in this many of its multiplications must be of use.
 const MOST_WASTE: usize = 12;
 
+/// `a * b`, where `a` has as many columns as `b` has rows.
+pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
+    if let Some(product) = dense_product(a, b) {
+        return product;
+    }
+    if !affords(a.len().saturating_mul(b.ncols())) {
+        return Matrix::from_element(a.nrows(), b.ncols(), Real::NAN);
+    }
+    Matrix::from_fn(a.nrows(), b.ncols(), |i, j| {
+        Real::dot((0..a.ncols()).map(|k| (a[(i, k)], b[(k, j)])))
+    })
+}
+
 /// `a * b`, if the two are large and dense enough for a block to be the faster way.
-pub fn dense_product(a: &Matrix, b: &Matrix) -> Option<Matrix> {
+pub(super) fn dense_product(a: &Matrix, b: &Matrix) -> Option<Matrix> {
     let routine = Multiply { rows: a.nrows(), inner: a.ncols(), columns: b.ncols() };
     if routine.identity().1.iter().any(|&size| size < LEAST_SIZE) {
         return None;

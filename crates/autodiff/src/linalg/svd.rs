@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 
 use super::jacobi::decompose;
 use super::routine::{Routine, joined, split};
-use super::{Matrix, all_zero};
+use super::{Matrix, all_zero, turning};
 use crate::{Real, product};
 
 /// `(u, d, v)` with `a = u * diag(d) * v'` and `d` descending. The element of largest magnitude in
@@ -76,9 +76,10 @@ impl Routine for Svd {
             (split(outputs, self.parts()), split(direction, [(self.rows, self.columns)]));
         let side = |u: &DMatrix<f64>, moved: DMatrix<f64>| {
             let p = u.tr_mul(&moved);
-            let turn = p.map_with_location(|i, j, x| match d[j] * d[j] - d[i] * d[i] {
-                0.0 => 0.0,
-                gap => (x * d[j] + p[(j, i)] * d[i]) / gap,
+            let scale = p.amax() * d[0];
+            let turn = p.map_with_location(|i, j, x| {
+                let (mixing, gap) = (x * d[j] + p[(j, i)] * d[i], d[j] * d[j] - d[i] * d[i]);
+                if i == j { 0.0 } else { turning(mixing, gap, scale) }
             });
             let outside = (moved - u * &p)
                 .map_with_location(|_, j, x| if u.is_square() { 0.0 } else { x / d[j] });

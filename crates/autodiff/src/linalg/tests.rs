@@ -4,8 +4,9 @@ use nalgebra::DMatrix;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::multiply::dense_product;
 use super::*;
-use crate::{Dual64, record};
+use crate::{Dual64, HigherDerivatives, Settings, record};
 
 fn random(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -80,6 +81,25 @@ fn other_derivatives() {
         assert_derivatives(rows, columns, |a| svd(a).2);
         assert_derivatives(rows, columns, pseudo_inverse);
         assert_derivatives(rows, columns, |a| Qr::new(a).q(rows));
+    }
+}
+
+/// The squares of the eigenvalues of `[[1 + a, b], [b, 1 + a]]`, or of its singular values, add up
+/// to `2 (1 + a)^2 + 2 b^2`. At `b = 0` they are equal, and `b` mixes their vectors.
+#[test]
+fn a_hessian_at_a_repeated_eigenvalue_is_right_or_nan() {
+    let spectra: [fn(&Matrix) -> Vec<Real>; 2] = [|a| symmetric_eigen(a).0, |a| svd(a).1];
+    for spectrum in spectra {
+        let (graph, total) = record(2, |x| {
+            let a = Matrix::from_row_slice(2, 2, &[1.0 + x[0], x[1], x[1], 1.0 + x[0]]);
+            spectrum(&a).into_iter().map(Real::square).sum()
+        });
+        let higher = HigherDerivatives::new(graph, total, Settings::default()).unwrap();
+        let mut hessian = [0.0; 4];
+        higher.hessian(&[0.0, 0.0], &mut hessian);
+        assert!((hessian[0] - 4.0).abs() < 1e-12 && hessian[3].is_nan(), "{hessian:?}");
+        higher.hessian(&[0.0, 1e-3], &mut hessian);
+        assert!((hessian[3] - 4.0).abs() < 1e-9, "{hessian:?}");
     }
 }
 

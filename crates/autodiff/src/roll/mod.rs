@@ -15,7 +15,7 @@ mod tiles;
 
 use rows::Rows;
 use template::{Template, templates};
-use tiles::Tiles;
+use tiles::{Layout, Tiles};
 
 use crate::{Change, Graph, Note, Optimisation, Real, Settings, set_site};
 
@@ -106,8 +106,9 @@ fn worthwhile(
         return None;
     }
     let lanes = (when.lanes * (256 / template.size()).clamp(1, 8)).min(when.rows);
-    let tile = Tiles::compile(template, &columns, lanes, settings);
+    let layout = Layout::new(template, &columns, lanes);
+    let tile = layout.compile(settings);
     let (cost, sampled) = template.simplified_cost(&columns, settings);
     (tile.cost() * sampled <= when.allowance.saturating_mul(cost * lanes))
-        .then(|| Tiles::new(tile, template, &columns, lanes))
+        .then(|| Tiles::new(tile, layout))
 }

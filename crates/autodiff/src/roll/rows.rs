@@ -102,10 +102,7 @@ impl Rows {
         match self.owners[node] {
             NOBODY | SPINE => {}
             OUTER => {
-                let range = match graph.op(node) {
-                    Op::Input => graph.input_range(node),
-                    op => range::of(op, graph.operands(node), |x| self.range(x)),
-                };
+                let range = range::of_node(graph, node, |x| self.range(Real::of_node(x)));
                 self.places[node] = self.ranges.len() as u32;
                 self.ranges.push(range);
             }

@@ -6,7 +6,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::rows::Rows;
-use crate::{Graph, Interval, Op, Real, Settings, Site, Tape, set_site};
+use crate::{Graph, Interval, Op, Optimisation, Real, Settings, Site, Tape, set_site};
 
 /// A row's form is its nodes in turn, each as its operands and then itself.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -206,7 +206,7 @@ impl Template {
         let total = graph.extend(|| {
             sample.iter().map(|&row| self.record(self.cells(row).iter().map(cell))).sum()
         });
-        let settings = settings.without(crate::Optimisation::Rolling);
+        let settings = settings.without(Optimisation::Rolling);
         (Tape::gradient(graph, total, inputs.len(), settings).cost(), count)
     }
 }

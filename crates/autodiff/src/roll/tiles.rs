@@ -25,16 +25,19 @@ pub struct Tiles {
     guard_sites: Vec<Site>,
 }
 
-/// The columns in the order of a tile's inputs.
-struct Layout {
+/// A template's columns in the order of a tile's inputs.
+pub struct Layout<'a> {
+    template: &'a Template,
+    columns: &'a [Column],
+    lanes: usize,
     /// One column for each node that all rows read.
     common: Vec<usize>,
     gathered: Vec<usize>,
     data: Vec<usize>,
 }
 
-impl Layout {
-    fn new(columns: &[Column]) -> Self {
+impl<'a> Layout<'a> {
+    pub fn new(template: &'a Template, columns: &'a [Column], lanes: usize) -> Self {
         let kind = |varies: bool, is_node: bool| -> Vec<usize> {
             let is = |column: &Column| {
                 column.varies == varies && column.first.node().is_some() == is_node
@@ -44,19 +47,19 @@ impl Layout {
         let mut common = kind(false, true);
         common.sort_by_key(|&i| columns[i].first.index());
         common.dedup_by_key(|i| columns[*i].first);
-        Self { common, gathered: kind(true, true), data: kind(true, false) }
+        Self {
+            template,
+            columns,
+            lanes,
+            common,
+            gathered: kind(true, true),
+            data: kind(true, false),
+        }
     }
-}
 
-impl Tiles {
     /// Compiles a tile.
-    pub fn compile(
-        template: &Template,
-        columns: &[Column],
-        lanes: usize,
-        settings: Settings,
-    ) -> Tape {
-        let Layout { common, gathered, data } = Layout::new(columns);
+    pub fn compile(&self, settings: Settings) -> Tape {
+        let Self { template, columns, lanes, ref common, ref gathered, ref data } = *self;
         let mut ranges: Vec<_> = common.iter().map(|&i| columns[i].range).collect();
         let input = |column: &Column| match column.first.node() {
             Some(node) if !column.varies => {
@@ -65,7 +68,7 @@ impl Tiles {
             _ => column.first,
         };
         let mut first_lane: Vec<Real> = columns.iter().map(input).collect();
-        for &i in gathered.iter().chain(&data) {
+        for &i in gathered.iter().chain(data) {
             first_lane[i] = Real::of_node(ranges.len());
             ranges.extend(std::iter::repeat_n(columns[i].range, lanes));
         }
@@ -79,10 +82,13 @@ impl Tiles {
         let differentiated = common.len() + gathered.len() * lanes;
         Tape::gradient(graph, total, differentiated, settings.without(Optimisation::Rolling))
     }
+}
 
+impl Tiles {
     /// The loop over as many of the template's first rows as fill whole tiles.
-    pub fn new(tile: Tape, template: &Template, columns: &[Column], lanes: usize) -> Self {
-        let (layout, tiles) = (Layout::new(columns), template.rows.len() / lanes);
+    pub fn new(tile: Tape, layout: Layout) -> Self {
+        let Layout { template, columns, lanes, .. } = layout;
+        let tiles = template.rows.len() / lanes;
         let cells = |columns: Vec<usize>| {
             let each = columns.len();
             (0..tiles * each).flat_map(move |i| {
@@ -175,14 +181,8 @@ impl Block for Tiles {
         Ok(())
     }
 
-    /// The loop is of first order, so the derivatives of the slopes are NaN.
-    fn evaluate_dual(&self, inputs: &[Dual64], outputs: &mut [Dual64]) -> Result<(), String> {
-        let (point, mut plain): (Vec<f64>, _) =
-            (inputs.iter().map(|x| x.re).collect(), vec![0.0; self.outputs()]);
-        self.evaluate(&point, &mut plain, &mut Scratch::default())?;
-        outputs.iter_mut().zip(&plain).for_each(|(output, &x)| *output = Dual64::new(x, f64::NAN));
-        outputs[0].eps = inputs.iter().zip(&plain[2..]).map(|(x, slope)| x.eps * slope).sum();
-        Ok(())
+    fn evaluate_dual(&self, _: &[Dual64], _: &mut [Dual64]) -> Result<(), String> {
+        unreachable!("a graph is rolled only on its way to a tape")
     }
 
     fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real], _: &[bool]) -> Vec<Real> {

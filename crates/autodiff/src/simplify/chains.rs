@@ -8,7 +8,7 @@
 
 use super::range;
 use crate::graph::terms;
-use crate::{Graph, Interval, Op, Real, set_site};
+use crate::{Graph, Op, Real, set_site};
 
 /// The fewest links that repay the second exponential.
 const SHORTEST: u32 = 8;
@@ -107,11 +107,11 @@ impl Graph {
 
     /// Whether each node lies on a long chain of finite links, if any does.
     fn chains(&self) -> Option<Vec<bool>> {
-        let carries = |node: usize| {
-            matches!(self.op(node), Op::Sum | Op::Peak | Op::Exp) || self.is_link(node)
-        };
+        let is_link: Vec<bool> = (0..self.nodes()).map(|node| self.is_link(node)).collect();
+        let carries =
+            |node: usize| is_link[node] || matches!(self.op(node), Op::Sum | Op::Peak | Op::Exp);
         let operands = |node: usize| self.operands(node).iter().filter_map(|x| x.node());
-        let own = |node: usize| u32::from(self.is_link(node));
+        let own = |node: usize| u32::from(is_link[node]);
         let mut before = vec![0u32; self.nodes()];
         for node in (0..self.nodes()).filter(|&node| carries(node)) {
             before[node] = own(node) + operands(node).map(|x| before[x]).max().unwrap_or(0);
@@ -122,11 +122,9 @@ impl Graph {
             let links = after[node] + own(node);
             operands(node).for_each(|x| after[x] = after[x].max(links));
         }
-        let mut ranges: Vec<Option<Interval>> =
-            (0..self.inputs()).map(|i| self.input_range(i)).collect();
-        for node in self.inputs()..self.nodes() {
-            let range = |x: Real| x.node().map_or(range::of_number(x.number()), |x| ranges[x]);
-            ranges.push(range::of(self.op(node), self.operands(node), range));
+        let mut ranges = Vec::with_capacity(self.nodes());
+        for node in 0..self.nodes() {
+            ranges.push(range::of_node(self, node, |operand| ranges[operand]));
         }
         let in_chain = |node: usize| {
             let leads_on = after[node] + own(node) > 0;

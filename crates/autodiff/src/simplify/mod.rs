@@ -13,9 +13,11 @@ mod guards;
 mod logs;
 mod lower;
 mod outcomes;
-mod qr;
+
 pub mod range;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 use builder::{Builder, Form};
 use sums::Flattener;

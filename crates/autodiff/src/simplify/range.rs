@@ -5,7 +5,7 @@
 //! must not decide a comparison with zero.
 
 use crate::graph::terms;
-use crate::{Interval, Op, Real, Special};
+use crate::{Graph, Interval, Op, Real, Special};
 
 /// Stands for no range in a table of ranges.
 pub const UNKNOWN: Interval = Interval::new(f64::NAN, f64::NAN);
@@ -14,6 +14,18 @@ const TINY: f64 = Interval::POSITIVE.low;
 
 pub fn of_number(x: f64) -> Option<Interval> {
     x.is_finite().then(|| Interval::new(x, x))
+}
+
+/// The range of a graph's node, given those of earlier nodes.
+pub fn of_node(
+    graph: &Graph,
+    node: usize,
+    earlier: impl Fn(usize) -> Option<Interval>,
+) -> Option<Interval> {
+    match graph.op(node) {
+        Op::Input => graph.input_range(node),
+        op => of(op, graph.operands(node), |x| x.node().map_or(of_number(x.number()), &earlier)),
+    }
 }
 
 /// The range of an operation, given those of its operands.

@@ -120,7 +120,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn operand(&mut self, rows: Rows, column: usize, pattern: Pattern) -> Operand {
-        let (first, mut cells) = (rows.row(0)[column], rows.column(column));
+        let (first, cells) = (rows.row(0)[column], rows.column(column));
         match pattern {
             Pattern::Same => Operand::Splat(self.slot(first)),
             Pattern::Known if cells.clone().all(|cell| cell == first) => {
@@ -137,10 +137,10 @@ impl<'a> Emitter<'a> {
             }
             _ => {
                 let place = self.code.indexes.len() as u32;
-                cells.by_ref().for_each(|cell| {
+                for cell in cells {
                     let slot = self.slot(cell);
                     self.code.indexes.push(slot);
-                });
+                }
                 // The lanes past the end repeat the last, so that they wait for no other result.
                 let last = self.code.indexes[self.code.indexes.len() - 1];
                 self.code.indexes.resize(place as usize + rows.lanes().next_multiple_of(4), last);

@@ -3,7 +3,7 @@
 use hmcc_autodiff::Real;
 
 use super::Tracer;
-use super::index::replace;
+use super::parts::replace;
 use crate::constraint;
 use crate::shape::{Constraint, Element, Shape};
 use crate::stop::{Result, Stop};

@@ -14,6 +14,7 @@ mod footprint;
 mod function;
 mod index;
 mod meter;
+mod parts;
 mod statement;
 mod tilde;
 mod watch;
@@ -102,7 +103,7 @@ pub struct Tracer<'p> {
     lockstep: Option<u64>,
     meter: Meter,
     spare_arguments: Vec<Vec<Value>>,
-    spare_picks: Vec<Vec<index::Pick>>,
+    spare_picks: Vec<Vec<parts::Pick>>,
 }
 
 impl<'p> Tracer<'p> {

@@ -99,8 +99,7 @@ fn run(
         images.resize(graph.nodes(), Real::ZERO);
         for node in inputs.len()..graph.nodes() {
             let operands = graph.operands(node);
-            let x: Vec<Real> =
-                operands.iter().map(|&x| x.node().map_or(x, |x| images[x])).collect();
+            let x: Vec<Real> = operands.iter().map(|x| x.image(&images)).collect();
             let result = match graph.op(node) {
                 Op::Guard => Interval::new(x[1].value()?, x[2].value()?)
                     .contains(x[0].value()?)
@@ -146,7 +145,7 @@ fn run(
             };
             images[node] = shake(result, error);
         }
-        target.map(|target| target.node().map_or(target, |node| images[node]))
+        target.map(|target| target.image(&images))
     });
     let answer = target.and_then(|target| {
         let value = copy.value(target).filter(|value| value.is_finite())?;

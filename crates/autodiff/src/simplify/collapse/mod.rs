@@ -9,32 +9,18 @@
 //! written, and the others are it plus their differences from it, which are small and exact. It is the
 //! one of most weight, so that where they are not exact, they err no more than it does itself.
 
+mod design;
+mod qr;
+
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
+use self::qr::{Row, Triangle, merge};
 use super::builder::{Builder, Form};
-use super::qr::{Row, Triangle, merge};
-use super::sums::{BAND, LARGE_OFFSET};
+use super::sums::BAND;
 use crate::{Change, Op, Real};
 
 /// Weighted squares, each as its weight's magnitude and the node that is squared.
 type Squares = Vec<(f64, Real)>;
-
-/// The rows of `A`, one after another, each sorted by node with its offset on `Real::ONE`.
-#[derive(Default)]
-struct Design {
-    entries: Vec<(f64, Real)>,
-    ends: Vec<usize>,
-}
-
-impl Design {
-    fn rows(&self) -> impl Iterator<Item = &[(f64, Real)]> {
-        self.ends
-            .iter()
-            .scan(0, |start, &end| Some(&self.entries[std::mem::replace(start, end)..end]))
-    }
-}
 
 impl Builder {
     pub fn collapse_squares(&mut self, form: &mut Form) {
@@ -100,97 +86,37 @@ impl Builder {
         if squares.len() < FEWEST_SQUARES {
             return None;
         }
-        let design = self.design(squares, deep)?;
-        let mut counts = FxHashMap::<Real, usize>::default();
-        design.entries.iter().for_each(|&(_, x)| *counts.entry(x).or_default() += 1);
-        if 4 * counts.len() > 3 * squares.len() {
-            return None;
-        }
-        // Rare columns go first, so that a group's column fills in nothing but its own row.
-        let mut order: Vec<Real> = counts.keys().copied().collect();
-        order.sort_by_key(|x| x.node().map_or((usize::MAX, 0), |node| (counts[x], node)));
-        let (width, positions) =
-            (order.len(), order.iter().copied().zip(0..).collect::<FxHashMap<Real, usize>>());
+        let mut design = self.design(squares, deep)?;
+        let mut order = design.order_columns(3 * squares.len() / 4)?;
+        let width = order.len();
 
-        // Column `c` is the centre of the rows that are led by `order[c]`, and column `width + c` is `order[c]`.
-        let mut triangle = Triangle::new(2 * width, design.entries.len());
-        let (mut row, mut difference) = (Row::new(), Row::new());
-        let read = |entries: &[(f64, Real)], row: &mut Row| {
-            row.clear();
-            row.extend(entries.iter().map(|(value, x)| (width + positions[x], *value)));
-            row.sort_unstable_by_key(|entry| entry.0);
-            row[0].0 - width
-        };
-        let (mut centres, mut weights) = (vec![Row::new(); width], vec![0.0; width]);
-        for (entries, &(weight, _)) in design.rows().zip(squares) {
-            let leader = read(entries, &mut row);
+        let (mut centres, mut weights) = (vec![&[][..]; width], vec![0.0; width]);
+        for (row, &(weight, _)) in design.rows().zip(squares) {
+            let leader = row[0].0;
             if weight > weights[leader] {
-                weights[leader] = weight;
-                centres[leader].clone_from(&row);
+                (weights[leader], centres[leader]) = (weight, row);
             }
         }
-        for (entries, &(weight, _)) in design.rows().zip(squares) {
-            let leader = read(entries, &mut row);
+        // Column `c` is the centre of the rows that are led by `order[c]`, and column `width + c` is `order[c]`.
+        let (mut triangle, mut difference) = (Triangle::new(2 * width, design.len()), Row::new());
+        for (row, &(weight, _)) in design.rows().zip(squares) {
+            let leader = row[0].0;
             difference.clear();
             difference.push((leader, 1.0));
-            merge(&row, &centres[leader], |column, ours, theirs| {
-                difference.extend((ours != theirs).then_some((column, ours - theirs)));
+            merge(row, centres[leader], |column, ours, theirs| {
+                difference.extend((ours != theirs).then_some((width + column, ours - theirs)));
             });
             difference.iter_mut().for_each(|entry| entry.1 *= weight.sqrt());
             triangle.add(&mut difference)?;
         }
         let mut triangle = triangle.rows()?;
         pad_in_bands(&mut triangle);
-        let mut columns = vec![Real::ZERO; width];
+        let mut combine = |row: &[(usize, f64)], columns: &[Real]| {
+            self.sum_of(row.iter().map(|&(column, value)| (value, columns[column])))
+        };
+        let mut columns: Vec<Real> = centres.iter().map(|centre| combine(centre, &order)).collect();
         columns.append(&mut order);
-        for (leader, centre) in centres.iter().enumerate() {
-            columns[leader] =
-                self.sum_of(centre.iter().map(|&(column, value)| (value, columns[column])));
-        }
-        Some(
-            triangle
-                .iter()
-                .map(|row| {
-                    (1.0, self.sum_of(row.iter().map(|&(column, value)| (value, columns[column]))))
-                })
-                .collect(),
-        )
-    }
-
-    /// The forms as rows, if they are finite and not much larger for being written out.
-    fn design(&self, squares: &Squares, deep: bool) -> Option<Design> {
-        const MOST_SUMS_IN_A_ROW: usize = 16;
-        let (mut design, mut form, mut pending) = (Design::default(), Form::default(), Vec::new());
-        for &(_, residual) in squares {
-            self.range(residual)?;
-            form.offset = 0.0;
-            form.terms.clear();
-            pending.push((1.0, residual));
-            let mut sums = 0;
-            while let Some((weight, x)) = pending.pop() {
-                // A sum with a large offset is exact only as it stands.
-                let opens = |offset: f64| {
-                    sums == 0 || deep && (offset.abs() <= LARGE_OFFSET || form.offset == 0.0)
-                };
-                match self.affine(x).filter(|(offset, _)| opens(*offset)) {
-                    Some(_) if sums == MOST_SUMS_IN_A_ROW => return None,
-                    Some((offset, terms)) => {
-                        sums += 1;
-                        form.offset += weight * offset;
-                        pending.extend(terms.map(|(inner, x)| (weight * inner, x)));
-                    }
-                    None => form.terms.extend((weight != 0.0).then_some((weight, x))),
-                }
-            }
-            form.terms.sort_unstable_by_key(|(_, x)| x.index());
-            let merged = form
-                .terms
-                .chunk_by(|a, b| a.1 == b.1)
-                .map(|same| (same.iter().map(|term| term.0).sum(), same[0].1));
-            design.entries.extend(merged.chain([(form.offset, Real::ONE)]));
-            design.ends.push(design.entries.len());
-        }
-        Some(design)
+        Some(triangle.iter().map(|row| (1.0, combine(row, &columns))).collect())
     }
 }
 
