@@ -78,6 +78,43 @@ fn overlapping_places_are_assigned_in_the_documented_order() {
     assert_eq!(outputs("", "array[1] int x; { int i = 1, j = 1; (x[i], x[j]) = (3, 4); }"), [4.0]);
 }
 
+#[test]
+fn what_stan_refuses_has_its_plain_meaning() {
+    let functions = "real twice(real x) return 2 * x; int log10(int n) { return 7; }
+        real same(data real x) { return x; }";
+    let text = format!(
+        "functions {{ {functions} }} parameters {{ real a; }}
+        model {{ target += twice(a) + log10(100) + log10(100.0) + same(3 * (a > 0)); }}"
+    );
+    let program = Program::new("model.hmc", &text).unwrap();
+    let mut workspace =
+        Model::new(&program, &Data::default(), &Options::default()).unwrap().workspace();
+    assert_eq!([1.0, -1.0].map(|a| workspace.log_density(&[a], &mut [0.0]).unwrap()), [14.0, 7.0]);
+}
+
+#[test]
+fn a_truncation_is_refused_where_a_sum_would_stand_for_each_outcomes_mass() {
+    let functions = "real f_lpdf(vector y, vector m) { return 0; } real f_lpdf(real y, vector m) { return 0; }
+        real f_lcdf(real y, vector m) { return 0; } real normal_lpdf(matrix y, vector m, real s) { return 0; }";
+    for (statement, is_refused) in [
+        ("v ~ f(v) T[0, 1];", true),
+        ("[v'] ~ normal(v, 1) T[0, ];", true),
+        ("v ~ f(v) T[, 1];", false),
+        ("v[1] ~ f(v) T[0, 1];", false),
+        ("v ~ normal(v, 1) T[0, 1];", false),
+    ] {
+        let text = format!(
+            "functions {{ {functions} }} parameters {{ vector[2] v; }} model {{ {statement} }}"
+        );
+        let refusal = Program::new("model.hmc", &text).err().map(|error| error.to_string());
+        assert_eq!(
+            refusal.map(|why| why.contains("a CDF for each outcome")),
+            is_refused.then_some(true),
+            "{statement}"
+        );
+    }
+}
+
 fn model(statements: &str) -> (String, Model) {
     let text = format!("parameters {{ real a; }} model {{ {statements} }}");
     let program = Program::new("model.hmc", &text).unwrap();

@@ -34,7 +34,6 @@
 pub mod analysis;
 mod check;
 mod compile;
-mod constraint;
 mod data;
 mod diagnostic;
 mod flow;

@@ -51,15 +51,33 @@ pub enum Structure {
     ColumnStochastic,
 }
 
-impl<S, B> Shape<S, B> {
-    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+impl<S, B> Element<S, B> {
+    /// A vector's length, or a matrix's rows and columns.
     pub fn sizes(&self) -> Vec<&S> {
-        let inner = match &self.element {
+        match self {
             Element::Vector(size) | Element::RowVector(size) => vec![size],
             Element::Matrix(rows, columns) => vec![rows, columns],
             _ => Vec::new(),
+        }
+    }
+}
+
+impl<B> Constraint<B> {
+    /// Its bounds, or its offset and multiplier.
+    pub fn operands(&self) -> impl Iterator<Item = &B> {
+        let pair = match self {
+            Constraint::Bounds { lower: a, upper: b }
+            | Constraint::Affine { offset: a, multiplier: b } => [a.as_ref(), b.as_ref()],
+            _ => [None, None],
         };
-        self.dims.iter().chain(inner).collect()
+        pair.into_iter().flatten()
+    }
+}
+
+impl<S, B> Shape<S, B> {
+    /// The array dimensions, then the sizes of an element.
+    pub fn sizes(&self) -> Vec<&S> {
+        self.dims.iter().chain(self.element.sizes()).collect()
     }
 
     /// Its lower and upper bounds.

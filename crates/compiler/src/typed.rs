@@ -6,8 +6,7 @@ mod walk;
 
 use hmcc_parser::Span;
 
-use crate::check::Suffix;
-use crate::library::Builtin;
+use crate::library::{Builtin, Suffix};
 use crate::shape::Shape;
 use crate::types::Type;
 pub use walk::declarations;

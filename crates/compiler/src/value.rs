@@ -171,6 +171,12 @@ impl Value {
         }
     }
 
+    /// Applies `f` to whatever lies under the array dimensions.
+    pub fn under_arrays(&self, f: &mut impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
+        let Value::Array(items) = self else { return f(self) };
+        Ok(Value::array(items.iter().map(|x| x.under_arrays(f)).collect::<Result<Vec<_>>>()?))
+    }
+
     /// Like [`Value::map`], but ints stay ints.
     pub fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Value {
         match self {

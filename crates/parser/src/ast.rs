@@ -1,5 +1,7 @@
 //! The syntax tree. It has the program's shape and spans, and knows nothing of names or types.
 
+use std::ops::RangeInclusive;
+
 use crate::Span;
 
 /// A whole program. Its blocks are in the order of [`BlockKind`], each at most once.
@@ -14,6 +16,21 @@ pub struct Program {
 pub struct Name {
     pub text: String,
     pub span: Span,
+}
+
+/// Whether a word cannot be a name.
+pub(crate) fn is_reserved(word: &str) -> bool {
+    #[rustfmt::skip]
+    const KEYWORDS: &[&str] = &[
+        "functions", "data", "parameters", "model", "transformed", "generated", "quantities",
+        "if", "else", "for", "in", "while", "break", "continue", "return",
+        "void", "array", "tuple", "complex", "complex_vector", "complex_row_vector", "complex_matrix",
+        "lower", "upper", "offset", "multiplier",
+        "print", "reject", "fatal_error", "profile", "target", "jacobian",
+        "repeat", "until", "then", "true", "false",
+        "struct", "typedef", "export", "auto", "extern", "var", "static",
+    ];
+    TypeName::from_spelling(word).is_some() || KEYWORDS.contains(&word)
 }
 
 /// A block other than `functions`. `data` and `parameters` hold only declarations without values.
@@ -141,6 +158,17 @@ impl TypeName {
             Int | Real | Vector | RowVector => self,
             Simplex | UnitVector | Ordered | PositiveOrdered | SumToZeroVector => Vector,
             _ => Matrix,
+        }
+    }
+
+    /// How many sizes it takes.
+    pub(crate) fn size_counts(self) -> RangeInclusive<usize> {
+        use TypeName::*;
+        match self {
+            Int | Real => 0..=0,
+            CholeskyFactorCov => 1..=2,
+            Matrix | SumToZeroMatrix | ColumnStochasticMatrix | RowStochasticMatrix => 2..=2,
+            _ => 1..=1,
         }
     }
 }

@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use crate::ast::{BlockKind, TypeName};
-use crate::build::is_reserved;
+use crate::ast::{BlockKind, TypeName, is_reserved};
 use crate::grammar::Rule;
 use crate::splice::Spliced;
-use crate::{Fault, SyntaxError};
+use crate::{Fault, SyntaxError, nearest};
 
 /// Operators of other languages, and what to write for them.
 const FOREIGN_OPERATORS: [(&str, &str); 10] = [
@@ -297,10 +296,4 @@ fn first_word(text: &str) -> &str {
 fn starts_block(text: &str) -> bool {
     let heading = text.split_once('{').map_or("", |(heading, _)| heading.trim_ascii_end());
     BlockKind::from_spelling(heading).is_some()
-}
-
-fn nearest(word: &str, names: impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    let word = format!("{word:.40}").to_lowercase();
-    let (distance, name) = names.map(|name| (strsim::osa_distance(&word, name), name)).min()?;
-    (distance <= 1 + word.len() / 4).then_some(name)
 }

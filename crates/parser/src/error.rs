@@ -154,7 +154,7 @@ impl Fault {
 }
 
 fn example_sizes(name: TypeName) -> &'static str {
-    match crate::build::size_counts(name).start() {
+    match name.size_counts().start() {
         0 => "",
         1 => "[N]",
         _ => "[M, N]",

@@ -18,6 +18,7 @@ mod grammar;
 mod limits;
 mod source;
 mod span;
+mod spelling;
 mod splice;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ pub use error::{Fault, SyntaxError};
 pub use limits::SyntaxLimits;
 pub use source::{Resolver, SourceFile, Sources};
 pub use span::Span;
+pub use spelling::nearest;
 
 use grammar::{Grammar, Rule};
 use splice::Spliced;

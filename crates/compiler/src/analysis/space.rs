@@ -4,7 +4,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
-use crate::constraint;
+use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::typed::Typed;
 use crate::value::{Matrix, Value};

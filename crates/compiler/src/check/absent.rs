@@ -1,9 +1,9 @@
 //! What to say of a function or distribution that does not exist.
 
-use super::suffix::{Suffix, defined_name};
+use hmcc_parser::nearest;
+
 use super::{Checker, Fault};
-use crate::diagnostic::nearest;
-use crate::library::LIBRARY;
+use crate::library::{LIBRARY, Suffix, defined_name};
 
 const COMPLEX: &str = "arg conj norm polar proj get_real get_imag to_complex fft fft2 inv_fft inv_fft2 \
     eigenvalues eigenvectors eigendecompose complex_schur_decompose complex_schur_decompose_t \

@@ -3,10 +3,11 @@
 use hmcc_parser::Span;
 use hmcc_parser::ast;
 
-use super::higher_order::callback_signature;
+use super::higher_order::higher_order_entry;
 use super::overload::types;
-use super::suffix::{Privilege, Suffix, defined_name};
+use super::privilege::Privilege;
 use super::{Checked, Checker, Fault};
+use crate::library::{Suffix, defined_name};
 use crate::typed::{Callee, Expr, ExprKind, StatementKind};
 use crate::types::Type;
 
@@ -47,8 +48,8 @@ impl Checker<'_> {
             (false, true) => return Fault::BarMisplaced(written.into()).at(span),
             _ => self.require_callable(written, span)?,
         }
-        if let Some(passed) = callback_signature(&name) {
-            return self.higher_order(call, passed);
+        if let Some(entry) = higher_order_entry(&name) {
+            return self.higher_order(call, entry);
         }
         let arguments = self.expressions(&call.arguments)?;
         match self.choose(&name, &types(&arguments), span)? {

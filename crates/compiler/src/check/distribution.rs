@@ -4,7 +4,7 @@ use hmcc_parser::ast;
 
 use super::expression::{promote, wrong_type};
 use super::overload::types;
-use super::suffix::Privilege;
+use super::privilege::Privilege;
 use super::{Checked, Checker, Fault};
 use crate::typed::{Callee, Expr, Tilde, Truncation};
 use crate::types::Type;
@@ -33,7 +33,7 @@ impl Checker<'_> {
                 let discrete = density.ends_with("_lpmf");
                 let bounded = truncation.filter(|t| t.lower.is_some() || t.upper.is_some());
                 let truncation =
-                    bounded.map(|t| self.truncation(t, name, &arguments[1..], discrete));
+                    bounded.map(|t| self.truncation(t, name, chosen.callee, &arguments, discrete));
                 return Ok(Tilde {
                     density: chosen.callee,
                     truncation: truncation.transpose()?,
@@ -48,7 +48,8 @@ impl Checker<'_> {
         &mut self,
         written: &ast::Truncation,
         family: &str,
-        parameters: &[Expr],
+        density: Callee,
+        arguments: &[Expr],
         discrete: bool,
     ) -> Checked<Truncation> {
         let (ty, wanted) = if discrete { (Type::Int, "an int") } else { (Type::Real, "a number") };
@@ -58,8 +59,8 @@ impl Checker<'_> {
         };
         let lower = written.lower.as_ref().map(&mut bound).transpose()?;
         let upper = written.upper.as_ref().map(&mut bound).transpose()?;
-        let types: Vec<_> = [&ty].into_iter().chain(types(parameters)).collect();
-        let mut cdf = |ending: &str, needed: bool| -> Checked<Option<Callee>> {
+        let types: Vec<_> = [&ty].into_iter().chain(types(&arguments[1..])).collect();
+        let cdf = |ending: &str, needed: bool| -> Checked<Option<Callee>> {
             let name = format!("{family}_{ending}");
             match self.choose(&name, &types, written.span)? {
                 None if needed => Fault::NoCdf(name).at(written.span),
@@ -67,6 +68,17 @@ impl Checker<'_> {
             }
         };
         let (lcdf, lccdf) = (cdf("lcdf", upper.is_some())?, cdf("lccdf", upper.is_none())?);
+        // Each outcome has a mass of its own, but a user's function gives one sum for them all. That
+        // serves only where the density is one sum too, and no CDF is subtracted from another.
+        let is_own = |callee: Callee| matches!(callee, Callee::User(_));
+        let mut cdfs = [upper.as_ref().and(lcdf), lower.as_ref().and(lccdf)].into_iter().flatten();
+        let is_vectorised = !types.iter().all(|ty| ty.is_scalar());
+        let subtracts = lower.is_some() && upper.is_some() && !arguments[0].ty.is_scalar();
+        if is_vectorised
+            && cdfs.any(|cdf| is_own(cdf) != is_own(density) || (is_own(cdf) && subtracts))
+        {
+            return Fault::VectorisedTruncation(family.into()).at(written.span);
+        }
         Ok(Truncation { lower, upper, lcdf, lccdf, discrete })
     }
 }

@@ -3,7 +3,7 @@
 use hmcc_parser::Span;
 use hmcc_parser::ast;
 
-use super::suffix::Privilege;
+use super::privilege::Privilege;
 use super::{Checked, Checker, Fault};
 use crate::typed::{Expr, ExprKind};
 use crate::types::Type;

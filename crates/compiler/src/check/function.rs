@@ -6,10 +6,11 @@ use hmcc_parser::ast;
 use rustc_hash::FxHashMap;
 
 use super::declaration::unsized_type;
-use super::higher_order::callback_signature;
+use super::higher_order::higher_order_entry;
+use super::overload::best_builtin;
 use super::scope::Role;
-use super::suffix::Suffix;
 use super::{Checked, Checker, Fault};
+use crate::library::Suffix;
 use crate::typed::{Function, Printed, Statement, StatementKind};
 use crate::types::Type;
 
@@ -78,8 +79,8 @@ impl<'a> Checker<'a> {
 
     fn add_heading(&mut self, heading: Heading<'a>) -> Checked<()> {
         let (name, span) = (heading.name.text.as_str(), heading.name.span);
-        let builtin = self.best_builtin(name, &heading.types.iter().collect::<Vec<_>>());
-        if callback_signature(name).is_some()
+        let builtin = best_builtin(name, &heading.types.iter().collect::<Vec<_>>());
+        if higher_order_entry(name).is_some()
             || builtin.is_some_and(|builtin| builtin.promotions == 0)
         {
             return Fault::RedefinesBuiltin(name.into()).at(span);

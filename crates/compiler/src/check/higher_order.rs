@@ -5,42 +5,22 @@ use hmcc_parser::{Span, ast};
 use super::call::Called;
 use super::expression::promote;
 use super::overload::{Chosen, types};
-use super::suffix::{Suffix, defined_name};
 use super::{Checked, Checker, Fault};
-use crate::library::signature::{Parameter, Signature};
-use crate::library::{Builtin, LIBRARY};
+use crate::library::signature::{self, Parameter, Signature};
+use crate::library::{Builtin, LIBRARY, Suffix, defined_name};
 use crate::typed::{Callee, Expr, ExprKind};
 use crate::types::Type;
 
-/// What such a built-in passes to the user's function, before the arguments that it only hands on,
-/// and what it expects back. `T` is the type of the built-in's own first argument.
-pub fn callback_signature(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "ode_rk45" | "ode_ckrk" | "ode_adams" | "ode_bdf" | "ode_rk45_tol" | "ode_ckrk_tol"
-        | "ode_adams_tol" | "ode_bdf_tol" => "(real t, vector y) -> vector",
-        "integrate_ode" | "integrate_ode_rk45" | "integrate_ode_adams" | "integrate_ode_bdf" => {
-            "(real t, array[] real y, array[] real theta, data array[] real x_r, \
-             data array[] int x_i) -> array[] real"
-        }
-        "integrate_1d" => {
-            "(real x, real xc, array[] real theta, data array[] real x_r, data array[] int x_i) -> real"
-        }
-        "solve_newton" | "solve_powell" | "solve_newton_tol" | "solve_powell_tol" => {
-            "(vector y) -> vector"
-        }
-        "algebra_solver" | "algebra_solver_newton" | "map_rect" => {
-            "(vector, vector, data array[] real x_r, data array[] int x_i) -> vector"
-        }
-        "reduce_sum" | "reduce_sum_static" => "(T slice, data int start, data int end) -> real",
-        _ => return None,
-    })
+/// The built-in of this name with its [callback](Builtin::callback), if it takes a function.
+pub fn higher_order_entry(name: &str) -> Option<(&'static Builtin, &'static str)> {
+    LIBRARY.named(name).find_map(|entry| Some((entry, entry.callback?)))
 }
 
 impl Checker<'_> {
     pub(super) fn higher_order(
         &mut self,
         call: &ast::Call,
-        passed: &'static str,
+        (entry, passed): (&'static Builtin, &str),
     ) -> Checked<Called> {
         let (name, span) = (call.name.text.as_str(), call.name.span);
         let Some((callback, rest)) = call.arguments.split_first() else {
@@ -48,15 +28,14 @@ impl Checker<'_> {
         };
         let callback_name = self.callback_name(name, callback)?;
         let mut arguments = self.expressions(rest)?;
-        let entry = LIBRARY.named(name).next().expect("the function exists, and is not the user's");
-        let (signature, result) = self.own_signature(entry, span, &arguments)?;
+        let (signature, result) = own_signature(entry, span, &arguments)?;
         let handed_on = arguments.split_off(signature.parameters.len());
         for (parameter, argument) in signature.parameters.iter().zip(&arguments) {
             if parameter.data_only {
                 self.require_data(name, argument)?;
             }
         }
-        let passed = &self.overloads(passed)[0];
+        let passed = &signature::parse(passed)[0];
         let chosen =
             self.callback(name, (&callback_name, callback), passed, &arguments[0], &handed_on)?;
         let handed_on = self.pass(&callback_name, &chosen, passed.parameters.len(), handed_on)?;
@@ -96,37 +75,6 @@ impl Checker<'_> {
         }
         self.require_callable(written, callback.span)?;
         Ok(defined)
-    }
-
-    /// The overload that fits the arguments after the function, and its result.
-    fn own_signature(
-        &mut self,
-        entry: &'static Builtin,
-        span: Span,
-        arguments: &[Expr],
-    ) -> Checked<(Signature<'static>, Type)> {
-        let (overloads, types) = (self.overloads(&entry.signatures), types(arguments));
-        for signature in overloads.iter() {
-            let own = if signature.variadic {
-                types.len().min(signature.parameters.len())
-            } else {
-                types.len()
-            };
-            if let Some(found) = signature.accepts(&types[..own]) {
-                return Ok((signature.clone(), found.result));
-            }
-        }
-        let closest = overloads.iter().map(|signature| signature.spelled(&entry.name)).collect();
-        let given = types.iter().copied().cloned().collect();
-        let fault = Fault::AfterCallback { name: entry.name.clone(), given, closest };
-        match overloads[overloads.len() - 1].misfits(&types).first().map(|&at| &arguments[at]) {
-            Some(culprit) => fault.beside(
-                span,
-                culprit.span,
-                &format!("this is {}", super::fault::a(&culprit.ty)),
-            ),
-            None => fault.at(span),
-        }
     }
 
     /// The user's function that takes what the built-in passes, exactly, and then `handed_on`.
@@ -177,4 +125,24 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+/// The overload that fits the arguments after the function, and its result.
+fn own_signature<'a>(
+    entry: &'a Builtin,
+    span: Span,
+    arguments: &[Expr],
+) -> Checked<(&'a Signature, Type)> {
+    let (overloads, types) = (entry.overloads(), types(arguments));
+    for signature in overloads {
+        let most = if signature.variadic { signature.parameters.len() } else { usize::MAX };
+        if let Some(found) = signature.accepts(&types[..types.len().min(most)]) {
+            return Ok((signature, found.result));
+        }
+    }
+    let closest = overloads.iter().map(|signature| signature.spelled(&entry.name)).collect();
+    let misfits = overloads[overloads.len() - 1].misfits(&types);
+    let given = types.into_iter().cloned().collect();
+    let fault = Fault::AfterCallback { name: entry.name.clone(), given, closest };
+    fault.blaming(span, misfits.first().map(|&at| &arguments[at]))
 }

@@ -14,23 +14,18 @@ mod higher_order;
 mod indexing;
 mod operator;
 mod overload;
+mod privilege;
 mod scope;
 mod statement;
-mod suffix;
-
-use std::rc::Rc;
 
 use hmcc_parser::Span;
 use hmcc_parser::ast::{self, BlockKind};
-use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
-use crate::library::signature::Signature;
 use crate::typed::{Declaration, Statement, StatementKind, Typed};
 use fault::Fault;
 use function::Functions;
 use scope::Frame;
-pub(crate) use suffix::Suffix;
 
 /// After this many faults the rest are likely to be echoes, and checking stops.
 const MAX_FAULTS: usize = 10;
@@ -46,7 +41,6 @@ pub(crate) fn program(tree: &ast::Program, most_copies: usize) -> Result<Typed, 
         loops: 0,
         frame: Frame::default(),
         functions: Functions::default(),
-        signatures: FxHashMap::default(),
         faults: Vec::new(),
         failures: 0,
         copies: 0,
@@ -90,8 +84,6 @@ struct Checker<'a> {
     loops: usize,
     frame: Frame<'a>,
     functions: Functions<'a>,
-    /// The library's signatures that have been read so far, by their text.
-    signatures: FxHashMap<&'static str, Rc<[Signature<'static>]>>,
     faults: Vec<Diagnostic>,
     /// How many faults there have been, repeats included.
     failures: usize,

@@ -3,6 +3,7 @@
 use hmcc_parser::Span;
 use hmcc_parser::ast::{self, Infix, Prefix};
 
+use super::overload::{best_builtin, types};
 use super::{Checked, Checker, Fault};
 use crate::typed::{Expr, ExprKind};
 use crate::types::Type;
@@ -10,6 +11,15 @@ use crate::types::Type;
 fn refuse<T>(symbol: &str, operands: Vec<Expr>, span: Span) -> Checked<T> {
     let operands = operands.into_iter().map(|operand| operand.ty).collect();
     Fault::Operands { symbol: symbol.into(), operands }.at(span)
+}
+
+/// A user's function of the same name does not change an operator.
+fn apply(name: &str, symbol: &str, operands: Vec<Expr>, span: Span) -> Checked<Expr> {
+    let Some(chosen) = best_builtin(name, &types(&operands)) else {
+        return refuse(symbol, operands, span);
+    };
+    let ty = chosen.returns.expect("every built-in returns a value");
+    Ok(Expr { kind: ExprKind::Call(chosen.callee, operands), ty, span })
 }
 
 impl Checker<'_> {
@@ -25,12 +35,12 @@ impl Checker<'_> {
             Prefix::Not => "logical_negation",
         };
         let operand = self.expression(operand)?;
-        self.apply(name, operator.spelling(), vec![operand], span)
+        apply(name, operator.spelling(), vec![operand], span)
     }
 
     pub(super) fn transpose(&mut self, operand: &ast::Expr, span: Span) -> Checked<Expr> {
         let operand = self.expression(operand)?;
-        self.apply("transpose", "'", vec![operand], span)
+        apply("transpose", "'", vec![operand], span)
     }
 
     pub(super) fn infix(
@@ -72,24 +82,6 @@ impl Checker<'_> {
             Infix::LeftDivide => "mdivide_left",
             Infix::Power | Infix::ElementPower => "pow",
         };
-        self.apply(name, symbol, vec![left, right], span)
-    }
-
-    /// A user's function of the same name does not change an operator.
-    fn apply(
-        &mut self,
-        name: &str,
-        symbol: &str,
-        operands: Vec<Expr>,
-        span: Span,
-    ) -> Checked<Expr> {
-        let types: Vec<_> = operands.iter().map(|operand| &operand.ty).collect();
-        match self.best_builtin(name, &types) {
-            Some(chosen) => {
-                let ty = chosen.returns.expect("every built-in returns a value");
-                Ok(Expr { kind: ExprKind::Call(chosen.callee, operands), ty, span })
-            }
-            None => refuse(symbol, operands, span),
-        }
+        apply(name, symbol, vec![left, right], span)
     }
 }

@@ -1,13 +1,12 @@
 //! Chooses among the built-in and the user's definitions of a name.
 
-use std::rc::Rc;
+use std::iter::repeat;
 
 use hmcc_parser::Span;
 
 use super::expression::promote;
 use super::{Checked, Checker, Fault};
 use crate::library::LIBRARY;
-use crate::library::signature::{self, Signature};
 use crate::typed::{Callee, Expr};
 use crate::types::Type;
 
@@ -38,29 +37,22 @@ fn positions(flags: impl Iterator<Item = bool>) -> Vec<usize> {
     flags.enumerate().filter_map(|(position, flag)| flag.then_some(position)).collect()
 }
 
+/// The built-in overload that needs the fewest promotions, and among those the first.
+pub fn best_builtin(name: &str, types: &[&Type]) -> Option<Chosen> {
+    let overloads = LIBRARY.named(name).flat_map(|entry| repeat(entry).zip(entry.overloads()));
+    let fitting = overloads.filter_map(|(entry, signature)| {
+        let found = signature.accepts(types)?;
+        Some(Chosen {
+            callee: Callee::Builtin(entry),
+            returns: Some(found.result),
+            promotions: found.promotions,
+            data_only: positions(signature.parameters.iter().map(|p| p.data_only)),
+        })
+    });
+    fitting.min_by_key(|chosen| chosen.promotions)
+}
+
 impl Checker<'_> {
-    pub(super) fn overloads(&mut self, text: &'static str) -> Rc<[Signature<'static>]> {
-        self.signatures.entry(text).or_insert_with(|| signature::parse(text).into()).clone()
-    }
-
-    pub(super) fn best_builtin(&mut self, name: &str, types: &[&Type]) -> Option<Chosen> {
-        let mut best: Option<Chosen> = None;
-        for entry in LIBRARY.named(name) {
-            for signature in self.overloads(&entry.signatures).iter() {
-                let Some(found) = signature.accepts(types) else { continue };
-                if best.as_ref().is_none_or(|best| found.promotions < best.promotions) {
-                    best = Some(Chosen {
-                        callee: Callee::Builtin(entry),
-                        returns: Some(found.result),
-                        promotions: found.promotions,
-                        data_only: positions(signature.parameters.iter().map(|p| p.data_only)),
-                    });
-                }
-            }
-        }
-        best
-    }
-
     /// The user's function, if it takes arguments of these types.
     pub(super) fn fit_function(&self, index: usize, types: &[&Type]) -> Option<Chosen> {
         let function = &self.functions[index];
@@ -77,12 +69,12 @@ impl Checker<'_> {
 
     /// The overload that needs the fewest promotions, if any fits.
     pub(super) fn choose(
-        &mut self,
+        &self,
         name: &str,
         types: &[&Type],
         span: Span,
     ) -> Checked<Option<Chosen>> {
-        let builtin = self.best_builtin(name, types);
+        let builtin = best_builtin(name, types);
         let own =
             self.functions.named(name).iter().filter_map(|&index| self.fit_function(index, types));
         self.least_promoted(name, own.chain(builtin).collect(), span)
@@ -134,7 +126,7 @@ impl Checker<'_> {
     /// The fault of a call that fits no definition of `names`, with those that come closest.
     /// `unwritten` arguments, such as the outcome left of `~`, are not in the user's count.
     pub(super) fn mismatch<T>(
-        &mut self,
+        &self,
         shown: &str,
         names: &[String],
         arguments: &[Expr],
@@ -152,14 +144,7 @@ impl Checker<'_> {
         if right_count {
             let given = types.into_iter().cloned().collect();
             let fault = Fault::NoOverload { name: shown.into(), given, closest };
-            let Some(culprit) = misses[0].misfits.first().map(|&at| &arguments[at]) else {
-                return fault.at(span);
-            };
-            return fault.beside(
-                span,
-                culprit.span,
-                &format!("this is {}", super::fault::a(&culprit.ty)),
-            );
+            return fault.blaming(span, misses[0].misfits.first().map(|&at| &arguments[at]));
         }
         counts.sort_unstable();
         counts.dedup();
@@ -169,7 +154,7 @@ impl Checker<'_> {
         Fault::ArgumentCount { name: shown.into(), wanted, given, closest }.at(span)
     }
 
-    fn misses(&mut self, name: &str, types: &[&Type]) -> Vec<Miss> {
+    fn misses(&self, name: &str, types: &[&Type]) -> Vec<Miss> {
         let mut misses = Vec::new();
         for &index in self.functions.named(name) {
             let function = &self.functions[index];
@@ -179,7 +164,7 @@ impl Checker<'_> {
             misses.push(Miss { text: function.to_string(), arity: function.types.len(), misfits });
         }
         for entry in LIBRARY.named(name) {
-            misses.extend(self.overloads(&entry.signatures).iter().map(|signature| Miss {
+            misses.extend(entry.overloads().iter().map(|signature| Miss {
                 text: signature.spelled(name),
                 arity: signature.parameters.len(),
                 misfits: signature.misfits(types),

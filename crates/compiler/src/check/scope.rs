@@ -1,12 +1,11 @@
 //! Variables: their slots, where they can be seen, and whether parameters affect them.
 
-use hmcc_parser::Span;
 use hmcc_parser::ast::{BlockKind, Name, StatementKind};
+use hmcc_parser::{Span, nearest};
 use rustc_hash::FxHashMap;
 
-use super::suffix::Suffix;
 use super::{Checked, Checker, Fault};
-use crate::diagnostic::nearest;
+use crate::library::Suffix;
 use crate::typed::{Expr, ExprKind, Slot};
 use crate::types::Type;
 

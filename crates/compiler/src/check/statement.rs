@@ -6,8 +6,8 @@ use hmcc_parser::Span;
 use hmcc_parser::ast::{self, MessageKind, Printable};
 
 use super::expression::{convert, wrong_type};
+use super::privilege::Privilege;
 use super::scope::Role;
-use super::suffix::Privilege;
 use super::{Checked, Checker, Fault};
 use crate::typed::{Expr, Printed, Slot, Statement, StatementKind};
 use crate::types::Type;

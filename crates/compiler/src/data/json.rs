@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::{Json, Number};
 
-/// How deeply lists and objects may nest.
+/// How deeply lists and objects may nest. It only bounds the stack, and is deeper than any type
+/// within the usual limits. Data is read before it meets a program, so it is no field of `Limits`.
 pub const MAX_NESTING: usize = 256;
 
 /// Why a text is not data, and where.
@@ -170,16 +171,15 @@ impl<'a> Reader<'a> {
 
     fn list(&mut self, depth: usize) -> Result<Json> {
         self.at += 1;
-        let (mut numbers, mut items) = (Vec::new(), Vec::new());
         let mut more = !self.take(b']');
-        while more {
-            match self.value(depth + 1)? {
-                Json::Number(x) if items.is_empty() => numbers.push(x),
-                item => items.extend(numbers.drain(..).map(Json::Number).chain([item])),
-            }
-            more = self.continues(b']')?;
-        }
-        Ok(if items.is_empty() { Json::Numbers(numbers) } else { Json::List(items) })
+        let item = || {
+            more.then(|| {
+                let item = self.value(depth + 1)?;
+                more = self.continues(b']')?;
+                Ok(item)
+            })
+        };
+        std::iter::from_fn(item).collect()
     }
 
     fn object(&mut self, depth: usize) -> Result<BTreeMap<String, Json>> {

@@ -53,6 +53,19 @@ enum Json {
     Word(&'static str),
 }
 
+impl FromIterator<Json> for Json {
+    fn from_iter<I: IntoIterator<Item = Json>>(values: I) -> Self {
+        let (mut numbers, mut items) = (Vec::new(), Vec::new());
+        for value in values {
+            match value {
+                Json::Number(x) if items.is_empty() => numbers.push(x),
+                item => items.extend(numbers.drain(..).map(Json::Number).chain([item])),
+            }
+        }
+        if items.is_empty() { Json::Numbers(numbers) } else { Json::List(items) }
+    }
+}
+
 /// A number that equals itself even if it is NaN.
 #[derive(Clone, Copy, Debug)]
 struct Number(f64);

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use hmcc_autodiff::Real;
+use hmcc_parser::nearest;
 
 use super::{Data, Json, Number};
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::Diagnostic;
 use crate::shape::{Element, Shape};
 use crate::typed::Declaration;
 use crate::value::{Matrix, Value, show, sizes};
@@ -127,13 +128,8 @@ pub(super) fn dims(json: &Json) -> Vec<usize> {
     Part::Json(json).dims()
 }
 
-/// The sizes from array dimension `level` inwards.
-fn declared_dims(shape: &Shape, level: usize) -> Vec<usize> {
-    shape.all_dims().split_off(level)
-}
-
 fn is_transposed(json: &Json, shape: &Shape) -> bool {
-    let (found, declared) = (Part::Json(json).dims(), declared_dims(shape, 0));
+    let (found, declared) = (dims(json), shape.all_dims());
     found != declared && found.iter().eq(declared.iter().rev())
 }
 
@@ -223,7 +219,7 @@ impl Reader {
     /// Reads from array dimension `level` inwards.
     fn array(&mut self, part: Part, shape: &Shape, level: usize) -> Option<Value> {
         if level < shape.dims.len() {
-            let items = self.list(part, &declared_dims(shape, level), |reader, item| {
+            let items = self.list(part, &shape.all_dims()[level..], |reader, item| {
                 reader.array(item, shape, level + 1)
             });
             return items.map(|items| Value::Array(items.into()));

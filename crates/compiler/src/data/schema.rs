@@ -1,11 +1,14 @@
 //! What a program says of its data before it has any: enough to fill its variables from tables.
 
+use std::collections::BTreeSet;
+
 use hmcc_parser::Span;
 
 use super::usage::Usage;
+use crate::flow::Stored;
 use crate::program::Program;
 use crate::shape::Element;
-use crate::typed::{Callee, Declaration, Expr, ExprKind, Statement, StatementKind, Typed};
+use crate::typed::{Declaration, Expr, ExprKind, Slot, Statement, Typed};
 use crate::types::Type;
 
 /// The declarations of the `data` block, and how the program uses them.
@@ -91,11 +94,11 @@ impl Program {
         for axis in typed.parameters.iter().flat_map(|parameter| usage.axes(parameter.slot)) {
             axes[axis].sizes_parameters = true;
         }
-        let sizing = sizes_parameters(typed);
+        let sizing = sizing(typed);
         for declaration in &typed.data {
             if let Some(axis) = usage.length_of(declaration.slot) {
                 axes[axis].sizes.push(declaration.name.clone());
-                axes[axis].sizes_parameters |= sizing[declaration.slot];
+                axes[axis].sizes_parameters |= sizing.contains(&declaration.slot);
             }
         }
         let data = typed.data.iter().map(|one| self.data_variable(one, &usage)).collect();
@@ -124,7 +127,7 @@ impl Program {
 
     fn extent(&self, expr: &Expr) -> Extent {
         let names = &self.typed().names;
-        match (&expr.kind, literal(expr)) {
+        match (&expr.kind, expr.literal()) {
             (_, Some(x)) => Extent::Constant(x),
             (ExprKind::Promote(inner), _) => self.extent(inner),
             (&ExprKind::Variable(slot), _) if matches!(expr.ty, Type::Int | Type::Real) => {
@@ -138,34 +141,9 @@ impl Program {
     }
 }
 
-/// The value of a number that is written out, with its sign.
-pub(super) fn literal(expr: &Expr) -> Option<f64> {
-    match &expr.kind {
-        ExprKind::Int(n) => Some(f64::from(*n)),
-        ExprKind::Real(x) => Some(*x),
-        ExprKind::Promote(inner) => literal(inner),
-        ExprKind::Call(Callee::Builtin(sign), operands) if sign.name == "minus" => {
-            operands[0].children().is_empty().then(|| literal(&operands[0]))?.map(|x| -x)
-        }
-        _ => None,
-    }
-}
-
-/// For each slot, whether a parameter's size reads it, also by way of `transformed data`.
-fn sizes_parameters(typed: &Typed) -> Vec<bool> {
-    let mut sizing = vec![false; typed.names.len()];
-    let sizes = typed.parameters.iter().flat_map(|parameter| parameter.shape.sizes());
-    sizes.flat_map(Expr::variables).for_each(|(slot, _)| sizing[slot] = true);
+/// The variables that the parameters' sizes read, also by way of `transformed data`.
+fn sizing(typed: &Typed) -> BTreeSet<Slot> {
     let statements: Vec<_> = Statement::walk(&typed.transformed_data).collect();
-    for statement in statements.into_iter().rev() {
-        let (slot, value) = match &statement.kind {
-            StatementKind::Declare(declared) => (declared.slot, declared.value.as_ref()),
-            StatementKind::Assign(place, value) => (place.slot, Some(value)),
-            _ => continue,
-        };
-        if let Some(value) = value.filter(|_| sizing[slot]) {
-            value.variables().for_each(|(slot, _)| sizing[slot] = true);
-        }
-    }
-    sizing
+    let sizes = typed.parameters.iter().flat_map(|parameter| parameter.shape.sizes());
+    Stored::new(typed, &statements).sources(sizes, Expr::children)
 }

@@ -116,3 +116,11 @@ fn written_data_is_strict_json_with_the_same_bits() {
         serde_json::json!({"x": [3, -0.0, 0.1, 5e-324, 1e22, "NaN", "-Inf"], "t": {"1": [[]]}});
     assert_eq!(written.to_string(), expected.to_string());
 }
+
+#[test]
+fn the_deepest_type_can_be_read() {
+    let levels = crate::SyntaxLimits::default().nesting;
+    let declaration = format!("array[{}1] matrix[1, 1] x;", "1, ".repeat(levels - 1));
+    let value = format!("{}7{}", "[".repeat(levels + 2), "]".repeat(levels + 2));
+    assert!(read(&declaration, &json(&format!("{{\"x\": {value}}}"))).ends_with(&value));
+}

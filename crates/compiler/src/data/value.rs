@@ -92,7 +92,10 @@ impl DataValue {
     }
 
     fn into_json(self) -> Json {
-        Arc::unwrap_or_clone(self.shared())
+        match self.0 {
+            Held::Number(x) => Json::Number(x),
+            Held::Other(json) => Arc::unwrap_or_clone(json),
+        }
     }
 }
 
@@ -121,15 +124,7 @@ impl From<bool> for DataValue {
 
 impl<T: Into<DataValue>> FromIterator<T> for DataValue {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let (mut numbers, mut items) = (Vec::new(), Vec::new());
-        for value in values {
-            match value.into() {
-                Self(Held::Number(x)) if items.is_empty() => numbers.push(x),
-                item => items.extend(numbers.drain(..).map(Json::Number).chain([item.into_json()])),
-            }
-        }
-        let json = if items.is_empty() { Json::Numbers(numbers) } else { Json::List(items) };
-        Self::of(Arc::new(json))
+        Self::of(Arc::new(values.into_iter().map(|value| value.into().into_json()).collect()))
     }
 }
 

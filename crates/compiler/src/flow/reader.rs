@@ -7,11 +7,11 @@ use super::{
     BOUND, CONTROL, DensityCall, Flow, INDEX, PARAMETER_SIZE, REDUCTIONS, Reads, SIZE, VALUE, Ways,
     sizes, stores, value,
 };
-use crate::check::Suffix;
-use crate::shape::Constraint;
+use crate::library::Suffix;
 use crate::trace::with_stack;
 use crate::typed::{
-    Callee, Declaration, Expr, ExprKind, Pattern, Place, Slot, Statement, StatementKind, Typed,
+    Access, Callee, Declaration, Expr, ExprKind, Index, Pattern, Place, Slot, Statement,
+    StatementKind, Typed,
 };
 
 /// The functions that read nothing but sizes.
@@ -63,13 +63,7 @@ impl Reader<'_> {
     /// Ties a variable to its sizes, and returns what its constraint reads.
     fn declaration(&mut self, declared: &Declaration) -> Reads {
         let mut all = declared.shape.expressions();
-        let bounds = match &declared.shape.constraint {
-            Constraint::Bounds { lower: a, upper: b }
-            | Constraint::Affine { offset: a, multiplier: b } => {
-                all.split_off(all.len() - a.iter().chain(b).count())
-            }
-            _ => Vec::new(),
-        };
+        let bounds = all.split_off(all.len() - declared.shape.constraint.operands().count());
         let (node, reads) = (sizes(self.slot(declared.slot)), self.all(all, VALUE));
         self.flow.edges[node].extend(reads);
         self.all(bounds, VALUE)
@@ -171,7 +165,8 @@ impl Reader<'_> {
 
     fn call(&mut self, callee: Callee, arguments: &[Expr], span: Span) -> Reads {
         let name = self.typed.name(callee);
-        if MEASURES.contains(&name)
+        if matches!(callee, Callee::Builtin(_))
+            && MEASURES.contains(&name)
             && let Some(slot) = arguments.first().and_then(element_of)
         {
             return vec![(SIZE, sizes(self.slot(slot)))];
@@ -220,7 +215,6 @@ impl Reader<'_> {
 
 /// The variable that an expression is, or is an element of. Its sizes are then declared ones.
 fn element_of(expr: &Expr) -> Option<Slot> {
-    use crate::typed::{Access, Index};
     match &expr.kind {
         &ExprKind::Variable(slot) => Some(slot),
         ExprKind::Access(base, Access::Index(indexes))

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use hmcc_autodiff::{Interval, Real, Settings};
 use rand::rngs::Xoshiro256PlusPlus;
 
+use super::{Body, LIBRARY};
 use crate::stop::{Result, Stop};
 use crate::trace::{Callback, Tracer, draw};
 use crate::types::Type;
@@ -80,6 +81,25 @@ impl<'a, 'p> Call<'a, 'p> {
         message: impl FnOnce() -> String,
     ) -> Result<()> {
         self.require_within(condition, Interval::new(1.0, 1.0), message)
+    }
+
+    /// The int that a whole-numbered real holds, or a fault if it is too large for one.
+    pub fn int(&mut self, x: Real) -> Result<Value> {
+        let message = || {
+            let (x, end) = (show(x), i32::MAX);
+            format!("integer overflow: {x} is outside the range of an int, which ends at {end}")
+        };
+        self.require_within(x, Interval::new(i32::MIN.into(), i32::MAX.into()), message)
+            .map_err(|stop| Stop::fault(stop.0.message))?;
+        Ok(Value::int_of(x))
+    }
+
+    /// The terms of the built-in density `name` at other arguments.
+    pub fn terms(&mut self, name: &str, args: &[Value]) -> Result<Vec<Real>> {
+        match LIBRARY.named(name).next().map(|entry| &entry.body) {
+            Some(Body::Terms(terms)) => terms(&mut Call::new(self.tracer, args, &Type::Real)),
+            _ => unreachable!("not a density: {name}"),
+        }
     }
 
     /// A random number. `sample` gets the values of `parameters`, which may be invalid on the

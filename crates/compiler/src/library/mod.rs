@@ -2,25 +2,31 @@
 //! line in the manual and its meaning, in the file of its family.
 
 mod call;
+pub mod constraint;
 mod containers;
 mod higher_order;
 mod matrix;
 mod multivariate;
 mod operators;
 mod reference;
+mod require;
 pub mod scalar;
 pub mod signature;
+mod suffix;
 mod univariate;
+mod vectors;
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use hmcc_autodiff::{Interval, Real};
 use rustc_hash::FxHashMap;
 
 pub use call::Call;
 pub use reference::function_reference;
+pub use suffix::{Suffix, defined_name};
 
+use self::signature::Signature;
 use crate::stop::Result;
 use crate::value::Value;
 
@@ -37,17 +43,26 @@ pub enum Body {
 pub struct Builtin {
     pub name: String,
     /// In the notation of [`signature`].
-    pub signatures: String,
+    signatures: String,
+    /// Read when they are first needed, since a program calls few of the entries.
+    overloads: OnceLock<Vec<Signature>>,
     /// One line for the manual.
-    pub doc: String,
+    doc: String,
     /// The heading that the manual lists it under.
-    pub section: &'static str,
+    section: &'static str,
     pub body: Body,
     /// For a univariate density, where its outcome and each parameter can lie.
     pub domains: Vec<Interval>,
+    /// For a higher-order function, the signature of the user's function, without the arguments
+    /// that are only handed on. `T` is the type of the argument that follows the function.
+    pub callback: Option<&'static str>,
 }
 
 impl Builtin {
+    pub fn overloads(&self) -> &[Signature] {
+        self.overloads.get_or_init(|| signature::parse(&self.signatures))
+    }
+
     /// Whether its time grows with the size of its arguments, and not just with that of its result.
     pub fn reads_all(&self) -> bool {
         self.section != containers::SLICES
@@ -73,6 +88,7 @@ pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     operators::register(&mut library);
     scalar::register(&mut library);
     containers::register(&mut library);
+    constraint::register(&mut library);
     matrix::register(&mut library);
     higher_order::register(&mut library);
     univariate::register(&mut library);
@@ -107,6 +123,18 @@ impl Library {
         self.add(name, signatures, doc, Body::Value(Box::new(body)));
     }
 
+    /// Adds a function whose first argument is a user's function with the signature `callback`.
+    fn higher_order(
+        &mut self,
+        name: &str,
+        signatures: &str,
+        callback: &'static str,
+        doc: &str,
+        body: impl Fn(&mut Call) -> Result<Value> + Send + Sync + 'static,
+    ) {
+        self.add(name, signatures, doc, Body::Value(Box::new(body))).callback = Some(callback);
+    }
+
     /// Adds an `_lpdf`, `_lpmf`, `_lcdf` or `_lccdf`.
     fn density(
         &mut self,
@@ -114,25 +142,23 @@ impl Library {
         signatures: &str,
         doc: &str,
         terms: impl Fn(&mut Call) -> Result<Vec<Real>> + Send + Sync + 'static,
-    ) {
-        self.add(name, signatures, doc, Body::Terms(Box::new(terms)));
+    ) -> &mut Builtin {
+        self.add(name, signatures, doc, Body::Terms(Box::new(terms)))
     }
 
-    /// Gives the last entry its domains.
-    fn domains(&mut self, domains: &[Interval]) {
-        self.entries.last_mut().expect("an entry comes first").domains = domains.to_vec();
-    }
-
-    fn add(&mut self, name: &str, signatures: &str, doc: &str, body: Body) {
-        self.by_name.entry(name.to_owned()).or_default().push(self.entries.len());
-        let (name, signatures, doc) = (name.to_owned(), signatures.to_owned(), doc.to_owned());
+    fn add(&mut self, name: &str, signatures: &str, doc: &str, body: Body) -> &mut Builtin {
+        let index = self.entries.len();
+        self.by_name.entry(name.into()).or_default().push(index);
         self.entries.push(Builtin {
-            name,
-            signatures,
-            doc,
+            name: name.into(),
+            signatures: signatures.into(),
+            overloads: OnceLock::new(),
+            doc: doc.into(),
             section: self.section,
             body,
             domains: Vec::new(),
+            callback: None,
         });
+        &mut self.entries[index]
     }
 }

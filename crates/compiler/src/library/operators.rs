@@ -8,11 +8,12 @@
 //! | prefix `-` `+` `!`, postfix `'` | `minus` `plus` `logical_negation` `transpose` |
 //! | `\`, and `/` by a matrix | `mdivide_left` and `mdivide_right`, with the other solves |
 
-use hmcc_autodiff::{Interval, Real, product};
+use hmcc_autodiff::{Real, product};
 
+use super::vectors::dot;
 use super::{Call, Library};
 use crate::stop::{Result, Stop};
-use crate::value::{Value, show, sizes};
+use crate::value::{Value, sizes};
 
 const SCALARS: &str = "(int x, int y) -> int; (real x, real y) -> real";
 const CONTAINERS: &str = "(T:vector|row_vector|matrix x, T y) -> T";
@@ -60,7 +61,12 @@ pub(super) fn register(library: &mut Library) {
 
     let signed = "(each_int x) -> each_int; (each x) -> each";
     library.function("plus", signed, "`+x`.", |call| Ok(call.args[0].clone()));
-    library.function("minus", signed, "`-x`.", |call| negate(call, &call.args[0]));
+    library.function("minus", signed, "`-x`.", |call| {
+        call.args[0].under_arrays(&mut |x| match x.is_int() {
+            true => call.int(0.0 - x.real()),
+            false => Ok(x.map(&mut |x| -x)),
+        })
+    });
     library.function(
         "logical_negation",
         "(int x) -> int",
@@ -94,24 +100,10 @@ pub(super) fn register(library: &mut Library) {
     compare("logical_or", "||", |x, y| x.select(1.0, y.select(1.0, 0.0)));
 }
 
-/// The int that a whole-numbered real holds, or an error if it is too large for one.
-pub(super) fn checked_int(call: &mut Call, x: Real) -> Result<Value> {
-    let range = Interval::new(i32::MIN.into(), i32::MAX.into());
-    call.require_within(x, range, || {
-        format!(
-            "integer overflow: {} is outside the range of an int, which ends at {}",
-            show(x),
-            i32::MAX
-        )
-    })
-    .map_err(|stop| Stop::fault(stop.0.message))?;
-    Ok(Value::int_of(x))
-}
-
 #[inline]
 fn arithmetic(call: &mut Call, mut f: impl FnMut(Real, Real) -> Real) -> Result<Value> {
     match call.args {
-        [x, y] if x.is_int() && y.is_int() => checked_int(call, f(x.real(), y.real())),
+        [x, y] if x.is_int() && y.is_int() => call.int(f(x.real(), y.real())),
         [x, y] if x.is_scalar() && y.is_scalar() => Ok(f(x.real(), y.real()).into()),
         args => args[0].zip(&args[1], &mut f),
     }
@@ -129,8 +121,7 @@ fn multiply(call: &mut Call) -> Result<Value> {
         ))
     };
     if let (Value::RowVector(a), Value::Vector(b)) = (x, y) {
-        let dot = || Real::dot(a.iter().copied().zip(b.iter().copied())).into();
-        return (a.len() == b.len()).then(dot).ok_or_else(mismatch);
+        return (a.len() == b.len()).then(|| dot(a, b).into()).ok_or_else(mismatch);
     }
     let (a, b) = (x.matrix(), y.matrix());
     if a.ncols() != b.nrows() {
@@ -150,22 +141,12 @@ fn divide(call: &mut Call) -> Result<Value> {
         return arithmetic(call, |x, y| x / y);
     }
     let (x, y) = dividend_and_divisor(call)?;
-    checked_int(call, Real::new((i64::from(x) / i64::from(y)) as f64))
+    call.int(Real::new((i64::from(x) / i64::from(y)) as f64))
 }
 
 fn dividend_and_divisor(call: &Call) -> Result<(i32, i32)> {
     match (call.args[0].int()?, call.args[1].int()?) {
         (x, 0) => Err(Stop::reject(format!("integer division of {x} by zero"))),
         both => Ok(both),
-    }
-}
-
-fn negate(call: &mut Call, x: &Value) -> Result<Value> {
-    match x {
-        Value::Array(items) => {
-            Ok(Value::array(items.iter().map(|x| negate(call, x)).collect::<Result<Vec<_>>>()?))
-        }
-        _ if x.is_int() => checked_int(call, 0.0 - x.real()),
-        _ => Ok(x.map(&mut |x| -x)),
     }
 }

@@ -1,6 +1,6 @@
 //! Makes `docs/functions.md` from the library's entries.
 
-use super::{Builtin, LIBRARY, signature};
+use super::{Builtin, LIBRARY};
 
 const INTRODUCTION: &str = "\
 # Functions
@@ -35,9 +35,11 @@ fn anchor(heading: &str) -> String {
 }
 
 fn row(entry: &Builtin) -> String {
-    let overloads = signature::parse(&entry.signatures);
-    let overloads: Vec<_> =
-        overloads.iter().map(|overload| format!("`{}`", overload.spelled(&entry.name))).collect();
+    let overloads: Vec<_> = entry
+        .overloads()
+        .iter()
+        .map(|overload| format!("`{}`", overload.spelled(&entry.name)))
+        .collect();
     let cells = [overloads.join("<br>"), entry.doc.clone()].map(|cell| cell.replace('|', "\\|"));
     format!("| {} |\n", cells.join(" | "))
 }

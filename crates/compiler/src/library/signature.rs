@@ -18,19 +18,20 @@
 //! | `each_int` | like `each`, but only ints and their arrays; as a result, the same form with ints |
 //! | `draws`, `int_draws` | as a result: a scalar if every argument is one, else an `array[]` |
 //! | `vector_draws` | as a result: `array[] vector` if a `vectors` argument is an array, else `vector` |
-//! | `function`, `...` | a user's function and its extra arguments, which the checker types by name |
+//! | `function`, `...` | a user's function and its extra arguments, which the entry's `callback` types |
 //!
 //! The overload with the fewest promotions wins, and among those the first.
 
 mod notation;
 
+use super::Suffix;
 use crate::types::Type;
 
 /// One overload of a function.
 #[derive(Clone, Debug)]
-pub struct Signature<'a> {
+pub struct Signature {
     /// As it was written.
-    text: &'a str,
+    text: String,
     /// Without any `function` and `...`.
     pub parameters: Vec<Parameter>,
     /// Whether it ends in `...`.
@@ -76,14 +77,14 @@ pub struct Match {
 ///
 /// # Panics
 /// If the text is not in the notation; a test reads every entry.
-pub fn parse(signatures: &str) -> Vec<Signature<'_>> {
+pub fn parse(signatures: &str) -> Vec<Signature> {
     let overloads = signatures.split(';').map(str::trim).filter(|text| !text.is_empty());
     overloads
         .map(|text| notation::read(text).unwrap_or_else(|| panic!("bad signature: {text}")))
         .collect()
 }
 
-impl Signature<'_> {
+impl Signature {
     /// The result of a call with arguments of these types, if this overload takes them.
     pub fn accepts(&self, arguments: &[&Type]) -> Option<Match> {
         if arguments.len() != self.parameters.len() {
@@ -100,8 +101,7 @@ impl Signature<'_> {
     /// As messages and the manual show it, with a probability function's bar.
     pub fn spelled(&self, name: &str) -> String {
         let text = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let endings = ["_lpdf", "_lpmf", "_cdf", "_lcdf", "_lccdf"];
-        let has_bar = endings.iter().any(|ending| name.ends_with(ending));
+        let has_bar = Suffix::of(name).is_probability();
         name.to_owned() + &text.replacen(", ", " | ", usize::from(has_bar))
     }
 
@@ -273,7 +273,9 @@ mod tests {
     #[test]
     fn every_entry_of_the_library_is_in_the_notation() {
         for entry in LIBRARY.entries() {
-            assert!(!parse(&entry.signatures).is_empty(), "{} has no signature", entry.name);
+            assert!(!entry.overloads().is_empty(), "{} has no signature", entry.name);
+            let callbacks = entry.callback.map_or(0, |text| parse(text).len());
+            assert_eq!(callbacks == 1, entry.signatures.starts_with("(function"), "{}", entry.name);
         }
     }
 }

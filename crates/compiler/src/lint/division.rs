@@ -4,7 +4,7 @@ use hmcc_parser::{Sources, Span};
 
 use super::caution;
 use crate::diagnostic::Diagnostic;
-use crate::library::{Builtin, LIBRARY, signature};
+use crate::library::{Builtin, LIBRARY};
 use crate::typed::{Callee, Expr, ExprKind, Statement, StatementKind, Typed};
 use crate::types::Type;
 
@@ -104,7 +104,6 @@ impl Finder<'_> {
 fn takes_real(entry: &Builtin, arguments: &[Expr], position: usize) -> bool {
     let mut types: Vec<_> = arguments.iter().map(|argument| &argument.ty).collect();
     types[position] = &Type::Real;
-    let mut overloads =
-        LIBRARY.named(&entry.name).flat_map(|entry| signature::parse(&entry.signatures));
+    let mut overloads = LIBRARY.named(&entry.name).flat_map(|entry| entry.overloads());
     overloads.any(|overload| overload.accepts(&types).is_some())
 }

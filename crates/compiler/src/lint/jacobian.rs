@@ -1,6 +1,6 @@
 //! A nonlinear function of parameters left of `~`, with no Jacobian to go with it.
 
-use super::{Flow, caution};
+use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
 use crate::typed::{Callee, Expr, ExprKind, StatementKind};
 use crate::types::Type;
@@ -33,21 +33,21 @@ impl Dependence {
     }
 }
 
-pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
-    let adjusted = flow.sources(flow.increments(), 0);
-    let mut variables = vec![Dependence::default(); flow.typed.names.len()];
-    for parameter in &flow.typed.parameters {
+pub fn cautions(density: &Density) -> Vec<Diagnostic> {
+    let adjusted = density.sources(density.increments(), 0);
+    let mut variables = vec![Dependence::default(); density.typed.names.len()];
+    for parameter in &density.typed.parameters {
         variables[parameter.slot] =
             Dependence { degree: 1, excused: adjusted.contains(&parameter.slot) };
     }
-    let stores: Vec<_> = flow.statements.iter().flat_map(|&one| one.assignments()).collect();
+    let stores: Vec<_> = density.statements.iter().flat_map(|&one| one.assignments()).collect();
     for &(slot, value) in stores.iter().cycle().take(PASSES * stores.len()) {
-        variables[slot] = variables[slot].or(dependence(value, &variables, flow));
+        variables[slot] = variables[slot].or(dependence(value, &variables, density));
     }
-    let cautions = flow.statements.iter().filter_map(|statement| {
+    let cautions = density.statements.iter().filter_map(|statement| {
         let StatementKind::Tilde(tilde) = &statement.kind else { return None };
         let outcome = &tilde.arguments[0];
-        let Dependence { degree, excused } = dependence(outcome, &variables, flow);
+        let Dependence { degree, excused } = dependence(outcome, &variables, density);
         (degree > 1 && !excused).then(|| {
             let message = "the left side of `~` is a nonlinear function of parameters, and has no Jacobian";
             let fix = "put the distribution on the parameter itself, or add the log absolute derivative \
@@ -58,17 +58,17 @@ pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
     cautions.collect()
 }
 
-fn dependence(expr: &Expr, variables: &[Dependence], flow: &Flow) -> Dependence {
+fn dependence(expr: &Expr, variables: &[Dependence], density: &Density) -> Dependence {
     if !expr.ty.holds(&Type::Real) {
         return Dependence::default();
     }
     if let ExprKind::Variable(slot) = expr.kind {
         // The data blocks' variables have the slots before the first parameter's.
-        let is_data = flow.typed.parameters.first().is_none_or(|first| slot < first.slot);
+        let is_data = density.typed.parameters.first().is_none_or(|first| slot < first.slot);
         return variables[slot].or(Dependence { degree: 0, excused: is_data });
     }
     let operands: Vec<_> =
-        expr.children().into_iter().map(|child| dependence(child, variables, flow)).collect();
+        expr.children().into_iter().map(|child| dependence(child, variables, density)).collect();
     let joint = operands.iter().fold(Dependence::default(), |all, operand| all.or(*operand));
     let ExprKind::Call(Callee::Builtin(entry), _) = expr.kind else { return joint };
     let is_among = |names: &str| names.split(' ').any(|name| name == entry.name);

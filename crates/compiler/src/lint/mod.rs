@@ -2,8 +2,8 @@
 //!
 //! The lints read the typed program and need no data. Where they cannot tell, they say nothing.
 
+mod density;
 mod division;
-mod flow;
 mod jacobian;
 mod prior;
 mod support;
@@ -14,16 +14,16 @@ use hmcc_parser::{Sources, Span};
 
 use crate::diagnostic::Diagnostic;
 use crate::typed::Typed;
-use flow::Flow;
+use density::Density;
 
 /// How many cautions are spelled out. The rest are counted.
 const MAX_CAUTIONS: usize = 20;
 
 pub(crate) fn program(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
-    let flow = Flow::new(typed);
-    let mut cautions = prior::cautions(&flow);
-    cautions.extend(support::cautions(&flow));
-    cautions.extend(jacobian::cautions(&flow));
+    let density = Density::new(typed);
+    let mut cautions = prior::cautions(&density);
+    cautions.extend(support::cautions(&density));
+    cautions.extend(jacobian::cautions(&density));
     cautions.extend(division::cautions(typed, sources));
     cautions.sort_by_key(|caution| caution.span);
     cautions.dedup();

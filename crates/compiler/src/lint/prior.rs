@@ -1,15 +1,15 @@
 //! Parameters that nothing uses, or that have no prior.
 
-use super::{Flow, caution};
+use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::typed::{Expr, Statement, StatementKind};
 
-pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
-    let typed = flow.typed;
+pub fn cautions(density: &Density) -> Vec<Diagnostic> {
+    let typed = density.typed;
     let mut used = vec![false; typed.names.len()];
     let statements =
-        flow.statements.iter().copied().chain(Statement::walk(&typed.generated_quantities));
+        density.statements.iter().copied().chain(Statement::walk(&typed.generated_quantities));
     let bounds = typed.parameters.iter().flat_map(|parameter| parameter.shape.expressions());
     for (slot, _) in
         statements.flat_map(Statement::expressions).chain(bounds).flat_map(Expr::variables)
@@ -17,11 +17,11 @@ pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
         used[slot] = true;
     }
     // A prior is a term that has the parameter other than as a parameter of a distribution.
-    let outcomes = flow.statements.iter().filter_map(|statement| match &statement.kind {
+    let outcomes = density.statements.iter().filter_map(|statement| match &statement.kind {
         StatementKind::Tilde(tilde) => tilde.arguments.first(),
         _ => None,
     });
-    let has_prior = flow.sources(outcomes.chain(flow.increments()), 1);
+    let has_prior = density.sources(outcomes.chain(density.increments()), 1);
 
     let cautions = typed.parameters.iter().filter_map(|parameter| {
         let name = &parameter.name;

@@ -4,7 +4,7 @@
 use hmcc_autodiff::Interval;
 use rustc_hash::FxHashMap;
 
-use super::{Flow, caution};
+use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
 use crate::shape::{Constraint, Structure};
 use crate::typed::{Access, Callee, Expr, ExprKind, Slot};
@@ -28,11 +28,11 @@ enum Need {
     Simplex,
 }
 
-pub fn cautions(flow: &Flow) -> Vec<Diagnostic> {
+pub fn cautions(density: &Density) -> Vec<Diagnostic> {
     let mut unreported: FxHashMap<_, _> =
-        flow.typed.parameters.iter().map(|p| (p.slot, p)).collect();
+        density.typed.parameters.iter().map(|p| (p.slot, p)).collect();
     let mut cautions = Vec::new();
-    for (callee, arguments) in flow.calls() {
+    for (callee, arguments) in density.calls() {
         let Callee::Builtin(entry) = callee else { continue };
         let Some((family, "lpdf" | "lpmf")) = entry.name.rsplit_once('_') else { continue };
         for (position, argument) in arguments.iter().enumerate() {
@@ -67,28 +67,15 @@ fn variable(expr: &Expr) -> Option<Slot> {
     }
 }
 
-fn literal(expr: &Expr) -> Option<f64> {
-    match &expr.kind {
-        ExprKind::Int(n) => Some((*n).into()),
-        ExprKind::Real(x) => Some(*x),
-        ExprKind::Promote(inner) => literal(inner),
-        ExprKind::Call(Callee::Builtin(entry), operand) if entry.name == "minus" => {
-            Some(-literal(&operand[0])?)
-        }
-        _ => None,
-    }
-}
-
 fn need(family: &str, domains: &[Interval], position: usize, arguments: &[Expr]) -> Option<Need> {
     if (family, position) == ("uniform", 0) {
-        return Some(Need::Within(literal(&arguments[1])?, literal(&arguments[2])?));
+        return Some(Need::Within(arguments[1].literal()?, arguments[2].literal()?));
     }
     if let Some(domain) = domains.get(position).filter(|domain| domain.low >= 0.0) {
         return Some(Need::Within(0.0, if domain.high <= 1.0 { 1.0 } else { f64::INFINITY }));
     }
     match needs(family).as_bytes().get(position)? {
         b'+' => Some(Need::Within(0.0, f64::INFINITY)),
-
         b's' => Some(Need::Simplex),
         _ => None,
     }
@@ -104,8 +91,8 @@ fn is_met(need: Need, constraint: &Constraint<Expr>) -> bool {
         (Need::Within(low, high), _) => (low, high),
     };
     let Constraint::Bounds { lower, upper } = constraint else { return false };
-    let above = lower.as_ref().is_some_and(|bound| literal(bound).is_none_or(|x| x >= low));
-    let below = upper.as_ref().is_some_and(|bound| literal(bound).is_none_or(|x| x <= high));
+    let above = lower.as_ref().is_some_and(|bound| bound.literal().is_none_or(|x| x >= low));
+    let below = upper.as_ref().is_some_and(|bound| bound.literal().is_none_or(|x| x <= high));
     above && (below || high == f64::INFINITY)
 }
 

@@ -4,7 +4,7 @@ use hmcc_autodiff::{Graph, Real, record, record_at};
 
 use super::columns::flatten;
 use super::{Bound, Model, Plan};
-use crate::constraint;
+use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
 use crate::trace::Tracer;

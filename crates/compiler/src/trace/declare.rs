@@ -4,7 +4,7 @@ use hmcc_autodiff::Real;
 
 use super::Tracer;
 use super::parts::replace;
-use crate::constraint;
+use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape};
 use crate::stop::{Result, Stop};
 use crate::typed::{Declaration, Expr};

@@ -6,7 +6,7 @@ use super::{
     Access, Callee, Declaration, Expr, ExprKind, Index, Pattern, Place, Printed, Slot, Statement,
     StatementKind,
 };
-use crate::shape::{Constraint, Element, Shape};
+use crate::shape::{Element, Shape};
 
 /// The variables that a block declares at its top level.
 pub fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
@@ -38,6 +38,22 @@ impl Expr {
             pending.extend(next.children().into_iter().rev());
             Some(next)
         })
+    }
+
+    /// The value of a number that is written out, with its sign.
+    pub fn literal(&self) -> Option<f64> {
+        let (mut part, mut sign) = (self, 1.0);
+        loop {
+            match &part.kind {
+                ExprKind::Int(n) => return Some(sign * f64::from(*n)),
+                ExprKind::Real(x) => return Some(sign * x),
+                ExprKind::Promote(inner) => part = inner,
+                ExprKind::Call(Callee::Builtin(entry), operands) if entry.name == "minus" => {
+                    (part, sign) = (&operands[0], -sign);
+                }
+                _ => return None,
+            }
+        }
     }
 
     /// The variables that the expression reads, with the place of each mention.
@@ -168,11 +184,7 @@ impl Shape<Expr, Expr> {
         if let Element::Tuple(fields) = &self.element {
             all.extend(fields.iter().flat_map(Shape::expressions));
         }
-        if let Constraint::Bounds { lower: a, upper: b }
-        | Constraint::Affine { offset: a, multiplier: b } = &self.constraint
-        {
-            all.extend(a.iter().chain(b));
-        }
+        all.extend(self.constraint.operands());
         all
     }
 }

@@ -6,10 +6,8 @@ mod types;
 
 use std::cell::Cell;
 
-pub(crate) use types::size_counts;
-
 use crate::ast::{Block, BlockKind, Function, Name, Parameter, Program};
-use crate::ast::{Statement, StatementKind, TypeName};
+use crate::ast::{Statement, StatementKind, is_reserved};
 use crate::grammar::{Pair, Pairs, Rule};
 use crate::splice::Spliced;
 use crate::{Fault, Span, SyntaxError};
@@ -41,58 +39,6 @@ pub(crate) fn program(pairs: Pairs, spliced: &Spliced) -> Built<Program> {
         }
     }
     Ok(program)
-}
-
-/// Whether a word cannot be a name.
-pub(crate) fn is_reserved(word: &str) -> bool {
-    TypeName::from_spelling(word).is_some()
-        || matches!(
-            word,
-            "functions"
-                | "data"
-                | "parameters"
-                | "model"
-                | "transformed"
-                | "generated"
-                | "quantities"
-                | "if"
-                | "else"
-                | "for"
-                | "in"
-                | "while"
-                | "break"
-                | "continue"
-                | "return"
-                | "void"
-                | "array"
-                | "tuple"
-                | "complex"
-                | "complex_vector"
-                | "complex_row_vector"
-                | "complex_matrix"
-                | "lower"
-                | "upper"
-                | "offset"
-                | "multiplier"
-                | "print"
-                | "reject"
-                | "fatal_error"
-                | "profile"
-                | "target"
-                | "jacobian"
-                | "repeat"
-                | "until"
-                | "then"
-                | "true"
-                | "false"
-                | "struct"
-                | "typedef"
-                | "export"
-                | "auto"
-                | "extern"
-                | "var"
-                | "static"
-        )
 }
 
 /// The children of a pair, without the punctuation that only brackets or ends them.

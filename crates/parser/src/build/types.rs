@@ -1,22 +1,9 @@
 //! Types, with sizes for declarations and without for signatures.
 
-use std::ops::RangeInclusive;
-
 use super::{Builder, Built, Parts};
 use crate::Fault;
 use crate::ast::{BoundKind, Expr, SizedType, TypeName, UnsizedType};
 use crate::grammar::{Pair, Rule};
-
-/// How many sizes a type takes.
-pub(crate) fn size_counts(name: TypeName) -> RangeInclusive<usize> {
-    use TypeName::*;
-    match name {
-        Int | Real => 0..=0,
-        CholeskyFactorCov => 1..=2,
-        Matrix | SumToZeroMatrix | ColumnStochasticMatrix | RowStochasticMatrix => 2..=2,
-        _ => 1..=1,
-    }
-}
 
 /// The fault of `real y[N]`, with its current spelling.
 pub(super) fn old_array(ty: &Pair, name: &Pair, dimensions: &Pair) -> Fault {
@@ -60,7 +47,7 @@ impl Builder<'_> {
                 }
                 let sizes =
                     dimensions.map(|pair| self.sizes(pair)).transpose()?.unwrap_or_default();
-                if !size_counts(name).contains(&sizes.len()) {
+                if !name.size_counts().contains(&sizes.len()) {
                     return self.fail(Fault::SizeCount(name), &pair);
                 }
                 Ok(SizedType::Basic { name, span: self.span(&pair), sizes, bounds })

@@ -11,8 +11,8 @@ use hmcc_autodiff::{Graph, Real, record};
 use hmcc_parser::Span;
 
 use crate::analysis::families;
-use crate::check::Suffix;
 use crate::flow::REDUCTIONS;
+use crate::library::Suffix;
 use crate::model::Bound;
 use crate::shape::Shape;
 use crate::stop::Result;

@@ -3,7 +3,8 @@
 use hmcc_parser::ast::BlockKind;
 
 use super::{Fault, and};
-use crate::check::suffix::{Privilege, defined_name};
+use crate::check::privilege::Privilege;
+use crate::library::defined_name;
 use crate::types::Type;
 
 impl Fault {
@@ -52,6 +53,7 @@ impl Fault {
             CallbackSignature { wanted, found, .. } => {
                 format!("it must be {wanted}\n{}", list("but it is", found))
             }
+            VectorisedTruncation(_) => "write a loop over the outcomes".into(),
             DiscreteParameter("parameter") => {
                 "sum over its values in the model with `log_sum_exp`, or declare it `real`".into()
             }

@@ -6,8 +6,9 @@ use hmcc_parser::Span;
 use hmcc_parser::ast::BlockKind;
 
 use super::Checked;
-use super::suffix::Privilege;
+use super::privilege::Privilege;
 use crate::diagnostic::Diagnostic;
+use crate::typed::Expr;
 use crate::types::Type;
 
 /// It displays as its message; [`Fault::fix`] says what to write instead.
@@ -93,6 +94,10 @@ pub enum Fault {
     SuffixAfterTilde(String),
     #[error("this truncation needs `{0}`, and there is none for these arguments")]
     NoCdf(String),
+    #[error(
+        "this truncation of `{0}` needs a CDF for each outcome, but the program's own functions give one sum"
+    )]
+    VectorisedTruncation(String),
 
     // Declarations and statements
     #[error("a {0} cannot be an int, since the sampler needs a gradient")]
@@ -141,6 +146,14 @@ impl Fault {
     /// The fault at `span`, with a second place and its part in the matter.
     pub fn beside<T>(self, span: Span, other: Span, part: &str) -> Checked<T> {
         Err(Box::new(Diagnostic { related: vec![(other, part.into())], ..self.diagnostic(span) }))
+    }
+
+    /// The fault of a call at `span`, with the argument that does not fit if one is known.
+    pub fn blaming<T>(self, span: Span, argument: Option<&Expr>) -> Checked<T> {
+        match argument {
+            Some(one) => self.beside(span, one.span, &format!("this is {}", a(&one.ty))),
+            None => self.at(span),
+        }
     }
 
     fn diagnostic(&self, span: Span) -> Diagnostic {

@@ -3,7 +3,6 @@
 use hmcc_parser::Span;
 
 use super::{Known, Usage, Uses};
-use crate::data::schema::literal;
 use crate::shape::{Constraint, Element, Structure};
 use crate::typed::{
     Access, Callee, Declaration, Expr, ExprKind, Index, Slot, Statement, StatementKind, Typed,
@@ -54,7 +53,7 @@ impl<'a> Walk<'a> {
             self.frame[*slot].codes = vec![*slot];
             // `int<lower=0, upper=M>` is a count out of M, and names none of M things.
             let [lower, upper] = shape.bounds();
-            if lower.and_then(literal).is_none_or(|lower| lower >= 1.0)
+            if lower.and_then(Expr::literal).is_none_or(|lower| lower >= 1.0)
                 && let Some(length) = upper.and_then(|upper| self.expression(upper).length)
             {
                 self.usage.join(node, length, true);
@@ -124,7 +123,7 @@ impl<'a> Walk<'a> {
             For { slot, first, last, body } => {
                 self.quantity(first);
                 let counts = self.quantity(last).length;
-                if literal(first) != Some(1.0) {
+                if first.literal() != Some(1.0) {
                     self.usage.order(counts, first.span);
                 }
                 self.frame[*slot] = Known { counts, ..Known::default() };
@@ -190,7 +189,7 @@ impl<'a> Walk<'a> {
                 Index::Range(from, to) => {
                     let last = to.as_ref().map(|to| self.quantity(to).length);
                     from.iter().for_each(|from| _ = self.quantity(from));
-                    let whole = from.as_ref().is_none_or(|from| literal(from) == Some(1.0))
+                    let whole = from.as_ref().is_none_or(|from| from.literal() == Some(1.0))
                         && last.is_none_or(|last| last == dimension);
                     dims.push(dimension.filter(|_| whole));
                     whole

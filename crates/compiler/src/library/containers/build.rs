@@ -3,7 +3,9 @@
 use hmcc_autodiff::linalg::identity;
 use hmcc_autodiff::{Interval, Real};
 
-use super::{matching, not_empty, same_sizes, sequence};
+use super::sequence;
+use crate::library::require::{matching, not_empty, same_sizes};
+use crate::library::vectors::diagonal_matrix;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::types::Type;
@@ -81,8 +83,7 @@ pub(super) fn register(library: &mut Library) {
         |call| {
             let x = call.args[0].reals();
             call.elements(&[x.len(), x.len()])?;
-            Ok(Matrix::from_fn(x.len(), x.len(), |i, j| if i == j { x[i] } else { Real::ZERO })
-                .into())
+            Ok(diagonal_matrix(&x).into())
         },
     );
 

@@ -1,6 +1,7 @@
 //! The same numbers in another kind of container.
 
-use super::{matching, sequence};
+use super::sequence;
+use crate::library::require::matching;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};

@@ -2,8 +2,8 @@
 
 use hmcc_autodiff::{Interval, Real};
 
-use super::{not_empty, sequence};
-use crate::constraint::check;
+use super::sequence;
+use crate::library::require::{self, not_empty};
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::value::Value;
@@ -70,7 +70,7 @@ fn permutation(call: &Call, x: &[Real], sign: f64) -> Result<Vec<usize>> {
 /// The first argument in ascending order.
 fn sorted(call: &mut Call) -> Result<Vec<Real>> {
     let x = call.args[0].reals();
-    check::each(call, "x", &x, Interval::NUMBER)?;
+    require::each(call, "x", &x, Interval::NUMBER)?;
     match permutation(call, &x, 1.0) {
         Ok(places) => Ok(places.into_iter().map(|i| x[i]).collect()),
         Err(_) if x.len() <= LARGEST_NETWORK => Ok(sort_by_selects(x.into_owned())),

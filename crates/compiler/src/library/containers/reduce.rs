@@ -2,9 +2,9 @@
 
 use hmcc_autodiff::{Interval, Real};
 
-use super::{matching, not_empty, sequence, under_arrays};
-use crate::constraint::check;
-use crate::library::operators::checked_int;
+use super::sequence;
+use crate::library::require::{self, matching, not_empty};
+use crate::library::vectors::{log_softmax, softmax, sum_of_squares};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::types::Type;
@@ -45,9 +45,7 @@ pub(super) fn register(library: &mut Library) {
     reduction("norm1", of_line, "The sum of absolute values.", |x| {
         Ok(x.iter().map(|x| x.abs()).sum())
     });
-    reduction("norm2", of_line, "The Euclidean length.", |x| {
-        Ok(x.iter().map(|x| x.square()).sum::<Real>().sqrt())
-    });
+    reduction("norm2", of_line, "The Euclidean length.", |x| Ok(sum_of_squares(x).sqrt()));
 
     library.function("distance", OF_TWO, "The Euclidean distance.", |call| {
         Ok(squared_distance(call)?.sqrt().into())
@@ -63,9 +61,7 @@ pub(super) fn register(library: &mut Library) {
         (array[] row_vector x) -> array[] row_vector";
     let mut normaliser = |name, doc, f: fn(&[Real]) -> Vec<Real>| {
         library.function(name, vectors, doc, move |call| {
-            under_arrays(&call.args[0], &mut |x| {
-                Ok(sequence(call.result.element().0, f(&x.reals())))
-            })
+            call.args[0].under_arrays(&mut |x| Ok(sequence(call.result.element().0, f(&x.reals()))))
         });
     };
     normaliser("softmax", "`exp(x) / sum(exp(x))`, without overflow.", softmax);
@@ -81,7 +77,7 @@ pub(super) fn register(library: &mut Library) {
 
 /// The result as the call's type, which for an int must not overflow.
 fn typed(call: &mut Call, x: Real) -> Result<Value> {
-    if *call.result.element().0 == Type::Int { checked_int(call, x) } else { Ok(x.into()) }
+    if *call.result.element().0 == Type::Int { call.int(x) } else { Ok(x.into()) }
 }
 
 /// Combines neighbours level by level, so that each level is one batch.
@@ -130,22 +126,9 @@ fn cumulative_sum(call: &mut Call) -> Result<Value> {
     Ok(sequence(call.result, totals))
 }
 
-pub fn softmax(x: &[Real]) -> Vec<Real> {
-    let peak = Real::peak(x);
-    let weights: Vec<Real> = x.iter().map(|&x| (x - peak).exp()).collect();
-    let scale = weights.iter().copied().sum::<Real>().recip();
-    weights.into_iter().map(|weight| weight * scale).collect()
-}
-
-pub fn log_softmax(x: &[Real]) -> Vec<Real> {
-    let peak = Real::peak(x);
-    let log_total = x.iter().map(|&x| (x - peak).exp()).sum::<Real>().ln();
-    x.iter().map(|&x| x - peak - log_total).collect()
-}
-
 fn log_mix(call: &mut Call) -> Result<Value> {
     let (theta, lp) = (call.args[0].reals(), &call.args[1]);
-    check::each(call, "theta", &theta, Interval::UNIT)?;
+    require::each(call, "theta", &theta, Interval::UNIT)?;
     let log_theta: Vec<Real> = theta.iter().map(|theta| theta.ln()).collect();
     let observations = match lp {
         Value::Array(items) if !items.first().is_some_and(Value::is_scalar) => items,
@@ -154,7 +137,7 @@ fn log_mix(call: &mut Call) -> Result<Value> {
     let mixture = |lp: &Value| {
         let lp = lp.reals();
         matching("the size of theta", theta.len(), "that of lp", lp.len())?;
-        check::each(call, "lp", &lp, Interval::NUMBER)?;
+        require::each(call, "lp", &lp, Interval::NUMBER)?;
         Ok(Real::log_sum_exp(
             &log_theta.iter().zip(lp.iter()).map(|(&weight, &lp)| weight + lp).collect::<Vec<_>>(),
         ))

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::sequence;
+use crate::library::vectors::diagonal;
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::types::Type;
@@ -83,8 +84,7 @@ pub(super) fn register(library: &mut Library) {
         move |call| block(call, corner(call)?, [call.size(3)?, call.size(4)?]),
     );
     library.function("diagonal", "(matrix x) -> vector", "The diagonal.", |call| {
-        let x = call.args[0].matrix();
-        Ok(Value::vector((0..x.nrows().min(x.ncols())).map(|k| x[(k, k)])))
+        Ok(Value::vector(diagonal(&call.args[0].matrix())))
     });
 }
 

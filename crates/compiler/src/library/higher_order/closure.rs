@@ -5,7 +5,7 @@ use hmcc_autodiff::{Interval, Real, record};
 use rustc_hash::FxHashMap;
 
 use crate::library::Call;
-use crate::library::containers::matching;
+use crate::library::require::matching;
 use crate::stop::{Cause, Result, Stop};
 use crate::value::Value;
 

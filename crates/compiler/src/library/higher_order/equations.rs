@@ -4,25 +4,30 @@ use hmcc_autodiff::solvers::{find_root, integrate};
 use hmcc_autodiff::{Interval, Real};
 
 use super::closure::{Closure, gave_up};
-use super::{DATA, setting};
-use crate::constraint::check;
+use super::{DATA, OF_TWO_VECTORS, setting};
+use crate::library::require;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Value, show};
+
+const INTEGRAND: &str =
+    "(real x, real xc, array[] real theta, data array[] real x_r, data array[] int x_i) -> real";
+const RESIDUALS: &str = "(vector y) -> vector";
 
 pub(super) fn register(library: &mut Library) {
     let arguments = format!("function f, real a, real b, array[] real theta, {DATA}");
     let signatures =
         format!("({arguments}) -> real; ({arguments}, data real relative_tolerance) -> real");
     let doc = "The integral of `f(x, xc, theta, x_r, x_i)` from `a` to `b`, where `xc` is the nearer limit less `x`.";
-    library.function("integrate_1d", &signatures, doc, integral);
+    library.higher_order("integrate_1d", &signatures, INTEGRAND, doc, integral);
 
     let settings = "data real step_tolerance, data real function_tolerance";
     for (name, old_name, steps) in
         [("solve_newton", "algebra_solver_newton", 200.0), ("solve_powell", "algebra_solver", 1e3)]
     {
         let doc = "A root of `f(y, ...)` near `guess`, by Newton's method with a line search.";
-        library.function(name, "(function f, vector guess, ...) -> vector", doc, move |call| {
+        let signature = "(function f, vector guess, ...) -> vector";
+        library.higher_order(name, signature, RESIDUALS, doc, move |call| {
             root(call, steps, None, &call.args[2..])
         });
         let signature =
@@ -30,7 +35,7 @@ pub(super) fn register(library: &mut Library) {
         let doc = format!(
             "`{name}` with the largest residual to accept, and its most steps. It does not use `step_tolerance`."
         );
-        library.function(&format!("{name}_tol"), &signature, &doc, move |call| {
+        library.higher_order(&format!("{name}_tol"), &signature, RESIDUALS, &doc, move |call| {
             root(call, steps, Some(2), &call.args[5..])
         });
 
@@ -38,7 +43,7 @@ pub(super) fn register(library: &mut Library) {
         let signatures =
             format!("({old}) -> vector; ({old}, {settings}, data real max_steps) -> vector");
         let doc = format!("The older form of `{name}`, for `f(y, theta, x_r, x_i)`.");
-        library.function(old_name, &signatures, &doc, move |call| {
+        library.higher_order(old_name, &signatures, OF_TWO_VECTORS, &doc, move |call| {
             root(call, steps, Some(5), &call.args[2..5])
         });
     }
@@ -72,7 +77,7 @@ fn root(
     let tolerance = setting(call, settings.map(|first| first + 1), "function_tolerance", 1e-6)?;
     let max_steps = setting(call, settings.map(|first| first + 2), "max_steps", max_steps)? as u64;
     let guess = call.args[1].reals();
-    check::each(call, "guess", &guess, Interval::FINITE)?;
+    require::each(call, "guess", &guess, Interval::FINITE)?;
     let unknowns = guess.len();
     if unknowns == 0 {
         return Ok(Value::vector([]));

@@ -1,6 +1,4 @@
 //! Functions that take a user's function: solvers, `reduce_sum` and `map_rect`.
-//!
-//! The checker types their arguments by name, so the signatures here serve only the manual.
 
 mod closure;
 mod equations;
@@ -8,13 +6,17 @@ mod ode;
 
 use hmcc_autodiff::{Interval, Real};
 
-use super::containers::matching;
 use super::{Call, Library};
+use crate::library::require::matching;
 use crate::stop::Result;
 use crate::value::Value;
 
 /// The arguments that the older solvers hand on to the user's function.
 const DATA: &str = "data array[] real x_r, array[] int x_i";
+
+/// The function of `map_rect` and of the older algebraic solvers.
+const OF_TWO_VECTORS: &str =
+    "(vector, vector, data array[] real x_r, data array[] int x_i) -> vector";
 
 pub(super) fn register(library: &mut Library) {
     library.section("Solvers and higher-order functions");
@@ -22,17 +24,19 @@ pub(super) fn register(library: &mut Library) {
     equations::register(library);
     for name in ["reduce_sum", "reduce_sum_static"] {
         let signature = "(function f, array[] T x, int grain_size, ...) -> real";
-        library.function(
+        library.higher_order(
             name,
             signature,
+            "(T slice, data int start, data int end) -> real",
             "`f(x, 1, size(x), ...)`, as one slice on one thread.",
             reduce_sum,
         );
     }
     let signature = "(function f, vector phi, array[] vector theta, data array[,] real x_r, array[,] int x_i) -> vector";
-    library.function(
+    library.higher_order(
         "map_rect",
         signature,
+        OF_TWO_VECTORS,
         "The vectors `f(phi, theta[j], x_r[j], x_i[j])`, end to end.",
         map_rect,
     );

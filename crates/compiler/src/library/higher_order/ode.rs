@@ -5,8 +5,8 @@ use hmcc_autodiff::solvers::{Method, Ode};
 
 use super::closure::{Closure, gave_up};
 use super::{DATA, setting};
-use crate::constraint::check;
-use crate::library::containers::{not_empty, sequence};
+use crate::library::containers::sequence;
+use crate::library::require::{self, not_empty};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::types::Type;
@@ -23,6 +23,10 @@ const METHODS: [(&str, Method, f64); 4] = [
     ("bdf", Method::Bdf, 1e-10),
 ];
 
+const SLOPES: &str = "(real t, vector y) -> vector";
+const OLD_SLOPES: &str = "(real t, array[] real y, array[] real theta, data array[] real x_r, \
+    data array[] int x_i) -> array[] real";
+
 pub(super) fn register(library: &mut Library) {
     let new = "function f, vector y0, real t0, array[] real times";
     let old = format!(
@@ -38,16 +42,17 @@ pub(super) fn register(library: &mut Library) {
         let doc = format!(
             "The solution of `dy/dt = f(t, y, ...)` at `times`, by {by}, with tolerances of {tolerance:e}."
         );
-        library.function(
+        library.higher_order(
             &format!("ode_{ending}"),
             &format!("({new}, ...) -> array[] vector"),
+            SLOPES,
             &doc,
             move |call| solve(call, method, tolerance, None, &call.args[4..]),
         );
         let signature = format!("({new}, {tolerances}, int max_steps, ...) -> array[] vector");
         let doc =
             format!("`ode_{ending}` with its tolerances, and its most steps between two times.");
-        library.function(&format!("ode_{ending}_tol"), &signature, &doc, move |call| {
+        library.higher_order(&format!("ode_{ending}_tol"), &signature, SLOPES, &doc, move |call| {
             solve(call, method, tolerance, Some(4), &call.args[7..])
         });
 
@@ -60,7 +65,7 @@ pub(super) fn register(library: &mut Library) {
             "({old}) -> array[,] real; ({old}, {tolerances}, data real max_steps) -> array[,] real"
         );
         let doc = format!("The older form of `ode_{ending}`, for `f(t, y, theta, x_r, x_i)`.");
-        library.function(&name, &signatures, &doc, move |call| {
+        library.higher_order(&name, &signatures, OLD_SLOPES, &doc, move |call| {
             solve(call, method, tolerance, Some(7), &call.args[4..7])
         });
     }
@@ -84,7 +89,7 @@ fn solve(
     let (state, start, times) = (call.args[1].reals(), call.real(2), call.args[3].reals());
     for (name, numbers) in [("y0", &state), ("times", &times)] {
         not_empty(name, numbers.len())?;
-        check::each(call, name, numbers, Interval::FINITE)?;
+        require::each(call, name, numbers, Interval::FINITE)?;
     }
     call.require(start, Interval::FINITE, "t0")?;
     call.require_that(start.less(times[0]), || {
@@ -101,14 +106,9 @@ fn solve(
         })?;
     }
 
-    let (states, ty) = (
-        state.len(),
-        if let Value::Vector(_) = call.args[1] {
-            Type::Vector
-        } else {
-            Type::Array(Type::Real.into())
-        },
-    );
+    let states = state.len();
+    let ty =
+        if let Value::Vector(_) = call.args[1] { Type::Vector } else { Type::Real.in_arrays(1) };
     let closure = Closure::new(call, handed_on, states)?;
     call.elements(&[times.len(), states, states + closure.parameters.len() + 3])?;
     let state_type = ty.clone();

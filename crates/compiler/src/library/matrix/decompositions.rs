@@ -2,7 +2,7 @@
 
 use hmcc_autodiff::linalg::{Qr, svd, symmetric_eigen};
 
-use crate::constraint::check;
+use crate::library::require;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -14,7 +14,7 @@ pub(super) fn register(library: &mut Library) {
     library.section("Decompositions");
     let doc = "The lower triangular `L` with `L * L' = A`, for a symmetric positive definite `A`.";
     library.function("cholesky_decompose", "(matrix A) -> matrix", doc, |call| {
-        Ok(check::positive_definite(call, "A", &call.args[0].matrix())?.into())
+        Ok(require::positive_definite(call, "A", &call.args[0].matrix())?.into())
     });
 
     let parts = [
@@ -22,7 +22,7 @@ pub(super) fn register(library: &mut Library) {
         ("eigenvalues_sym", "vector", "The eigenvalues of a symmetric matrix, ascending."),
     ];
     decomposition(library, "eigendecompose_sym", &parts, |call, a, part| {
-        check::symmetric(call, "A", a)?;
+        require::symmetric(call, "A", a)?;
         let (values, vectors) = symmetric_eigen(a);
         Ok(if part == 0 { vectors.into() } else { Value::vector(values) })
     });

@@ -5,9 +5,8 @@ use std::f64::consts::PI;
 
 use hmcc_autodiff::{Interval, Real, Special};
 
-use super::dot;
-use crate::constraint::check;
-use crate::library::containers::matching;
+use crate::library::require::{self, matching};
+use crate::library::vectors::dot;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -139,7 +138,7 @@ fn covariance(
 ) -> Result<Value> {
     for (points, name) in points.iter().zip(if points.len() == 1 { ["x"; 2] } else { ["x1", "x2"] })
     {
-        check::each(call, name, &points.reals(), Interval::NUMBER)?;
+        require::each(call, name, &points.reals(), Interval::NUMBER)?;
     }
     let [x, y]: [Vec<Cow<[Real]>>; 2] =
         [0, points.len() - 1].map(|i| points[i].items().iter().map(Value::reals).collect());

@@ -6,12 +6,9 @@ mod products;
 mod solves;
 mod sparse;
 
-use hmcc_autodiff::Real;
-
-pub(super) use solves::log_diagonal_sum;
-
-use super::containers::{matching, sequence};
+use super::containers::sequence;
 use super::{Call, Library};
+use crate::library::require::matching;
 use crate::stop::Result;
 use crate::types::Type;
 use crate::value::{Matrix, Value};
@@ -43,9 +40,4 @@ fn product(call: &Call, (left, a): (&str, &Matrix), (right, b): (&str, &Matrix))
     )?;
     call.elements(&[a.nrows(), b.ncols()])?;
     Ok(hmcc_autodiff::product(a, b))
-}
-
-/// The sum of products of two equally long lists.
-pub(super) fn dot(a: &[Real], b: &[Real]) -> Real {
-    Real::dot(a.iter().copied().zip(b.iter().copied()))
 }

@@ -3,9 +3,10 @@
 use hmcc_autodiff::Real;
 use hmcc_autodiff::linalg::{gram, lower_triangle, mirrored};
 
-use super::{dot, product, shaped};
-use crate::constraint::check;
-use crate::library::containers::{matching, same_sizes, sequence};
+use super::{product, shaped};
+use crate::library::containers::sequence;
+use crate::library::require::{self, matching, same_sizes};
+use crate::library::vectors::{diagonal, dot};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -79,13 +80,12 @@ fn quadratic_forms(library: &mut Library) {
         forms,
         "`B' * A * B` for a symmetric `A`, exactly symmetric.",
         |call| {
-            check::symmetric(call, "A", &call.args[0].matrix())?;
+            require::symmetric(call, "A", &call.args[0].matrix())?;
             Ok(shaped(call, mirrored(&quadratic_form(call, 0)?)))
         },
     );
     library.function("trace", "(matrix x) -> real", "The sum of the diagonal.", |call| {
-        let x = call.args[0].matrix();
-        Ok((0..x.nrows().min(x.ncols())).map(|k| x[(k, k)]).sum::<Real>().into())
+        Ok(diagonal(&call.args[0].matrix()).sum::<Real>().into())
     });
     library.function("trace_dot", "(matrix A, matrix B) -> real", "`trace(A * B)`.", |call| {
         let (a, b) = (call.args[0].matrix(), call.args[1].matrix());
@@ -106,7 +106,7 @@ fn quadratic_forms(library: &mut Library) {
         doc,
         |call| {
             let (d, form) = (call.args[0].matrix(), quadratic_form(call, 1)?);
-            matching("the rows of D", check::square("D", &d)?, "the columns of B", form.nrows())?;
+            matching("the rows of D", require::square("D", &d)?, "the columns of B", form.nrows())?;
             Ok(dot(d.transpose().as_slice(), form.as_slice()).into())
         },
     );
@@ -115,7 +115,7 @@ fn quadratic_forms(library: &mut Library) {
 /// `A * B`, where the square `A` is argument `first` and `B` the next.
 fn square_times(call: &Call, first: usize) -> Result<Matrix> {
     let (a, b) = (call.args[first].matrix(), call.args[first + 1].matrix());
-    check::square("A", &a)?;
+    require::square("A", &a)?;
     product(call, ("A", &a), ("B", &b))
 }
 
@@ -142,7 +142,7 @@ fn diagonals(library: &mut Library) {
     });
     library.function("quad_form_diag", after, "`diag_matrix(v) * m * diag_matrix(v)`.", |call| {
         let (m, v) = (call.args[0].matrix(), call.args[1].reals());
-        matching("the size of v", v.len(), "the rows of m", check::square("m", &m)?)?;
+        matching("the size of v", v.len(), "the rows of m", require::square("m", &m)?)?;
         let form = scaled(&m, |i, j| v[i] * v[j]);
         Ok(if *m == m.transpose() { mirrored(&form) } else { form }.into())
     });
@@ -163,7 +163,7 @@ fn diagonals(library: &mut Library) {
     let doc = "The symmetric matrix with the lower triangle of `m`.";
     library.function("symmetrize_from_lower_tri", "(matrix m) -> matrix", doc, |call| {
         let m = call.args[0].matrix();
-        check::square("m", &m)?;
+        require::square("m", &m)?;
         Ok(mirrored(&m).into())
     });
 }

@@ -4,8 +4,8 @@ use hmcc_autodiff::linalg::{self, gram, identity, solve_lower, solve_lower_trans
 use hmcc_autodiff::{Interval, Real};
 
 use super::{product, shaped};
-use crate::constraint::check;
-use crate::library::containers::matching;
+use crate::library::require::{self, matching};
+use crate::library::vectors::log_diagonal_sum;
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::value::{Matrix, Value};
@@ -27,14 +27,14 @@ pub(super) fn register(library: &mut Library) {
         },
     );
     divisions(library, "_spd", " for a symmetric positive definite `A`", |call, a, b, _| {
-        let l = check::positive_definite(call, "A", a)?;
+        let l = require::positive_definite(call, "A", a)?;
         Ok(solve_lower_transposed(&l, &solve_lower(&l, b)))
     });
 
     let mut of_square = |name, result: &str, doc, f: fn(&mut Call, &Matrix) -> Result<Value>| {
         library.function(name, &format!("(matrix A) -> {result}"), doc, move |call| {
             let a = call.args[0].matrix();
-            check::square("A", &a)?;
+            require::square("A", &a)?;
             f(call, &a)
         });
     };
@@ -45,14 +45,14 @@ pub(super) fn register(library: &mut Library) {
         "inverse_spd",
         "matrix",
         "The inverse of a symmetric positive definite matrix.",
-        |call, a| Ok(inverse_from_factor(&check::positive_definite(call, "A", a)?).into()),
+        |call, a| Ok(inverse_from_factor(&require::positive_definite(call, "A", a)?).into()),
     );
     of_square(
         "chol2inv",
         "matrix",
         "The inverse of the matrix whose Cholesky factor is `A`.",
         |call, a| {
-            check::lower_triangular(call, "A", a)?;
+            require::lower_triangular(call, "A", a)?;
             Ok(inverse_from_factor(a).into())
         },
     );
@@ -64,7 +64,7 @@ pub(super) fn register(library: &mut Library) {
         "log_determinant_spd",
         "real",
         "The log determinant of a symmetric positive definite matrix.",
-        |call, a| Ok((2.0 * log_diagonal_sum(&check::positive_definite(call, "A", a)?)).into()),
+        |call, a| Ok((2.0 * log_diagonal_sum(&require::positive_definite(call, "A", a)?)).into()),
     );
     of_square("matrix_exp", "matrix", "The matrix exponential.", |_, a| {
         Ok(linalg::exponential(a).into())
@@ -102,7 +102,7 @@ fn divisions(library: &mut Library, ending: &str, note: &str, solver: Solver) {
         ("(matrix A, T:vector|matrix B) -> T", format!("`A \\ B`, or `inverse(A) * B`{note}."));
     library.function(&format!("mdivide_left{ending}"), signature, &doc, move |call| {
         let (a, b) = (call.args[0].matrix(), call.args[1].matrix());
-        matching("the columns of A", check::square("A", &a)?, "the rows of B", b.nrows())?;
+        matching("the columns of A", require::square("A", &a)?, "the rows of B", b.nrows())?;
         let x = solver(call, &a, &b, false)?;
         Ok(shaped(call, x))
     });
@@ -110,7 +110,7 @@ fn divisions(library: &mut Library, ending: &str, note: &str, solver: Solver) {
         ("(T:row_vector|matrix B, matrix A) -> T", format!("`B / A`, or `B * inverse(A)`{note}."));
     library.function(&format!("mdivide_right{ending}"), signature, &doc, move |call| {
         let (b, a) = (call.args[0].matrix(), call.args[1].matrix());
-        matching("the columns of B", b.ncols(), "the rows of A", check::square("A", &a)?)?;
+        matching("the columns of B", b.ncols(), "the rows of A", require::square("A", &a)?)?;
         let x = solver(call, &a, &b.transpose(), true)?;
         Ok(shaped(call, x.transpose()))
     });
@@ -120,23 +120,18 @@ fn inverse_from_factor(l: &Matrix) -> Matrix {
     gram(&solve_lower_transposed(l, &identity(l.nrows())))
 }
 
-/// The log determinant of a triangular matrix.
-pub fn log_diagonal_sum(l: &Matrix) -> Real {
-    (0..l.nrows()).map(|k| l[(k, k)].ln()).sum()
-}
-
 fn exponential_times(call: &Call, scale: Real, matrices: &[Value]) -> Result<Value> {
     let (a, b) = (matrices[0].matrix(), matrices[1].matrix());
-    check::square("A", &a)?;
+    require::square("A", &a)?;
     Ok(product(call, ("A", &linalg::exponential(&a.map(|x| scale * x))), ("B", &b))?.into())
 }
 
 fn power(call: &mut Call) -> Result<Value> {
     let (a, n) = (call.args[0].matrix(), call.args[1].int()?);
-    let size = check::square("A", &a)?;
+    let size = require::square("A", &a)?;
     let n =
         u32::try_from(n).map_err(|_| Stop::fault(format!("n is {n}, but must be at least 0")))?;
-    check::each_cell(call, "A", &a, Interval::FINITE)?;
+    require::each_cell(call, "A", &a, Interval::FINITE)?;
     let Some(top_bit) = n.checked_ilog2() else { return Ok(identity(size).into()) };
     let next = |x: Matrix, bit: u32| {
         let squared = hmcc_autodiff::product(&x, &x);

@@ -3,7 +3,7 @@
 
 use hmcc_autodiff::Real;
 
-use crate::library::containers::matching;
+use crate::library::require::matching;
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::value::{Matrix, Value};

@@ -2,9 +2,9 @@
 
 use hmcc_autodiff::{Interval, Real};
 
-use crate::constraint::check;
-use crate::library::containers::{log_softmax, not_empty, softmax};
+use crate::library::require::{self, not_empty};
 use crate::library::univariate::random;
+use crate::library::vectors::{log_softmax, softmax};
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::value::Value;
@@ -51,7 +51,7 @@ pub(super) fn register(library: &mut Library) {
 /// Argument `i`, which must be a simplex.
 pub(super) fn probabilities(call: &mut Call, i: usize) -> Result<Vec<Real>> {
     let theta = call.args[i].reals();
-    check::simplex(call, "theta", &theta)?;
+    require::simplex(call, "theta", &theta)?;
     Ok(theta.into_owned())
 }
 
@@ -59,7 +59,7 @@ pub(super) fn probabilities(call: &mut Call, i: usize) -> Result<Vec<Real>> {
 pub(super) fn logits(call: &mut Call, i: usize) -> Result<Vec<Real>> {
     let beta = call.args[i].reals();
     not_empty("beta", beta.len())?;
-    check::each(call, "beta", &beta, Interval::FINITE)?;
+    require::each(call, "beta", &beta, Interval::FINITE)?;
     Ok(beta.into_owned())
 }
 

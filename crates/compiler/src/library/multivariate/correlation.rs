@@ -5,11 +5,10 @@ use std::f64::consts::PI;
 use hmcc_autodiff::linalg::gram;
 use hmcc_autodiff::{Interval, Real};
 
-use crate::constraint::check;
-use crate::library::containers::{matching, not_empty};
-use crate::library::matrix::log_diagonal_sum;
+use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::log_rising;
 use crate::library::univariate::{normal_lpdf, random};
+use crate::library::vectors::log_diagonal_sum;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::Matrix;
@@ -17,14 +16,14 @@ use crate::value::Matrix;
 pub(super) fn register(library: &mut Library) {
     let doc = "The density on correlation matrices in proportion to `determinant(y)^(eta - 1)`.";
     library.density("lkj_corr_lpdf", "(matrix y, real eta) -> real", doc, |call| {
-        let l = check::correlation(call, "y", &call.args[0].matrix())?;
+        let l = require::correlation(call, "y", &call.args[0].matrix())?;
         Ok(vec![log_density(call, l.nrows(), log_diagonal_sum(&l))?])
     });
     let doc = "The density of the Cholesky factor of an `lkj_corr` matrix.";
     library.density("lkj_corr_cholesky_lpdf", "(matrix L, real eta) -> real", doc, |call| {
         let l = call.args[0].matrix();
-        let size = check::square("L", &l)?;
-        check::cholesky_factor(call, "L", &l)?;
+        let size = require::square("L", &l)?;
+        require::cholesky_factor(call, "L", &l)?;
         let logs: Vec<Real> = (1..size).map(|k| l[(k, k)].ln()).collect();
         let jacobian = Real::dot(
             logs.iter().rev().enumerate().skip(1).map(|(power, &log)| ((power as f64).into(), log)),
@@ -77,11 +76,11 @@ fn log_density(call: &mut Call, size: usize, log_determinant: Real) -> Result<Re
 
 fn covariance(call: &mut Call) -> Result<Vec<Real>> {
     let (y, mu, sigma) = (call.args[0].matrix(), call.args[1].reals(), call.args[2].reals());
-    let l = check::positive_definite(call, "y", &y)?;
+    let l = require::positive_definite(call, "y", &y)?;
     matching("the size of mu", mu.len(), "the rows of y", y.nrows())?;
     matching("the size of sigma", sigma.len(), "the rows of y", y.nrows())?;
-    check::each(call, "mu", &mu, Interval::FINITE)?;
-    check::each(call, "sigma", &sigma, Interval::POSITIVE_FINITE)?;
+    require::each(call, "mu", &mu, Interval::FINITE)?;
+    require::each(call, "sigma", &sigma, Interval::POSITIVE_FINITE)?;
     let log_scales: Vec<Real> = (0..y.nrows()).map(|k| 0.5 * y[(k, k)].ln()).collect();
     let scales: Real =
         log_scales.iter().enumerate().map(|(k, &x)| normal_lpdf(x, mu[k], sigma[k]) - x).sum();

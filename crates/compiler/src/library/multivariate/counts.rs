@@ -4,10 +4,10 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::categorical::{logits, probabilities};
 use super::{Each, observations};
-use crate::constraint::check;
-use crate::library::containers::{log_softmax, matching, not_empty, softmax};
+use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::{lgamma, log_multiset, times};
 use crate::library::univariate::random;
+use crate::library::vectors::{log_softmax, softmax};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::Value;
@@ -30,7 +30,7 @@ pub(super) fn register(library: &mut Library) {
                     "that of categories",
                     call.args[1].reals().len(),
                 )?;
-                check::each(call, "y", &y, Interval::NON_NEGATIVE)?;
+                require::each(call, "y", &y, Interval::NON_NEGATIVE)?;
                 Ok(vec![log_mass(call, &y)?])
             },
         );
@@ -84,15 +84,14 @@ fn multinomial(y: &[Real], log_theta: impl IntoIterator<Item = Real>) -> Real {
 
 fn check_concentrations(call: &mut Call, name: &str, alpha: &[Real]) -> Result<()> {
     not_empty(name, alpha.len())?;
-    check::each(call, name, alpha, Interval::POSITIVE_FINITE)
+    require::each(call, name, alpha, Interval::POSITIVE_FINITE)
 }
 
 fn dirichlet_multinomial(call: &mut Call, y: &[Real]) -> Result<Real> {
     let alpha = call.args[1].reals();
     check_concentrations(call, "alpha", &alpha)?;
-    let ways = |alpha: Real, y: Real| y.branch(|| log_multiset(alpha, y), || Real::ZERO);
-    let cells: Real = alpha.iter().zip(y).map(|(&alpha, &y)| ways(alpha, y)).sum();
-    Ok(cells - ways(alpha.iter().copied().sum(), y.iter().copied().sum()))
+    let cells: Real = alpha.iter().zip(y).map(|(&alpha, &y)| log_multiset(alpha, y)).sum();
+    Ok(cells - log_multiset(alpha.iter().copied().sum(), y.iter().copied().sum()))
 }
 
 fn dirichlet(call: &mut Call) -> Result<Vec<Real>> {
@@ -104,7 +103,7 @@ fn dirichlet(call: &mut Call) -> Result<Vec<Real>> {
         Ok(lgamma(alpha.iter().copied().sum())
             - alpha.iter().map(|&alpha| lgamma(alpha)).sum::<Real>())
     })?;
-    theta.try_map(|name, theta| check::simplex(call, name, theta))?;
+    theta.try_map(|name, theta| require::simplex(call, name, theta))?;
     let term = |i: usize| {
         matching("the size of theta", theta[i].len(), "that of alpha", alpha[i].len())?;
         let factors =

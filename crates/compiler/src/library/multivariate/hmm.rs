@@ -3,9 +3,8 @@
 use hmcc_autodiff::{Interval, Real};
 
 use super::categorical::draw_category;
-use crate::constraint::check;
-use crate::library::containers::matching;
-use crate::library::matrix::dot;
+use crate::library::require::{self, matching};
+use crate::library::vectors::dot;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -59,12 +58,12 @@ impl Filter {
             "the rows of log_omega",
             states,
             "those of Gamma",
-            check::square("Gamma", &gamma)?,
+            require::square("Gamma", &gamma)?,
         )?;
         matching("the rows of log_omega", states, "the size of rho", rho.len())?;
-        check::simplex(call, "rho", &rho)?;
-        check::rows(call, "Gamma", &gamma, check::simplex)?;
-        check::each_cell(
+        require::simplex(call, "rho", &rho)?;
+        require::rows(call, "Gamma", &gamma, require::simplex)?;
+        require::each_cell(
             call,
             "log_omega",
             &log_omega,

@@ -3,10 +3,9 @@
 use hmcc_autodiff::linalg::{cholesky, gram, mirrored, solve_lower};
 use hmcc_autodiff::{Interval, Real, product};
 
-use super::sum_of_squares;
-use crate::constraint::check;
-use crate::library::matrix::log_diagonal_sum;
+use crate::library::require;
 use crate::library::scalar::math::LN_SQRT_2PI;
+use crate::library::vectors::{diagonal_matrix, log_diagonal_sum, sum_of_squares};
 use crate::library::{Call, Library};
 use crate::stop::{Result, Stop};
 use crate::value::{Matrix, Value};
@@ -24,9 +23,7 @@ fn filter(call: &mut Call) -> Result<Vec<Real>> {
         std::array::from_fn(|i| call.args[i].matrix().into_owned());
     if let Value::Vector(diagonal) = &call.args[3] {
         call.elements(&[diagonal.len(); 2])?;
-        v = Matrix::from_fn(diagonal.len(), diagonal.len(), |i, j| {
-            if i == j { diagonal[i] } else { Real::ZERO }
-        });
+        v = diagonal_matrix(diagonal);
     }
     let (outputs, states) = (y.nrows(), g.nrows());
     let arguments = [
@@ -46,7 +43,7 @@ fn filter(call: &mut Call) -> Result<Vec<Real>> {
                 x.ncols()
             )));
         }
-        check::each_cell(call, name, x, Interval::FINITE)?;
+        require::each_cell(call, name, x, Interval::FINITE)?;
         if is_covariance {
             check_semidefinite(call, name, x)?;
         }
@@ -58,7 +55,7 @@ fn filter(call: &mut Call) -> Result<Vec<Real>> {
         let prior_mean = product(&g, &mean);
         let prior = mirrored(&plus(&product(&product(&g, &covariance), &g_t), &w));
         let cross = product(&f_t, &prior);
-        let l = check::positive_definite(
+        let l = require::positive_definite(
             call,
             "the covariance of a forecast",
             &mirrored(&plus(&product(&cross, &f), &v)),
@@ -77,7 +74,7 @@ fn filter(call: &mut Call) -> Result<Vec<Real>> {
 
 /// A matrix is semidefinite, to rounding, if a slightly larger diagonal makes it definite.
 fn check_semidefinite(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
-    check::symmetric(call, name, x)?;
+    require::symmetric(call, name, x)?;
     let l = cholesky(
         &x.map_with_location(|i, j, x| if i == j { x * (1.0 + 1e-10) + 1e-300 } else { x }),
     );

@@ -15,9 +15,9 @@ use std::ops::Index;
 
 use hmcc_autodiff::Real;
 
-use super::containers::matching;
 use super::univariate::random;
 use super::{Call, Library};
+use crate::library::require::matching;
 use crate::stop::Result;
 use crate::value::Value;
 
@@ -102,10 +102,6 @@ fn observations(sizes: &[Option<(&str, usize)>]) -> Result<usize> {
         matching(&format!("the size of {first}"), count, &format!("that of {name}"), *size)?;
     }
     Ok(count)
-}
-
-fn sum_of_squares(x: &[Real]) -> Real {
-    x.iter().map(|x| x.square()).sum()
 }
 
 fn standard_normal(call: &mut Call) -> Real {

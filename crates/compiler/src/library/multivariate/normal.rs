@@ -5,11 +5,10 @@ use std::borrow::Cow;
 use hmcc_autodiff::linalg::solve_lower;
 use hmcc_autodiff::{Interval, Real, product};
 
-use super::{Each, chi_square, observations, standard_normal, sum_of_squares};
-use crate::constraint::check;
-use crate::library::containers::matching;
-use crate::library::matrix::log_diagonal_sum;
+use super::{Each, chi_square, observations, standard_normal};
+use crate::library::require::{self, matching};
 use crate::library::scalar::math::{LN_SQRT_2PI, log_gamma_ratio};
+use crate::library::vectors::{log_diagonal_sum, sum_of_squares};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -27,10 +26,10 @@ impl Form {
     pub(super) fn factor(self, call: &mut Call, name: &str, x: &Value) -> Result<Matrix> {
         let x = x.matrix();
         if self != Form::Cholesky {
-            return check::positive_definite(call, name, &x);
+            return require::positive_definite(call, name, &x);
         }
-        check::square(name, &x)?;
-        check::cholesky_factor(call, name, &x)?;
+        require::square(name, &x)?;
+        require::cholesky_factor(call, name, &x)?;
         Ok(x.into_owned())
     }
 
@@ -113,7 +112,7 @@ fn check_vectors(
     if let Some(first) = x.items.first() {
         matching(&format!("the size of {}", x.name), first.len(), "the rows of the matrix", size)?;
     }
-    x.try_map(|name, x| check::each(call, name, x, interval)).map(drop)
+    x.try_map(|name, x| require::each(call, name, x, interval)).map(drop)
 }
 
 fn distances(call: &mut Call, form: Form, name: &str) -> Result<(Vec<Real>, Real)> {
@@ -137,8 +136,8 @@ fn processes(call: &mut Call, form: Form, name: &str) -> Result<Vec<Real>> {
         (call.args[0].matrix(), form.factor(call, name, &call.args[1])?, call.args[2].reals());
     matching("the columns of y", y.ncols(), "the rows of the matrix", l.nrows())?;
     matching("the rows of y", y.nrows(), "the size of w", w.len())?;
-    check::each_cell(call, "y", &y, Interval::FINITE)?;
-    check::each(call, "w", &w, Interval::POSITIVE_FINITE)?;
+    require::each_cell(call, "y", &y, Interval::FINITE)?;
+    require::each(call, "w", &w, Interval::POSITIVE_FINITE)?;
     let (lengths, peak) = form.measure(&l, &y.transpose());
     Ok(lengths
         .into_iter()

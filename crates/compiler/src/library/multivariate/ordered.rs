@@ -6,7 +6,7 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::categorical::category;
 use super::{Each, observations, standard_normal};
-use crate::constraint::check;
+use crate::library::require;
 use crate::library::scalar::math::{log_diff_exp, log_inv_logit, log1m_exp, logit, normal_lcdf};
 use crate::library::univariate::random;
 use crate::library::{Call, Library};
@@ -15,7 +15,7 @@ use crate::value::Value;
 
 /// The distribution of the noise, which is symmetric about zero.
 #[derive(Clone, Copy)]
-pub(super) enum Noise {
+enum Noise {
     Logistic,
     Normal,
 }
@@ -51,12 +51,12 @@ pub(super) fn register(library: &mut Library) {
 }
 
 fn check_cuts(call: &mut Call, name: &str, cuts: &[Real]) -> Result<()> {
-    check::each(call, name, cuts, Interval::FINITE)?;
-    check::ordered(call, name, cuts)
+    require::each(call, name, cuts, Interval::FINITE)?;
+    require::ordered(call, name, cuts)
 }
 
 impl Noise {
-    pub(super) fn terms(
+    fn terms(
         self,
         call: &mut Call,
         y: &Each<Real>,
@@ -65,7 +65,7 @@ impl Noise {
     ) -> Result<Vec<Real>> {
         let count = observations(&[y.size(), eta.size(), cuts.size()])?;
         cuts.try_map(|name, cuts| check_cuts(call, name, cuts))?;
-        check::each(call, eta.name, &eta.items, Interval::FINITE)?;
+        require::each(call, eta.name, &eta.items, Interval::FINITE)?;
         let term = |i: usize| {
             let k = category(call, y[i], cuts[i].len() + 1)?;
             Ok(match (cuts[i][..k].last(), cuts[i].get(k)) {

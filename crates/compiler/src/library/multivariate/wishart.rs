@@ -6,10 +6,10 @@ use hmcc_autodiff::linalg::{gram, lower_triangle, solve_lower, solve_lower_trans
 use hmcc_autodiff::{Interval, Real, product};
 
 use super::normal::Form;
-use super::{chi_square, standard_normal, sum_of_squares};
-use crate::library::containers::{matching, not_empty};
-use crate::library::matrix::log_diagonal_sum;
+use super::{chi_square, standard_normal};
+use crate::library::require::{matching, not_empty};
 use crate::library::scalar::math::lmgamma;
+use crate::library::vectors::{log_diagonal_sum, sum_of_squares};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};

@@ -8,7 +8,6 @@ mod stepped;
 
 use hmcc_autodiff::{Interval, Real, Special};
 
-use super::operators::checked_int;
 use super::{Call, Library};
 use crate::stop::Result;
 use crate::value::Value;
@@ -110,10 +109,5 @@ fn of_two(function: Special) -> impl Fn(Real, Real) -> Real {
 
 /// A scalar or an array of whole numbers, as ints.
 fn to_ints(call: &mut Call, whole: &Value) -> Result<Value> {
-    match whole {
-        Value::Array(items) => {
-            Ok(Value::array(items.iter().map(|x| to_ints(call, x)).collect::<Result<Vec<_>>>()?))
-        }
-        _ => checked_int(call, whole.real()),
-    }
+    whole.under_arrays(&mut |x| call.int(x.real()))
 }

@@ -3,14 +3,14 @@
 use super::{Parameter, Pattern, Signature};
 use crate::types::Type;
 
-pub(super) fn read(text: &str) -> Option<Signature<'_>> {
+pub(super) fn read(text: &str) -> Option<Signature> {
     let mut reader = Reader(text);
     let mut parameters = reader.list(Reader::parameter)?;
     parameters.retain(|parameter| !matches!(parameter.pattern, Pattern::Function));
     let variadic = text.contains("...)");
     reader.take("->").then_some(())?;
     let result = reader.pattern()?;
-    reader.0.is_empty().then_some(Signature { text, parameters, variadic, result })
+    reader.0.is_empty().then_some(Signature { text: text.into(), parameters, variadic, result })
 }
 
 /// The text that is still to be read.

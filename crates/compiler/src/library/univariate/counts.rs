@@ -17,7 +17,7 @@ use crate::library::scalar::math::{
 const N: Argument = count("outcome n");
 const PHI: Argument = positive("precision phi");
 
-pub fn poisson_log_lpmf(k: Real, eta: Real) -> Real {
+fn poisson_log_lpmf([k, eta]: [Real; 2]) -> Real {
     let plain = times(k, || eta) - eta.exp() - lgamma(k + 1.0);
     if is_huge(k) { eta.greater(0.0).select(poisson_lpmf([k, eta.exp()]), plain) } else { plain }
 }
@@ -27,10 +27,6 @@ fn poisson_lpmf([k, rate]: [Real; 2]) -> Real {
         return Real::special(Special::GammaKernel, &[k, rate]) - k.ln();
     }
     times(k, || rate.ln()) - rate - lgamma(k + 1.0)
-}
-
-pub fn neg_binomial_2_log_lpmf(k: Real, eta: Real, phi: Real) -> Real {
-    neg_binomial(k, eta, phi, || (eta - phi.ln()).softplus())
 }
 
 /// The negative binomial of mean `exp(eta)`, where `excess` is `ln(1 + mean / phi)`. No term grows
@@ -59,7 +55,7 @@ pub fn register(library: &mut Library) {
     Distribution::new(
         "poisson_log",
         [N, real("log rate alpha", Interval::NUMBER)],
-        |[k, alpha]| poisson_log_lpmf(k, alpha),
+        poisson_log_lpmf,
     )
     .sample(|rng, p| random::poisson(rng, p[0].exp()))
     .register(library, "The Poisson with mean `exp(alpha)`.");
@@ -83,7 +79,7 @@ pub fn register(library: &mut Library) {
     .register(library, "The negative binomial with mean `mu` and variance `mu + mu ^ 2 / phi`.");
 
     Distribution::new("neg_binomial_2_log", [N, finite("log mean eta"), PHI], |[k, eta, phi]| {
-        neg_binomial_2_log_lpmf(k, eta, phi)
+        neg_binomial(k, eta, phi, || (eta - phi.ln()).softplus())
     })
     .sample(|rng, p| mixed_poisson(rng, p[1], p[0] - p[1].ln()))
     .register(library, "`neg_binomial_2` with mean `exp(eta)`.");

@@ -4,7 +4,6 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::argument::{Argument, each_observation};
 use super::random::Stream;
-use crate::library::operators::checked_int;
 use crate::library::scalar::math::log1m_exp;
 use crate::library::{Call, Library};
 use crate::stop::Result;
@@ -126,31 +125,21 @@ impl<const N: usize> Distribution<N> {
         let signature = format!("({}) -> real", declarations.join(", "));
         let (suffix, kind) =
             if self.is_discrete() { ("lpmf", "probability") } else { ("lpdf", "density") };
-        library.density(
-            &format!("{name}_{suffix}"),
-            &signature,
-            &format!("The log {kind}. {doc}"),
-            move |call| self.observe(call, self.arguments, |call, row| self.log_density(call, row)),
-        );
-        library.domains(&self.domains());
+        let doc = format!("The log {kind}. {doc}");
+        let density = library.density(&format!("{name}_{suffix}"), &signature, &doc, move |call| {
+            self.observe(call, self.arguments, |call, row| self.log_density(call, row))
+        });
+        density.domains = self.domains().into();
         if let Some(log_tail) = self.log_tail {
             let y = self.arguments[0].name();
             let wanted =
                 |suffix| (!self.omitted.contains(&suffix)).then(|| format!("{name}_{suffix}"));
             if let Some(name) = wanted("cdf") {
-                library.function(
-                    &name,
-                    &signature,
-                    &format!("The probability of at most `{y}`."),
-                    move |call| {
-                        Ok(self
-                            .log_tails(call, log_tail, Side::Lower)?
-                            .into_iter()
-                            .sum::<Real>()
-                            .exp()
-                            .into())
-                    },
-                );
+                let doc = format!("The probability of at most `{y}`.");
+                library.function(&name, &signature, &doc, move |call| {
+                    let terms = self.log_tails(call, log_tail, Side::Lower)?;
+                    Ok(terms.into_iter().sum::<Real>().exp().into())
+                });
             }
             for (suffix, side, words) in
                 [("lcdf", Side::Lower, "at most"), ("lccdf", Side::Upper, "more than")]
@@ -247,7 +236,7 @@ impl<const N: usize> Distribution<N> {
     fn draws(&self, call: &mut Call, sample: fn(&mut Stream, &[f64]) -> f64) -> Result<Value> {
         let mut draws = self.observe(call, self.arguments, |call, row| {
             let draw = call.draw(&row[1..], sample);
-            if self.is_discrete() { checked_int(call, draw) } else { Ok(draw.into()) }
+            if self.is_discrete() { call.int(draw) } else { Ok(draw.into()) }
         })?;
         Ok(if call.args.iter().all(Value::is_scalar) {
             draws.remove(0)

@@ -15,8 +15,6 @@ mod tests;
 mod trials;
 mod unbounded;
 
-pub use counts::{neg_binomial_2_log_lpmf, poisson_log_lpmf};
-pub use trials::{bernoulli_logit_lpmf, binomial_logit_lpmf};
 pub use unbounded::normal_lpdf;
 
 use hmcc_autodiff::Real;

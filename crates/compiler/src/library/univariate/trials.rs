@@ -16,11 +16,7 @@ const SUCCESSES: Argument = count("outcome n");
 const TRIALS: Argument = count("number of trials N");
 const THETA: Argument = real("probability theta", Interval::UNIT);
 
-pub fn bernoulli_logit_lpmf(k: Real, eta: Real) -> Real {
-    -k.branch(|| -eta, || eta).softplus()
-}
-
-pub fn binomial_logit_lpmf(k: Real, n: Real, eta: Real) -> Real {
+fn binomial_logit_lpmf([k, n, eta]: [Real; 3]) -> Real {
     if is_huge(k) && is_huge(n - k) {
         return huge_binomial(k, n, eta);
     }
@@ -59,7 +55,7 @@ pub fn register(library: &mut Library) {
 
     let log_odds = real("log odds alpha", Interval::NUMBER);
     Distribution::new("bernoulli_logit", [FLAG, log_odds], |[y, alpha]| {
-        bernoulli_logit_lpmf(y, alpha)
+        -y.branch(|| -alpha, || alpha).softplus()
     })
     .sample(|rng, p| f64::from(random::logistic(rng) < p[0]))
     .register(library, "The Bernoulli with probability `inv_logit(alpha)`.");
@@ -78,11 +74,9 @@ pub fn register(library: &mut Library) {
         );
 
     let log_odds = real("log odds alpha", Interval::FINITE);
-    Distribution::new("binomial_logit", [SUCCESSES, TRIALS, log_odds], |[k, n, alpha]| {
-        binomial_logit_lpmf(k, n, alpha)
-    })
-    .outcome_fits(within_trials)
-    .register(library, "The binomial with probability `inv_logit(alpha)`.");
+    Distribution::new("binomial_logit", [SUCCESSES, TRIALS, log_odds], binomial_logit_lpmf)
+        .outcome_fits(within_trials)
+        .register(library, "The binomial with probability `inv_logit(alpha)`.");
 
     let arguments = [
         int("outcome n", Interval::NUMBER),

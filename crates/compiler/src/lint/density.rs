@@ -6,14 +6,14 @@ use crate::flow::Stored;
 use crate::typed::{Callee, Expr, ExprKind, Slot, Statement, StatementKind, Typed};
 
 /// The part of a program that makes up its density.
-pub struct Flow<'a> {
+pub struct Density<'a> {
     pub typed: &'a Typed,
     /// Those of `transformed parameters` and `model`, nested ones too.
     pub statements: Vec<&'a Statement>,
     stored: Stored<'a>,
 }
 
-impl<'a> Flow<'a> {
+impl<'a> Density<'a> {
     pub fn new(typed: &'a Typed) -> Self {
         let blocks = [&typed.transformed_parameters, &typed.model];
         let statements: Vec<_> =

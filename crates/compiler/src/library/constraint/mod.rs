@@ -3,7 +3,7 @@
 //! No shape here holds a tuple: the evaluator takes tuples apart and calls these for each field.
 
 mod bounds;
-pub mod check;
+mod functions;
 mod matrix;
 mod vector;
 
@@ -11,7 +11,10 @@ use std::borrow::Cow;
 
 use hmcc_autodiff::Real;
 
+pub(super) use functions::register;
+
 use crate::library::Call;
+use crate::library::require;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::{Result, Stop};
 use crate::value::{Matrix, Value, sizes};
@@ -86,15 +89,10 @@ pub fn validate(call: &mut Call, name: &str, shape: &Shape, value: &Value) -> Re
             )
         }
         Constraint::Structure(structure) => {
+            let is_matrix = matches!(shape.element, Element::Matrix(..));
             first_failure(matrices(shape, &value.reals()).enumerate().map(|(i, x)| {
                 let name = indexed(name, &array_index(&shape.dims, i));
-                check::structure(
-                    call,
-                    structure,
-                    matches!(shape.element, Element::Matrix(..)),
-                    &name,
-                    &x,
-                )
+                require::structure(call, structure, is_matrix, &name, &x)
             }))
         }
     }
@@ -195,15 +193,6 @@ impl Element {
             _ => (1, 1),
         }
     }
-
-    /// The sizes of an element, as [`Value::dims`] gives them.
-    fn dims(&self) -> Vec<usize> {
-        match *self {
-            Element::Vector(size) | Element::RowVector(size) => vec![size],
-            Element::Matrix(rows, columns) => vec![rows, columns],
-            _ => Vec::new(),
-        }
-    }
 }
 
 impl Shape {
@@ -214,8 +203,8 @@ impl Shape {
 
     /// The numbers of a bound, which repeat over those of the variable.
     fn spread<'a>(&self, what: &str, bound: &'a Value) -> Result<Cow<'a, [Real]>> {
-        let arrays = if matches!(bound, Value::Array(_)) { &self.dims[..] } else { &[] };
-        let (found, expected) = (bound.dims(), [arrays, &self.element.dims()].concat());
+        let skipped = if matches!(bound, Value::Array(_)) { 0 } else { self.dims.len() };
+        let (found, expected) = (bound.dims(), self.all_dims().split_off(skipped));
         if found.iter().zip(&expected).any(|(a, b)| a != b) {
             return Err(Stop::fault(format!(
                 "the {what} has size {}, but needs {}",
@@ -264,7 +253,10 @@ fn element_name(name: &str, shape: &Shape, place: usize) -> String {
     let (rows, columns) = shape.element.rows_and_columns();
     let (item, within) = (place / (rows * columns), place % (rows * columns));
     let inner = [within % rows, within / rows];
-    indexed(name, &[&array_index(&shape.dims, item), &inner[..shape.element.dims().len()]].concat())
+    indexed(
+        name,
+        &[&array_index(&shape.dims, item), &inner[..shape.element.sizes().len()]].concat(),
+    )
 }
 
 fn indexed(name: &str, index: &[usize]) -> String {

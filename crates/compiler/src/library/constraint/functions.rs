@@ -2,8 +2,7 @@
 
 use hmcc_autodiff::Real;
 
-use super::{matching, under_arrays};
-use crate::constraint;
+use crate::library::require::{self, matching};
 use crate::library::{Call, Library};
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
@@ -97,7 +96,7 @@ const STRUCTURES: [(&str, Structure, [&str; 3], &str); 12] = [
     ),
 ];
 
-pub(super) fn register(library: &mut Library) {
+pub fn register(library: &mut Library) {
     library.section("Constraining transforms");
     for (stem, parameters, what, constraint) in ELEMENTWISE {
         let signature = format!("(each x, each {}) -> each", parameters.join(", each "));
@@ -140,7 +139,7 @@ pub(super) fn register(library: &mut Library) {
                 &signature,
                 &format!("{lead} {what}."),
                 move |call| {
-                    under_arrays(&call.args[0], &mut |x| match direction {
+                    call.args[0].under_arrays(&mut |x| match direction {
                         Direction::Unconstrain => from_structure(call, structure, x),
                         _ => to_structure(call, direction, structure, x),
                     })
@@ -171,7 +170,7 @@ fn constrained(
     shape: &Shape,
     free: &[Real],
 ) -> Result<Value> {
-    let (x, jacobian) = constraint::constrain(call, shape, free)?;
+    let (x, jacobian) = super::constrain(call, shape, free)?;
     if direction == Direction::Jacobian {
         call.add_jacobian(jacobian);
     }
@@ -179,8 +178,8 @@ fn constrained(
 }
 
 fn unconstrained(call: &mut Call, shape: &Shape, x: &Value) -> Result<Vec<Real>> {
-    constraint::validate(call, "x", shape, x)?;
-    constraint::unconstrain(call, shape, x)
+    super::validate(call, "x", shape, x)?;
+    super::unconstrain(call, shape, x)
 }
 
 /// How many rows and columns the transform adds, if it keeps the kind of container.
@@ -213,7 +212,7 @@ fn to_structure(
             "the size of y",
             y.reals().len(),
             "the number of free coordinates",
-            constraint::coordinates(&shape)?,
+            super::coordinates(&shape)?,
         )?;
     }
     constrained(call, direction, &shape, &y.reals())
@@ -221,7 +220,7 @@ fn to_structure(
 
 fn from_structure(call: &mut Call, structure: Structure, x: &Value) -> Result<Value> {
     if structure == Structure::CholeskyFactorCorr {
-        constraint::check::square("x", &x.matrix())?;
+        require::square("x", &x.matrix())?;
     }
     let free = unconstrained(call, &shape_of(x, Constraint::Structure(structure)), x)?;
     Ok(match (growth(structure), x) {

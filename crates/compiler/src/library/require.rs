@@ -1,49 +1,40 @@
-//! Checks that a vector or a matrix has a structure. Declarations and the library share them.
+//! Checks of sizes, which are faults, and of the values in vectors and matrices, which reject the point.
 //!
 //! `name` is a variable or an argument, as in `theta[2]` or `Sigma`.
 
 use hmcc_autodiff::linalg::cholesky;
 use hmcc_autodiff::{Interval, Real};
 
-use crate::library::Call;
+use super::Call;
+use super::vectors::sum_of_squares;
 use crate::shape::Structure;
 use crate::stop::{Result, Stop};
-use crate::value::{Matrix, show};
+use crate::value::{Matrix, Value, show, sizes};
 
 /// How far an equality may be off, as in Stan.
 const TOLERANCE: f64 = 1e-8;
 
-pub(super) fn structure(
-    call: &mut Call,
-    structure: Structure,
-    is_matrix: bool,
-    name: &str,
-    x: &Matrix,
-) -> Result<()> {
-    let zero_sum = |call: &mut Call, name: &str, x: &[Real]| total(call, name, x, 0.0);
-    match structure {
-        Structure::Ordered => ordered(call, name, x.as_slice()),
-        Structure::PositiveOrdered => {
-            each(call, name, &x.as_slice()[..x.len().min(1)], Interval::NON_NEGATIVE)?;
-            ordered(call, name, x.as_slice())
-        }
-        Structure::Simplex => simplex(call, name, x.as_slice()),
-        Structure::UnitVector => unit_length(call, name, x.as_slice()),
-        Structure::SumToZero if is_matrix => {
-            rows(call, name, x, zero_sum)?;
-            columns(call, name, x, zero_sum)
-        }
-        Structure::SumToZero => zero_sum(call, name, x.as_slice()),
-        Structure::RowStochastic => rows(call, name, x, simplex),
-        Structure::ColumnStochastic => columns(call, name, x, simplex),
-        Structure::CholeskyFactorCov => cholesky_factor(call, name, x),
-        Structure::CholeskyFactorCorr => {
-            cholesky_factor(call, name, x)?;
-            rows(call, name, x, unit_length)
-        }
-        Structure::CorrMatrix => correlation(call, name, x).map(drop),
-        Structure::CovMatrix => positive_definite(call, name, x).map(drop),
+/// Faults unless two sizes agree: "the rows of x (3) must match the size of y (4)".
+pub fn matching(what: &str, size: usize, other: &str, other_size: usize) -> Result<()> {
+    if size == other_size {
+        Ok(())
+    } else {
+        Err(Stop::fault(format!("{what} ({size}) must match {other} ({other_size})")))
     }
+}
+
+/// Faults unless two containers have the same sizes.
+pub fn same_sizes(x: &Value, y: &Value) -> Result<()> {
+    let (x, y) = (x.dims(), y.dims());
+    if x == y {
+        Ok(())
+    } else {
+        Err(Stop::fault(format!("the sizes differ: {} and {}", sizes(&x), sizes(&y))))
+    }
+}
+
+pub fn not_empty(name: &str, size: usize) -> Result<()> {
+    if size > 0 { Ok(()) } else { Err(Stop::fault(format!("{name} must not be empty"))) }
 }
 
 /// Rejects unless every element is in `interval`.
@@ -99,7 +90,7 @@ pub fn simplex(call: &mut Call, name: &str, x: &[Real]) -> Result<()> {
 }
 
 fn unit_length(call: &mut Call, name: &str, x: &[Real]) -> Result<()> {
-    let squared = x.iter().map(|x| x.square()).sum();
+    let squared = sum_of_squares(x);
     near(call, squared, 1.0, || {
         format!("the squares of {name} sum to {}, but must sum to 1", show(squared))
     })
@@ -197,4 +188,38 @@ pub fn cholesky_factor(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
     (0..columns).try_for_each(|k| {
         call.require(x[(k, k)], Interval::POSITIVE, format_args!("{name}[{0},{0}]", k + 1))
     })
+}
+
+/// The check of a declared structure. A vector is a matrix of one column.
+pub fn structure(
+    call: &mut Call,
+    structure: Structure,
+    is_matrix: bool,
+    name: &str,
+    x: &Matrix,
+) -> Result<()> {
+    let zero_sum = |call: &mut Call, name: &str, x: &[Real]| total(call, name, x, 0.0);
+    match structure {
+        Structure::Ordered => ordered(call, name, x.as_slice()),
+        Structure::PositiveOrdered => {
+            each(call, name, &x.as_slice()[..x.len().min(1)], Interval::NON_NEGATIVE)?;
+            ordered(call, name, x.as_slice())
+        }
+        Structure::Simplex => simplex(call, name, x.as_slice()),
+        Structure::UnitVector => unit_length(call, name, x.as_slice()),
+        Structure::SumToZero if is_matrix => {
+            rows(call, name, x, zero_sum)?;
+            columns(call, name, x, zero_sum)
+        }
+        Structure::SumToZero => zero_sum(call, name, x.as_slice()),
+        Structure::RowStochastic => rows(call, name, x, simplex),
+        Structure::ColumnStochastic => columns(call, name, x, simplex),
+        Structure::CholeskyFactorCov => cholesky_factor(call, name, x),
+        Structure::CholeskyFactorCorr => {
+            cholesky_factor(call, name, x)?;
+            rows(call, name, x, unit_length)
+        }
+        Structure::CorrMatrix => correlation(call, name, x).map(drop),
+        Structure::CovMatrix => positive_definite(call, name, x).map(drop),
+    }
 }

@@ -4,6 +4,7 @@
 use hmcc_autodiff::{Interval, Real};
 
 use crate::library::Call;
+use crate::library::vectors::sum_of_squares;
 use crate::stop::Result;
 
 /// An increasing vector, whose steps are the exponentials of the coordinates.
@@ -62,7 +63,7 @@ pub fn free_simplex(x: &[Real]) -> Vec<Real> {
 
 /// The direction of the coordinates. In place of a Jacobian, a normal kernel holds their length.
 pub fn unit(call: &mut Call, free: &[Real]) -> Result<(Vec<Real>, Real)> {
-    let squared: Real = free.iter().map(|u| u.square()).sum();
+    let squared = sum_of_squares(free);
     call.require(
         squared,
         Interval::POSITIVE_FINITE,
