@@ -162,6 +162,30 @@ fn no_finite_mode_exits_with_3_and_says_why() {
     }
 }
 
+/// With all six effects equal, the density goes as `tau^-6` times the prior.
+#[test]
+fn a_local_mode_of_an_unbounded_density_is_a_caution() {
+    for (bounds, priors, options, is_unbounded) in [
+        ("", "tau ~ cauchy(0, 5); theta ~ normal(mu, tau);", "", true),
+        (", upper=100", "theta ~ student_t(4, mu, tau);", "--jacobian", true),
+        ("", "tau ~ gamma(6.5, 1); theta ~ normal(0.1, tau);", "", true),
+        ("", "theta[2:] ~ normal(theta[:5], sqrt(tau));", "", true),
+        ("", "tau ~ gamma(7.5, 1); theta ~ normal(mu, tau);", "", false),
+        ("", "tau ~ inv_gamma(0.001, 0.001); theta ~ normal(mu, sqrt(tau));", "", false),
+        ("", "tau ~ lognormal(0, 1); theta ~ normal(mu, tau);", "", false),
+    ] {
+        let model = format!(
+            "parameters {{ real mu; real<lower=0{bounds}> tau; vector[6] theta; }}
+            model {{ mu ~ normal(0, 5); {priors} [-3, 2, -1, 1, -2, 3] ~ normal(theta, 0.01); }}"
+        );
+        let report = optimize(&model, options, 0);
+        assert_eq!(report["trust"], if is_unbounded { "caution" } else { "sound" }, "{priors}");
+        if is_unbounded {
+            has(&report["findings"].to_string(), &["only a local mode", "through tau."]);
+        }
+    }
+}
+
 #[test]
 fn several_modes_are_a_caution_and_a_start_chooses_one() {
     let scratch = Scratch::with(

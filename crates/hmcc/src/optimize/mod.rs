@@ -1,5 +1,6 @@
 //! The mode of a model, with Laplace standard errors.
 
+mod collapse;
 mod table;
 mod trouble;
 

@@ -3,6 +3,7 @@
 use hmcc_compiler::{Model, Role};
 use hmcc_inference::mode::{MOST_DIMENSIONS, Shape, Summit};
 
+use super::collapse::collapsing_scales;
 use super::table::significant;
 use super::{Estimate, NoMode};
 use crate::reason;
@@ -35,12 +36,9 @@ pub(super) fn find(
     };
     let (no_mode, message) = fault.unzip();
     let mut findings = Vec::from_iter(message.map(Finding::untrusted));
-    if summit.shape == Shape::Level && no_mode.is_none() {
-        findings.push(Finding::caution(format!(
-            "With over {} dimensions no Hessian is computed, so there are no standard errors. The \
-             climb levelled off, but it also would on a flat ridge or under separation.",
-            grouped(MOST_DIMENSIONS)
-        )));
+    if no_mode.is_none() {
+        findings.extend(only_local(model));
+        findings.extend((summit.shape == Shape::Level).then(|| unconfirmed(model)));
     }
     if let Some(next) = summit.lower_modes.first() {
         findings.push(Finding::caution(match no_mode {
@@ -55,6 +53,32 @@ pub(super) fn find(
         }));
     }
     (no_mode, findings)
+}
+
+fn only_local(model: &Model) -> Option<Finding> {
+    let scales = collapsing_scales(model).into_iter().map(|scale| model.coordinate_name(scale));
+    let mut scales: Vec<String> = scales.collect();
+    scales.dedup();
+    (!scales.is_empty()).then(|| {
+        Finding::caution(format!(
+            "This is only a local mode. The density has no highest point: it grows without limit as \
+             a hierarchical scale collapses, with all its effects equal. That can happen through {}. \
+             Use `hmcc run`.",
+            listed(&scales)
+        ))
+    })
+}
+
+fn unconfirmed(model: &Model) -> Finding {
+    let why = if model.dimension() > MOST_DIMENSIONS {
+        format!("With over {} dimensions no Hessian is computed", grouped(MOST_DIMENSIONS))
+    } else {
+        "The Hessian is undefined here, as it is where eigenvalues repeat".to_owned()
+    };
+    Finding::caution(format!(
+        "{why}, so there are no standard errors. The climb levelled off, but it also would on a flat \
+         ridge or under separation."
+    ))
 }
 
 type Fault = (NoMode, String);
