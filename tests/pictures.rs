@@ -145,7 +145,7 @@ fn replicates_show_a_misfit_or_give_way_to_the_reason() {
     scratch.write("m.data.json", format!("{{\"y\": {:?}}}", [0, 12].repeat(20)));
     // At a rate near 6, no replicate has half zeros or a standard deviation of 6.
     let page = report(&scratch, "");
-    let misfits = ["share of zeros", "standard deviation"];
+    let misfits = ["Share of zeros", "Standard deviation"];
     let misfits = misfits.map(|what| format!("{what}</b> <span>100% lower, 0% higher"));
     has(section(&page, "replicates"), &["40 observations", &misfits[0], &misfits[1]]);
 

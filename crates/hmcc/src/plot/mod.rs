@@ -10,6 +10,8 @@ mod sample;
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
+
 pub(crate) use axis::Axis;
 pub(crate) use figure::{Figure, Pen, Point};
 use maud::{Markup, html};
@@ -24,6 +26,11 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
     }
     let (head, tail) = (most / 2, (most - 1) / 2);
     text.chars().take(head).chain(['…']).chain(text.chars().skip(length - tail)).collect()
+}
+
+/// The last part of a path, in at most `most` characters.
+pub(crate) fn file_name(path: &str, most: usize) -> String {
+    shortened(&Path::new(path).file_name().unwrap_or_default().to_string_lossy(), most)
 }
 
 /// A share as a percentage. One that is not zero never reads as zero.

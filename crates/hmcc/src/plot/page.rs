@@ -42,7 +42,7 @@ impl Page {
                     title { (title) }
                     style { (include_str!("page.css")) (include_str!("plot.css")) (style) }
                 }
-                body { main { (body) } }
+                body { main { (body) footer { "Drawn by hmcc " (env!("CARGO_PKG_VERSION")) "." } } }
             }
         })
     }

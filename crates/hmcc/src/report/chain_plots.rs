@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 
+use super::{SKEW, captioned};
 use crate::plot::{Axis, Figure, Pen, Point, Sample, percent, tallest};
 use crate::words::grouped;
 
@@ -12,8 +13,6 @@ const WIDE: Point = [420.0, 170.0];
 /// A trace has this many stretches at most, and shows the lowest and highest draw of each.
 const STRETCHES: usize = 200;
 const RANK_BINS: usize = 20;
-/// How much longer than the lower tail the upper must be for a log scale.
-const SKEW: f64 = 25.0;
 
 /// A chain that is drawn.
 pub(super) struct Chain {
@@ -71,16 +70,12 @@ impl Plot {
             None => self.curves(samples.collect()),
         };
         let (beyond, spoilt) = (self.pooled.share_beyond(&figure.x), self.pooled.not_finite);
-        html! {
-            figure {
-                figcaption {
-                    b { (self.name) }
-                    @if beyond > 0.0 { " " span { (percent(beyond)) " beyond the axis" } }
-                    @if spoilt > 0 { " " span { "without " (grouped(spoilt)) " NaN or infinite" } }
-                }
-                (figure.svg(&format!("Density of {}", self.name), marks))
-            }
-        }
+        let remarks = [
+            (beyond > 0.0).then(|| format!("{} beyond the axis", percent(beyond))),
+            (spoilt > 0).then(|| format!("without {} NaN or infinite", grouped(spoilt))),
+        ];
+        let plot = figure.svg(&format!("Density of {}", self.name), marks);
+        captioned(&self.name, remarks.into_iter().flatten(), plot)
     }
 
     fn curves(&self, samples: Vec<(&'static str, Sample)>) -> (Figure, Markup) {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::chain_plots::{Chain, Plot, rank_shares};
 use super::contents::{Column, Contents};
-use super::{guide, left_out};
+use super::{captioned, guide, left_out};
 use crate::Error;
 use crate::plot::{Sample, Swatch};
 use crate::summary::cells;
@@ -27,17 +27,11 @@ pub(super) fn sections(contents: &Contents) -> Result<[Markup; 2], Error> {
         let plot = Plot::new(column.name(), column.draws()?);
         densities.push(plot.density(&chains));
         let [.., bulk, tail, rhat] = cells(column.row);
-        traces.push(html! {
-            figure {
-                figcaption {
-                    b { (plot.name) } " "
-                    @if !column.row.statistics.rhat.is_nan() {
-                        span { "R-hat " (rhat) ", bulk ESS " (bulk) ", tail ESS " (tail) }
-                    }
-                }
-                div.twin { (plot.trace(&chains, &divergences)) (plot.ranks(&chains)) }
-            }
-        });
+        let mixing = (!column.row.statistics.rhat.is_nan())
+            .then(|| format!("R-hat {rhat}, bulk ESS {bulk}, tail ESS {tail}"));
+        let plots =
+            html! { div.twin { (plot.trace(&chains, &divergences)) (plot.ranks(&chains)) } };
+        traces.push(captioned(&plot.name, mixing, plots));
     }
     let (all, varying) = (contents.summary.chains.len(), contents.varying().len());
     let keys = html! {

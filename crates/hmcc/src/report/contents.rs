@@ -110,16 +110,7 @@ impl<'a> Contents<'a> {
     /// each variable, so that one large variable does not hide the others.
     pub fn featured(&self) -> Vec<Column<'a>> {
         let most = FEATURED[usize::from(self.is_chosen)];
-        let mut columns = worst_first(self.varying());
-        let rest = columns.split_off(columns.len().min(most / 3));
-        let mut taken = HashMap::new();
-        let mut turn = |column: &Column| {
-            *taken.entry(column.row.variable).and_modify(|count| *count += 1).or_insert(0_usize)
-        };
-        columns.iter().for_each(|column| _ = turn(column));
-        let mut rest: Vec<_> = rest.into_iter().map(|column| (turn(&column), column)).collect();
-        rest.sort_by_key(|&(turn, _)| turn);
-        columns.extend(rest.into_iter().map(|(_, column)| column));
+        let mut columns = in_turns(worst_first(self.varying()), most / 3);
         columns.truncate(most);
         worst_first(columns)
     }
@@ -175,4 +166,17 @@ impl Column<'_> {
 pub(super) fn worst_first(mut columns: Vec<Column>) -> Vec<Column> {
     columns.sort_by(|a, b| b.trouble().total_cmp(&a.trouble()));
     columns
+}
+
+/// The first `leading` columns stay. The rest follow with each variable taken in turn, and otherwise
+/// in their order.
+pub(super) fn in_turns<'a>(columns: Vec<Column<'a>>, leading: usize) -> Vec<Column<'a>> {
+    let mut taken = HashMap::new();
+    let turn = |column: Column<'a>| {
+        (*taken.entry(column.row.variable).and_modify(|count| *count += 1).or_insert(0), column)
+    };
+    let mut turns: Vec<(usize, Column)> = columns.into_iter().map(turn).collect();
+    let leading = leading.min(turns.len());
+    turns[leading..].sort_by_key(|&(turn, _)| turn);
+    turns.into_iter().map(|(_, column)| column).collect()
 }

@@ -4,7 +4,7 @@ use hmcc_inference::Sampler;
 use maud::{Markup, html};
 
 use super::contents::Contents;
-use super::guide;
+use super::{captioned, guide};
 use crate::Error;
 use crate::plot::{Axis, Figure, Sample, Swatch, tallest};
 
@@ -32,7 +32,11 @@ pub(super) fn section(contents: &Contents) -> Result<Markup, Error> {
     let curves = [levels, changes].map(|values| Sample::new(&values).density(&x));
     let figure = Figure::new([420.0, 220.0], x, Axis::height("density", tallest(&curves)));
     let marks = html! { (figure.area("level", &curves[0])) (figure.area("change", &curves[1])) };
-    let [least, most] = Sample::new(&contents.summary.transitions.e_bfmi).range();
+    let e_bfmi = match Sample::new(&contents.summary.transitions.e_bfmi).range() {
+        [least, most] if most > least => format!("{least:.2} to {most:.2} over the chains"),
+        [only, _] if only.is_finite() => format!("{only:.2}"),
+        _ => "undefined".to_owned(),
+    };
     Ok(html! {
         (guide(
             "The two should be about as wide. If the changes are much narrower, the sampler needs \
@@ -42,19 +46,6 @@ pub(super) fn section(contents: &Contents) -> Result<Markup, Error> {
             (Swatch::Block.key("level", "energy, about its chain's mean"))
             (Swatch::Block.key("change", "change in one transition"))
         }
-        div.twin {
-            figure {
-                @if least.is_finite() {
-                    figcaption {
-                        b { "E-BFMI" } " "
-                        span {
-                            (format!("{least:.2}"))
-                            @if most > least { " to " (format!("{most:.2}")) " over the chains" }
-                        }
-                    }
-                }
-                (figure.svg("Energy and its changes", marks))
-            }
-        }
+        div.twin { (captioned("E-BFMI", [e_bfmi], figure.svg("Energy and its changes", marks))) }
     })
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::contents::{Column, Contents, Group};
-use super::{guide, left_out};
+use super::{captioned, guide, left_out};
 use crate::plot::{Axis, Figure, Pen, Point, Sample, Swatch, shortened, spaced};
 use crate::words::{counted, grouped};
 
@@ -61,10 +61,8 @@ fn figures(group: &Group) -> Markup {
             if columns.len() > MOST_UNSPLIT { columns.len().div_ceil(2) } else { MOST_UNSPLIT };
         return html! {
             @for (index, part) in columns.chunks(length).enumerate() {
-                figure {
-                    figcaption { b { (name) } @if index > 0 { " " span { "continued" } } }
-                    (forest(values(&name, columns.iter()), part))
-                }
+                @let remark = (index > 0).then(|| "continued".to_owned());
+                (captioned(&name, remark, forest(values(&name, columns.iter()), part)))
             }
         };
     }
@@ -77,18 +75,11 @@ fn figures(group: &Group) -> Markup {
     };
     let (lowest, rest) = sorted.split_at(EXTREMES.min(sorted.len()));
     let extremes = [lowest, &rest[rest.len().saturating_sub(EXTREMES)..]].concat();
+    let all = format!("{what} {}", counted(columns.len(), "element"));
+    let ends = format!("the {EXTREMES} lowest and highest of {}", grouped(columns.len()));
     html! {
-        figure {
-            figcaption { b { (name) } " " span { (what) " " (counted(columns.len(), "element")) } }
-            (overview(&name, order, drawn))
-        }
-        figure {
-            figcaption {
-                b { (name) } " "
-                span { "the " (EXTREMES) " lowest and highest of " (grouped(columns.len())) }
-            }
-            (forest(values(&name, extremes.iter()), &extremes))
-        }
+        (captioned(&name, [all], overview(&name, order, drawn)))
+        (captioned(&name, [ends], forest(values(&name, extremes.iter()), &extremes)))
     }
 }
 
@@ -104,13 +95,9 @@ fn forest(x: Axis, columns: &[Column]) -> Markup {
     let y = Axis::new("", [0.3 - count, 0.7]).named(names.collect());
     let width = if count > 1.0 { WIDTH } else { SCALAR_WIDTH };
     let figure = Figure::new([width, 54.0 + 15.0 * count], x, y);
-    let at = |quantile: usize| rows().map(move |(y, one)| [one.row.quantiles[quantile], y]);
-    let spans = |low, high| at(low).zip(at(high)).map(<[Point; 2]>::from);
     let marks = html! {
         (figure.line("zero", [[0.0, -count], [0.0, 1.0]]))
-        (figure.lines("outer", spans(0, 4)))
-        (figure.lines("inner", spans(1, 3)))
-        (figure.marks("median", Pen::dot, at(2)))
+        (intervals(&figure, |quantile| rows().map(move |(y, one)| [one.row.quantiles[quantile], y])))
     };
     figure.svg(&format!("Intervals of {}", figure.x.label), marks)
 }
@@ -121,13 +108,15 @@ fn overview(label: &str, order: &str, columns: &[Column]) -> Markup {
     let x = Axis::new(order, [1.0, columns.len() as f64]).whole().padded(0.02);
     let figure = Figure::new([WIDTH, 234.0], x, values(label, drawn().map(|(_, one)| one)));
     let at = |quantile: usize| drawn().map(move |(x, one)| [x, one.row.quantiles[quantile]]);
+    figure.svg(&format!("Intervals of {label}"), html! { g.dense { (intervals(&figure, at)) } })
+}
+
+/// `at` gives the place of each column's quantile with that index.
+fn intervals<I: Iterator<Item = Point>>(figure: &Figure, at: impl Fn(usize) -> I) -> Markup {
     let spans = |low, high| at(low).zip(at(high)).map(<[Point; 2]>::from);
-    let marks = html! {
-        g.dense {
-            (figure.lines("outer", spans(0, 4)))
-            (figure.lines("inner", spans(1, 3)))
-            (figure.marks("median", Pen::dot, at(2)))
-        }
-    };
-    figure.svg(&format!("Intervals of {label}"), marks)
+    html! {
+        (figure.lines("outer", spans(0, 4)))
+        (figure.lines("inner", spans(1, 3)))
+        (figure.marks("median", Pen::dot, at(2)))
+    }
 }

@@ -19,12 +19,14 @@ use std::sync::atomic::AtomicBool;
 use maud::{Markup, html};
 use serde::Serialize;
 
-use crate::plot::shortened;
+use crate::plot::file_name;
 use crate::{Error, Page, Show, StoredRun, SummaryOptions, Verdict};
 use contents::Contents;
 
 /// The ends of the 90% and 50% intervals and the median, in each row's `quantiles`.
 const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
+/// How much longer than its lower tail a density's upper must be, for a log scale.
+const SKEW: f64 = 25.0;
 
 /// What a caller may choose about a [`report`].
 #[derive(Clone, Debug, Default)]
@@ -90,15 +92,13 @@ pub fn report(
     }
     add("source", "Source", text::source(inputs.source.program()));
 
-    let model = std::path::Path::new(run.manifest.model()).file_name().unwrap_or_default();
-    let title = shortened(&model.to_string_lossy(), 100);
+    let title = file_name(run.manifest.model(), 100);
     let body = html! {
         h1 { (title) }
         (text::verdict(&contents))
         (text::facts(&contents))
         nav { @for one in &sections { a href={ "#" (one.id) } { (one.title) } " " } }
         @for one in &sections { section id=(one.id) { h2 { (one.title) } (one.body) } }
-        footer { "Report by hmcc " (env!("CARGO_PKG_VERSION")) "." }
     };
     Ok(Report {
         page: Page::html(&format!("{title}: hmcc report"), include_str!("report.css"), body),
@@ -110,6 +110,16 @@ pub fn report(
 /// How to read a section.
 fn guide(words: &str) -> Markup {
     html! { p.guide { (words) } }
+}
+
+/// Plots under a title, which may have remarks after it.
+fn captioned(title: &str, remarks: impl IntoIterator<Item = String>, plots: Markup) -> Markup {
+    html! {
+        figure {
+            figcaption { b { (title) } @for remark in remarks { " " span { (remark) } } }
+            (plots)
+        }
+    }
 }
 
 /// Says what a section left out, and how to see it.

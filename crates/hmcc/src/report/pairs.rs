@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use maud::{Markup, html};
 
-use super::contents::{Column, Contents};
+use super::contents::{Column, Contents, in_turns};
 use super::{guide, left_out};
 use crate::Error;
 use crate::plot::{Axis, Figure, Pen, Sample, Swatch, spaced};
@@ -90,15 +90,12 @@ fn choose<'a>(
         Error::unless_cancelled(cancel)?;
         let score =
             if divergent.is_empty() { column.trouble() } else { gathering(&column, divergent)? };
-        scored.push((0, score, column));
+        scored.push((score, column));
     }
-    for variable in scored.chunk_by_mut(|a, b| a.2.row.variable == b.2.row.variable) {
-        variable.sort_by(|a, b| b.1.total_cmp(&a.1));
-        variable.iter_mut().enumerate().for_each(|(turn, one)| one.0 = turn);
-    }
-    scored.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-    scored.truncate(if contents.is_chosen { MOST_CHOSEN } else { MOST_COLUMNS });
-    Ok((scored.into_iter().map(|(_, _, column)| column).collect(), columns.len()))
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut chosen = in_turns(scored.into_iter().map(|(_, column)| column).collect(), 0);
+    chosen.truncate(if contents.is_chosen { MOST_CHOSEN } else { MOST_COLUMNS });
+    Ok((chosen, columns.len()))
 }
 
 /// The greatest gap between the distribution of the divergent draws and that of all, at the

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use maud::{Markup, html};
 
-use super::guide;
+use super::{SKEW, captioned, guide};
 use crate::plot::{Axis, Figure, Pen, Point, Sample, Swatch, percent, shortened, spaced, tallest};
 use crate::words::{counted, listed};
 use crate::{Error, LabelSet, Replicated, StoredRun};
@@ -21,11 +21,11 @@ const MOST_APART: usize = 100;
 const FEWEST_POOLED: usize = 20;
 
 type Statistic = (&'static str, fn(&Sample) -> f64);
-const MEAN: Statistic = ("mean", mean);
-const SPREAD: Statistic = ("standard deviation", standard_deviation);
-const MINIMUM: Statistic = ("minimum", |sample| sample.quantile(0.0));
-const MAXIMUM: Statistic = ("maximum", |sample| sample.quantile(1.0));
-const ZEROS: Statistic = ("share of zeros", |sample| sample.share_at(0.0));
+const MEAN: Statistic = ("Mean", mean);
+const SPREAD: Statistic = ("Standard deviation", standard_deviation);
+const MINIMUM: Statistic = ("Minimum", |sample| sample.quantile(0.0));
+const MAXIMUM: Statistic = ("Maximum", |sample| sample.quantile(1.0));
+const ZEROS: Statistic = ("Share of zeros", |sample| sample.share_at(0.0));
 
 pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Error> {
     let replicated = crate::observed(run).and_then(|observed| {
@@ -123,7 +123,7 @@ fn distribution(name: &str, outcome: &Replicated, data: &Sample, replicates: &[S
     let (figure, marks) = match both.bars().filter(|_| outcome.observed.integer) {
         Some(values) => bars(name, values, data, replicates),
         None => {
-            let x = both.axis(name, both.is_skewed(25.0));
+            let x = both.axis(name, both.is_skewed(SKEW));
             let observed = data.density(&x);
             let curves: Vec<_> = some.iter().map(|one| one.density(&x)).collect();
             let peaks: Vec<f64> = curves.iter().map(|curve| tallest([curve])).collect();
@@ -137,15 +137,9 @@ fn distribution(name: &str, outcome: &Replicated, data: &Sample, replicates: &[S
         }
     };
     let beyond = data.share_beyond(&figure.x);
-    html! {
-        figure {
-            figcaption {
-                b { "Distribution" }
-                @if beyond > 0.0 { " " span { (percent(beyond)) " of the data beyond the axis" } }
-            }
-            (figure.svg(&format!("Distribution of {name} and its replicates"), marks))
-        }
-    }
+    let remark = (beyond > 0.0).then(|| format!("{} of the data beyond the axis", percent(beyond)));
+    let plot = figure.svg(&format!("Distribution of {name} and its replicates"), marks);
+    captioned("Distribution", remark, plot)
 }
 
 fn middle(values: impl Iterator<Item = f64>) -> [f64; 2] {
@@ -189,21 +183,15 @@ fn apart(name: &str, outcome: &Replicated) -> Markup {
         (figure.marks("observed point", Pen::dot, places().zip(values).map(|(x, &y)| [x, y])))
     };
     let inside = intervals.iter().zip(values).filter(|([low, high], y)| (low..=high).contains(y));
-    html! {
-        figure {
-            figcaption {
-                b { "One by one" } " "
-                span { (inside.count()) " of " (values.len()) " within their intervals" }
-            }
-            (figure.svg(&format!("Each of {name} and the interval of its replicates"), marks))
-        }
-    }
+    let remark = format!("{} of {} within their intervals", inside.count(), values.len());
+    let plot = figure.svg(&format!("Each of {name} and the interval of its replicates"), marks);
+    captioned("One by one", [remark], plot)
 }
 
 /// A histogram of a statistic over the replicates, and its value in the data.
-fn statistic(name: &str, (what, of): Statistic, data: &Sample, replicates: &[Sample]) -> Markup {
+fn statistic(name: &str, (title, of): Statistic, data: &Sample, replicates: &[Sample]) -> Markup {
     const BINS: usize = 24;
-    let observed = of(data);
+    let (what, observed) = (title.to_lowercase(), of(data));
     let values = Sample::new(&replicates.iter().map(of).collect::<Vec<_>>());
     let [low, high] = values.bulk(false);
     let ends = [low.min(observed), high.max(observed)];
@@ -219,15 +207,9 @@ fn statistic(name: &str, (what, of): Statistic, data: &Sample, replicates: &[Sam
     };
     let (all, [below, through]) = (values.values().len(), values.ranks(observed));
     let share = |count: usize| percent(count as f64 / all.max(1) as f64);
-    html! {
-        figure {
-            figcaption {
-                b.capital { (what) } " "
-                span { (share(below)) " lower, " (share(all - through)) " higher" }
-            }
-            (figure.svg(&format!("The {what} of {name} and of its replicates"), marks))
-        }
-    }
+    let remark = format!("{} lower, {} higher", share(below), share(all - through));
+    let plot = figure.svg(&format!("The {what} of {name} and of its replicates"), marks);
+    captioned(title, [remark], plot)
 }
 
 fn mean(sample: &Sample) -> f64 {

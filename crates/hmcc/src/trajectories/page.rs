@@ -1,6 +1,5 @@
 //! The picture with its title, legend and caption, as one SVG or as a web page.
 
-use std::path::Path;
 use std::slice;
 
 use hmcc_inference::{Sampler, Settings};
@@ -9,7 +8,7 @@ use maud::html;
 use super::Trajectories;
 use super::moves::Transition;
 use super::picture::{Picture, SIZE};
-use crate::plot::{Pen, Sample, shortened};
+use crate::plot::{Pen, Sample, file_name};
 use crate::words::{counted, wrapped};
 use crate::{Page, PageFormat};
 
@@ -29,8 +28,7 @@ pub(super) fn page(
         Sampler::Metropolis => "Metropolis",
         Sampler::Riemannian => "Riemannian HMC",
     };
-    let file = Path::new(&result.model).file_name().unwrap_or_default().to_string_lossy();
-    let title = format!("{method} on {}", shortened(&file, 50));
+    let title = format!("{method} on {}", file_name(&result.model, 50));
     let sizes = Sample::new(picture.moves.iter().map(|one| &one.statistics.step_size));
     let step_size = sizes.quantile(0.5);
     let digits = (1.0 - step_size.log10().floor()).clamp(0.0, 12.0) as usize;
@@ -124,7 +122,6 @@ fn html(title: &str, facts: &str, caption: &str, picture: &Picture) -> Page {
                 }
             }
         }
-        footer { "Drawn by hmcc " (env!("CARGO_PKG_VERSION")) "." }
     };
     Page::html(title, concat!(include_str!("picture.css"), include_str!("page.css")), body)
 }
