@@ -91,6 +91,18 @@ def test_a_time_limit_that_leaves_no_run():
 def test_a_misspelt_option_is_not_ignored():
     with pytest.raises(TypeError, match="iter_sampling"):
         hmcc.Model(MEAN, DATA).sample(iter_sampling=10)
+    with pytest.raises(TypeError, match="`sed`"):
+        hmcc.Model(MEAN, DATA).sample(seed=1).predict(sed=1)
+
+
+def test_messages_name_keywords_and_quote_programs_as_they_are(tmp_path):
+    with pytest.warns(hmcc.UntrustedWarning, match="`draws`"):
+        fit = hmcc.Model(MEAN, DATA).sample(seed=1, draws=10, output=tmp_path)
+    assert "`draws`" in " ".join(fit.verdict.advice) and "--" not in str(fit)
+    with pytest.raises(hmcc.Error, match="`force`"):
+        fit.save(tmp_path)
+    with pytest.raises(hmcc.ModelError, match="real x = --steps;"):
+        hmcc.Model("model { real x = --steps; }")
 
 
 def test_print_reaches_pythons_standard_error(capsys):
@@ -113,7 +125,7 @@ def exact_evidence(prior_sd):
     return -0.5 * (np.linalg.slogdet(math.tau * covariance)[1] + Y @ np.linalg.solve(covariance, Y))
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "uniform", "box": (-2, 4)}])
+@pytest.mark.parametrize("options", [{}, {"method": "uniform", "box": np.array([-2, 4])}])
 def test_the_evidence(options):
     evidence = hmcc.Model(MEAN, DATA).evidence(seed=1, **options)
     assert evidence.is_evidence and evidence.standard_error < 0.05

@@ -14,10 +14,10 @@ import numpy as np
 from . import _arrays, _arviz, _data, _native
 from ._arrays import Array, floats
 from ._data import Data, TableOptions
-from ._errors import Error, distrust
+from ._errors import Error, SettingError, distrust
 from ._folder import Files, Folder
 from ._jobs import Job, spread
-from ._options import seed_or_random, whole
+from ._options import require_known, seed_or_random, whole
 from ._progress import bar
 from ._results import BayesFactor, Comparison, Evidence, Loo, Prediction, Summary, Verdict
 
@@ -144,6 +144,9 @@ class Fit:
 
         New `data` need no outcomes, and are coded as the fit's were.
         """
+        if data is None and options:
+            require_known(options, TableOptions)
+            raise SettingError(f"`{next(iter(options))}` says how to read new data; there is none")
         given = None if data is None else _data.sources(self._inputs.source, data, options)
         names = [keep] if isinstance(keep, str) else list(keep)
         seed = None if seed is None else whole("seed", seed, 0)

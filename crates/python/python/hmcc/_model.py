@@ -19,6 +19,7 @@ from ._fit import Fit, run_apart, run_together
 from ._jobs import Job
 from ._options import SampleOptions, encoded, seed_or_random, whole
 from ._results import Evidence, Mode
+from ._spelling import respelled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -105,7 +106,7 @@ class Model:
     @property
     def notes(self) -> list[str]:
         """How the data was read: the coding of labels, and any rows that were dropped."""
-        return self._inputs.notes
+        return [respelled(note) for note in self._inputs.notes]
 
     def lint(self) -> list[str]:
         """Cautions about what is valid but probably a mistake."""
@@ -176,9 +177,8 @@ class Model:
     ) -> Evidence:
         """The log normalising constant, as `hmcc evidence` estimates it."""
         settings = {"seed": seed_or_random(seed)} | ({} if draws is None else {"draws": draws})
-        integral = _native.evidence(
-            self._inputs, method, box and (box[0], box[1]), encoded(settings)
-        )
+        bounds = None if box is None else tuple(box)
+        integral = _native.evidence(self._inputs, method, bounds, encoded(settings))
         evidence = Evidence(*integral.report())
         distrust(evidence)
         return evidence
