@@ -173,11 +173,6 @@ impl Data {
         self
     }
 
-    /// Forgets a variable.
-    pub fn remove(&mut self, name: &str) {
-        self.values.remove(name);
-    }
-
     /// A variable's value, as the first source that has it gave it.
     pub fn get(&self, name: &str) -> Option<DataValue> {
         Some(DataValue::of(self.values.get(name)?[0].value.clone()))

@@ -1,6 +1,6 @@
 //! Every generator against its distribution's CDF.
 
-use super::{evaluate, outputs};
+use super::{evaluate, names, outputs};
 use crate::library::LIBRARY;
 
 const DRAWS: usize = 20_000;
@@ -87,9 +87,7 @@ fn draws_follow_the_cdf() {
 
 #[test]
 fn every_generator_has_a_case() {
-    let mut library = crate::library::Library::default();
-    super::super::register(&mut library);
-    for name in library.entries().iter().filter_map(|entry| entry.name.strip_suffix("_rng")) {
+    for name in names().iter().filter_map(|name| name.strip_suffix("_rng")) {
         assert!(CASES.iter().any(|case| case.0 == name), "{name}_rng is not tested");
     }
 }

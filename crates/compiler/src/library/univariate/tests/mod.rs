@@ -4,7 +4,15 @@ mod edges;
 mod generators;
 mod tables;
 
+use crate::library::Library;
 use crate::{Data, Model, Options, Program};
+
+/// The names of the univariate distributions' functions.
+fn names() -> Vec<String> {
+    let mut library = Library::default();
+    super::register(&mut library);
+    library.entries().iter().map(|entry| entry.name.clone()).collect()
+}
 
 fn bind(source: &str, options: &Options) -> Result<Model, String> {
     let program = Program::new("test.hmc", source).map_err(|error| error.to_string())?;

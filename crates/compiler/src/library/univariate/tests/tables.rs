@@ -3,8 +3,11 @@
 use serde::Deserialize;
 use serde_json::Number;
 
-use super::{bind, is_close};
+use super::{bind, is_close, names};
 use crate::{Engine, Options};
+
+const CHOSEN: &str = include_str!("chosen.jsonl");
+const RANDOM: &str = include_str!("random.jsonl");
 
 #[derive(Deserialize)]
 struct Row {
@@ -73,10 +76,19 @@ fn check_table(table: &str, tolerance: f64) {
 
 #[test]
 fn chosen_points_in_the_bulk_and_the_tails() {
-    check_table(include_str!("chosen.jsonl"), 1e-8);
+    check_table(CHOSEN, 1e-8);
 }
 
 #[test]
 fn random_points_over_many_orders_of_magnitude() {
-    check_table(include_str!("random.jsonl"), 1e-6);
+    check_table(RANDOM, 1e-6);
+}
+
+/// A `_cdf` is the exponential of an `_lcdf`, and the generators have tests of their own.
+#[test]
+fn every_density_and_log_cdf_has_a_row() {
+    for name in names().iter().filter(|name| !name.ends_with("_cdf") && !name.ends_with("_rng")) {
+        let call = format!("\"{name}\"");
+        assert!(CHOSEN.contains(&call) || RANDOM.contains(&call), "{name} is not tested");
+    }
 }
