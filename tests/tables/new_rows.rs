@@ -94,6 +94,20 @@ fn levels_and_repeated_group_values_carry_over() {
 }
 
 #[test]
+fn a_group_without_new_rows_keeps_each_value_in_its_own_column() {
+    let model = "data { int N, J, K; array[N] int<lower=1, upper=J> site;
+        array[N] int<lower=1, upper=K> mode; matrix[J, K] price; }";
+    let mut given = sources(&["site,mode,car,bus\na,car,9,2\nb,bus,8,3\n"]);
+    given.choices.columns.insert("price".into(), vec!["car".into(), "bus".into()]);
+    let new = "site,mode,car,bus\nb,bus,7,4\n";
+    gives(&fitted(model, &given), &[new], json!({"price": [[2, 9], [4, 7]]}));
+
+    let model = "data { int N, J, K; array[N] int<lower=1, upper=J> site; matrix[J, K] u; }";
+    let fit = fitted(model, &sources(&["site,u1,u2\na,1,2\nb,3,4\n"]));
+    refuses(&fit, &["site,u1\na,5\n"], &["no row whose `site` is `b`"]);
+}
+
+#[test]
 fn a_table_that_was_matched_by_its_key_is_matched_again() {
     let model = "data { int N; array[N] int<lower=1, upper=2> site; vector[N] y; vector[2] u; }";
     let fit = fitted(model, &sources(&["site,y\na,0\nb,0\na,0\n", "site,u\na,1\nb,2\n"]));

@@ -24,11 +24,11 @@ impl Settled<'_> {
         let order = across.and_then(|set| self.plan.by_heading(binding, &set.labels));
         let order = order.unwrap_or_else(|| (0..binding.columns.len()).collect());
         let mut columns = Vec::new();
-        for &place in &order {
+        for (position, &place) in order.iter().enumerate() {
             let values = self.numbers(at, place)?;
             self.check(at, place, &values, data)?;
             columns.push(match binding.key {
-                Some(key) => self.by_group(at, place, key, &values)?,
+                Some(key) => self.by_group(at, [place, position], key, &values)?,
                 None => values,
             });
         }
@@ -125,8 +125,15 @@ impl Settled<'_> {
         })
     }
 
-    /// Puts a column's values in the order of its key's groups.
-    fn by_group(&self, at: usize, place: usize, key_at: usize, values: &[f64]) -> Result<Vec<f64>> {
+    /// Puts a column's values in the order of its key's groups. The column has a `place` among the
+    /// binding's, and a `position` in the variable, which differ where headings are labels.
+    fn by_group(
+        &self,
+        at: usize,
+        [place, position]: [usize; 2],
+        key_at: usize,
+        values: &[f64],
+    ) -> Result<Vec<f64>> {
         let (context, binding, key) =
             (self.plan.context, &self.plan.bindings[at], &self.plan.keys[key_at]);
         let (name, table, coded) =
@@ -171,11 +178,12 @@ impl Settled<'_> {
         let stored = context.training.as_ref().filter(|_| key.repeats.is_some());
         let stored = stored.and_then(|training| training.data.get(name)?.numbers());
         let width = binding.columns.len();
+        let stored = stored.filter(|all| all.len() == count * width);
         let value = |code: usize| {
             found
                 .get(&code)
                 .map(|&(value, _)| value)
-                .or_else(|| stored.as_ref()?.get((code - 1) * width + place).copied())
+                .or_else(|| stored.as_ref()?.get((code - 1) * width + position).copied())
         };
         let values: Option<Vec<f64>> = (1..=count).map(value).collect();
         values.ok_or_else(|| {
