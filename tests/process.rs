@@ -73,6 +73,16 @@ fn a_live_run_is_not_replaced_and_a_killed_one_can_be() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn output_that_cannot_be_written_is_a_fault_and_the_run_is_kept() {
+    let scratch = Scratch::with(BELL);
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    let ended = scratch.command("run m.hmc --seed 1 -o r").stdout(full).output().unwrap();
+    Said::new(ended, 1).complains(&["cannot write to standard output"]);
+    scratch.hmcc("summary r", 0).prints(&["4 chains of 1,000 draws"]);
+}
+
+#[test]
 fn a_closed_pipe_changes_nothing() {
     let scratch = Scratch::with(&format!("{BELL} generated quantities {{ print(x); }}"));
     for (flags, status) in [("", 0), ("--draws 10", 3), ("--data absent.json --json", 1)] {
