@@ -38,6 +38,8 @@ fn slips_are_not_labels() {
     counties("a,b,A").gives("--levels county=a,A,b", json!({"county": [1, 3, 2]}));
     counties("é,e\u{301}").refuses("", &["t.csv:3", "differs only"]);
     counties("a b,a  b").refuses("", &["t.csv:3", "spacing"]);
+    counties("1.1,1.10").refuses("--levels county=...", &["t.csv:3", "`1.10` differs only"]);
+    counties("1.10,1.1").gives("--levels county=1.1,1.10", json!({"county": [2, 1]}));
     counties("1,2,2,three").refuses("", &["t.csv:5", "`three` is a word in a column of numbers"]);
     counties("1,2,2,3+").gives("--levels county=...", json!({"county": [1, 2, 2, 3]}));
     counties("a,Total,b,Total,c").refuses("", &["t.csv:3", "sums up"]);

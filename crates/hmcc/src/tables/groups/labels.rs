@@ -104,33 +104,35 @@ pub(crate) fn skeleton(label: &str) -> String {
     label.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Refuses two labels that are probably one. Those in `listed` are known to differ.
+/// Refuses two labels that may be one or two. Those in `listed` are known to differ.
 pub(crate) fn check_alike(columns: &[&LabelColumn], listed: &HashSet<&str>) -> Result<()> {
     let mut seen = HashMap::new();
-    for found in columns.iter().filter(|found| found.numbers.is_none()) {
+    for found in columns {
         for (at, (cell, row)) in found.cells.iter().enumerate() {
-            let (other, table, row) =
-                *seen.entry(skeleton(cell)).or_insert((cell, found.table, *row));
-            if other != cell && !(listed.contains(&**cell) && listed.contains(&**other)) {
-                let how = if cell.to_lowercase() == other.to_lowercase() {
-                    "case"
-                } else {
-                    "spacing or the encoding of its letters"
-                };
-                let file = if table.name == found.table.name {
-                    String::new()
-                } else {
-                    format!(" of {}", table.name)
-                };
-                let problem = format!(
-                    "differs only in {how} from {} on {}{file}",
-                    quoted(other),
-                    table.row_name(row)
-                );
-                return Err(found
-                    .fault(at, &problem)
-                    .fix("spell them alike, or list both in --levels"));
+            let number = found.numbers.as_ref().map(|numbers| numbers[at]);
+            // `007` is `7`, but plot `1.10` need not be plot `1.1`.
+            let key = match number {
+                None => skeleton(cell),
+                Some(number) if number.fract() != 0.0 => number.to_string(),
+                Some(_) => continue,
+            };
+            let (other, table, row) = *seen.entry(key).or_insert((cell, found.table, *row));
+            if other == cell || (listed.contains(&**cell) && listed.contains(&**other)) {
+                continue;
             }
+            let how = match number {
+                Some(_) => "its spelling as a number",
+                None if cell.to_lowercase() == other.to_lowercase() => "case",
+                None => "spacing or the encoding of its letters",
+            };
+            let mut place = table.row_name(row);
+            if table.name != found.table.name {
+                place += &format!(" of {}", table.name);
+            }
+            let problem = format!("differs only in {how} from {} on {place}", quoted(other));
+            return Err(found
+                .fault(at, &problem)
+                .fix("spell them alike, or list both in --levels"));
         }
     }
     Ok(())
