@@ -131,6 +131,11 @@ fn what_a_cut_file_has_lost_is_made_again() {
         scratch.hmcc("resume r --no-fail", 0);
         assert_same(&scratch, "r", "whole");
     }
+    cut(&scratch, "r/outcome.json", 0.0);
+    scratch.hmcc("resume r", 1).complains(&["outcome.json", "delete it"]);
+    fs::remove_file(scratch.path("r/outcome.json")).unwrap();
+    scratch.hmcc("resume r --no-fail", 0);
+    assert_same(&scratch, "r", "whole");
 }
 
 #[test]

@@ -45,7 +45,14 @@ impl Part {
         }
         let manifest = Manifest::read(folder)?;
         let path = folder.join(OUTCOME);
-        let outcome = path.exists().then(|| read_json(&path)).transpose()?;
+        let outcome =
+            path.exists().then(|| read_json(&path)).transpose().map_err(|error| match error {
+                Error::Content { path, problem } => Error::content(
+                    &path,
+                    problem + "; delete it, and `hmcc resume` writes it again",
+                ),
+                other => other,
+            })?;
         Ok(Self { folder: folder.to_owned(), manifest, outcome })
     }
 }
