@@ -115,3 +115,12 @@ fn divergences_are_placed() {
     let model = "parameters { real a; real b; } model { a ~ std_normal(); b ~ std_normal(); if (b < -1) reject(\"no\"); }";
     assert_advice(&report(model, "", 3), &["divergences gather where b is low (about -0.9"]);
 }
+
+/// A dense metric of 100,000 coordinates from 64,000 draws is 80 GB, in each chain.
+#[test]
+fn a_run_that_could_not_fit_in_memory_is_refused_before_it_starts() {
+    let scratch = Scratch::with("parameters { real a;\nvector[100000] x; }");
+    let said = scratch.hmcc("run m.hmc --chains 2000 --metric dense", 1);
+    said.complains(&["m.hmc:2:", "100,001 coordinates", "limit of", "fewer chains"]);
+    assert_eq!(scratch.list(""), ["m.hmc"]);
+}

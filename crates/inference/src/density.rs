@@ -96,6 +96,10 @@ impl<'a> Density<'a> {
         Ok(self.target.third_derivatives(position, third)?)
     }
 
+    pub fn is_centred(&self) -> bool {
+        self.centred
+    }
+
     /// Changes the sampler's coordinates. Points in the old ones no longer apply.
     pub fn set_centring(&mut self, centring: Option<&Centring>) {
         self.centred = centring.is_some();

@@ -64,3 +64,4 @@ pub use sink::{Draw, Progress, Recorder, Sink, Statistics};
 pub use state::ChainState;
 pub use target::Target;
 pub use transition::Move;
+pub use warmup::memory_bound;

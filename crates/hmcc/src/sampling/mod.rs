@@ -12,6 +12,7 @@ use hmcc_compiler::{Diagnostic, Hierarchy, Model, Span};
 use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use crate::Error;
+use crate::words::{counted, grouped};
 pub(crate) use incident::{Example, Incidents, Tally};
 pub use incident::{Incident, IncidentKind, reason};
 pub(crate) use init::{initial_points, require_parameter, start, try_gradient};
@@ -39,7 +40,33 @@ fn solver_refusal(model: &Model, span: Span) -> Error {
 /// that takes a while and cannot be cancelled, so it comes before there is anything to save.
 pub(crate) fn prepare(model: &Model, settings: &Settings) -> Result<Option<Hierarchy>, Error> {
     admit(model, settings)?;
-    Ok(settings.centring.then(|| model.hierarchy()).flatten())
+    // Finding the hierarchy takes memory too, so what cannot fit without one is refused first.
+    require_memory(model, settings, 0)?;
+    let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
+    require_memory(model, settings, hierarchy.as_ref().map_or(0, |all| all.coordinates().len()))?;
+    Ok(hierarchy)
+}
+
+/// The sampler may take the two thirds of the process's memory that compiling has given back.
+fn require_memory(model: &Model, settings: &Settings, elements: usize) -> Result<(), Error> {
+    let needed = hmcc_inference::memory_bound(settings, model.dimension(), elements);
+    let limit = 2.0 * model.program().limits().memory as f64;
+    if needed <= limit {
+        return Ok(());
+    }
+    let [needed, limit] = [needed, limit].map(|bytes| grouped((bytes / 1_048_576.0).ceil()));
+    let coordinates = counted(model.dimension(), "coordinate");
+    let largest = model.variables().iter().max_by_key(|variable| variable.coordinates.len());
+    let refusal = Diagnostic {
+        message: format!(
+            "sampling {coordinates} could take {needed} MiB of memory, over the limit of {limit} MiB"
+        ),
+        span: largest.map(|variable| variable.span),
+        related: Vec::new(),
+        notes: vec!["fewer chains take less, and so does --metric diag".to_owned()],
+        warning: false,
+    };
+    Err(Error::fatal(model.program(), &refusal))
 }
 
 /// Runs one chain for each sink. A sink's fault must be an [`Error`].

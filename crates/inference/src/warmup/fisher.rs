@@ -57,7 +57,7 @@ pub(super) fn scales(windows: &[&Window], previous: &[f64]) -> Vec<f64> {
         for window in windows {
             total
                 .iter_mut()
-                .zip(moments(window.points.iter().map(part)).1)
+                .zip(moments(window.points.iter().map(|point| part(point))).1)
                 .for_each(|(sum, x)| *sum += x);
         }
         total
@@ -88,17 +88,18 @@ impl Deviations {
         scales: &[f64],
         part: impl Fn(usize) -> std::ops::Range<usize>,
     ) -> Self {
+        let draws: usize = windows.iter().map(|window| part(window.points.len()).len()).sum();
         let gather = |field: fn(&Point) -> &Vec<f64>, factors: &[f64]| {
-            let mut columns = Vec::new();
+            let mut columns = Vec::with_capacity(draws * scales.len());
             for Window { points, .. } in windows {
-                let means = moments(points.iter().map(field)).0;
+                let means = moments(points.iter().map(|point| field(point))).0;
                 for point in &points[part(points.len())] {
                     columns.extend(
                         field(point).iter().zip(&means).zip(factors).map(|((x, m), f)| (x - m) * f),
                     );
                 }
             }
-            DMatrix::from_vec(scales.len(), columns.len() / scales.len(), columns)
+            DMatrix::from_vec(scales.len(), draws, columns)
         };
         let inverses: Vec<f64> = scales.iter().map(|scale| scale.recip()).collect();
         Deviations {

@@ -44,7 +44,7 @@ impl Learner {
             metric: Metric::diagonal(vec![1.0; dimension]),
             step_size: StepSize::new(chain.settings.step_size.unwrap_or(1.0)),
             time: reach::LEAST_TIME,
-            history: History::new(dimension.max(1)),
+            history: History::new(dimension, chain.settings.chains),
             declared,
             is_climbing: true,
             stranded_for: 0,

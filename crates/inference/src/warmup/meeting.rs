@@ -30,12 +30,13 @@ impl Warmup<'_, '_> {
     ///
     /// Chains that lag far behind the leaders are left out of the pool.
     pub fn meet(&mut self) -> Outcome<bool> {
-        let mut windows = self.windows();
+        let mut windows = Vec::new();
+        self.refresh(&mut windows);
         let (laggards, leaders) = self.standings(&windows);
         if let Some(centring) = &self.centring {
             let fitted = recentring::fit(centring, &self.coordinates, &pick(&windows, &leaders));
             self.recentre(Some(fitted))?;
-            windows = self.windows();
+            self.refresh(&mut windows);
         }
         let settled = laggards.is_empty() && self.have_settled(&pick(&windows, &leaders));
         let is_ending = self.schedule.is_ending(settled);
@@ -44,7 +45,7 @@ impl Warmup<'_, '_> {
                 recentring::influence(self.coordinates.len(), &pick(&windows, &leaders));
             if !centring.is_worthwhile() {
                 self.recentre(None)?;
-                windows = self.windows();
+                self.refresh(&mut windows);
             }
         }
         if is_ending {
@@ -106,9 +107,11 @@ impl Warmup<'_, '_> {
         Ok(())
     }
 
-    fn windows(&mut self) -> Vec<Window> {
+    /// Brings the windows up to date. The old ones go first, since they are most of a run's memory.
+    fn refresh(&mut self, windows: &mut Vec<Window>) {
+        windows.clear();
         let chains = self.team.chains.iter_mut().zip(&self.learners);
-        chains.map(|(chain, learner)| learner.history.window(&mut chain.density)).collect()
+        windows.extend(chains.map(|(chain, learner)| learner.history.window(&mut chain.density)));
     }
 
     /// Moves every chain to new coordinates, or to the declared ones if some state overflows in those.

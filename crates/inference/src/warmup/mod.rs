@@ -3,6 +3,7 @@
 mod fisher;
 mod learner;
 mod meeting;
+mod memory;
 mod rank;
 mod reach;
 mod recentring;
@@ -16,6 +17,7 @@ use crate::team::{Outcome, Team};
 use crate::{Adaptation, Sampler};
 use learner::Learner;
 use meeting::Warmup;
+pub use memory::memory_bound;
 use schedule::{Pace, Schedule};
 use step_size::StepSize;
 

@@ -53,7 +53,7 @@ pub(super) fn fit(
         return Ok(LEAST_TIME * discounted(width));
     }
     let points = windows.iter().flat_map(|Window { points, .. }| {
-        points.iter().step_by(points.len().div_ceil(PROBES).max(1))
+        points.iter().step_by(points.len().div_ceil(PROBES).max(1)).map(|point| &**point)
     });
     let survey = Survey::new(&mut chain.density, metric, points)?;
     let is_unit = chain.settings.metric == MetricChoice::Unit;

@@ -1,5 +1,7 @@
 //! The recent draws of a chain, from which warmup learns.
 
+use std::sync::Arc;
+
 use crate::Element;
 use crate::density::{Density, Point};
 use crate::vector::{mean, variance};
@@ -11,15 +13,20 @@ const FEWEST: usize = 4;
 #[derive(Clone)]
 pub(super) struct History {
     /// Each draw with the number of its transition.
-    draws: Vec<(usize, Point)>,
+    draws: Vec<(usize, Arc<Point>)>,
     /// One draw in this many is kept, which bounds memory and the cost of an estimate.
     stride: usize,
     capacity: usize,
 }
 
 impl History {
-    pub fn new(dimension: usize) -> Self {
-        History { draws: Vec::new(), stride: 1, capacity: ((1 << 22) / dimension).clamp(32, 640) }
+    pub fn new(dimension: usize, chains: usize) -> Self {
+        History { draws: Vec::new(), stride: 1, capacity: Self::capacity(dimension, chains) }
+    }
+
+    /// The most draws that a chain keeps. Over 16 chains share the room of 16.
+    pub fn capacity(dimension: usize, chains: usize) -> usize {
+        ((1 << 26) / chains.max(16) / dimension.max(1)).clamp(32, 640)
     }
 
     pub fn wants(&self, transition: usize) -> bool {
@@ -27,7 +34,7 @@ impl History {
     }
 
     pub fn push(&mut self, transition: usize, declared: Point) {
-        self.draws.push((transition, declared));
+        self.draws.push((transition, declared.into()));
         if self.draws.len() > self.capacity {
             self.stride *= 2;
             self.draws.retain(|draw| draw.0.is_multiple_of(self.stride));
@@ -54,14 +61,22 @@ impl History {
 
     /// The draws in the sampler's present coordinates.
     pub fn window(&self, density: &mut Density) -> Window {
-        let (points, elements) = self.draws.iter().map(|draw| density.standardise(&draw.1)).unzip();
+        let standardise = |(_, draw): &(usize, Arc<Point>)| {
+            if !density.is_centred() {
+                return (draw.clone(), Vec::new());
+            }
+            let (point, elements) = density.standardise(draw);
+            (point.into(), elements)
+        };
+        let (points, elements) = self.draws.iter().map(standardise).unzip();
         Window { points, elements }
     }
 }
 
 /// Consecutive draws of one chain, in the sampler's coordinates.
 pub(super) struct Window {
-    pub points: Vec<Point>,
+    /// Without a centring, they are the history's own.
+    pub points: Vec<Arc<Point>>,
     /// The hierarchy's elements at each point.
     pub elements: Vec<Vec<Element>>,
 }
