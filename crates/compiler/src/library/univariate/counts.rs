@@ -4,7 +4,7 @@ use hmcc_autodiff::{Interval, Real, Special};
 
 use super::argument::{Argument, count, finite, int, positive, real};
 use super::bounded::beta_tail;
-use super::distribution::{Distribution, Side};
+use super::distribution::{Distribution, IMPOSSIBLE, Side};
 use super::is_huge;
 use super::positive::gamma_tail;
 use super::random::{self, Stream};
@@ -18,11 +18,17 @@ const N: Argument = count("outcome n");
 const PHI: Argument = positive("precision phi");
 
 fn poisson_log_lpmf([k, eta]: [Real; 2]) -> Real {
+    if eta.known() == Some(f64::INFINITY) {
+        return IMPOSSIBLE;
+    }
     let plain = times(k, || eta) - eta.exp() - lgamma(k + 1.0);
     if is_huge(k) { eta.greater(0.0).select(poisson_lpmf([k, eta.exp()]), plain) } else { plain }
 }
 
 fn poisson_lpmf([k, rate]: [Real; 2]) -> Real {
+    if rate.known() == Some(f64::INFINITY) {
+        return IMPOSSIBLE;
+    }
     if is_huge(k) {
         return Real::special(Special::GammaKernel, &[k, rate]) - k.ln();
     }

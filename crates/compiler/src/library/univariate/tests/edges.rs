@@ -41,7 +41,9 @@ fn densities_at_and_beyond_the_ends_of_their_supports() {
         ("discrete_range_lpmf(0 | 1, 2)", -INF),
         ("poisson_lpmf(0 | 0)", 0.0),
         ("poisson_lpmf(1 | 0)", -INF),
+        ("poisson_lpmf(2 | INF)", -INF),
         ("poisson_log_lpmf(0 | -INF)", 0.0),
+        ("poisson_log_lpmf(2 | INF)", -INF),
     ]);
 }
 
