@@ -31,16 +31,19 @@
 
 #![warn(missing_docs)]
 
-pub mod analysis;
-mod check;
+// These three come first so that the methods of `Model` are documented in this order.
 mod compile;
+mod model;
+
+pub mod analysis;
+
+mod check;
 mod data;
 mod diagnostic;
 mod flow;
 mod library;
 mod limits;
 mod lint;
-mod model;
 mod program;
 mod shape;
 mod stop;

@@ -110,6 +110,15 @@ fn outcomes_are_named_as_the_model_wrote_them() {
 }
 
 #[test]
+fn many_outcomes_that_are_each_made_of_all_the_data_are_refused_before_they_are_counted() {
+    let text =
+        "for (n in 1:N) target += log_mix(w, normal_lpdf(z[n] | a, s), normal_lpdf(z[n] | b, s));";
+    let blocks = Blocks { data: "vector[N] z = y - sum(y) / N;", ..model(text) };
+    let model = blocks.bind_with(&rows(&[0, 1, 2, 3].repeat(2500)), &Options::default()).unwrap();
+    assert_refused(model.replicates(&POINT), 7, "counted", text);
+}
+
+#[test]
 fn what_cannot_be_drawn_is_refused() {
     let functions = "real own_lpdf(real y, real m) { return -abs(y - m) - log(2); }";
     for (text, cause) in [

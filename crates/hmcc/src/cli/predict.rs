@@ -52,7 +52,16 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
     // A signal must leave time to remove a file that is half written.
     let prediction = signals.deferred(|cancel| crate::predict(&run, &options, cancel))?;
-    let text = || if args.all { format!("{prediction:#}") } else { prediction.to_string() };
+    let text = || {
+        let mut text = if args.all { format!("{prediction:#}") } else { prediction.to_string() };
+        if !args.all && prediction.is_abridged() {
+            text += "For every row, use --all.\n";
+        }
+        if prediction.output.is_none() {
+            text += "For the draws themselves, use --output FILE.\n";
+        }
+        text
+    };
     output.result(text, || json!(prediction))?;
     Ok(Status::of(prediction.trust, args.no_fail))
 }

@@ -140,6 +140,13 @@ fn row(row: &PredictedRow) -> Vec<String> {
     [row.name.clone()].into_iter().chain(figures).chain([likeliest.unwrap_or_default()]).collect()
 }
 
+impl Prediction {
+    /// Whether its table leaves out some rows, other than in the alternate form.
+    pub fn is_abridged(&self) -> bool {
+        self.variables.iter().any(|one| one.columns.len() > SHOWN)
+    }
+}
+
 /// The alternate form, `{:#}`, shows every row.
 impl Display for Prediction {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -166,21 +173,16 @@ impl Display for Prediction {
             "95%",
             if has_labels { "likeliest" } else { "" },
         ])];
-        let mut is_cut = false;
         for rows in self.variables.iter().map(|one| &self.summary[one.columns.clone()]) {
             let shown = if f.alternate() || rows.len() <= SHOWN { rows.len() } else { SHOWN / 2 };
             table.extend(rows[..shown].iter().map(row));
             if shown < rows.len() {
-                is_cut = true;
                 let mut more = vec![String::new(); table[0].len()];
                 more[0] = format!("({} more)", grouped(rows.len() - shown));
                 table.push(more);
             }
         }
         write!(f, "\n{}", aligned(&table))?;
-        if is_cut {
-            writeln!(f, "For the rest, use --all.")?;
-        }
         writeln!(f)?;
         if !self.checks.is_empty() {
             let mut table = vec![cells(["", "observed", "replicates: 5%", "50%", "95%"])];
@@ -194,9 +196,6 @@ impl Display for Prediction {
             writeln!(f, "{}", aligned(&table))?;
         }
         self.notes.iter().try_for_each(|one| note(f, "Note: ", one))?;
-        match &self.output {
-            Some(path) => writeln!(f, "The draws are in {path}"),
-            None => writeln!(f, "For the draws themselves, use --output FILE."),
-        }
+        self.output.iter().try_for_each(|path| writeln!(f, "The draws are in {path}"))
     }
 }

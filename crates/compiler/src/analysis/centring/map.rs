@@ -66,14 +66,10 @@ impl<'a> Replica<'a> {
             .expect("a block runs, and so fails, only on known inputs");
     }
 
-    fn image(&self, x: Real) -> Real {
-        x.node().map_or(x, |node| self.images[node])
-    }
-
     /// An element's `m` and `s`.
     fn shift_and_spread(&self, element: usize) -> (Real, Real) {
         let Prior { intercept, slope, .. } = self.order.priors[element];
-        let (intercept, slope) = (self.image(intercept), self.image(slope));
+        let (intercept, slope) = (intercept.image(&self.images), slope.image(&self.images));
         let fitted = &self.inputs[self.model.inputs() + element..];
         set_site(0);
         let spread = (slope.square() + fitted[0]).sqrt().recip();
@@ -108,7 +104,7 @@ impl<'a> Replica<'a> {
         }
         let describe = |(element, prior): (usize, &Prior)| {
             let (shift, spread) = self.shift_and_spread(element);
-            [shift, spread, self.image(prior.gradient)]
+            [shift, spread, prior.gradient.image(&self.images)]
         };
         self.order.priors.iter().enumerate().flat_map(describe).collect()
     }

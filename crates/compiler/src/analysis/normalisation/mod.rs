@@ -137,10 +137,10 @@ impl Model {
         let mut by_hand = terms.by_hand.clone();
         // A term by hand may be just what a mixture or a weight lacks.
         if by_hand.is_empty()
-            && let Some(Miscounts { mixture, weighted }) = Miscounts::new(&self.0, points[0])
+            && let Some(Miscounts { mixture, unchecked }) = Miscounts::new(&self.0, points[0])
         {
             found.extend(mixture.map(|span| (None, Flaw::Mixture, span)));
-            by_hand = weighted;
+            by_hand = unchecked;
         }
         Normalisation {
             unnormalised: self.worded(found),

@@ -206,12 +206,15 @@ fn a_likelihood_by_hand_is_noted() {
         ("y ~ normal(0, s) T[0, ];", 0),
         ("y[1] ~ normal(0, s); y[2:] ~ normal(p * y[:2], s);", 0),
         ("target += 0.5 * normal_lpdf(y | 0, s);", 1),
-        ("y ~ normal(0, s); y ~ normal(1, s);", 1),
-        ("for (v in y) target += fmax(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s));", 1),
+        ("y ~ normal(0, s); y ~ normal(1, s);", 2),
+        ("y ~ normal(0, s); p ~ beta(y[1], 1);", 1),
         (
             "for (v in y) target += log_sum_exp(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s)) - log(2);",
             1,
         ),
+        ("y ~ normal(0, s); 0 ~ normal(s - p, 0.1);", 1),
+        ("0 ~ binomial(40, p);", 0),
+        ("for (v in y) v ~ wrapped();", 1),
         (BY_HAND, 1),
         ("for (v in y) v ~ own(s);", 1),
         ("for (i in 1:4) target += log([p, 0, 0.5 - p / 2, 0.5 - p / 2][n[i] + 1]);", 1),
@@ -227,6 +230,7 @@ fn a_likelihood_that_is_no_proper_mixture_gives_no_evidence() {
     for term in [
         "log_sum_exp(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s))",
         "log_sum_exp(log(p) + normal_lpdf(v | 0, 1), log(p) + normal_lpdf(v | 0, s))",
+        "fmax(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s))",
         "p * normal_lpdf(v | 0, 1) + (1 - p) * normal_lpdf(v | 0, s)",
     ] {
         let statements = format!("s ~ exponential(1); for (v in y) target += {term};");

@@ -36,7 +36,7 @@ impl<'g> Values<'g> {
                 self.is_done[node] = true;
             }
         }
-        x.node().map_or(x, |node| self.images[node]).known().unwrap_or(f64::NAN)
+        x.image(&self.images).known().unwrap_or(f64::NAN)
     }
 
     pub fn all(&mut self, xs: &[Real]) -> Vec<f64> {

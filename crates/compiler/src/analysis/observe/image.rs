@@ -109,7 +109,7 @@ impl Image {
     }
 
     pub fn of(&self, x: Real) -> Real {
-        x.node().map_or(x, |node| self.0[node])
+        x.image(&self.0)
     }
 
     /// The log likelihood of an observation.

@@ -11,6 +11,7 @@ mod groups;
 mod identity;
 mod image;
 mod log_lik;
+mod miscounts;
 mod mixture;
 mod names;
 mod obstacle;
@@ -24,13 +25,12 @@ mod terms;
 mod weights;
 
 pub use identity::Outcomes;
+pub use miscounts::Miscounts;
 pub use names::Observed;
 pub use obstacle::Purpose;
 pub use pointwise::Pointwise;
 pub(crate) use prior::leave_out_observations;
 pub use replicates::Replicates;
-
-use hmcc_parser::Span;
 
 use super::candidates;
 use crate::diagnostic::{Diagnostic, Error};
@@ -108,33 +108,6 @@ impl Analysis {
     /// The sizes of a variable.
     pub fn dims(&self, slot: Slot) -> Vec<usize> {
         self.dependence.recording.variables[slot].dims()
-    }
-}
-
-/// The places at which a likelihood of built-in densities may still not integrate to one over the data.
-pub struct Miscounts {
-    /// A mixture whose weights do not add up to one, or densities that are combined as no mixture is.
-    pub mixture: Option<Span>,
-    /// Weights and further terms, which may be right, as when a row stands for several.
-    pub weighted: Vec<Span>,
-}
-
-impl Miscounts {
-    /// `point` is any at which the model has a density. There is no answer if the target cannot be
-    /// divided.
-    pub fn new(bound: &Bound, point: &[f64]) -> Option<Self> {
-        let mut analysis = Analysis::divide(bound, Purpose::Replicates, &[]).ok()?;
-        // A lagged outcome is in two terms, and rightly so.
-        if analysis.obstacles.place(&Obstacle::Lagged).is_some() {
-            return None;
-        }
-        analysis.examine_weights(&mut bound.plain_tracer(), point).ok()?;
-        let place = |obstacle| analysis.obstacles.place(obstacle);
-        let weighted = [Obstacle::OtherTerm, Obstacle::Twice, Obstacle::Weighted];
-        Some(Self {
-            mixture: place(&Obstacle::Unnormalised).or(place(&Obstacle::Combined)),
-            weighted: weighted.iter().filter_map(place).collect(),
-        })
     }
 }
 

@@ -87,7 +87,7 @@ impl Replicates {
             let (mut tracer, mut failure) = (bound.plain_tracer(), None);
             // The generated quantities have the stream of the seed itself.
             tracer.set_key(Real::new(key(!seed, stream)));
-            let mut value = |x: Real| x.node().map_or(x, |place| outputs[place].into());
+            let mut value = |x: Real| Real::new(x.image(outputs));
             for (components, columns) in self.recipes.iter().zip(&self.columns) {
                 let component = choose(&mut tracer, components, &mut value).substitute(&mut value);
                 match sample(&mut tracer, &component, columns.len()) {

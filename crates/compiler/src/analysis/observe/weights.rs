@@ -6,7 +6,7 @@
 //! the first piece gets another `s` than the others.
 
 use hmcc_autodiff::Real;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Analysis;
 use super::dependence::OBSERVED;
@@ -19,6 +19,9 @@ use crate::trace::Tracer;
 use crate::typed::Callee;
 
 const TOLERANCE: f64 = 1e-6;
+/// The pieces' outcomes may be made of this many numbers of the data for each node of the graph. Those
+/// of `y - sum(y) / N` are each made of all, and would take quadratic time to count.
+const EFFORT: usize = 16;
 
 impl Analysis {
     /// `point` is any at which the model has a density. Outcomes that turn out to have no term
@@ -35,22 +38,34 @@ impl Analysis {
             [piece] => one.is_plain() && is_opaque(piece),
             _ => false,
         };
-        let wanted: Vec<Real> = self
-            .observations
-            .iter()
-            .filter(|one| !is_simple(one))
-            .flat_map(Observation::nodes)
-            .collect();
+        let composite = || self.observations.iter().filter(|one| !is_simple(one));
+        let wanted: Vec<Real> = composite().flat_map(Observation::nodes).collect();
         if wanted.is_empty() {
             return Ok(());
         }
+        // Whether each piece is the first of its observation, and how many outcomes it has.
+        let (mut pieces, mut effort) = (FxHashMap::default(), 0);
+        for one in composite() {
+            for &piece in &one.pieces {
+                let outcomes = dependence.elements(recording.below(piece)).len();
+                pieces.insert(piece, (piece == one.pieces[0], outcomes));
+                effort += outcomes;
+                if effort > EFFORT * recording.graph.nodes() {
+                    self.obstacles.add(Obstacle::Twice, one.statement());
+                    return Ok(());
+                }
+            }
+        }
+        let outcomes = |piece| match pieces.get(&piece) {
+            Some(&(_, outcomes)) => outcomes,
+            // It lies inside a user's density.
+            None => dependence.elements(recording.below(piece)).len(),
+        };
         let point = known(point);
-        let firsts: FxHashSet<usize> =
-            self.observations.iter().filter_map(|one| one.pieces.first().copied()).collect();
-        let outcomes = |piece| dependence.elements(recording.below(piece)).len();
         let mut image = |first: f64, others: f64| {
             Image::new(dependence, tracer, &point, wanted.iter().copied(), |piece| {
-                let s = if firsts.contains(&piece) { first } else { others };
+                let s =
+                    if pieces.get(&piece).is_some_and(|found| found.0) { first } else { others };
                 (dependence.has(piece, OBSERVED) && is_opaque(piece))
                     .then(|| s * outcomes(piece) as f64)
             })
