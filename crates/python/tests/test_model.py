@@ -97,10 +97,11 @@ def test_a_misspelt_option_is_not_ignored():
 
 def test_messages_name_keywords_and_quote_programs_as_they_are(tmp_path):
     with pytest.warns(hmcc.UntrustedWarning, match="`draws`"):
-        fit = hmcc.Model(MEAN, DATA).sample(seed=1, draws=10, output=tmp_path)
+        fit = hmcc.Model(MEAN, DATA).sample(seed=1, draws=10)
     assert "`draws`" in " ".join(fit.verdict.advice) and "--" not in str(fit)
+    (tmp_path / "page.html").write_text("mine")
     with pytest.raises(hmcc.Error, match="`force`"):
-        fit.save(tmp_path)
+        fit.report(tmp_path / "page.html")
     with pytest.raises(hmcc.ModelError, match="real x = --steps;"):
         hmcc.Model("model { real x = --steps; }")
 

@@ -79,7 +79,7 @@ impl Page {
         let replace = Self::may_replace(path, force)?;
         let written = fs::create_dir_all(folder).and_then(|()| {
             let mut file = files::temporary_beside(path)?;
-            file.write_all(self.0.as_bytes())?;
+            file.as_file_mut().write_all(self.0.as_bytes())?;
             files::persist(file, path, replace)
         });
         written.map_err(Error::file("write", path))
