@@ -50,6 +50,35 @@ fn every_runaway_gets_a_message_within_a_few_times_the_limit_on_memory() {
     }
 }
 
+/// The largest models that are not refused are the ones that take the most to compile.
+#[test]
+fn a_growing_model_is_refused_before_compiling_takes_too_much() {
+    let limits = Limits { elements: 1 << 28, memory: 2 << 20, ..Limits::default() };
+    for blocks in [
+        "model { real s = a; for (n in 1:N) { s = sin(s) * a + x[n]; target += s; } }",
+        "model { x ~ normal(a + b * x, exp(b)); }",
+        "model { x ~ student_t(3, a + b * x, exp(a * x)); }",
+        "model { target += exp(a * x); }",
+        "model { for (n in 1:N) target += x[n] > a ? log_sum_exp(a, b * x[n]) : b / x[n]; }",
+        "model { target += rep_matrix(a, K, K) * to_matrix(x[:K * K], K, K); }",
+        "model { target += cholesky_decompose(add_diag(rep_matrix(a, K, K), 1)); }",
+        "model { target += tanh(to_matrix(x[:K * K], K, K) * exp(a * x[:K])); }",
+        "generated quantities { array[N] real y = normal_rng(a * x, 1); }",
+    ] {
+        let sizes = std::iter::successors(Some(500), |n| Some(n * 5 / 4));
+        let refusal = sizes.take(30).find_map(|n| {
+            let text = format!(
+                "transformed data {{ int N = {n}, K = to_int(sqrt(N)); vector[N] x = linspaced_vector(N, 1, 2); }} \
+                 parameters {{ real a, b; }}\n{blocks}"
+            );
+            let (outcome, peak) = with_peak(|| fault(&text, limits));
+            assert!(peak < 3 * limits.memory as isize, "{text} took {peak} bytes");
+            outcome.err()
+        });
+        assert!(refusal.as_ref().is_some_and(|message| names_a_limit(message)), "{refusal:?}");
+    }
+}
+
 #[test]
 fn each_limit_can_be_set() {
     let (usual, syntax) = (Limits::default(), SyntaxLimits::default());

@@ -26,8 +26,8 @@ pub struct Limits {
     pub syntax: SyntaxLimits,
     /// Numbers in one variable or result. Anything over the largest int counts as that.
     pub elements: usize,
-    /// Bytes of variables, intermediate results and the recorded graph together. Compiling takes a
-    /// few times as much. Anything over 16 GiB counts as that.
+    /// Bytes of variables, intermediate results and the recorded graph together. Compiling may take
+    /// twice as much besides. Anything over 16 GiB counts as that.
     pub memory: usize,
     /// Calls of users' functions that are under way at once.
     pub call_depth: usize,
@@ -52,6 +52,11 @@ impl Default for Limits {
             retraced_loop_steps: 50_000_000,
         }
     }
+}
+
+/// An amount of memory, as messages give it.
+pub(crate) fn amount(bytes: usize) -> String {
+    if bytes < 16 << 20 { format!("{bytes} bytes") } else { format!("{} MiB", bytes >> 20) }
 }
 
 /// The allocator knows of every kind of cap on the address space, and of a machine with less memory.

@@ -14,31 +14,28 @@ const MOST_WASTE: usize = 12;
 
 /// `a * b`, where `a` has as many columns as `b` has rows.
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
-    if let Some(product) = dense_product(a, b) {
-        return product;
-    }
-    if !affords(a.len().saturating_mul(b.ncols())) {
-        return Matrix::from_element(a.nrows(), b.ncols(), Real::NAN);
-    }
-    Matrix::from_fn(a.nrows(), b.ncols(), |i, j| {
-        Real::dot((0..a.ncols()).map(|k| (a[(i, k)], b[(k, j)])))
-    })
-}
-
-/// `a * b`, if the two are large and dense enough for a block to be the faster way.
-pub(super) fn dense_product(a: &Matrix, b: &Matrix) -> Option<Matrix> {
     let routine = Multiply { rows: a.nrows(), inner: a.ncols(), columns: b.ncols() };
-    if routine.identity().1.iter().any(|&size| size < LEAST_SIZE) {
-        return None;
-    }
+    let (Multiply { rows, inner, columns }, cost) = (routine, routine.cost());
+    let is_large = rows.min(inner).min(columns) >= LEAST_SIZE;
     let filled = |x: &&Real| **x != Real::ZERO;
     let useful =
         |k| a.column(k).iter().filter(filled).count() * b.row(k).iter().filter(filled).count();
-    let dense = MOST_WASTE * (0..routine.inner).map(useful).sum::<usize>() >= routine.cost();
-    dense.then(|| Matrix::from_vec(a.nrows(), b.ncols(), routine.apply(&[a, b])))
+    if is_large && MOST_WASTE * (0..inner).map(useful).sum::<usize>() >= cost {
+        return Matrix::from_vec(rows, columns, routine.apply(&[a, b]));
+    }
+    if !affords(cost) {
+        return Matrix::from_element(rows, columns, Real::NAN);
+    }
+    // Large matrices that get here are mostly zeros, whose terms would make the graph cubic in size.
+    let counts = |&(a, b): &(Real, Real)| {
+        !is_large || (a != Real::ZERO && b != Real::ZERO) || a.node().or(b.node()).is_none()
+    };
+    Matrix::from_fn(rows, columns, |i, j| {
+        Real::dot((0..inner).map(|k| (a[(i, k)], b[(k, j)])).filter(counts))
+    })
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Multiply {
     rows: usize,
     inner: usize,
@@ -80,6 +77,6 @@ impl Routine for Multiply {
     }
 
     fn cost(&self) -> usize {
-        self.rows * self.inner * self.columns
+        (self.rows * self.inner).saturating_mul(self.columns)
     }
 }

@@ -4,7 +4,6 @@ use nalgebra::DMatrix;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::multiply::dense_product;
 use super::*;
 use crate::{Dual64, HigherDerivatives, Settings, record};
 
@@ -72,7 +71,7 @@ fn other_derivatives() {
     });
     assert_derivatives(4, 4, |a| column(vec![determinant(a), log_determinant(a)]));
     (1..=5).for_each(|size| assert_derivatives(size, size, exponential));
-    assert_derivatives(9, 8, |a| dense_product(a, &definite(&a.transpose())).unwrap());
+    assert_derivatives(9, 8, |a| product(a, &definite(&a.transpose())));
     assert_derivatives(5, 5, |a| column(symmetric_eigen(a).0));
     assert_derivatives(5, 5, |a| symmetric_eigen(a).1);
     for (rows, columns) in [(5, 3), (3, 3), (2, 4)] {
@@ -204,12 +203,25 @@ fn exponentials_with_known_values() {
 #[test]
 fn a_dense_product_equals_its_dot_products() {
     let (a, b) = (random(11, 8, 7), random(8, 9, 8));
-    let block = dense_product(&a.map(Real::new), &b.map(Real::new)).unwrap();
+    let block = product(&a.map(Real::new), &b.map(Real::new));
     assert!(
         (known(&block) - DMatrix::from_fn(11, 9, |i, j| a.row(i).tr_dot(&b.column(j)))).amax()
             < 1e-14
     );
-    assert_eq!(dense_product(&identity(40), &random(40, 40, 9).map(Real::new)), None);
+}
+
+/// The adjoint of the product in `trace(a * a)` is the identity, and its gradient is `2 a'`.
+#[test]
+fn a_product_that_is_mostly_zeros_takes_no_node_for_them() {
+    let (n, point) = (40, random(40, 40, 9));
+    let (mut graph, trace) = record(n * n, |x| {
+        let a = Matrix::from_column_slice(n, n, x);
+        product(&a, &a).diagonal().iter().copied().sum()
+    });
+    let gradient = graph.pull_back(&[(trace, Real::ONE)], n * n);
+    assert!(graph.size() < 20 * n * n, "{}", graph.size());
+    let want = 2.0 * point.transpose();
+    assert_eq!(graph.evaluate(point.as_slice(), &gradient).unwrap(), want.as_slice());
 }
 
 #[test]

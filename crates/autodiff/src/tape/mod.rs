@@ -2,13 +2,14 @@
 
 mod batches;
 mod emit;
+mod memory;
 mod rows;
 mod sums;
 
 use crate::kernels::Program;
 use crate::kernels::instruction::Slot;
 use crate::roll::Thresholds;
-use crate::{Arena, Failure, Graph, Note, Real, Settings};
+use crate::{Arena, Failure, Graph, Note, Real, Settings, Site};
 
 /// A graph compiled for this processor. Threads share it, each with its own [`Arena`].
 #[derive(Debug)]
@@ -41,11 +42,27 @@ impl Tape {
 
     /// Compiles the value of `output`, followed by its gradient in the first `inputs` inputs.
     pub fn gradient(graph: Graph, output: Real, inputs: usize, settings: Settings) -> Self {
+        Self::gradient_within(graph, output, inputs, settings, usize::MAX).expect("there is no cap")
+    }
+
+    /// Like [`Tape::gradient`], if that takes no more than `bytes`.
+    ///
+    /// # Errors
+    /// The site that has the largest part of the graph.
+    pub fn gradient_within(
+        graph: Graph,
+        output: Real,
+        inputs: usize,
+        settings: Settings,
+        bytes: usize,
+    ) -> Result<Self, Site> {
         let when = if settings.eager { Thresholds::EAGER } else { Thresholds::USUAL };
         let (graph, output) = graph.rolled(output, settings, when);
+        graph.compiles_within(bytes)?;
         let (mut graph, mut outputs) = graph.simplified(&[output], settings);
         outputs.extend(graph.pull_back(&[(outputs[0], Real::ONE)], inputs));
-        Self::new(graph, &outputs, settings)
+        graph.compiles_within(bytes)?;
+        Ok(Self::new(graph, &outputs, settings))
     }
 
     /// Memory for running this tape.

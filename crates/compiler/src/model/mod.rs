@@ -15,7 +15,7 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use hmcc_autodiff::{Graph, Optimisation, Real, Settings, Tape, record};
+use hmcc_autodiff::{Graph, Optimisation, Real, Settings, Site, Tape, record};
 
 pub(crate) use bind::{key, read_data, restream};
 pub(crate) use columns::flatten;
@@ -27,9 +27,10 @@ pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
 use crate::diagnostic::{Diagnostic, Error};
+use crate::limits::amount;
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
-use crate::trace::{Context, Printer, Watcher};
+use crate::trace::{Context, Printer, Watcher, labelled};
 use crate::value::Value;
 
 /// How a gradient is computed.
@@ -202,8 +203,8 @@ impl Bound {
     pub(crate) fn density(&self) -> &Plan {
         self.density.get_or_init(|| {
             let (graph, target) = self.trace(&mut self.tracer());
-            self.plan(target, |target| {
-                Tape::gradient(graph, target, self.dimension, self.context.settings)
+            self.plan(target, |target, bytes| {
+                Tape::gradient_within(graph, target, self.dimension, self.context.settings, bytes)
             })
         })
     }
@@ -213,7 +214,9 @@ impl Bound {
         self.outputs.get_or_init(|| {
             let mut row: Vec<Real> = Vec::new();
             let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
-            self.plan(result, |()| self.exact_tape(graph, &row))
+            self.plan(result, |(), bytes| {
+                graph.compiles_within(bytes).map(|()| self.exact_tape(graph, &row))
+            })
         })
     }
 
@@ -223,11 +226,22 @@ impl Bound {
         Tape::new(graph, outputs, inexact.fold(self.context.settings, |all, &one| all.without(one)))
     }
 
-    fn plan<T>(&self, traced: Result<T, Stop>, compile: impl FnOnce(T) -> Tape) -> Plan {
+    fn plan<T>(
+        &self,
+        traced: Result<T, Stop>,
+        compile: impl FnOnce(T, usize) -> Result<Tape, Site>,
+    ) -> Plan {
+        let bytes = self.context.program.limits().memory.saturating_mul(2);
+        let too_large = |site| {
+            let message = format!("compiling this would take over the limit of {}", amount(bytes));
+            Plan::Retraced(Stop::over_limit(message).at(labelled(site)))
+        };
         match (traced, self.engine) {
             (Err(stop), _) => Plan::Retraced(stop),
             (Ok(_), Engine::Dual) => Plan::Retraced(Stop::retrace("the dual engine was chosen")),
-            (Ok(traced), Engine::Compiled) => Plan::Compiled(compile(traced)),
+            (Ok(traced), Engine::Compiled) => {
+                compile(traced, bytes).map_or_else(too_large, Plan::Compiled)
+            }
         }
     }
 }

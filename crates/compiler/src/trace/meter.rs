@@ -7,7 +7,7 @@ use hmcc_autodiff::{Allowance, allow};
 use hmcc_parser::Span;
 
 use super::Tracer;
-use crate::limits::Limits;
+use crate::limits::{Limits, amount};
 use crate::stop::{Result, Stop};
 use crate::typed::{Slot, Statement, StatementKind};
 use crate::value::Value;
@@ -70,10 +70,7 @@ impl Meter {
     }
 
     fn out_of_memory(&self) -> Stop {
-        let limit = match self.limits.memory {
-            bytes @ ..0x100_0000 => format!("{bytes} bytes"),
-            bytes => format!("{} MiB", bytes >> 20),
-        };
+        let limit = amount(self.limits.memory);
         Stop::over_limit(format!(
             "this takes the model's variables and graph over their limit of {limit}"
         ))
