@@ -49,7 +49,8 @@ static SAMPLES: LazyLock<[Files; 2]> = LazyLock::new(|| {
     let folder = scratch.path().join("run");
     let mut options = RunOptions::new(Destination::Folder(folder.clone()));
     let metric = serde_json::from_value(json!("dense")).unwrap();
-    options.settings = Settings { chains: 1, draws: DRAWS, metric, ..options.settings };
+    options.settings =
+        Settings { chains: 1, warmup: Some(20), draws: DRAWS, metric, ..options.settings };
     Run::new(&inputs, options).unwrap().sample(&|_, _| {}, &GO_ON).unwrap();
     [files(&repository("tests/format-1")), files(&folder)]
 });
