@@ -1,6 +1,6 @@
 //! Where draws go.
 
-use crate::{Adaptation, Fault, Move};
+use crate::{Adaptation, Fault};
 
 /// Receives one chain's draws as they come, on the thread that runs the chain.
 pub trait Sink: Send {
@@ -123,4 +123,21 @@ impl Sink for Recorder {
         }
         Ok(())
     }
+}
+
+/// One transition, point by point.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Move {
+    /// The points visited, in the target's own coordinates and in order of time: the ends of the
+    /// leapfrog steps, or a random walk's start and proposal. A point beyond a divergence may be
+    /// huge or not finite.
+    pub path: Vec<Vec<f64>>,
+    /// Where in the path the chain was. NUTS runs both ways from there.
+    pub start: usize,
+    /// Where in the path the chain was offered to go. For NUTS, it is the point that was drawn.
+    pub proposal: usize,
+    /// Whether the chain went there. If not, it is still at the start.
+    pub accepted: bool,
+    /// The last sound point of the path, if the trajectory diverged.
+    pub divergence: Option<usize>,
 }

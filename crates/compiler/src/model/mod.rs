@@ -233,7 +233,10 @@ impl Bound {
     ) -> Plan {
         let bytes = self.context.program.limits().memory.saturating_mul(2);
         let too_large = |site| {
-            let message = format!("compiling this would take over the limit of {}", amount(bytes));
+            let message = format!(
+                "compiling this would need more memory than the limit of {}",
+                amount(bytes)
+            );
             Plan::Retraced(Stop::over_limit(message).at(labelled(site)))
         };
         match (traced, self.engine) {

@@ -8,7 +8,8 @@ use super::Status;
 use super::options::cores;
 use super::output::{Output, with_path};
 use super::signals::Signals;
-use crate::{Page, Report, ReportOptions, Show, StoredRun};
+use crate::folder::REPORT;
+use crate::{Page, ReportOptions, Show, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +38,7 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
     // In the first of several folders, the page would pass for that job's, and outlive the others' draws.
     let folder = if args.runs.len() == 1 { &run.folder } else { Path::new("") };
-    let path = args.output.unwrap_or_else(|| folder.join(Report::FILE));
+    let path = args.output.unwrap_or_else(|| folder.join(REPORT));
     Page::may_replace(&path, args.force)?;
     let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
     let options = ReportOptions { show, threads: cores() };

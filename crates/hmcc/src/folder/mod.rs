@@ -31,6 +31,8 @@ const DATA: &str = "model.data.json";
 const ADAPTATION: &str = "adaptation.json";
 const CHECKPOINT: &str = "checkpoint.json";
 const OUTCOME: &str = "outcome.json";
+/// The usual name of the page that `hmcc report` writes.
+pub(crate) const REPORT: &str = "report.html";
 /// Where a JSON file is written before it takes its name.
 const PARTIAL: &str = ".hmcc-partial";
 

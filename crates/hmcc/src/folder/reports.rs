@@ -3,15 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use super::StoredRun;
-use crate::{Page, Report};
+use super::{REPORT, StoredRun};
+use crate::Page;
 
 /// Deletes the pages that `hmcc report` wrote in their usual places, for the run in `folder` and
 /// for the array of which it is a job. A page that cannot be deleted is no reason to lose a run.
 pub(super) fn remove(folder: &Path) {
     let own_page = |folder: &Path| {
-        Some(folder.join(Report::FILE))
-            .filter(|page| Page::may_replace(page, false).unwrap_or(false))
+        Some(folder.join(REPORT)).filter(|page| Page::may_replace(page, false).unwrap_or(false))
     };
     let is_array =
         |run: StoredRun| run.chains().len() > 1 && run.folders().len() == run.chains().len();

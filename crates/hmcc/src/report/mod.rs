@@ -49,11 +49,6 @@ pub struct Report {
     pub plotted: Vec<String>,
 }
 
-impl Report {
-    /// The page's usual name in the run's folder.
-    pub const FILE: &str = "report.html";
-}
-
 /// A part of the page.
 struct Section {
     id: &'static str,

@@ -17,7 +17,7 @@ use metropolis::Metropolis;
 pub(crate) use nuts::Nuts;
 use riemannian::Riemannian;
 pub(crate) use riemannian::Survey;
-pub use trail::Move;
+
 pub(crate) use trail::Trail;
 
 /// The energy error at which a trajectory has diverged.

@@ -2,24 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::Move;
 use crate::density::{Density, Point};
-
-/// One transition, point by point.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Move {
-    /// The points visited, in the target's own coordinates and in order of time: the ends of the
-    /// leapfrog steps, or a random walk's start and proposal. A point beyond a divergence may be
-    /// huge or not finite.
-    pub path: Vec<Vec<f64>>,
-    /// Where in the path the chain was. NUTS runs both ways from there.
-    pub start: usize,
-    /// Where in the path the chain was offered to go. For NUTS, it is the point that was drawn.
-    pub proposal: usize,
-    /// Whether the chain went there. If not, it is still at the start.
-    pub accepted: bool,
-    /// The last sound point of the path, if the trajectory diverged.
-    pub divergence: Option<usize>,
-}
 
 /// The path of the transition under way, in the sampler's coordinates. The default records nothing.
 #[derive(Default)]
