@@ -63,10 +63,9 @@ def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration
             lists = {name: np.asarray(value).tolist() for name, value in data.items()}
             source.with_suffix(".data.json").write_text(json.dumps(lists))
             if index == 0:
-                check = [hmcc, "check", str(source), "--explain"]
-                result.explanation = subprocess.check_output(
-                    check, text=True, stderr=subprocess.STDOUT
-                )
+                check = [hmcc, "check", str(source), "--explain", "--json"]
+                lines = json.loads(subprocess.check_output(check))["explanation"]
+                result.explanation = "\n".join(lines)
             options = ["--seed", str(rng.integers(2**31)), "--threads", "1", "--output", str(run)]
             command = [hmcc, "run", str(source), *options, "--json"]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
