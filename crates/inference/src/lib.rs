@@ -65,5 +65,4 @@ pub use settings::{Init, MetricChoice, Settings};
 pub use sink::{Draw, Move, Progress, Recorder, Sink, Statistics};
 pub use state::ChainState;
 pub use target::Target;
-
 pub use warmup::memory_bound;

@@ -17,7 +17,6 @@ use metropolis::Metropolis;
 pub(crate) use nuts::Nuts;
 use riemannian::Riemannian;
 pub(crate) use riemannian::Survey;
-
 pub(crate) use trail::Trail;
 
 /// The energy error at which a trajectory has diverged.
