@@ -110,6 +110,7 @@ impl<'a> Chain<'a> {
             }
             self.report.depth_limited += usize::from(transition.cut_off);
             self.report.refined += usize::from(transition.refined);
+            self.report.irreversible += usize::from(transition.irreversible);
             self.report.unsolved += usize::from(transition.unsolved);
         }
         Ok(())

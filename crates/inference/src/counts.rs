@@ -18,6 +18,8 @@ pub struct ChainReport {
     pub depth_limited: usize,
     /// Transitions after warmup in which some step was refined.
     pub refined: usize,
+    /// Transitions after warmup whose trajectory ended at a refined step that could not be reversed.
+    pub irreversible: usize,
     /// Riemannian transitions after warmup that were rejected because a fixed-point iteration did
     /// not converge or did not reverse.
     pub unsolved: usize,

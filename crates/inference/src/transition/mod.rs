@@ -43,8 +43,8 @@ pub(crate) struct Transition {
     /// rejected, since refinement would hide any excess.
     pub plain_acceptance: f64,
     pub refined: bool,
-    /// Whether a trajectory of some length ended at a step that could not be reversed.
-    pub broken: bool,
+    /// Whether the trajectory ended at a step that could not be reversed.
+    pub irreversible: bool,
     /// Whether a limit ended the trajectory before it turned.
     pub cut_off: bool,
     /// Whether the equations of an implicit step had no reversible solution.

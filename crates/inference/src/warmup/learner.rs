@@ -98,11 +98,10 @@ impl Learner {
             let steps = reach::steps(settings, self.time, step_size, max_depth);
             let kernel = Kernel { metric: &self.metric, step_size, steps, max_depth, refine };
             let outcome = chain.advance(kernel, true, planned)?;
-            self.step_size.update(
-                outcome.plain_acceptance - BREAK_PENALTY * f64::from(outcome.broken),
-                target,
-            );
-            self.breaks += usize::from(outcome.broken);
+            let broken = outcome.irreversible && outcome.statistics.tree_depth >= 3;
+            let acceptance = outcome.plain_acceptance - BREAK_PENALTY * f64::from(broken);
+            self.step_size.update(acceptance, target);
+            self.breaks += usize::from(broken);
             self.refinable += usize::from(refine);
             self.refined += usize::from(outcome.refined);
             self.unsolved += usize::from(refine && outcome.unsolved);

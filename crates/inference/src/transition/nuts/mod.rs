@@ -115,8 +115,8 @@ impl Mover for Nuts {
         };
         let plain_acceptance = tally.plain_acceptance / f64::from(tally.steps);
         let Tally { refined, irreversible, cut_off, .. } = tally;
-        let broken = irreversible && depth >= 3;
-        Ok(Transition { statistics, plain_acceptance, refined, broken, cut_off, unsolved: false })
+        let unsolved = false;
+        Ok(Transition { statistics, plain_acceptance, refined, irreversible, cut_off, unsolved })
     }
 
     fn probe(&mut self, Context { density, kernel, point, rng, .. }: Context) -> Result<f64, Halt> {
