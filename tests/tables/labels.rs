@@ -109,6 +109,7 @@ fn labels_are_sorted_only_if_the_program_treats_them_alike() {
         ("", "for (n in 1:N) if (g[n] == 2) a ~ normal(0, 1);"),
         ("", "a[g] ~ normal(a[2] - a[1], 1);"),
         ("", "for (j in 1:J) a[j] ~ normal(j, 1);"),
+        ("", "target += [-0.5, 0, 0.5] * a;"),
         ("", "cumulative_sum(a)[g] ~ normal(0, 1);"),
         ("", "vector[J] b = [1, 2, 4]'; a[g] ~ normal(b[g], 1);"),
     ];

@@ -5,7 +5,6 @@ mod read;
 mod schema;
 #[cfg(test)]
 mod tests;
-mod usage;
 mod value;
 mod write;
 

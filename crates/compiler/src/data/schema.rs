@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use hmcc_parser::Span;
 
-use super::usage::Usage;
-use crate::flow::Stored;
+use crate::flow::{Axes, Stored, VariableAxes};
 use crate::program::Program;
 use crate::shape::Element;
 use crate::typed::{Declaration, Expr, ExprKind, Slot, Statement, Typed};
@@ -39,7 +38,7 @@ pub struct DataVariable {
     pub lower: Option<Extent>,
     /// Its upper bound.
     pub upper: Option<Extent>,
-    /// For an array of ints, the axis whose places its values may name.
+    /// For an array of ints, the axis that its values may label.
     pub values: Option<usize>,
     /// Whether its values are used as indexes.
     pub index: bool,
@@ -73,7 +72,8 @@ pub struct Axis {
     pub sizes: Vec<String>,
     /// The data and output variables that lie along it, each with the dimension, counted from zero.
     pub dimensions: Vec<(String, usize)>,
-    /// Where the program first depends on the order of its places, as `a[j - 1]` and `a[1]` do.
+    /// The first use that may depend on the order of its elements, as `a[j - 1]` and `a[1]` do. If
+    /// there is none, permuting the axis only permutes the results.
     pub ordered: Option<Span>,
     /// Whether the number of parameters depends on its length.
     pub sizes_parameters: bool,
@@ -83,42 +83,42 @@ impl Program {
     /// What the program says of its data.
     pub fn schema(&self) -> Schema {
         let typed = self.typed();
-        let mut usage = self.walk(Usage::of);
-        let mut axes = vec![Axis::default(); usage.number_axes()];
+        let Axes { ordered, variables } = self.walk(Axes::new);
+        let mut axes: Vec<Axis> =
+            ordered.into_iter().map(|ordered| Axis { ordered, ..Axis::default() }).collect();
         for declaration in typed.data.iter().chain(typed.outputs()) {
-            for (dimension, axis) in usage.axes(declaration.slot).into_iter().enumerate() {
+            for (dimension, &axis) in variables[&declaration.slot].dims.iter().enumerate() {
                 axes[axis].dimensions.push((declaration.name.clone(), dimension));
             }
         }
-        usage.orders().for_each(|(axis, span)| _ = axes[axis].ordered.get_or_insert(span));
-        for axis in typed.parameters.iter().flat_map(|parameter| usage.axes(parameter.slot)) {
+        for &axis in typed.parameters.iter().flat_map(|one| &variables[&one.slot].dims) {
             axes[axis].sizes_parameters = true;
         }
         let sizing = sizing(typed);
         for declaration in &typed.data {
-            if let Some(axis) = usage.length_of(declaration.slot) {
+            if let Some(axis) = variables[&declaration.slot].length {
                 axes[axis].sizes.push(declaration.name.clone());
                 axes[axis].sizes_parameters |= sizing.contains(&declaration.slot);
             }
         }
-        let data = typed.data.iter().map(|one| self.data_variable(one, &usage)).collect();
-        Schema { data, axes }
+        let data = typed.data.iter().map(|one| self.data_variable(one, &variables[&one.slot]));
+        Schema { data: data.collect(), axes }
     }
 
-    fn data_variable(&self, declaration: &Declaration, usage: &Usage) -> DataVariable {
-        let Declaration { name, slot, shape, span, .. } = declaration;
+    fn data_variable(&self, declaration: &Declaration, axes: &VariableAxes) -> DataVariable {
+        let Declaration { name, shape, span, .. } = declaration;
         let [lower, upper] = shape.bounds().map(|bound| bound.map(|bound| self.extent(bound)));
-        let uses = usage.uses(*slot);
+        let uses = axes.uses;
         DataVariable {
             name: name.clone(),
             span: *span,
             integer: matches!(shape.element, Element::Int),
             tuple: matches!(shape.element, Element::Tuple(_)),
             sizes: shape.sizes().into_iter().map(|size| self.extent(size)).collect(),
-            axes: usage.axes(*slot),
+            axes: axes.dims.clone(),
             lower,
             upper,
-            values: usage.values_of(*slot),
+            values: axes.values,
             index: uses.index,
             category: uses.category,
             quantity: uses.quantity,

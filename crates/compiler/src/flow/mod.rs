@@ -2,8 +2,10 @@
 //!
 //! A [`Flow`] misses no dependence, so a refusal can rest on it. A call's result depends on all of
 //! its arguments, and inside a function an argument depends on what any caller passes. [`Stored`]
-//! follows values alone, for callers that choose which operands count.
+//! follows values alone, for callers that choose which operands count. [`Axes`] infers which
+//! dimensions run over the same things, and whether their order matters.
 
+mod axes;
 mod reader;
 mod stored;
 
@@ -11,6 +13,7 @@ use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::typed::{Slot, Statement, StatementKind, Typed};
+pub use axes::{Axes, VariableAxes};
 pub use stored::Stored;
 
 /// The ways in which one thing depends on another, as bits.
@@ -30,6 +33,9 @@ pub const ANY: Ways = 63;
 /// The functions that sum up a container in one number.
 pub const REDUCTIONS: [&str; 10] =
     ["mean", "sd", "variance", "min", "max", "quantile", "norm1", "norm2", "dot_self", "sum"];
+
+/// The functions that read nothing but sizes.
+const MEASURES: [&str; 5] = ["size", "rows", "cols", "num_elements", "dims"];
 
 /// The nodes that something depends on directly.
 pub type Reads = Vec<(Ways, usize)>;

@@ -4,8 +4,8 @@ use hmcc_parser::Span;
 use rustc_hash::FxHashSet;
 
 use super::{
-    BOUND, CONTROL, DensityCall, Flow, INDEX, PARAMETER_SIZE, REDUCTIONS, Reads, SIZE, VALUE, Ways,
-    sizes, stores, value,
+    BOUND, CONTROL, DensityCall, Flow, INDEX, MEASURES, PARAMETER_SIZE, REDUCTIONS, Reads, SIZE,
+    VALUE, Ways, sizes, stores, value,
 };
 use crate::library::Suffix;
 use crate::trace::with_stack;
@@ -13,9 +13,6 @@ use crate::typed::{
     Access, Callee, Declaration, Expr, ExprKind, Index, Pattern, Place, Slot, Statement,
     StatementKind, Typed,
 };
-
-/// The functions that read nothing but sizes.
-const MEASURES: [&str; 5] = ["size", "rows", "cols", "num_elements", "dims"];
 
 struct Reader<'a> {
     flow: &'a mut Flow,

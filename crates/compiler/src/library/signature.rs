@@ -98,6 +98,17 @@ impl Signature {
         Some(Match { result: bindings.resolve(&self.result, arguments)?, promotions })
     }
 
+    /// Whether each argument is a scalar, or a container that may stand for many scalars.
+    pub fn is_elementwise(&self) -> bool {
+        let is_scalar =
+            |pattern: &Pattern| matches!(pattern, Pattern::Exactly(ty) if ty.is_scalar());
+        self.parameters.iter().all(|parameter| match &parameter.pattern {
+            Pattern::Each | Pattern::EachInt => true,
+            Pattern::Either(choices) => choices.iter().any(is_scalar),
+            pattern => is_scalar(pattern),
+        })
+    }
+
     /// As messages and the manual show it, with a probability function's bar.
     pub fn spelled(&self, name: &str) -> String {
         let text = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
