@@ -9,6 +9,9 @@ use super::{Json, Number};
 /// within the usual limits. Data is read before it meets a program, so it is no field of `Limits`.
 pub const MAX_NESTING: usize = 256;
 
+/// How messages describe a table that was saved as a list of objects.
+pub const RECORDS: &str = r#"JSON records, with an object for each row; save the table as CSV, or write a list for each variable, as in {"x": [1, 2], "y": [3, 4]}"#;
+
 /// Why a text is not data, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DataError {
@@ -42,6 +45,10 @@ type Result<T> = std::result::Result<T, DataError>;
 /// The members of the one object in a file.
 pub fn document(file: &str, text: &str) -> Result<BTreeMap<String, Json>> {
     let mut reader = Reader { file, text: text.trim_start_matches('\u{feff}'), at: 0 };
+    let in_list = reader.text.trim_start().strip_prefix('[');
+    if in_list.is_some_and(|rest| rest.trim_start().starts_with('{')) {
+        return reader.fail(format!("the file holds {RECORDS}"));
+    }
     if reader.peek() != Some(b'{') {
         let is_dump = reader.text.lines().take(10).any(|line| line.contains("<-"));
         return match is_dump {
@@ -50,6 +57,9 @@ pub fn document(file: &str, text: &str) -> Result<BTreeMap<String, Json>> {
         };
     }
     let members = reader.object(0)?;
+    if reader.peek() == Some(b'{') {
+        return reader.fail(format!("a second object starts here, so the file holds {RECORDS}"));
+    }
     reader.end().map(|()| members)
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use hmcc_autodiff::Real;
 use hmcc_parser::nearest;
 
+use super::json::RECORDS;
 use super::{Data, Json, Number};
 use crate::diagnostic::Diagnostic;
 use crate::shape::{Element, Shape};
@@ -13,6 +14,9 @@ use crate::value::{Matrix, Value, show, sizes};
 
 /// How many faults of one variable are spelled out. The rest are counted.
 const FAULTS_SHOWN: usize = 5;
+
+/// What stands for a variable or a field that is left out.
+static EMPTY: Json = Json::Numbers(Vec::new());
 
 impl Data {
     /// The value of a variable, with the type and sizes of `shape`. Constraints are checked afterwards.
@@ -25,7 +29,7 @@ impl Data {
         let mut reader = Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None };
         let Some(all) = self.values.get(name) else {
             // As in Stan, a variable without elements may be left out.
-            let value = reader.array(Part::Json(&Json::Numbers(Vec::new())), shape, 0);
+            let value = reader.array(Part::Json(&EMPTY), shape, 0);
             return value.ok_or_else(|| vec![self.missing(declaration)]);
         };
         let (first, source) = (&all[0], &all[0].source);
@@ -66,7 +70,13 @@ impl Data {
             true => format!("the data has `{other}`, and upper and lower case differ"),
             false => format!("the nearest name in the data is `{other}`"),
         });
-        Diagnostic::error(message, Some(declaration.span)).with_notes(hint)
+        let is_field =
+            |json: &Json| matches!(json, Json::Object(fields) if fields.contains_key(name));
+        let records = self.values.iter().find(
+            |(_, all)| matches!(&*all[0].value, Json::List(items) if items.iter().any(is_field)),
+        );
+        let records = records.map(|(list, _)| format!("`{}` holds {RECORDS}", list.escape_debug()));
+        Diagnostic::error(message, Some(declaration.span)).with_notes(records.or(hint))
     }
 }
 
@@ -94,6 +104,16 @@ impl<'a> Part<'a> {
             }
             Part::Json(Json::List(items)) => Part::Json(&items[index]),
             _ => unreachable!("only a list has items"),
+        }
+    }
+
+    /// Whether it holds no value, as `[]`, `[[], []]` and `{}` do.
+    fn is_empty(self) -> bool {
+        match self {
+            Part::Json(Json::Numbers(numbers)) => numbers.is_empty(),
+            Part::Json(Json::List(items)) => items.iter().all(|item| Part::Json(item).is_empty()),
+            Part::Json(Json::Object(members)) => members.is_empty(),
+            _ => false,
         }
     }
 
@@ -191,7 +211,9 @@ impl Reader {
         dims: &[usize],
         mut read: impl FnMut(&mut Self, Part) -> Option<T>,
     ) -> Option<Vec<T>> {
-        let empty = part.length() == Some(0) && dims.contains(&0);
+        // Writers of Stan's JSON differ on how many brackets a container without elements has.
+        let empty = dims.contains(&0) && part.is_empty();
+        let part = if empty { Part::Json(&EMPTY) } else { part };
         let flattened = dims.len() > 1 && matches!(part, Part::Json(Json::Numbers(_)));
         if empty || (part.length() == Some(dims[0]) && !flattened) {
             return self.each(dims[0], Step::Index, |reader, index| read(reader, part.item(index)));
@@ -245,16 +267,22 @@ impl Reader {
     fn tuple(&mut self, part: Part, fields: &[Shape]) -> Option<Vec<Value>> {
         let key = |field: usize| (field + 1).to_string();
         let count = fields.len();
-        match part {
-            Part::Json(Json::Object(members))
-                if members.len() == count
-                    && (0..count).all(|field| members.contains_key(&key(field))) =>
-            {
-                self.each(count, Step::Field, |reader, field| {
-                    reader.array(Part::Json(&members[&key(field)]), &fields[field], 0)
-                })
-            }
-            _ => self.fault(
+        let member = |field: usize| match part {
+            Part::Json(Json::Object(members)) => members.get(&key(field)),
+            _ => None,
+        };
+        let given = (0..count).filter_map(member).count();
+        let has_no_others = match part {
+            Part::Json(Json::Object(members)) => members.len() == given,
+            _ => part.is_empty(),
+        };
+        // As in Stan, a field without elements may be left out.
+        let is_complete = (0..count).all(|at| member(at).is_some() || fields[at].numbers() == 0);
+        match has_no_others && is_complete {
+            true => self.each(count, Step::Field, |reader, field| {
+                reader.array(Part::Json(member(field).unwrap_or(&EMPTY)), &fields[field], 0)
+            }),
+            false => self.fault(
                 || {
                     format!(
                         "is {}, but must be an object with just the keys \"1\" to \"{count}\"",

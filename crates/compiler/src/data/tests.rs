@@ -25,12 +25,31 @@ fn values_are_read_as_stan_and_python_write_them() {
         ("array[1] tuple(int, vector[1]) x;", r#"[{"2": [0.5], "1": 7}]"#, "[(7,[0.5])]"),
         ("array[2, 0] real x;", "[]", "[[],[]]"),
         ("array[2, 0] real x;", "[[], []]", "[[],[]]"),
+        ("array[0, 3] real x;", "[[]]", "[]"),
+        ("array[2, 0, 3] real x;", "[[[]], [[]]]", "[[],[]]"),
+        ("array[3, 0] real x;", "[[]]", "[[],[],[]]"),
+        ("tuple(real, array[0] real) x;", r#"{"1": 2}"#, "(2,[])"),
+        ("array[1] tuple(tuple(vector[0], vector[0]), int) x;", r#"[{"2": 7}]"#, "[(([],[]),7)]"),
+        ("tuple(vector[0], vector[0]) absent; real x;", "1.5", "1.5"),
         ("vector[0] absent; real x;", "1.5", "1.5"),
     ];
     for (declaration, value, expected) in cases {
         let text = format!("\u{feff}{{\"note\": [\"\\u00e9\", null, {{}}],\r\n\"x\": {value}}}");
         let found = read(declaration, &json(&text));
         assert!(found.ends_with(expected), "{declaration} {value}: {found}");
+    }
+}
+
+#[test]
+fn only_what_has_no_elements_may_be_left_out() {
+    let cases = [
+        ("tuple(real, vector[1]) x;", r#"{"1": 2}"#, "just the keys"),
+        ("tuple(real, vector[0]) x;", r#"{"1": 2, "3": []}"#, "just the keys"),
+        ("matrix[0, 1] x;", "[[1]]", "declared with size"),
+    ];
+    for (declaration, value, expected) in cases {
+        let found = read(declaration, &json(&format!("{{\"x\": {value}}}")));
+        assert!(found.contains(expected), "{declaration} {value}: {found}");
     }
 }
 
