@@ -57,6 +57,46 @@ fn a_full_disk_does_not_cost_the_run_that_was_to_be_replaced() {
 }
 
 #[test]
+fn nothing_that_reveals_the_data_is_more_readable_than_they_are() {
+    let scratch = Scratch::with(
+        "data { int N; vector[N] y; real s; } parameters { real mu; } model { y ~ normal(mu, s); }",
+    );
+    let chmod = |name: &str, mode| {
+        fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap()
+    };
+    let others = |name: &str| fs::metadata(scratch.path(name)).unwrap().mode() & 0o077;
+    fs::create_dir(scratch.path("closed")).unwrap();
+    scratch.write("s.json", r#"{"s": 1}"#);
+    chmod("s.json", 0o644);
+    // This file has the permissions that the umask gives.
+    let usual = others("m.hmc");
+    let cases = [
+        ("open.csv", 0o644, "--data s.json", usual),
+        ("own.csv", 0o600, "--data s.json", 0),
+        ("group.csv", 0o640, "--data s.json", 0),
+        ("closed/open.csv", 0o644, "--data s.json", 0),
+        ("open.csv", 0o644, "--set s=1", 0),
+    ];
+    for (table, mode, more, expected) in cases {
+        scratch.write(table, "y\n1\n2\n");
+        chmod(table, mode);
+        chmod("closed", 0o700);
+        scratch.hmcc(&format!("{RUN} --draws 50 --data {table} {more} -o r --force"), 0);
+        scratch.hmcc("resume r --draws 60 --no-fail", 0);
+        scratch.hmcc("report r -o page.html", 0);
+        let run = hmcc::StoredRun::open(&scratch.path("r")).unwrap();
+        run.copy(&scratch.path("copy"), true).unwrap();
+        let names = scratch.list("r").into_iter().filter(|name| name != ".hmcc-lock");
+        let names = names.flat_map(|name| [format!("r/{name}"), format!("copy/{name}")]);
+        for name in names.chain(["page.html".to_owned()]) {
+            assert_eq!(others(&name), expected, "{name} from {table} {more}");
+        }
+    }
+    scratch.hmcc("predict r -o new.csv --no-fail", 0);
+    assert_eq!(others("new.csv"), 0);
+}
+
+#[test]
 fn a_read_only_run_is_read_and_not_changed() {
     let scratch = Scratch::with(BELL);
     scratch.hmcc(&format!("{RUN} -o r"), 0);

@@ -117,6 +117,31 @@ fn values_without_labels_need_the_order_of_the_labels() {
 }
 
 #[test]
+fn a_table_with_a_row_for_each_column_is_matched_to_the_headings() {
+    let rows = ("rows.csv", "Age,income\n1,2\n3,4\n");
+    let priors =
+        |text| case("data { int N, K; matrix[N, K] X; vector[K] m; }", &[rows, ("p.csv", text)]);
+    let both = "--columns X=age,income";
+    priors("term,m\nincome,-1\nage,2\n").gives(both, json!({"X": [[1, 2], [3, 4]], "m": [2, -1]}));
+    priors("id,term,m\n1,age,2\n2,(Intercept),7\n")
+        .gives("--columns X=1,age", json!({"m": [7, 2]}));
+    priors("m\n-1\n2\n").refuses(both, &["each column of `X`", "`Age` and `income`"]);
+    priors("term,m\nwage,-1\nage,2\n").refuses(both, &["p.csv:2", "`wage` is not one of"]);
+    priors("term,m\nage,2\n").refuses(both, &["no row whose `term` is `income`"]);
+    priors("term,m\nage,2\nincome,1\nage,3\n").refuses(both, &["p.csv:4", "has a row already"]);
+    let rivals = priors("a,b,m\nage,income,1\nincome,age,2\n");
+    rivals.refuses(both, &["--key K=COLUMN"]);
+    rivals.gives(&format!("{both} --key K=b"), json!({"m": [2, 1]}));
+
+    let model = "data { int N, K, P; matrix[N, K] X; vector[P] m; matrix[P, P] S; }
+        parameters { vector[K] b; } model { b ~ multi_normal(m, S); }";
+    case(model, &[rows, ("p.csv", "term,m,income,Age\nincome,-1,9,1\nage,2,1,4\n")]).gives(
+        "--columns X=rows:age,income --columns S=p:income,age",
+        json!({"m": [2, -1], "S": [[4, 1], [1, 9]]}),
+    );
+}
+
+#[test]
 fn tables_of_the_same_rows_must_not_be_out_of_step() {
     let pair = |a, b| case("data { int N; vector[N] x, y; }", &[("a.csv", a), ("b.csv", b)]);
     pair("x\n1\n2\n", "y\n3\n4\n").gives("", json!({"x": [1, 2], "y": [3, 4]}));

@@ -39,7 +39,8 @@ fn these_give_the_clean_result() {
         "county,note,y\nÅre,\"two\nlines, \"\"quoted\"\"\",1.5\nBorg,5\" pipe,-1200.25\nÅre,y,3\n"
             .into(),
     ];
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+    let windows_1252 = b"county,y\r\n\xc5re,1.5\r\nBorg,-1200.25\r\n\xc5re,3\r\n".to_vec();
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, windows_1252]) {
         let said = counties(bytes).gives("", json!({"county": [1, 2, 1], "y": [1.5, -1200.25, 3]}));
         assert!(said.contains("1=Åre and 2=Borg"), "{said}");
     }
@@ -47,8 +48,19 @@ fn these_give_the_clean_result() {
 }
 
 #[test]
+fn western_letters_in_windows_1252_keep_their_meaning() {
+    for label in
+        ["é", "Orléans", "München", "São Tomé", "Tromsø", "Ísafjörður", "Peña", "£5", "Cœur’s €"]
+    {
+        let text = format!("county,y\r\n{label},1\r\n");
+        let said = counties(encoding_rs::WINDOWS_1252.encode(&text).0).gives("", json!({"J": 1}));
+        assert!(said.contains(&format!("1={label}.")), "{label}: {said}");
+    }
+}
+
+#[test]
 fn these_are_refused_with_their_cause() {
-    let cases: [(&[u8], &[&str]); 16] = [
+    let cases: [(&[u8], &[&str]); 23] = [
         (b"", &["empty"]),
         (b"county,y\n", &["no rows"]),
         (b"1,2\n3,4\n", &["t.csv:1", "header"]),
@@ -58,7 +70,14 @@ fn these_are_refused_with_their_cause() {
         (b"county,y\r\n\r\na,1\r\nb\r\n", &["t.csv:4", "1 cell"]),
         (b"county,y\na,1\ncounty,y\n", &["t.csv:3", "repeats the header"]),
         (b"county,y,note\na,1,\"open\nb,2,\nc,3,\n", &["t.csv:2", "quote"]),
-        (b"county,y\n\xc5re,1\n\xd6re,2\n", &["t.csv:2, column `county`", "UTF-8"]),
+        (b"county y\na 1\nb 2\n", &["separated by spaces"]),
+        (b"Radon\n  county   y\n  a      1,5\n", &["separated by spaces"]),
+        (b"\"county\" \"y\"\n\"1\" \"a\" 1\n", &["separated by spaces"]),
+        (br#"[{"county": "a", "y": 1}]"#, &["t.csv:1", "JSON records"]),
+        (b"[\n  {\"county\": 1, \"y\": 1}\n]", &["JSON records"]),
+        (b"{\"county\": 1, \"y\": 1}\n{\"county\": 2, \"y\": 1}\n", &["t.csv:2", "JSON records"]),
+        (br#"{"N": 1, "J": 1, "rows": [{"county": 1, "y": 1}]}"#, &["`rows` holds JSON records"]),
+        (b"\xef\xbb\xbfcounty,y\n\xc5re,1\n\xd6re,2\n", &["t.csv:2, column `county`", "UTF-8"]),
         (b"county,y\na,1\nb,2\nTotal,3\n", &["t.csv:4", "`Total`"]),
         (b"id,county,y\n1,a,1\n2,b,2\n3,b,6\nMean,a,3\n", &["t.csv:5", "`Mean`"]),
         (b"id,county,y\n1,1,1\n2,2,2\n3,1,4\n,4,7\n", &["t.csv:5", "sum of the cells above"]),

@@ -41,6 +41,7 @@ pub struct Limits {
 
 impl Default for Limits {
     /// The limit on memory is lowered to a third of what the process can have, if that is less.
+    /// The `hmcc` crate lowers it further under a cgroup's quota.
     fn default() -> Self {
         Self {
             syntax: SyntaxLimits::default(),

@@ -1,28 +1,69 @@
 //! Reading users' text, and writing files that appear whole or not at all.
 
 use std::borrow::Cow;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use tempfile::NamedTempFile;
+
+use crate::access::Access;
 
 /// Text in UTF-8, or in what its byte-order mark names. Other bytes become U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// A hidden file in the folder of `path`, which is deleted unless it is [`persist`]ed.
+/// The text of a table, which spreadsheets also save in legacy encodings such as Windows-1252.
+pub fn decode_table(bytes: &[u8]) -> Cow<'_, str> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // The detector is slow, and learns nothing from lines of ASCII.
+    let sample =
+        bytes.split_inclusive(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_ascii());
+    sample.take(1000).for_each(|line| _ = detector.feed(line, false));
+    detector.feed(b"\n", true);
+    // A Western domain makes Windows-1252 the answer wherever it is plausible.
+    detector.guess(Some(b"fr"), Utf8Detection::Allow).decode(bytes).0
+}
+
+/// A hidden file in the folder of `path`, which is deleted unless it is [`persist`]ed. Only its
+/// owner can read it.
 pub fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    // A file made in the usual way has the usual permissions, unlike a temporary one.
+    temporary_with(path, &Access::PRIVATE)
+}
+
+/// The same, for content that reveals only data with this `access`.
+pub fn temporary_with(path: &Path, access: &Access) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
-    tempfile::Builder::new().prefix(".hmcc-").make_in(folder, |at| File::create_new(at))
+    let create = |at: &Path| access.options(folder).create_new(true).open(at);
+    tempfile::Builder::new().prefix(".hmcc-").make_in(folder, create)
 }
 
 /// Gives a temporary file its name. One that has taken that name meanwhile stays, unless `replace`.
 pub fn persist(file: NamedTempFile, path: &Path, replace: bool) -> io::Result<()> {
-    if replace { file.persist(path) } else { file.persist_noclobber(path) }?;
+    if replace {
+        // Otherwise a power cut could leave neither the old content nor the new.
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+    } else {
+        file.persist_noclobber(path)?;
+    }
     Ok(())
+}
+
+/// Forces a folder's files, and their names, to the disk.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        File::options().write(true).open(entry?.path())?.sync_all()?;
+    }
+    sync_names(folder);
+    Ok(())
+}
+
+/// Forces a folder's list of names to the disk, on the file systems that can.
+pub fn sync_names(folder: &Path) {
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@
 
 #![warn(missing_docs)]
 
+mod access;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod draws;

@@ -150,6 +150,24 @@ def test_categories_that_are_numbers_keep_their_values(source, ordered):
     assert hmcc.Model(source, {"N": 3, "y": y}).data["y"] == [30, 10, 30]
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"x": [0.5, 1.5], "site": pd.Categorical([30, 10])}),
+        pd.DataFrame({"x": [0.5, 1.5], "site": pd.Categorical(["30", "10"], ordered=True)}),
+        pl.DataFrame({"x": [0.5, 1.5], "site": pl.Series(["30", "10"], dtype=pl.Categorical)}),
+        pl.DataFrame({"x": [0.5, 1.5], "site": pl.Series(["b", "a"], dtype=pl.Enum(["a", "b"]))}),
+    ],
+)
+def test_a_categorical_is_no_column_of_a_matrix(frame):
+    source = "data { int N, K; matrix[N, K] X; }"
+    with pytest.raises(hmcc.Error, match="`site` is categorical"):
+        hmcc.Model(source, frame, columns={"X": ["x", "site"]})
+    for matrix in (frame, [frame["x"], frame["site"]]):
+        with pytest.raises(hmcc.Error, match="`site` of `X` is categorical"):
+            hmcc.Model(source, {"N": 2, "K": 2, "X": matrix})
+
+
 @FRAMES
 def test_long_identifiers_stay_apart_and_numbers_keep_their_bits(frame):
     y = [0.1 + 0.2, 1e-300]

@@ -6,8 +6,9 @@ use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{MANIFEST, Manifest, files, is_run, remove, reports, write};
+use super::{MANIFEST, Manifest, files, is_run, remove, reports};
 use crate::Error;
+use crate::files::{sync_folder, sync_names};
 
 const LOCK: &str = ".hmcc-lock";
 /// The folder in which a run's first files are written, before they take their places.
@@ -102,14 +103,18 @@ impl Claim {
         self.old.iter().try_for_each(|name| remove(&self.folder.join(name)))
     }
 
-    /// Has `write` make a run's first files, and only then puts them in the old run's place. So a
-    /// full disk leaves the old run whole, and a folder with a manifest has all that it needs.
+    /// Has `write` make a run's first files, and deletes the old run only once they are on the
+    /// disk. So a full disk leaves the old run whole, and a power cut leaves one run or the other.
     pub fn install(&self, write: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
         let staging = self.folder.join(STAGING);
         let _ = fs::remove_dir_all(&staging);
         ensure(&staging)?;
         let replace = || {
             write(&staging)?;
+            if !self.old.is_empty() {
+                sync_folder(&staging).map_err(Error::file("write", &staging))?;
+                sync_names(&self.folder);
+            }
             self.clear()?;
             // The manifest comes first, since it marks the rest as hmcc's.
             self.move_in(MANIFEST.as_ref())
@@ -154,7 +159,8 @@ fn ensure(folder: &Path) -> Result<bool, Error> {
 
 fn ensure_ignored(parent: &Path) -> Result<(), Error> {
     if ensure(parent)? {
-        write(&parent.join(".gitignore"), "# Runs hold the data that they used.\n*\n")?;
+        let (path, text) = (parent.join(".gitignore"), "# Runs hold the data that they used.\n*\n");
+        fs::write(&path, text).map_err(Error::file("write", &path))?;
     }
     Ok(())
 }

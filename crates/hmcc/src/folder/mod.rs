@@ -7,7 +7,7 @@ mod manifest;
 mod reports;
 mod stored;
 
-use std::fs::{self, File};
+use std::fs::{self, OpenOptions};
 use std::io::{BufWriter, ErrorKind, Write};
 use std::path::Path;
 
@@ -15,6 +15,7 @@ use hmcc_inference::Adaptation;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::access::Access;
 use crate::{Error, Inputs};
 pub use chain_files::binary::StoredDraw;
 pub(crate) use chain_files::csv::{CsvReader, push_row};
@@ -80,16 +81,31 @@ pub(crate) fn write_inputs(
     manifest: &Manifest,
     inputs: &Inputs,
 ) -> Result<(), Error> {
-    write_json(folder, MANIFEST, manifest)?;
-    for (index, file) in inputs.source.program().files().iter().enumerate() {
-        write(&folder.join(source_file(index)), &file.text)?;
-    }
+    // The data come first, since every later file takes its permissions from them.
     let path = folder.join(DATA);
-    let mut file = BufWriter::with_capacity(
-        1 << 16,
-        File::create(&path).map_err(Error::file("write", &path))?,
-    );
-    inputs.write_data(&mut file).and_then(|()| file.flush()).map_err(Error::file("write", &path))
+    let written = inputs.access.options(folder).create_new(true).open(&path).and_then(|file| {
+        let mut file = BufWriter::with_capacity(1 << 16, file);
+        inputs.write_data(&mut file).and_then(|()| file.flush())
+    });
+    written.map_err(Error::file("write", &path))?;
+    for (index, file) in inputs.source.program().files().iter().enumerate() {
+        let path = folder.join(source_file(index));
+        let created = file_options(folder).create_new(true).open(&path);
+        let written = created.and_then(|mut to| to.write_all(file.text.as_bytes()));
+        written.map_err(Error::file("write", &path))?;
+    }
+    write_json(folder, MANIFEST, manifest)
+}
+
+/// Who can read the data of the run in a folder.
+fn access(folder: &Path) -> Access {
+    Access::of(&folder.join(DATA))
+}
+
+/// Options for writing a file of a run. Draws and labels reveal the data, so each file is as
+/// private as the run's copy of those.
+fn file_options(folder: &Path) -> OpenOptions {
+    access(folder).options(folder)
 }
 
 /// Writes what warmup settled on.
@@ -132,10 +148,6 @@ pub(crate) fn write_outcome(folder: &Path, outcome: &Outcome) -> Result<(), Erro
     write_json(folder, OUTCOME, outcome)
 }
 
-fn write(path: &Path, text: &str) -> Result<(), Error> {
-    fs::write(path, text).map_err(Error::file("write", path))
-}
-
 /// Deletes a file, if it is there.
 fn remove(path: &Path) -> Result<(), Error> {
     match fs::remove_file(path) {
@@ -152,7 +164,16 @@ fn write_json(folder: &Path, name: &str, value: &impl Serialize) -> Result<(), E
 fn write_whole(folder: &Path, name: &str, json: serde_json::Result<String>) -> Result<(), Error> {
     let (partial, path) = (folder.join(PARTIAL), folder.join(name));
     let text = json.map_err(|why| Error::content(&path, why))?;
-    let written = fs::write(&partial, text + "\n").and_then(|()| fs::rename(&partial, &path));
+    // One that a killed run left behind would keep its old permissions.
+    remove(&partial)?;
+    let written = file_options(folder).create_new(true).open(&partial).and_then(|mut file| {
+        file.write_all((text + "\n").as_bytes())?;
+        // No run opens without its manifest, so a power cut must not empty it.
+        if name == MANIFEST && path.exists() {
+            file.sync_all()?;
+        }
+        fs::rename(&partial, &path)
+    });
     written.inspect_err(|_| drop(fs::remove_file(&partial))).map_err(Error::file("write", &path))
 }
 

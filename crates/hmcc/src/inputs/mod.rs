@@ -1,6 +1,7 @@
 //! A program with its data.
 
 mod coding;
+mod memory;
 mod packed;
 mod source;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 use hmcc_compiler::{Data, Model, Options};
 
 use crate::Error;
+use crate::access::Access;
 use crate::files::decode;
 pub use coding::{Coding, LabelSet};
 pub use source::Source;
@@ -38,6 +40,8 @@ pub struct Inputs {
     pub coding: Coding,
     /// What a user should know of how its tables were read, a sentence each.
     pub notes: Vec<String>,
+    /// Who could read the data where they came from.
+    pub(crate) access: Access,
 }
 
 impl Inputs {
@@ -49,6 +53,7 @@ impl Inputs {
             origins: Vec::new(),
             coding: Coding::default(),
             notes: Vec::new(),
+            access: Access::PRIVATE,
         }
     }
 

@@ -43,6 +43,6 @@ impl Inputs {
                 .ok_or_else(|| Error::setting("this text is not a packed model"))?;
         let name = if origins.is_empty() { "the data".to_owned() } else { origins.join(", ") };
         let (source, data) = (Source::restore(&entries, &texts)?, Data::from_json(&name, &data)?);
-        Ok(Self { source, data, origins, coding, notes })
+        Ok(Self { data, origins, coding, notes, ..Self::new(source) })
     }
 }

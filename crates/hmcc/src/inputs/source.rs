@@ -8,6 +8,7 @@ use std::path::Path;
 use hmcc_compiler::{Limits, Program, Resolver, SourceFile};
 use serde::{Deserialize, Serialize};
 
+use super::memory::default_limits;
 use crate::Error;
 use crate::files::decode;
 
@@ -40,7 +41,7 @@ impl Source {
 
     /// Checks a program, asking `resolver` for each file that it includes.
     pub fn with_includes(name: &str, text: &str, resolver: &mut Resolver) -> Result<Self, Error> {
-        Self::with_limits(name, text, resolver, Limits::default())
+        Self::with_limits(name, text, resolver, default_limits())
     }
 
     /// Reads and checks a program. An included file is sought in the model's folder, and then

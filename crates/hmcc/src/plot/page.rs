@@ -7,6 +7,7 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, html};
 
 use super::Point;
+use crate::access::Access;
 use crate::{Error, files};
 
 /// How each kind of page begins, by which hmcc knows a file of its own.
@@ -25,7 +26,11 @@ pub enum PageFormat {
 
 /// An HTML or SVG document that needs no other file, no script and no network.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Page(String);
+pub struct Page {
+    text: String,
+    /// Who could read the data that it shows.
+    access: Access,
+}
 
 impl Page {
     /// `style` is added to the rules that all pages share.
@@ -64,12 +69,18 @@ impl Page {
     fn new(markup: Markup) -> Self {
         let is_barred =
             |c: char| matches!(c, '\u{fffe}' | '\u{ffff}') || c < ' ' && !"\t\n\r".contains(c);
-        Self(markup.into_string().replace(is_barred, "\u{fffd}") + "\n")
+        let text = markup.into_string().replace(is_barred, "\u{fffd}") + "\n";
+        Self { text, access: Access::PRIVATE }
+    }
+
+    /// The same page, to be saved as readable as the data that it shows.
+    pub(crate) fn showing(self, inputs: &crate::Inputs) -> Self {
+        Self { access: inputs.access.clone(), ..self }
     }
 
     /// The document.
     pub fn text(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// Writes the document, whole or not at all. It replaces a page that hmcc wrote, and any other
@@ -78,8 +89,8 @@ impl Page {
         let folder = path.parent().unwrap_or(path);
         let replace = Self::may_replace(path, force)?;
         let written = fs::create_dir_all(folder).and_then(|()| {
-            let mut file = files::temporary_beside(path)?;
-            file.as_file_mut().write_all(self.0.as_bytes())?;
+            let mut file = files::temporary_with(path, &self.access)?;
+            file.as_file_mut().write_all(self.text.as_bytes())?;
             files::persist(file, path, replace)
         });
         written.map_err(Error::file("write", path))

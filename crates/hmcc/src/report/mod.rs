@@ -43,7 +43,7 @@ pub struct Report {
     /// The page.
     #[serde(skip)]
     pub page: Page,
-    /// The verdict at its head, which is that of any summary of the run.
+    /// The verdict at its head, which is that of a summary of the same columns.
     pub verdict: Verdict,
     /// The columns that have density, trace and rank plots, worst-mixing first.
     pub plotted: Vec<String>,
@@ -68,8 +68,10 @@ pub fn report(
         quantiles: QUANTILES.to_vec(),
         threads: options.threads.max(1),
     };
-    let (summary, draws) = run.summarise(&options, cancel)?;
-    let contents = Contents::new(run, &options.show, &summary, &draws);
+    let judged = run.summarise(&options, cancel)?;
+    let further = contents::further(run, &options, cancel)?;
+    let contents = Contents::new(run, &options.show, &judged, further.as_ref());
+    let summary = contents.summary;
 
     let mut sections = Vec::new();
     let mut add = |id, title, body| sections.push(Section { id, title, body });
@@ -94,7 +96,8 @@ pub fn report(
         @for one in &sections { section id=(one.id) { h2 { (one.title) } (one.body) } }
     };
     Ok(Report {
-        page: Page::html(&format!("{title}: hmcc report"), include_str!("report.css"), body),
+        page: Page::html(&format!("{title}: hmcc report"), include_str!("report.css"), body)
+            .showing(&inputs),
         verdict: summary.verdict.clone(),
         plotted: contents.featured().iter().map(|column| column.row.name.clone()).collect(),
     })

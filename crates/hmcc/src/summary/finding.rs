@@ -32,8 +32,6 @@ pub enum Check {
     Ess,
     /// Transitions diverged.
     Divergences,
-    /// Many trajectories ended at a refined step that could not be reversed.
-    Irreversible,
     /// A solver failed.
     Solver,
     /// E-BFMI is low.

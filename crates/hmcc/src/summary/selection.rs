@@ -1,4 +1,5 @@
-//! Which columns a summary prints. The verdict does not depend on that.
+//! Which columns a summary prints, and which it watches. The choice never depends on the terminal,
+//! because the verdict depends on it.
 
 use super::pattern::{self, Names};
 use crate::layout::Columns;
@@ -25,7 +26,7 @@ pub enum Show {
 #[derive(Clone, Debug)]
 pub(crate) struct Selection {
     pub printed: Columns,
-    /// The columns that are diagnosed: all of them.
+    /// The columns that are diagnosed: every parameter's, and the others that are printed.
     pub watched: Columns,
 }
 
@@ -51,7 +52,9 @@ impl Selection {
     }
 
     fn printing(layout: &Layout, printed: Columns) -> Self {
-        Self { watched: Columns::union(layout.ranges().map(|(_, all)| all).collect()), printed }
+        let parameters = layout.ranges().filter(|(one, _)| one.block == Block::Parameters);
+        let watched = parameters.map(|(_, all)| all).chain(printed.0.iter().cloned());
+        Self { watched: Columns::union(watched.collect()), printed }
     }
 }
 
@@ -89,7 +92,6 @@ mod tests {
                 dims: vec![columns],
                 columns,
                 coordinates: 0,
-                bounded: false,
                 kept: true,
             }
         };

@@ -16,9 +16,9 @@ impl Inputs {
     /// Fits tables, files and values to a program's declarations. What they do not give is reported
     /// here if there are tables, and otherwise when the inputs are compiled.
     pub fn bind(source: Source, given: &DataSources) -> std::result::Result<Self, Error> {
-        let origins = given.origins.clone();
+        let (origins, access) = (given.origins.clone(), given.access.clone());
         if let Some(data) = given.plain_values(source.program())? {
-            return Ok(Self { data, origins, ..Self::new(source) });
+            return Ok(Self { data, origins, access, ..Self::new(source) });
         }
         let Bound { data, coding, notes } =
             given.with_context(source.program(), None, |context| {
@@ -28,7 +28,7 @@ impl Inputs {
                 let lacking: Vec<_> = lacking.filter(|_| !context.tables.is_empty()).collect();
                 if lacking.is_empty() { Ok(bound) } else { Err(context.lacks(&lacking).into()) }
             })?;
-        Ok(Self { source, data, origins, coding, notes })
+        Ok(Self { source, data, origins, coding, notes, access })
     }
 }
 

@@ -59,12 +59,15 @@ impl Inputs {
                 self.coding.sets.iter().filter(|set| !stale(set)).cloned().collect();
             sets.extend(coding.sets.into_iter().filter(stale));
             let coding = Coding { sets, ..self.coding.clone() };
+            let mut access = self.access.clone();
+            access.restrict(given.access.clone());
             let inputs = Self {
                 source: self.source.clone(),
                 data,
                 origins: given.origins.clone(),
                 coding,
                 notes,
+                access,
             };
             Ok(Rebound { inputs, absent, kept })
         })

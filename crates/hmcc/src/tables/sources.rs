@@ -11,7 +11,8 @@ use super::Context;
 use super::table::{self, Table, Wanted};
 use super::training::Training;
 use crate::Error;
-use crate::files::decode;
+use crate::access::Access;
+use crate::files::{decode, decode_table};
 
 /// Everything that is given as data. [`Inputs::bind`](crate::Inputs::bind) fits it to a program.
 ///
@@ -36,6 +37,7 @@ pub struct DataSources {
     /// The names that were set one by one, which the program must declare.
     assigned: Vec<String>,
     pub(super) origins: Vec<String>,
+    pub(super) access: Access,
 }
 
 #[derive(Clone, Debug)]
@@ -89,13 +91,17 @@ impl DataSources {
             return Err(Error::content(path, problem));
         }
         let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
-        let (name, text) = (path.to_string_lossy().into_owned(), decode(&bytes));
-        // The JSON reader has the words for R's dump format.
-        if ["json", "r"].contains(&extension.as_str()) || text.trim_start().starts_with('{') {
+        let name = path.to_string_lossy().into_owned();
+        // The JSON reader has the message for R's dump format.
+        let is_named_json = ["json", "r"].contains(&extension.as_str());
+        let text = if is_named_json { decode(&bytes) } else { decode_table(&bytes) };
+        let start = text.trim_start();
+        if is_named_json || start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{') {
             self.values.merge(Data::from_json(&name, &text)?);
         } else {
             self.tables.push(Given::Text { name: name.clone(), text: text.into_owned() });
         }
+        self.access.restrict(Access::of(path));
         self.origins.push(name);
         Ok(())
     }
@@ -105,18 +111,21 @@ impl DataSources {
         let data = Data::from_assignment(assignment).map_err(Error::setting)?;
         self.assigned.extend(data.names().map(String::from));
         self.values.merge(data);
+        self.access.restrict(Access::PRIVATE);
         self.origins.push(assignment.to_owned());
         Ok(())
     }
 
     /// Adds values as they are. Those that the program does not declare are ignored.
     pub fn add_values(&mut self, data: Data) {
+        self.access.restrict(Access::PRIVATE);
         self.origins.extend(data.names().next().and_then(|name| data.source(name)).map(Into::into));
         self.values.merge(data);
     }
 
     /// Adds a table.
     pub fn add_table(&mut self, table: Table) {
+        self.access.restrict(Access::PRIVATE);
         self.origins.push(table.name.clone());
         self.tables.push(Given::Table(table));
     }

@@ -26,7 +26,10 @@ impl<'a> Training<'a> {
         let is_ours = |set: &&LabelSet| match set.variables.first() {
             Some(name) => context.calls(name, axis),
             // The headings of a matrix are no labels of the ints that index it.
-            None => set.dimensions == *dimensions && context.members(axis).next().is_none(),
+            None => {
+                set.dimensions.iter().any(|one| dimensions.contains(one))
+                    && context.members(axis).next().is_none()
+            }
         };
         self.coding.sets.iter().find(is_ours).filter(|_| Self::is_fixed(context, axis))
     }

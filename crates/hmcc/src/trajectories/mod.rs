@@ -130,7 +130,7 @@ pub fn trajectories(
         contours: landscape.meaning,
     };
     let picture = Picture::new(figure, landscape.field, moves, settings.sampler);
-    result.page = page::page(&result, &settings, &picture, options.format);
+    result.page = page::page(&result, &settings, &picture, options.format).showing(inputs);
     Ok(result)
 }
 

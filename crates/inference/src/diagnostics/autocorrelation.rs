@@ -4,8 +4,7 @@ use rustfft::algorithm::Radix4;
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection};
 
-use super::moments::{mean, variance};
-use crate::vector::dot;
+use crate::vector::{dot, mean, variance};
 
 /// Most chains forget within a few lags, which inner products give soonest. From this lag on, a
 /// Fourier transform gives all the rest.

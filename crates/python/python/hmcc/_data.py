@@ -125,6 +125,7 @@ def _value(name: str, value: Any, tuples: bool) -> Any:
     if tuples and isinstance(value, list):
         return [_value(name, item, tuples) for item in value]
     _require_complete(name, value)
+    _refuse_categoricals(name, value)
     array = _array(name, value)
     if array.dtype.kind == "O" and all(map(_is_number, array.flat)):
         try:
@@ -166,6 +167,25 @@ def _require_complete(name: str, value: Any) -> None:
     if np.any(missing):
         at = np.argwhere(missing)[0].tolist()
         raise Error(f"`{name}` has a missing value" + (f" at index {at}" if at else ""))
+
+
+def _refuse_categoricals(name: str, value: Any) -> None:
+    """Conversion to an array would turn categories, or their codes, into numbers."""
+    if _is_a(value, "DataFrame"):
+        parts = list(value) if _is_a(value, "DataFrame", "polars") else [x for _, x in value.items()]
+    else:
+        parts = value if isinstance(value, list | tuple) else []
+    for part in parts:
+        if isinstance(part, int | float | str):
+            continue
+        if _categories(part) is not None:
+            heading = getattr(part, "name", None)
+            column = f"the column `{heading}`" if heading else "a part"
+            raise Error(
+                f"{column} of `{name}` is categorical, but a matrix holds numbers; "
+                "give it a column of 0 and 1 for each category, or convert it to numbers"
+            )
+        _refuse_categoricals(name, part)
 
 
 def _holds_labels(value: Any, integer: bool) -> bool:
@@ -227,6 +247,12 @@ def _categories(series: Any) -> tuple[list[Any], bool] | None:
         return list(series.dtype.categories), bool(series.dtype.ordered)
     if _is_a(dtype, "Enum", "polars"):
         return list(series.dtype.categories), True
+    if _is_a(dtype, "Categorical", "polars"):
+        # Its categories may be shared with other columns, so only its cells say what it holds.
+        return [], False
+    if _is_a(dtype, "ArrowDtype", "pandas") and hasattr(series.dtype.pyarrow_dtype, "index_type"):
+        # Arrow's dictionary type.
+        return [], False
     return None
 
 

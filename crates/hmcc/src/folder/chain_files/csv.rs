@@ -20,7 +20,9 @@ pub(crate) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64
             text.push(b'0' + digit);
         } else {
             let number = if x.is_nan() { "nan" } else { digits.format(x) }.as_bytes();
-            text.extend_from_slice(number.strip_suffix(b".0").unwrap_or(number));
+            // R's `fread` takes a whole number beyond the range of an int for a 64-bit int.
+            let as_int = number.strip_suffix(b".0").filter(|_| x.abs() <= f64::from(i32::MAX));
+            text.extend_from_slice(as_int.unwrap_or(number));
         }
         text.push(b',');
     });
@@ -99,6 +101,14 @@ mod tests {
     fn numbers_are_spelled_as_stan_spells_them() {
         let numbers = [3.0, -0.0, 0.1, 2147483647.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
         assert_eq!(line(&numbers), "3,-0,0.1,2147483647,inf,-inf,nan\n");
+    }
+
+    #[test]
+    fn whole_numbers_that_no_int_holds_look_like_reals() {
+        assert_eq!(line(&[2147483648.0, -2147483648.0]), "2147483648.0,-2147483648.0\n");
+        for power in 10..25 {
+            assert!(line(&[8.0 * 10_f64.powi(power)]).contains(['.', 'e']), "{power}");
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Streams one chain into its two files.
 
 use std::fs::File;
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use hmcc_inference::{Adaptation, Draw, Progress, Statistics};
 use super::cmdstan::{self, Lengths};
 use super::{Scan, binary, csv};
 use crate::Error;
-use crate::folder::{Manifest, Seconds, binary_file, csv_file};
+use crate::folder::{Manifest, Seconds, binary_file, csv_file, file_options};
 
 /// Draws are written when this many bytes wait, or when they have waited this long.
 const FULL: usize = 1 << 16;
@@ -24,9 +24,16 @@ struct Spool {
 }
 
 impl Spool {
+    /// Opens the file for appending, and makes it if need be.
+    fn open(&self) -> io::Result<File> {
+        File::options().append(true).open(&self.path).or_else(|_| {
+            let folder = self.path.parent().expect("a run's file is in its folder");
+            file_options(folder).create(true).append(true).open(&self.path)
+        })
+    }
+
     fn flush(&mut self) -> Result<(), Error> {
-        let file = File::options().create(true).append(true).open(&self.path);
-        let written = file.and_then(|mut file| file.write_all(&self.waiting));
+        let written = self.open().and_then(|mut file| file.write_all(&self.waiting));
         // After a failure, a second attempt would repeat whatever part did get through.
         self.waiting.clear();
         written.map_err(Error::file("write", &self.path))
@@ -37,7 +44,7 @@ impl Spool {
         if bytes > 0 {
             self.waiting.clear();
         }
-        let file = File::options().create(true).write(true).truncate(false).open(&self.path);
+        let file = self.open().and_then(|_| File::options().write(true).open(&self.path));
         file.and_then(|file| file.set_len(bytes)).map_err(Error::file("write", &self.path))
     }
 }

@@ -1,12 +1,13 @@
 //! Copying a run, without harm to anything else at either end.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::{Part, StoredRun};
 use crate::Error;
-use crate::folder::{Claim, Destination, OUTCOME, PARTIAL, files, is_run};
+use crate::files::{sync_folder, sync_names};
+use crate::folder::{Claim, Destination, OUTCOME, PARTIAL, access, files, is_run};
 
 impl StoredRun {
     /// Copies the run's own files into `folder`, and opens the copy. A run of several folders goes
@@ -47,6 +48,10 @@ impl StoredRun {
         for (claim, (part, _)) in claims.iter().zip(&parts) {
             claim.install(|staging| part.copy(staging))?;
         }
+        if !stale.is_empty() {
+            parts.iter().for_each(|(_, to)| sync_names(to));
+            sync_names(folder);
+        }
         stale.iter().try_for_each(Claim::clear)?;
         drop((claims, stale));
         // Only a subfolder that is now empty goes.
@@ -81,10 +86,15 @@ impl Part {
     fn copy(&self, to: &Path) -> Result<(), Error> {
         let mut names = files(&self.manifest);
         names.retain(|name| name != PARTIAL && (name != OUTCOME || self.outcome.is_some()));
+        let mut options = access(&self.folder).options(to);
+        options.create_new(true);
         for name in names.iter().filter(|name| self.folder.join(name).exists()) {
             let (from, to) = (self.folder.join(name), to.join(name));
-            fs::copy(&from, &to).map_err(Error::file("write", &to))?;
+            let mut original = File::open(&from).map_err(Error::file("read", &from))?;
+            let copied = options.open(&to).and_then(|mut copy| io::copy(&mut original, &mut copy));
+            copied.map_err(Error::file("write", &to))?;
         }
-        Ok(())
+        // The copy may replace a run in another subfolder.
+        sync_folder(to).map_err(Error::file("write", to))
     }
 }

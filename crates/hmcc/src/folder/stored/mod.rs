@@ -12,6 +12,7 @@ use std::sync::Arc;
 use hmcc_compiler::{Model, Optimisation, Options, Settings};
 
 use super::{DATA, MANIFEST, OUTCOME, is_run, read_json, source_file};
+use crate::access::Access;
 use crate::{Error, Inputs, Layout, Manifest, Outcome, Source};
 pub use chain::StoredChain;
 
@@ -101,6 +102,8 @@ impl StoredRun {
         inputs.data = crate::read_data(&folder.join(DATA))?;
         (inputs.origins, inputs.coding) =
             (self.manifest.data.clone(), self.manifest.coding.clone());
+        inputs.access = Access::default();
+        self.folders().into_iter().for_each(|part| inputs.access.restrict(super::access(part)));
         Ok(inputs)
     }
 

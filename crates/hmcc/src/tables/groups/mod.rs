@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use hmcc_compiler::{DataVariable, Extent};
 
 use super::error::quoted;
-use super::plan::{Plan, Rows};
+use super::plan::{Plan, Rows, as_heading};
 use super::table::Categories;
 use super::table::numbers::is_number;
 use super::{Result, TableError, names_groups, value_of};
@@ -85,7 +85,9 @@ impl<'a> Groups<'a> {
 
     fn gather(plan: &'a Plan<'a>, rows: &Rows, axis: usize) -> Result<Self> {
         let context = plan.context;
-        let chosen = plan.chosen_levels(axis)?;
+        let chosen = plan
+            .keyed_headings(axis)
+            .map_or_else(|| plan.chosen_levels(axis), |all| Ok(Some(all)))?;
         let stored = context.training.as_ref().and_then(|training| training.labels(context, axis));
         // An int that names no group takes numbers as they are, and not their ranks.
         let ranks_words = |all: &Categories| {
@@ -240,12 +242,21 @@ impl<'a> Groups<'a> {
                     ids.zip(codes()).chain(set.labels.iter().cloned().zip(codes())).collect();
                 let is_spare =
                     is_new && matches!(role, Role::Key(_)) && self.plan.is_grouping(self.axis);
+                let headings =
+                    self.plan.matrix_across(self.axis).into_iter().flat_map(|_| &set.labels);
+                let headings: HashMap<String, f64> =
+                    headings.map(|label| as_heading(label)).zip(codes()).collect();
                 let code = |at: usize| match index
                     .get(&*found.cells[at].0)
                     .or(index.get(&*found.label(at)))
+                    .or_else(|| headings.get(&as_heading(&found.cells[at].0)))
                 {
                     Some(&code) => Ok(code),
                     None if is_spare => Ok(0.0),
+                    None if !headings.is_empty() => {
+                        let all = series(set.labels.iter().map(|label| quoted(label)), 12);
+                        Err(found.fault(at, &format!("is not one of the matrix's columns, {all}")))
+                    }
                     None => Err(unknown(found, at, set, is_new)),
                 };
                 (0..found.cells.len()).map(code).collect::<Result<_>>()?

@@ -15,6 +15,9 @@ use crate::words::series;
 impl Groups<'_> {
     /// The labels in the order of their codes, or none if the tables' numbers are the codes.
     pub fn labels(&self) -> Result<Option<Vec<String>>> {
+        if let Some(headings) = self.plan.keyed_headings(self.axis) {
+            return Ok(Some(headings));
+        }
         let listed: HashSet<&str> = self.plan.vouched(self.axis).map(String::as_str).collect();
         labels::check_alike(&self.found().collect::<Vec<_>>(), &listed)?;
         self.check_words(&listed)?;
@@ -128,7 +131,7 @@ impl Groups<'_> {
             (Some((one, span)), ..) => {
                 format!("{} uses `{}` as a number", context.place(span), one.name)
             }
-            (_, Some(span), _) => format!("{} depends on it", context.place(span)),
+            (_, Some(span), _) => format!("{} may treat them differently", context.place(span)),
             (_, _, Some(other)) => format!("`{other}` goes by their numbers"),
             _ => return Ok(()),
         };
@@ -165,7 +168,12 @@ impl Groups<'_> {
             self.plan.variable(one).axes.get(1) == Some(&self.axis)
                 && self.plan.by_heading(one, labels).is_none()
         });
-        given.or(across.map(|one| self.plan.variable(one))).map(|one| one.name.as_str())
+        // An int that is compared with the labels, but is not coded with them.
+        let uncoded = context.schema.data.iter().find(|one| {
+            one.values == Some(self.axis)
+                && self.members.iter().all(|member| member.name != one.name)
+        });
+        given.or(across.map(|one| self.plan.variable(one))).or(uncoded).map(|one| one.name.as_str())
     }
 
     /// Refuses labels that do not fit between literal bounds, or do not fill them `exactly`.

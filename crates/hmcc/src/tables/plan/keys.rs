@@ -135,6 +135,11 @@ impl<'a> Plan<'a> {
                 return Ok(Some((axis, column)));
             }
         }
+        if let Some(matrix) = self.matrix_across(axis)
+            && let Some(column) = self.key_of_headings(binding, matrix)?
+        {
+            return Ok(Some((axis, column)));
+        }
         let holds_labels = |one: &&Binding| {
             let first =
                 self.column(one).filter(|column| column.len() > 0).map(|column| column.cell(0));

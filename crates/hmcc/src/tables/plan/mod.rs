@@ -3,6 +3,7 @@
 //! A heading such as `state` may be in several tables. A table that alone gives some variable has
 //! that variable's rows, and a shared heading is read from the tables with the right rows.
 
+mod columns;
 mod keys;
 mod rows;
 mod side_by_side;
@@ -15,6 +16,7 @@ use super::error::quoted;
 use super::table::{Categories, Headings, folded};
 use super::{Context, Result, Table, TableError, names_groups};
 use crate::words::series;
+pub(super) use columns::as_heading;
 pub(super) use rows::Rows;
 
 /// The columns of one table that give a variable.
@@ -232,9 +234,9 @@ impl<'a> Plan<'a> {
 
     /// For a matrix whose headings are just these labels, the place of each label's column.
     pub fn by_heading(&self, binding: &Binding, labels: &[String]) -> Option<Vec<usize>> {
-        let places: HashMap<String, usize> =
-            self.headings_of(binding).into_iter().zip(0..).collect();
-        let found = labels.iter().map(|label| places.get(label).copied());
+        let headings = self.column_labels(binding);
+        let exact: HashMap<&String, usize> = headings.iter().zip(0..).collect();
+        let found = labels.iter().map(|label| exact.get(label).copied());
         found.collect::<Option<Vec<_>>>().filter(|all| all.len() == binding.columns.len())
     }
 

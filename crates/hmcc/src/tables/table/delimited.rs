@@ -21,7 +21,13 @@ pub(crate) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
     }
     let best = DELIMITERS.map(|delimiter| Some((header(text, delimiter, wanted)?, delimiter)));
     let best = best.into_iter().flatten().max_by_key(|((merit, _), _)| *merit);
-    let ((_, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
+    let ((merit, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
+    if is_space_separated(text, merit, wanted) {
+        return Err(fault(
+            "the columns are separated by spaces, which a label or a number may also hold",
+        )
+        .fix("save the table with commas or tabs between its columns"));
+    }
 
     let mut rows = Records::new(text, delimiter);
     (0..=skipped).for_each(|_| _ = rows.next());
@@ -91,6 +97,15 @@ fn header(text: &str, delimiter: u8, wanted: &Wanted) -> Option<(Merit, usize)> 
         }
     }
     best
+}
+
+/// Whether the best header is one cell that names nothing, while spaces split the table into
+/// columns.
+fn is_space_separated(text: &str, ((arrays, _), cells): Merit, wanted: &Wanted) -> bool {
+    let mut lines = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
+    let last_has_columns = lines.next_back().is_some_and(|line| line.trim().contains(' '));
+    let names_arrays = || header(text, b' ', wanted).is_some_and(|(((found, _), _), _)| found > 0);
+    (arrays, cells) == (0, 1) && last_has_columns && names_arrays()
 }
 
 /// The heading of a column that only a delimiter at the end of each row makes.

@@ -19,6 +19,8 @@ impl Settled<'_> {
         let context = self.plan.context;
         let across = variable.axes.get(1).and_then(|&axis| match &context.training {
             Some(training) => training.labels(context, axis),
+            // Where headings are the labels, they keep the order in which the user listed them.
+            None if variable.axes[0] != axis && self.plan.matrix_across(axis).is_some() => None,
             None => self.coded.get(&axis)?.set.as_ref(),
         });
         let order = across.and_then(|set| self.plan.by_heading(binding, &set.labels));
@@ -51,6 +53,12 @@ impl Settled<'_> {
             .and_then(|axis| self.coded.get(&axis)?.codes.get(&Role::Int(at, place)));
         if let Some(codes) = coded {
             return Ok(codes.clone());
+        }
+        if variable.sizes.len() == 2 && table.columns[column].categories.is_some() {
+            let (heading, name) = (quoted(&table.columns[column].name), &variable.name);
+            return Err(table
+                .fault(format!("{heading} is categorical, but the columns of `{name}` are numbers"))
+                .fix("give it a column of 0 and 1 for each category, or convert it to numbers"));
         }
         let (integer, decimal) = (variable.integer, context.choices.decimal);
         let word = match (Numeric { table, column, integer, decimal }).read(rows)? {

@@ -31,18 +31,14 @@ impl<'a> Settled<'a> {
         coding.sets.extend(self.coded.values().filter_map(|coded| coded.set.clone()));
         let mut across = BTreeMap::<usize, Option<Vec<String>>>::new();
         for binding in plan.bindings.iter().filter(|binding| binding.chosen) {
-            let (variable, mut headings) = (plan.variable(binding), plan.headings_of(binding));
-            coding.columns.insert(variable.name.clone(), headings.clone());
+            let variable = plan.variable(binding);
+            coding.columns.insert(variable.name.clone(), plan.headings_of(binding));
             if let Some(&axis) = variable
                 .axes
                 .get(1)
                 .filter(|axis| self.coded.get(axis).is_none_or(|coded| coded.set.is_none()))
             {
-                let ones = headings
-                    .iter_mut()
-                    .zip(&binding.columns)
-                    .filter(|(_, column)| column.is_none());
-                ones.for_each(|(heading, _)| *heading = "intercept".to_owned());
+                let headings = plan.column_labels(binding);
                 let known = across.entry(axis).or_insert_with(|| Some(headings.clone()));
                 known.take_if(|known| *known != headings);
             }

@@ -1,0 +1,87 @@
+//! The headings of a matrix as labels, by which a table with a row for each column is matched.
+
+use std::collections::HashSet;
+
+use super::{Binding, Plan};
+use crate::tables::Result;
+use crate::tables::error::quoted;
+use crate::tables::table::folded;
+use crate::words::series;
+
+/// The label of a column of ones.
+const INTERCEPT: &str = "intercept";
+
+/// The form in which a key is compared with a heading. R calls a column of ones `(Intercept)`.
+pub(crate) fn as_heading(label: &str) -> String {
+    match folded(label) {
+        name if name == "1" || name == "(intercept)" => INTERCEPT.to_owned(),
+        name => name,
+    }
+}
+
+impl Plan<'_> {
+    /// The labels of a matrix's columns.
+    pub fn column_labels(&self, binding: &Binding) -> Vec<String> {
+        let columns = &self.context.tables[binding.table].columns;
+        let label = |at: &Option<usize>| at.map_or(INTERCEPT, |at| &columns[at].name).to_owned();
+        binding.columns.iter().map(label).collect()
+    }
+
+    /// The matrix whose headings label an axis, unless an int's values do. A square one, such as a
+    /// prior covariance, counts only if there is no other.
+    pub fn matrix_across(&self, axis: usize) -> Option<&Binding> {
+        let axes = |binding: &Binding| &self.variable(binding).axes;
+        let across = self.bindings.iter().filter(|one| axes(one).get(1) == Some(&axis));
+        let best = across.min_by_key(|one| (axes(one)[0] == axis, !one.chosen));
+        best.filter(|_| self.context.members(axis).next().is_none())
+    }
+
+    /// The labels that the keys of an axis must match, if those are a matrix's headings.
+    pub fn keyed_headings(&self, axis: usize) -> Option<Vec<String>> {
+        self.keys.iter().find(|key| key.axis == axis)?;
+        self.matrix_across(axis).map(|matrix| self.column_labels(matrix))
+    }
+
+    /// The column that says which column of `matrix` each row of `binding` is for. A table needs
+    /// none where the matrix's columns are only numbered, or where it holds that matrix itself.
+    pub(super) fn key_of_headings(
+        &self,
+        binding: &Binding,
+        matrix: &Binding,
+    ) -> Result<Option<usize>> {
+        let (table, labels) = (self.context.tables[binding.table], self.column_labels(matrix));
+        let wanted: HashSet<String> = labels.iter().map(|label| as_heading(label)).collect();
+        let overlap = |at: &usize| {
+            let is_read =
+                |one: &Binding| one.table == binding.table && one.columns.contains(&Some(*at));
+            // A column of row numbers has a `1` too, which names no intercept.
+            let cells = table.columns[*at].cells().filter(|cell| cell != "1");
+            let held: HashSet<String> = cells.map(|cell| as_heading(&cell)).collect();
+            if self.bindings.iter().any(is_read) { 0 } else { held.intersection(&wanted).count() }
+        };
+        let overlaps: Vec<usize> = (0..table.columns.len()).map(|at| overlap(&at)).collect();
+        let most = overlaps.iter().copied().max().filter(|&most| most > 0);
+        let found: Vec<usize> =
+            (0..overlaps.len()).filter(|&at| Some(overlaps[at]) == most).collect();
+        let (variable, of) = (self.variable(binding), self.variable(matrix));
+        let lack = match found[..] {
+            [column] => return Ok(Some(column)),
+            [] if !matrix.chosen || of.axes[0] == of.axes[1] => return Ok(None),
+            [] => "no column says which a row is for",
+            _ => "several columns could say which a row is for",
+        };
+        let problem =
+            format!("`{}` has a value for each column of `{}`, but {lack}", variable.name, of.name);
+        let size = self.context.schema.axes[of.axes[1]].sizes.first();
+        let fault = table.fault(problem).fix(format!(
+            "rows are matched by a key, never by their order: one column must hold {}",
+            series(labels.iter().map(|label| quoted(label)), 8)
+        ));
+        Err(match size {
+            Some(size) if !found.is_empty() => {
+                fault.fix(format!("name it with --key {size}=COLUMN"))
+            }
+            _ => fault,
+        })
+    }
+}
