@@ -67,6 +67,14 @@ impl Real {
         self.known().or_else(|| recorder::value(self))
     }
 
+    /// Whether this is proved positive at every point, underflow aside.
+    pub fn is_surely_positive(self) -> bool {
+        match self.node() {
+            Some(node) => recorder::range_of(node).is_some_and(|range| range.low > 0.0),
+            None => self.number() > 0.0,
+        }
+    }
+
     #[inline]
     pub(crate) fn apply<const N: usize>(op: Op, operands: [Real; N]) -> Real {
         if operands.iter().all(|x| x.node().is_none()) {

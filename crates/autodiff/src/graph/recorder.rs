@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Allowance, Block, BlockCall, Graph, Op, Real, Scratch, Site};
+use super::{Allowance, Block, BlockCall, Graph, Interval, Op, Real, Scratch, Site};
+use crate::simplify::range;
 
 #[derive(Default)]
 struct Recorder {
@@ -19,6 +20,8 @@ struct Recorder {
     calls: FxHashMap<BlockCall, usize>,
     operand_values: Vec<f64>,
     allowance: Allowance,
+    /// The ranges of the first nodes, found only when one is asked for.
+    ranges: Vec<Option<Interval>>,
 }
 
 thread_local! {
@@ -102,6 +105,15 @@ impl Graph {
 
 pub(super) fn value(x: Real) -> Option<f64> {
     Graph::recording(|graph| graph.value(x))
+}
+
+pub(super) fn range_of(node: usize) -> Option<Interval> {
+    RECORDER.with_borrow_mut(|Recorder { graph, ranges, .. }| {
+        for next in ranges.len()..=node {
+            ranges.push(range::of_node(graph, next, |earlier| ranges[earlier]));
+        }
+        ranges[node]
+    })
 }
 
 pub(super) fn push(op: Op, operands: &[Real]) -> Real {

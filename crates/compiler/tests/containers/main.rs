@@ -2,6 +2,7 @@
 
 mod constraints;
 mod higher;
+mod impossible;
 mod random;
 mod reference;
 mod solvers;

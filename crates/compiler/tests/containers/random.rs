@@ -45,6 +45,12 @@ fn categories() {
         "int x = categorical_logit_rng(log([1, 3, 4]'))",
         &[("x == 1", 0.125), ("x == 2", 0.375)],
     );
+    assert_means("int x = categorical_logit_rng(log(theta))", &[("x == 1", 0.2), ("x == 2", 0.0)]);
+    assert_means(
+        "array[3] int x = multinomial_logit_rng(log(theta), 5)",
+        &[("x[1]", 1.0), ("x[2]", 0.0)],
+    );
+    assert_means("int x = bernoulli_logit_rng(negative_infinity())", &[("x", 0.0)]);
     assert_means(
         "int x = ordered_logistic_rng(1, 1 + log([0.25, 3]'))",
         &[("x == 1", 0.2), ("x == 2", 0.55), ("x == 3", 0.25)],
@@ -145,5 +151,14 @@ fn hidden_states() {
     assert_means(
         states,
         &[("x[1] + x[2] == 2", 0.3), ("x[1] < x[2]", 0.1), ("x[1] > x[2]", 0.075)],
+    );
+}
+
+/// The state never changes, and the second observation undoes the first but for odds of 3.
+#[test]
+fn a_hidden_state_comes_back_from_underflow() {
+    assert_means(
+        "array[2] int x = hmm_latent_rng([[-900, log(3)], [0, -900]], identity_matrix(2), [0.5, 0.5]')",
+        &[("x[1] == 1", 0.75), ("x[1] == x[2]", 1.0)],
     );
 }

@@ -21,7 +21,7 @@ pub(super) fn register(library: &mut Library) {
     });
     let doc = "The categorical distribution with probabilities `softmax(beta)`.";
     library.density("categorical_logit_lpmf", "(ints y, vector beta) -> real", doc, |call| {
-        let log_theta = log_softmax(&logits(call, 1)?);
+        let log_theta = from_logits(call, 1, log_softmax)?;
         call.args[0]
             .reals()
             .iter()
@@ -42,7 +42,7 @@ pub(super) fn register(library: &mut Library) {
         "(vector beta) -> int",
         "A draw from `categorical_logit`.",
         |call| {
-            let theta = softmax(&logits(call, 0)?);
+            let theta = from_logits(call, 0, softmax)?;
             Ok(Value::int_of(draw_category(call, &theta)))
         },
     );
@@ -55,12 +55,33 @@ pub(super) fn probabilities(call: &mut Call, i: usize) -> Result<Vec<Real>> {
     Ok(theta.into_owned())
 }
 
-/// Argument `i`, which must be finite log odds.
-pub(super) fn logits(call: &mut Call, i: usize) -> Result<Vec<Real>> {
+/// Log probabilities up to a constant. Minus infinity rules a category out.
+pub(super) const LOG_WEIGHT: Interval = Interval::new(f64::NEG_INFINITY, f64::MAX);
+
+/// `normalise`, a softmax or its logarithm, of the log odds in argument `i`.
+pub(super) fn from_logits(
+    call: &mut Call,
+    i: usize,
+    normalise: fn(&[Real]) -> Vec<Real>,
+) -> Result<Vec<Real>> {
     let beta = call.args[i].reals();
     not_empty("beta", beta.len())?;
-    require::each(call, "beta", &beta, Interval::FINITE)?;
-    Ok(beta.into_owned())
+    require::each(call, "beta", &beta, LOG_WEIGHT)?;
+    require_a_category(call, "beta", normalise(&beta))
+}
+
+/// A softmax, or its logarithm, is NaN throughout if its argument `name` rules out every category.
+pub(super) fn require_a_category(
+    call: &mut Call,
+    name: &str,
+    normalised: Vec<Real>,
+) -> Result<Vec<Real>> {
+    if let Some(&first) = normalised.first() {
+        call.require_within(first, Interval::NUMBER, || {
+            format!("every element of {name} is -inf, so no category is possible")
+        })?;
+    }
+    Ok(normalised)
 }
 
 /// The place, from zero, of an outcome among `count` categories.

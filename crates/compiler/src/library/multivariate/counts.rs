@@ -2,7 +2,7 @@
 
 use hmcc_autodiff::{Interval, Real};
 
-use super::categorical::{logits, probabilities};
+use super::categorical::{from_logits, probabilities};
 use super::{Each, observations};
 use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::{lgamma, log_multiset, times};
@@ -55,8 +55,8 @@ pub(super) fn register(library: &mut Library) {
         "multinomial_logit",
         "beta",
         "The multinomial distribution with probabilities `softmax(beta)`.",
-        |call, y| Ok(multinomial(y, log_softmax(&logits(call, 1)?))),
-        |call| Ok(softmax(&logits(call, 0)?)),
+        |call, y| Ok(multinomial(y, from_logits(call, 1, log_softmax)?)),
+        |call| from_logits(call, 0, softmax),
     );
     family(
         "dirichlet_multinomial",

@@ -2,7 +2,7 @@
 
 use hmcc_autodiff::{Interval, Real, product};
 
-use super::categorical::category;
+use super::categorical::{LOG_WEIGHT, category, require_a_category};
 use super::{Each, observations};
 use crate::library::require::{self, matching};
 use crate::library::univariate::random;
@@ -107,10 +107,11 @@ fn categorical(call: &mut Call) -> Result<Vec<Real>> {
     let slopes = linear(&call.args[1], &call.args[3])?;
     matching("the size of alpha", alpha.len(), "the columns of beta", slopes.ncols())?;
     let eta = slopes.map_with_location(|_, k, slope| alpha[k] + slope);
-    require::each_cell(call, "(alpha + x * beta)", &eta, Interval::FINITE)?;
+    require::each_cell(call, "(alpha + x * beta)", &eta, LOG_WEIGHT)?;
     let items = (0..eta.nrows())
         .map(|i| log_softmax(&(0..eta.ncols()).map(|k| eta[(i, k)]).collect::<Vec<_>>()))
-        .collect();
+        .map(|row| require_a_category(call, "a row of (alpha + x * beta)", row))
+        .collect::<Result<_>>()?;
     let log_theta = Each { name: "x", items, shared: matches!(call.args[1], Value::RowVector(_)) };
     (0..observations(&[y.size(), log_theta.size()])?)
         .map(|i| Ok(log_theta[i][category(call, y[i], alpha.len())?]))

@@ -73,7 +73,6 @@ pub fn register(library: &mut Library) {
             "The successes in `N` trials that each succeed with probability `theta`.",
         );
 
-    let log_odds = real("log odds alpha", Interval::FINITE);
     Distribution::new("binomial_logit", [SUCCESSES, TRIALS, log_odds], binomial_logit_lpmf)
         .outcome_fits(within_trials)
         .register(library, "The binomial with probability `inv_logit(alpha)`.");
