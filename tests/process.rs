@@ -93,3 +93,23 @@ fn a_closed_pipe_changes_nothing() {
         assert_eq!(ended.code(), Some(status));
     }
 }
+
+/// A solver's call that would take hours.
+const SPIN: &str =
+    "functions { vector spin(real t, vector y, real w) { return w * [y[2], -y[1]]'; } }";
+const ENDLESS_SOLVE: &str =
+    "ode_rk45_tol(spin, [1, 0]', 0, {1e12}, 1e-9, 1e-9, 2000000000, 1 + x^2)[1, 1]";
+
+#[test]
+fn a_time_limit_reaches_into_a_solver_and_stores_nothing_of_its_draw() {
+    let in_density = format!("model {{ x ~ normal({ENDLESS_SOLVE}, 1); }}");
+    let in_outputs = format!(
+        "model {{ x ~ normal(0, 1); }} generated quantities {{ real y = {ENDLESS_SOLVE}; }}"
+    );
+    for blocks in [in_density, in_outputs] {
+        let scratch = Scratch::with(&format!("{SPIN} parameters {{ real x; }} {blocks}"));
+        let said = scratch.hmcc("run m.hmc --chains 1 --time-limit 1 -o r --json", 3).json();
+        assert_eq!(said["ending"], "time_limit");
+        assert_eq!((&said["draws"], &said["incidents"]), (&0.into(), &serde_json::json!([])));
+    }
+}

@@ -15,6 +15,7 @@
 mod dual;
 mod graph;
 mod higher;
+pub mod interrupt;
 mod kernels;
 pub mod linalg;
 mod note;

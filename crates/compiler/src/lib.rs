@@ -22,6 +22,7 @@
 //! | check a program, and see what it declares | [`Program`], [`Limits`], [`Schema`] |
 //! | give it data | [`Data`], [`Model::new`], [`Options`] |
 //! | compute gradients, Hessians and outputs | [`Model::workspace`], [`Workspace`] |
+//! | stop a slow evaluation, or cap its solvers | [`interruptible`], [`Workspace::set_solver_budget`] |
 //! | move between values and coordinates | [`Model::constrain`], [`Model::unconstrain`], [`Variable`] |
 //! | straighten a funnel for a sampler | [`Model::hierarchy`] |
 //! | score, replicate or predict observations | [`analysis`] |
@@ -55,6 +56,7 @@ mod value;
 pub use analysis::centring::Hierarchy;
 pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};
+pub use hmcc_autodiff::interrupt::{Interrupted, interruptible};
 pub use hmcc_autodiff::{Kernels, Optimisation, Settings};
 pub use hmcc_parser::{Resolver, SourceFile, Span, SyntaxLimits};
 pub use library::function_reference;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use hmcc_compiler::{Diagnostic, Program};
+use hmcc_compiler::{Diagnostic, Interrupted, Program};
 
 /// Why there is no result.
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +60,12 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+}
+
+impl From<Interrupted> for Error {
+    fn from(_: Interrupted) -> Self {
+        Self::Cancelled
+    }
 }
 
 impl Error {

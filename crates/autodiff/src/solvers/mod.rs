@@ -4,12 +4,14 @@
 //! its partial derivatives, so the reverse rule is a few dot products. A solver that gives up
 //! returns its reason, at once if its inputs are at hand and otherwise when the graph runs.
 
+mod budget;
 mod ode;
 mod problem;
 mod quadrature;
 mod root;
 mod system;
 
+pub use budget::{Usage, budgeted};
 pub use ode::{Method, Ode};
 pub use quadrature::integrate;
 pub use root::find_root;

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use num_dual::Dual64;
 
+use super::budget::require_none_refused;
 use super::system::{Evaluator, System};
 use crate::{Block, Real, Scratch};
 
@@ -69,7 +70,8 @@ impl<P: Problem> Block for Solver<P> {
         let numbers = self.0.size().0;
         all.resize(if outputs.len() > numbers { self.outputs() } else { numbers }, 0.0);
         let (solution, partials) = all.split_at_mut(numbers);
-        self.0.solve(inputs, solution, partials, evaluator, memory)?;
+        let outcome = self.0.solve(inputs, solution, partials, evaluator, memory);
+        require_none_refused().and(outcome)?;
         outputs.copy_from_slice(&all[..outputs.len()]);
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::budget::take_evaluation;
 use crate::{Arena, Graph, Real, Settings, Tape, record_at};
 
 /// Records a function of the inputs of the graph being recorded, or says why it has no value.
@@ -71,7 +72,7 @@ impl System {
         slopes: bool,
     ) -> Option<&'a [f64]> {
         let Evaluator { arenas, retraced, inputs } = evaluator;
-        if !all_finite(inputs) {
+        if !take_evaluation() || !all_finite(inputs) {
             return None;
         }
         if let (Some(tapes), Some(arenas)) = (&self.tapes, arenas) {

@@ -1,5 +1,6 @@
 //! Second and third derivatives of the log density.
 
+use hmcc_autodiff::interrupt::uninterrupted;
 use hmcc_autodiff::{HigherDerivatives, Site};
 use hmcc_parser::Span;
 
@@ -45,11 +46,12 @@ impl Bound {
     /// There is none for a model that is retraced.
     fn higher(&self) -> Option<&Higher> {
         let Plan::Compiled(_) = self.density() else { return None };
-        Some(self.higher.get_or_init(|| {
+        let differentiate = || {
             let (graph, target) = self.trace(&mut self.tracer());
             let target = target.expect("it was traced before");
             HigherDerivatives::new(graph, target, self.context.settings)
-        }))
+        };
+        Some(self.higher.get_or_init(|| uninterrupted(differentiate)))
     }
 }
 

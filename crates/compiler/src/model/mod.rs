@@ -15,6 +15,7 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use hmcc_autodiff::interrupt::uninterrupted;
 use hmcc_autodiff::{Graph, Optimisation, Real, Settings, Site, Tape, record};
 
 pub(crate) use bind::{key, read_data, restream};
@@ -211,13 +212,14 @@ impl Bound {
 
     /// The inputs are the point and then the key of the random draws.
     pub(crate) fn outputs(&self) -> &Plan {
-        self.outputs.get_or_init(|| {
+        let compile = || {
             let mut row: Vec<Real> = Vec::new();
             let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
             self.plan(result, |(), bytes| {
                 graph.compiles_within(bytes).map(|()| self.exact_tape(graph, &row))
             })
-        })
+        };
+        self.outputs.get_or_init(|| uninterrupted(compile))
     }
 
     /// Outputs are compared and rounded, as in `mean(z) >= 0.5`, so their arithmetic stays as written.

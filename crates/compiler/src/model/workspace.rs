@@ -1,5 +1,6 @@
 //! Evaluating a model on one thread.
 
+use hmcc_autodiff::solvers::budgeted;
 use hmcc_autodiff::{Arena, Failure};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +12,8 @@ use crate::trace::labelled;
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
 
 /// The memory in which one thread evaluates a [`Model`]. Results never depend on earlier calls.
+///
+/// Inside [`interruptible`](crate::interruptible), another thread can stop any of its evaluations.
 #[derive(Debug)]
 pub struct Workspace {
     model: Model,
@@ -20,17 +23,39 @@ pub struct Workspace {
     inputs: Vec<f64>,
     /// What the failure of each guard means, found by retracing the first point that fails it.
     meanings: FxHashMap<hmcc_autodiff::Site, Rejection>,
+    solver_budget: Option<u64>,
+    solver_evaluations: u64,
 }
 
 impl Workspace {
     pub(super) fn new(model: Model) -> Self {
-        let meanings = FxHashMap::default();
-        Self { model, density: None, outputs: None, inputs: Vec::new(), meanings }
+        Self {
+            model,
+            density: None,
+            outputs: None,
+            inputs: Vec::new(),
+            meanings: FxHashMap::default(),
+            solver_budget: None,
+            solver_evaluations: 0,
+        }
     }
 
     /// The model.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// Sets how often one call of [`log_density`](Self::log_density) may evaluate right-hand sides,
+    /// integrands and residuals, over all its solvers. A point that needs more is rejected with
+    /// [`RejectionKind::Solver`]. There is no budget at first, and outputs never have one.
+    pub fn set_solver_budget(&mut self, evaluations: Option<u64>) {
+        self.solver_budget = evaluations;
+    }
+
+    /// How many such evaluations the last call of [`log_density`](Self::log_density) made. The
+    /// count depends only on the point and the budget.
+    pub fn solver_evaluations(&self) -> u64 {
+        self.solver_evaluations
     }
 
     /// The log density at an unconstrained point, with constants and Jacobian. It is finite, though
@@ -40,6 +65,7 @@ impl Workspace {
     /// only the first call allocates.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let bound = &*self.model.0;
+        self.solver_evaluations = 0;
         if point.len() != bound.dimension || gradient.len() != bound.dimension {
             return Err(Rejection::LENGTH);
         }
@@ -48,15 +74,27 @@ impl Workspace {
         }
         let value = match bound.density() {
             Plan::Compiled(tape) => {
-                match tape.run(self.density.get_or_insert_with(|| tape.arena()), point) {
+                let arena = self.density.get_or_insert_with(|| tape.arena());
+                let (outputs, usage) = budgeted(self.solver_budget, || tape.run(arena, point));
+                self.solver_evaluations = usage.evaluations;
+                match outputs {
                     Ok(outputs) => {
                         gradient.copy_from_slice(&outputs[1..]);
                         outputs[0]
                     }
-                    Err(failure) => return Err(self.meaning(&failure, point)),
+                    Err(failure) if usage.exhausted => return Err(rejection(&failure)),
+                    Err(failure) => {
+                        return Err(
+                            budgeted(self.solver_budget, || self.meaning(&failure, point)).0
+                        );
+                    }
                 }
             }
-            Plan::Retraced(_) => self.retrace(point, gradient)?,
+            Plan::Retraced(_) => {
+                let (value, usage) = budgeted(self.solver_budget, || self.retrace(point, gradient));
+                self.solver_evaluations = usage.evaluations;
+                value?
+            }
         };
         if value.is_finite() { Ok(value) } else { Err(NOT_FINITE) }
     }

@@ -6,6 +6,7 @@ mod impossible;
 mod random;
 mod reference;
 mod solvers;
+mod stopping;
 
 use hmcc_compiler::{Data, Engine, Model, Options, Program, RejectionKind};
 

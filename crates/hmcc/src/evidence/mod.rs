@@ -174,7 +174,13 @@ fn without_draws(
         EvidenceMethod::Uniform { low, high } if model.dimension() > 0 => {
             let proposals = chains.saturating_mul(*draws);
             require_room(proposals, 0)?;
-            uniform(&mut ModelTarget::new(model), [low, high], proposals, *seed, cancel)?
+            uniform(
+                &mut ModelTarget::new(model).with_cancel(cancel),
+                [low, high],
+                proposals,
+                *seed,
+                cancel,
+            )?
         }
         _ => Integral { log_value: log_density, ..Integral::default() },
     };
@@ -201,7 +207,7 @@ fn from_draws(
         return Err(Error::content(&run.folder, "the run has no draws after warmup"));
     };
     let hierarchy = adaptation.centring.as_ref().and_then(|_| model.hierarchy());
-    let mut target = ModelTarget::new(model).with_hierarchy(hierarchy);
+    let mut target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
     if !adaptation.fits(&mut target) {
         return Err(Error::content(&run.folder, "its adaptation is not of its model"));
     }

@@ -123,8 +123,8 @@ pub fn optimize(
         without_jacobian: !jacobian,
         ..Options::default()
     })?;
-    let starts = starts(&model, options)?;
-    let summit = mode::find(&mut ModelTarget::new(&model), &starts, cancel)?;
+    let starts = starts(&model, options, cancel)?;
+    let summit = mode::find(&mut ModelTarget::new(&model).with_cancel(cancel), &starts, cancel)?;
 
     let directions =
         if let Shape::Peak(directions) = &summit.shape { Some(directions) } else { None };
@@ -156,7 +156,11 @@ pub fn optimize(
     })
 }
 
-fn starts(model: &Model, options: &OptimizeOptions) -> Result<Vec<Vec<f64>>, Error> {
+fn starts(
+    model: &Model,
+    options: &OptimizeOptions,
+    cancel: &AtomicBool,
+) -> Result<Vec<Vec<f64>>, Error> {
     const MOST: usize = 10_000;
     let OptimizeOptions { seed, starts, ref init, radius, .. } = *options;
     let count = starts.unwrap_or(if init.is_some() || radius == 0.0 { 1 } else { 4 });
@@ -169,7 +173,8 @@ fn starts(model: &Model, options: &OptimizeOptions) -> Result<Vec<Vec<f64>>, Err
     init.iter().try_for_each(|values| sampling::require_parameter(model, values))?;
     let start = |number| {
         let rng = &mut stream(seed, number, 0, Purpose::Start);
-        sampling::start(model, init.as_ref(), radius, rng).map(|(point, _)| point)
+        sampling::start(ModelTarget::new(model).with_cancel(cancel), init.as_ref(), radius, rng)
+            .map(|(point, _)| point)
     };
     (1..=count).map(start).collect()
 }

@@ -170,14 +170,16 @@ impl<'a> Run<'a> {
                 stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
             return Ok(Fit { stored: *stored, selection, draws });
         }
-        let shared = Shared::new(&self, selection, progress);
-        let mut runner = Runner::new(&self, &shared, cancel)?;
-        let ending = match pace::within(self.deadline, cancel, |stop| runner.sample(stop)) {
-            Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
-            Err(Error::Cancelled) => Ok(Ending::TimeLimit),
-            other => other,
-        };
-        runner.close(ending)
+        pace::within(self.deadline, cancel, |stop| {
+            let shared = Shared::new(&self, selection, progress, stop);
+            let mut runner = Runner::new(&self, &shared, cancel)?;
+            let ending = match runner.sample() {
+                Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
+                Err(Error::Cancelled) => Ok(Ending::TimeLimit),
+                other => other,
+            };
+            runner.close(ending)
+        })
     }
 }
 

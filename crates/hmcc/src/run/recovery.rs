@@ -116,14 +116,14 @@ impl Search<'_> {
     /// Tries states on the model.
     fn restore(&mut self, adaptation: &Adaptation, states: &[ChainState]) -> Result<Report, Error> {
         let (settings, mut sinks) = self.idle();
-        let report = self.targets.resume(&settings, adaptation, states, &mut sinks, self.cancel)?;
+        let report = self.targets.resume(&settings, adaptation, states, &mut sinks)?;
         Error::unless_cancelled(self.cancel).map(|()| report)
     }
 
     /// The states at the end of warmup, or none if it does not come to the same adaptation.
     fn warm_up_again(&mut self, adaptation: &Adaptation) -> Result<Vec<ChainState>, Error> {
         let (settings, mut sinks) = self.idle();
-        let report = self.targets.sample(&settings, &mut sinks, self.cancel)?;
+        let report = self.targets.sample(&settings, &mut sinks)?;
         Error::unless_cancelled(self.cancel)?;
         Ok(if report.adaptation.as_ref() == Some(adaptation) { report.states } else { Vec::new() })
     }

@@ -80,7 +80,7 @@ impl Run<'static> {
             }
             Some(adaptation) if has_draws || checkpoint.is_some() => {
                 let settings = &manifest.settings;
-                let targets = Targets::new(&model, hierarchy.as_ref(), settings.chains);
+                let targets = Targets::new(&model, hierarchy.as_ref(), settings.chains, cancel);
                 let search = Search { stored: &stored, targets, settings, changed, cancel };
                 Start::Sampling(Box::new(search.recover(adaptation, checkpoint, scans)?))
             }

@@ -36,12 +36,21 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(run: &'a Run<'a>, shared: &'a Shared<'a>, stop: &AtomicBool) -> Result<Self, Error> {
+    pub fn new(
+        run: &'a Run<'a>,
+        shared: &'a Shared<'a>,
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
         let (clock, columns) = (Instant::now(), run.model.columns());
         let mut runner = Self {
             run,
             shared,
-            targets: Targets::new(&run.model, run.hierarchy.as_ref(), run.manifest.settings.chains),
+            targets: Targets::new(
+                &run.model,
+                run.hierarchy.as_ref(),
+                run.manifest.settings.chains,
+                shared.stop,
+            ),
             sinks: shared.sinks(&columns),
             names: shared.selection.watched.of(&columns).cloned().collect(),
             plan: run.manifest.clone(),
@@ -51,7 +60,7 @@ impl<'a> Runner<'a> {
             clock,
         };
         match &run.start {
-            Start::Sampling(recovery) => runner.reopen(recovery, stop)?,
+            Start::Sampling(recovery) => runner.reopen(recovery, cancel)?,
             Start::Warmup(why) => runner.checkpoint.breaks.extend(why.clone()),
             Start::New(_) | Start::Finished(_) => {}
         }
@@ -59,7 +68,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Each step leaves a folder that can be resumed, should the process be killed there.
-    fn reopen(&mut self, recovery: &Recovery, stop: &AtomicBool) -> Result<(), Error> {
+    fn reopen(&mut self, recovery: &Recovery, cancel: &AtomicBool) -> Result<(), Error> {
         let Recovery { adaptation, checkpoint, report, scans } = recovery;
         (self.checkpoint, self.report) = (checkpoint.clone(), report.clone());
         let folder = self.run.folder();
@@ -68,30 +77,30 @@ impl<'a> Runner<'a> {
         folder::write_config(folder, &self.plan, adaptation.warmup, self.plan.settings.draws)?;
         let stored = StoredRun::new(folder, self.plan.clone(), None);
         for ((sink, chain), scan) in self.sinks.iter_mut().zip(stored.chains()).zip(scans) {
-            sink.reopen(chain, scan, adaptation, stop)?;
+            sink.reopen(chain, scan, adaptation, cancel)?;
         }
         for (sink, chain) in self.sinks.iter_mut().zip(&report.chains) {
             sink.progress(Progress { warmup: false, done: chain.draws, planned: sink.planned });
         }
         let (watched, threads) = (&self.shared.selection.watched, self.plan.settings.threads);
-        let (_, chains) = stored.read(watched, threads, stop)?;
+        let (_, chains) = stored.read(watched, threads, cancel)?;
         self.sinks.iter_mut().zip(chains).for_each(|(sink, draws)| sink.draws = draws);
         Ok(())
     }
 
     /// Samples to the end. [`Error::Cancelled`] says that the flag came first.
-    pub fn sample(&mut self, stop: &AtomicBool) -> Result<Ending, Error> {
+    pub fn sample(&mut self) -> Result<Ending, Error> {
         let adaptation = match self.report.adaptation.clone() {
             Some(adaptation) => adaptation,
-            None => self.warm_up(stop)?,
+            None => self.warm_up()?,
         };
         let mut pace = Pace::new(self.run.deadline);
         loop {
-            if !self.reach(&adaptation, &mut pace, stop)? {
+            if !self.reach(&adaptation, &mut pace)? {
                 return Ok(Ending::TimeLimit);
             }
             let Some(until) = self.plan.until else { return Ok(Ending::Draws) };
-            match until.judge(&self.summary(stop)?, self.plan.settings.draws) {
+            match until.judge(&self.summary()?, self.plan.settings.draws) {
                 Judgement::Reached => return Ok(Ending::Ess),
                 Judgement::GoOn(draws) => self.plan.settings.draws = draws,
                 Judgement::OutOfReach(why) => {
@@ -103,9 +112,9 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn warm_up(&mut self, stop: &AtomicBool) -> Result<Adaptation, Error> {
+    fn warm_up(&mut self) -> Result<Adaptation, Error> {
         let settings = Settings { draws: 0, ..self.plan.settings.clone() };
-        self.report = self.targets.sample(&settings, &mut self.sinks, stop)?;
+        self.report = self.targets.sample(&settings, &mut self.sinks)?;
         self.checkpoint.seconds.warmup = self.lap().as_secs_f64();
         self.checkpoint.incidents = vec![Incidents::default(); settings.chains];
         let adaptation = self.report.adaptation.clone().filter(|_| !self.report.cancelled);
@@ -116,12 +125,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Makes the planned draws, and says whether there was time for all.
-    fn reach(
-        &mut self,
-        adaptation: &Adaptation,
-        pace: &mut Pace,
-        stop: &AtomicBool,
-    ) -> Result<bool, Error> {
+    fn reach(&mut self, adaptation: &Adaptation, pace: &mut Pace) -> Result<bool, Error> {
         let planned = self.plan.settings.draws;
         self.sinks.iter_mut().for_each(|sink| sink.planned = planned);
         let mut saved = Instant::now();
@@ -131,7 +135,7 @@ impl<'a> Runner<'a> {
                 return self.save().map(|()| made >= planned);
             };
             let (draws, started) = (planned.min(made.saturating_add(more)), Instant::now());
-            self.stretch(adaptation, draws, stop)?;
+            self.stretch(adaptation, draws)?;
             pace.made(draws - made, started.elapsed());
             if draws < planned && saved.elapsed() >= BETWEEN_CHECKPOINTS {
                 self.save()?;
@@ -141,20 +145,16 @@ impl<'a> Runner<'a> {
     }
 
     /// Goes on until each chain has made `draws` transitions after warmup.
-    fn stretch(
-        &mut self,
-        adaptation: &Adaptation,
-        draws: usize,
-        stop: &AtomicBool,
-    ) -> Result<(), Error> {
+    fn stretch(&mut self, adaptation: &Adaptation, draws: usize) -> Result<(), Error> {
         let settings = Settings { draws, ..self.plan.settings.clone() };
         let (states, sinks) = (&self.report.states, &mut self.sinks);
-        self.report = self.targets.resume(&settings, adaptation, states, sinks, stop)?;
+        let report = self.targets.resume(&settings, adaptation, states, sinks);
         let failures = self.sinks.iter_mut().map(|sink| take(&mut sink.failures));
         self.targets.count_incidents(failures, &mut self.checkpoint.incidents);
         if self.sinks.iter().any(ChainSink::has_parted) {
             self.checkpoint.note_break("a draw that was made again came out otherwise".to_owned());
         }
+        self.report = report?;
         if self.report.cancelled { Err(Error::Cancelled) } else { Ok(()) }
     }
 
@@ -176,11 +176,12 @@ impl<'a> Runner<'a> {
         Draws::new(self.names.clone(), chains, finished)
     }
 
-    fn summary(&mut self, stop: &AtomicBool) -> Result<Summary, Error> {
+    fn summary(&mut self) -> Result<Summary, Error> {
         let draws = self.draws(true);
         let options = SummaryOptions { threads: self.plan.settings.threads, ..Default::default() };
         let background = Background::new(&self.plan, None);
-        let summary = Summary::new(background, &self.shared.selection, &draws, &options, stop);
+        let summary =
+            Summary::new(background, &self.shared.selection, &draws, &options, self.shared.stop);
         self.sinks.iter_mut().zip(draws.into_chains()).for_each(|(sink, all)| sink.draws = all);
         summary
     }

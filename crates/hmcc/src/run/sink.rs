@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
-use hmcc_compiler::{Model, OutputError, RejectionKind, Workspace};
+use hmcc_compiler::{Model, OutputError, RejectionKind, Workspace, interruptible};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
 use super::{Run, Start};
@@ -23,6 +23,8 @@ pub(super) struct Shared<'a> {
     pub selection: Selection,
     kept: Columns,
     progress: &'a (dyn Fn(usize, Progress) + Sync),
+    /// Raised when the run is cancelled or out of time.
+    pub stop: &'a AtomicBool,
     /// Whether the folder could be begun, once that has been tried.
     begun: OnceLock<bool>,
     /// Why it could not.
@@ -34,6 +36,7 @@ impl<'a> Shared<'a> {
         run: &'a Run,
         selection: Selection,
         progress: &'a (dyn Fn(usize, Progress) + Sync),
+        stop: &'a AtomicBool,
     ) -> Self {
         let Run { model, manifest, claim, start, .. } = run;
         let kept = manifest.variables.kept();
@@ -46,6 +49,7 @@ impl<'a> Shared<'a> {
             selection,
             kept,
             progress,
+            stop,
             begun: begun.unwrap_or_default(),
             failure: Mutex::new(None),
         }
@@ -137,7 +141,9 @@ impl ChainSink<'_> {
                 let StoredDraw { iteration, statistics, position } = draw?;
                 let stream = [self.chain as u64, iteration as u64];
                 // A failure leaves NaN in the row. It is counted when the draw is made.
-                let _ = self.workspace.outputs(&position, stream, &mut self.row);
+                let _ = interruptible(cancel, || {
+                    self.workspace.outputs(&position, stream, &mut self.row)
+                })?;
                 self.writer.push_row(statistics, self.shared.kept.of(&self.row))?;
             }
         }
@@ -151,8 +157,9 @@ impl ChainSink<'_> {
 
     fn compute_outputs(&mut self, draw: &Draw) -> Result<(), Error> {
         let stream = [self.chain as u64, draw.iteration as u64];
+        let outputs = || self.workspace.outputs(draw.position, stream, &mut self.row);
         if let Err(OutputError { rejection, diagnostic }) =
-            self.workspace.outputs(draw.position, stream, &mut self.row)
+            interruptible(self.shared.stop, outputs)?
         {
             if rejection.kind == RejectionKind::Fatal {
                 return Err(Error::fatal(self.workspace.model().program(), &diagnostic));

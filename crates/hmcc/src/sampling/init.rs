@@ -26,17 +26,22 @@ pub(crate) fn require_parameter(model: &Model, values: &Data) -> Result<(), Erro
 
 /// The first random point that has a finite log density and gradient, with that log density.
 pub(crate) fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
-    start(model, None, Init::default().radius, &mut stream(0, 0, 0, Purpose::Start))
+    start(
+        ModelTarget::new(model),
+        None,
+        Init::default().radius,
+        &mut stream(0, 0, 0, Purpose::Start),
+    )
 }
 
 /// The same, with the parameters that `values` names at those values.
 pub(crate) fn start(
-    model: &Model,
+    mut target: ModelTarget,
     values: Option<&Data>,
     radius: f64,
     rng: &mut Stream,
 ) -> Result<(Vec<f64>, f64), Error> {
-    let mut target = ModelTarget::new(model);
+    let model = &target.model().clone();
     let mut gradient = vec![0.0; model.dimension()];
     for attempt in 0..ATTEMPTS {
         // Where wide starts overflow or leave the support, narrower ones may not.

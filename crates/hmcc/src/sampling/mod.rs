@@ -77,20 +77,27 @@ pub(crate) fn sample(
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
     let hierarchy = prepare(model, settings)?;
-    Targets::new(model, hierarchy.as_ref(), settings.chains).sample(settings, sinks, cancel)
+    Targets::new(model, hierarchy.as_ref(), settings.chains, cancel).sample(settings, sinks)
 }
 
 /// A model as the target of each chain of a run.
 pub(crate) struct Targets<'a> {
     model: &'a Model,
     hierarchy: Option<&'a Hierarchy>,
-    each: Vec<ModelTarget>,
+    each: Vec<ModelTarget<'a>>,
+    cancel: &'a AtomicBool,
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(model: &'a Model, hierarchy: Option<&'a Hierarchy>, chains: usize) -> Self {
-        let target = |_| ModelTarget::new(model).with_hierarchy(hierarchy.cloned());
-        Self { model, hierarchy, each: (0..chains).map(target).collect() }
+    pub fn new(
+        model: &'a Model,
+        hierarchy: Option<&'a Hierarchy>,
+        chains: usize,
+        cancel: &'a AtomicBool,
+    ) -> Self {
+        let target =
+            |_| ModelTarget::new(model).with_hierarchy(hierarchy.cloned()).with_cancel(cancel);
+        Self { model, hierarchy, each: (0..chains).map(target).collect(), cancel }
     }
 
     /// As [`hmcc_inference::sample`].
@@ -98,9 +105,8 @@ impl<'a> Targets<'a> {
         &mut self,
         settings: &Settings,
         sinks: &mut [impl Sink],
-        cancel: &AtomicBool,
     ) -> Result<Report, Error> {
-        let result = hmcc_inference::sample(settings, &mut self.each, sinks, cancel);
+        let result = hmcc_inference::sample(settings, &mut self.each, sinks, self.cancel);
         result.map_err(|error| self.explain(error, settings))
     }
 
@@ -111,10 +117,15 @@ impl<'a> Targets<'a> {
         adaptation: &Adaptation,
         states: &[ChainState],
         sinks: &mut [impl Sink],
-        cancel: &AtomicBool,
     ) -> Result<Report, Error> {
-        let result =
-            hmcc_inference::resume(settings, adaptation, states, &mut self.each, sinks, cancel);
+        let result = hmcc_inference::resume(
+            settings,
+            adaptation,
+            states,
+            &mut self.each,
+            sinks,
+            self.cancel,
+        );
         result.map_err(|error| self.explain(error, settings))
     }
 

@@ -1,16 +1,23 @@
 //! A compiled model as the sampler's target.
 
-use hmcc_compiler::{DerivativeError, Hierarchy, Model, Rejection, RejectionKind, Workspace};
+use std::sync::atomic::AtomicBool;
+
+use hmcc_compiler::{
+    DerivativeError, Hierarchy, Model, Rejection, RejectionKind, Workspace, interruptible,
+};
 use hmcc_inference::{Centring, Element, Fault, Target};
 
 use super::{Example, IncidentKind, Tally, reason, solver_refusal};
 use crate::Error;
 use crate::error::excerpt;
 
+static NEVER: AtomicBool = AtomicBool::new(false);
+
 /// One chain's view of a [`Model`].
 #[derive(Debug)]
-pub struct ModelTarget {
+pub struct ModelTarget<'a> {
     workspace: Workspace,
+    cancel: &'a AtomicBool,
     hierarchy: Option<Elements>,
     /// The last point tried, until one has a finite log density and gradient.
     failed_start: Option<Vec<f64>>,
@@ -18,11 +25,12 @@ pub struct ModelTarget {
     rejections: Option<Tally>,
 }
 
-impl ModelTarget {
+impl<'a> ModelTarget<'a> {
     /// A target with a workspace of its own.
     pub fn new(model: &Model) -> Self {
         Self {
             workspace: model.workspace(),
+            cancel: &NEVER,
             hierarchy: None,
             failed_start: Some(vec![0.0; model.dimension()]),
             rejections: None,
@@ -34,10 +42,25 @@ impl ModelTarget {
         Self { hierarchy: hierarchy.map(Elements), ..self }
     }
 
+    /// Lets `cancel` stop a solver or a loop within one evaluation, which then fails with
+    /// [`Error::Cancelled`].
+    pub fn with_cancel(self, cancel: &'a AtomicBool) -> Self {
+        Self { cancel, ..self }
+    }
+
+    pub(super) fn model(&self) -> &Model {
+        self.workspace.model()
+    }
+
+    fn evaluate<T>(&mut self, work: impl FnOnce(&mut Workspace) -> T) -> Result<T, Error> {
+        Ok(interruptible(self.cancel, || work(&mut self.workspace))?)
+    }
+
     /// The error of a chain that found no starting point.
     pub(super) fn no_start(&self, attempts: usize) -> Error {
         let model = self.workspace.model();
-        let why = self.failed_start.as_ref().map(|point| reason(model, point, None));
+        let explain = || self.failed_start.as_ref().map(|point| reason(model, point, None));
+        let Ok(why) = interruptible(self.cancel, explain) else { return Error::Cancelled };
         Error::NoStart {
             attempts,
             excerpt: why.map(|why| excerpt(model.program(), &why)).unwrap_or_default(),
@@ -81,13 +104,13 @@ impl ModelTarget {
     }
 }
 
-impl Target for ModelTarget {
+impl Target for ModelTarget<'_> {
     fn dimension(&self) -> usize {
         self.workspace.model().dimension()
     }
 
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
-        let result = self.workspace.log_density(position, gradient);
+        let result = self.evaluate(|workspace| workspace.log_density(position, gradient))?;
         if self.failed_start.is_some() {
             let works = result.is_ok() && gradient.iter().all(|slope| slope.is_finite());
             self.failed_start = (!works).then(|| position.to_vec());
@@ -96,12 +119,12 @@ impl Target for ModelTarget {
     }
 
     fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Fault> {
-        let result = self.workspace.hessian(position, hessian);
+        let result = self.evaluate(|workspace| workspace.hessian(position, hessian))?;
         self.derived(result, hessian)
     }
 
     fn third_derivatives(&mut self, position: &[f64], third: &mut [f64]) -> Result<(), Fault> {
-        let result = self.workspace.third_derivatives(position, third);
+        let result = self.evaluate(|workspace| workspace.third_derivatives(position, third))?;
         self.derived(result, third)
     }
 
