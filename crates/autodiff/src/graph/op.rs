@@ -1,6 +1,6 @@
 //! The operations of a graph, and what each one means.
 
-use crate::{Real, Scalar, Special};
+use crate::{Interval, Real, Scalar, Special};
 
 /// What a node computes from its operands `a`, `b`, `c`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +69,12 @@ pub enum Op {
 }
 
 impl Op {
+    /// Where the result lies, but for overflow and underflow, given where the operands do. An infinite
+    /// end means that it is unbounded. There is no range if it may be NaN, or if no rule is known.
+    pub fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
+        crate::simplify::range::of(self, x, range)
+    }
+
     /// The value of an operation that is not an input, a guard or part of a block.
     #[inline]
     pub(crate) fn evaluate<S: Scalar>(self, x: &[S]) -> S {
