@@ -25,6 +25,7 @@
 //! | stop a slow evaluation, or cap its solvers | [`interruptible`], [`Workspace::set_solver_budget`] |
 //! | move between values and coordinates | [`Model::constrain`], [`Model::unconstrain`], [`Variable`] |
 //! | straighten a funnel for a sampler | [`Model::hierarchy`] |
+//! | draw starting points from the prior | [`Model::prior`] |
 //! | score, replicate or predict observations | [`analysis`] |
 //!
 //! A fault in a program or its data is an [`Error`], and a point that has no density is a
@@ -53,6 +54,8 @@ mod typed;
 mod types;
 mod value;
 
+pub use analysis::FactorGraph;
+pub use analysis::ancestral::Prior;
 pub use analysis::centring::Hierarchy;
 pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};

@@ -1,5 +1,7 @@
 //! What a declaration says of a variable: its sizes and its constraint.
 
+use hmcc_autodiff::Real;
+
 use crate::stop::Result;
 use crate::value::Value;
 
@@ -104,6 +106,17 @@ impl Shape {
             Element::Tuple(fields) => fields.iter().map(Shape::numbers).sum(),
         };
         self.dims.iter().product::<usize>() * each
+    }
+
+    /// The same shape, with `f` applied to the numbers of its own bounds.
+    pub fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Self {
+        let mut shape = self.clone();
+        if let Constraint::Bounds { lower: a, upper: b }
+        | Constraint::Affine { offset: a, multiplier: b } = &mut shape.constraint
+        {
+            a.iter_mut().chain(b).for_each(|bound| *bound = bound.substitute(f));
+        }
+        shape
     }
 
     /// Visits the parts of `value` that hold no tuple, in order, each with its name and shape.

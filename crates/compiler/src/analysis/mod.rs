@@ -16,6 +16,7 @@
 
 // Each folder is one analysis, and the files beside them are what they share. `predict` and
 // `normalisation` build on `observe`, and there is no other edge between the folders.
+pub(crate) mod ancestral;
 mod candidates;
 pub(crate) mod centring;
 mod explain;
@@ -31,3 +32,4 @@ pub use normalisation::{Flaw, Normalisation, Unnormalised};
 pub(crate) use observe::leave_out_observations;
 pub use observe::{Observed, Outcomes, Pointwise, Replicates};
 pub use predict::{NewData, Predictor};
+pub use sites::FactorGraph;

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use hmcc_autodiff::{Graph, Real};
 use hmcc_parser::Span;
 
-use crate::model::Bound;
+use crate::model::{Bound, Model};
+use crate::shape::Shape;
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Watcher, total};
 use crate::typed::Callee;
@@ -65,8 +66,24 @@ impl Site {
     }
 }
 
+/// A model's log density, factor by factor. It takes one trace, however many queries follow.
+pub struct FactorGraph {
+    pub(super) model: Model,
+    pub(super) traced: Traced,
+}
+
+impl Model {
+    /// The model's factor graph, unless it is retraced at each point.
+    pub fn factor_graph(&self) -> Option<FactorGraph> {
+        let traced = Traced::new(&self.0, Value::varies).ok()?;
+        Some(FactorGraph { model: self.clone(), traced })
+    }
+}
+
 /// The log density before any rewriting. The graph's inputs are the unconstrained coordinates.
 pub struct Traced {
+    /// Each parameter's type and value.
+    pub parameters: Vec<(Shape, Value)>,
     pub graph: Graph,
     pub target: Real,
     /// The densities that the target adds once at every point, by whatever sums and functions they
@@ -80,8 +97,14 @@ impl Traced {
         let densities = Rc::new(Densities { keeps, sites: RefCell::default() });
         let mut tracer = bound.tracer();
         tracer.watch(densities.clone());
-        let (graph, target) = bound.trace(&mut tracer);
+        let (mut graph, target) = bound.trace(&mut tracer);
         let (target, mut sites) = (target?, densities.sites.take());
+        let declared = bound.context.program.typed().parameters.iter();
+        let parameters = graph.extend(|| {
+            declared
+                .map(|one| Ok((tracer.shape(one)?, tracer.variables()[one.slot].clone())))
+                .collect::<Result<_>>()
+        })?;
 
         let mut weights = vec![0.0; graph.nodes()];
         target.node().into_iter().for_each(|node| weights[node] = 1.0);
@@ -92,7 +115,7 @@ impl Traced {
             });
         }
         sites.retain(|site| site.total.node().is_some_and(|node| weights[node] == 1.0));
-        Ok(Self { graph, target, sites })
+        Ok(Self { parameters, graph, target, sites })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Observations: their pointwise terms, their replicates, the prior without them, and new rows.
 
+mod ancestral;
 mod new_rows;
 mod pointwise;
 mod prior;

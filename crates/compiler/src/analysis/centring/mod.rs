@@ -25,9 +25,8 @@ use std::sync::Arc;
 
 use hmcc_autodiff::Arena;
 
-use super::sites::Traced;
+use super::sites::FactorGraph;
 use crate::model::Model;
-use crate::value::Value;
 use map::Tapes;
 
 /// A model's hierarchical elements and the map over them. A clone shares the compiled map, and has
@@ -45,18 +44,25 @@ pub struct Hierarchy {
 impl Model {
     /// The model's hierarchy, unless it has none or is retraced at each point.
     pub fn hierarchy(&self) -> Option<Hierarchy> {
-        let traced = Traced::new(&self.0, Value::varies).ok()?;
+        self.factor_graph()?.hierarchy()
+    }
+}
+
+impl FactorGraph {
+    /// The model's hierarchy, unless it has none.
+    pub fn hierarchy(&self) -> Option<Hierarchy> {
+        let (traced, settings) = (&self.traced, self.model.0.context.settings);
         // A graph cannot be read while it is being extended.
         let mut graph = traced.graph.clone();
         let priors = graph.extend(|| {
-            let mut claims = prior::Claims::new(self.dimension());
+            let mut claims = prior::Claims::new(self.model.dimension());
             traced.sites.iter().for_each(|site| stated::read(&traced.graph, site, &mut claims));
             implied::read(&traced.graph, &traced.sites, traced.target, &mut claims);
             claims.into_priors()
         });
         let order = order::Order::new(&graph, priors);
         (!order.priors.is_empty())
-            .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, self.0.context.settings))))
+            .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, settings))))
     }
 }
 

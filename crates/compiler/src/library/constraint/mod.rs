@@ -74,6 +74,30 @@ pub fn unconstrain(call: &mut Call, shape: &Shape, value: &Value) -> Result<Vec<
         .collect())
 }
 
+/// The smallest parts of a value that are constrained apart from each other, in the order of their
+/// coordinates: each number, or each vector or matrix that has a structure.
+pub fn split(shape: &Shape, value: &Value) -> Vec<(Shape, Vec<Real>)> {
+    let numbers = value.reals();
+    if let Constraint::Structure(_) = shape.constraint {
+        let item = Shape { dims: Vec::new(), ..shape.clone() };
+        return matrices(shape, &numbers).map(|x| (item.clone(), x.data.into())).collect();
+    }
+    let transforms = bounds::Transforms::new(shape).expect("the value was constrained by them");
+    let number = |(i, &x): (usize, &Real)| {
+        let constraint = match transforms.at(i) {
+            bounds::Transform::Bounds { lower, upper } => {
+                Constraint::Bounds { lower: Some(lower.into()), upper: Some(upper.into()) }
+            }
+            bounds::Transform::Affine { offset, multiplier } => Constraint::Affine {
+                offset: Some(offset.into()),
+                multiplier: Some(multiplier.into()),
+            },
+        };
+        (Shape { dims: Vec::new(), element: Element::Real, constraint }, vec![x])
+    };
+    numbers.iter().enumerate().map(number).collect()
+}
+
 /// Rejects unless `value` satisfies its constraint. The message names the element, as in
 /// `sigma[2] is -4.25, but must be at least 0`, and says so if further elements fail.
 pub fn validate(call: &mut Call, name: &str, shape: &Shape, value: &Value) -> Result<()> {
