@@ -100,7 +100,33 @@ fn an_outlier_and_untrusted_draws_are_told() {
     let scratch = scratch("y ~ normal(mu, 1);", "");
     scratch.write("d.json", r#"{"N": 3, "y": [0, 0.1, 30]}"#);
     scratch.hmcc(&format!("{RUN} -o fit"), 0);
-    scratch.hmcc("loo fit", 0).prints(&["Pareto k is over 0.70", "y[3] ("]);
+    scratch.hmcc("loo fit", 3).prints(&[
+        "Pareto k is over 0.70",
+        "y[3] (",
+        "Do not trust elpd_loo",
+    ]);
     scratch.hmcc(&format!("{RUN} --draws 10 -o short"), 3);
     scratch.hmcc("loo short", 3).prints(&["Do not trust"]);
+}
+
+#[test]
+fn unreliable_terms_fail_a_score_and_a_comparison_only_if_they_matter() {
+    let scratch = scratch("y ~ normal(mu, 1);", "");
+    scratch.hmcc(&format!("{RUN} -o pooled"), 0);
+    scratch.write(
+        "m.hmc",
+        "data { int N; vector[N] y; } parameters { vector[N] m; }
+         model { m ~ normal(0, 10); y ~ normal(m, 0.1); }",
+    );
+    scratch.hmcc(&format!("{RUN} -o own"), 0);
+    assert_eq!(scratch.hmcc("loo own --json", 3).json()["trust"], "untrusted");
+    scratch.hmcc("loo own --no-fail", 0).prints(&["Do not trust elpd_loo"]);
+    scratch.hmcc("loo pooled own", 3).prints(&["Do not trust this ranking", "In own, Pareto k"]);
+
+    // The first term's ratios have a heavy tail, but all are within a hair of one.
+    let faint = "vector[2] log_lik = [-1e-12 * exp(15 * (mu - 1)), -square(mu) / 10]';";
+    scratch.write("m.hmc", program("y ~ normal(mu, 1);", faint));
+    scratch.hmcc(&format!("{RUN} -o faint"), 0);
+    let loo = scratch.hmcc("loo faint --json", 0).json();
+    assert_eq!((&loo["trust"], &loo["unreliable"]), (&"caution".into(), &1.into()));
 }

@@ -85,3 +85,30 @@ fn the_prior_alone_is_sampled_resumed_and_predicted_from() {
     scratch.write("m.hmc", MODEL.replace("b ~ normal(0, 2);", ""));
     scratch.hmcc(&format!("{RUN} --prior-only"), 1).complains(&["improper", "`b`", "m.hmc:4"]);
 }
+
+#[test]
+fn new_data_that_are_at_fault_give_no_prediction_and_no_file() {
+    let scratch = Scratch::with(
+        "data { int N; array[N] int<lower=1> g; vector[N] s, y; vector<upper=9>[N] x; }
+         parameters { vector[2] a; }
+         model { a ~ std_normal(); y ~ normal(a[g] + x, s); }
+         generated quantities { real gap = a[2] - a[1]; }",
+    );
+    scratch.write(
+        "d.json",
+        r#"{"N": 3, "g": [1, 2, 2], "s": [1, 1, 1], "x": [0, 1, 2], "y": [0, 1, 2]}"#,
+    );
+    scratch.hmcc("run m.hmc --data d.json --seed 1 -o fit", 0);
+    let new = |g: i32, s: i32, x: i32| {
+        scratch.write(
+            "new.json",
+            format!(r#"{{"N": 2, "g": [1, {g}], "s": [1, {s}], "x": [0, {x}]}}"#),
+        );
+        "predict fit --data new.json -o p.csv"
+    };
+    for (g, s, x, line) in [(3, 1, 0, "m.hmc:3"), (1, -1, 0, "m.hmc:3"), (1, 1, 10, "m.hmc:1")] {
+        assert_eq!(scratch.hmcc(new(g, s, x), 1).complains(&[line]).out, "");
+        assert_eq!(scratch.list(""), ["d.json", "fit", "m.hmc", "new.json"]);
+    }
+    scratch.hmcc(new(2, 1, 0), 0).prints(&["gap", "y[2]"]);
+}

@@ -147,7 +147,7 @@ fn ten_thousand_columns_fit_a_screen() {
     );
     said.prints(&["abridged", "(17 more) worst:", "(9,997 more)"]);
     let report = scratch.hmcc("summary r --json --no-fail", 0).json();
-    assert_eq!(report["summary"].as_array().unwrap().len(), 1 + 40 + 3);
+    assert_eq!(report["summary"].as_array().unwrap().len(), 1 + 40 + 10_000);
     let chosen = scratch.hmcc("summary r --show x --no-fail", 0);
     assert!(chosen.out.contains("x[40]") && !chosen.out.contains("abridged"));
 }

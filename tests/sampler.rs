@@ -17,7 +17,7 @@ fn assert_sound(report: &Value, means: &[(&str, f64)]) {
         assert_mean(report, name, exact);
         assert!(statistic(report, name, "ess_bulk") > 400.0, "{name}");
     }
-    assert!(!report["verdict"].to_string().contains("diverged,"), "{}", report["verdict"]);
+    assert_eq!(report["divergences"], 0, "{}", report["verdict"]);
 }
 
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{BELL, Scratch, has};
+use crate::harness::{BELL, Scratch, has, statistic};
 
 /// The trust that a check's finding gives, if there is one.
 fn found<'a>(report: &'a Value, check: &str) -> Option<&'a str> {
@@ -107,4 +107,94 @@ fn a_model_that_cannot_start_says_why() {
     );
     scratch.hmcc("run m.hmc --output r --init 0", 1).complains(&["m.hmc:3", "normal", "3", "-40"]);
     assert_eq!(scratch.list(""), ["m.hmc"]);
+}
+
+#[test]
+fn a_derived_column_counts_whatever_is_printed_or_kept() {
+    let scratch = Scratch::with(&format!(
+        "{BELL} generated quantities {{ vector[400] p = rep_vector(x, 400); p[200] = log(x); }}"
+    ));
+    let run = scratch.hmcc("run m.hmc --seed 1 --json -o all", 0).json();
+    assert_eq!(found(&run, "not_finite"), Some("caution"));
+    has(&run["verdict"].to_string(), &["p[200]"]);
+    for line in
+        ["run m.hmc --seed 1 --keep x -o few", "summary all --show x", "summary few", "report few"]
+    {
+        assert_eq!(scratch.hmcc(&format!("{line} --json"), 0).json()["verdict"], run["verdict"]);
+    }
+    assert!(scratch.read("few/report.html").contains("<th>p[200]</th>"));
+}
+
+/// CmdStan's files of 4 chains of 300 independent draws of 10,000 columns. In the first chain, the
+/// columns at the `shifted` places lie half the range of the others higher.
+fn wide(scratch: &Scratch, shifted: &[usize]) -> String {
+    let names: Vec<String> = (1..=10_000).map(|at| format!("y.{at}")).collect();
+    let mut state = 1u64;
+    for chain in 0..4 {
+        let mut text = format!("lp__,{}", names.join(","));
+        for _ in 0..300 {
+            for at in 0..=names.len() {
+                state = state * 48271 % 2_147_483_647;
+                let shift = if chain == 0 && shifted.contains(&at) { 500 } else { 0 };
+                text.push(if at == 0 { '\n' } else { ',' });
+                text += &(state % 1000 + shift).to_string();
+            }
+        }
+        scratch.write(&format!("{chain}.csv"), text + "\n");
+    }
+    "summary 0.csv 1.csv 2.csv 3.csv --no-fail --json".to_owned()
+}
+
+#[test]
+fn among_ten_thousand_columns_chance_is_no_finding_and_one_bad_column_is() {
+    let scratch = Scratch::with("");
+    let report = scratch.hmcc(&wide(&scratch, &[]), 0).json();
+    let rows = report["summary"].as_array().unwrap();
+    assert!(rows.iter().any(|row| row["rhat"].as_f64().unwrap() > 1.01));
+    assert_eq!(report["verdict"]["trust"], "sound", "{}", report["verdict"]);
+    let report = scratch.hmcc(&wide(&scratch, &[7777]), 0).json();
+    assert_eq!(found(&report, "rhat"), Some("untrusted"));
+    has(&report["verdict"].to_string(), &["over 1.01 for y[7777] (1."]);
+}
+
+#[test]
+fn a_heavy_tail_has_a_note_and_no_mcse() {
+    let scratch = Scratch::with(
+        "parameters { real<lower=0> x; } model { x ~ lognormal(0, 3); }
+         generated quantities {
+           real minus = -x, z = log(x);
+           real<lower=0, upper=1> p = inv_logit(z - 20);
+           int count = to_int(x / 100);
+         }",
+    );
+    let report = scratch.hmcc("run m.hmc --seed 1 --json -o r", 0).json();
+    let predicted = scratch.hmcc("predict r --json", 0).json();
+    for (report, heavy) in [(&report, &["x", "minus"][..]), (&predicted, &["minus"])] {
+        let rows = report["summary"].as_array().unwrap().iter();
+        let without = rows.filter(|row| !row["mcse"].is_f64());
+        assert!(without.clone().all(|row| row["mcse"].is_null()));
+        assert_eq!(without.map(|row| row["name"].as_str().unwrap()).collect::<Vec<_>>(), heavy);
+    }
+    assert_eq!(report["verdict"]["trust"], "sound");
+    let said = scratch.hmcc("summary r", 0);
+    said.prints(&["no mcse for x and minus", "use the quantiles"]);
+    let line = said.out.lines().find(|line| line.starts_with("x ")).unwrap();
+    assert_eq!(line.split_whitespace().nth(2), Some("-"));
+}
+
+#[test]
+fn numbers_whose_squares_are_out_of_range_have_every_statistic() {
+    let scratch = Scratch::with(&format!(
+        "{BELL} generated quantities {{ real small = 1e-170 * x, large = 1e170 * x; }}"
+    ));
+    let report = scratch.hmcc("run m.hmc --seed 1 --json -o r", 0).json();
+    for (name, scale) in [("small", 1e-170), ("large", 1e170)] {
+        for (key, scale) in [("mean", scale), ("sd", scale), ("mcse", scale), ("ess_bulk", 1.0)] {
+            let ratio = statistic(&report, name, key) / scale / statistic(&report, "x", key);
+            assert!((ratio - 1.0).abs() < 1e-9, "{key} of {name}");
+        }
+    }
+    scratch.hmcc("report r", 0);
+    let page = scratch.read("r/report.html");
+    assert!(page.contains("e−170<") && page.contains("e170<") && !page.contains("NaN"));
 }

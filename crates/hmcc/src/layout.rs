@@ -25,6 +25,9 @@ pub struct Variable {
     pub columns: usize,
     /// How many unconstrained coordinates it has.
     pub coordinates: usize,
+    /// Whether it is declared with both bounds. Early runs do not say.
+    #[serde(default)]
+    pub bounded: bool,
     /// Whether it is in the CSV files.
     pub kept: bool,
 }
@@ -54,6 +57,7 @@ impl Layout {
             dims: variable.dims(),
             columns: variable.columns.len(),
             coordinates: variable.coordinates.len(),
+            bounded: variable.bounded,
             kept: keep.is_empty() || keep.contains(&variable.name),
         });
         let layout = Self(variables.collect());

@@ -25,9 +25,13 @@ pub(crate) fn smooth(log_ratios: &mut [f64], r_eff: f64) -> f64 {
     smooth_tail(log_ratios, r_eff).unwrap_or(f64::INFINITY)
 }
 
+/// How many of the most extreme draws make up a tail.
+pub(crate) fn tail_length(draws: usize, r_eff: f64) -> usize {
+    (draws as f64 / 5.0).min(3.0 * (draws as f64 / r_eff).sqrt()).ceil() as usize
+}
+
 fn smooth_tail(log_weights: &mut [f64], r_eff: f64) -> Option<f64> {
-    let draws = log_weights.len() as f64;
-    let length = (draws / 5.0).min(3.0 * (draws / r_eff).sqrt()).ceil() as usize;
+    let length = tail_length(log_weights.len(), r_eff);
     if length < SHORTEST_TAIL || log_weights.iter().any(|x| x.is_nan()) {
         return None;
     }
@@ -58,7 +62,7 @@ fn smooth_tail(log_weights: &mut [f64], r_eff: f64) -> Option<f64> {
 
 /// The shape and scale of a generalised Pareto distribution, from a sorted sample, by the posterior
 /// mean over a grid (Zhang and Stephens, 2009). The shape is then drawn toward one half.
-fn fit(sample: &[f64]) -> Option<(f64, f64)> {
+pub(crate) fn fit(sample: &[f64]) -> Option<(f64, f64)> {
     const PRIOR_DRAWS: f64 = 10.0;
     let n = sample.len() as f64;
     let (quartile, largest) = (sample[(n / 4.0 + 0.5) as usize - 1], sample[sample.len() - 1]);

@@ -159,6 +159,7 @@ fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<
             span: declaration.span,
             columns,
             coordinates,
+            bounded: super::columns::is_bounded(&declaration.shape),
             shape,
         });
     }

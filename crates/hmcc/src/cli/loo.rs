@@ -22,7 +22,7 @@ pub struct Args {
     /// Run folders. The jobs of an array count as one run, and different runs are compared
     #[arg(required = true, value_name = "RUN", help_heading = None)]
     runs: Vec<PathBuf>,
-    /// Exit with 0, not 3, when a run's draws must not be trusted
+    /// Exit with 0, not 3, when a run's draws or its score must not be trusted
     #[arg(long)]
     no_fail: bool,
 }

@@ -97,6 +97,9 @@ pub fn json(mut report: Value, summary: &Summary) -> Value {
     let row = |row: &Row| {
         let mut object: Value = keys(summary).zip(values(row).map(number)).collect();
         object["name"] = row.name.clone().into();
+        if row.statistics.heavy_tailed {
+            object["mcse"] = Value::Null;
+        }
         object
     };
     let is_chosen = matches!(summary.options.show, Show::Named(_));
@@ -104,6 +107,7 @@ pub fn json(mut report: Value, summary: &Summary) -> Value {
     report["draws"] = summary.draws.into();
     report["transitions"] = transitions.count.into();
     report["divergences"] = transitions.divergent.into();
+    report["irreversible"] = transitions.irreversible.into();
     report["depth_limited"] = transitions.depth_limited.into();
     report["unsolved"] = transitions.unsolved.into();
     report["acceptance"] = number(transitions.acceptance);

@@ -2,10 +2,16 @@
 
 mod spill;
 
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+
 use hmcc_inference::Statistics;
 
-use crate::Error;
+use crate::{Error, parallel};
 pub(crate) use spill::ChainDraws;
+
+/// How many numbers a thread reads at once, unless one column has more: 2 MiB.
+const BAND: usize = 1 << 18;
 
 /// The sampler's statistics and some output columns, for every chain. Memory stays bounded, since
 /// what does not fit waits in a temporary file.
@@ -66,12 +72,43 @@ impl Draws {
         self.stored(index.ok_or_else(|| Error::Setting(format!("`{name}` is no statistic")))?)
     }
 
+    /// The results of `work` on each column's index and chains, in order. Each of the `threads`
+    /// has its own `scratch` space.
+    pub(crate) fn map_columns<S, R: Send>(
+        &self,
+        threads: usize,
+        cancel: &AtomicBool,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, usize, &[Vec<f64>]) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
+        let (count, lead) = (self.names.len(), Statistics::NAMES.len());
+        let fit = BAND / (self.chains.len() * self.length).max(1);
+        let width = fit.min(count / threads.max(1)).max(1);
+        let bands = parallel::map(threads, count.div_ceil(width), scratch, |scratch, band| {
+            Error::unless_cancelled(cancel)?;
+            let (start, end) = (band * width, count.min((band + 1) * width));
+            let columns = self.band(lead + start..lead + end)?.into_iter().zip(start..);
+            columns
+                .map(|(chains, index)| work(scratch, index, &chains))
+                .collect::<Result<Vec<R>, _>>()
+        })?;
+        Ok(bands.into_iter().flatten().collect())
+    }
+
     fn stored(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {
-        let cut = |mut draws: Vec<f64>| {
-            draws.truncate(self.length);
-            draws
-        };
-        self.chains.iter().map(|chain| chain.column(index).map(cut)).collect()
+        Ok(self.band(index..index + 1)?.remove(0))
+    }
+
+    /// For each of some stored columns, each chain's draws.
+    fn band(&self, indices: Range<usize>) -> Result<Vec<Vec<Vec<f64>>>, Error> {
+        let mut columns = vec![Vec::new(); indices.len()];
+        for chain in &self.chains {
+            for (column, mut draws) in columns.iter_mut().zip(chain.columns(indices.clone())?) {
+                draws.truncate(self.length);
+                column.push(draws);
+            }
+        }
+        Ok(columns)
     }
 }
 

@@ -1,7 +1,8 @@
-//! The watched columns of one chain, which arrive by rows and leave by columns.
+//! The columns of one chain, which arrive by rows and leave by columns.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::sync::Mutex;
 
 use hmcc_inference::Statistics;
@@ -11,7 +12,7 @@ use crate::Error;
 /// How many numbers all the chains of a run hold in memory: 64 MiB.
 const IN_MEMORY: usize = 8 << 20;
 
-/// The sampler's statistics, then the watched columns. Rows fill a block that is stored by
+/// The sampler's statistics, then the output columns. Rows fill a block that is stored by
 /// columns, and full blocks go to a nameless temporary file, so memory stays bounded.
 #[derive(Debug, Default)]
 pub(crate) struct ChainDraws {
@@ -70,20 +71,28 @@ impl ChainDraws {
         Ok(())
     }
 
-    /// Every draw of one column.
-    pub fn column(&self, index: usize) -> Result<Vec<f64>, Error> {
-        let mut cells = vec![[0; 8]; self.spilled_rows];
+    /// Every draw of some neighbouring columns, which take one read of each block.
+    pub fn columns(&self, indices: Range<usize>) -> Result<Vec<Vec<f64>>, Error> {
+        let mut columns: Vec<_> = indices.clone().map(|_| Vec::with_capacity(self.rows)).collect();
+        let mut append = |cells: &[[u8; 8]], rows: usize| {
+            for (column, cells) in columns.iter_mut().zip(cells.chunks(self.block_rows)) {
+                column.extend(cells[..rows].iter().map(|&cell| f64::from_ne_bytes(cell)));
+            }
+        };
         if let Some(file) = &self.spilled {
+            let mut cells = vec![[0; 8]; indices.len() * self.block_rows];
             let mut file = file.lock().expect("nothing panics with this lock");
-            for (block, part) in cells.chunks_mut(self.block_rows).enumerate() {
-                let start = 8 * ((block * self.width + index) * self.block_rows) as u64;
+            for block in 0..self.spilled_rows / self.block_rows {
+                let start = 8 * ((block * self.width + indices.start) * self.block_rows) as u64;
                 file.seek(SeekFrom::Start(start)).map_err(temporary)?;
-                file.read_exact(part.as_flattened_mut()).map_err(temporary)?;
+                file.read_exact(cells.as_flattened_mut()).map_err(temporary)?;
+                append(&cells, self.block_rows);
             }
         }
-        let recent =
-            self.block.iter().skip(index * self.block_rows).take(self.rows - self.spilled_rows);
-        Ok(cells.iter().chain(recent).map(|&cell| f64::from_ne_bytes(cell)).collect())
+        if self.rows > 0 {
+            append(&self.block[indices.start * self.block_rows..], self.rows - self.spilled_rows);
+        }
+        Ok(columns)
     }
 }
 
@@ -96,7 +105,7 @@ mod tests {
     #[test]
     fn a_claimed_width_takes_no_memory() {
         let draws = super::ChainDraws::new(1, usize::MAX / 16, 4, 1000);
-        assert!(draws.column(9).unwrap().is_empty());
+        assert!(draws.columns(9..10).unwrap()[0].is_empty());
     }
 
     #[test]
@@ -105,9 +114,11 @@ mod tests {
             let mut draws = super::ChainDraws::with_block(1, 2, block_rows);
             for row in (0..10).map(f64::from) {
                 draws.push(&[row, 100.0 + row]).unwrap();
-                assert_eq!(draws.column(0).unwrap().last(), Some(&row));
+                assert_eq!(draws.columns(0..1).unwrap()[0].last(), Some(&row));
             }
-            assert_eq!(draws.column(1).unwrap(), (100..110).map(f64::from).collect::<Vec<_>>());
+            let both = [0..10, 100..110].map(|all| all.map(f64::from).collect::<Vec<_>>());
+            assert_eq!(draws.columns(0..2).unwrap(), both);
+            assert_eq!(draws.columns(1..2).unwrap(), both[1..]);
         }
     }
 }

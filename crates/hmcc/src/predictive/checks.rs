@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_compiler::analysis::Observed;
-use hmcc_inference::diagnostics::Summariser;
+use hmcc_inference::diagnostics::{Summariser, unit};
 use serde::Serialize;
 
 use super::Predicted;
@@ -70,22 +70,26 @@ pub fn checks(
         let Some(variable) = variables.iter().find(|one| one.name == outcome.name) else {
             continue;
         };
+        // In this unit the squares stay in range. Outcomes that are all zero do not suggest one.
+        let unit =
+            if outcome.values.iter().all(|&y| y == 0.0) { 1.0 } else { unit(&outcome.values) };
         let mut observed = Running::default();
-        outcome.values.iter().for_each(|&y| observed.add(y));
+        outcome.values.iter().for_each(|&y| observed.add(y / unit));
         let mut replicates = vec![Running::default(); draws.chains().len() * draws.length()];
         for column in variable.columns.clone() {
             Error::unless_cancelled(cancel)?;
             replicates
                 .iter_mut()
                 .zip(draws.column(column)?.concat())
-                .for_each(|(one, y)| one.add(y));
+                .for_each(|(one, y)| one.add(y / unit));
         }
         for (at, statistic) in STATISTICS.into_iter().enumerate() {
-            let values: Vec<f64> = replicates.iter().map(|one| one.statistics()[at]).collect();
+            let values: Vec<f64> =
+                replicates.iter().map(|one| one.statistics()[at] * unit).collect();
             let quantiles = summariser.summarise(&[values]).quantiles;
             let [q5, q50, q95] = [0, 1, 2].map(|at| quantiles[at]);
             let (name, observed) =
-                (format!("{statistic}({})", outcome.name), observed.statistics()[at]);
+                (format!("{statistic}({})", outcome.name), observed.statistics()[at] * unit);
             checks.push(ReplicateCheck { name, observed, q5, q50, q95 });
         }
     }

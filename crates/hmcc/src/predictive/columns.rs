@@ -9,7 +9,8 @@ use hmcc_inference::diagnostics::Summariser;
 
 use super::{Predicted, PredictedRow};
 use crate::folder::push_row;
-use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, files, parallel};
+use crate::summary::withhold_mcse;
+use crate::{Coding, Draws, Error, StoredChain, StoredDraw, StoredRun, files};
 
 #[derive(Default)]
 pub struct Chosen {
@@ -39,21 +40,21 @@ pub fn choose(
             &[]
         }
     };
-    let outputs = predictor
-        .variables()
-        .iter()
-        .map(|one| (&one.name, one.dims(), one.is_integer(), Vec::new(), one.column_names()));
+    let outputs = predictor.variables().iter().map(|one| {
+        (&one.name, one.dims(), one.is_integer(), one.bounded, Vec::new(), one.column_names())
+    });
     let outcomes = observed.iter().map(|one| {
-        (&one.name, one.dims.clone(), one.integer, one.lines.clone(), one.columns.clone())
+        (&one.name, one.dims.clone(), one.integer, false, one.lines.clone(), one.columns.clone())
     });
     let (mut chosen, mut place) = (Chosen::default(), 0);
-    for (name, dims, integer, lines, names) in outputs.chain(outcomes) {
+    for (name, dims, integer, bounded, lines, names) in outputs.chain(outcomes) {
         let (first, count) = (chosen.names.len(), names.len());
         if keep.is_empty() || keep.contains(name) {
             chosen.variables.push(Predicted {
                 name: name.clone(),
                 dims,
                 integer,
+                bounded,
                 lines,
                 columns: first..first + count,
             });
@@ -86,11 +87,10 @@ pub fn summarise(
     cancel: &AtomicBool,
 ) -> Result<Vec<PredictedRow>, Error> {
     let summariser = || Summariser::new(&[0.05, 0.5, 0.95]);
-    parallel::map(threads, draws.names().len(), summariser, |summariser, index| {
-        Error::unless_cancelled(cancel)?;
-        let chains = draws.column(index)?;
-        let (found, all) = (summariser.summarise(&chains), chains.concat());
+    draws.map_columns(threads, cancel, summariser, |summariser, index, chains| {
+        let (mut found, all) = (summariser.summarise(chains), chains.concat());
         let variable = &variables[variables.partition_point(|one| one.columns.end <= index)];
+        withhold_mcse(&mut found, variable.bounded);
         let labels = coding.values(&variable.name).filter(|_| !variable.lines.is_empty());
         let share = |code: i32| {
             all.iter().filter(|&&x| x == f64::from(code)).count() as f64 / all.len() as f64
@@ -100,7 +100,7 @@ pub fn summarise(
         Ok(PredictedRow {
             name: coding.spell(&draws.names()[index]),
             mean: found.mean,
-            mcse: found.mcse,
+            mcse: (!found.heavy_tailed).then_some(found.mcse),
             sd: found.sd,
             q5,
             q50,

@@ -3,14 +3,18 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_compiler::analysis::Outcomes;
-use hmcc_inference::diagnostics::relative_efficiency;
 use hmcc_inference::psis;
 use serde::Serialize;
 
 use super::likelihood::LOG_LIK;
-use super::{LogLikelihood, Origin, log_likelihood, trust};
+use super::{LogLikelihood, Origin, doubt, log_likelihood, summary};
 use crate::json::{number, numbers};
-use crate::{Error, StoredRun, Trust, parallel};
+use crate::{Error, Row, StoredRun, Summary, Trust};
+
+/// The most of `p_loo` that unreliable observations may account for. An observation's part is how
+/// far leaving it out lowers its score, and its Pareto k says that this may be much too little. So
+/// they are harmless only if it is small: one that has a parameter to itself shows about 0.8.
+pub(super) const MOST_UNRELIABLE_P_LOO: f64 = 0.5;
 
 /// How well a model predicts each observation from the others.
 #[derive(Clone, Debug, Serialize)]
@@ -38,9 +42,12 @@ pub struct Loo {
     pub k_threshold: f64,
     /// How many observations are above it.
     pub unreliable: usize,
+    /// Their part of `p_loo`.
+    pub unreliable_p_loo: f64,
     /// The figures of each observation.
     pub pointwise: PointwiseLoo,
-    /// The worse of the verdict on the draws, and a caution if any observation is unreliable.
+    /// The worse of the verdicts on the draws and on the observations. Unreliable observations call
+    /// for caution, and for distrust if their part of `p_loo` is over 0.5.
     pub trust: Trust,
     /// What a user should know, a sentence each.
     pub notes: Vec<String>,
@@ -70,16 +77,16 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
         return Err(Error::content(&run.folder, problem));
     }
     let LogLikelihood { origins, draws, outcomes } = log_likelihood(run, threads, cancel)?;
-    let (count, r_eff) = (draws.chains().len() * draws.length(), efficiency(run, threads, cancel)?);
+    let summary = summary(run, threads, cancel)?;
+    let (count, r_eff) = (draws.chains().len() * draws.length(), efficiency(run, &summary));
     let names: Vec<String> =
         draws.names().iter().map(|name| run.manifest.coding.spell(name)).collect();
-    let each = parallel::map(
+    let each = draws.map_columns(
         threads,
-        names.len(),
+        cancel,
         || (),
-        |(), index| {
-            Error::unless_cancelled(cancel)?;
-            let terms = draws.column(index)?.concat();
+        |(), index, chains| {
+            let terms = chains.concat();
             match terms.iter().find(|term| !term.is_finite()) {
                 None => Ok(psis::leave_out(&terms, r_eff)),
                 Some(term) => {
@@ -93,8 +100,13 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
     let (elpd, pareto_k): (Vec<f64>, Vec<f64>) =
         each.iter().map(|one| (one.elpd, one.pareto_k)).unzip();
     let k_threshold = psis::k_threshold(count);
-    let unreliable = pareto_k.iter().filter(|&&k| k > k_threshold).count();
-    let (trust, note) = trust(run, threads, cancel)?;
+    let unreliable = || each.iter().filter(|one| one.pareto_k > k_threshold);
+    let unreliable_p_loo = unreliable().fold(0.0, |sum, one| sum + one.lpd - one.elpd);
+    let own = match unreliable().count() {
+        0 => Trust::Sound,
+        _ if unreliable_p_loo <= MOST_UNRELIABLE_P_LOO => Trust::Caution,
+        _ => Trust::Untrusted,
+    };
     Ok(Loo {
         run: run.folder.to_string_lossy().into_owned(),
         model: run.manifest.model().to_owned(),
@@ -106,10 +118,11 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
         se: standard_error(&elpd),
         p_loo: each.iter().map(|one| one.lpd - one.elpd).sum(),
         k_threshold,
-        unreliable,
+        unreliable: unreliable().count(),
+        unreliable_p_loo,
         pointwise: PointwiseLoo { names, elpd_loo: elpd, pareto_k },
-        trust: if unreliable > 0 { trust.max(Trust::Caution) } else { trust },
-        notes: note.into_iter().collect(),
+        trust: own.max(summary.verdict.trust),
+        notes: doubt(run, summary.verdict.trust).into_iter().collect(),
         outcomes,
     })
 }
@@ -121,21 +134,16 @@ pub(super) fn standard_error(terms: &[f64]) -> f64 {
 }
 
 /// As in ArviZ: the mean relative efficiency of the outputs but `log_lik`, and one for one chain.
-fn efficiency(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<f64, Error> {
-    if run.chains().len() < 2 {
-        return Ok(1.0);
-    }
-    let variables = run.manifest.variables.ranges().filter(|(one, _)| one.name != LOG_LIK);
-    let draws = run.draws(&variables.map(|(_, at)| at).collect::<Vec<_>>(), threads, cancel)?;
-    let mut each = parallel::map(
-        threads,
-        draws.names().len(),
-        || (),
-        |(), index| {
-            Error::unless_cancelled(cancel)?;
-            Ok::<_, Error>(relative_efficiency(&draws.column(index)?))
-        },
-    )?;
+fn efficiency(run: &StoredRun, summary: &Summary) -> f64 {
+    let variables = &run.manifest.variables.0;
+    let counts = |row: &&Row| row.variable.is_some_and(|at| variables[at].name != LOG_LIK);
+    let draws = (summary.chains.len() * summary.draws) as f64;
+    let relative =
+        |row: &Row| if row.statistics.constant { 1.0 } else { row.statistics.ess_mean / draws };
+    let mut each: Vec<f64> = summary.rows.iter().filter(counts).map(relative).collect();
     each.retain(|one| one.is_finite());
-    Ok(if each.is_empty() { 1.0 } else { each.iter().sum::<f64>() / each.len() as f64 })
+    if each.is_empty() || run.chains().len() < 2 {
+        return 1.0;
+    }
+    each.iter().sum::<f64>() / each.len() as f64
 }

@@ -18,17 +18,16 @@ pub use loo::{Loo, PointwiseLoo, loo};
 pub use predict::{PredictOptions, Predicted, PredictedRow, Prediction, predict};
 pub use replicate::{Replicated, observed, replicate};
 
-use crate::{Error, StoredRun, SummaryOptions, Trust};
+use crate::{Error, StoredRun, Summary, SummaryOptions, Trust};
 
-/// How far a run's draws can be believed, and a sentence that says so unless they are sound.
-fn trust(
-    run: &StoredRun,
-    threads: usize,
-    cancel: &AtomicBool,
-) -> Result<(Trust, Option<String>), Error> {
-    let options = SummaryOptions { threads, ..SummaryOptions::default() };
-    let (trust, folder) = (run.summarise(&options, cancel)?.0.verdict.trust, run.folder.display());
-    let note = match trust {
+fn summary(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Summary, Error> {
+    Ok(run.summarise(&SummaryOptions { threads, ..SummaryOptions::default() }, cancel)?.0)
+}
+
+/// A sentence on how far a run's draws can be believed, unless they are sound.
+fn doubt(run: &StoredRun, trust: Trust) -> Option<String> {
+    let folder = run.folder.display();
+    match trust {
         Trust::Sound => None,
         Trust::Caution => {
             Some(format!("The run in {folder} has cautions; `hmcc summary` gives them."))
@@ -37,6 +36,5 @@ fn trust(
             "Do not trust these numbers, since the draws in {folder} must not be trusted; \
              `hmcc summary` says why."
         )),
-    };
-    Ok((trust, note))
+    }
 }

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::Diagnostic;
 use hmcc_compiler::analysis::NewData;
-use serde::Serialize;
+use hmcc_compiler::{Diagnostic, Options};
+use serde::{Serialize, Serializer};
 
 use super::checks::{ReplicateCheck, checks};
 use super::columns::{Chosen, choose, summarise, write};
-use super::trust;
+use super::doubt;
 use crate::error::excerpt;
-use crate::json::number;
-use crate::words::counted;
+use crate::json::{Number, number};
+use crate::summary::heavy_tails;
+use crate::words::{counted, listed};
 use crate::{Coding, DataSources, Draws, Error, StoredChain, StoredDraw, StoredRun, Trust};
 
 /// What a caller may choose about predictions.
@@ -54,7 +55,7 @@ pub struct Prediction {
     pub checks: Vec<ReplicateCheck>,
     /// The CSV file that was written.
     pub output: Option<String>,
-    /// The verdict on the run's draws.
+    /// The verdict on the run's draws, or a caution if that is better and a prediction is not finite.
     pub trust: Trust,
     /// What a user should know. A note may go on with an excerpt of the source.
     pub notes: Vec<String>,
@@ -77,6 +78,9 @@ pub struct Predicted {
     pub integer: bool,
     /// The lines that observe it, if it is a replicated outcome. An output has none.
     pub lines: Vec<usize>,
+    /// Whether it is declared with both bounds.
+    #[serde(skip)]
+    pub bounded: bool,
     /// Its columns among the draws, and its rows in the summary.
     #[serde(skip)]
     pub columns: Range<usize>,
@@ -90,9 +94,9 @@ pub struct PredictedRow {
     /// The mean.
     #[serde(serialize_with = "number")]
     pub mean: f64,
-    /// The Monte Carlo standard error of the mean.
-    #[serde(serialize_with = "number")]
-    pub mcse: f64,
+    /// The Monte Carlo standard error of the mean, unless the tails are too heavy for one.
+    #[serde(serialize_with = "optional_number")]
+    pub mcse: Option<f64>,
     /// The standard deviation.
     #[serde(serialize_with = "number")]
     pub sd: f64,
@@ -108,6 +112,10 @@ pub struct PredictedRow {
     /// For an outcome whose values have labels, each label with its share of the draws.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<(String, f64)>,
+}
+
+fn optional_number<S: Serializer>(x: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
+    x.map(Number).serialize(to)
 }
 
 /// Predicts from every draw of a run.
@@ -132,8 +140,17 @@ pub fn predict(
     let rebind = |given| run.inputs()?.rebind(given, &model.outcome_variables());
     let rebound = options.data.as_ref().map(rebind).transpose()?;
     let new = rebound.as_ref().map(|one| NewData { data: &one.inputs.data, absent: &one.absent });
-    let predictor = model.predictor(&run.points()?, new, &options.keep)?;
+    let points = run.points()?;
+    let predictor = model.predictor(&points, new, &options.keep)?;
     let inputs = rebound.map(|one| one.inputs);
+    // Outcomes that the analysis cannot replicate are left out with a note, but not those that the
+    // model itself cannot state for the new data.
+    if let (Some(inputs), Err(why)) = (&inputs, predictor.observed())
+        && model.replicates(&points[0]).is_ok()
+        && inputs.compile(&Options { prior_only: false, ..run.options() }).is_err()
+    {
+        return Err(why.clone().into());
+    }
     let mut notes: Vec<String> =
         inputs.iter().flat_map(|one| &one.notes).chain(predictor.notes()).cloned().collect();
     let Chosen { variables, names, places } = choose(&predictor, &options.keep, &mut notes)?;
@@ -188,8 +205,15 @@ pub fn predict(
     let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
     let outcomes = predictor.observed().ok().filter(|_| options.data.is_none());
     let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
-    let (trust, note) = trust(run, threads, cancel)?;
-    notes.extend(note);
+    let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
+    notes.extend(doubt(run, trust));
+    let spoilt = summary.iter().filter(|row| !row.mean.is_finite());
+    let spoilt: Vec<String> = spoilt.map(|row| row.name.clone()).collect();
+    if !spoilt.is_empty() {
+        trust = trust.max(Trust::Caution);
+        notes.push(format!("Some draws of {} are NaN or infinite.", listed(&spoilt)));
+    }
+    notes.extend(heavy_tails(summary.iter().filter(|row| row.mcse.is_none()).map(|row| &row.name)));
     if let Some(path) = &options.output {
         let mut sample = sampler();
         write(path, options.replace, run, &draws, cancel, |chain, draw| sample(chain, draw).0)?;

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::loo::MOST_UNRELIABLE_P_LOO;
 use super::{Comparison, Loo, PredictedRow, Prediction};
+use crate::Trust;
 use crate::summary::{number, spread};
 use crate::words::{aligned, counted, grouped, listed, wrapped};
 
@@ -35,8 +37,8 @@ impl Loo {
         format!("{count}, from {origins} of {}", self.model)
     }
 
-    /// Which observations are unreliable, if any are.
-    fn caution(&self) -> Option<String> {
+    /// Which observations are unreliable and whether that matters, if any are.
+    pub fn caution(&self) -> Option<String> {
         let pointwise = self.pointwise.names.iter().zip(&self.pointwise.pareto_k);
         let mut high: Vec<_> = pointwise.filter(|(_, k)| **k > self.k_threshold).collect();
         high.sort_by(|a, b| b.1.total_cmp(a.1));
@@ -46,10 +48,21 @@ impl Loo {
             "Look at them: they may be outliers, or each may have a parameter to itself."
         };
         let high: Vec<String> = high.iter().map(|(name, k)| format!("{name} ({k:.2})")).collect();
+        let (part, most) = (self.unreliable_p_loo, MOST_UNRELIABLE_P_LOO);
+        let effect = if part <= most {
+            format!(
+                "but make up only {part:.2} of p_loo, so elpd_loo is probably just a little too high"
+            )
+        } else {
+            format!(
+                "and make up {part:.2} of p_loo, which is over {most}. Do not trust elpd_loo: it \
+                 may be far too high"
+            )
+        };
         (!high.is_empty()).then(|| {
             format!(
-                "Pareto k is over {:.2} for {} of {}: {}. Their estimates are unreliable, and \
-                 elpd_loo is probably too high. {cure}",
+                "Pareto k is over {:.2} for {} of {}: {}. Their estimates are unreliable, \
+                 {effect}. {cure}",
                 self.k_threshold,
                 grouped(high.len()),
                 counted(self.observations, "observation"),
@@ -102,7 +115,9 @@ impl Display for Comparison {
         writeln!(f, "\n{}", aligned(&table))?;
         if let [best, next, ..] = &self.runs[..] {
             let (gap, names) = (-next.elpd_diff, (&best.loo.run, &next.loo.run));
-            let reading = if gap < 4.0 {
+            let reading = if self.trust == Trust::Untrusted {
+                "Do not trust this ranking, for the reasons below.".to_owned()
+            } else if gap < 4.0 {
                 format!(
                     "{} and {} predict about equally well: they differ by less than 4.",
                     names.0, names.1
@@ -132,7 +147,8 @@ impl Display for Comparison {
 
 fn row(row: &PredictedRow) -> Vec<String> {
     let spread = spread(row.mean, row.sd, [row.q5, row.q95]);
-    let figures = [row.mean, row.mcse, row.sd, row.q5, row.q50, row.q95].map(|x| number(x, spread));
+    let figures = [row.mean, row.mcse.unwrap_or(f64::NAN), row.sd, row.q5, row.q50, row.q95]
+        .map(|x| number(x, spread));
     let likeliest = row.shares.iter().max_by(|a, b| a.1.total_cmp(&b.1));
     let likeliest = likeliest.map(|(label, share)| {
         format!("{} {:3.0}%", label.replace(char::is_control, " "), 100.0 * share)

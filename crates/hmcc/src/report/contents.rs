@@ -1,12 +1,9 @@
 //! Which columns the report has, and which of them most need to be seen.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
 
-use crate::layout::Columns;
 use crate::plot::shortened;
-use crate::summary::{Diagnosed, ESS, RHAT, Selection};
-use crate::{Block, Draws, Error, Row, Show, StoredRun, Summary, SummaryOptions, Trust, Variable};
+use crate::{Block, Draws, Error, Row, Show, StoredRun, Summary, Trust, Variable};
 
 /// How many columns get plots of their chains, by default and when the user has chosen.
 const FEATURED: [usize; 2] = [12, 24];
@@ -31,47 +28,24 @@ pub(super) struct Group<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Column<'a> {
     pub row: &'a Row,
-    /// Whether the verdict looked at it.
-    pub is_judged: bool,
     draws: &'a Draws,
 }
 
-/// The rest of the derived variables that a screenful cuts short and that a page has room for.
-/// Larger ones mostly have an element for each observation.
-pub(super) fn further(
-    run: &StoredRun,
-    options: &SummaryOptions,
-    cancel: &AtomicBool,
-) -> Result<Option<(Vec<Row>, Draws)>, Error> {
-    let layout = &run.manifest.variables;
-    let (judged, mut room, mut ranges) = (Selection::screenful(layout).watched, 2000, Vec::new());
-    for (variable, all) in layout.ranges() {
-        let most = if variable.block == Block::GeneratedQuantities { 100 } else { 1000 };
-        let rest = all.start + judged.count_in(all.clone())..all.end;
-        let fits = all.len() <= most && (1..=room).contains(&rest.len());
-        if fits && variable.kept && variable.name != "log_lik" {
-            room -= rest.len();
-            ranges.push(rest);
-        }
-    }
-    if options.show != Show::Screenful || ranges.is_empty() {
-        return Ok(None);
-    }
-    let columns = Columns::union(ranges);
-    let draws = run.draws(&columns.0, options.threads, cancel)?;
-    let selection = Selection { printed: columns.clone(), watched: columns };
-    let coding = &run.manifest.coding;
-    let rows = Diagnosed::new(layout, coding, &selection, &draws, options, cancel)?.rows;
-    Ok(Some((rows, draws)))
+/// Whether the page has all the columns of a variable that the user did not choose, and then the
+/// `room` that is left. Larger derived variables mostly have an element for each observation.
+fn takes_whole(variable: &Variable, room: &mut usize) -> bool {
+    let most = match variable.block {
+        Block::Parameters => return true,
+        Block::TransformedParameters => 1000,
+        Block::GeneratedQuantities => 100,
+    };
+    let fits = variable.kept && variable.name != "log_lik" && variable.columns <= most.min(*room);
+    *room -= if fits { variable.columns } else { 0 };
+    fits
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(
-        run: &'a StoredRun,
-        show: &Show,
-        (summary, draws): &'a (Summary, Draws),
-        further: Option<&'a (Vec<Row>, Draws)>,
-    ) -> Self {
+    pub fn new(run: &'a StoredRun, show: &Show, summary: &'a Summary, draws: &'a Draws) -> Self {
         let is_chosen = *show != Show::Screenful;
         let variables = &run.manifest.variables.0;
         let mut groups: Vec<Group> = [None]
@@ -79,20 +53,16 @@ impl<'a> Contents<'a> {
             .chain(variables.iter().map(Some))
             .map(|variable| Group { variable, columns: Vec::new() })
             .collect();
-        let place = |row: &Row| row.variable.map_or(0, |variable| variable + 1);
-        for row in summary.rows.iter().filter(|row| row.printed || !is_chosen) {
-            groups[place(row)].columns.push(Column { row, is_judged: true, draws });
-        }
-        // A run that is still going may have grown between the two readings.
-        let further = further.filter(|(_, again)| {
-            (again.chains(), again.length()) == (draws.chains(), draws.length())
-        });
-        if let Some((rows, draws)) = further {
-            for row in rows.iter().filter(|row| row.variable.is_some()) {
-                groups[place(row)].columns.push(Column { row, is_judged: false, draws });
+        let (has_lp, mut room) = (run.manifest.variables.dimension() > 0, 2000);
+        let whole: Vec<bool> = variables.iter().map(|one| takes_whole(one, &mut room)).collect();
+        for row in &summary.rows {
+            let column = Column { row, draws };
+            let is_troubled = has_lp && column.trouble() > 1.0 || !row.statistics.mean.is_finite();
+            let is_wanted = is_troubled || row.variable.is_some_and(|variable| whole[variable]);
+            if row.printed || is_wanted && !is_chosen {
+                groups[row.variable.map_or(0, |variable| variable + 1)].columns.push(column);
             }
         }
-        let has_lp = run.manifest.variables.dimension() > 0;
         groups.retain(|one| !one.columns.is_empty() && (one.variable.is_some() || has_lp));
         Self { run, summary, draws, groups, is_chosen }
     }
@@ -144,26 +114,19 @@ impl Column<'_> {
         if self.row.is_parameter && !self.row.fixed && is_broken {
             return f64::INFINITY;
         }
-        let ess = self.row.least_ess();
-        ((statistics.rhat - 1.0) / (RHAT[0] - 1.0)).max(ESS[0] / ess).max(0.0)
+        let (limits, ess) = (self.row.limits, self.row.least_ess());
+        ((statistics.rhat - 1.0) / (limits.rhat - 1.0)).max(limits.ess / ess).max(0.0)
     }
 
     /// What the verdict's limits say of its bulk ESS, its tail ESS and its R-hat.
     pub fn trust(&self) -> [Trust; 3] {
-        let statistics = &self.row.statistics;
-        let judge = |value: f64, limits: [f64; 2], sign: f64| {
-            let beyond = limits.iter().filter(|&limit| sign * value > sign * limit).count();
-            [Trust::Sound, Trust::Caution, Trust::Untrusted][beyond]
-        };
-        [
-            judge(statistics.ess_bulk, ESS, -1.0),
-            judge(statistics.ess_tail, ESS, -1.0),
-            judge(statistics.rhat, RHAT, 1.0),
-        ]
+        let (row, statistics) = (self.row, &self.row.statistics);
+        let [bulk, tail] = [statistics.ess_bulk, statistics.ess_tail].map(|x| row.trust_in_ess(x));
+        [bulk, tail, row.trust_in_rhat()]
     }
 }
 
-pub(super) fn worst_first(mut columns: Vec<Column>) -> Vec<Column> {
+fn worst_first(mut columns: Vec<Column>) -> Vec<Column> {
     columns.sort_by(|a, b| b.trouble().total_cmp(&a.trouble()));
     columns
 }

@@ -43,7 +43,7 @@ pub struct Report {
     /// The page.
     #[serde(skip)]
     pub page: Page,
-    /// The verdict at its head, which is that of a summary of the same columns.
+    /// The verdict at its head, which is that of any summary of the run.
     pub verdict: Verdict,
     /// The columns that have density, trace and rank plots, worst-mixing first.
     pub plotted: Vec<String>,
@@ -68,10 +68,8 @@ pub fn report(
         quantiles: QUANTILES.to_vec(),
         threads: options.threads.max(1),
     };
-    let judged = run.summarise(&options, cancel)?;
-    let further = contents::further(run, &options, cancel)?;
-    let contents = Contents::new(run, &options.show, &judged, further.as_ref());
-    let summary = contents.summary;
+    let (summary, draws) = run.summarise(&options, cancel)?;
+    let contents = Contents::new(run, &options.show, &summary, &draws);
 
     let mut sections = Vec::new();
     let mut add = |id, title, body| sections.push(Section { id, title, body });

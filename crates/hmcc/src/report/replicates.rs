@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicBool;
 
+use hmcc_inference::diagnostics::mean_and_sd;
 use maud::{Markup, html};
 
 use super::{SKEW, captioned, guide};
@@ -21,8 +22,8 @@ const MOST_APART: usize = 100;
 const FEWEST_POOLED: usize = 20;
 
 type Statistic = (&'static str, fn(&Sample) -> f64);
-const MEAN: Statistic = ("Mean", mean);
-const SPREAD: Statistic = ("Standard deviation", standard_deviation);
+const MEAN: Statistic = ("Mean", |sample| mean_and_sd(sample.values())[0]);
+const SPREAD: Statistic = ("Standard deviation", |sample| mean_and_sd(sample.values())[1]);
 const MINIMUM: Statistic = ("Minimum", |sample| sample.quantile(0.0));
 const MAXIMUM: Statistic = ("Maximum", |sample| sample.quantile(1.0));
 const ZEROS: Statistic = ("Share of zeros", |sample| sample.share_at(0.0));
@@ -210,13 +211,4 @@ fn statistic(name: &str, (title, of): Statistic, data: &Sample, replicates: &[Sa
     let remark = format!("{} lower, {} higher", share(below), share(all - through));
     let plot = figure.svg(&format!("The {what} of {name} and of its replicates"), marks);
     captioned(title, [remark], plot)
-}
-
-fn mean(sample: &Sample) -> f64 {
-    sample.values().iter().sum::<f64>() / sample.values().len() as f64
-}
-
-fn standard_deviation(sample: &Sample) -> f64 {
-    let (mean, values) = (mean(sample), sample.values());
-    (values.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)).sqrt()
 }

@@ -31,7 +31,8 @@ pub(super) fn section(contents: &Contents) -> Markup {
         (guide(
             "MCSE is how far the mean may be off for want of draws. ESS is how many independent \
              draws these are worth, and should be over 400. R-hat compares the chains, and should \
-             be under 1.01. Values beyond those limits are marked."
+             be under 1.01. Values beyond those limits are marked, with an allowance for chance \
+             among more than 100 columns."
         ))
         (table(contents, open))
         p.note.narrow { "The table scrolls sideways." }

@@ -4,7 +4,7 @@ use hmcc_compiler::Program;
 use hmcc_inference::Sampler;
 use maud::{Markup, html};
 
-use super::contents::{Contents, worst_first};
+use super::contents::Contents;
 use crate::Trust;
 use crate::plot::shortened;
 use crate::words::{counted, grouped, listed};
@@ -23,9 +23,6 @@ pub(super) fn class(trust: Trust) -> &'static str {
 
 pub(super) fn verdict(contents: &Contents) -> Markup {
     let verdict = &contents.summary.verdict;
-    let is_troubled = |trust: [Trust; 3]| trust != [Trust::Sound; 3] && contents.has_parameters();
-    let unjudged = contents.columns().filter(|one| !one.is_judged && is_troubled(one.trust()));
-    let unjudged: Vec<String> = worst_first(unjudged.collect()).iter().map(|c| c.name()).collect();
     html! {
         section #verdict class=(class(verdict.trust)) {
             p.message { b { "Verdict:" } " " (verdict.message) }
@@ -34,13 +31,6 @@ pub(super) fn verdict(contents: &Contents) -> Markup {
             }
             @if !verdict.findings.is_empty() {
                 ul { @for one in &verdict.findings { li { (with_code(&shortened(&one.message, LONGEST))) } } }
-            }
-            @if !unjudged.is_empty() {
-                p {
-                    "The verdict does not look at every derived quantity on this page. Of those \
-                     that it leaves out, R-hat or ESS is beyond its limits for "
-                    (listed(&unjudged)) "."
-                }
             }
             @if !verdict.advice.is_empty() {
                 p { b { "What to try" } }

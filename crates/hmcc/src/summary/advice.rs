@@ -3,7 +3,7 @@
 use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::Summariser;
 
-use super::{Background, Check, Diagnosed, Finding, RHAT, Row, Transitions};
+use super::{Background, Check, Diagnosed, Finding, Row, Transitions};
 use crate::words::{chains, grouped, listed};
 use crate::{Error, Outcome};
 
@@ -35,13 +35,18 @@ pub(super) fn advise(
                      too long. Try other --init values, and leave --warmup and --step-size to the sampler.";
         return Ok(vec![stuck.to_owned()]);
     }
-    if let ([_], Some(advice)) = (findings, chance(&diagnosed.rows)) {
-        return Ok(vec![advice]);
-    }
     let mut advice = disagreement(diagnosed, sampler)?;
     let is_explained = !advice.is_empty();
     if found(Check::Divergences) {
         advice.push(divergences(diagnosed, outcome));
+    }
+    if found(Check::Irreversible) {
+        advice.push(
+            "Steps fail to reverse where the posterior's scale changes abruptly, as in a funnel or \
+             at a bound that is not declared. Try --target-accept 0.95, and see whether the \
+             estimates change; or a prior that keeps a scale away from zero."
+                .to_owned(),
+        );
     }
     if found(Check::Unsolved) {
         advice.push("Try --target-accept 0.99, or a smaller --step-size.".to_owned());
@@ -74,24 +79,6 @@ fn steps_too_long(sampler: Sampler, acceptance: f64) -> Option<String> {
     let advice = "Most proposals are rejected, because the steps are too long or leave the model's \
                   support. Try a smaller --step-size, or leave --step-size and --warmup to the sampler.";
     (acceptance < least).then(|| advice.to_owned())
-}
-
-/// Among thousands of columns that mix well, chance puts a few R-hats just over the threshold. That
-/// is still a caution, since slight trouble looks the same, but more draws tell the two apart.
-pub(super) fn chance(rows: &[Row]) -> Option<String> {
-    const SHARE: f64 = 0.005;
-    const NARROWLY: f64 = 1.02;
-    let over = || rows.iter().map(|row| row.statistics.rhat).filter(|&rhat| rhat > RHAT[0]);
-    let count = over().count();
-    let is_rare = count > 0 && count as f64 <= SHARE * rows.len() as f64;
-    (is_rare && over().all(|rhat| rhat <= NARROWLY)).then(|| {
-        format!(
-            "That is only {} of {} columns, and narrowly, which among so many can be chance. If \
-             it is, twice as many --draws will clear it.",
-            grouped(count),
-            grouped(rows.len())
-        )
-    })
 }
 
 fn other_sampler(sampler: Sampler) -> Option<&'static str> {

@@ -9,12 +9,10 @@ use hmcc_inference::{Sampler, Statistics};
 use super::{Background, Names, Selection};
 use crate::draws::ChainDraws;
 use crate::folder::CsvReader;
-use crate::layout::{Columns, spelled};
+use crate::layout::spelled;
 use crate::{Block, Draws, Error, Layout, Summary, SummaryOptions, Variable, parallel};
 
 /// Summarises the output of CmdStan's sampler, given one CSV file for each chain.
-///
-/// The files do not say which variables are parameters, so the verdict looks at every column.
 pub fn summarise_csv(
     files: &[impl AsRef<Path> + Sync],
     options: &SummaryOptions,
@@ -58,8 +56,7 @@ pub fn summarise_csv(
     };
     let printed = || columns.iter().map(|name| spelled(name)).collect();
     let names = || Ok(Names { columns: columns.clone(), printed: printed() });
-    let mut selection = Selection::new(&layout, &options.show, names)?;
-    selection.watched = Columns::union(layout.ranges().map(|(_, all)| all).collect());
+    let selection = Selection::new(&layout, &options.show, names)?;
     let chains = chains.into_iter().map(|chain| chain.draws).collect();
     Summary::new(
         background,
@@ -156,7 +153,15 @@ impl<'a> Chain<'a> {
                 if start < self.dimension { Block::Parameters } else { Block::GeneratedQuantities };
             let (name, columns) = (stem(&names[0]), names.len());
             start += columns;
-            Variable { name, block, dims: Vec::new(), columns, coordinates: 0, kept: true }
+            Variable {
+                name,
+                block,
+                dims: Vec::new(),
+                columns,
+                coordinates: 0,
+                bounded: false,
+                kept: true,
+            }
         };
         Layout(self.names.chunk_by(|a, b| stem(a) == stem(b)).map(variable).collect())
     }

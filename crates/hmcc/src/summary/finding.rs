@@ -32,6 +32,8 @@ pub enum Check {
     Ess,
     /// Transitions diverged.
     Divergences,
+    /// Many trajectories ended at a refined step that could not be reversed.
+    Irreversible,
     /// A solver failed.
     Solver,
     /// E-BFMI is low.

@@ -3,6 +3,7 @@
 mod advice;
 mod cmdstan;
 mod finding;
+mod limits;
 mod pattern;
 mod rows;
 mod selection;
@@ -23,14 +24,14 @@ pub use cmdstan::summarise_csv;
 pub(crate) use finding::write_verdict;
 pub use finding::{Check, Finding, Trust};
 pub(crate) use pattern::{Names, split, unspaced};
-pub(crate) use rows::Diagnosed;
+use rows::Diagnosed;
 pub use rows::Row;
+pub(crate) use rows::{heavy_tails, withhold_mcse};
 pub(crate) use selection::Selection;
 pub use selection::Show;
 pub(crate) use table::{cells, number, spread};
 pub use transitions::Transitions;
 pub use verdict::Verdict;
-pub(crate) use verdict::{ESS, RHAT};
 
 /// What a run's draws say, and whether to believe them. It displays as a table and a verdict.
 #[derive(Clone, Debug)]
@@ -39,7 +40,7 @@ pub struct Summary {
     pub chains: Vec<usize>,
     /// How many draws of each are summarised.
     pub draws: usize,
-    /// `lp__`, every parameter, and the other columns that are printed.
+    /// `lp__` and every column, printed or not.
     pub rows: Vec<Row>,
     /// How the transitions after warmup went.
     pub transitions: Transitions,
@@ -129,7 +130,7 @@ impl StoredRun {
 }
 
 impl Summary {
-    /// `draws` are those of the selection's watched columns.
+    /// `draws` are those of every column.
     pub(crate) fn new(
         background: Background,
         selection: &Selection,
@@ -160,6 +161,8 @@ impl Summary {
             notes.push(format!("The chains differ in length, and are cut to {length} each."));
         }
         notes.extend(transitions::acceptance(background.sampler, &transitions));
+        let heavy = diagnosed.rows.iter().filter(|row| row.statistics.heavy_tailed);
+        notes.extend(heavy_tails(heavy.map(|row| &row.name)));
         verdict.advice = advice::advise(&diagnosed, &verdict.findings, background, &transitions)?;
         Ok(Self {
             chains,

@@ -1,12 +1,14 @@
-//! The draws of the watched columns, and what the diagnostics say of each.
+//! What the diagnostics say of each column.
 
 use std::sync::atomic::AtomicBool;
 
 use hmcc_inference::diagnostics::{self, Summariser};
 
+use super::limits::{Limits, allow_for_chance};
 use super::{Selection, SummaryOptions};
 use crate::layout::spelled;
-use crate::{Block, Coding, Draws, Error, Layout, parallel};
+use crate::words::listed;
+use crate::{Block, Coding, Draws, Error, Layout};
 
 /// The probabilities of the quantiles in [`Row::statistics`].
 pub(super) const PROBABILITIES: [f64; 3] = [0.05, 0.5, 0.95];
@@ -25,11 +27,13 @@ pub struct Row {
     /// Whether the table shows it.
     pub printed: bool,
     /// The mean, the 5%, 50% and 95% quantiles and the diagnostics, with NaN for undefined.
+    /// That includes the `mcse` of a column that is `heavy_tailed`.
     pub statistics: diagnostics::Summary,
     /// The quantiles at [`SummaryOptions::quantiles`].
     pub quantiles: Vec<f64>,
     /// Whether it is constant, as a derived quantity or a correlation matrix's diagonal may be.
     pub fixed: bool,
+    pub(crate) limits: Limits,
     /// Its place among the columns of the [`Draws`]. `lp__` has none.
     pub(super) column: Option<usize>,
 }
@@ -50,9 +54,9 @@ impl Draws {
 
 /// Everything that the verdict and the advice go by.
 pub(crate) struct Diagnosed<'a> {
-    /// `lp__`, then every parameter's columns and the other printed ones.
+    /// `lp__`, then every column.
     pub rows: Vec<Row>,
-    /// The watched columns, in the chains that [`diagnostics::Summary::still_chains`] indexes.
+    /// Their draws, in the chains that [`diagnostics::Summary::still_chains`] indexes.
     pub draws: &'a Draws,
 }
 
@@ -61,48 +65,70 @@ impl<'a> Diagnosed<'a> {
         layout: &Layout,
         coding: &Coding,
         selection: &Selection,
-        watched: &'a Draws,
+        draws: &'a Draws,
         options: &SummaryOptions,
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
-        if watched.length() == 0 {
-            return Ok(Self { rows: Vec::new(), draws: watched });
+        if draws.length() == 0 {
+            return Ok(Self { rows: Vec::new(), draws });
         }
         let ends: Vec<usize> = layout.ranges().map(|(_, all)| all.end).collect();
-        let place = |output| (ends.partition_point(|&end| end <= output), output);
-        let places: Vec<(usize, usize)> = selection.watched.indices().map(place).collect();
-        let describe = |summariser: &mut Summariser, index: usize| {
-            Error::unless_cancelled(cancel)?;
-            let column = index.checked_sub(1);
-            let place = column.map(|own| places[own]);
-            let variable = place.map(|(variable, _)| &layout.0[variable]);
-            let draws =
-                column.map_or_else(|| watched.statistic("lp__"), |at| watched.column(at))?;
-            let mut statistics = summariser.summarise(&draws);
+        let describe = |summariser: &mut Summariser, column: Option<usize>, chains: &[Vec<f64>]| {
+            let place = column.map(|column| ends.partition_point(|&end| end <= column));
+            let variable = place.map(|place| &layout.0[place]);
+            let mut statistics = summariser.summarise(chains);
+            withhold_mcse(&mut statistics, variable.is_some_and(|one| one.bounded));
             // Only where a parameter has as many coordinates as columns must every column move.
             let is_free = variable.is_some_and(|one| one.coordinates == one.columns);
-            let fixed = !is_free && (statistics.constant || differ_by_rounding(&draws));
+            let fixed = !is_free && (statistics.constant || differ_by_rounding(chains));
             if fixed {
                 (statistics.sd, statistics.mcse, statistics.rhat) = (0.0, f64::NAN, f64::NAN);
                 (statistics.ess_bulk, statistics.ess_tail) = (f64::NAN, f64::NAN);
+                statistics.heavy_tailed = false;
             }
-            Ok(Row {
-                name: column.map_or("lp__".to_owned(), |own| coding.spell(&watched.names()[own])),
-                numbered: column.map_or("lp__".to_owned(), |own| spelled(&watched.names()[own])),
-                variable: place.map(|(variable, _)| variable),
+            Row {
+                name: column.map_or("lp__".to_owned(), |own| coding.spell(&draws.names()[own])),
+                numbered: column.map_or("lp__".to_owned(), |own| spelled(&draws.names()[own])),
+                variable: place,
                 is_parameter: variable.is_some_and(|one| one.block == Block::Parameters),
-                printed: place.is_none_or(|(_, output)| selection.printed.contains(output)),
+                printed: column.is_none_or(|column| selection.printed.contains(column)),
                 quantiles: statistics.quantiles.split_off(PROBABILITIES.len()),
                 statistics,
                 fixed,
+                limits: Limits::AMONG_FEW,
                 column,
-            })
+            }
         };
         let summariser = || Summariser::new(&[&PROBABILITIES, &options.quantiles[..]].concat());
-        let rows =
-            parallel::map::<_, _, Error>(options.threads, 1 + places.len(), summariser, describe)?;
-        Ok(Self { rows, draws: watched })
+        let mut rows =
+            draws.map_columns(options.threads, cancel, summariser, |own, at, chains| {
+                Ok(describe(own, Some(at), chains))
+            })?;
+        rows.insert(0, describe(&mut summariser(), None, &draws.statistic("lp__")?));
+        allow_for_chance(&mut rows, draws.chains().len(), draws.length());
+        Ok(Self { rows, draws })
     }
+}
+
+/// Takes the standard error from a mean that has none. A quantity with both bounds has a variance,
+/// whatever its draws look like.
+pub(crate) fn withhold_mcse(statistics: &mut diagnostics::Summary, is_bounded: bool) {
+    statistics.heavy_tailed &= !is_bounded;
+    if statistics.heavy_tailed {
+        statistics.mcse = f64::NAN;
+    }
+}
+
+/// The note on the columns that have no standard error, if there are any.
+pub(crate) fn heavy_tails<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let names: Vec<String> = names.cloned().collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "There is no mcse for {}, whose tails are too heavy (Pareto k over 0.5). The mean and \
+             sd may be far off, so use the quantiles.",
+            listed(&names)
+        )
+    })
 }
 
 /// A correlation matrix's diagonal is a sum of squares, and so is 1 only to the last few bits.

@@ -1,5 +1,4 @@
-//! Which columns a summary prints, and which it watches. The choice never depends on the terminal,
-//! because the verdict depends on it.
+//! Which columns a summary prints. The verdict does not depend on that.
 
 use super::pattern::{self, Names};
 use crate::layout::Columns;
@@ -26,7 +25,7 @@ pub enum Show {
 #[derive(Clone, Debug)]
 pub(crate) struct Selection {
     pub printed: Columns,
-    /// The columns that are diagnosed: every parameter's, and the others that are printed.
+    /// The columns that are diagnosed: all of them.
     pub watched: Columns,
 }
 
@@ -52,9 +51,7 @@ impl Selection {
     }
 
     fn printing(layout: &Layout, printed: Columns) -> Self {
-        let parameters = layout.ranges().filter(|(one, _)| one.block == Block::Parameters);
-        let watched = parameters.map(|(_, all)| all).chain(printed.0.iter().cloned());
-        Self { watched: Columns::union(watched.collect()), printed }
+        Self { watched: Columns::union(layout.ranges().map(|(_, all)| all).collect()), printed }
     }
 }
 
@@ -92,6 +89,7 @@ mod tests {
                 dims: vec![columns],
                 columns,
                 coordinates: 0,
+                bounded: false,
                 kept: true,
             }
         };

@@ -14,11 +14,10 @@ pub(super) fn table(summary: &Summary) -> String {
     let mut lines: Vec<Line> = vec![before.chain(percents).chain(after).collect()];
     let is_screenful = summary.options.show == Show::Screenful;
     for rows in summary.rows.chunk_by(|a, b| a.variable == b.variable) {
-        let (printed, hidden): (Vec<&Row>, _) = rows.iter().partition(|row| row.printed);
+        let (printed, hidden): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.printed);
         lines.extend(printed.iter().map(|row| line(row, &row.quantiles)));
-        let columns = rows[0].variable.map_or(1, |variable| summary.layout.0[variable].columns);
-        if is_screenful && (1..columns).contains(&printed.len()) {
-            lines.push(elision(columns - printed.len(), &hidden, lines[0].len()));
+        if is_screenful && !printed.is_empty() && !hidden.is_empty() {
+            lines.push(elision(&hidden, lines[0].len()));
         }
     }
     let text = aligned(&lines);
@@ -49,14 +48,12 @@ fn line(row: &Row, quantiles: &[f64]) -> Line {
     [row.name.clone()].into_iter().chain(numbers).chain(diagnostics(&[row])).collect()
 }
 
-/// The line that stands for `count` columns, with the worst diagnostics of those that were watched.
-fn elision(count: usize, hidden: &[&Row], cells: usize) -> Line {
+/// The line that stands for the `hidden` columns, with their worst diagnostics.
+fn elision(hidden: &[&Row], cells: usize) -> Line {
     let mut line = vec![String::new(); cells];
-    line[0] = format!("({} more)", grouped(count));
-    if !hidden.is_empty() {
-        line[cells - 4] = "worst:".to_owned();
-        line[cells - 3..].clone_from_slice(&diagnostics(hidden));
-    }
+    line[0] = format!("({} more)", grouped(hidden.len()));
+    line[cells - 4] = "worst:".to_owned();
+    line[cells - 3..].clone_from_slice(&diagnostics(hidden));
     line
 }
 

@@ -2,8 +2,8 @@
 
 use hmcc_inference::diagnostics;
 
-use super::advice::chance;
-use super::verdict::Facts;
+use super::limits::{Limits, allow_for_chance};
+use super::verdict::{Facts, MOST_IRREVERSIBLE};
 use super::{Row, Transitions, Trust, Verdict};
 use crate::{Incident, IncidentKind};
 
@@ -27,6 +27,7 @@ fn row(rhat: f64) -> Row {
         statistics,
         fixed: false,
         quantiles: Vec::new(),
+        limits: Limits::AMONG_FEW,
         column: None,
     }
 }
@@ -84,12 +85,32 @@ fn a_parameter_must_move_and_be_finite() {
 }
 
 #[test]
-fn only_a_few_narrow_rhats_among_many_may_be_chance() {
-    let advice = |sound: usize, over: usize, rhat: f64| {
-        chance(&[vec![row(1.0); sound], vec![row(rhat); over]].concat())
+fn many_irreversible_steps_call_for_caution() {
+    let most = (MOST_IRREVERSIBLE * 4000.0) as usize;
+    let counts = [Some(most), Some(most + 1), Some(4000), None];
+    let trusts = counts.map(|n| trust(|case| case.transitions.irreversible = n));
+    assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Caution, Trust::Sound]);
+}
+
+/// The limits of each variable, given how many columns of each vary. As many again are constant.
+fn limits(sizes: &[usize]) -> Vec<Limits> {
+    let rows = |(variable, &size)| {
+        [1.0, f64::NAN]
+            .map(|rhat| vec![Row { variable: Some(variable), ..row(rhat) }; size])
+            .concat()
     };
-    assert!(advice(9992, 8, 1.012).unwrap().contains("8 of 10,000"));
-    for (sound, over, rhat) in [(1000, 0, 1.0), (999, 1, 1.03), (990, 10, 1.012), (50, 1, 1.012)] {
-        assert_eq!(advice(sound, over, rhat), None);
-    }
+    let mut rows: Vec<Row> = sizes.iter().enumerate().flat_map(rows).collect();
+    allow_for_chance(&mut rows, 4, 1000);
+    rows.chunk_by(|a, b| a.variable == b.variable).map(|rows| rows[0].limits).collect()
+}
+
+#[test]
+fn only_columns_among_many_get_an_allowance_for_chance() {
+    assert_eq!(limits(&[1, 90, 9]), [Limits::AMONG_FEW; 3]);
+    let [scale, effects, slopes] = limits(&[1, 9979, 20])[..] else { panic!() };
+    assert_eq!([scale, slopes], [Limits::AMONG_FEW; 2]);
+    assert!(
+        effects.rhat > 1.02 && effects.rhat < 1.03 && effects.ess > 250.0 && effects.ess < 300.0
+    );
+    assert_eq!(limits(&[1; 10_000]), [effects; 10_000]);
 }

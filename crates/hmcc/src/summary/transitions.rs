@@ -14,6 +14,9 @@ pub struct Transitions {
     pub count: usize,
     /// How many diverged.
     pub divergent: usize,
+    /// How many ended at a refined step that could not be reversed. The draws do not show that, so
+    /// it is unknown without the run's own counts.
+    pub irreversible: Option<usize>,
     /// How many reached the depth limit.
     pub depth_limited: usize,
     /// How many Riemannian trajectories were rejected because a step could not be solved both ways.
@@ -39,6 +42,8 @@ impl Transitions {
         for chain in background.outcome.iter().flat_map(|outcome| &outcome.chains) {
             all.count = all.count.saturating_add(chain.draws);
             all.divergent = all.divergent.saturating_add(chain.divergences);
+            all.irreversible =
+                Some(all.irreversible.unwrap_or(0).saturating_add(chain.irreversible));
             all.depth_limited = all.depth_limited.saturating_add(chain.depth_limited);
             all.unsolved = all.unsolved.saturating_add(chain.unsolved);
         }

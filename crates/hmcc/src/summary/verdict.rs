@@ -4,19 +4,17 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::limits::{ESS, RHAT};
 use super::{Check, Finding, Row, Transitions, Trust, write_verdict};
 use crate::words::{chains, counted, grouped, listed, wrapped};
 use crate::{Incident, IncidentKind};
 
-/// A threshold for caution, and one for distrust.
-type Limits = [f64; 2];
-
-pub(crate) const RHAT: Limits = [1.01, 1.05];
-pub(crate) const ESS: Limits = [400.0, 100.0];
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
 const MOST_UNSOLVED: f64 = 0.05;
+/// The share of trajectories that may end at a refined step that cannot be reversed.
+pub(super) const MOST_IRREVERSIBLE: f64 = 0.1;
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// Whether to believe the draws, and why.
@@ -53,6 +51,7 @@ impl Verdict {
         if !facts.independent {
             findings.extend([facts.stuck(), facts.rhat(), facts.ess(), facts.divergences()]);
             findings.extend([facts.solver(), facts.energy(), facts.depth(), facts.unsolved()]);
+            findings.push(facts.irreversible());
         }
         findings.extend([facts.outputs(), facts.not_finite()]);
         let mut findings: Vec<Finding> = findings.into_iter().flatten().collect();
@@ -78,27 +77,35 @@ impl Facts<'_> {
         }
         let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);
         let ess = self.rows.iter().map(Row::least_ess).fold(f64::NAN, f64::min);
+        let chance = if rhat > RHAT[0] || ess < ESS[0] {
+            format!(
+                " Among {}, chance explains those extremes.",
+                counted(self.rows.len(), "column")
+            )
+        } else {
+            String::new()
+        };
         let ess = grouped(ess.floor());
         format!(
             "No sign of trouble. The highest R-hat is {rhat:.3}, the lowest ESS is \
-             {ess}, and no transition diverged."
+             {ess}, and no transition diverged.{chance}"
         )
     }
 
-    /// The rows whose `measure` is beyond a limit, by `sign` upwards or downwards: the worst value,
-    /// and the names with their values, worst first.
-    fn beyond(
+    /// The rows that `trust` doubts: whether any is beyond use, and their names with a `measure`,
+    /// worst first. `sign` says whether a greater measure is worse.
+    fn doubted(
         &self,
+        trust: fn(&Row) -> Trust,
         measure: fn(&Row) -> f64,
         sign: f64,
-        limit: f64,
         decimals: usize,
-    ) -> Option<(f64, String)> {
+    ) -> Option<(bool, String)> {
         let mut bad: Vec<&Row> =
-            self.rows.iter().filter(|row| sign * measure(row) > sign * limit).collect();
+            self.rows.iter().filter(|row| trust(row) != Trust::Sound).collect();
         bad.sort_by(|a, b| (sign * measure(b)).total_cmp(&(sign * measure(a))));
         let named = bad.iter().map(|row| format!("{} ({:.decimals$})", row.name, measure(row)));
-        Some((measure(bad.first()?), listed(&named.collect::<Vec<_>>())))
+        Some((trust(bad.first()?) == Trust::Untrusted, listed(&named.collect::<Vec<_>>())))
     }
 
     fn chains_where(&self, is_bad: impl Fn(usize) -> bool) -> Option<String> {
@@ -150,20 +157,21 @@ impl Facts<'_> {
     }
 
     fn rhat(&self) -> Option<Finding> {
-        let (worst, names) = self.beyond(|row| row.statistics.rhat, 1.0, RHAT[0], 3)?;
+        let (grave, names) = self.doubted(Row::trust_in_rhat, |row| row.statistics.rhat, 1.0, 3)?;
         let who = if self.chains.len() > 1 { "The chains" } else { "The halves of the chain" };
         finding(
             Check::Rhat,
-            worst > RHAT[1],
+            grave,
             format!("{who} disagree: R-hat is over {} for {names}.", RHAT[0]),
         )
     }
 
     fn ess(&self) -> Option<Finding> {
-        if let Some((worst, names)) = self.beyond(|row| row.least_ess().floor(), -1.0, ESS[0], 0) {
+        let trust = |row: &Row| row.trust_in_ess(row.least_ess());
+        if let Some((grave, names)) = self.doubted(trust, |row| row.least_ess().floor(), -1.0, 0) {
             let message =
                 format!("There are too few effective draws: ESS is under {} for {names}.", ESS[0]);
-            return finding(Check::Ess, worst < ESS[1], message);
+            return finding(Check::Ess, grave, message);
         }
         let unknown = self.rows.iter().all(|row| !row.is_parameter || row.least_ess().is_nan());
         (unknown && self.draws > 0 && self.stuck().is_none()).then_some(())?;
@@ -219,6 +227,17 @@ impl Facts<'_> {
         let message =
             format!("{share} could not be solved, which may shut off part of the posterior.");
         finding(Check::Unsolved, false, message)
+    }
+
+    fn irreversible(&self) -> Option<Finding> {
+        let count = self.transitions.irreversible?;
+        (count as f64 > MOST_IRREVERSIBLE * self.transitions.count as f64).then_some(())?;
+        let message = format!(
+            "{} ended at a step that could not be reversed, so the chains may have missed a \
+             narrow part of the posterior.",
+            self.share(count).1
+        );
+        finding(Check::Irreversible, false, message)
     }
 
     fn outputs(&self) -> Option<Finding> {

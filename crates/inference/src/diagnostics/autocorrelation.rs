@@ -4,7 +4,8 @@ use rustfft::algorithm::Radix4;
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection};
 
-use crate::vector::{dot, mean, variance};
+use super::moments::{mean, variance};
+use crate::vector::dot;
 
 /// Most chains forget within a few lags, which inner products give soonest. From this lag on, a
 /// Fourier transform gives all the rest.

@@ -1,10 +1,15 @@
 //! Convergence diagnostics, after Vehtari et al. (arXiv:1903.08008).
 
 mod autocorrelation;
+mod chance;
+mod moments;
 mod ranks;
+mod tails;
 
-use crate::vector::{mean, variance};
 use autocorrelation::{effective_size, potential_scale_reduction};
+pub use chance::{ess_limit, rhat_limit};
+use moments::{mean, variance};
+pub use moments::{mean_and_sd, unit};
 use ranks::Ranks;
 
 /// The fewest draws in a chain for which R-hat and effective sample sizes are defined.
@@ -17,10 +22,15 @@ pub struct Summary {
     pub mean: f64,
     /// The standard deviation.
     pub sd: f64,
-    /// The Monte Carlo standard error of the mean.
+    /// The Monte Carlo standard error of the mean. It means nothing if the draws are `heavy_tailed`.
     pub mcse: f64,
+    /// Whether the Pareto shape of either tail says that there is no variance (Vehtari et al.,
+    /// arXiv:1507.02646). It never does for whole numbers.
+    pub heavy_tailed: bool,
     /// The quantiles that the [`Summariser`] was made for, interpolated linearly.
     pub quantiles: Vec<f64>,
+    /// The effective sample size for the mean.
+    pub ess_mean: f64,
     /// The effective sample size of the rank-normalised draws.
     pub ess_bulk: f64,
     /// The lesser effective sample size of the 5% and 95% quantiles, of those that split the draws.
@@ -55,10 +65,19 @@ impl Summariser {
         let all = chains.concat();
         let is_constant = |draws: &[f64]| draws.iter().all(|&x| x == draws[0]);
         let constant = is_constant(&all);
+        let unit = unit(&all);
+        let inverse = unit.recip();
+        let scaled = &mut self.scratch;
+        scaled.clear();
+        scaled.extend(all.iter().map(|x| x * inverse));
+        let centre = mean(scaled);
+        let may_be_heavy = tails::few_dominate(scaled, centre) && !tails::are_counts(&all);
         let mut summary = Summary {
-            mean: if constant { all.first().copied().unwrap_or(f64::NAN) } else { mean(&all) },
-            sd: if constant && all.len() > 1 { 0.0 } else { variance(&all).sqrt() },
+            mean: if constant { all.first().copied().unwrap_or(f64::NAN) } else { centre * unit },
+            sd: if constant && all.len() > 1 { 0.0 } else { variance(scaled).sqrt() * unit },
             mcse: f64::NAN,
+            heavy_tailed: false,
+            ess_mean: f64::NAN,
             quantiles: vec![f64::NAN; self.probabilities.len()],
             ess_bulk: f64::NAN,
             ess_tail: f64::NAN,
@@ -86,8 +105,10 @@ impl Summariser {
             self.halves.extend_from_slice(&chain[length - half..]);
         }
         let scratch = &mut self.scratch;
-        scratch.clone_from(&self.halves);
-        summary.mcse = summary.sd / effective_size(scratch, half).sqrt();
+        scratch.clear();
+        scratch.extend(self.halves.iter().map(|x| x * inverse));
+        summary.ess_mean = effective_size(scratch, half);
+        summary.mcse = summary.sd / summary.ess_mean.sqrt();
         for probability in [0.05, 0.95] {
             let cut = self.ranks.quantile(probability);
             scratch
@@ -96,6 +117,12 @@ impl Summariser {
                 .for_each(|(below, &x)| *below = f64::from(x <= cut));
             summary.ess_tail = summary.ess_tail.min(effective_size(scratch, half));
         }
+        if may_be_heavy {
+            let draws = self.ranks.ascending().map(|x| x * inverse);
+            let r_eff = summary.ess_tail / all.len() as f64;
+            summary.heavy_tailed =
+                tails::is_heavy(draws.clone(), r_eff) || tails::is_heavy(draws.rev(), r_eff);
+        }
         self.ranks.normal_scores(scratch);
         summary.rhat = potential_scale_reduction(scratch, half);
         summary.ess_bulk = effective_size(scratch, half);
@@ -103,21 +130,6 @@ impl Summariser {
         summary.rhat = summary.rhat.max(potential_scale_reduction(scratch, half));
         summary
     }
-}
-
-/// The effective sample size for the mean, over the number of draws, with chains cut to the
-/// shortest. It is one for a constant, and NaN for chains that are too short or not finite.
-pub fn relative_efficiency(chains: &[impl AsRef<[f64]>]) -> f64 {
-    let length = chains.iter().map(|chain| chain.as_ref().len()).min().unwrap_or(0);
-    if length < FEWEST_DRAWS {
-        return f64::NAN;
-    }
-    let (half, chains) = (length / 2, chains.iter().map(AsRef::as_ref));
-    let halves: Vec<_> =
-        chains.flat_map(|one| [&one[..half], &one[length - half..length]]).collect();
-    let (mut all, draws) = (halves.concat(), halves.len() / 2 * length);
-    let constant = all.iter().all(|&x| x == all[0]);
-    (if constant { all.len() as f64 } else { effective_size(&mut all, half) }) / draws as f64
 }
 
 /// The energy Bayesian fraction of missing information of one chain (Betancourt, arXiv:1604.00695).

@@ -30,6 +30,10 @@ impl Ranks {
         self.sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     }
 
+    pub fn ascending(&self) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + Clone {
+        self.sorted.iter().map(|draw| draw.0)
+    }
+
     pub fn quantile(&self, probability: f64) -> f64 {
         let at = probability.clamp(0.0, 1.0) * (self.sorted.len() - 1) as f64;
         let (low, high) = (self.sorted[at.floor() as usize].0, self.sorted[at.ceil() as usize].0);
@@ -83,7 +87,7 @@ impl Ranks {
 }
 
 /// Abramowitz and Stegun's approximation 26.2.22, polished by Halley's method.
-fn normal_quantile(probability: f64) -> f64 {
+pub(super) fn normal_quantile(probability: f64) -> f64 {
     let tail = probability.min(1.0 - probability);
     let t = (-2.0 * tail.ln()).sqrt();
     let mut x = (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t)) - t;

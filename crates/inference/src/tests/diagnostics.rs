@@ -91,3 +91,59 @@ fn a_chain_that_never_moved_is_named() {
 fn e_bfmi_is_the_squared_jumps_over_the_squared_deviations() {
     assert!((e_bfmi(&[1.0, 3.0, 2.0, 6.0]) - 21.0 / 14.0).abs() < 1e-15);
 }
+
+/// Chains of standard normal draws with this autocorrelation, each draw passed through `f`.
+fn transformed(seed: u64, rho: f64, f: fn(f64) -> f64) -> Vec<Vec<f64>> {
+    let mut state = 1 + 7919 * seed;
+    let mut uniform = || {
+        state = state * 48271 % 2_147_483_647;
+        state as f64 / 2_147_483_647.0
+    };
+    let mut x = 0.0;
+    let mut draw = |_| {
+        let normal = (-2.0 * uniform().ln()).sqrt() * (std::f64::consts::TAU * uniform()).cos();
+        x = rho * x + (1.0 - rho * rho).sqrt() * normal;
+        f(x)
+    };
+    (0..4).map(|_| (0..1000).map(&mut draw).collect()).collect()
+}
+
+/// The chance that a standard normal exceeds `z`.
+fn survival(z: f64) -> f64 {
+    0.5 * libm::erfc(z / std::f64::consts::SQRT_2)
+}
+
+/// In how many of 40 runs, half of them strongly autocorrelated, a quantity is called heavy-tailed.
+fn called_heavy(f: fn(f64) -> f64) -> usize {
+    let chains = |seed: u64| transformed(seed, [0.0, 0.8][seed as usize % 2], f);
+    (0..40).filter(|&seed| summarise(&chains(seed)).heavy_tailed).count()
+}
+
+#[test]
+fn either_tail_may_be_too_heavy_at_any_scale() {
+    assert_eq!(called_heavy(|z| (3.0 * z).exp()), 40);
+    assert_eq!(called_heavy(|z| -1e170 / survival(z)), 40);
+    assert_eq!(called_heavy(|z| 1e-170 / survival(z)), 40);
+}
+
+#[test]
+fn light_discrete_and_saturating_tails_are_not_heavy() {
+    assert_eq!(called_heavy(|z| z), 0);
+    assert_eq!(called_heavy(|z| -survival(z).ln()), 0);
+    assert_eq!(called_heavy(|z| (0.7 * z).exp()), 0);
+    assert_eq!(called_heavy(|z| (3.0 * z).exp().round()), 0);
+    assert_eq!(called_heavy(|z| 0.5 * f64::from(z > 3.0)), 0);
+    assert_eq!(called_heavy(|z| 1.0 / (1.0 + (10.0 - 5.0 * z).exp())), 0);
+}
+
+#[test]
+fn statistics_scale_with_draws_whose_squares_are_out_of_range() {
+    let plain = chains(1000, 0.7, 0.0);
+    let s = summarise(&plain);
+    for scale in [1e-300, 1e-170, 1e170, 1e307] {
+        let mut scaled = plain.clone();
+        scaled.iter_mut().flatten().for_each(|x| *x *= scale);
+        let [sd, mcse, quantile] = [s.sd, s.mcse, s.quantiles[0]].map(|x| x * scale);
+        expect(&scaled, [sd, mcse, quantile, s.ess_bulk, s.ess_tail, s.rhat]);
+    }
+}

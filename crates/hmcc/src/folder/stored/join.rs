@@ -158,7 +158,7 @@ fn essence(manifest: &Manifest) -> Manifest {
     manifest.without.clear();
     manifest.data.clear();
     manifest.sources.iter_mut().for_each(|source| source.name.clear());
-    manifest.variables.0.iter_mut().for_each(|variable| variable.kept = true);
+    manifest.variables.0.iter_mut().for_each(|one| (one.kept, one.bounded) = (true, false));
     manifest
 }
 
