@@ -41,8 +41,11 @@ pub(crate) fn cells(row: &Row) -> [String; 9] {
 
 fn line(row: &Row, quantiles: &[f64]) -> Line {
     let statistics = &row.statistics;
-    let [low, high] = [0, 2].map(|at| statistics.quantiles[at]);
-    let spread = spread(statistics.mean, statistics.sd, [low, high]);
+    let [low, median, high] = [0, 1, 2].map(|at| statistics.quantiles[at]);
+    // The quantiles of a heavy-tailed column are all that it has, so its shorter side sets the digits.
+    let scale =
+        if statistics.heavy_tailed { (median - low).min(high - median) } else { statistics.sd };
+    let spread = spread(statistics.mean, scale, [low, high]);
     let numbers = [&[statistics.mean, statistics.mcse, statistics.sd], quantiles].concat();
     let numbers = numbers.into_iter().map(|x| number(x, spread));
     [row.name.clone()].into_iter().chain(numbers).chain(diagnostics(&[row])).collect()

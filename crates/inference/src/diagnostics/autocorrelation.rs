@@ -5,7 +5,7 @@ use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection};
 
 use super::moments::{mean, variance};
-use crate::vector::dot;
+use crate::vector::{dot, vectorised};
 
 /// Most chains forget within a few lags, which inner products give soonest. From this lag on, a
 /// Fourier transform gives all the rest.
@@ -33,11 +33,7 @@ pub(super) fn effective_size(draws: &mut [f64], length: usize) -> f64 {
         if lag >= DIRECT_LAGS {
             return transformed.get_or_insert_with(|| lagged_products(draws, length))[lag] / total;
         }
-        draws
-            .chunks_exact(length)
-            .map(|chain| dot(&chain[lag..], &chain[..length - lag]))
-            .sum::<f64>()
-            / total
+        lagged_product(draws, length, lag) / total
     };
     let spread = autocovariance(0);
     let (within, overall) = (spread * n / (n - 1.0), spread + variance(&means));
@@ -60,6 +56,17 @@ pub(super) fn effective_size(draws: &mut [f64], length: usize) -> f64 {
         time += 2.0 * least;
     }
     total / time.max(1.0 / total.log10())
+}
+
+vectorised! {
+    /// The sum over all chains of the products of draws at one lag.
+    fn lagged_product(draws: &[f64], length: usize, lag: usize) -> f64 {
+        let mut sum = 0.0;
+        for chain in draws.chunks_exact(length) {
+            sum += dot(&chain[lag..], &chain[..length - lag]);
+        }
+        sum
+    }
 }
 
 /// The sum over all chains of the products of draws at each lag.

@@ -1,6 +1,7 @@
 //! Quantiles and normal scores, all from one sort.
 
 use std::f64::consts::{PI, SQRT_2};
+use std::hint::select_unpredictable;
 
 /// The place of a draw that splitting leaves out: the middle one of a chain of odd length.
 const LEFT_OUT: usize = usize::MAX;
@@ -10,6 +11,7 @@ pub(super) struct Ranks {
     /// Each draw with its place among the split chains, in ascending order.
     sorted: Vec<(f64, usize)>,
     ranked: Vec<(f64, usize)>,
+    keys: Vec<u64>,
     /// The normal score of each whole and half rank; ties share their mean rank.
     scores: Vec<f64>,
 }
@@ -18,16 +20,28 @@ impl Ranks {
     /// Sorts chains of `length` draws that lie end to end. None may be NaN.
     pub fn sort(&mut self, draws: &[f64], length: usize) {
         let half = length / 2;
-        self.sorted.clear();
+        self.ranked.clear();
         for (chain, draws) in draws.chunks_exact(length).enumerate() {
             let place = |i: usize| match i {
                 _ if i < half => 2 * half * chain + i,
                 _ if i >= length - half => 2 * half * chain + i - length % 2,
                 _ => LEFT_OUT,
             };
-            self.sorted.extend(draws.iter().enumerate().map(|(i, &x)| (x, place(i))));
+            self.ranked.extend(draws.iter().enumerate().map(|(i, &x)| (x, place(i))));
         }
-        self.sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        // Integers sort twice as fast as pairs, so each draw's index takes the place of its last
+        // bits. Draws that differ only in those are put in order afterwards.
+        let last_bits = draws.len().next_power_of_two() as u64 - 1;
+        let first_bits = |x: f64| ordered_bits(x) & !last_bits;
+        self.keys.clear();
+        self.keys.extend(draws.iter().enumerate().map(|(at, &x)| first_bits(x) | at as u64));
+        self.keys.sort_unstable();
+        self.sorted.clear();
+        self.sorted.extend(self.keys.iter().map(|key| self.ranked[(key & last_bits) as usize]));
+        if !self.sorted.is_sorted_by(|a, b| a.0 <= b.0) {
+            let alike = self.sorted.chunk_by_mut(|a, b| first_bits(a.0) == first_bits(b.0));
+            alike.for_each(|alike| alike.sort_unstable_by(|a, b| a.0.total_cmp(&b.0)));
+        }
     }
 
     pub fn ascending(&self) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + Clone {
@@ -42,33 +56,30 @@ impl Ranks {
 
     /// Writes the normal score of each draw's rank, in the order of the split chains.
     pub fn normal_scores(&mut self, out: &mut [f64]) {
-        self.ranked.clear();
-        self.ranked.extend(self.sorted.iter().filter(|draw| draw.1 != LEFT_OUT));
+        self.ranked.clone_from(&self.sorted);
         self.score(out);
     }
 
     /// The same for each draw's distance from the median.
     pub fn folded_normal_scores(&mut self, out: &mut [f64]) {
         let median = self.quantile(0.5);
-        self.ranked.clear();
-        // The farthest of the remaining draws is always at one end.
-        let mut rest = &self.sorted[..];
-        while let (Some(low), Some(high)) = (rest.first(), rest.last()) {
-            let (draw, others) = if median - low.0 > high.0 - median {
-                (low, &rest[1..])
-            } else {
-                (high, &rest[..rest.len() - 1])
-            };
-            if draw.1 != LEFT_OUT {
-                self.ranked.push(((draw.0 - median).abs(), draw.1));
-            }
-            rest = others;
+        self.ranked.resize(self.sorted.len(), (0.0, LEFT_OUT));
+        // The farthest of the remaining draws is always at one end. Which end is too random to
+        // branch on.
+        let (mut low, mut high) = (0, self.sorted.len() - 1);
+        for farthest in self.ranked.iter_mut().rev() {
+            let is_low = median - self.sorted[low].0 > self.sorted[high].0 - median;
+            let (x, place) = self.sorted[select_unpredictable(is_low, low, high)];
+            *farthest = ((x - median).abs(), place);
+            (low, high) = (low + usize::from(is_low), high.wrapping_sub(usize::from(!is_low)));
         }
-        self.ranked.reverse();
         self.score(out);
     }
 
     fn score(&mut self, out: &mut [f64]) {
+        if self.ranked.len() > out.len() {
+            self.ranked.retain(|draw| draw.1 != LEFT_OUT);
+        }
         let count = self.ranked.len();
         if self.scores.len() != 2 * count - 1 {
             self.scores = vec![f64::NAN; 2 * count - 1];
@@ -86,6 +97,12 @@ impl Ranks {
     }
 }
 
+/// An integer that is in the same order as the number.
+fn ordered_bits(x: f64) -> u64 {
+    let bits = x.to_bits();
+    bits ^ ((bits.cast_signed() >> 63).cast_unsigned() | 1 << 63)
+}
+
 /// Abramowitz and Stegun's approximation 26.2.22, polished by Halley's method.
 pub(super) fn normal_quantile(probability: f64) -> f64 {
     let tail = probability.min(1.0 - probability);
@@ -97,4 +114,19 @@ pub(super) fn normal_quantile(probability: f64) -> f64 {
         x -= newton / (1.0 + 0.5 * x * newton);
     }
     if probability < 0.5 { x } else { -x }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_order_is_that_of_a_plain_sort() {
+        let near_one = (0..500).map(|i| 1.0 + f64::from(i * 37 % 101) * f64::EPSILON);
+        let mut draws: Vec<f64> = near_one.flat_map(|x| [x, -x, x.ln()]).collect();
+        draws.extend([f64::INFINITY, -0.0, f64::NEG_INFINITY, 1e-320]);
+        let mut ranks = super::Ranks::default();
+        ranks.sort(&draws, draws.len() / 2);
+        assert!(ranks.sorted.iter().all(|&(x, place)| draws[place] == x));
+        draws.sort_by(f64::total_cmp);
+        assert_eq!(ranks.ascending().collect::<Vec<_>>(), draws);
+    }
 }
