@@ -22,6 +22,7 @@ pub struct Summary {
     verdict: Reported,
     notes: Vec<String>,
     divergences: usize,
+    irreversible: Option<usize>,
     depth_limited: usize,
     e_bfmi: Vec<f64>,
 }
@@ -56,10 +57,16 @@ impl Summary {
         };
         Self {
             text: summary.to_string(),
-            rows: summary.rows.iter().map(row).collect(),
+            rows: summary
+                .rows
+                .iter()
+                .filter(|one| one.printed || one.is_parameter)
+                .map(row)
+                .collect(),
             verdict: Reported::of(&summary.verdict),
             notes: summary.notes.clone(),
             divergences: summary.transitions.divergent,
+            irreversible: summary.transitions.irreversible,
             depth_limited: summary.transitions.depth_limited,
             e_bfmi: summary.transitions.e_bfmi.clone(),
         }

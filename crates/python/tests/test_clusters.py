@@ -26,6 +26,7 @@ def client():
         yield client
 
 
+@pytest.mark.filterwarnings("ignore::hmcc.CautionWarning")
 def test_a_hundred_data_sets_on_dask(client):
     random = np.random.default_rng(1)
     datasets = [{"N": n, "y": random.normal(random.normal(), 1, n)} for n in range(1, 101)]

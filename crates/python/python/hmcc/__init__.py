@@ -8,7 +8,7 @@
 """
 
 from ._batch import BatchError, sample_many
-from ._errors import Error, ModelError, SettingError, UntrustedWarning
+from ._errors import CautionWarning, Error, ModelError, SettingError, UntrustedWarning
 from ._fit import Fit, bayes_factor, compare, load
 from ._model import Model
 from ._native import __version__
@@ -28,6 +28,7 @@ from ._results import (
 __all__ = [
     "BatchError",
     "BayesFactor",
+    "CautionWarning",
     "Comparison",
     "Error",
     "Evidence",

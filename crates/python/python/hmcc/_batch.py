@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from . import _data, _native
 from ._data import Data, TableOptions
-from ._errors import Error, SettingError, UntrustedWarning
+from ._errors import WARNINGS, Error, SettingError
 from ._fit import Fit
 from ._folder import Files, Folder
 from ._jobs import Job, spread
@@ -57,8 +57,9 @@ def sample_many(
     Data set `i` gets the draws of `Model(program, datasets[i]).sample(seed=seed + i)`, with an
     `executor` or without; `seed` may also list one seed for each. `threads` are those of one fit.
 
-    One warning names the fits that must not be trusted. A failure stops no other fit, and raises
-    `BatchError` at the end. After Ctrl-C, the `KeyboardInterrupt` has those that ended as `fits`.
+    One warning names the fits that must not be trusted, and one those that call for caution. A
+    failure stops no other fit, and raises `BatchError` at the end. After Ctrl-C, the
+    `KeyboardInterrupt` has those that ended as `fits`.
     """
     if isinstance(datasets, str | Mapping) or hasattr(datasets, "columns"):
         raise TypeError("datasets must be a list of data sets, and not one data set")
@@ -93,7 +94,8 @@ def sample_many(
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["fits"] = fits
         raise
-    _distrust(fits)
+    _warn(fits, "untrusted", "must not be trusted")
+    _warn(fits, "caution", "call for caution")
     if errors:
         raise BatchError(fits, dict(sorted(errors.items()))) from errors[min(errors)]
     return cast(list[Fit], fits)
@@ -109,13 +111,13 @@ def _seeds(seed: int | Iterable[int] | None, count: int) -> list[int]:
     return seeds
 
 
-def _distrust(fits: list[Fit | None]) -> None:
-    bad = {at: fit for at, fit in enumerate(fits) if fit and fit.verdict.trust == "untrusted"}
+def _warn(fits: list[Fit | None], trust: str, words: str) -> None:
+    bad = {at: fit for at, fit in enumerate(fits) if fit and fit.verdict.trust == trust}
     if bad:
         first, *_ = indices = list(bad)
         listed = ", ".join(map(str, indices[:20])) + (", ..." if len(indices) > 20 else "")
         message = (
-            f"{len(bad)} of {len(fits)} fits must not be trusted, at index {listed}. "
+            f"{len(bad)} of {len(fits)} fits {words}, at index {listed}. "
             f"For index {first}:\n{bad[first].verdict}"
         )
-        warnings.warn(message, UntrustedWarning, stacklevel=3)
+        warnings.warn(message, WARNINGS[trust], stacklevel=3)

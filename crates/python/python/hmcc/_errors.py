@@ -33,12 +33,19 @@ class UntrustedWarning(UserWarning):
     """A result must not be trusted. The message says why, and what to try."""
 
 
+class CautionWarning(UserWarning):
+    """A result may serve, but something needs a look. Ignoring it hides no `UntrustedWarning`."""
+
+
+WARNINGS: dict[str, type[Warning]] = {"untrusted": UntrustedWarning, "caution": CautionWarning}
+
+
 class Judged(Protocol):
     @property
     def trust(self) -> str: ...
 
 
-def distrust(result: Judged) -> None:
-    """Warns a public function's caller of a result that must not be trusted."""
-    if result.trust == "untrusted":
-        warnings.warn(str(result), UntrustedWarning, stacklevel=3)
+def warn_unless_sound(result: Judged, why: str = "") -> None:
+    """Warns a public function's caller of a result that is not sound, by default with its text."""
+    if result.trust in WARNINGS:
+        warnings.warn(why or str(result), WARNINGS[result.trust], stacklevel=3)

@@ -14,12 +14,13 @@ import numpy as np
 from . import _arrays, _arviz, _data, _native
 from ._arrays import Array, floats
 from ._data import Data, TableOptions
-from ._errors import Error, SettingError, distrust
+from ._errors import Error, SettingError, warn_unless_sound
 from ._folder import Files, Folder
 from ._jobs import Job, spread
 from ._options import require_known, seed_or_random, whole
 from ._progress import bar
 from ._results import BayesFactor, Comparison, Evidence, Loo, Prediction, Summary, Verdict
+from ._spelling import respelled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -119,13 +120,13 @@ class Fit:
         evidence = Evidence(
             *_native.evidence_of_run(self._run, method, seed_or_random(seed)).report()
         )
-        distrust(evidence)
+        warn_unless_sound(evidence)
         return evidence
 
     def loo(self) -> Loo:
         """How well the model predicts each observation from the others, as `hmcc loo` says."""
         loo = Loo(*_native.loo(self._run))
-        distrust(loo)
+        warn_unless_sound(loo)
         return loo
 
     def log_likelihood(self) -> Array:
@@ -152,7 +153,7 @@ class Fit:
         seed = None if seed is None else whole("seed", seed, 0)
         report, read = _native.predict(self._run, given, names, seed)
         prediction = Prediction(*report, _arrays.block(read), read["names"])
-        distrust(prediction)
+        warn_unless_sound(prediction, "\n".join(map(respelled, prediction.details["notes"])))
         return prediction
 
     def to_arviz(self, *, log_likelihood: bool = True) -> Any:
@@ -206,7 +207,7 @@ def load(*folders: str | os.PathLike[str]) -> Fit:
     The fit has its own copy, so later changes to the folders do not reach it.
     """
     fit = _copied(folders)
-    distrust(fit.verdict)
+    warn_unless_sound(fit.verdict)
     return fit
 
 
@@ -258,7 +259,7 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> Comparison:
     named = fits.items() if isinstance(fits, Mapping) else list(enumerate(fits, 1))
     _require_fits(fit for _, fit in named)
     comparison = Comparison(*_native.compare([(str(name), fit._run) for name, fit in named]))
-    distrust(comparison)
+    warn_unless_sound(comparison)
     return comparison
 
 
@@ -273,7 +274,9 @@ def bayes_factor(first: Fit, second: Fit, *, seed: int | None = None) -> BayesFa
     one = _native.evidence_of_run(first._run, "bridge", seed)
     other = _native.evidence_of_run(second._run, "bridge", seed ^ 1)
     factor = BayesFactor(*one.over(other))
-    distrust(factor)
+    estimates = [Evidence(*integral.report()) for integral in (one, other)]
+    doubted = [str(estimate) for estimate in estimates if estimate.trust != "sound"]
+    warn_unless_sound(factor, "\n\n".join([str(factor), *doubted]))
     return factor
 
 

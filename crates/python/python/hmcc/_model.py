@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _arrays, _data, _native
 from ._arrays import Array, floats
 from ._data import Data, TableOptions
-from ._errors import SettingError, distrust
+from ._errors import SettingError, warn_unless_sound
 from ._fit import Fit, run_apart, run_together
 from ._jobs import Job
 from ._options import SampleOptions, encoded, seed_or_random, whole
@@ -124,7 +124,7 @@ class Model:
         progress: bool | None = None,
         **options: "Unpack[SampleOptions]",
     ) -> Fit:
-        """Draws from the posterior, and warns if the draws must not be trusted.
+        """Draws from the posterior, and warns unless the verdict is sound.
 
         `options` are those of `hmcc run`, such as `chains`, `draws` and `target_accept`; see
         `SampleOptions`. The seed is random by default.
@@ -148,7 +148,7 @@ class Model:
             raise SettingError("chains that run apart have no `output`; save the fit instead")
         else:
             fit = run_apart(job.apart() if chain is None else [job], executor, progress)
-        distrust(fit.verdict)
+        warn_unless_sound(fit.verdict)
         return fit
 
     def optimize(
@@ -164,7 +164,7 @@ class Model:
         starts = None if starts is None else whole("starts", starts, 1)
         report = _native.optimize(self._inputs, seed_or_random(seed), jacobian, starts, values)
         mode = Mode(*report, self._columns, self._variables)
-        distrust(mode)
+        warn_unless_sound(mode)
         return mode
 
     def evidence(
@@ -180,7 +180,7 @@ class Model:
         bounds = None if box is None else tuple(box)
         integral = _native.evidence(self._inputs, method, bounds, encoded(settings))
         evidence = Evidence(*integral.report())
-        distrust(evidence)
+        warn_unless_sound(evidence)
         return evidence
 
     @property

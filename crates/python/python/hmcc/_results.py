@@ -40,7 +40,10 @@ class Verdict(_Report):
 
 @dataclass(frozen=True)
 class Row:
-    """What the draws say of one element. An undefined statistic is NaN."""
+    """What the draws say of one element. An undefined statistic is NaN.
+
+    So is the `mcse` of an element whose tails are too heavy for one.
+    """
 
     name: str
     mean: float
@@ -64,6 +67,7 @@ class Summary:
     verdict: Verdict
     notes: list[str]
     divergences: int
+    irreversible: int | None
     depth_limited: int
     e_bfmi: list[float]
 
