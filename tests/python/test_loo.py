@@ -44,7 +44,9 @@ def test_arviz_agrees(hmcc: Callable[..., Any], tmp_path: Path, options: tuple[o
     table = az.compare(fits, method="pseudo-BMA")
 
     for suffix in ["", "-sites"]:
-        runs = json.loads(hmcc("loo", *(name + suffix for name in fits), "--json").stdout)["runs"]
+        # Under the normal model the outlier's term is unreliable, and matters.
+        said = hmcc("loo", *(name + suffix for name in fits), "--json", status=3)
+        runs = json.loads(said.stdout)["runs"]
         assert [run["run"].removesuffix(suffix) for run in runs] == list(table.index)
         for ours, family in zip(runs, table.index, strict=True):
             theirs = az.loo(fits[family], pointwise=True)

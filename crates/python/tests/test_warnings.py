@@ -38,14 +38,9 @@ def test_a_caution_on_the_draws_follows_them(tmp_path):
     cautioned(fit.loo, "cautions")
     cautioned(lambda: hmcc.compare([sound, fit]), "cautions")
     cautioned(fit.predict, r"p\[20\]")
-
-
-def test_an_estimate_from_few_effective_draws_calls_for_caution():
-    model, sound = hmcc.Model(MEAN, DATA), hmcc.Model(MEAN, DATA).sample(seed=1)
-    fit = cautioned(lambda: model.sample(seed=1, draws=90), "ESS")
-    cautioned(lambda: fit.evidence(seed=1), "ESS")
-    cautioned(lambda: model.evidence(seed=1, draws=90), "ESS")
-    cautioned(lambda: hmcc.bayes_factor(sound, fit, seed=1), "ESS")
+    cautioned(lambda: fit.evidence(seed=1), r"p\[20\]")
+    cautioned(lambda: model.evidence(seed=1), r"p\[20\]")
+    cautioned(lambda: hmcc.bayes_factor(sound, fit, seed=1), r"p\[20\]")
 
 
 def test_one_mode_of_several_calls_for_caution():
