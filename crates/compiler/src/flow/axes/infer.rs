@@ -18,8 +18,8 @@ use crate::typed::{
 use crate::types::Type;
 
 /// A user's function is read again at each call, since each may pass other axes. Once this many
-/// expressions have been read, or in a recursion, a call counts as depending on every order.
-const MOST_EXPRESSIONS: usize = 1_000_000;
+/// statements and expressions have been read, or in a recursion, a call orders all its axes.
+const MAX_STEPS: usize = 1_000_000;
 
 /// The constraints of a program, and the types of its blocks' variables.
 pub(super) fn program(typed: &Typed) -> (Constraints<'_>, Vec<Inferred>) {
@@ -33,7 +33,7 @@ pub(super) fn program(typed: &Typed) -> (Constraints<'_>, Vec<Inferred>) {
         constraints: Constraints::default(),
         frame: Frame::new(scope, Vec::new(), typed.names.len()),
         calls: Vec::new(),
-        expressions: 0,
+        steps: 0,
     };
     typed.data.iter().for_each(|declared| inference.data(declared));
     inference.block(transformed_data);
@@ -48,7 +48,7 @@ pub(super) struct Inference<'p> {
     frame: Frame<'p>,
     /// The users' functions that are being read.
     calls: Vec<usize>,
-    expressions: usize,
+    steps: usize,
 }
 
 /// The variables of the blocks, or of one call of a function.
@@ -161,6 +161,7 @@ impl<'p> Inference<'p> {
     fn statement(&mut self, statement: &'p Statement) {
         use StatementKind::*;
         let span = statement.span;
+        self.steps += 1;
         match &statement.kind {
             Declare(declared) => self.declare(declared),
             Assign(place, value) if place.path.iter().all(|a| matches!(a, Access::Index(_))) => {
@@ -236,7 +237,7 @@ impl<'p> Inference<'p> {
     }
 
     pub fn expression(&mut self, expr: &'p Expr) -> Inferred {
-        self.expressions += 1;
+        self.steps += 1;
         with_stack(|| match &expr.kind {
             ExprKind::Variable(slot) => self.frame.variables[*slot].clone(),
             ExprKind::Function(_) => Inferred::default(),
@@ -265,7 +266,7 @@ impl<'p> Inference<'p> {
         })
     }
 
-    fn is_data(&self, expr: &Expr) -> bool {
+    pub fn is_data(&self, expr: &Expr) -> bool {
         let is_declared = |slot| self.typed.data.binary_search_by_key(slot, |one| one.slot).is_ok();
         self.calls.is_empty() && matches!(&expr.kind, ExprKind::Variable(slot) if is_declared(slot))
     }
@@ -377,7 +378,7 @@ impl<'p> Inference<'p> {
         ty: &Type,
         span: Span,
     ) -> Inferred {
-        if self.calls.contains(&at) || self.expressions > MOST_EXPRESSIONS {
+        if self.calls.contains(&at) || self.steps > MAX_STEPS {
             values.iter().for_each(|value| self.depends_on_order(value, span));
             return self.arbitrary_value(ty, span);
         }

@@ -42,7 +42,10 @@ impl Loop<'_> {
             }
             match &statement.kind {
                 Return(_) => true,
-                Declare(declared) => !exempt.insert(declared.slot),
+                Declare(declared) => {
+                    exempt.insert(declared.slot);
+                    false
+                }
                 Assign(..) | Unpack(..) => stores(statement).into_iter().any(|slot| {
                     exempt.insert(slot)
                         && !(self.is_partitioned(slot)

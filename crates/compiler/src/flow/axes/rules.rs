@@ -189,10 +189,9 @@ impl<'p> Inference<'p> {
             ("rows" | "cols" | "size" | "num_elements" | "dims", _) => {
                 self.arbitrary_value(ty, span)
             }
-            // The extremes of a data array's labels are 1 and their number, in any order.
+            // Where the number of groups is computed as `max(g)`, it is the same in any order.
             ("min" | "max", Type::Array(_))
-                if matches!(exprs[0].kind, ExprKind::Variable(_))
-                    && values[0].labels.is_some_and(|id| self.constraints.labels(id).has_data) =>
+                if values[0].labels.is_some() && self.is_data(&exprs[0]) =>
             {
                 Inferred::default()
             }

@@ -36,6 +36,7 @@ const EXCHANGEABLE: &str = "
 const ORDERED: &str = "
     target += [-0.5, 0, 0.5] * a;
     target += a[1];
+    array[1] int h = g[1:1]; target += max(h);
     target += trend(a);
     target += total(a, J);
     target += first_positive(exp(a));
@@ -112,6 +113,18 @@ fn an_axis_is_ordered_just_where_relabelling_changes_the_density() {
             assert_eq!(is_ordered(&program), ordered, "{statements}");
         }
     }
+}
+
+#[test]
+fn calls_that_double_at_each_level_are_not_all_followed() {
+    let level = |at: usize| format!("void f{}() {{ f{at}(); f{at}(); }}", at + 1);
+    let functions: String = (0..60).map(level).collect();
+    let text = format!(
+        "functions {{ void f0() {{}} {functions} real f(vector x) {{ return x[1]; }} }}
+         data {{ int N, J; array[N] int<lower=1, upper=J> g; }} parameters {{ vector[J] a; }}
+         model {{ f60(); target += f(a); }}"
+    );
+    assert!(is_ordered(&Program::new("m.hmc", &text).unwrap()));
 }
 
 #[test]
