@@ -133,6 +133,17 @@ fn a_table_with_a_row_for_each_column_is_matched_to_the_headings() {
     rivals.refuses(both, &["--key K=COLUMN"]);
     rivals.gives(&format!("{both} --key K=b"), json!({"m": [2, 1]}));
 
+    let numbered = |text| {
+        case(
+            "data { int N, K; matrix[N, K] X; vector[K] m; }",
+            &[("t.csv", "X1,X2\n1,2\n"), ("p.csv", text)],
+        )
+    };
+    numbered("k,m\n1,5\n2,6\n").gives("", json!({"m": [5, 6]}));
+    numbered("k,m\nX2,5\nX1,6\n").gives("", json!({"m": [6, 5]}));
+    numbered("k,m\n2,5\n1,6\n").refuses("", &["`X1` and `X2`"]);
+    numbered("k,m\n2,5\n1,6\n").gives("--key K=k", json!({"m": [6, 5]}));
+
     let model = "data { int N, K, P; matrix[N, K] X; vector[P] m; matrix[P, P] S; }
         parameters { vector[K] b; } model { b ~ multi_normal(m, S); }";
     case(model, &[rows, ("p.csv", "term,m,income,Age\nincome,-1,9,1\nage,2,1,4\n")]).gives(

@@ -36,7 +36,8 @@ fn labels_are_sorted_unless_levels_say_otherwise() {
 fn slips_are_not_labels() {
     counties("a,b,A").refuses("", &["t.csv:4", "`A` differs only in case from `a` on line 2"]);
     counties("a,b,A").gives("--levels county=a,A,b", json!({"county": [1, 3, 2]}));
-    counties("é,e\u{301}").refuses("", &["t.csv:3", "differs only"]);
+    counties("é,e\u{301}").gives("--levels county=x,e\u{301}", json!({"county": [2, 2]}));
+    counties("Elm,Elm.").refuses("", &["t.csv:3", "punctuation"]);
     counties("a b,a  b").refuses("", &["t.csv:3", "spacing"]);
     counties("1.1,1.10").refuses("--levels county=...", &["t.csv:3", "`1.10` differs only"]);
     counties("1.10,1.1").gives("--levels county=1.1,1.10", json!({"county": [2, 1]}));

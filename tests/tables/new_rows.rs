@@ -56,7 +56,7 @@ fn new_rows_keep_the_codes_and_the_tables_that_they_do_not_replace() {
     gives(&fit, &[r#"{"state": [2, 2]}"#], json!({"N": 2, "J": 3}));
 
     refuses(&fit, &["state\nUtah\nGuam\n"], &[":3, column `state`", "`Guam` is not among"]);
-    refuses(&fit, &["state\nutah\n"], &["only in case or spacing from `Utah`"]);
+    refuses(&fit, &["state\nutah\n"], &["only in case, spacing or punctuation from `Utah`"]);
     refuses(&fit, &["place\nUtah\n"], &["no column that the model uses"]);
 }
 

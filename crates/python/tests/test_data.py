@@ -168,6 +168,15 @@ def test_a_categorical_is_no_column_of_a_matrix(frame):
             hmcc.Model(source, {"N": 2, "K": 2, "X": matrix})
 
 
+def test_values_for_the_columns_of_a_matrix_are_matched_by_name():
+    source = "data { int N, K; matrix[N, K] X; vector[K] m; }"
+    rows = pd.DataFrame({"age": [1, 2], "income": [3, 4]})
+    means = pd.Series({"income": -1, "age": 2}, name="m")
+    for priors in ({"m": means}, means.rename_axis("term").to_frame()):
+        model = hmcc.Model(source, [rows, priors], columns={"X": ["age", "income"]})
+        assert model.data["m"] == [2, -1]
+
+
 @FRAMES
 def test_long_identifiers_stay_apart_and_numbers_keep_their_bits(frame):
     y = [0.1 + 0.2, 1e-300]

@@ -1,4 +1,4 @@
-//! Reads a value against its declaration, and words what does not fit.
+//! Reads a value against its declaration, and describes what does not fit.
 
 use std::fmt::Write;
 

@@ -16,7 +16,7 @@ use crate::typed::{Slot, Statement, StatementKind, Typed};
 pub use axes::{Axes, VariableAxes};
 pub use stored::Stored;
 
-/// The ways in which one thing depends on another, as bits.
+/// The kinds of dependence, as bit flags.
 pub type Ways = u8;
 pub const VALUE: Ways = 1;
 pub const INDEX: Ways = 2;
@@ -30,7 +30,7 @@ pub const PARAMETER_SIZE: Ways = 16;
 pub const BOUND: Ways = 32;
 pub const ANY: Ways = 63;
 
-/// The functions that sum up a container in one number.
+/// The functions that reduce a container to one number.
 pub const REDUCTIONS: [&str; 10] =
     ["mean", "sd", "variance", "min", "max", "quantile", "norm1", "norm2", "dot_self", "sum"];
 

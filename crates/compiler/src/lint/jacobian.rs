@@ -14,7 +14,7 @@ const LINEAR: &str = "add subtract plus minus transpose sum mean cumulative_sum 
 const BILINEAR: &str = "multiply elt_multiply dot_product rows_dot_product columns_dot_product \
     diag_pre_multiply diag_post_multiply csr_matrix_times_vector";
 
-/// How often the stores are gone through, for values that loops carry back to earlier statements.
+/// How many passes are made over the assignments, since loops carry values to earlier statements.
 const PASSES: usize = 3;
 
 /// What is known of a value.

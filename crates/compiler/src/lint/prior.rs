@@ -16,7 +16,7 @@ pub fn cautions(density: &Density) -> Vec<Diagnostic> {
     {
         used[slot] = true;
     }
-    // A prior is a term that has the parameter other than as a parameter of a distribution.
+    // A term is a prior of a parameter that it reads anywhere but in a distribution's parameters.
     let outcomes = density.statements.iter().filter_map(|statement| match &statement.kind {
         StatementKind::Tilde(tilde) => tilde.arguments.first(),
         _ => None,

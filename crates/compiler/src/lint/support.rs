@@ -1,5 +1,5 @@
-//! Parameters that are declared with more room than their distributions allow. The sampler then
-//! runs into a wall that it cannot see, and diverges.
+//! Parameters that are declared with wider bounds than their distributions allow. The sampler then
+//! proposes points of zero density, and diverges.
 
 use hmcc_autodiff::Interval;
 use rustc_hash::FxHashMap;

@@ -1,4 +1,4 @@
-//! `checkpoint.json`: where the chains last stood together, between transitions.
+//! `checkpoint.json`: the state of every chain at the last checkpoint.
 
 use std::path::Path;
 

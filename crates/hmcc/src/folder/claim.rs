@@ -1,4 +1,4 @@
-//! Taking a folder for a run, without harm to anything that is already there.
+//! Reserves and locks a folder for a run, without harm to anything that is already there.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -104,7 +104,7 @@ impl Claim {
     }
 
     /// Has `write` make a run's first files, and deletes the old run only once they are on the
-    /// disk. So a full disk leaves the old run whole, and a power cut leaves one run or the other.
+    /// disk. So a full disk leaves the old run whole, and a power cut cannot lose both.
     pub fn install(&self, write: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
         let staging = self.folder.join(STAGING);
         let _ = fs::remove_dir_all(&staging);

@@ -210,7 +210,7 @@ impl Manifest {
         self.settings.draws.div_ceil(self.settings.thin)
     }
 
-    /// Room for so many columns of one chain.
+    /// A buffer for this many columns of one chain.
     pub(crate) fn chain_draws(&self, chain: usize, columns: usize) -> ChainDraws {
         let most = self.until.map_or(self.kept_draws(), |until| until.most_draws);
         ChainDraws::new(chain, columns, self.settings.chains, most)

@@ -62,7 +62,8 @@ fn input_files(manifest: &Manifest) -> Vec<String> {
     (0..manifest.sources.len()).map(source_file).chain([DATA.to_owned()]).collect()
 }
 
-/// The files that sampling writes, each before those that it vouches for.
+/// The files that sampling writes, in the order of deletion: a file that says that others are
+/// complete comes before them.
 fn result_files(manifest: &Manifest) -> Vec<String> {
     let chains = manifest.chains().flat_map(|chain| [csv_file(chain), binary_file(chain)]);
     let fixed = [OUTCOME, CHECKPOINT, ADAPTATION, PARTIAL].map(String::from);
@@ -129,7 +130,7 @@ pub(crate) fn write_config(
     write_json(folder, &config_file(manifest), &cmdstan::config(manifest, lengths))
 }
 
-/// Writes a new aim for a stored run, which then has no outcome until it ends again.
+/// Writes new settings for a stored run, which then has no outcome until it ends again.
 pub(crate) fn write_plan(folder: &Path, manifest: &Manifest) -> Result<(), Error> {
     reports::remove(folder);
     remove(&folder.join(OUTCOME))?;

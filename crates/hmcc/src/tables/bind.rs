@@ -1,4 +1,4 @@
-//! Puts the steps together.
+//! Binds tables and values to a program's declarations.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use hmcc_compiler::{Data, DataVariable, Extent};
 use super::error::quoted;
 use super::groups::Groups;
 use super::plan::{Plan, Rows};
-use super::values::{Scalars, Settled};
+use super::values::{Resolved, Scalars};
 use super::{Context, DataSources, Result, TableError, value_of};
 use crate::words::series;
 use crate::{Coding, Error, Inputs, Source};
@@ -26,7 +26,11 @@ impl Inputs {
                 let lacking =
                     context.schema.data.iter().filter(|one| needs_column(one, &bound.data));
                 let lacking: Vec<_> = lacking.filter(|_| !context.tables.is_empty()).collect();
-                if lacking.is_empty() { Ok(bound) } else { Err(context.lacks(&lacking).into()) }
+                if lacking.is_empty() {
+                    Ok(bound)
+                } else {
+                    Err(context.missing_arrays(&lacking).into())
+                }
             })?;
         Ok(Self { source, data, origins, coding, notes, access })
     }
@@ -54,17 +58,17 @@ pub(super) fn bind(plan: &Plan) -> Result<Bound> {
     for axis in 0..context.schema.axes.len() {
         coded.extend(Groups::code(plan, &rows, axis)?.map(|groups| (axis, groups)));
     }
-    let settled = Settled { plan, rows, coded };
+    let resolved = Resolved { plan, rows, coded };
     let mut data = context.values.clone();
     let origin = context.tables.first().map_or("--levels", |table| &table.name);
-    for (name, (value, _)) in Scalars::of(&settled)?.found {
+    for (name, (value, _)) in Scalars::of(&resolved)?.found {
         if !data.contains(name) {
             data.merge(Data::named(origin).with(name, value));
         }
     }
     for (at, binding) in plan.bindings.iter().enumerate() {
         let (name, table) = (&plan.variable(binding).name, context.tables[binding.table]);
-        let value = settled.value(at, &data)?;
+        let value = resolved.value(at, &data)?;
         match data.get(name).zip(data.source(name)) {
             None => data.merge(Data::named(&table.name).with(name, value)),
             Some((other, _)) if other == value => {}
@@ -75,13 +79,13 @@ pub(super) fn bind(plan: &Plan) -> Result<Bound> {
             }
         }
     }
-    let coding = settled.coding();
-    Ok(Bound { notes: settled.notes(&coding), data, coding })
+    let coding = resolved.coding();
+    Ok(Bound { notes: resolved.notes(&coding), data, coding })
 }
 
 impl Context<'_> {
-    /// The fault of arrays that nothing gives.
-    pub(super) fn lacks(&self, variables: &[&DataVariable]) -> TableError {
+    /// The error for arrays that no table or file gives.
+    pub(super) fn missing_arrays(&self, variables: &[&DataVariable]) -> TableError {
         let names = series(variables.iter().map(|one| format!("`{}`", one.name)), 8);
         let mut fault = TableError::new(
             &self.place(variables[0].span),
@@ -89,21 +93,21 @@ impl Context<'_> {
         );
         for table in &self.tables {
             let columns = if table.columns.len() == 1 { "the one column" } else { "the columns" };
-            fault = fault.fix(format!("{} has {columns} {}", table.name, table.headings()));
+            fault = fault.hint(format!("{} has {columns} {}", table.name, table.headings()));
         }
         let name = &variables[0].name;
         let stored = self.training.as_ref().and_then(|training| training.coding.columns.get(name));
         match (variables[0].sizes.len(), stored) {
             _ if self.tables.is_empty() => fault,
-            (_, Some(headings)) => fault.fix(format!(
+            (_, Some(headings)) => fault.hint(format!(
                 "the fit read `{name}` from {}",
                 series(headings.iter().map(|one| quoted(one)), 20)
             )),
             (1, _) => fault
-                .fix(format!("to use a column with another name, give --columns {name}=COLUMN")),
+                .hint(format!("to use a column with another name, give --columns {name}=COLUMN")),
             (2, _) => fault
-                .fix(format!("to make a matrix of several columns, give --columns {name}=A,B,C")),
-            _ => fault.fix(format!("give `{name}` in a JSON file")),
+                .hint(format!("to make a matrix of several columns, give --columns {name}=A,B,C")),
+            _ => fault.hint(format!("give `{name}` in a JSON file")),
         }
     }
 }

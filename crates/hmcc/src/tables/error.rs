@@ -28,7 +28,7 @@ impl TableError {
         Self { line: Some(line), ..self }
     }
 
-    pub(super) fn fix(mut self, advice: impl fmt::Display) -> Self {
+    pub(super) fn hint(mut self, advice: impl fmt::Display) -> Self {
         self.problem += &format!("\n  = {advice}");
         self
     }

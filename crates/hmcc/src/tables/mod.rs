@@ -23,7 +23,7 @@ pub use table::{Column, Table};
 
 type Result<T> = std::result::Result<T, TableError>;
 
-/// What every step works from.
+/// The program and everything that was given as its data.
 struct Context<'a> {
     program: &'a Program,
     schema: Schema,
@@ -31,7 +31,7 @@ struct Context<'a> {
     /// What did not come in a table.
     values: &'a Data,
     choices: &'a Choices,
-    /// What an earlier fit settled, if these are new data for it.
+    /// The data and labels of an earlier fit, if these are new data for it.
     training: Option<training::Training<'a>>,
 }
 
@@ -40,13 +40,13 @@ impl Context<'_> {
         self.schema.data.iter().enumerate()
     }
 
-    /// The arrays of ints whose values name the places of an axis.
-    fn members(&self, axis: usize) -> impl Iterator<Item = (usize, &DataVariable)> {
-        self.variables().filter(move |(_, one)| one.values == Some(axis) && names_groups(one))
+    /// The arrays of ints whose values are the groups of an axis.
+    fn group_indexes(&self, axis: usize) -> impl Iterator<Item = (usize, &DataVariable)> {
+        self.variables().filter(move |(_, one)| one.values == Some(axis) && is_group_index(one))
     }
 
     /// Whether a name in `--levels` or `--key` refers to this axis.
-    fn calls(&self, name: &str, axis: usize) -> bool {
+    fn names_axis(&self, name: &str, axis: usize) -> bool {
         self.schema.axes[axis].sizes.iter().any(|size| size == name)
             || self.variables().any(|(_, one)| one.name == name && one.values == Some(axis))
     }
@@ -55,7 +55,7 @@ impl Context<'_> {
     fn is_size(&self, name: &str) -> bool {
         self.schema.axes.iter().enumerate().any(|(at, axis)| {
             axis.sizes.iter().any(|size| size == name)
-                && (!axis.dimensions.is_empty() || self.members(at).next().is_some())
+                && (!axis.dimensions.is_empty() || self.group_indexes(at).next().is_some())
         })
     }
 
@@ -64,8 +64,8 @@ impl Context<'_> {
     }
 }
 
-/// Whether an int's values say which group a row is in, and not how many or how much.
-fn names_groups(variable: &DataVariable) -> bool {
+/// Whether an int's values say which group a row is in, rather than a count or an amount.
+fn is_group_index(variable: &DataVariable) -> bool {
     let from_one = matches!(variable.lower, None | Some(Extent::Constant(1.0)));
     let bounded = match variable.upper {
         Some(Extent::Variable(_)) => from_one,

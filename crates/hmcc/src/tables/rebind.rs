@@ -6,7 +6,7 @@ use super::bind::{Bound, bind};
 use super::plan::Plan;
 use super::table::numbers::is_number;
 use super::training::Training;
-use super::{Context, DataSources, Result, TableError, names_groups, value_of};
+use super::{Context, DataSources, Result, TableError, is_group_index, value_of};
 use crate::{Coding, Error, Inputs, LabelSet};
 
 /// New data, fitted to the coding of the data that a model was fitted to.
@@ -38,7 +38,7 @@ impl Inputs {
         given.with_context(self.source.program(), Some(training), |context| {
             let mut plan = Plan::new(context)?;
             training.check_codes(context)?;
-            let renewed = renewed(&plan, &training);
+            let replaced_sizes = replaced_sizes(&plan, &training);
             for (at, table) in context.tables.iter().enumerate() {
                 if plan.bindings.iter().all(|one| one.table != at) {
                     let problem =
@@ -53,8 +53,8 @@ impl Inputs {
                     data.insert(&size, rows);
                 }
             }
-            let (absent, kept) = training.complete(context, &mut data, &renewed)?;
-            let stale = |set: &LabelSet| labels_rows(context, set, &renewed);
+            let (absent, kept) = training.complete(context, &mut data, &replaced_sizes)?;
+            let stale = |set: &LabelSet| labels_rows(context, set, &replaced_sizes);
             let mut sets: Vec<LabelSet> =
                 self.coding.sets.iter().filter(|set| !stale(set)).cloned().collect();
             sets.extend(coding.sets.into_iter().filter(stale));
@@ -84,32 +84,32 @@ fn labels_rows(context: &Context, set: &LabelSet, sizes: &[Extent]) -> bool {
 }
 
 /// The first sizes of the variables whose rows are new.
-fn renewed(plan: &Plan, training: &Training) -> Vec<Extent> {
+fn replaced_sizes(plan: &Plan, training: &Training) -> Vec<Extent> {
     let context = plan.context;
-    let mut renewed = Vec::new();
+    let mut replaced_sizes = Vec::new();
     for (at, variable) in context.variables() {
         let is_keyed = plan.bindings.iter().any(|one| one.variable == at && one.key.is_some());
         match variable.axes.first() {
             Some(&axis)
                 if plan.is_grouping(axis) || (is_keyed && Training::is_fixed(context, axis)) => {}
             Some(_) if plan.gives(at) || context.values.contains(&variable.name) => {
-                renewed.push(variable.sizes[0].clone())
+                replaced_sizes.push(variable.sizes[0].clone())
             }
             None if context
                 .values
                 .get(&variable.name)
                 .is_some_and(|new| Some(new) != training.data.get(&variable.name)) =>
             {
-                renewed.push(Extent::Variable(variable.name.clone()));
+                replaced_sizes.push(Extent::Variable(variable.name.clone()));
             }
             _ => {}
         }
     }
-    renewed
+    replaced_sizes
 }
 
 impl Plan<'_> {
-    /// Unbinds the optional variables that have gaps, and gives the sizes that they still show.
+    /// Unbinds the optional variables that have missing values, and returns their numbers of rows.
     fn without_incomplete(&mut self, optional: &[String]) -> Vec<(String, usize)> {
         let (context, mut sizes) = (self.context, Vec::new());
         for at in (0..self.bindings.len()).rev() {
@@ -141,14 +141,14 @@ impl Plan<'_> {
 impl Training<'_> {
     /// JSON has codes, which could not be told from labels that are numbers.
     fn check_codes(&self, context: &Context) -> Result<()> {
-        for variable in context.schema.data.iter().filter(|one| names_groups(one)) {
+        for variable in context.schema.data.iter().filter(|one| is_group_index(one)) {
             let (name, set) = (&variable.name, self.coding.values(&variable.name));
             if let Some(source) = context.values.source(name)
                 && set.is_some_and(|set| set.labels.iter().any(|label| is_number(label)))
             {
                 let problem =
                     format!("`{name}` has numbers as labels, so these may be labels or codes");
-                return Err(TableError::new(source, problem).fix("give the labels in a table"));
+                return Err(TableError::new(source, problem).hint("give the labels in a table"));
             }
         }
         Ok(())
@@ -159,13 +159,13 @@ impl Training<'_> {
         &self,
         context: &Context,
         data: &mut Data,
-        renewed: &[Extent],
+        replaced_sizes: &[Extent],
     ) -> Result<(Vec<String>, Vec<String>)> {
         for variable in &context.schema.data {
             let dims =
                 context.values.get(&variable.name).map(|value| value.dims()).unwrap_or_default();
             for (size, length) in
-                variable.sizes.iter().zip(dims).filter(|(size, _)| renewed.contains(size))
+                variable.sizes.iter().zip(dims).filter(|(size, _)| replaced_sizes.contains(size))
             {
                 match size {
                     Extent::Variable(size) if !data.contains(size) => data.insert(size, length),
@@ -178,7 +178,7 @@ impl Training<'_> {
             let name = &variable.name;
             let Some(old) = self.data.get(name).filter(|_| !data.contains(name)) else { continue };
             let has_elements = old.numbers().is_none_or(|numbers| !numbers.is_empty());
-            if !is_per_row(context, variable, renewed) {
+            if !is_per_row(context, variable, replaced_sizes) {
                 data.merge(Data::named("the data of the fit").with(name, old));
                 kept.push(name.clone());
             } else if let Some(value) =
@@ -190,11 +190,11 @@ impl Training<'_> {
                 lacking.push(variable);
             }
         }
-        if lacking.is_empty() { Ok((absent, kept)) } else { Err(context.lacks(&lacking)) }
+        if lacking.is_empty() { Ok((absent, kept)) } else { Err(context.missing_arrays(&lacking)) }
     }
 }
 
-fn is_per_row(context: &Context, variable: &DataVariable, renewed: &[Extent]) -> bool {
+fn is_per_row(context: &Context, variable: &DataVariable, replaced_sizes: &[Extent]) -> bool {
     let is_new = |name: &String| {
         let first = context
             .schema
@@ -202,14 +202,14 @@ fn is_per_row(context: &Context, variable: &DataVariable, renewed: &[Extent]) ->
             .iter()
             .find(|one| one.name == *name)
             .and_then(|one| one.sizes.first());
-        renewed.contains(&Extent::Variable(name.clone()))
-            || first.is_some_and(|first| renewed.contains(first))
+        replaced_sizes.contains(&Extent::Variable(name.clone()))
+            || first.is_some_and(|first| replaced_sizes.contains(first))
     };
     variable.sizes.iter().enumerate().any(|(at, size)| match size {
         Extent::Computed { variables, .. } if variables.iter().any(is_new) => true,
         // New values for each predictor do not make the rows of `matrix[N, K]` new.
         _ => {
-            renewed.contains(size)
+            replaced_sizes.contains(size)
                 && (at == 0 || !context.schema.axes[variable.axes[at]].sizes_parameters)
         }
     })

@@ -8,7 +8,7 @@ use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
 use super::Context;
-use super::table::{self, Table, Wanted};
+use super::table::{self, ExpectedNames, Table};
 use super::training::Training;
 use crate::Error;
 use crate::access::Access;
@@ -153,7 +153,7 @@ impl DataSources {
         let schema = program.schema();
         let stored = training.iter().map(|training| &training.coding.columns);
         let wanted =
-            Wanted::new(&schema, stored.chain([&self.choices.columns]), &self.choices.keys);
+            ExpectedNames::new(&schema, stored.chain([&self.choices.columns]), &self.choices.keys);
         let tables = self.tables.iter().map(|given| match given {
             Given::Text { name, text } => table::read(name, text, &wanted).map(Cow::Owned),
             Given::Table(table) => Ok(Cow::Borrowed(table)),
@@ -162,9 +162,10 @@ impl DataSources {
         let tables = tables.iter().map(AsRef::as_ref).collect();
         let (values, choices) = (&self.values, &self.choices);
         let context = Context { program, schema, tables, values, choices, training };
-        let is_idle =
-            |name: &&String| !(0..context.schema.axes.len()).any(|axis| context.calls(name, axis));
-        match choices.levels.keys().chain(choices.keys.keys()).find(is_idle) {
+        let is_unused = |name: &&String| {
+            !(0..context.schema.axes.len()).any(|axis| context.names_axis(name, axis))
+        };
+        match choices.levels.keys().chain(choices.keys.keys()).find(is_unused) {
             Some(name) => {
                 Err(Error::Setting(format!("`{name}` holds no ints, so it has no labels")))
             }

@@ -15,7 +15,7 @@ pub(super) struct Training<'a> {
 }
 
 impl<'a> Training<'a> {
-    /// Whether the places of an axis must stay those of the fit.
+    /// Whether an axis must keep the length and the labels that it had in the fit.
     pub fn is_fixed(context: &Context, axis: usize) -> bool {
         let mut members = context.variables().filter(|(_, one)| one.values == Some(axis));
         context.schema.axes[axis].sizes_parameters || members.any(|(_, one)| one.axes[0] != axis)
@@ -24,11 +24,11 @@ impl<'a> Training<'a> {
     pub fn labels(&self, context: &Context, axis: usize) -> Option<&'a LabelSet> {
         let dimensions = &context.schema.axes[axis].dimensions;
         let is_ours = |set: &&LabelSet| match set.variables.first() {
-            Some(name) => context.calls(name, axis),
+            Some(name) => context.names_axis(name, axis),
             // The headings of a matrix are no labels of the ints that index it.
             None => {
                 set.dimensions.iter().any(|one| dimensions.contains(one))
-                    && context.members(axis).next().is_none()
+                    && context.group_indexes(axis).next().is_none()
             }
         };
         self.coding.sets.iter().find(is_ours).filter(|_| Self::is_fixed(context, axis))
@@ -41,8 +41,9 @@ impl<'a> Training<'a> {
             .dimensions
             .iter()
             .filter_map(|(name, at)| self.data.get(name)?.dims().get(*at).copied());
-        let bounds =
-            context.members(axis).filter_map(|(_, one)| value_of(one.upper.as_ref()?, self.data));
+        let bounds = context
+            .group_indexes(axis)
+            .filter_map(|(_, one)| value_of(one.upper.as_ref()?, self.data));
         sizes
             .chain(bounds)
             .map(|size| size as usize)

@@ -3,7 +3,7 @@
 import numbers
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
@@ -54,8 +54,8 @@ def sources(source: _native.Source, data: Data, options: TableOptions) -> _nativ
         choices[key] = {name: _texts(items) for name, items in choices[key].items()}
     given = _native.DataSources(encoded(choices))
     declared = {one.name: one for one in source.declared() if one.block == "data"}
-    named = {*declared, *options.get("keys", {}).values()}
-    named.update(*choices.get("columns", {}).values())
+    headings = set[str]().union(*choices.get("columns", {}).values())
+    named = {*declared, *options.get("keys", {}).values(), *headings}
 
     parts = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
     for number, part in enumerate(parts, 1):
@@ -66,6 +66,10 @@ def sources(source: _native.Source, data: Data, options: TableOptions) -> _nativ
             given.add_table(f"the data frame{suffix}", _frame(part))
         elif isinstance(part, Mapping):
             used = {name: part[name] for name in part if name in named}
+            for name in [name for name in used if _is_by_heading(used[name], headings)]:
+                series = used.pop(name)
+                table = [_column("index", series.index), _column(name, series)]
+                given.add_table(f"the series `{name}`", table)
             _add_dict(given, f"the dict{suffix}", used, declared)
         else:
             kind = type(part).__name__
@@ -82,6 +86,11 @@ def parameters(source: _native.Source, values: Mapping[str, Any]) -> _native.Val
         if name not in declared:
             raise SettingError(f"the model has no parameter `{name}`")
     return _values("the values given", values, declared)
+
+
+def _is_by_heading(value: Any, headings: set[str]) -> bool:
+    """Whether a pandas series is indexed by a matrix's columns, and so is matched by name."""
+    return _is_a(value, "Series", "pandas") and not headings.isdisjoint(value.index)
 
 
 def _add_dict(
@@ -171,10 +180,11 @@ def _require_complete(name: str, value: Any) -> None:
 
 def _refuse_categoricals(name: str, value: Any) -> None:
     """Conversion to an array would turn categories, or their codes, into numbers."""
-    if _is_a(value, "DataFrame"):
-        parts = list(value) if _is_a(value, "DataFrame", "polars") else [x for _, x in value.items()]
-    else:
-        parts = value if isinstance(value, list | tuple) else []
+    parts: Iterable[Any] = ()
+    if _is_a(value, "DataFrame", "pandas"):
+        parts = (series for _, series in value.items())
+    elif isinstance(value, list | tuple) or _is_a(value, "DataFrame", "polars"):
+        parts = value
     for part in parts:
         if isinstance(part, int | float | str):
             continue

@@ -1,4 +1,4 @@
-//! How much of a chain's files is whole, after a kill, a full disk or a cut.
+//! How much of a chain's files is intact, after a kill, a full disk or a power cut.
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -11,7 +11,7 @@ use super::lines::Lines;
 use crate::Error;
 use crate::folder::{Manifest, binary_file, csv_file, damaged};
 
-/// What is whole of one chain.
+/// The undamaged part of one chain's files.
 #[derive(Debug, Default)]
 pub(crate) struct Scan {
     /// How many whole records the binary file has, in unbroken order.
@@ -22,7 +22,7 @@ pub(crate) struct Scan {
     pub estimate: ChainReport,
     /// Its leapfrog steps, likewise.
     pub steps: u64,
-    /// The CSV file, unless it ends before its first draw's place.
+    /// The CSV file, unless it ends before the end of warmup.
     pub csv: Option<CsvScan>,
 }
 

@@ -80,7 +80,7 @@ impl<'a> ChainWriter<'a> {
         }
     }
 
-    /// Cuts the files back to what is whole, and goes on from there. The CSV file is left with no
+    /// Truncates the files to their intact part, and goes on from there. The CSV file is left with no
     /// more draws than the binary one.
     pub fn reopen(&mut self, scan: &Scan, adaptation: &Adaptation) -> Result<(), Error> {
         self.made = Lengths { warmup: adaptation.warmup, draws: scan.estimate.draws };

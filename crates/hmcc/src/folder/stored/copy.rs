@@ -82,7 +82,8 @@ fn occupants(folder: &Path, into_subfolders: bool) -> Result<Vec<PathBuf>, Error
 }
 
 impl Part {
-    /// An outcome vouches for the other files, so one that came after the run was opened is left out.
+    /// `outcome.json` says that the other files are complete, so it is left out if it was written
+    /// after the run was opened.
     fn copy(&self, to: &Path) -> Result<(), Error> {
         let mut names = files(&self.manifest);
         names.retain(|name| name != PARTIAL && (name != OUTCOME || self.outcome.is_some()));

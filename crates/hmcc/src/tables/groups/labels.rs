@@ -60,7 +60,7 @@ impl<'a> LabelColumn<'a> {
     }
 
     /// A word in a column that has numbers in at least half of its rows.
-    pub fn stray_word(&self) -> Option<usize> {
+    pub fn word_among_numbers(&self) -> Option<usize> {
         let numeric: Vec<bool> = self.cells.iter().map(|(cell, _)| is_number(cell)).collect();
         let count = self.places.iter().filter(|&&at| numeric[at]).count();
         numeric.iter().position(|numeric| !numeric).filter(|_| 2 * count >= self.places.len())
@@ -83,7 +83,7 @@ pub(crate) fn sort(labels: &mut [String]) {
     }
     labels.sort();
     labels.sort_by_cached_key(|label| {
-        let letters: String = skeleton(label).nfd().filter(|&c| !is_combining_mark(c)).collect();
+        let letters: String = normalised(label).nfd().filter(|&c| !is_combining_mark(c)).collect();
         let mut key = Vec::with_capacity(label.len() + 8);
         for run in letters.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
             let zeros = run.iter().take_while(|&&digit| digit == b'0').count();
@@ -97,22 +97,25 @@ pub(crate) fn sort(labels: &mut [String]) {
     });
 }
 
-/// What is left of a label without its case, its spacing and its way of writing accents.
-pub(crate) fn skeleton(label: &str) -> String {
+/// A label without what a typist may vary: its case, its spacing and a final full stop.
+pub(crate) fn normalised(label: &str) -> String {
     let label = label.to_lowercase();
     let label = if label.is_ascii() { label } else { label.nfkc().collect() };
-    label.split_whitespace().collect::<Vec<_>>().join(" ")
+    label.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Refuses two labels that may be one or two. Those in `listed` are known to differ.
-pub(crate) fn check_alike(columns: &[&LabelColumn], listed: &HashSet<&str>) -> Result<()> {
+pub(crate) fn check_near_duplicates(
+    columns: &[&LabelColumn],
+    listed: &HashSet<&str>,
+) -> Result<()> {
     let mut seen = HashMap::new();
     for found in columns {
         for (at, (cell, row)) in found.cells.iter().enumerate() {
             let number = found.numbers.as_ref().map(|numbers| numbers[at]);
             // `007` is `7`, but plot `1.10` need not be plot `1.1`.
             let key = match number {
-                None => skeleton(cell),
+                None => normalised(cell),
                 Some(number) if number.fract() != 0.0 => number.to_string(),
                 Some(_) => continue,
             };
@@ -123,7 +126,7 @@ pub(crate) fn check_alike(columns: &[&LabelColumn], listed: &HashSet<&str>) -> R
             let how = match number {
                 Some(_) => "its spelling as a number",
                 None if cell.to_lowercase() == other.to_lowercase() => "case",
-                None => "spacing or the encoding of its letters",
+                None => "spacing, punctuation or the form of its letters",
             };
             let mut place = table.row_name(row);
             if table.name != found.table.name {
@@ -132,7 +135,7 @@ pub(crate) fn check_alike(columns: &[&LabelColumn], listed: &HashSet<&str>) -> R
             let problem = format!("differs only in {how} from {} on {place}", quoted(other));
             return Err(found
                 .fault(at, &problem)
-                .fix("spell them alike, or list both in --levels"));
+                .hint("spell them alike, or list both in --levels"));
         }
     }
     Ok(())

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::labels::{LabelColumn, check_alike, distinct};
+use super::labels::{LabelColumn, check_near_duplicates, distinct};
 use crate::tables::error::quoted;
 use crate::tables::plan::Plan;
+use crate::tables::table::composed;
 use crate::tables::{Result, TableError};
 use crate::words::{plain, shell_word};
 
@@ -16,7 +17,7 @@ impl Plan<'_> {
     pub fn chosen_levels(&self, axis: usize) -> Result<Option<Vec<String>>> {
         let context = self.context;
         let mut chosen =
-            context.choices.levels.iter().filter(|(name, _)| context.calls(name, axis));
+            context.choices.levels.iter().filter(|(name, _)| context.names_axis(name, axis));
         let Some((name, levels)) = chosen.next() else {
             let mut orders = self.categories(axis).filter(|all| all.ordered);
             let first = orders.next();
@@ -53,11 +54,11 @@ impl Plan<'_> {
                 let rows: Vec<usize> =
                     (0..table.rows()).filter(|&row| !table.columns[at].is_missing(row)).collect();
                 let found = LabelColumn::new(table, at, &rows, context.choices.decimal)?;
-                check_alike(&[&found], &HashSet::new())?;
+                check_near_duplicates(&[&found], &HashSet::new())?;
                 return Ok(Some(distinct(found.labels())));
             }
         }
-        Ok(Some(levels.clone()))
+        Ok(Some(levels.iter().map(|level| composed(level).into_owned()).collect()))
     }
 }
 
@@ -71,5 +72,5 @@ pub(crate) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> 
     let more = (labels.len() > MOST).then(|| OTHERS.to_owned());
     let list: Vec<String> = labels.iter().take(MOST).map(field).chain(more).collect();
     let value = shell_word(&format!("{name}={}", list.join(",")));
-    fault.fix(format!("list the labels from lowest to highest, as in --levels {value}"))
+    fault.hint(format!("list the labels from lowest to highest, as in --levels {value}"))
 }

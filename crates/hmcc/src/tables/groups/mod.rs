@@ -10,9 +10,9 @@ use hmcc_compiler::{DataVariable, Extent};
 
 use super::error::quoted;
 use super::plan::{Plan, Rows, as_heading};
-use super::table::Categories;
 use super::table::numbers::is_number;
-use super::{Result, TableError, names_groups, value_of};
+use super::table::{Categories, composed};
+use super::{Result, TableError, is_group_index, value_of};
 use crate::LabelSet;
 use crate::words::series;
 use labels::LabelColumn;
@@ -22,12 +22,12 @@ pub(super) use levels::needs_levels;
 /// What a column of labels is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Role {
-    /// A binding, and the place among its columns.
+    /// A binding, and the position of the column in it.
     Int(usize, usize),
     Key(usize),
 }
 
-/// The outcome for one axis.
+/// The coding of one axis.
 pub(super) struct Coded {
     /// There are none where the numbers in the tables are the codes.
     pub set: Option<LabelSet>,
@@ -38,14 +38,14 @@ pub(super) struct Coded {
 }
 
 impl Coded {
-    /// The bits of the codes that some int has.
+    /// The codes that occur in the data, as the bits of their reals.
     pub fn used(&self) -> HashSet<u64> {
         let ints = self.codes.iter().filter(|(role, _)| matches!(role, Role::Int(..)));
         ints.flat_map(|(_, codes)| codes).map(|code| code.to_bits()).collect()
     }
 }
 
-/// The columns and the declarations that have a say in one axis.
+/// The columns and the variables that hold the labels of one axis.
 pub(super) struct Groups<'a> {
     pub plan: &'a Plan<'a>,
     pub axis: usize,
@@ -71,7 +71,7 @@ impl<'a> Groups<'a> {
             (None, None) => groups.largest()?,
         };
         // New rows that are told apart by an identifier have identifiers of their own.
-        let set = match (set, count, groups.own_order()) {
+        let set = match (set, count, groups.order_of_key()) {
             (None, None, Some(labels)) => Some(groups.set(labels)),
             (set, ..) => set,
         };
@@ -106,7 +106,7 @@ impl<'a> Groups<'a> {
                 let has_levels = context.choices.levels.contains_key(&one.name)
                     || (chosen.is_some() && one.lower == Some(Extent::Constant(1.0)))
                     || stored.is_some_and(|set| set.variables.contains(&one.name));
-                one.values == Some(axis) && (names_groups(one) || has_levels || is_ordered(at))
+                one.values == Some(axis) && (is_group_index(one) || has_levels || is_ordered(at))
             })
             .collect();
         let mut columns = Vec::new();
@@ -171,7 +171,7 @@ impl<'a> Groups<'a> {
     }
 
     /// Rows that nothing else refers to stay in the order of their first table.
-    pub fn own_order(&self) -> Option<Vec<String>> {
+    pub fn order_of_key(&self) -> Option<Vec<String>> {
         let key = self.keys().next().filter(|_| !self.plan.is_grouping(self.axis))?;
         Some(labels::distinct(key.labels().chain(self.keys().flat_map(LabelColumn::labels))))
     }
@@ -210,8 +210,8 @@ impl<'a> Groups<'a> {
             );
             return Err(found
                 .fault(at, &problem)
-                .fix(format!("if they are identifiers, number them with --levels {name}={OTHERS}"))
-                .fix(format!("if not, give --set {size}=NUMBER")));
+                .hint(format!("if they are identifiers, number them with --levels {name}={OTHERS}"))
+                .hint(format!("if not, give --set {size}=NUMBER")));
         }
         Ok(Some(largest as usize))
     }
@@ -235,7 +235,9 @@ impl<'a> Groups<'a> {
             }
             (Some(set), _) => {
                 let ids = set.labels.iter().map(|label| {
-                    label.parse().map_or_else(|_| label.clone(), |x| labels::id(label, x))
+                    label
+                        .parse()
+                        .map_or_else(|_| composed(label).into_owned(), |x| labels::id(label, x))
                 });
                 let codes = || (i64::from(set.first)..).map(|code| code as f64);
                 let index: HashMap<String, f64> =
@@ -269,15 +271,18 @@ impl<'a> Groups<'a> {
 fn unknown(found: &LabelColumn, at: usize, set: &LabelSet, is_new: bool) -> TableError {
     let whose = if is_new { "that the fit has" } else { "given" };
     let fault = found.fault(at, &format!("is not among the labels {whose} for `{}`", set.name));
-    let skeleton = labels::skeleton(&found.cells[at].0);
-    let fault = match set.labels.iter().find(|label| labels::skeleton(label) == skeleton) {
+    let normalised = labels::normalised(&found.cells[at].0);
+    let fault = match set.labels.iter().find(|label| labels::normalised(label) == normalised) {
         Some(near) => {
-            return fault.fix(format!("it differs only in case or spacing from {}", quoted(near)));
+            return fault.hint(format!(
+                "it differs only in case, spacing or punctuation from {}",
+                quoted(near)
+            ));
         }
         None => fault
-            .fix(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
+            .hint(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
     };
-    let fix =
+    let hint =
         "to predict for a group without data, fit with it in --levels or in a table of groups";
-    if is_new { fault.fix(fix) } else { fault }
+    if is_new { fault.hint(hint) } else { fault }
 }

@@ -18,8 +18,9 @@ impl Groups<'_> {
         if let Some(headings) = self.plan.keyed_headings(self.axis) {
             return Ok(Some(headings));
         }
-        let listed: HashSet<&str> = self.plan.vouched(self.axis).map(String::as_str).collect();
-        labels::check_alike(&self.found().collect::<Vec<_>>(), &listed)?;
+        let listed: HashSet<&str> =
+            self.plan.declared_labels(self.axis).map(String::as_str).collect();
+        labels::check_near_duplicates(&self.found().collect::<Vec<_>>(), &listed)?;
         self.check_words(&listed)?;
         let categories = self.plan.categories(self.axis).flat_map(|all| &all.levels);
         let mut sorted = labels::distinct(self.found().flat_map(LabelColumn::labels));
@@ -37,7 +38,7 @@ impl Groups<'_> {
             };
             let labels: Vec<String> = chosen.iter().flat_map(each).collect();
             return self.check_range(&labels, false).map(|()| Some(labels));
-        } else if let Some(labels) = self.own_order() {
+        } else if let Some(labels) = self.order_of_key() {
             return Ok(Some(labels));
         }
         let ids: Option<Vec<f64>> = all.iter().map(|label| label.parse().ok()).collect();
@@ -50,7 +51,7 @@ impl Groups<'_> {
         self.check_range(&all, true).map(|()| Some(all))
     }
 
-    /// Whether numbers mean themselves, and are not mere identifiers.
+    /// Whether the numbers in the tables are the codes themselves, rather than identifiers.
     fn are_codes(&self, ids: &[f64], labels: &[String]) -> bool {
         let mut ints =
             self.plan.context.schema.data.iter().filter(|one| one.values == Some(self.axis));
@@ -68,16 +69,16 @@ impl Groups<'_> {
             || self.by_position(labels).is_some()
     }
 
-    /// Refuses cells that are more likely slips than labels.
+    /// Refuses cells that are more likely mistakes than labels.
     fn check_words(&self, listed: &HashSet<&str>) -> Result<()> {
         for found in self.found() {
             let cells = || found.cells.iter().map(|(cell, _)| cell);
             if let Some(at) =
                 cells().position(|cell| totals::says_total(cell) && !listed.contains(&**cell))
             {
-                let fix =
+                let hint =
                     format!("delete such rows, or list the label in --levels {}=", self.name());
-                return Err(found.fault(at, "marks a row that sums up others").fix(fix));
+                return Err(found.fault(at, "marks a row that sums up others").hint(hint));
             }
             let rounded = |cell: &str| {
                 cell.contains(['e', 'E'])
@@ -86,14 +87,14 @@ impl Groups<'_> {
             if let Some(at) = cells().position(|cell| found.numbers.is_some() && rounded(cell)) {
                 return Err(found
                     .fault(at, "is an identifier that a spreadsheet has rounded")
-                    .fix("format the column as text"));
+                    .hint("format the column as text"));
             }
-            if let Some(at) = found.stray_word().filter(|_| self.chosen.is_none()) {
-                let fix = format!(
+            if let Some(at) = found.word_among_numbers().filter(|_| self.chosen.is_none()) {
+                let hint = format!(
                     "correct it, or take all the cells as labels with --levels {}={OTHERS}",
                     self.name()
                 );
-                return Err(found.fault(at, "is a word in a column of numbers").fix(fix));
+                return Err(found.fault(at, "is a word in a column of numbers").hint(hint));
             }
         }
         self.check_kinds()
@@ -113,13 +114,13 @@ impl Groups<'_> {
             let (file, example) = (&words.table.name, quoted(&words.cells[0].0));
             let problem =
                 format!("is a number, but {file} has labels such as {example} for these groups");
-            let fix = "use the same labels in both, or give their order with --levels";
-            return Err(numbers.fault(at, &problem).fix(fix));
+            let hint = "use the same labels in both, or give their order with --levels";
+            return Err(numbers.fault(at, &problem).hint(hint));
         }
         Ok(())
     }
 
-    /// Refuses to sort labels if another order would give another answer.
+    /// Refuses to sort labels unless every order is proved to give the same answer.
     fn check_order(&self, labels: &[String]) -> Result<()> {
         let (context, name) = (self.plan.context, self.name());
         let used = self.members.iter().find_map(|one| Some((one, one.quantity?)));
@@ -190,7 +191,7 @@ impl Groups<'_> {
                 );
                 let fault = TableError::new(&self.plan.context.place(member.span), problem);
                 return Err(if count < room {
-                    fault.fix("list them all with --levels")
+                    fault.hint("list them all with --levels")
                 } else {
                     fault
                 });

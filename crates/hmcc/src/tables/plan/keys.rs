@@ -7,10 +7,10 @@ use hmcc_compiler::Extent;
 use super::{Binding, Plan};
 use crate::tables::error::quoted;
 use crate::tables::table::numbers::{is_number, truth};
-use crate::tables::{Column, Result, names_groups};
+use crate::tables::{Column, Result, is_group_index};
 use crate::words::series;
 
-/// A column that names the places of an axis.
+/// A column that says which element of an axis each row is for.
 #[derive(Clone, Debug)]
 pub(crate) struct Key {
     pub table: usize,
@@ -41,13 +41,13 @@ impl<'a> Plan<'a> {
         member.and_then(|member| member.values).unwrap_or(variable.axes[0])
     }
 
-    /// Takes a table that has nothing else for the program, and no group twice, as the list of groups.
-    pub(super) fn lists_groups(&mut self, binding: &Binding) -> bool {
+    /// Takes a table as the list of all groups, if it gives no other variable and repeats no group.
+    pub(super) fn take_as_group_list(&mut self, binding: &Binding) -> bool {
         let variable = self.variable(binding);
         let (Some(axis), [Some(column)]) = (variable.values, &binding.columns[..]) else {
             return false;
         };
-        let is_list = names_groups(variable)
+        let is_list = is_group_index(variable)
             && !variable.category
             && self.column(binding).is_some_and(is_distinct);
         self.keys.extend(is_list.then_some(Key {
@@ -59,14 +59,14 @@ impl<'a> Plan<'a> {
         is_list
     }
 
-    /// Unbinds the variables that only seem to be in a table, because it has their heading for other rows.
-    pub(super) fn prune(&mut self) {
-        let spurious: Vec<bool> = self.bindings.iter().map(|one| self.is_spurious(one)).collect();
+    /// Unbinds each variable whose heading a table uses for something else, such as its key.
+    pub(super) fn drop_name_clashes(&mut self) {
+        let spurious: Vec<bool> = self.bindings.iter().map(|one| self.is_name_clash(one)).collect();
         let mut spurious = spurious.into_iter();
         self.bindings.retain(|_| spurious.next() == Some(false));
     }
 
-    fn is_spurious(&self, binding: &Binding) -> bool {
+    fn is_name_clash(&self, binding: &Binding) -> bool {
         let context = self.context;
         let in_table = self.bindings.iter().filter(|one| one.table == binding.table);
         let (ours, others): (Vec<_>, Vec<_>) = in_table.partition(|one| one.rows == binding.rows);
@@ -119,17 +119,21 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Whether ints with other rows refer to the places of this axis.
+    /// Whether this axis is a grouping factor: ints along another axis index it.
     pub fn is_grouping(&self, axis: usize) -> bool {
-        self.context.members(axis).any(|(_, member)| member.axes[0] != axis)
+        self.context.group_indexes(axis).any(|(_, member)| member.axes[0] != axis)
     }
 
     fn key(&self, binding: &Binding) -> Result<Option<(usize, usize)>> {
         let (context, variable) = (self.context, self.variable(binding));
         let (axis, table) = (self.axis(binding), context.tables[binding.table]);
         let stored = context.training.iter().flat_map(|training| &training.coding.keys);
-        let chosen =
-            context.choices.keys.iter().chain(stored).filter(|(name, _)| context.calls(name, axis));
+        let chosen = context
+            .choices
+            .keys
+            .iter()
+            .chain(stored)
+            .filter(|(name, _)| context.names_axis(name, axis));
         for (_, heading) in chosen {
             if let Some(column) = self.headings[binding.table].chosen(heading)? {
                 return Ok(Some((axis, column)));
@@ -143,11 +147,11 @@ impl<'a> Plan<'a> {
         let holds_labels = |one: &&Binding| {
             let first =
                 self.column(one).filter(|column| column.len() > 0).map(|column| column.cell(0));
-            context.members(axis).any(|(member, _)| member == one.variable)
+            context.group_indexes(axis).any(|(member, _)| member == one.variable)
                 && first.is_some_and(|cell| !is_number(&cell) && truth(&cell).is_none())
         };
         let texts: Vec<&Binding> = self.bindings.iter().filter(holds_labels).collect();
-        let is_asked = context.choices.keys.keys().any(|name| context.calls(name, axis));
+        let is_asked = context.choices.keys.keys().any(|name| context.names_axis(name, axis));
         if !self.is_grouping(axis) && texts.is_empty() && !is_asked {
             return self.key_of_another_axis(binding);
         }
@@ -159,7 +163,7 @@ impl<'a> Plan<'a> {
             return Ok(Some((axis, column)));
         }
         let (name, sizes) = (&variable.name, &context.schema.axes[axis].sizes);
-        let member = context.members(axis).next().map(|(_, member)| &member.name);
+        let member = context.group_indexes(axis).next().map(|(_, member)| &member.name);
         let groups = member.or(sizes.first()).unwrap_or(name);
         let lack = match found.len() {
             0 => "no column says which a row is for".to_owned(),
@@ -169,15 +173,16 @@ impl<'a> Plan<'a> {
             }
         };
         let problem = format!("`{name}` has a value for each `{groups}`, but {lack}");
-        Err(table.fault(problem).fix(format!(
+        Err(table.fault(problem).hint(format!(
             "rows are matched by a key, never by their order: name it with --key {groups}=COLUMN"
-        )).fix(format!("it has {}", table.headings())))
+        )).hint(format!("it has {}", table.headings())))
     }
 
     /// The table's columns that bear the name of an int that refers to the axis.
     fn named_keys(&self, binding: &Binding, axis: usize) -> Result<Vec<usize>> {
         let mut found = Vec::new();
-        for (at, member) in self.context.members(axis).filter(|(_, member)| member.axes[0] != axis)
+        for (at, member) in
+            self.context.group_indexes(axis).filter(|(_, member)| member.axes[0] != axis)
         {
             let read = self
                 .bindings
@@ -193,7 +198,8 @@ impl<'a> Plan<'a> {
         Ok(found)
     }
 
-    /// The unbound columns that hold the most of these bindings' labels, or else one of those bindings.
+    /// The candidates for a key: the unused columns that hold the most labels of `texts`, or else
+    /// the columns of `texts` that are in this table.
     fn keys_by_content(&self, binding: &Binding, texts: &[&Binding]) -> Vec<usize> {
         let labels: HashSet<_> =
             texts.iter().filter_map(|one| self.column(one)).flat_map(Column::cells).collect();
@@ -223,8 +229,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// A table is about groups also if its variables are declared with a size of their own, but it has
-    /// an int's heading over each of that int's values, once.
+    /// The key of a table of groups whose variables are not declared with the groups' size. It is
+    /// the column that has the heading of a group index, and each of its values once.
     fn key_of_another_axis(&self, binding: &Binding) -> Result<Option<(usize, usize)>> {
         let table = self.context.tables[binding.table];
         for other in self
@@ -237,7 +243,7 @@ impl<'a> Plan<'a> {
             let reads_it = |one: &Binding| {
                 one.table == binding.table && self.variable(one).values == Some(axis)
             };
-            if !names_groups(member) || self.bindings.iter().any(reads_it) {
+            if !is_group_index(member) || self.bindings.iter().any(reads_it) {
                 continue;
             }
             let Some(at) = self.headings[binding.table].chosen(&used.name)? else { continue };

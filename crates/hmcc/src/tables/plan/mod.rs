@@ -14,7 +14,7 @@ use hmcc_compiler::DataVariable;
 
 use super::error::quoted;
 use super::table::{Categories, Headings, folded};
-use super::{Context, Result, Table, TableError, names_groups};
+use super::{Context, Result, Table, TableError, is_group_index};
 use crate::words::series;
 pub(super) use columns::as_heading;
 pub(super) use rows::Rows;
@@ -26,7 +26,7 @@ pub(super) struct Binding {
     pub table: usize,
     /// `None` is a column of ones.
     pub columns: Vec<Option<usize>>,
-    /// The same for all variables with the same first size.
+    /// Identifies its rows: the first variable that has the same first size.
     pub rows: usize,
     /// Whether the user named the columns.
     pub chosen: bool,
@@ -49,9 +49,9 @@ impl<'a> Plan<'a> {
         for (at, variable) in context.variables() {
             open.push(plan.candidates(at, variable)?);
         }
-        plan.settle(open);
-        plan.borrow()?;
-        plan.prune();
+        plan.choose_bindings(open);
+        plan.bind_by_partial_name()?;
+        plan.drop_name_clashes();
         plan.find_keys()?;
         Ok(plan)
     }
@@ -64,7 +64,7 @@ impl<'a> Plan<'a> {
         self.bindings.iter().any(|binding| binding.variable == variable)
     }
 
-    /// The column that bears a variable's name, unless it bears another's more exactly.
+    /// The column with a variable's name, unless its heading matches another variable better.
     pub fn column_of(&self, table: usize, variable: &DataVariable) -> Result<Option<usize>> {
         let name = folded(&variable.name);
         let taken = |heading: &str| {
@@ -124,7 +124,7 @@ impl<'a> Plan<'a> {
                     );
                     return Err(self.context.tables[table]
                         .fault(problem)
-                        .fix(format!("use --columns {name}=A,B,...")));
+                        .hint(format!("use --columns {name}=A,B,...")));
                 }
                 columns.push(own);
             }
@@ -154,7 +154,7 @@ impl<'a> Plan<'a> {
         let mut fault = TableError::new(&self.context.place(variable.span), problem);
         for (table, headings) in self.context.tables.iter().zip(&self.headings) {
             if let Err(item) = headings.listed(items)? {
-                fault = fault.fix(format!(
+                fault = fault.hint(format!(
                     "{} has no {}; it has {}",
                     table.name,
                     quoted(item),
@@ -165,8 +165,8 @@ impl<'a> Plan<'a> {
         Ok(fault)
     }
 
-    /// Chooses among each variable's candidates. Several that remain must agree later.
-    fn settle(&mut self, mut open: Vec<Vec<Binding>>) {
+    /// Chooses each variable's table. If several remain, their values must agree later.
+    fn choose_bindings(&mut self, mut open: Vec<Vec<Binding>>) {
         loop {
             for candidates in &mut open {
                 // A table of other rows has the heading for another purpose.
@@ -178,11 +178,12 @@ impl<'a> Plan<'a> {
                     candidates.retain(fits);
                 }
             }
-            let settled: Vec<_> = open.extract_if(.., |candidates| candidates.len() == 1).collect();
-            if settled.is_empty() {
+            let resolved: Vec<_> =
+                open.extract_if(.., |candidates| candidates.len() == 1).collect();
+            if resolved.is_empty() {
                 break;
             }
-            self.bindings.extend(settled.into_iter().flatten());
+            self.bindings.extend(resolved.into_iter().flatten());
         }
         let rivals: Vec<Binding> = open.into_iter().flatten().collect();
         for one in &rivals {
@@ -190,7 +191,7 @@ impl<'a> Plan<'a> {
             let has_source =
                 rivals.iter().any(|other| other.variable == one.variable && is_used(other.table));
             let is_alone = rivals.iter().filter(|other| other.table == one.table).count() == 1;
-            if !(has_source && is_alone && !is_used(one.table) && self.lists_groups(one)) {
+            if !(has_source && is_alone && !is_used(one.table) && self.take_as_group_list(one)) {
                 self.bindings.push(one.clone());
             }
         }
@@ -198,18 +199,19 @@ impl<'a> Plan<'a> {
     }
 
     /// Gives `cell_state` the column `state` of its own table, if both hold the same labels.
-    fn borrow(&mut self) -> Result<()> {
+    fn bind_by_partial_name(&mut self) -> Result<()> {
         let context = self.context;
         for (at, variable) in
-            context.variables().filter(|(_, one)| one.sizes.len() == 1 && names_groups(one))
+            context.variables().filter(|(_, one)| one.sizes.len() == 1 && is_group_index(one))
         {
             if self.gives(at) || context.values.contains(&variable.name) {
                 continue;
             }
             let (rows, name) = (self.rows_of(at), folded(&variable.name));
             let mut found = Vec::new();
-            let kin = variable.values.into_iter().flat_map(|axis| context.members(axis));
-            for (_, other) in kin.filter(|(other, _)| self.rows_of(*other) != rows) {
+            let same_labels =
+                variable.values.into_iter().flat_map(|axis| context.group_indexes(axis));
+            for (_, other) in same_labels.filter(|(other, _)| self.rows_of(*other) != rows) {
                 let ours = |table: &usize| {
                     self.bindings.iter().any(|one| one.table == *table && one.rows == rows)
                 };
@@ -264,11 +266,12 @@ impl<'a> Plan<'a> {
         self.columns_on(axis).filter_map(|(table, at)| table.columns[at].categories.as_ref())
     }
 
-    /// Words that are known to be labels of an axis, even if they look like a total or a missing value.
-    pub fn vouched(&self, axis: usize) -> impl Iterator<Item = &'a String> {
+    /// The labels that the user, a categorical or an earlier fit declares for an axis. They count
+    /// as labels even if they look like a total or a missing value.
+    pub fn declared_labels(&self, axis: usize) -> impl Iterator<Item = &'a String> {
         let context = self.context;
         let chosen =
-            context.choices.levels.iter().filter(move |(name, _)| context.calls(name, axis));
+            context.choices.levels.iter().filter(move |(name, _)| context.names_axis(name, axis));
         let stored =
             context.training.iter().filter_map(move |training| training.labels(context, axis));
         let categories = self.categories(axis).flat_map(|all| &all.levels);

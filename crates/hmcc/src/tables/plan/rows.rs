@@ -7,7 +7,7 @@ use hmcc_compiler::Extent;
 use super::{Binding, Plan, side_by_side};
 use crate::tables::error::quoted;
 use crate::tables::table::totals;
-use crate::tables::{Result, Table, TableError, names_groups};
+use crate::tables::{Result, Table, TableError, is_group_index};
 use crate::words::{counted, grouped, series};
 
 /// The rows that are kept, for each binding and each key.
@@ -41,8 +41,9 @@ impl Rows {
             let key = Used { table: key.table, column: key.column, axis: Some(key.axis) };
             used.entry(set).or_default().insert(key);
         }
-        let levels: Vec<&String> =
-            (0..plan.context.schema.axes.len()).flat_map(|axis| plan.vouched(axis)).collect();
+        let levels: Vec<&String> = (0..plan.context.schema.axes.len())
+            .flat_map(|axis| plan.declared_labels(axis))
+            .collect();
         let tables: BTreeSet<usize> = used.values().flatten().map(|one| one.table).collect();
         for table in tables {
             let ours = used.values().flatten().filter(|one| one.table == table);
@@ -89,10 +90,14 @@ impl Rows {
         let (mut complete, mut causes) = (vec![true; table.rows()], Vec::new());
         for &Used { table, column: at, axis } in used {
             let (table, column) = (context.tables[table], &context.tables[table].columns[at]);
-            let vouched: HashSet<&str> =
-                axis.iter().flat_map(|&axis| plan.vouched(axis)).map(String::as_str).collect();
-            let missing = (0..table.rows())
-                .filter(|&row| column.is_missing(row) && !vouched.contains(&*column.cell(row)));
+            let declared_labels: HashSet<&str> = axis
+                .iter()
+                .flat_map(|&axis| plan.declared_labels(axis))
+                .map(String::as_str)
+                .collect();
+            let missing = (0..table.rows()).filter(|&row| {
+                column.is_missing(row) && !declared_labels.contains(&*column.cell(row))
+            });
             let missing: Vec<usize> = missing.collect();
             let Some(&first) = missing.first() else { continue };
             // A frame has its own mark for a missing value, so its `NA` may be Namibia.
@@ -100,8 +105,8 @@ impl Rows {
             if let Some(&row) = missing.iter().find(is_word).filter(|_| table.file.is_none()) {
                 let problem =
                     format!("{} may be a label or a missing value", quoted(&column.cell(row)));
-                let fix = "make it a true missing value, or list it in the levels or categories";
-                return Err(table.cell_fault(row, at, problem).fix(fix));
+                let hint = "make it a true missing value, or list it in the levels or categories";
+                return Err(table.cell_fault(row, at, problem).hint(hint));
             } else if !context.choices.drop_incomplete {
                 return Err(missing_cell(table, first, at, missing.len()));
             }
@@ -121,12 +126,12 @@ impl Rows {
             let axis = plan.variable(binding).axes[0];
             let mut tied = context.schema.data.iter().filter(|one| {
                 (one.axes.contains(&axis) && context.values.contains(&one.name))
-                    || (one.values == Some(axis) && names_groups(one))
+                    || (one.values == Some(axis) && is_group_index(one))
             });
             if let Some(tied) = tied.next() {
                 let problem =
                     format!("rows cannot be dropped, since `{}` goes by their numbers", tied.name);
-                return Err(table.fault(problem).fix(format!("the missing values are {causes}")));
+                return Err(table.fault(problem).hint(format!("the missing values are {causes}")));
             }
         }
         let places = series(dropped.iter().map(|&row| table.row_name(row)), 3);
@@ -187,5 +192,5 @@ fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> Table
     };
     table
         .cell_fault(row, column, what + &all)
-        .fix("fill it in, or drop such rows with --drop-incomplete")
+        .hint("fill it in, or drop such rows with --drop-incomplete")
 }

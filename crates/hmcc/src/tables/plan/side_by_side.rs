@@ -23,20 +23,21 @@ pub(crate) fn check(plan: &Plan, ours: &[&Binding]) -> Result<()> {
             ours.iter().find(|one| one.variable == other.variable && one.table != other.table);
         let theirs = &plan.variable(other).name;
         return Err(match twice {
-            Some(_) => {
-                b.fault(format!(
+            Some(_) => b
+                .fault(format!(
                     "`{theirs}` is given twice, here and in {}, and {difference}",
                     a.name
                 ))
-                .fix(format!("leave one table out, or choose with --columns {theirs}=TABLE:COLUMN"))
-            }
+                .hint(format!(
+                    "leave one table out, or choose with --columns {theirs}=TABLE:COLUMN"
+                )),
             None => {
                 let size = plan.context.schema.axes[plan.variable(other).axes[0]].sizes.first();
                 let problem = format!(
                     "`{theirs}` must have the rows of `{name}` in {}, but {difference}",
                     a.name
                 );
-                b.fault(problem).fix(format!(
+                b.fault(problem).hint(format!(
                     "to match the rows by a column, use --key {}=COLUMN",
                     size.map_or("SIZE", String::as_str)
                 ))

@@ -3,30 +3,30 @@
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::numbers::is_number;
-use super::{Column, Origin, Table, Wanted, tidy};
+use super::{Column, ExpectedNames, Origin, Table, tidy};
 use crate::tables::{Result, TableError};
 use crate::words::counted;
 
 /// On a tie the later wins, so that a lone column may have decimal commas.
 const DELIMITERS: [u8; 4] = *b"|,\t;";
 /// How many rows may stand above the header.
-const MOST_TITLE_ROWS: usize = 200;
+const MAX_TITLE_ROWS: usize = 200;
 
-pub(crate) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
+pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Table> {
     let fault = |problem: &str| TableError::new(name, problem);
     if u32::try_from(text.len()).is_err() {
         return Err(fault("a table can have at most 4 GiB"));
     } else if text.contains('\0') {
-        return Err(fault("this is not text in UTF-8").fix("save the table as CSV UTF-8"));
+        return Err(fault("this is not text in UTF-8").hint("save the table as CSV UTF-8"));
     }
     let best = DELIMITERS.map(|delimiter| Some((header(text, delimiter, wanted)?, delimiter)));
-    let best = best.into_iter().flatten().max_by_key(|((merit, _), _)| *merit);
-    let ((merit, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
-    if is_space_separated(text, merit, wanted) {
+    let best = best.into_iter().flatten().max_by_key(|((score, _), _)| *score);
+    let ((score, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
+    if is_space_separated(text, score, wanted) {
         return Err(fault(
             "the columns are separated by spaces, which a label or a number may also hold",
         )
-        .fix("save the table with commas or tabs between its columns"));
+        .hint("save the table with commas or tabs between its columns"));
     }
 
     let mut rows = Records::new(text, delimiter);
@@ -36,18 +36,24 @@ pub(crate) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
     if headings.iter().map(tidy).all(|cell| cell.is_empty() || is_number(cell)) {
         return Err(fault("the first row has numbers, and not the names of the columns")
             .on_line(header_line)
-            .fix("add a header row with the names of the model's variables"));
+            .hint("add a header row with the names of the model's variables"));
     }
     let mut file = Origin { delimiter, header_line, lines: Vec::new() };
     let (mut columns, mut previous_end) = (Vec::<Column>::new(), rows.end_line());
     while rows.next() {
         rows.check_quotes(name)?;
         if columns.is_empty() {
-            headings = fitted(&headings, &rows, delimiter);
+            headings = fit_header(&headings, &rows, delimiter);
             columns = headings.iter().map(Column::empty).collect();
         }
         let ragged = rows.record.len() != columns.len();
-        if ragged || rows.record.iter().skip(named(&headings)).any(|cell| spills(cell, &headings)) {
+        if ragged
+            || rows
+                .record
+                .iter()
+                .skip(named(&headings))
+                .any(|cell| may_be_overflow(cell, &headings))
+        {
             return Err(ragged_row(name, &rows, &headings, delimiter));
         }
         if rows.record == headings {
@@ -72,28 +78,28 @@ pub(crate) fn read(name: &str, text: &str, wanted: &Wanted) -> Result<Table> {
 }
 
 /// How many arrays and scalars a row names, and how many cells it has.
-type Merit = ((usize, usize), usize);
+type HeaderScore = ((usize, usize), usize);
 
 /// The row that looks most like the header with this delimiter, and how many come before it.
-fn header(text: &str, delimiter: u8, wanted: &Wanted) -> Option<(Merit, usize)> {
+fn header(text: &str, delimiter: u8, wanted: &ExpectedNames) -> Option<(HeaderScore, usize)> {
     let mut rows = Records::new(text, delimiter);
-    let (mut best, mut width) = (None::<(Merit, usize)>, 0);
-    for at in 0..=MOST_TITLE_ROWS {
+    let (mut best, mut width) = (None::<(HeaderScore, usize)>, 0);
+    for at in 0..=MAX_TITLE_ROWS {
         if !rows.next() {
             break;
         }
         let cells = || rows.record.iter().map(tidy).filter(|cell| !cell.is_empty());
-        let (merit, numeric) = ((wanted.score(cells()), cells().count()), cells().any(is_number));
+        let (score, numeric) = ((wanted.score(cells()), cells().count()), cells().any(is_number));
         // Once the data have begun, a row that holds variables' names is data too.
         if numeric && rows.record.len() >= width && best.is_some_and(|((names, _), _)| names.0 > 0)
         {
             break;
         }
         let better = best.is_none_or(|((names, filled), _)| {
-            merit.0 > names || (merit.0 == names && filled == 1 && merit.1 > 1 && !numeric)
+            score.0 > names || (score.0 == names && filled == 1 && score.1 > 1 && !numeric)
         });
         if better {
-            (best, width) = (Some((merit, at)), rows.record.len());
+            (best, width) = (Some((score, at)), rows.record.len());
         }
     }
     best
@@ -101,7 +107,11 @@ fn header(text: &str, delimiter: u8, wanted: &Wanted) -> Option<(Merit, usize)> 
 
 /// Whether the best header is one cell that names nothing, while spaces split the table into
 /// columns.
-fn is_space_separated(text: &str, ((arrays, _), cells): Merit, wanted: &Wanted) -> bool {
+fn is_space_separated(
+    text: &str,
+    ((arrays, _), cells): HeaderScore,
+    wanted: &ExpectedNames,
+) -> bool {
     let mut lines = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
     let last_has_columns = lines.next_back().is_some_and(|line| line.trim().contains(' '));
     let names_arrays = || header(text, b' ', wanted).is_some_and(|(((found, _), _), _)| found > 0);
@@ -111,8 +121,8 @@ fn is_space_separated(text: &str, ((arrays, _), cells): Merit, wanted: &Wanted) 
 /// The heading of a column that only a delimiter at the end of each row makes.
 const SPARE: &str = "\0";
 
-/// The header at the width of the first row, if the difference has an innocent cause.
-fn fitted(headings: &StringRecord, first: &Records, delimiter: u8) -> StringRecord {
+/// The header at the width of the first row, allowing for row names and trailing delimiters.
+fn fit_header(headings: &StringRecord, first: &Records, delimiter: u8) -> StringRecord {
     let (width, cells) = (first.record.len(), || headings.iter());
     if width <= headings.len() {
         return cells().take(width.max(named(headings))).collect();
@@ -135,7 +145,7 @@ fn named(headings: &StringRecord) -> usize {
 
 /// Whether a cell to the right of the last heading may belong to its neighbour. Remarks may stand
 /// there if the header has room for them.
-fn spills(cell: &str, headings: &StringRecord) -> bool {
+fn may_be_overflow(cell: &str, headings: &StringRecord) -> bool {
     let cell = tidy(cell);
     !cell.is_empty() && (&headings[headings.len() - 1] == SPARE || is_number(cell))
 }
@@ -146,7 +156,7 @@ fn ragged_row(name: &str, rows: &Records, headings: &StringRecord, delimiter: u8
         true => format!("this row has {found} cells, and those above have {}", headings.len()),
         false => format!("this row has {}, but the header names {named}", counted(found, "cell")),
     };
-    TableError::new(name, problem).on_line(rows.line).fix(match delimiter {
+    TableError::new(name, problem).on_line(rows.line).hint(match delimiter {
         _ if found == 1 => "if it is a note or a footer, delete it",
         b',' if found > named => "a cell with a comma in it, such as 1,5, must be in double quotes",
         _ => "every row needs one cell for each column, even if it is empty",
@@ -205,7 +215,7 @@ impl<'a> Records<'a> {
             else {
                 return Err(TableError::new(name, "a cell opens a quote and does not close it")
                     .on_line(self.line)
-                    .fix(r#"a quote in a cell is doubled, as in "12"" pipe""#));
+                    .hint(r#"a quote in a cell is doubled, as in "12"" pipe""#));
             };
             rest = after;
         }

@@ -23,13 +23,13 @@ fn numbered(heading: &str) -> Option<(String, usize)> {
 }
 
 /// The names that a header may hold, by which it is told from a title.
-pub(crate) struct Wanted {
+pub(crate) struct ExpectedNames {
     arrays: HashSet<String>,
     matrices: HashSet<String>,
     scalars: HashSet<String>,
 }
 
-impl Wanted {
+impl ExpectedNames {
     pub fn new<'a>(
         schema: &Schema,
         columns: impl Iterator<Item = &'a BTreeMap<String, Vec<String>>>,
@@ -88,15 +88,15 @@ impl<'a> Headings<'a> {
         let Some(&first) = found.first() else { return Ok(None) };
         match found[1..].iter().find(|&&at| columns[at].cells().ne(columns[first].cells())) {
             None => Ok(Some(first)),
-            Some(&other) => Err(self.rivals(name, first, other)),
+            Some(&other) => Err(self.ambiguous(name, first, other)),
         }
     }
 
-    fn rivals(&self, name: &str, first: usize, other: usize) -> TableError {
+    fn ambiguous(&self, name: &str, first: usize, other: usize) -> TableError {
         let [a, b] = [first, other]
             .map(|at| format!("column {} ({})", at + 1, quoted(&self.table.columns[at].name)));
         let problem = format!("{a} and {b} differ, and either could be {}", quoted(name));
-        self.table.fault(problem).fix("rename one of them")
+        self.table.fault(problem).hint("rename one of them")
     }
 
     /// The columns `X1`, `X2` and so on of a matrix `X`, which may also count from zero.
@@ -111,11 +111,14 @@ impl<'a> Headings<'a> {
         let first = found.first().map_or(0, |&(number, _)| number.min(1));
         for (place, &(number, at)) in found.iter().enumerate() {
             if number < first + place {
-                return Err(self.rivals(&format!("{name}{number}"), found[place - 1].1, at));
+                return Err(self.ambiguous(&format!("{name}{number}"), found[place - 1].1, at));
             } else if number > first + place {
                 let (heading, number) = (quoted(&self.table.columns[at].name), first + place);
                 let problem = format!("it has {heading}, but no column {number} of `{name}`");
-                return Err(self.table.fault(problem).fix(format!("use --columns {name}=A,B,...")));
+                return Err(self
+                    .table
+                    .fault(problem)
+                    .hint(format!("use --columns {name}=A,B,...")));
             }
         }
         Ok(found.into_iter().map(|(_, at)| at).collect())

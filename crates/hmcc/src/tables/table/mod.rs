@@ -8,11 +8,13 @@ pub(super) mod totals;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 use super::error::quoted;
 use super::{Result, TableError};
 use crate::words::series;
 pub(super) use delimited::read;
-pub(super) use headings::{Headings, Wanted, folded};
+pub(super) use headings::{ExpectedNames, Headings, folded};
 
 /// Named columns of equal length, which are bound to a program just as those of a CSV file are.
 #[derive(Clone, Debug)]
@@ -80,7 +82,7 @@ impl Column {
         levels: impl IntoIterator<Item = S>,
         ordered: bool,
     ) -> Self {
-        let levels = levels.into_iter().map(|level| tidy(level.as_ref()).to_owned());
+        let levels = levels.into_iter().map(|level| composed(tidy(level.as_ref())).into_owned());
         Self { categories: Some(Categories { levels: levels.collect(), ordered }), ..self }
     }
 
@@ -91,7 +93,7 @@ impl Column {
 
     fn push(&mut self, cell: &str) {
         if let Cells::Text { text, ends } = &mut self.cells {
-            text.push_str(tidy(cell));
+            text.push_str(&composed(tidy(cell)));
             ends.push(text.len());
         }
     }
@@ -139,6 +141,15 @@ fn tidy(cell: &str) -> &str {
     let trimmed = cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c));
     let inner = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inner.filter(|_| cell.starts_with(' ')).map_or(trimmed, str::trim)
+}
+
+/// Text in Unicode's composed form (NFC), so that the two ways to encode `é` are one label.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
 }
 
 impl Table {
@@ -199,6 +210,6 @@ impl Table {
             return Ok(());
         }
         let problem = format!("{} has bytes that are not UTF-8", quoted(&cell));
-        Err(self.cell_fault(row, column, problem).fix("save the file as CSV UTF-8"))
+        Err(self.cell_fault(row, column, problem).hint("save the file as CSV UTF-8"))
     }
 }

@@ -7,12 +7,12 @@ use super::{Cells, Table};
 use crate::tables::error::quoted;
 use crate::tables::{Decimal, Result, TableError};
 
-/// What a cell's marks show.
+/// What the points and commas in a cell show about the decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Reading {
     /// It has no mark.
     Plain(f64),
-    /// Only this decimal mark fits. `grouped` says whether the other mark parts its thousands.
+    /// Only this decimal mark fits. `grouped` says whether the other mark separates thousands.
     Sure { value: f64, mark: Decimal, grouped: bool },
     /// Its one mark has three digits after it, and may be either.
     Doubtful { mark: Decimal, as_fraction: f64, as_thousands: f64 },
@@ -62,7 +62,7 @@ fn reading(cell: &str) -> Option<Reading> {
         return parse(cell, Decimal::Point).map(Reading::Plain);
     };
     let mark = if cell[at..].starts_with('.') { Decimal::Point } else { Decimal::Comma };
-    // Nearly every cell has just digits about its mark, and needs no search for groups.
+    // Nearly every cell has only digits around its mark, and no thousands separator.
     let (whole, fraction) = (cell[..at].strip_prefix('-').unwrap_or(&cell[..at]), &cell[at + 1..]);
     if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) && cell.len() < 300 {
         let text =
@@ -196,7 +196,7 @@ impl Numeric<'_> {
         let (fraction, thousands) = (cell.replace(',', "."), cell.replace(['.', ','], ""));
         let problem = format!("{} may be {fraction} or {thousands}", quoted(&cell));
         let fault = self.table.cell_fault(row, self.column, problem);
-        fault.fix("say which mark is the decimal one, with --decimal point or --decimal comma")
+        fault.hint("say which mark is the decimal one, with --decimal point or --decimal comma")
     }
 }
 

@@ -1,4 +1,4 @@
-//! Rows that sum up the others, which would count as more observations.
+//! Finds rows of totals or means, which would otherwise count as observations.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub(crate) fn says_total(cell: &str) -> bool {
 }
 
 /// Refuses a row that is called a total, or a last one that evidently is. `used` are the columns that
-/// the program reads, and `levels` the words that the user has vouched for.
+/// the program reads, and `levels` the labels that the user has declared.
 pub(crate) fn check(table: &Table, used: &BTreeSet<usize>, levels: &[&String]) -> Result<()> {
     let Some(last) = table.rows().checked_sub(1).filter(|&last| last > 1) else { return Ok(()) };
     for row in 0..=last {
@@ -29,7 +29,7 @@ pub(crate) fn check(table: &Table, used: &BTreeSet<usize>, levels: &[&String]) -
         let is_called_so = cell.starts_with(char::is_alphabetic)
             && (says_total(&cell)
                 || (is_footer && is_mean() && sums_up(table, row, true).is_some()));
-        // Amid the rows, a lone `Total` with all its cells may be the firm of that name.
+        // A single complete row called `Total` in mid-table may be the company of that name.
         let stands_out = || {
             let is_lone = || column.cells().filter(|other| *other == cell).count() == 1;
             cell.eq_ignore_ascii_case("subtotal")
@@ -38,8 +38,8 @@ pub(crate) fn check(table: &Table, used: &BTreeSet<usize>, levels: &[&String]) -
         };
         if is_called_so && stands_out() && !levels.iter().any(|level| **level == cell) {
             let problem = format!("{} marks a row that sums up others", quoted(&cell));
-            let fix = "delete the row, or list its label in --levels if it is an observation";
-            return Err(table.cell_fault(row, at, problem).fix(fix));
+            let hint = "delete the row, or list its label in --levels if it is an observation";
+            return Err(table.cell_fault(row, at, problem).hint(hint));
         }
     }
     // A gap in a column that is used has its own error.
@@ -50,7 +50,9 @@ pub(crate) fn check(table: &Table, used: &BTreeSet<usize>, levels: &[&String]) -
         && let Some(at) = sums_up(table, last, false)
     {
         let problem = "this is the sum of the cells above it, in a last row that is partly empty";
-        return Err(table.cell_fault(last, at, problem).fix("if it is a row of totals, delete it"));
+        return Err(table
+            .cell_fault(last, at, problem)
+            .hint("if it is a row of totals, delete it"));
     }
     Ok(())
 }

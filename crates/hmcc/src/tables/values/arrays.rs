@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use hmcc_compiler::{Data, DataValue, Extent};
 
-use super::Settled;
+use super::Resolved;
 use crate::tables::error::quoted;
 use crate::tables::groups::labels::{self, LabelColumn};
 use crate::tables::groups::{Role, needs_levels};
 use crate::tables::table::numbers::{Numeric, is_number, truth};
-use crate::tables::{Result, TableError, names_groups, value_of};
+use crate::tables::{Result, TableError, is_group_index, value_of};
 use crate::words::series;
 
-impl Settled<'_> {
+impl Resolved<'_> {
     pub fn value(&self, at: usize, data: &Data) -> Result<DataValue> {
         let (binding, variable) =
             (&self.plan.bindings[at], self.plan.variable(&self.plan.bindings[at]));
@@ -58,7 +58,7 @@ impl Settled<'_> {
             let (heading, name) = (quoted(&table.columns[column].name), &variable.name);
             return Err(table
                 .fault(format!("{heading} is categorical, but the columns of `{name}` are numbers"))
-                .fix("give it a column of 0 and 1 for each category, or convert it to numbers"));
+                .hint("give it a column of 0 and 1 for each category, or convert it to numbers"));
         }
         let (integer, decimal) = (variable.integer, context.choices.decimal);
         let word = match (Numeric { table, column, integer, decimal }).read(rows)? {
@@ -76,7 +76,7 @@ impl Settled<'_> {
         } else if !integer {
             let fault =
                 found.fault(word, &format!("is not a number, and `{name}` is declared with reals"));
-            return Err(fault.fix("labels can be given only to an array of ints"));
+            return Err(fault.hint("labels can be given only to an array of ints"));
         }
         let mut labels = labels::distinct(found.labels());
         labels::sort(&mut labels);
@@ -90,7 +90,7 @@ impl Settled<'_> {
         Err(needs_levels(found.fault(word, &problem), name, &labels))
     }
 
-    /// Checks here what the compiler would, since only here is the cell known.
+    /// Checks types and bounds before the compiler does, so that the message can name the cell.
     fn check(&self, at: usize, place: usize, values: &[f64], data: &Data) -> Result<()> {
         let (context, binding) = (self.plan.context, &self.plan.bindings[at]);
         let (variable, table) = (self.plan.variable(binding), context.tables[binding.table]);
@@ -124,11 +124,11 @@ impl Settled<'_> {
             column,
             format!("{cell} {problem} ({})", context.place(variable.span)),
         );
-        Err(match (names_groups(variable), &context.training) {
-            (true, None) => fault.fix(format!(
+        Err(match (is_group_index(variable), &context.training) {
+            (true, None) => fault.hint(format!(
                 "if the numbers are only labels, number them in order with --levels {name}=..."
             )),
-            (true, Some(_)) => fault.fix("the fit has no such group"),
+            (true, Some(_)) => fault.hint("the fit has no such group"),
             _ => fault,
         })
     }
@@ -196,12 +196,12 @@ impl Settled<'_> {
         let values: Option<Vec<f64>> = (1..=count).map(value).collect();
         values.ok_or_else(|| {
             let near = 1..=count.min(found.len() + 1000);
-            self.lacking_rows(key_at, name, near.filter(|&code| value(code).is_none()))
+            self.missing_groups(key_at, name, near.filter(|&code| value(code).is_none()))
         })
     }
 
-    /// The fault of a table that has no row for these groups.
-    fn lacking_rows(
+    /// The error for a table that has no row for these groups.
+    fn missing_groups(
         &self,
         at: usize,
         name: &str,
@@ -220,10 +220,10 @@ impl Settled<'_> {
         let fault = table.fault(format!("there is {lacking}, and `{name}` needs every group"));
         let used = coded.used();
         let keys = coded.codes[&Role::Key(at)].iter().zip(rows);
-        let idle = keys.filter(|(code, _)| !used.is_empty() && !used.contains(&code.to_bits()));
-        match series(idle.map(|(_, &row)| quoted(&heading.cell(row))), 5) {
-            idle if idle.is_empty() => fault,
-            idle => fault.fix(format!("it has {idle}, which no row refers to")),
+        let unused = keys.filter(|(code, _)| !used.is_empty() && !used.contains(&code.to_bits()));
+        match series(unused.map(|(_, &row)| quoted(&heading.cell(row))), 5) {
+            unused if unused.is_empty() => fault,
+            unused => fault.hint(format!("it has {unused}, which no row refers to")),
         }
     }
 }

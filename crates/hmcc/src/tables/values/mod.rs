@@ -12,14 +12,14 @@ use crate::{Coding, LabelSet};
 
 pub(super) use scalars::Scalars;
 
-/// What the steps have settled.
-pub(super) struct Settled<'a> {
+/// The columns, rows and group codes from which the variables are read.
+pub(super) struct Resolved<'a> {
     pub plan: &'a Plan<'a>,
     pub rows: Rows,
     pub coded: BTreeMap<usize, Coded>,
 }
 
-impl<'a> Settled<'a> {
+impl<'a> Resolved<'a> {
     /// How many groups a key's axis has.
     pub fn groups(&self, key: usize) -> usize {
         self.coded[&self.plan.keys[key].axis].count.unwrap_or_default()
@@ -62,13 +62,13 @@ impl<'a> Settled<'a> {
                 (plan.variable(binding), binding.key.map(|key| plan.keys[key].axis));
             let member = axis
                 .filter(|&axis| axis != variable.axes[0])
-                .and_then(|axis| context.members(axis).next());
+                .and_then(|axis| context.group_indexes(axis).next());
             coding
                 .matched
                 .extend(member.map(|(_, member)| (variable.name.clone(), member.name.clone())));
         }
         for key in &plan.keys {
-            let member = context.members(key.axis).next().map(|(_, member)| &member.name);
+            let member = context.group_indexes(key.axis).next().map(|(_, member)| &member.name);
             let heading = &context.tables[key.table].columns[key.column].name;
             let name = member.or(context.schema.axes[key.axis].sizes.first());
             coding.keys.extend(name.map(|name| (name.clone(), heading.clone())));

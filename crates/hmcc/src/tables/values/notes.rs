@@ -1,6 +1,6 @@
 //! Tells the user what was read, and what each code stands for.
 
-use super::Settled;
+use super::Resolved;
 use crate::Coding;
 use crate::tables::error::quoted;
 use crate::words::{counted, grouped, series};
@@ -8,7 +8,7 @@ use crate::words::{counted, grouped, series};
 /// How many labels of a set a note lists.
 const LABELS_SHOWN: usize = 20;
 
-impl Settled<'_> {
+impl Resolved<'_> {
     pub fn notes(&self, coding: &Coding) -> Vec<String> {
         let context = self.plan.context;
         let mut notes: Vec<String> =
@@ -43,7 +43,7 @@ impl Settled<'_> {
         Some(format!("{} has {}{header}, {gives}.", table.name, counted(table.rows(), "row")))
     }
 
-    /// What may surprise in the number of groups.
+    /// A note on the number of groups, where that is not simply the number of labels in use.
     fn axis(&self, axis: usize) -> Option<String> {
         let (context, coded) = (self.plan.context, &self.coded[&axis]);
         let used = coded.used();
@@ -53,10 +53,10 @@ impl Settled<'_> {
         match count.saturating_sub(used.len()) {
             0 if coded.set.is_some() => None,
             0 => Some(format!("{size} is {}, the largest of its groups' numbers.", grouped(count))),
-            idle => Some(format!(
+            unused => Some(format!(
                 "{size} is {}, which counts {} that no row refers to.",
                 grouped(count),
-                counted(idle, "group")
+                counted(unused, "group")
             )),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hmcc_compiler::{DataVariable, Extent};
 
-use super::Settled;
+use super::Resolved;
 use crate::tables::error::quoted;
 use crate::tables::plan::{Binding, Plan};
 use crate::tables::table::numbers::{Numeric, truth};
@@ -18,13 +18,13 @@ pub(crate) struct Scalars<'a> {
 }
 
 impl<'a> Scalars<'a> {
-    pub fn of(settled: &Settled<'a>) -> Result<Self> {
-        let (plan, context) = (settled.plan, settled.plan.context);
+    pub fn of(resolved: &Resolved<'a>) -> Result<Self> {
+        let (plan, context) = (resolved.plan, resolved.plan.context);
         let mut scalars = Self { context, found: BTreeMap::new() };
         for (at, binding) in plan.bindings.iter().enumerate() {
             let (variable, table) = (plan.variable(binding), context.tables[binding.table]);
-            let (size, noun) = match (binding.key, settled.rows.of_binding(at).len()) {
-                (Some(key), _) => (settled.groups(key), "group"),
+            let (size, noun) = match (binding.key, resolved.rows.of_binding(at).len()) {
+                (Some(key), _) => (resolved.groups(key), "group"),
                 (None, rows) => (rows, if rows < table.rows() { "complete row" } else { "row" }),
             };
             let reason = format!("{} has {}", table.name, counted(size, noun));
@@ -36,7 +36,7 @@ impl<'a> Scalars<'a> {
             }
         }
         scalars.read_columns(plan)?;
-        for (&axis, coded) in &settled.coded {
+        for (&axis, coded) in &resolved.coded {
             let Some(count) = coded.count else { continue };
             for size in &context.schema.axes[axis].sizes {
                 let is_known = scalars.found.contains_key(&**size) || context.values.contains(size);
