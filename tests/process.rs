@@ -111,5 +111,32 @@ fn a_time_limit_reaches_into_a_solver_and_stores_nothing_of_its_draw() {
         let said = scratch.hmcc("run m.hmc --chains 1 --time-limit 1 -o r --json", 3).json();
         assert_eq!(said["ending"], "time_limit");
         assert_eq!((&said["draws"], &said["incidents"]), (&0.into(), &serde_json::json!([])));
+        assert_eq!(said["output"].is_string(), scratch.path("r").exists());
     }
+}
+
+#[test]
+fn a_run_that_never_started_names_no_folder() {
+    let in_density =
+        format!("parameters {{ real x; }} model {{ x ~ normal({ENDLESS_SOLVE}, 1); }}");
+    let in_compiling = format!("transformed data {{ real x = 1, y = {ENDLESS_SOLVE}; }}");
+    for blocks in [in_density, in_compiling] {
+        let scratch = Scratch::with(&format!("{SPIN} {blocks}"));
+        let said = scratch.hmcc("run m.hmc --chains 1 --time-limit 0.3 -o nowhere", 3);
+        said.complains(&["time limit came before", "llow more time"]);
+        assert!(!(said.out + &said.err).contains("nowhere") && !scratch.path("nowhere").exists());
+    }
+}
+
+#[test]
+fn a_signal_reaches_into_a_solver() {
+    let model = format!("parameters {{ real x; }} model {{ x ~ normal({ENDLESS_SOLVE}, 1); }}");
+    let scratch = Scratch::with(&format!("{SPIN} {model}"));
+    let mut command = scratch.command("run m.hmc --chains 1 -o r");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    while !scratch.path("r").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    std::thread::sleep(Duration::from_millis(200));
+    assert!(!Said::new(Endless(Some(child)).signal("TERM"), 130).err.contains("hmcc resume"));
 }

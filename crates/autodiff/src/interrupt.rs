@@ -12,6 +12,9 @@ thread_local! {
     static SEEN: Cell<bool> = const { Cell::new(false) };
 }
 
+/// The reason for which a solver or a trace fails when it is interrupted.
+pub const REASON: &str = "stopped before the cause was found";
+
 /// Work was cut short by its flag, and has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interrupted;

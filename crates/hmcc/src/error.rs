@@ -42,6 +42,9 @@ pub enum Error {
     /// The caller's flag was raised before there was a result.
     #[error("interrupted")]
     Cancelled,
+    /// The time limit came before a run could begin or go on, so it changed no draws.
+    #[error("the time limit came before sampling could begin; allow more time")]
+    TimeLimit,
     /// The operating system refused to read or write a file.
     #[error("cannot {action} {}: {cause}", path.display())]
     File {

@@ -13,7 +13,7 @@ use crate::error::exception;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How long cancelled work gets to close its files. Compiling heeds no flag, and is left to run out.
-const GRACE: Duration = Duration::from_secs(2);
+const GRACE: Duration = Duration::from_millis(800);
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 

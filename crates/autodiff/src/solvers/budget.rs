@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::interrupt::is_interrupted;
+use crate::interrupt::{self, is_interrupted};
 
 /// What solvers did within [`budgeted`] work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,5 +64,5 @@ pub(super) fn require_none_refused() -> Result<(), String> {
     if usage.exhausted {
         return Err(format!("the budget of {limit} evaluations is spent"));
     }
-    if is_interrupted() { Err("interrupted".to_owned()) } else { Ok(()) }
+    if is_interrupted() { Err(interrupt::REASON.to_owned()) } else { Ok(()) }
 }

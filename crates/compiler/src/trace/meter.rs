@@ -3,7 +3,7 @@
 //! Memory is counted like a stack: an expression gives back what its operands held, and a block what
 //! it declared. What a built-in does within one call is capped by the recorder's [`Allowance`].
 
-use hmcc_autodiff::interrupt::is_interrupted;
+use hmcc_autodiff::interrupt::{self, is_interrupted};
 use hmcc_autodiff::{Allowance, allow};
 use hmcc_parser::Span;
 
@@ -173,7 +173,7 @@ impl Tracer<'_> {
     #[cold]
     fn check_limits(&mut self) -> Result<()> {
         if is_interrupted() {
-            return Err(Stop::fault("interrupted"));
+            return Err(Stop::fault(interrupt::REASON));
         }
         let meter = &mut self.meter;
         if meter.allowed.is_some() {

@@ -136,6 +136,7 @@ fn fail(error: &anyhow::Error, output: Output) -> Status {
     let (lead, status) = match error.downcast_ref() {
         Some(Error::Model(_)) => ("", Status::Fault),
         Some(Error::Setting(_)) => ("error: ", Status::Usage),
+        Some(Error::TimeLimit) => ("", Status::Untrusted),
         Some(Error::Cancelled) => ("", Status::Interrupted),
         _ => ("error: ", Status::Fault),
     };

@@ -10,7 +10,7 @@ use super::progress::Bars;
 use super::signals::Signals;
 use super::{Status, printout};
 use crate::words::counted;
-use crate::{Ending, Error, Run, StoredRun, UntilEss};
+use crate::{Ending, Error, Fit, Run, StoredRun, UntilEss};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Stopping")]
@@ -68,7 +68,10 @@ pub fn sample(
         ),
         other => other.into(),
     })?;
-    let go_on = if is_stored { format!("\nTo go on: hmcc resume {word}") } else { String::new() };
+    if !fit.is_stored {
+        return not_started(&fit, ending, no_fail, output);
+    }
+    let go_on = format!("\nTo go on: hmcc resume {word}");
     if ending == Some(Ending::Interrupted) {
         // No time is spent on a summary.
         say(&match fit.draws() {
@@ -89,4 +92,18 @@ pub fn sample(
         });
     }
     Ok(status)
+}
+
+/// Reports a run that was stopped before any chain had started. It has no folder to name.
+fn not_started(fit: &Fit, ending: Option<Ending>, no_fail: bool, output: Output) -> Result<Status> {
+    let mut json = printout::run_json(&fit.stored);
+    json["output"].take();
+    if ending == Some(Ending::Interrupted) {
+        say("Interrupted before any chain had started. Nothing was written.");
+        return output.result(String::new, || json).map(|()| Status::Interrupted);
+    }
+    let summary = fit.summary()?;
+    say("The time limit came before any chain had started. Nothing was written. Allow more time.");
+    output.result(String::new, || printout::json(json, &summary))?;
+    Ok(Status::of(summary.verdict.trust, no_fail))
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use hmcc_compiler::{Data, Hierarchy, Model, Printer};
+use hmcc_compiler::{Data, Hierarchy, Model, Printer, interruptible};
 use hmcc_inference::{Progress, Settings};
 
 use crate::folder::Claim;
@@ -94,6 +94,8 @@ enum Start<'a> {
 pub struct Fit {
     /// The run's folder and description.
     pub stored: StoredRun,
+    /// Whether it is in that folder. A run that is stopped before any chain has started is not.
+    pub is_stored: bool,
     selection: Selection,
     draws: Draws,
 }
@@ -126,7 +128,8 @@ impl<'a> Run<'a> {
             prior_only,
             ..Default::default()
         };
-        let model = inputs.compile(&options)?;
+        let compile = |stop: &AtomicBool| interruptible(stop, || inputs.compile(&options))?;
+        let model = pace::before(deadline, &AtomicBool::new(false), compile)?;
         model.check_outputs()?;
         let hierarchy = sampling::prepare(&model, &settings)?;
         if !init.is_empty() {
@@ -168,11 +171,11 @@ impl<'a> Run<'a> {
             stored.manifest.settings.threads = self.manifest.settings.threads;
             let draws =
                 stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
-            return Ok(Fit { stored: *stored, selection, draws });
+            return Ok(Fit { stored: *stored, is_stored: true, selection, draws });
         }
-        pace::within(self.deadline, cancel, |stop| {
+        pace::before(self.deadline, cancel, |stop| {
             let shared = Shared::new(&self, selection, progress, stop);
-            let mut runner = Runner::new(&self, &shared, cancel)?;
+            let mut runner = Runner::new(&self, &shared)?;
             let ending = match runner.sample() {
                 Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
                 Err(Error::Cancelled) => Ok(Ending::TimeLimit),

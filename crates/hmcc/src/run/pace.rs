@@ -7,6 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use hmcc_compiler::{Interrupted, interruptible};
+
+use crate::Error;
+
 /// A stretch takes as long as all before it, within these bounds in seconds. Longer ones leave
 /// threads idle less often, and shorter ones leave less to repeat after a kill.
 const SECONDS: [f64; 2] = [0.5, 30.0];
@@ -14,6 +18,8 @@ const SECONDS: [f64; 2] = [0.5, 30.0];
 const GROWTH: f64 = 32.0;
 /// Under this many seconds before the deadline, no stretch begins.
 const MARGIN: f64 = 0.05;
+/// How long each part of the description of a stopped run may take.
+const GRACE: Duration = Duration::from_millis(250);
 
 pub(super) struct Pace {
     deadline: Option<Instant>,
@@ -62,4 +68,25 @@ pub(super) fn within<T>(
         });
         work(stop)
     })
+}
+
+/// Like [`within`], for work that has no result if it is stopped.
+pub(super) fn before<T>(
+    deadline: Option<Instant>,
+    cancel: &AtomicBool,
+    work: impl FnOnce(&AtomicBool) -> Result<T, Error>,
+) -> Result<T, Error> {
+    match within(deadline, cancel, work) {
+        Err(Error::Cancelled) if !cancel.load(Ordering::Relaxed) => Err(Error::TimeLimit),
+        other => other,
+    }
+}
+
+/// Does `work` that evaluates the model to describe a run. If the run has been stopped already, it
+/// gets a moment in which to finish.
+pub(super) fn describing<T>(stop: &AtomicBool, work: impl FnOnce() -> T) -> Result<T, Interrupted> {
+    if !stop.load(Ordering::Relaxed) {
+        return interruptible(stop, work);
+    }
+    within(Some(Instant::now() + GRACE), &AtomicBool::new(false), |late| interruptible(late, work))
 }

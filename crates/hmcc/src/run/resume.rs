@@ -2,13 +2,13 @@
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use hmcc_compiler::{Kernels, Printer};
+use hmcc_compiler::{Kernels, Printer, interruptible};
 use hmcc_inference::Settings;
 
 use super::recovery::Search;
-use super::{Run, Start, deadline};
+use super::{Run, Start, deadline, pace};
 use crate::folder::{Checkpoint, Claim, Scan};
 use crate::sampling::Targets;
 use crate::words::counted;
@@ -42,6 +42,15 @@ impl Run<'static> {
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
         let deadline = deadline(options.time_limit);
+        pace::before(deadline, cancel, |stop| Self::take_up(folder, options, deadline, stop))
+    }
+
+    fn take_up(
+        folder: &Path,
+        options: ResumeOptions,
+        deadline: Option<Instant>,
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
         let claim = match StoredRun::open(folder)?.folders()[..] {
             [only] => Claim::existing(only)?,
             _ => return Err(Error::content(folder, "holds the jobs of an array; resume each one")),
@@ -52,8 +61,10 @@ impl Run<'static> {
         let kernels = options.kernels.and_then(|kernels| compiler.settings.with_kernels(kernels));
         compiler.settings = kernels.unwrap_or(compiler.settings);
         compiler.printer = options.printer.clone();
-        let model = stored.inputs()?.compile(&compiler)?;
-        stored.recognise(&model)?;
+        let inputs = stored.inputs()?;
+        let model = interruptible(cancel, || inputs.compile(&compiler))??;
+        drop(inputs);
+        interruptible(cancel, || stored.recognise(&model))??;
 
         let mut manifest = stored.manifest.clone();
         manifest.settings.threads = options.threads.unwrap_or(manifest.settings.threads);

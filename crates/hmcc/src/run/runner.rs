@@ -1,12 +1,11 @@
 //! Drives the chains: warmup or the reopening of their files, and then stretches of draws.
 
 use std::mem::take;
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use hmcc_inference::{Adaptation, Progress, Report, Settings, Sink};
 
-use super::pace::Pace;
+use super::pace::{Pace, describing};
 use super::recovery::Recovery;
 use super::sink::{ChainSink, Shared};
 use super::until::Judgement;
@@ -36,11 +35,7 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(
-        run: &'a Run<'a>,
-        shared: &'a Shared<'a>,
-        cancel: &AtomicBool,
-    ) -> Result<Self, Error> {
+    pub fn new(run: &'a Run<'a>, shared: &'a Shared<'a>) -> Result<Self, Error> {
         let (clock, columns) = (Instant::now(), run.model.columns());
         let mut runner = Self {
             run,
@@ -60,7 +55,7 @@ impl<'a> Runner<'a> {
             clock,
         };
         match &run.start {
-            Start::Sampling(recovery) => runner.reopen(recovery, cancel)?,
+            Start::Sampling(recovery) => runner.reopen(recovery)?,
             Start::Warmup(why) => runner.checkpoint.breaks.extend(why.clone()),
             Start::New(_) | Start::Finished(_) => {}
         }
@@ -68,7 +63,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Each step leaves a folder that can be resumed, should the process be killed there.
-    fn reopen(&mut self, recovery: &Recovery, cancel: &AtomicBool) -> Result<(), Error> {
+    fn reopen(&mut self, recovery: &Recovery) -> Result<(), Error> {
         let Recovery { adaptation, checkpoint, report, scans } = recovery;
         (self.checkpoint, self.report) = (checkpoint.clone(), report.clone());
         let folder = self.run.folder();
@@ -77,13 +72,13 @@ impl<'a> Runner<'a> {
         folder::write_config(folder, &self.plan, adaptation.warmup, self.plan.settings.draws)?;
         let stored = StoredRun::new(folder, self.plan.clone(), None);
         for ((sink, chain), scan) in self.sinks.iter_mut().zip(stored.chains()).zip(scans) {
-            sink.reopen(chain, scan, adaptation, cancel)?;
+            sink.reopen(chain, scan, adaptation, self.shared.stop)?;
         }
         for (sink, chain) in self.sinks.iter_mut().zip(&report.chains) {
             sink.progress(Progress { warmup: false, done: chain.draws, planned: sink.planned });
         }
         let (watched, threads) = (&self.shared.selection.watched, self.plan.settings.threads);
-        let (_, chains) = stored.read(watched, threads, cancel)?;
+        let (_, chains) = stored.read(watched, threads, self.shared.stop)?;
         self.sinks.iter_mut().zip(chains).for_each(|(sink, draws)| sink.draws = draws);
         Ok(())
     }
@@ -150,11 +145,13 @@ impl<'a> Runner<'a> {
         let (states, sinks) = (&self.report.states, &mut self.sinks);
         let report = self.targets.resume(&settings, adaptation, states, sinks);
         let failures = self.sinks.iter_mut().map(|sink| take(&mut sink.failures));
-        self.targets.count_incidents(failures, &mut self.checkpoint.incidents);
+        let count = || self.targets.count_incidents(failures, &mut self.checkpoint.incidents);
+        let counted = describing(self.shared.stop, count);
         if self.sinks.iter().any(ChainSink::has_parted) {
             self.checkpoint.note_break("a draw that was made again came out otherwise".to_owned());
         }
         self.report = report?;
+        counted?;
         if self.report.cancelled { Err(Error::Cancelled) } else { Ok(()) }
     }
 
@@ -208,7 +205,8 @@ impl<'a> Runner<'a> {
                 .chain(broken)
                 .chain(take(&mut self.notes))
                 .collect(),
-            divergent_at: self.targets.divergent_at(&self.report),
+            divergent_at: describing(self.shared.stop, || self.targets.divergent_at(&self.report))
+                .unwrap_or_default(),
             chains: take(&mut self.report.chains),
         };
         let folder = self.run.folder();
@@ -221,6 +219,6 @@ impl<'a> Runner<'a> {
         }
         let draws = self.draws(outcome.finished);
         let stored = StoredRun::new(folder, self.plan, Some(outcome));
-        Ok(Fit { stored, selection: self.shared.selection.clone(), draws })
+        Ok(Fit { stored, is_stored: begun, selection: self.shared.selection.clone(), draws })
     }
 }
