@@ -81,13 +81,32 @@ impl Graph {
     ) -> Result<Vec<S>, Failure> {
         let mut values = inputs.to_vec();
         values.resize(self.nodes(), S::from(0.0));
+        self.run_nodes((0..self.nodes()).filter(|&node| uses[node] > 0), &mut values, run_block)?;
+        Ok(outputs.iter().map(|x| x.image(&values)).collect())
+    }
+
+    /// Computes some nodes, in order, in a table that has the values of their other operands.
+    pub(crate) fn run_dual(
+        &self,
+        nodes: impl Iterator<Item = usize>,
+        values: &mut [Dual64],
+    ) -> Result<(), Failure> {
+        self.run_nodes(nodes, values, dual_block)
+    }
+
+    fn run_nodes<S: Scalar>(
+        &self,
+        nodes: impl Iterator<Item = usize>,
+        values: &mut [S],
+        run_block: impl Fn(&dyn Block, &[S], &mut [S]) -> Result<(), String>,
+    ) -> Result<(), Failure> {
         let (mut x, mut plain) = (Vec::new(), Vec::new());
-        for node in (self.inputs()..self.nodes()).filter(|&node| uses[node] > 0) {
+        for node in nodes {
             x.clear();
-            x.extend(self.operands(node).iter().map(|x| x.image(&values)));
+            x.extend(self.operands(node).iter().map(|x| x.image(values)));
             let failure = |reason| Failure { site: self.site(node), reason };
             match self.op(node) {
-                Op::Output => {}
+                Op::Input | Op::Output => {}
                 Op::Guard if Interval::new(x[1].re(), x[2].re()).contains(x[0].re()) => {}
                 Op::Guard => return Err(failure(None)),
                 Op::Block(index) => {
@@ -103,7 +122,7 @@ impl Graph {
                 op => values[node] = op.evaluate(&x),
             }
         }
-        Ok(outputs.iter().map(|x| x.image(&values)).collect())
+        Ok(())
     }
 }
 

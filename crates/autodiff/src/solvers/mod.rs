@@ -9,6 +9,7 @@ mod ode;
 mod problem;
 mod quadrature;
 mod root;
+mod switches;
 mod system;
 
 pub use budget::{Usage, budgeted};

@@ -1,5 +1,6 @@
 //! Roots of systems of equations, by Newton's method with a line search. Where that finds no
-//! descent it takes a Levenberg-Marquardt step. The derivatives are those of the implicit function.
+//! descent it takes a Levenberg-Marquardt step, and where the search stalls it starts again nearby.
+//! The derivatives are those of the implicit function.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -11,9 +12,18 @@ use crate::Real;
 const SHORTENINGS: i32 = 30;
 /// A step this small, relative to the point, leaves only rounding error behind.
 const NEGLIGIBLE_STEP: f64 = 1e-14;
+/// An equation that is off by this share of the size of its terms is solved, however large they are.
+const ROUNDING: f64 = 1e-11;
+/// One that is off by more than this share is not, however small they are, unless the tolerance is wider.
+const RELATIVE_TOLERANCE: f64 = 1e-6;
+/// An unknown counts as at least this large, so that a root at zero has a scale.
+const LEAST_SIZE: f64 = 1e-8;
+/// How far a search that has stalled is moved before each new start, relative to each unknown.
+const RESTARTS: [f64; 4] = [0.01, -0.01, 1.0, -2.0];
 
-/// A point near `guess` at which no output of `system` is further than `tolerance` from zero. The
-/// search goes on to full precision where it can, for at most `max_steps`.
+/// A point near `guess` at which each output of `system` is within `tolerance` of zero, both as it
+/// stands and relative to the size of its terms, or as near as their rounding allows. The search goes
+/// on to full precision where it can, for at most `max_steps`.
 ///
 /// The inputs of `system` are the point and then `parameters`, and it is differentiated in all of them.
 pub fn find_root(
@@ -43,6 +53,25 @@ struct Iterate {
     residual: DVector<f64>,
 }
 
+/// A point with the system's Jacobians there, in the unknowns and in the parameters.
+struct Linearised {
+    at: Iterate,
+    in_unknowns: DMatrix<f64>,
+    in_parameters: DMatrix<f64>,
+}
+
+/// For each equation, how much it changes as each number `x` changes by its own size.
+fn term_sizes(jacobian: &DMatrix<f64>, x: impl Fn(usize) -> f64) -> DVector<f64> {
+    let terms = jacobian.map_with_location(|_, j, entry| (entry * x(j)).abs());
+    terms.map(|term| if term.is_finite() { term } else { 0.0 }).column_sum()
+}
+
+impl Linearised {
+    fn sizes(&self) -> DVector<f64> {
+        term_sizes(&self.in_unknowns, |j| self.at.x[j].abs() + LEAST_SIZE)
+    }
+}
+
 impl Problem for Root {
     type Memory = ();
 
@@ -67,38 +96,49 @@ impl Problem for Root {
         _: &mut (),
     ) -> Result<(), String> {
         inputs.clone_into(&mut evaluator.inputs);
-        let Some(mut best) =
-            self.at(evaluator, DVector::from_column_slice(&inputs[..self.unknowns]))
+        let Some(guess) = self.at(evaluator, DVector::from_column_slice(&inputs[..self.unknowns]))
         else {
             return Err(format!(
                 "the system fails at the guess: {}",
                 self.system.fault(inputs).unwrap_or_default()
             ));
         };
-        let mut steps = 0;
-        while steps < self.max_steps
-            && let Some(better) = self.improve(evaluator, &best)
-        {
-            (best, steps) = (better, steps + 1);
+        let (parameters, mut steps) = (&inputs[self.unknowns..], 0);
+        let stalled = self.search(evaluator, guess, parameters, &mut steps);
+        let mut restarted = None;
+        if let Some(fault) = self.fault(&stalled, parameters) {
+            let made = steps;
+            let mut restarts = RESTARTS.into_iter().filter(|_| made < self.max_steps);
+            restarted = restarts.find_map(|distance| {
+                let start = self.at(evaluator, displaced(&stalled.at.x, distance))?;
+                let end = self.search(evaluator, start, parameters, &mut steps);
+                self.unsolved(&end, parameters).is_none().then_some(end)
+            });
+            if restarted.is_none() {
+                return Err(format!("after {made} steps from the guess {fault}"));
+            }
         }
-        let residual = best.residual.amax();
-        if residual > self.tolerance {
-            let tolerance = self.tolerance;
-            return Err(format!(
-                "after {steps} steps from the guess an equation is off by {residual:e}, which is over {tolerance:e}"
-            ));
-        }
-        solution.copy_from_slice(best.x.as_slice());
+        let Linearised { at, in_unknowns, in_parameters } = restarted.unwrap_or(stalled);
+        solution.copy_from_slice(at.x.as_slice());
         if !partials.is_empty() {
-            let slopes = self
-                .jacobians(evaluator, &best.x)
-                .and_then(|(in_point, in_parameters)| in_point.lu().solve(&-in_parameters));
-            let slopes = slopes
+            let derivatives = in_unknowns.lu().solve(&-in_parameters);
+            let derivatives = derivatives
                 .ok_or("the Jacobian is singular at the root, so the root has no derivative")?;
-            partials.copy_from_slice(slopes.transpose().as_slice());
+            partials.copy_from_slice(derivatives.transpose().as_slice());
         }
         Ok(())
     }
+}
+
+/// Each unknown moves by another share of `distance`, which takes the point off any plane of symmetry.
+fn displaced(x: &DVector<f64>, distance: f64) -> DVector<f64> {
+    const GOLDEN_RATIO: f64 = 0.618033988749895;
+    x.map_with_location(|i, _, x| {
+        let share = 1.0 - 0.5 * (i as f64 * GOLDEN_RATIO).fract();
+        x + distance
+            * share
+            * if distance.abs() < 1.0 && x != 0.0 { x.abs() } else { x.abs().max(1.0) }
+    })
 }
 
 impl Root {
@@ -109,54 +149,102 @@ impl Root {
         Some(Iterate { x, residual: DVector::from_column_slice(residual) })
     }
 
-    /// The Jacobians in the point and in the parameters.
-    fn jacobians(
+    /// The Jacobians are NaN if the system has none there.
+    fn linearise(&self, evaluator: &mut Evaluator, at: Iterate) -> Linearised {
+        let n = self.unknowns;
+        evaluator.inputs[..n].copy_from_slice(at.x.as_slice());
+        let mut both = DMatrix::zeros(n, n + self.parameters);
+        match self.system.evaluate(evaluator, true) {
+            Some(all) => {
+                self.system.entries.iter().zip(&all[n..]).for_each(|(&at, &x)| both[at] = x)
+            }
+            None => both.fill(f64::NAN),
+        }
+        let in_unknowns = both.columns(0, n).into_owned();
+        Linearised { at, in_unknowns, in_parameters: both.remove_columns(0, n) }
+    }
+
+    /// Why a point is no root, if it is not.
+    fn fault(&self, point: &Linearised, parameters: &[f64]) -> Option<String> {
+        let (residual, size) = self.unsolved(point, parameters)?;
+        Some(if residual > self.tolerance {
+            format!("an equation is off by {residual:e}, which is over {:e}", self.tolerance)
+        } else {
+            format!(
+                "an equation is off by {residual:e}, which is not small beside its terms of {size:e}"
+            )
+        })
+    }
+
+    /// The residual and the size of the terms of the first equation that is not solved.
+    fn unsolved(&self, point: &Linearised, parameters: &[f64]) -> Option<(f64, f64)> {
+        let (sizes, others) = (point.sizes(), term_sizes(&point.in_parameters, |j| parameters[j]));
+        (0..self.unknowns).find_map(|i| {
+            let (residual, size) = (point.at.residual[i].abs(), sizes[i]);
+            let tolerance = self.tolerance.min(size * self.tolerance.max(RELATIVE_TOLERANCE));
+            (residual > tolerance.max(ROUNDING * (size + others[i]))).then_some((residual, size))
+        })
+    }
+
+    /// Improves on `start` while that is possible and there are steps left.
+    fn search(
         &self,
         evaluator: &mut Evaluator,
-        x: &DVector<f64>,
-    ) -> Option<(DMatrix<f64>, DMatrix<f64>)> {
-        let n = self.unknowns;
-        evaluator.inputs[..n].copy_from_slice(x.as_slice());
-        let mut both = DMatrix::zeros(n, n + self.parameters);
-        self.system
-            .entries
-            .iter()
-            .zip(&self.system.evaluate(evaluator, true)?[n..])
-            .for_each(|(&at, &entry)| both[at] = entry);
-        Some((both.columns(0, n).into_owned(), both.remove_columns(0, n)))
+        start: Iterate,
+        parameters: &[f64],
+        steps: &mut u64,
+    ) -> Linearised {
+        let mut best = self.linearise(evaluator, start);
+        while *steps < self.max_steps
+            && let Some(better) =
+                self.improve(evaluator, &best, self.unsolved(&best, parameters).is_none())
+        {
+            (best, *steps) = (self.linearise(evaluator, better), *steps + 1);
+        }
+        best
     }
 
     /// A point with a smaller residual, unless there is none nearby or none is needed.
-    fn improve(&self, evaluator: &mut Evaluator, from: &Iterate) -> Option<Iterate> {
-        let (jacobian, _) = self.jacobians(evaluator, &from.x)?;
-        let newton = jacobian.clone().lu().solve(&from.residual);
-        let mut descend = |step: DVector<f64>| {
-            self.at(evaluator, &from.x - step)
-                .filter(|to| to.residual.norm() < from.residual.norm())
+    fn improve(
+        &self,
+        evaluator: &mut Evaluator,
+        from: &Linearised,
+        solved: bool,
+    ) -> Option<Iterate> {
+        let Linearised { at: Iterate { x, residual }, in_unknowns: jacobian, .. } = from;
+        // The rounding error of a large equation can hide all progress in a small one, unless each
+        // is measured against its own terms.
+        let weights =
+            (from.sizes() + residual.abs()).map(|size| if size > 0.0 { size.recip() } else { 0.0 });
+        let merit = |residual: &DVector<f64>, weighted| match weighted {
+            true => residual.component_mul(&weights).norm(),
+            false => residual.norm(),
         };
-        let solved = from.residual.amax() <= self.tolerance;
-        let shortened = newton.and_then(|step| {
-            if step.iter().zip(&from.x).all(|(step, x)| step.abs() <= NEGLIGIBLE_STEP * x.abs()) {
-                return None;
-            }
-            // A residual within the tolerance may only mean that the equations have a small scale.
-            let polishing = solved && step.amax() <= NEGLIGIBLE_STEP.sqrt() * from.x.amax();
-            (0..if polishing { 1 } else { SHORTENINGS })
-                .find_map(|k| descend(&step * 0.5f64.powi(k)))
-        });
+        let mut descend = |step: DVector<f64>, weighted| {
+            self.at(evaluator, x - step)
+                .filter(|to| merit(&to.residual, weighted) < merit(residual, weighted))
+        };
+        let matters = |step: &DVector<f64>| {
+            !step.iter().zip(x).all(|(step, x)| step.abs() <= NEGLIGIBLE_STEP * x.abs())
+        };
+        let newton = jacobian.clone().lu().solve(residual).filter(matters);
+        let mut line_search = |weighted, tries| {
+            let step = newton.as_ref()?;
+            (0..tries).find_map(|k| descend(step * 0.5f64.powi(k), weighted))
+        };
         if solved {
-            return shortened;
+            let is_close = newton.as_ref()?.amax() <= NEGLIGIBLE_STEP.sqrt() * x.amax();
+            return line_search(true, if is_close { 1 } else { SHORTENINGS });
         }
-        shortened.or_else(|| {
-            let (curvature, gradient) =
-                (jacobian.tr_mul(&jacobian), jacobian.tr_mul(&from.residual));
+        line_search(false, SHORTENINGS).or_else(|| line_search(true, SHORTENINGS)).or_else(|| {
+            let (curvature, gradient) = (jacobian.tr_mul(jacobian), jacobian.tr_mul(residual));
             let ridge = DMatrix::from_diagonal_element(
                 self.unknowns,
                 self.unknowns,
                 1e-10 * curvature.trace(),
             );
             (0..SHORTENINGS).find_map(|k| {
-                descend((&curvature + &ridge * 10f64.powi(k)).cholesky()?.solve(&gradient))
+                descend((&curvature + &ridge * 10f64.powi(k)).cholesky()?.solve(&gradient), false)
             })
         })
     }

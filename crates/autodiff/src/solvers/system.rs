@@ -10,7 +10,9 @@ pub type Trace = Box<dyn Fn(&[Real]) -> Result<Vec<Real>, String> + Send + Sync>
 
 /// A function from many numbers to many numbers, with its Jacobian in the first few.
 pub struct System {
-    trace: Trace,
+    pub(super) trace: Trace,
+    /// The function as it was written, with its outputs, until a solver takes it to read its branches.
+    pub(super) recorded: Option<(Graph, Vec<Real>)>,
     /// For the values, and for the values followed by the entries of the Jacobian.
     tapes: Option<[Tape; 2]>,
     /// The output and the input of each entry of the Jacobian that may not be zero, by output.
@@ -36,6 +38,7 @@ impl System {
         settings: Settings,
         trace: Trace,
     ) -> Self {
+        let recorded = Some((graph.clone(), outputs.to_vec()));
         let values = Tape::new(graph.clone(), outputs, settings);
         let (mut graph, mut results) = graph.simplified(outputs, settings);
         let mut entries = Vec::new();
@@ -48,14 +51,19 @@ impl System {
                 results.push(slope);
             }
         }
-        Self { trace, tapes: Some([values, Tape::new(graph, &results, settings)]), entries }
+        Self {
+            trace,
+            recorded,
+            tapes: Some([values, Tape::new(graph, &results, settings)]),
+            entries,
+        }
     }
 
     /// A function with this many outputs that no one graph computes, so it is traced at each point.
     pub fn retraced(outputs: usize, varied: usize, trace: Trace) -> Self {
         let entries =
             (0..outputs).flat_map(|output| (0..varied).map(move |input| (output, input))).collect();
-        Self { trace, tapes: None, entries }
+        Self { trace, recorded: None, tapes: None, entries }
     }
 
     pub(super) fn evaluator(&self) -> Evaluator {

@@ -7,6 +7,7 @@ mod random;
 mod reference;
 mod solvers;
 mod stopping;
+mod switches;
 
 use hmcc_compiler::{Data, Engine, Model, Options, Program, RejectionKind};
 

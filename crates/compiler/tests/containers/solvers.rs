@@ -134,6 +134,56 @@ fn hard_integrals() {
     }
 }
 
+/// The gamma and Pareto densities, with their mass ever further toward an end.
+#[test]
+fn an_integral_meets_its_tolerance_or_is_rejected() {
+    let cases = [
+        ("exp(gamma_lpdf(x | a, 1))", "0, positive_infinity()"),
+        ("a * x ^ (a - 1)", "0, 1"),
+        ("a * (1 - x) ^ (a - 1)", "0, 1"),
+        ("a * x ^ (-1 - a)", "1, positive_infinity()"),
+        ("a * (x * x) ^ (-0.5 - a / 2)", "1, positive_infinity()"),
+    ];
+    for (integrand, limits) in cases {
+        for a in [0.005, 0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.3, 0.45, 0.5, 0.7, 2.0] {
+            match integral(integrand, limits, [a, 0.0]) {
+                Ok(found) => {
+                    assert!((found[0] - 1.0).abs() < 1.5e-8, "{integrand} at {a}: {found:?}");
+                    assert!(found[1].abs() < 3e-8 / a, "{integrand} at {a}: {found:?}");
+                }
+                Err((kind, _)) => {
+                    assert!(kind == RejectionKind::Solver && a < 0.7, "{integrand} at {a}")
+                }
+            }
+        }
+    }
+    assert_close(&integral(cases[0].0, cases[0].1, [0.05, 0.0]).unwrap()[..1], &[1.0], 1e-10);
+}
+
+#[test]
+fn an_integral_is_split_where_its_function_branches() {
+    let (whole_line, tail) = ("negative_infinity(), positive_infinity()", f64::exp(-0.7));
+    let cases = [
+        ("x > a && x < a + 0.001 ? 1000 * x : 0", "0, 100", 37.0, [37.0005, 1.0, 0.0]),
+        ("abs(x - a)", "0, 1", 0.3, [0.29, -0.4, 0.0]),
+        ("exp(-abs(x - a))", whole_line, 4.2, [2.0, 0.0, 0.0]),
+        ("step(x - a) * exp(-x)", "0, positive_infinity()", 0.7, [tail, -tail, 0.0]),
+        ("step(x - a)", "-1, 1", 0.0, [1.0, -1.0, 0.0]),
+        ("floor(a * x)", "0, 1", 2.5, [0.8, 0.48, 0.0]),
+        ("a * abs(x) ^ -0.5", "-1, 1", 1.0, [4.0, 4.0, 0.0]),
+    ];
+    for (integrand, limits, a, expected) in cases {
+        let found = integral(integrand, limits, [a, 0.0]).expect(integrand);
+        assert_close(&found, &expected, f64::EPSILON.sqrt());
+    }
+    // The complement still refers to the limits that the program gave.
+    assert_close(
+        &integral("x > a ? xc : 0", "1, 3", [2.5, 0.0]).unwrap(),
+        &[0.125, -0.5, 0.0],
+        1e-9,
+    );
+}
+
 #[test]
 fn an_integral_without_a_value_says_why() {
     assert_gives_up(integral("a / x", "1, positive_infinity()", [1.0, 0.0]), "does not settle");
@@ -155,6 +205,43 @@ fn roots_are_found_from_poor_guesses() {
         1e-12,
     );
     assert_close(&root("log(y) - a", "[b]'", [0.0, 50.0]).unwrap(), &[1.0, 1.0, 0.0], 1e-12);
+}
+
+#[test]
+fn a_search_leaves_a_guess_at_which_nothing_descends() {
+    let r = 0.8f64.sqrt();
+    let cases = [
+        ("[y[1] ^ 2 + y[2] ^ 2 - a, y[1] - 2 * y[2]]'", "[0, 0]'", [r, 0.5 * r]),
+        ("[y[1] * y[2] * y[3] - a, y[1] - y[2], y[2] - y[3]]'", "[0, 0, 0]'", [1.0, 1.0 / 3.0]),
+        ("[(y[1] - y[2]) ^ 2 - 4 * a, y[1] + y[2]]'", "[0, 0]'", [1.0, 0.5]),
+        ("y .^ 7 + a", "[0]'", [1.0, 1.0 / 7.0]),
+        ("cbrt(y) - a", "[0]'", [1.0, 3.0]),
+        ("square(y - 3) - 4 * a", "[3]'", [5.0, 1.0]),
+    ];
+    for (residual, guess, expected) in cases {
+        let found = root(residual, guess, [1.0, 0.0]).expect(residual);
+        assert_close(&[found[0].abs(), found[1].abs()], &expected, 1e-10);
+    }
+}
+
+#[test]
+fn a_root_is_judged_at_the_scale_of_its_equation() {
+    for scale in [1e-30, 1e-12, 1.0, 1e12, 1e30f64] {
+        let (unit, r) = (scale.sqrt(), 2f64.sqrt());
+        let found =
+            root(&format!("square(y) - a * {scale:e}"), &format!("[{unit:e}]'"), [2.0, 0.0])
+                .unwrap();
+        assert_close(&[found[0] / unit, found[1] / unit], &[r, 0.5 / r], 1e-12);
+        let mixed = format!("[1e-9 * atan(y[1] - a), y[2] ^ 2 - 2 * {scale:e}]'");
+        let found = root(&mixed, &format!("[30, {unit:e}]'"), [1.0, 0.0]).expect(&mixed);
+        assert_close(&found, &[1.0, 1.0, 0.0], 1e-10);
+        assert_gives_up(
+            root(&format!("{scale:e} * (square(y) + a)"), "[3]'", [1.0, 0.0]),
+            "is off by",
+        );
+    }
+    assert_gives_up(root("a * exp(-y)", "[0]'", [1.0, 0.0]), "not small beside its terms");
+    assert_close(&root("exp(y) - a", "[b]'", [1.0, 3.0]).unwrap(), &[0.0, 1.0, 0.0], 1e-14);
 }
 
 #[test]

@@ -6,7 +6,8 @@
 
 use nalgebra::DMatrix;
 
-use super::{Flow, Ode, Stepper};
+use super::flow::Flow;
+use super::{Ode, Stepper};
 use crate::linalg::slices::add_multiple;
 use crate::solvers::system::all_finite;
 
@@ -14,8 +15,8 @@ const MAX_ORDER: usize = 5;
 /// The sums `1 + 1/2 + ... + 1/k`.
 const HARMONIC: [f64; MAX_ORDER + 1] = [0.0, 1.0, 1.5, 11.0 / 6.0, 25.0 / 12.0, 137.0 / 60.0];
 const NEWTON_ITERATIONS: usize = 4;
-/// The share of a step's tolerance that Newton's method may leave.
-const NEWTON_SHARE: f64 = 0.1;
+/// The fraction of a step's tolerance that Newton's method may leave.
+const NEWTON_TOLERANCE: f64 = 0.1;
 /// After this many steps the Newton matrix is renewed, even if nothing has gone wrong.
 const MATRIX_LIFE: usize = 20;
 
@@ -44,48 +45,13 @@ pub(super) struct Bdf {
 }
 
 impl Bdf {
-    pub fn start(
-        &mut self,
-        ode: &Ode,
-        time: f64,
-        first_output: f64,
-        state: &[f64],
-        slope: &[f64],
-    ) -> &mut Self {
-        let vectors = [
-            &mut self.state,
-            &mut self.correction,
-            &mut self.history,
-            &mut self.residual,
-            &mut self.change,
-            &mut self.weights,
-        ];
-        for vector in vectors.into_iter().chain(&mut self.differences) {
-            vector.clear();
-            vector.resize(state.len(), 0.0);
-        }
-        self.differences[0].copy_from_slice(state);
-        self.weigh(ode);
-        // The first step is of order one, so its error is about the square of its relative change.
-        let cautious = (ode.relative_tolerance.sqrt() * self.norm(slope))
-            .recip()
-            .min(1e-3 * (first_output - time));
-        self.step = cautious.max(1e-13 * time.abs()).max(1e-150);
-        (self.time, self.order, self.equal_steps, self.matrix_life) = (time, 1, 0, 0);
-        self.differences[1]
-            .iter_mut()
-            .zip(slope)
-            .for_each(|(difference, slope)| *difference = self.step * slope);
-        self
-    }
-
     fn weigh(&mut self, ode: &Ode) {
         for (weight, y) in self.weights.iter_mut().zip(&self.differences[0]) {
             *weight = (ode.absolute_tolerance + ode.relative_tolerance * y.abs()).recip();
         }
     }
 
-    /// The largest element as a share of its tolerance.
+    /// The largest element relative to its tolerance.
     fn norm(&self, x: &[f64]) -> f64 {
         x.iter()
             .zip(&self.weights)
@@ -142,7 +108,7 @@ impl Bdf {
         }
         let mut last = f64::INFINITY;
         for iteration in 0..NEWTON_ITERATIONS {
-            flow.slope(time, &self.state, &mut self.residual)?;
+            flow.right_hand_side(time, &self.state, &mut self.residual)?;
             for (i, residual) in self.residual.iter_mut().enumerate() {
                 *residual = c * *residual - self.history[i] - self.correction[i];
             }
@@ -164,7 +130,7 @@ impl Bdf {
             if iteration > 0 {
                 self.rate = (0.3 * self.rate).max(size / last);
             }
-            if size * self.rate.min(1.0) <= NEWTON_SHARE * (order + 1) as f64 {
+            if size * self.rate.min(1.0) <= NEWTON_TOLERANCE * (order + 1) as f64 {
                 return Some(());
             }
             // The sensitivities lag the state by one iteration, so their second change may be the larger.
@@ -195,6 +161,33 @@ impl Bdf {
 }
 
 impl Stepper for Bdf {
+    fn start(&mut self, ode: &Ode, time: f64, first_stop: f64, state: &[f64], derivative: &[f64]) {
+        let vectors = [
+            &mut self.state,
+            &mut self.correction,
+            &mut self.history,
+            &mut self.residual,
+            &mut self.change,
+            &mut self.weights,
+        ];
+        for vector in vectors.into_iter().chain(&mut self.differences) {
+            vector.clear();
+            vector.resize(state.len(), 0.0);
+        }
+        self.differences[0].copy_from_slice(state);
+        self.weigh(ode);
+        // The first step is of order one, so its error is about the square of its relative change.
+        let cautious = (ode.relative_tolerance.sqrt() * self.norm(derivative))
+            .recip()
+            .min(1e-3 * (first_stop - time));
+        self.step = cautious.max(1e-13 * time.abs()).max(1e-150);
+        (self.time, self.order, self.equal_steps, self.matrix_life) = (time, 1, 0, 0);
+        self.differences[1]
+            .iter_mut()
+            .zip(derivative)
+            .for_each(|(difference, derivative)| *difference = self.step * derivative);
+    }
+
     fn time(&self) -> f64 {
         self.time
     }

@@ -5,7 +5,8 @@
 
 use std::array::from_fn;
 
-use super::{Flow, Ode, Stepper};
+use super::flow::Flow;
+use super::{Ode, Stepper};
 
 const FIRST_STEP: f64 = 0.1;
 
@@ -45,19 +46,11 @@ pub(super) struct DormandPrince {
     time: f64,
     after: Vec<f64>,
     step: f64,
-    slopes: [Vec<f64>; 7],
+    stages: [Vec<f64>; 7],
 }
 
 impl DormandPrince {
-    pub fn start(&mut self, time: f64, state: &[f64], slope: &[f64]) -> &mut Self {
-        (self.from, self.time, self.step) = (time, time, FIRST_STEP.max(1e-12 * time.abs()));
-        state.clone_into(&mut self.before);
-        state.clone_into(&mut self.after);
-        self.slopes.iter_mut().for_each(|stage| slope.clone_into(stage));
-        self
-    }
-
-    /// Moves along the first `N` slopes, and takes the next slope there.
+    /// Moves along the first `N` stages, and evaluates the next there.
     #[inline]
     fn stage<const N: usize>(
         &mut self,
@@ -66,11 +59,11 @@ impl DormandPrince {
         time: f64,
         weights: [f64; N],
     ) -> Option<()> {
-        combine(&self.before, &self.slopes, weights.map(|weight| step * weight), &mut self.after);
-        flow.slope(time, &self.after, &mut self.slopes[N])
+        combine(&self.before, &self.stages, weights.map(|weight| step * weight), &mut self.after);
+        flow.right_hand_side(time, &self.after, &mut self.stages[N])
     }
 
-    /// Steps to `time`, and gives the largest error as a share of its tolerance if that is finite.
+    /// Steps to `time`, and gives the largest error relative to its tolerance, if that is finite.
     fn try_step(&mut self, flow: &mut Flow, ode: &Ode, time: f64) -> Option<f64> {
         let (from, step) = (self.from, time - self.from);
         self.stage(flow, step, from + 0.2 * step, A2)?;
@@ -79,22 +72,29 @@ impl DormandPrince {
         self.stage(flow, step, from + 8.0 / 9.0 * step, A5)?;
         self.stage(flow, step, time, A6)?;
         self.stage(flow, step, time, SOLUTION)?;
-        let slopes = self.slopes.each_ref().map(|slope| &slope[..self.before.len()]);
+        let stages = self.stages.each_ref().map(|stage| &stage[..self.before.len()]);
         let (mut largest, mut total) = (0.0, 0.0);
         for (i, y) in self.before.iter().enumerate() {
             let error =
-                (1..7).fold(ERROR[0] * slopes[0][i], |sum, k| sum + ERROR[k] * slopes[k][i]);
+                (1..7).fold(ERROR[0] * stages[0][i], |sum, k| sum + ERROR[k] * stages[k][i]);
             let allowed = ode.absolute_tolerance
-                + ode.relative_tolerance * (y.abs() + step * slopes[0][i].abs());
-            let share = error.abs() / allowed;
-            largest = if share > largest { share } else { largest };
-            total += share;
+                + ode.relative_tolerance * (y.abs() + step * stages[0][i].abs());
+            let ratio = error.abs() / allowed;
+            largest = if ratio > largest { ratio } else { largest };
+            total += ratio;
         }
         total.is_finite().then_some(step * largest)
     }
 }
 
 impl Stepper for DormandPrince {
+    fn start(&mut self, _: &Ode, time: f64, _: f64, state: &[f64], derivative: &[f64]) {
+        (self.from, self.time, self.step) = (time, time, FIRST_STEP.max(1e-12 * time.abs()));
+        state.clone_into(&mut self.before);
+        state.clone_into(&mut self.after);
+        self.stages.iter_mut().for_each(|stage| derivative.clone_into(stage));
+    }
+
     fn time(&self) -> f64 {
         self.time
     }
@@ -103,7 +103,7 @@ impl Stepper for DormandPrince {
         if self.time > self.from {
             self.from = self.time;
             std::mem::swap(&mut self.before, &mut self.after);
-            self.slopes.swap(0, 6);
+            self.stages.swap(0, 6);
         }
         let (time, step) = ((self.from + self.step).min(end), self.step.min(end - self.from));
         let error =
@@ -122,7 +122,7 @@ impl Stepper for DormandPrince {
 
     fn interpolate(&self, time: f64, state: &mut [f64]) {
         let step = self.time - self.from;
-        let x = (time - self.from) / step;
+        let x = if step > 0.0 { (time - self.from) / step } else { 0.0 };
         let mut weights: [f64; 7] = from_fn(|k| {
             x * x
                 * ((3.0 - 2.0 * x) * SOLUTION.get(k).unwrap_or(&0.0)
@@ -130,16 +130,16 @@ impl Stepper for DormandPrince {
         });
         weights[0] += x * (1.0 - x) * (1.0 - x);
         weights[6] -= x * x * (1.0 - x);
-        combine(&self.before, &self.slopes, weights.map(|weight| step * weight), state);
+        combine(&self.before, &self.stages, weights.map(|weight| step * weight), state);
     }
 }
 
-/// `sum` becomes `base` plus the weighted first `N` slopes.
+/// `sum` becomes `base` plus the weighted first `N` stages.
 #[inline]
-fn combine<const N: usize>(base: &[f64], slopes: &[Vec<f64>], weights: [f64; N], sum: &mut [f64]) {
-    let (base, slopes): (_, [&[f64]; N]) =
-        (&base[..sum.len()], from_fn(|k| &slopes[k][..sum.len()]));
+fn combine<const N: usize>(base: &[f64], stages: &[Vec<f64>], weights: [f64; N], sum: &mut [f64]) {
+    let (base, stages): (_, [&[f64]; N]) =
+        (&base[..sum.len()], from_fn(|k| &stages[k][..sum.len()]));
     for i in 0..sum.len() {
-        sum[i] = (0..N).fold(base[i], |sum, k| sum + weights[k] * slopes[k][i]);
+        sum[i] = (0..N).fold(base[i], |sum, k| sum + weights[k] * stages[k][i]);
     }
 }

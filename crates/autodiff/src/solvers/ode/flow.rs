@@ -12,6 +12,8 @@ pub(super) struct Flow<'a> {
     pub states: usize,
     /// The length of a row, which is one if no sensitivities are wanted.
     pub width: usize,
+    /// Times are moved into this range, so that near a switch the function keeps one form.
+    pub piece: [f64; 2],
 }
 
 impl<'a> Flow<'a> {
@@ -22,27 +24,44 @@ impl<'a> Flow<'a> {
         states: usize,
         width: usize,
     ) -> Self {
-        Self { system, evaluator, states, width }
+        Self { system, evaluator, states, width, piece: [f64::NEG_INFINITY, f64::INFINITY] }
     }
 
+    /// The system's inputs for this state.
     #[inline]
-    fn evaluate(&mut self, time: f64, state: &[f64], slopes: bool) -> Option<(&[f64], &[f64])> {
+    pub fn inputs(&mut self, state: &[f64]) -> &mut [f64] {
         let inputs = &mut self.evaluator.inputs;
         for (i, y) in inputs[..self.states].iter_mut().enumerate() {
             *y = state[i * self.width];
         }
-        *inputs.last_mut()? = time;
-        Some(self.system.evaluate(self.evaluator, slopes)?.split_at(self.states))
+        inputs
+    }
+
+    #[inline]
+    fn evaluate(
+        &mut self,
+        time: f64,
+        state: &[f64],
+        with_jacobian: bool,
+    ) -> Option<(&[f64], &[f64])> {
+        let time = time.max(self.piece[0]).min(self.piece[1]);
+        *self.inputs(state).last_mut()? = time;
+        Some(self.system.evaluate(self.evaluator, with_jacobian)?.split_at(self.states))
     }
 
     /// Writes the state's derivative in time, which need not be finite, if it has one.
     #[inline]
-    pub fn slope(&mut self, time: f64, state: &[f64], slope: &mut [f64]) -> Option<()> {
+    pub fn right_hand_side(
+        &mut self,
+        time: f64,
+        state: &[f64],
+        derivative: &mut [f64],
+    ) -> Option<()> {
         let (system, states, width) = (self.system, self.states, self.width);
         let (values, jacobian) = self.evaluate(time, state, width > 1)?;
-        slope.fill(0.0);
+        derivative.fill(0.0);
         for (&(output, input), &entry) in system.entries.iter().zip(jacobian) {
-            let row = &mut slope[output * width..][..width];
+            let row = &mut derivative[output * width..][..width];
             if input >= states {
                 row[1 + input - states] += entry;
             } else if entry.is_finite() {
@@ -50,7 +69,7 @@ impl<'a> Flow<'a> {
                     .zip(&state[input * width..][..width])
                     .for_each(|(x, s)| *x += entry * s);
             } else {
-                // An infinite slope is harmless where nothing moves its state, as with a root of zero.
+                // An infinite derivative is harmless where nothing moves its state, as with a root of zero.
                 row.iter_mut()
                     .zip(&state[input * width..])
                     .filter(|(_, s)| **s != 0.0)
@@ -58,19 +77,19 @@ impl<'a> Flow<'a> {
             }
         }
         for (i, &value) in values.iter().enumerate() {
-            slope[i * width] = value;
+            derivative[i * width] = value;
         }
         Some(())
     }
 
-    /// Like [`Flow::slope`], where a shorter step is no remedy.
-    pub fn require_slope(
+    /// Like [`Flow::right_hand_side`], where a shorter step is no remedy.
+    pub fn require_right_hand_side(
         &mut self,
         time: f64,
         state: &[f64],
-        slope: &mut [f64],
+        derivative: &mut [f64],
     ) -> Result<(), String> {
-        if self.slope(time, state, slope).is_some() && all_finite(slope) {
+        if self.right_hand_side(time, state, derivative).is_some() && all_finite(derivative) {
             return Ok(());
         }
         Err(format!(

@@ -3,12 +3,18 @@
 mod bdf;
 mod dormand_prince;
 mod flow;
+mod integration;
 
 use flow::Flow;
+use integration::Integration;
 
 use super::problem::Problem;
+use super::switches::{Inputs, Switching};
 use super::system::{Evaluator, System};
 use crate::Real;
+
+/// How often the right-hand side may switch in one solve.
+const MOST_SWITCHES: usize = 1_000_000;
 
 /// A method of integration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +45,7 @@ impl Ode {
     /// differentiated in all but the time. The state and `times` are not empty.
     pub fn solve(
         self,
-        system: System,
+        mut system: System,
         state: &[Real],
         parameters: &[Real],
         start: Real,
@@ -52,8 +58,12 @@ impl Ode {
             (0..=start_at).filter(|&i| is_parameter(i) || inputs[i].node().is_some()).collect();
         varied.sort_by_key(|&input| !is_parameter(input));
         let times_vary = times.iter().any(|time| time.node().is_some());
+        let span = [start, times[times.len() - 1]];
+        let layout = Inputs { state: 0..state.len(), parameters: state.len()..start_at };
+        let switching = Switching::new(&mut system, layout, span, MOST_SWITCHES)?;
         InitialValue {
             ode: self,
+            switching,
             system,
             states: state.len(),
             start_at,
@@ -70,6 +80,7 @@ impl Ode {
 struct InitialValue {
     ode: Ode,
     system: System,
+    switching: Switching,
     states: usize,
     /// The input that is the initial time.
     start_at: usize,
@@ -81,6 +92,9 @@ struct InitialValue {
 
 /// An adaptive method that is under way.
 trait Stepper {
+    /// Begins afresh. Nothing is wanted of it before `first_stop`, which suggests a scale of time.
+    fn start(&mut self, ode: &Ode, time: f64, first_stop: f64, state: &[f64], derivative: &[f64]);
+
     /// The time that has been reached.
     fn time(&self) -> f64;
 
@@ -90,14 +104,14 @@ trait Stepper {
     /// The length of the next step.
     fn step_size(&self) -> f64;
 
-    /// The state at a time within the step that just succeeded.
+    /// The state at a time within the step that just succeeded, or at the start if there was none.
     fn interpolate(&self, time: f64, state: &mut [f64]);
 }
 
 #[derive(Default)]
 struct Memory {
     state: Vec<f64>,
-    slope: Vec<f64>,
+    derivative: Vec<f64>,
     dormand_prince: dormand_prince::DormandPrince,
     bdf: bdf::Bdf,
 }
@@ -131,30 +145,40 @@ impl Problem for InitialValue {
         inputs[..=self.start_at].clone_into(&mut evaluator.inputs);
         let mut flow = Flow::new(&self.system, evaluator, self.states, width);
 
-        let Memory { state, slope, dormand_prince, bdf } = memory;
+        let Memory { state, derivative, dormand_prince, bdf } = memory;
         state.clear();
         for (i, &y) in inputs[..self.states].iter().enumerate() {
             state.push(y);
             state.extend(varied.iter().map(|&input| f64::from(input == i)));
         }
-        slope.resize(state.len(), 0.0);
-        if varied.last() == Some(&self.start_at) {
-            // Starting later is the same as starting from a state that is further back.
-            flow.require_slope(start, state, slope)?;
-            (0..self.states).for_each(|i| state[(i + 1) * width - 1] = -slope[i * width]);
-        }
-        flow.require_slope(start, state, slope)?;
+        derivative.resize(state.len(), 0.0);
+
+        let end = times[times.len() - 1];
+        let (switches, search) =
+            self.switching.find(&self.system, flow.inputs(state), [start, end])?;
         let stepper: &mut dyn Stepper = match self.ode.method {
-            Method::DormandPrince => dormand_prince.start(start, state, slope),
-            Method::Bdf => bdf.start(&self.ode, start, times[0], state, slope),
+            Method::DormandPrince => dormand_prince,
+            Method::Bdf => bdf,
         };
+        let mut integration = Integration {
+            ode: &self.ode,
+            flow,
+            stepper,
+            state,
+            derivative,
+            switches,
+            next: 0,
+            search,
+            end,
+        };
+        integration.start(start, times[0], varied.last() == Some(&self.start_at))?;
 
         let each = partials.len() / solution.len();
         for (output, &time) in times.iter().enumerate() {
-            self.advance(stepper, &mut flow, time, times[times.len() - 1])?;
-            stepper.interpolate(time, state);
+            integration.advance(time)?;
+            let Integration { flow, state, derivative, .. } = &mut integration;
             if each > varied.len() {
-                flow.require_slope(time, state, slope)?;
+                flow.require_right_hand_side(time, state, derivative)?;
             }
             for (i, row) in state.chunks_exact(width).enumerate() {
                 let number = output * self.states + i;
@@ -162,42 +186,7 @@ impl Problem for InitialValue {
                     partials[number * each..][..each].split_at_mut(varied.len());
                 solution[number] = row[0];
                 sensitivities.copy_from_slice(&row[1..]);
-                in_time.fill(slope[i * width]);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl InitialValue {
-    /// Steps until `time` has been passed.
-    fn advance(
-        &self,
-        stepper: &mut dyn Stepper,
-        flow: &mut Flow,
-        time: f64,
-        end: f64,
-    ) -> Result<(), String> {
-        let mut steps = 0;
-        while stepper.time() < time {
-            let now = stepper.time();
-            if steps >= self.ode.max_steps {
-                let stiff = if self.ode.method == Method::Bdf {
-                    ""
-                } else {
-                    "; if the system is stiff, use ode_bdf"
-                };
-                return Err(format!(
-                    "{steps} steps led only to time {now}, short of {time}{stiff}"
-                ));
-            }
-            stepper.attempt(flow, &self.ode, end);
-            if stepper.time() > now {
-                steps += 1;
-            } else if stepper.step_size() <= (4.0 * f64::EPSILON * now.abs()).max(1e-200) {
-                let reason =
-                    flow.fault().unwrap_or("the solution may grow without bound there".to_owned());
-                return Err(format!("no step from time {now} is short enough: {reason}"));
+                in_time.fill(derivative[i * width]);
             }
         }
         Ok(())

@@ -64,6 +64,8 @@ fn permutation(call: &Call, x: &[Real], sign: f64) -> Result<Vec<usize>> {
     let keys = x.iter().map(key).collect::<Result<Vec<f64>>>()?;
     let mut places: Vec<usize> = (0..x.len()).collect();
     places.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
+    // The graph keeps the comparisons, so that a solver can see when the order changes.
+    places.windows(2).for_each(|pair| _ = x[pair[0]].less(x[pair[1]]));
     Ok(places)
 }
 

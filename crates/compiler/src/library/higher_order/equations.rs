@@ -33,7 +33,7 @@ pub(super) fn register(library: &mut Library) {
         let signature =
             format!("(function f, vector guess, {settings}, int max_steps, ...) -> vector");
         let doc = format!(
-            "`{name}` with the largest residual to accept, and its most steps. It does not use `step_tolerance`."
+            "`{name}` with the largest residual to accept at an ordinary scale, and its most steps. It does not use `step_tolerance`."
         );
         library.higher_order(&format!("{name}_tol"), &signature, RESIDUALS, &doc, move |call| {
             root(call, steps, Some(2), &call.args[5..])
@@ -62,7 +62,7 @@ fn integral(call: &mut Call) -> Result<Value> {
     let closure = Closure::new(call, &call.args[3..6], 0)?;
     let own = closure.parameters.len();
     let system = closure.system(call, 2, 1, move |inputs| {
-        vec![inputs[own].into(), if unbounded { Real::NAN } else { inputs[own + 1] }.into()]
+        vec![inputs[own + 1].into(), if unbounded { Real::NAN } else { inputs[own] }.into()]
     })?;
     Ok(integrate(system, a, b, &closure.parameters, tolerance).map_err(gave_up)?.into())
 }
