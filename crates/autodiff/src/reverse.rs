@@ -21,7 +21,7 @@ impl Graph {
 
     /// The first node whose slope, at the point where the graph was recorded, makes
     /// the gradient infinite or NaN.
-    pub fn first_infinite_slope(&mut self, output: Real) -> Option<usize> {
+    pub fn first_infinite_derivative(&mut self, output: Real) -> Option<usize> {
         let adjoints = self.recorded_adjoints(output);
         let spoilt = |x: &Real| x.node().is_some_and(|node| !adjoints.known[node].is_finite());
         let reached =
@@ -58,7 +58,7 @@ impl Adjoints {
         for node in 0..nodes {
             active[node] = match graph.op(node) {
                 Op::Input => node < inputs,
-                Op::Peak | Op::Less | Op::LessEqual | Op::Equal => false,
+                Op::LogSumExpShift | Op::Less | Op::LessEqual | Op::Equal => false,
                 _ => graph.operands(node).iter().any(|x| x.node().is_some_and(|x| active[x])),
             };
         }
@@ -194,7 +194,7 @@ fn mask(adjoint: Real, always_used: bool, passed_on: Real) -> Real {
 
 /// `adjoint` times the partial derivative of `result = op(x)` in operand `i`.
 fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
-    let share = |a, b| Real::apply(Op::Share, [a, b]);
+    let share = |a, b| Real::apply(Op::Softmax2, [a, b]);
     match (op, i) {
         (Op::Add, _) | (Op::Sub, 0) => adjoint,
         (Op::Sub, _) => -adjoint,
@@ -210,8 +210,8 @@ fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
         (Op::Pow, 0) => x[1].select(adjoint * x[1] * x[0].pow(x[1] - 1.0), 0.0),
         (Op::Pow, _) => x[0].select(adjoint * result * x[0].ln(), 0.0),
         (Op::LogSumExp, _) => adjoint * share(x[i], x[1 - i]),
-        (Op::Share, 0) => adjoint * (result * share(x[1], x[0])),
-        (Op::Share, _) => -(adjoint * (result * share(x[1], x[0]))),
+        (Op::Softmax2, 0) => adjoint * (result * share(x[1], x[0])),
+        (Op::Softmax2, _) => -(adjoint * (result * share(x[1], x[0]))),
         (Op::Special(function), _) => {
             let by_duals = || Real::apply_to_slice(Op::Partial(function, i as u8), x);
             match function.slope(i, x, result).unwrap_or_else(by_duals) {

@@ -91,19 +91,21 @@ impl Real {
 
     /// The logistic function, `1 / (1 + exp(-self))`.
     pub fn inv_logit(self) -> Real {
-        Self::apply(Op::Share, [self, Real::ZERO])
+        Self::apply(Op::Softmax2, [self, Real::ZERO])
     }
 
     /// A finite number near the largest of `xs`, with no derivative: what to subtract before `exp`
     /// in an expression that does not depend on the shift.
-    pub fn peak(xs: &[Real]) -> Real {
+    pub fn log_sum_exp_shift(xs: &[Real]) -> Real {
         let mut level = xs.to_vec();
         loop {
             // Pairing each with the one half a list away keeps the operands of a batch contiguous.
             let half = level.len().div_ceil(2);
             for i in 0..half {
-                level[i] =
-                    Self::apply(Op::Peak, [level[i], level[(i + half).min(level.len() - 1)]]);
+                level[i] = Self::apply(
+                    Op::LogSumExpShift,
+                    [level[i], level[(i + half).min(level.len() - 1)]],
+                );
             }
             level.truncate(half);
             if half <= 1 {
@@ -118,8 +120,8 @@ impl Real {
             [only] => only,
             [a, b] => a.ln_add_exp(b),
             _ => {
-                let peak = Self::peak(xs);
-                peak + xs.iter().map(|&x| (x - peak).exp()).sum::<Real>().ln()
+                let shift = Self::log_sum_exp_shift(xs);
+                shift + xs.iter().map(|&x| (x - shift).exp()).sum::<Real>().ln()
             }
         }
     }

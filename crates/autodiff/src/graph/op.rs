@@ -32,10 +32,10 @@ pub enum Op {
     /// `log(exp(a) + exp(b))`. Softplus is the case `b = 0`.
     LogSumExp,
     /// `exp(a) / (exp(a) + exp(b))`. The logistic function is the case `b = 0`.
-    Share,
+    Softmax2,
     /// The larger operand, held within the finite numbers and treated as a constant: the shift
     /// that keeps a softmax from overflowing.
-    Peak,
+    LogSumExpShift,
     /// One if `a < b`, else zero.
     Less,
     /// One if `a <= b`, else zero.
@@ -97,8 +97,8 @@ impl Op {
                 let (high, decay) = ordered_decay(x[0], x[1]);
                 high + decay.ln_1p()
             }
-            Op::Share => Op::Portion.evaluate(&[x[0], x[1], ordered_decay(x[0], x[1]).1]),
-            Op::Peak => S::from(x[0].re().max(x[1].re()).clamp(f64::MIN, f64::MAX)),
+            Op::Softmax2 => Op::Portion.evaluate(&[x[0], x[1], ordered_decay(x[0], x[1]).1]),
+            Op::LogSumExpShift => S::from(x[0].re().max(x[1].re()).clamp(f64::MIN, f64::MAX)),
             Op::Less => truth(x[0].re() < x[1].re()),
             Op::LessEqual => truth(x[0].re() <= x[1].re()),
             Op::Equal => truth(x[0].re() == x[1].re()),

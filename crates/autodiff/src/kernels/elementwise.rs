@@ -44,7 +44,9 @@ fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &
         Op::Log => each!(|a| math::log(a)),
         Op::Log1p => each!(|a| math::log1p(a)),
         Op::Abs => each!(|a| a.abs()),
-        Op::Peak => each!(|a, b| a.max(b).max(V::splat(f64::MIN)).min(V::splat(f64::MAX))),
+        Op::LogSumExpShift => {
+            each!(|a, b| a.max(b).max(V::splat(f64::MIN)).min(V::splat(f64::MAX)))
+        }
         Op::Less => each!(|a, b| V::select(a.less(b), one, zero)),
         Op::LessEqual => each!(|a, b| V::select(a.less_equal(b), one, zero)),
         Op::Equal => each!(|a, b| V::select(a.equal(b), one, zero)),

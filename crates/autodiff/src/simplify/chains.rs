@@ -53,7 +53,7 @@ impl Graph {
         let parts = |x: Real| {
             linked(x).unwrap_or(Split { shift: x.image(images), mantissa: Real::ONE, bits: 0.0 })
         };
-        let peak = |a: Split, b: Split| Real::apply(Op::Peak, [a.shift, b.shift]);
+        let peak = |a: Split, b: Split| Real::apply(Op::LogSumExpShift, [a.shift, b.shift]);
         let (image, split) = match self.op(node) {
             Op::Sum => {
                 let (place, link) = terms(x).enumerate().find_map(|(place, (weight, term))| {
@@ -71,7 +71,7 @@ impl Graph {
                 (shift + mantissa.ln(), Some(split))
             }
             // The three that follow are a log-sum-exp of more than two terms, as it is recorded.
-            Op::Peak => (peak(parts(x[0]), parts(x[1])), None),
+            Op::LogSumExpShift => (peak(parts(x[0]), parts(x[1])), None),
             Op::Exp => {
                 let exponent = parts(x[0]);
                 (exponent.mantissa * exponent.shift.exp(), Some(exponent))
@@ -94,7 +94,7 @@ impl Graph {
             |x: Real, op: Op| x.node().filter(|&x| self.op(x) == op).map(|x| self.operands(x));
         let is_shifted = |(weight, term): (f64, Real)| {
             let exponent = parts(term, Op::Exp).and_then(|x| parts(x[0], Op::Sum));
-            let less_peak = |(weight, x)| weight == -1.0 && parts(x, Op::Peak).is_some();
+            let less_peak = |(weight, x)| weight == -1.0 && parts(x, Op::LogSumExpShift).is_some();
             weight >= 1.0 && exponent.is_some_and(|exponent| terms(exponent).any(less_peak))
         };
         match self.op(node) {
@@ -108,8 +108,9 @@ impl Graph {
     /// Whether each node lies on a long chain of finite links, if any does.
     fn chains(&self) -> Option<Vec<bool>> {
         let is_link: Vec<bool> = (0..self.nodes()).map(|node| self.is_link(node)).collect();
-        let carries =
-            |node: usize| is_link[node] || matches!(self.op(node), Op::Sum | Op::Peak | Op::Exp);
+        let carries = |node: usize| {
+            is_link[node] || matches!(self.op(node), Op::Sum | Op::LogSumExpShift | Op::Exp)
+        };
         let operands = |node: usize| self.operands(node).iter().filter_map(|x| x.node());
         let own = |node: usize| u32::from(is_link[node]);
         let mut before = vec![0u32; self.nodes()];

@@ -21,14 +21,14 @@ impl Builder {
     /// Like [`Builder::apply`]. `divisions` counts the quotients that divide by the last operand.
     pub fn lower(&mut self, op: Op, x: &[Real], divisions: u8) -> Real {
         match (op, x) {
-            (Op::LogSumExp | Op::Share, &[a, b]) => {
+            (Op::LogSumExp | Op::Softmax2, &[a, b]) => {
                 let either_way = if b.node().is_some_and(|b| a.node().is_none_or(|a| b < a)) {
                     [b, a]
                 } else {
                     [a, b]
                 };
                 let decay = self.apply(Op::Decay, &either_way);
-                if op == Op::Share {
+                if op == Op::Softmax2 {
                     return self.apply(Op::Portion, &[a, b, decay]);
                 }
                 let terms = [self.apply(Op::Max, &either_way), self.apply(Op::Log1p, &[decay])];

@@ -57,10 +57,10 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
         Op::LogSumExp => {
             both().map(|(a, b)| Interval::new(a.low.max(b.low), a.high.max(b.high) + 1.0))?
         }
-        Op::Max | Op::Peak => {
+        Op::Max | Op::LogSumExpShift => {
             both().map(|(a, b)| Interval::new(a.low.max(b.low), a.high.max(b.high)))?
         }
-        Op::Share | Op::Portion | Op::Decay => both().map(|_| Interval::new(TINY, 1.0))?,
+        Op::Softmax2 | Op::Portion | Op::Decay => both().map(|_| Interval::new(TINY, 1.0))?,
         Op::Less | Op::LessEqual | Op::Equal => Interval::UNIT,
         Op::Select => range(x[1])?.hull(range(x[2])?),
         Op::Special(Special::Tanh) => range(x[0]).map(|_| Interval::new(-1.0, 1.0))?,

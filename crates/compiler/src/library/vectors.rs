@@ -27,14 +27,14 @@ pub fn log_diagonal_sum(l: &Matrix) -> Real {
 }
 
 pub fn softmax(x: &[Real]) -> Vec<Real> {
-    let peak = Real::peak(x);
-    let weights: Vec<Real> = x.iter().map(|&x| (x - peak).exp()).collect();
+    let shift = Real::log_sum_exp_shift(x);
+    let weights: Vec<Real> = x.iter().map(|&x| (x - shift).exp()).collect();
     let scale = weights.iter().copied().sum::<Real>().recip();
     weights.into_iter().map(|weight| weight * scale).collect()
 }
 
 pub fn log_softmax(x: &[Real]) -> Vec<Real> {
-    let peak = Real::peak(x);
-    let log_total = x.iter().map(|&x| (x - peak).exp()).sum::<Real>().ln();
-    x.iter().map(|&x| x - peak - log_total).collect()
+    let shift = Real::log_sum_exp_shift(x);
+    let log_total = x.iter().map(|&x| (x - shift).exp()).sum::<Real>().ln();
+    x.iter().map(|&x| x - shift - log_total).collect()
 }

@@ -124,7 +124,7 @@ impl Model {
         let at = gradient.iter().position(|x| !x.is_finite())?;
         let variable = self.owner(at)?;
         let (slope, element) = (show(gradient[at].into()), self.coordinate_name(at));
-        let steep = graph.first_infinite_slope(target);
+        let steep = graph.first_infinite_derivative(target);
         let span =
             steep.map_or(variable.span, |node| source_of(self.program().typed(), &graph, node));
         let mut diagnostic =

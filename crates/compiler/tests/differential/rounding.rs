@@ -104,7 +104,12 @@ fn run(
                 Op::Guard => Interval::new(x[1].value()?, x[2].value()?)
                     .contains(x[0].value()?)
                     .then_some(Real::ZERO)?,
-                op @ (Op::Select | Op::Abs | Op::Peak | Op::Less | Op::LessEqual | Op::Equal) => {
+                op @ (Op::Select
+                | Op::Abs
+                | Op::LogSumExpShift
+                | Op::Less
+                | Op::LessEqual
+                | Op::Equal) => {
                     graph.repeat(node, &mut images).ok()?;
                     if matches!(op, Op::Less | Op::LessEqual | Op::Equal) {
                         comparisons.push(images[node].value());
@@ -170,7 +175,7 @@ pub fn leaves_the_range(graph: &Graph) -> bool {
             Op::Exp | Op::Mul | Op::Div | Op::Pow => {
                 !result.is_nan() && operands.iter().all(ordinary)
             }
-            Op::Share | Op::LogSumExp => result == 0.0 && ordinary(&operands[0]),
+            Op::Softmax2 | Op::LogSumExp => result == 0.0 && ordinary(&operands[0]),
             Op::Special(_) => result.is_infinite() && operands.iter().all(ordinary),
             _ => false,
         }

@@ -176,8 +176,16 @@ mod tests {
     #[test]
     fn every_value_in_a_window_lies_in_its_enclosure() {
         let unary = [Op::Sqrt, Op::Exp, Op::Log, Op::Log1p].map(|op| (op, 1));
-        let binary =
-            [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Pow, Op::LogSumExp, Op::Share, Op::Peak];
+        let binary = [
+            Op::Add,
+            Op::Sub,
+            Op::Mul,
+            Op::Div,
+            Op::Pow,
+            Op::LogSumExp,
+            Op::Softmax2,
+            Op::LogSumExpShift,
+        ];
         let special = BOUNDED.map(|(function, arity)| (Op::Special(function), arity));
         let mut rng = SmallRng::seed_from_u64(1);
         for (op, arity) in unary.into_iter().chain(binary.map(|op| (op, 2))).chain(special) {

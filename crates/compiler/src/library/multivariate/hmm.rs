@@ -56,7 +56,7 @@ fn plus(a: &[Real], b: &[Real]) -> Vec<Real> {
 
 /// The logarithms less the largest, and that largest.
 fn shifted(logs: &[Real]) -> (Vec<Real>, Real) {
-    let shift = Real::peak(logs);
+    let shift = Real::log_sum_exp_shift(logs);
     (logs.iter().map(|&x| x - shift).collect(), shift)
 }
 
@@ -64,7 +64,9 @@ fn shifted(logs: &[Real]) -> (Vec<Real>, Real) {
 fn scaled_products(weights: &[Real], logs: &[Real]) -> (Vec<Real>, Real) {
     let pairs = || weights.iter().copied().zip(logs.iter().copied());
     let possible = pairs().filter(|&(weight, _)| weight != Real::ZERO);
-    let shift = Real::peak(&possible.map(|(weight, log)| weight.ln() + log).collect::<Vec<_>>());
+    let shift = Real::log_sum_exp_shift(
+        &possible.map(|(weight, log)| weight.ln() + log).collect::<Vec<_>>(),
+    );
     let product = |(weight, log): (Real, Real)| {
         if weight == Real::ZERO {
             return Real::ZERO;
