@@ -54,6 +54,46 @@ fn gradients_and_outputs_allocate_only_at_first() {
     assert_eq!((1..10).map(allocations).sum::<usize>(), 0);
 }
 
+/// How often a gradient after the first allocates, where `A` is a positive definite matrix.
+fn allocations_of(expression: &str, size: usize) -> usize {
+    let source = format!(
+        "parameters {{ vector[{size}] v; }}
+        model {{
+            matrix[{size}, {size}] A = gp_exp_quad_cov(to_array_1d(v), 1, 1) + diag_matrix(exp(v));
+            target += {expression};
+        }}"
+    );
+    let program = Program::new("dense.hmc", &source).unwrap();
+    let mut workspace =
+        Model::new(&program, &Data::default(), &Options::default()).unwrap().workspace();
+    let (point, mut gradient) =
+        (Vec::from_iter((0..size).map(|i| (i as f64).sin())), vec![0.0; size]);
+    workspace.log_density(&point, &mut gradient).unwrap();
+    let before = ALLOCATIONS.get();
+    workspace.log_density(&point, &mut gradient).unwrap();
+    ALLOCATIONS.get() - before
+}
+
+/// The exceptions are those that `docs/rust.md` lists.
+#[test]
+fn dense_algebra_allocates_only_in_large_products_and_the_svd() {
+    let general = ["sum(A \\ v)", "log_determinant(A)", "determinant(A)", "quad_form(A, v)"];
+    let with_products = [
+        ("sum(square(A * A))", 7),
+        ("sum(inverse(A))", 7),
+        ("multi_normal_lpdf(v | 0 * v, A)", 7),
+        ("sum(square(cholesky_decompose(A)))", 7),
+        ("eigenvalues_sym(A)[1] + square(eigenvectors_sym(A)[1, 1])", 7),
+        ("sum(matrix_exp(A))", 4),
+    ];
+    for (expression, size) in general.map(|one| (one, 40)).into_iter().chain(with_products) {
+        assert_eq!(allocations_of(expression, size), 0, "{expression}");
+    }
+    // Each large product takes one buffer: here the product itself, and two in its reverse rule.
+    assert_eq!(allocations_of("sum(square(A * A))", 40), 3);
+    assert!(allocations_of("singular_values(A)[1]", 3) > 0);
+}
+
 #[test]
 fn constrain_undoes_unconstrain_even_at_a_rejected_point() {
     let (model, mut point) = (model(), [0.0; 4]);

@@ -1,10 +1,11 @@
 //! Solves and determinants of general square matrices, by LU with partial pivoting.
 
-use nalgebra::{DMatrix, DMatrixViewMut};
+use nalgebra::DMatrix;
 
 use super::routine::{Routine, joined, split, square};
-use super::{Matrix, identity};
-use crate::{Real, product};
+use super::slices::add_multiple;
+use super::{Matrix, identity, product};
+use crate::graph::Real;
 
 /// The `x` with `a * x = b`.
 pub fn solve(a: &Matrix, b: &Matrix) -> Matrix {
@@ -30,11 +31,43 @@ pub fn log_determinant(a: &Matrix) -> Real {
     }
 }
 
+/// Gaussian elimination, which leaves the upper triangular factor of `a` in `upper` and does the
+/// same to the rows of `b`. It returns the sign of the permutation. nalgebra's would allocate.
+fn eliminate(a: &[f64], n: usize, b: &mut [f64], upper: &mut Vec<f64>) -> f64 {
+    a[..n * n].clone_into(upper);
+    let mut sign = 1.0;
+    for k in 0..n {
+        let (column, later) = upper[n * k..].split_at_mut(n);
+        let pivot =
+            (k..n).fold(k, |best, i| if column[i].abs() > column[best].abs() { i } else { best });
+        if column[pivot] == 0.0 {
+            continue;
+        }
+        column.swap(k, pivot);
+        sign = if pivot == k { sign } else { -sign };
+        let reciprocal = column[k].recip();
+        column[k + 1..].iter_mut().for_each(|x| *x *= reciprocal);
+        for other in later.chunks_exact_mut(n).chain(b.chunks_exact_mut(n)) {
+            other.swap(k, pivot);
+            let factor = -other[k];
+            add_multiple(&mut other[k + 1..], factor, &column[k + 1..]);
+        }
+    }
+    sign
+}
+
 /// Replaces the columns of `b` by the solutions, or by NaN if `a` is singular.
-fn solve_in_place(a: &[f64], rows: usize, b: &mut [f64]) {
-    let columns = b.len() / rows;
-    if !square(a, rows).lu().solve_mut(&mut DMatrixViewMut::from_slice(b, rows, columns)) {
-        b.fill(f64::NAN);
+fn solve_in_place(a: &[f64], n: usize, b: &mut [f64], upper: &mut Vec<f64>) {
+    eliminate(a, n, b, upper);
+    if upper.iter().step_by(n + 1).any(|&pivot| pivot == 0.0) {
+        return b.fill(f64::NAN);
+    }
+    for x in b.chunks_exact_mut(n) {
+        for (k, column) in upper.chunks_exact(n).enumerate().rev() {
+            x[k] /= column[k];
+            let factor = -x[k];
+            add_multiple(&mut x[..k], factor, column);
+        }
     }
 }
 
@@ -53,15 +86,15 @@ impl Routine for Solve {
         self.rows * self.columns
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
         outputs.copy_from_slice(&inputs[self.rows * self.rows..]);
-        solve_in_place(inputs, self.rows, outputs);
+        solve_in_place(inputs, self.rows, outputs, work);
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let [da, db] = split(direction, [(self.rows, self.rows), (self.rows, self.columns)]);
         let mut dx = db - da * DMatrix::from_column_slice(self.rows, self.columns, outputs);
-        solve_in_place(inputs, self.rows, dx.as_mut_slice());
+        solve_in_place(inputs, self.rows, dx.as_mut_slice(), &mut Vec::new());
         joined(&[&dx])
     }
 
@@ -92,16 +125,19 @@ impl Routine for Determinant {
         1
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        let lu = square(inputs, self.size).lu();
-        let pivots = (0..self.size).map(|i| lu.lu_internal()[(i, i)]);
-        outputs[0] =
-            if self.log { pivots.map(|pivot| pivot.abs().ln()).sum() } else { lu.determinant() };
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        let sign = eliminate(inputs, self.size, &mut [], work);
+        let pivots = work.iter().step_by(self.size + 1);
+        outputs[0] = if self.log {
+            pivots.map(|pivot| pivot.abs().ln()).sum()
+        } else {
+            sign * pivots.product::<f64>()
+        };
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let mut relative = square(direction, self.size);
-        solve_in_place(inputs, self.size, relative.as_mut_slice());
+        solve_in_place(inputs, self.size, relative.as_mut_slice(), &mut Vec::new());
         vec![relative.trace() * if self.log { 1.0 } else { outputs[0] }]
     }
 

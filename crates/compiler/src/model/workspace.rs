@@ -61,8 +61,8 @@ impl Workspace {
     /// The log density at an unconstrained point, with constants and Jacobian. It is finite, though
     /// `gradient` may not be. After a rejection `gradient` holds nothing of use.
     ///
-    /// Both slices must have the model's dimension. Unless the model is retraced or calls a solver,
-    /// only the first call allocates.
+    /// Both slices must have the model's dimension. Only the first call allocates, unless the model
+    /// is retraced or has a solver, an SVD or products of large matrices.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let bound = &*self.model.0;
         self.solver_evaluations = 0;
