@@ -4,7 +4,7 @@
 
 use num_dual::{Dual, Dual64, DualNum};
 
-use crate::{Block, Failure, Graph, Interval, Op, Real, Scratch};
+use crate::graph::{Block, Failure, Graph, Interval, Op, Real, Scratch};
 
 /// A float, or a dual number over one at any depth.
 pub trait Scalar: DualNum<Primitive = f64> + Copy {

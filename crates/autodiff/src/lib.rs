@@ -32,8 +32,8 @@ mod tests;
 
 pub use dual::Scalar;
 pub use graph::{
-    Allowance, Block, Failure, Graph, Interval, Op, Real, Scratch, Site, allow, record, record_at,
-    set_site,
+    Allowance, Block, Failure, Graph, Interval, Op, Operation, Real, Scratch, Site, allow, record,
+    record_at, set_site,
 };
 pub use higher::HigherDerivatives;
 pub use kernels::Arena;

@@ -1,6 +1,6 @@
 //! A record of what compilation did, for those who ask.
 
-use crate::Site;
+use crate::graph::Site;
 
 /// One thing that compilation did to the nodes of a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,7 @@
 //! The reverse sweep. Its rules are arithmetic on [`Real`], so the same code appends a gradient to
 //! a graph or, given known values, computes one on the spot.
 
-use crate::graph::terms;
-use crate::{Graph, Op, Real, set_site};
+use crate::graph::{Graph, Op, Real, set_site, terms};
 
 impl Graph {
     /// Appends the adjoints of the first `inputs` inputs, given pairs of a node and its adjoint.
@@ -19,14 +18,16 @@ impl Graph {
         adjoints
     }
 
-    /// The first node whose slope, at the point where the graph was recorded, makes
+    /// The first node whose derivative, at the point where the graph was recorded, makes
     /// the gradient infinite or NaN.
     pub fn first_infinite_derivative(&mut self, output: Real) -> Option<usize> {
         let adjoints = self.recorded_adjoints(output);
-        let spoilt = |x: &Real| x.node().is_some_and(|node| !adjoints.known[node].is_finite());
+        let is_not_finite =
+            |x: &Real| x.node().is_some_and(|node| !adjoints.known[node].is_finite());
         let reached =
             |node: usize| adjoints.newest[node] != UNTOUCHED && adjoints.known[node].is_finite();
-        (0..self.nodes()).find(|&node| reached(node) && self.operands(node).iter().any(spoilt))
+        (0..self.nodes())
+            .find(|&node| reached(node) && self.operands(node).iter().any(is_not_finite))
     }
 
     fn recorded_adjoints(&mut self, output: Real) -> Adjoints {
@@ -139,7 +140,8 @@ fn sweep(seeds: &[(Real, Real)], inputs: usize, read: impl Fn(Real) -> Real) -> 
             }
             continue;
         }
-        // A sum hands on the known part of its adjoint by itself, so that the rest is alike in all rows.
+        // The known part of a sum's adjoint is passed on separately. What remains then has the same form
+        // for every observation, and can be batched.
         if op == Op::Sum
             && adjoints.known[node] != 0.0
             && terms(&operands).all(|term| term.0.is_finite())
@@ -187,14 +189,14 @@ fn sweep(seeds: &[(Real, Real)], inputs: usize, read: impl Fn(Real) -> Real) -> 
     adjoints
 }
 
-/// On the untaken side of a select the adjoint is zero, and must stay zero whatever the slope there.
+/// On the untaken side of a select the adjoint is zero, and must stay zero whatever the derivative there.
 fn mask(adjoint: Real, always_used: bool, passed_on: Real) -> Real {
     if always_used || passed_on == adjoint { passed_on } else { adjoint.select(passed_on, 0.0) }
 }
 
 /// `adjoint` times the partial derivative of `result = op(x)` in operand `i`.
 fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
-    let share = |a, b| Real::apply(Op::Softmax2, [a, b]);
+    let softmax2 = |a, b| Real::apply(Op::Softmax2, [a, b]);
     match (op, i) {
         (Op::Add, _) | (Op::Sub, 0) => adjoint,
         (Op::Sub, _) => -adjoint,
@@ -209,16 +211,16 @@ fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
         (Op::Abs, _) => adjoint * (x[0].greater(0.0) - x[0].less(0.0)),
         (Op::Pow, 0) => x[1].select(adjoint * x[1] * x[0].pow(x[1] - 1.0), 0.0),
         (Op::Pow, _) => x[0].select(adjoint * result * x[0].ln(), 0.0),
-        (Op::LogSumExp, _) => adjoint * share(x[i], x[1 - i]),
-        (Op::Softmax2, 0) => adjoint * (result * share(x[1], x[0])),
-        (Op::Softmax2, _) => -(adjoint * (result * share(x[1], x[0]))),
+        (Op::LogSumExp, _) => adjoint * softmax2(x[i], x[1 - i]),
+        (Op::Softmax2, 0) => adjoint * (result * softmax2(x[1], x[0])),
+        (Op::Softmax2, _) => -(adjoint * (result * softmax2(x[1], x[0]))),
         (Op::Special(function), _) => {
             let by_duals = || Real::apply_to_slice(Op::Partial(function, i as u8), x);
-            match function.slope(i, x, result).unwrap_or_else(by_duals) {
+            match function.derivative(i, x, result).unwrap_or_else(by_duals) {
                 Real::ZERO => Real::ZERO,
-                slope => adjoint * slope,
+                derivative => adjoint * derivative,
             }
         }
-        _ => unreachable!("{op:?} appears only in a finished gradient"),
+        _ => unreachable!("{op:?} has no derivative, or is the derivative of a special function"),
     }
 }

@@ -1,17 +1,21 @@
 //! Random graphs must mean the same on the compiled engine, at every kernel width and with any
 //! optimisation off, as on dual numbers.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use nalgebra::DMatrix;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use crate::graph::{Graph, Interval, Real, record, record_at, set_site};
 use crate::kernels::tests::run_eight_wide;
+use crate::linalg::product;
+use crate::note::Change;
 use crate::roll::Thresholds;
-use crate::{
-    Change, Graph, Interval, Kernels, Optimisation, Real, Settings, Special, Tape, product, record,
-    record_at, set_site,
-};
+use crate::settings::{Kernels, Optimisation, Settings};
+use crate::special::Special;
+use crate::tape::Tape;
 
 const INPUTS: usize = 6;
 
@@ -205,7 +209,7 @@ fn assert_same(got: Option<Vec<f64>>, want: &Option<Vec<f64>>, seed: u64, case: 
     let (got, want) = (got.filter(accepted), want.clone().filter(accepted));
     assert_eq!(got.is_some(), want.is_some(), "{case}: {got:?}, expected {want:?}");
     let (got, want) = (got.unwrap_or_default(), want.unwrap_or_default());
-    // Where a slope is infinite, the two directions of differentiation meet their zeros differently.
+    // Where a derivative is infinite, the two directions of differentiation meet their zeros differently.
     let compared = if got.iter().chain(&want).all(|x| x.is_finite()) || !is_reckless(seed) {
         want.len()
     } else {
@@ -271,4 +275,18 @@ fn random_graphs_agree_with_dual_numbers() {
             .iter()
             .all(|change| changes.contains(change))
     );
+}
+
+#[test]
+fn a_recording_survives_a_caught_panic_in_another() {
+    let (graph, y) = record(1, |x| {
+        let before = x[0].exp();
+        let (mut inner, sum) = record(2, |z| z[0] + z[1]);
+        let panics = AssertUnwindSafe(|| inner.extend::<()>(|| resume_unwind(Box::new(sum.ln()))));
+        let log: Box<Real> = catch_unwind(panics).unwrap_err().downcast().unwrap();
+        assert_eq!(inner.evaluate(&[0.25, 0.75], &[sum, *log]), Ok(vec![1.0, 0.0]));
+        before + 2.0 * x[0]
+    });
+    assert_eq!(graph.dual_gradient(&[0.0], y), Ok(vec![3.0]));
+    assert!(!Graph::is_recording_for_every_point());
 }

@@ -6,18 +6,20 @@ mod functions;
 mod interval;
 mod op;
 mod operators;
+pub(crate) mod range;
 mod real;
 mod recorder;
 
 use std::sync::Arc;
 
-use crate::Note;
+use crate::note::Note;
 
 pub use allowance::Allowance;
 pub(crate) use block::BlockCall;
 pub use block::{Block, Scratch};
 pub use interval::Interval;
 pub use op::Op;
+pub use op::Operation;
 pub(crate) use op::terms;
 pub use real::Real;
 pub(crate) use recorder::affords;
@@ -38,12 +40,14 @@ pub struct Failure {
 }
 
 /// A straight-line program. Its first nodes are its inputs.
-#[derive(Clone, Debug, Default)]
-pub struct Graph {
+///
+/// Only a graph of recorded operations can be extended, differentiated or run node by node.
+#[derive(Clone, Debug)]
+pub struct Graph<O = Op> {
     inputs: usize,
     /// Where each input lies, if more or less is known than that it is finite.
     input_ranges: Vec<Option<Interval>>,
-    ops: Vec<Op>,
+    ops: Vec<O>,
     sites: Vec<Site>,
     /// Node `i` owns `operands[ends[i - 1]..ends[i]]`.
     ends: Vec<u32>,
@@ -57,14 +61,25 @@ pub struct Graph {
     pub(crate) notes: Vec<Note>,
 }
 
-impl Graph {
+impl Default for Graph {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl<O: Operation> Graph<O> {
     pub(crate) fn new(inputs: usize) -> Self {
         Self {
             inputs,
-            ops: vec![Op::Input; inputs],
+            ops: vec![Op::Input.into(); inputs],
             sites: vec![0; inputs],
             ends: vec![0; inputs],
-            ..Self::default()
+            input_ranges: Vec::new(),
+            operands: Vec::new(),
+            blocks: Vec::new(),
+            values: None,
+            backward_from: None,
+            notes: Vec::new(),
         }
     }
 
@@ -75,8 +90,8 @@ impl Graph {
     }
 
     /// An empty graph with the same inputs.
-    pub(crate) fn alike(&self) -> Self {
-        Self { input_ranges: self.input_ranges.clone(), ..Self::new(self.inputs) }
+    pub(crate) fn alike<P: Operation>(&self) -> Graph<P> {
+        Graph { input_ranges: self.input_ranges.clone(), ..Graph::new(self.inputs) }
     }
 
     pub(crate) fn input_range(&self, input: usize) -> Option<Interval> {
@@ -99,8 +114,14 @@ impl Graph {
     }
 
     /// The operation of a node.
-    pub fn op(&self, node: usize) -> Op {
+    pub fn op(&self, node: usize) -> O {
         self.ops[node]
+    }
+
+    /// Whether a node has this recorded operation.
+    #[inline]
+    pub(crate) fn is(&self, node: usize, op: Op) -> bool {
+        self.ops[node] == op.into()
     }
 
     /// The site of a node.
@@ -118,7 +139,8 @@ impl Graph {
     /// and tells whether the node is one.
     #[inline]
     pub fn each_term(&self, node: usize, mut visit: impl FnMut(f64, Real)) -> bool {
-        match (self.op(node), self.operands(node)) {
+        let Some(op) = self.op(node).recorded() else { return false };
+        match (op, self.operands(node)) {
             (Op::Sum, operands) => {
                 visit(1.0, operands[0]);
                 terms(operands).for_each(|(weight, x)| visit(weight, x));
@@ -148,9 +170,9 @@ impl Graph {
 
     /// Whether a node matters even when nothing uses it, because it can reject the point.
     pub(crate) fn is_root(&self, node: usize) -> bool {
-        match self.ops[node] {
-            Op::Guard => true,
-            Op::Block(index) => self.block(index).can_fail(),
+        match self.ops[node].recorded() {
+            Some(Op::Guard) => true,
+            Some(Op::Block(index)) => self.block(index).can_fail(),
             _ => false,
         }
     }
@@ -172,10 +194,10 @@ impl Graph {
         uses
     }
 
-    pub(crate) fn push(&mut self, op: Op, operands: &[Real], site: Site) -> Real {
+    pub(crate) fn push(&mut self, op: impl Into<O>, operands: &[Real], site: Site) -> Real {
         self.operands.extend_from_slice(operands);
         self.ends.push(u32::try_from(self.operands.len()).expect("the caller limits graph size"));
-        self.ops.push(op);
+        self.ops.push(op.into());
         self.sites.push(site);
         Real::of_node(self.ops.len() - 1)
     }
@@ -198,7 +220,7 @@ impl Graph {
 
     /// The outputs of the block whose node is `node`.
     pub(crate) fn block_outputs(&self, node: usize) -> std::ops::Range<usize> {
-        let Op::Block(index) = self.ops[node] else { unreachable!("not a block") };
+        let Some(Op::Block(index)) = self.ops[node].recorded() else { unreachable!("not a block") };
         node + 1..node + 1 + self.block(index).outputs()
     }
 }

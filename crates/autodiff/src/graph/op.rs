@@ -1,6 +1,10 @@
 //! The operations of a graph, and what each one means.
 
-use crate::{Interval, Real, Scalar, Special};
+use std::hash::Hash;
+
+use super::{Interval, Real};
+use crate::dual::Scalar;
+use crate::special::Special;
 
 /// What a node computes from its operands `a`, `b`, `c`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +21,7 @@ pub enum Op {
     Div,
     /// A weighted sum. The operands are a known offset, then pairs of a known weight and a node.
     Sum,
-    /// The square root. As in Stan, its slope at zero is taken to be zero.
+    /// The square root. As in Stan, its derivative at zero is taken to be zero.
     Sqrt,
     /// `e` to the `a`.
     Exp,
@@ -54,25 +58,34 @@ pub enum Op {
     Block(u32),
     /// One output of the block that is its operand.
     Output,
-    /// `exp(-|a - b|)`, which is one where both are the same infinity. This and the operations
-    /// below appear only after differentiation.
-    Decay,
-    /// The larger of `a` and `b`.
-    Max,
-    /// `Share(a, b)`, given `c = Decay(a, b)`.
-    Portion,
-    /// The sum of `Log`, or of `Log1p`, over any number of operands.
-    SumLog {
-        /// Whether the terms are `Log1p`.
-        plus_one: bool,
-    },
+}
+
+/// The operations of one stage's graphs. They may hold more than can be recorded.
+pub trait Operation: Copy + Eq + Hash + From<Op> {
+    /// This operation, if it is one that can be recorded.
+    fn recorded(self) -> Option<Op>;
+
+    /// See [`Op::range`].
+    fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval>;
+}
+
+impl Operation for Op {
+    #[inline]
+    fn recorded(self) -> Option<Op> {
+        Some(self)
+    }
+
+    #[inline]
+    fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
+        Op::range(self, x, range)
+    }
 }
 
 impl Op {
     /// Where the result lies, but for overflow and underflow, given where the operands do. An infinite
     /// end means that it is unbounded. There is no range if it may be NaN, or if no rule is known.
     pub fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
-        crate::simplify::range::of(self, x, range)
+        super::range::of(self, x, range)
     }
 
     /// The value of an operation that is not an input, a guard or part of a block.
@@ -94,10 +107,13 @@ impl Op {
             Op::Abs => x[0] * x[0].re().signum(),
             Op::Pow => x[0].power(x[1]),
             Op::LogSumExp => {
-                let (high, decay) = ordered_decay(x[0], x[1]);
-                high + decay.ln_1p()
+                let (high, ratio) = larger_and_ratio(x[0], x[1]);
+                high + ratio.ln_1p()
             }
-            Op::Softmax2 => Op::Portion.evaluate(&[x[0], x[1], ordered_decay(x[0], x[1]).1]),
+            Op::Softmax2 => {
+                let ratio = larger_and_ratio(x[0], x[1]).1;
+                if x[0].re() < x[1].re() { ratio / (ratio + 1.0) } else { (ratio + 1.0).recip() }
+            }
             Op::LogSumExpShift => S::from(x[0].re().max(x[1].re()).clamp(f64::MIN, f64::MAX)),
             Op::Less => truth(x[0].re() < x[1].re()),
             Op::LessEqual => truth(x[0].re() <= x[1].re()),
@@ -105,13 +121,6 @@ impl Op {
             Op::Select => x[if x[0].re() == 0.0 { 2 } else { 1 }],
             Op::Special(function) => function.evaluate(x),
             Op::Partial(function, argument) => function.partial(argument.into(), x),
-            Op::Decay => ordered_decay(x[0], x[1]).1,
-            Op::Max => x[usize::from(x[0].re() < x[1].re())],
-            Op::Portion if x[0].re() < x[1].re() => x[2] / (x[2] + 1.0),
-            Op::Portion => (x[2] + 1.0).recip(),
-            Op::SumLog { plus_one } => {
-                x.iter().map(|x| if plus_one { x.ln_1p() } else { x.ln() }).sum()
-            }
             Op::Input | Op::Guard | Op::Block(_) | Op::Output => {
                 unreachable!("{self:?} has no formula")
             }
@@ -120,16 +129,16 @@ impl Op {
 }
 
 /// The larger of two numbers, and `exp` of the smaller less the larger.
-fn ordered_decay<S: Scalar>(a: S, b: S) -> (S, S) {
+fn larger_and_ratio<S: Scalar>(a: S, b: S) -> (S, S) {
     let (high, low) = if a.re() < b.re() { (b, a) } else { (a, b) };
-    let decay = if high.re().is_infinite() && high.re() == low.re() {
+    let ratio = if high.re().is_infinite() && high.re() == low.re() {
         S::from(1.0)
     } else if (low - high).re() == f64::NEG_INFINITY {
         S::from(0.0)
     } else {
         (low - high).exp()
     };
-    (high, decay)
+    (high, ratio)
 }
 
 /// The weight and the node of each term of a [`Op::Sum`] with these operands.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Block, Interval, Op, recorder};
-use crate::Special;
+use crate::special::Special;
 
 /// A known number, or a node of the graph that this thread is recording.
 ///
@@ -162,7 +162,7 @@ impl Real {
     }
 
     /// `yes` unless `self` is zero, else `no`. The untaken side may be NaN or have an infinite
-    /// slope; neither reaches the value or the gradient.
+    /// derivative; neither reaches the value or the gradient.
     pub fn select(self, yes: impl Into<Real>, no: impl Into<Real>) -> Real {
         let (yes, no) = (yes.into(), no.into());
         match self.known() {

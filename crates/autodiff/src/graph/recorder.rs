@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::range;
 use super::{Allowance, Block, BlockCall, Graph, Interval, Op, Real, Scratch, Site};
-use crate::simplify::range;
 
 #[derive(Default)]
 struct Recorder {
@@ -63,17 +63,29 @@ pub(crate) fn affords(operations: usize) -> bool {
     RECORDER.with_borrow_mut(|recorder| recorder.allowance.take_work(operations))
 }
 
+/// Ends a recording when it is dropped.
+struct Restore<'a> {
+    graph: &'a mut Graph,
+    outer: Recorder,
+}
+
+impl Drop for Restore<'_> {
+    fn drop(&mut self) {
+        *self.graph = RECORDER.replace(std::mem::take(&mut self.outer)).graph;
+    }
+}
+
 impl Graph {
-    /// Records more nodes in this graph.
+    /// Records more nodes in this graph. If `build` panics, the graph keeps its nodes and the
+    /// recording around this one can go on.
     pub fn extend<T>(&mut self, build: impl FnOnce() -> T) -> T {
         let outer = RECORDER.replace(Recorder {
             active: true,
             graph: std::mem::take(self),
             ..Recorder::default()
         });
-        let result = build();
-        *self = RECORDER.replace(outer).graph;
-        result
+        let _restore = Restore { graph: self, outer };
+        build()
     }
 
     /// Records a copy of `node` in the graph that this thread is recording, and stores it in

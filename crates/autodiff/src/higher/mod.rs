@@ -9,7 +9,8 @@ use std::sync::OnceLock;
 
 use num_dual::{Dual, Dual64};
 
-use crate::{Graph, Op, Real, Scratch, Settings, Site};
+use crate::graph::{Graph, Op, Real, Scratch, Site};
+use crate::settings::Settings;
 use order::{Order, Tangent};
 
 /// The higher derivatives of one output of a graph, in all of its inputs.
@@ -83,8 +84,11 @@ impl HigherDerivatives {
     pub fn hessian_vector(&self, point: &[f64], direction: &[f64], product: &mut [f64]) {
         assert_eq!([direction.len(), product.len()], [point.len(); 2]);
         let mut pass = Pass::new(self, point);
-        let slopes = pass.run(|i| Dual64::new(point[i], direction[i]));
-        product.iter_mut().zip(slopes).for_each(|(product, slope)| *product = slope.eps);
+        let gradient = pass.run(|i| Dual64::new(point[i], direction[i]));
+        product
+            .iter_mut()
+            .zip(gradient)
+            .for_each(|(product, derivative)| *product = derivative.eps);
     }
 
     /// The Hessian at `point`, exactly symmetric.
@@ -93,9 +97,9 @@ impl HigherDerivatives {
         assert_eq!(hessian.len(), size * size);
         let mut pass = Pass::new(self, point);
         for j in 0..size {
-            let slopes = pass.run(|i| Dual64::new(point[i], f64::from(i == j)));
-            for (i, slope) in slopes.enumerate().skip(j) {
-                (hessian[i * size + j], hessian[j * size + i]) = (slope.eps, slope.eps);
+            let gradient = pass.run(|i| Dual64::new(point[i], f64::from(i == j)));
+            for (i, derivative) in gradient.enumerate().skip(j) {
+                (hessian[i * size + j], hessian[j * size + i]) = (derivative.eps, derivative.eps);
             }
         }
     }
@@ -106,13 +110,13 @@ impl HigherDerivatives {
         assert_eq!(third.len(), size * size * size);
         let mut pass = Pass::new(self, point);
         for (j, k) in (0..size).flat_map(|j| (0..=j).map(move |k| (j, k))) {
-            let slopes = pass.run(|i| {
+            let gradient = pass.run(|i| {
                 Dual::new(Dual64::new(point[i], f64::from(i == j)), f64::from(i == k).into())
             });
-            for (i, slope) in slopes.enumerate().skip(j) {
+            for (i, derivative) in gradient.enumerate().skip(j) {
                 for [a, b, c] in [[i, j, k], [i, k, j], [j, i, k], [j, k, i], [k, i, j], [k, j, i]]
                 {
-                    third[(a * size + b) * size + c] = slope.eps.eps;
+                    third[(a * size + b) * size + c] = derivative.eps.eps;
                 }
             }
         }
@@ -156,24 +160,24 @@ impl<'a, S: Order> Pass<'a, S> {
         for &node in &of.live {
             x.clear();
             x.extend(graph.operands(node).iter().map(|x| x.image(values)));
-            let is_still = x.iter().all(|x| x.is_constant());
+            let is_constant = x.iter().all(|x| x.is_constant());
             match graph.op(node) {
-                Op::Block(_) if is_still => {
+                Op::Block(_) if is_constant => {
                     graph.block_outputs(node).for_each(|node| values[node] = plain[node].into())
                 }
                 Op::Block(index) => {
                     let (block, tangent) = (graph.block(index), &of.tangents[index as usize]);
                     S::run_block(block, tangent, x, &mut values[graph.block_outputs(node)]);
                 }
-                _ if is_still => values[node] = plain[node].into(),
-                // A mask closes on any adjoint of zero. One that only passes through zero, as at a
-                // mode, still has a slope to hand on.
+                _ if is_constant => values[node] = plain[node].into(),
+                // A mask replaces an adjoint that is zero by the constant zero. An adjoint that only
+                // passes through zero, as at a mode, must keep its derivative.
                 _ if of.is_mask[node] && x[1].re() == x[2].re() && x[1].is_finite() => {
                     values[node] = x[1]
                 }
                 op => values[node] = op.evaluate(x),
             }
         }
-        of.gradient.iter().map(|slope| slope.image(values))
+        of.gradient.iter().map(|derivative| derivative.image(values))
     }
 }

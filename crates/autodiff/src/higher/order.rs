@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use num_dual::{Dual, Dual64};
 
 use super::{HigherDerivatives, Pass};
-use crate::graph::apply_block;
-use crate::{Block, Real, Scalar, record};
+use crate::dual::Scalar;
+use crate::graph::{Block, Real, apply_block, record};
 
 pub(super) trait Order: Scalar {
     /// Whether the value and all of its derivatives are finite.
@@ -44,8 +44,8 @@ impl Order for Dual<Dual64> {
         let Tangent(graph) = tangent.get_or_init(|| Tangent::new(block, x.len()));
         let inputs = [vec![Dual64::from(1.0); y.len()], at, along].concat();
         let mut pass = Pass::new(graph, &inputs.iter().map(|x| x.re).collect::<Vec<_>>());
-        for ((y, value), slope) in y.iter_mut().zip(values).zip(pass.run(|i| inputs[i])) {
-            *y = Dual::new(value, slope);
+        for ((y, value), derivative) in y.iter_mut().zip(values).zip(pass.run(|i| inputs[i])) {
+            *y = Dual::new(value, derivative);
         }
     }
 }
@@ -68,7 +68,7 @@ impl Tangent {
             adjoints.into_iter().zip(v.iter().copied()).collect::<Vec<(Real, Real)>>()
         });
         let forward = graph.nodes();
-        let slopes = graph.pull_back(&seeds, outputs);
-        Tangent(HigherDerivatives::of(graph, forward, slopes))
+        let derivatives = graph.pull_back(&seeds, outputs);
+        Tangent(HigherDerivatives::of(graph, forward, derivatives))
     }
 }

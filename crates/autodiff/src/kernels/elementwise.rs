@@ -1,9 +1,9 @@
 //! Kernels that do one operation in each lane.
 
-use super::instruction::{Operand, Slot};
+use super::instruction::{KernelOp, Operand, Slot};
 use super::vector::{Pair, Vector};
 use super::{Memory, gamma, math};
-use crate::{Op, Special};
+use crate::special::Special;
 
 #[inline(always)]
 pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Operand) {
@@ -13,8 +13,14 @@ pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Oper
 }
 
 #[inline(always)]
-pub(super) fn map<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
-    if let (Op::Special(function @ (Special::Lgamma | Special::Digamma)), 3..) = (op, lanes) {
+pub(super) fn map<V: Vector>(
+    memory: Memory,
+    op: KernelOp,
+    to: Slot,
+    lanes: usize,
+    operands: &[Operand],
+) {
+    if let (KernelOp::Special(function @ (Special::Lgamma | Special::Digamma)), 3..) = (op, lanes) {
         gamma::map::<V>(memory, function, to, lanes, operands[0]);
     } else if lanes > 2 * V::LANES {
         map_on::<Pair<V>>(memory, op, to, lanes, operands);
@@ -24,7 +30,7 @@ pub(super) fn map<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, ope
 }
 
 #[inline(always)]
-fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
+fn map_on<V: Vector>(memory: Memory, op: KernelOp, to: Slot, lanes: usize, operands: &[Operand]) {
     macro_rules! each {
         (|$($x:ident),+| $result:expr) => {{
             let &[$($x),+] = operands else { unreachable!("wrong number of operands") };
@@ -38,36 +44,48 @@ fn map_on<V: Vector>(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &
     }
     let (zero, one) = (V::splat(0.0), V::splat(1.0));
     match op {
-        Op::Div => each!(|a, b| a / b),
-        Op::Sqrt => each!(|a| a.sqrt()),
-        Op::Exp => each!(|a| math::exp(a)),
-        Op::Log => each!(|a| math::log(a)),
-        Op::Log1p => each!(|a| math::log1p(a)),
-        Op::Abs => each!(|a| a.abs()),
-        Op::LogSumExpShift => {
+        KernelOp::Div => each!(|a, b| a / b),
+        KernelOp::Sqrt => each!(|a| a.sqrt()),
+        KernelOp::Exp => each!(|a| math::exp(a)),
+        KernelOp::Log => each!(|a| math::log(a)),
+        KernelOp::Log1p => each!(|a| math::log1p(a)),
+        KernelOp::Abs => each!(|a| a.abs()),
+        KernelOp::LogSumExpShift => {
             each!(|a, b| a.max(b).max(V::splat(f64::MIN)).min(V::splat(f64::MAX)))
         }
-        Op::Less => each!(|a, b| V::select(a.less(b), one, zero)),
-        Op::LessEqual => each!(|a, b| V::select(a.less_equal(b), one, zero)),
-        Op::Equal => each!(|a, b| V::select(a.equal(b), one, zero)),
-        Op::Select => each!(|a, b, c| V::select(a.equal(zero), c, b)),
-        Op::Decay => {
+        KernelOp::Less => each!(|a, b| V::select(a.less(b), one, zero)),
+        KernelOp::LessEqual => each!(|a, b| V::select(a.less_equal(b), one, zero)),
+        KernelOp::Equal => each!(|a, b| V::select(a.equal(b), one, zero)),
+        KernelOp::Select => each!(|a, b, c| V::select(a.equal(zero), c, b)),
+        KernelOp::ExpNegAbsDiff => {
             each!(|a, b| math::exp_of_negative(V::select(a.equal(b), zero, zero - (a - b).abs())))
         }
-        Op::Max => each!(|a, b| a.max(b)),
-        Op::Portion => each!(|a, b, c| V::select(a.less(b), c, one) / (c + one)),
-        Op::Special(Special::Tanh) => each!(|a| math::tanh(a)),
-        _ => lane_by_lane(memory, op, to, lanes, operands),
+        KernelOp::Max => each!(|a, b| a.max(b)),
+        KernelOp::Softmax2FromExp => each!(|a, b, c| V::select(a.less(b), c, one) / (c + one)),
+        KernelOp::Special(Special::Tanh) => each!(|a| math::tanh(a)),
+        KernelOp::Pow => lane_by_lane(memory, to, lanes, operands, &|x| x[0].powf(x[1])),
+        KernelOp::Special(function) => {
+            lane_by_lane(memory, to, lanes, operands, &|x| function.evaluate(x))
+        }
+        KernelOp::Partial(function, argument) => {
+            lane_by_lane(memory, to, lanes, operands, &|x| function.partial(argument.into(), x))
+        }
     }
 }
 
 #[inline(never)]
-fn lane_by_lane(memory: Memory, op: Op, to: Slot, lanes: usize, operands: &[Operand]) {
+fn lane_by_lane(
+    memory: Memory,
+    to: Slot,
+    lanes: usize,
+    operands: &[Operand],
+    function: &impl Fn(&[f64]) -> f64,
+) {
     let mut buffer = [0.0; 8];
     let x = &mut buffer[..operands.len()];
     for lane in 0..lanes {
         x.iter_mut().zip(operands).for_each(|(x, &operand)| *x = memory.read_one(operand, lane));
-        memory.set(to + lane as Slot, op.evaluate(x));
+        memory.set(to + lane, function(x));
     }
 }
 

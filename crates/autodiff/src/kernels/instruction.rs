@@ -5,15 +5,55 @@
 //! vectors, so it may read and write up to [`OVERRUN`] lanes past the end of its batch. That is
 //! harmless: the slots there are computed later, and every array is padded.
 
+use std::ops::Add;
 use std::sync::Arc;
 
 pub use super::vector::WIDEST;
-use crate::{Block, Op, Site};
+use crate::graph::{Block, Site};
+use crate::special::Special;
 
-pub type Slot = i32;
+/// A place in the arena.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot(pub i32);
 
-/// The slot that holds one.
-pub const ONE: Slot = -1;
+impl Slot {
+    /// That of the first input.
+    pub const FIRST: Self = Self(0);
+    /// The slot that holds one.
+    pub const ONE: Self = Self(-1);
+}
+
+impl Add<usize> for Slot {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, lanes: usize) -> Self {
+        Self(self.0 + lanes as i32)
+    }
+}
+
+/// What an elementwise kernel computes from the operands `a`, `b`, `c`. Each means what the
+/// [recorded](crate::Op) or [lowered](crate::simplify::Lowered) operation of its name does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelOp {
+    Div,
+    Sqrt,
+    Exp,
+    Log,
+    Log1p,
+    Abs,
+    Pow,
+    LogSumExpShift,
+    Less,
+    LessEqual,
+    Equal,
+    Select,
+    ExpNegAbsDiff,
+    Max,
+    Softmax2FromExp,
+    Special(Special),
+    Partial(Special, u8),
+}
 
 pub const OVERRUN: usize = 2 * WIDEST;
 
@@ -55,9 +95,9 @@ pub struct Term {
     pub factors: Factors,
 }
 
-/// A stretch of one long sum.
+/// Consecutive terms of one long sum.
 #[derive(Clone, Copy, Debug)]
-pub struct Stretch {
+pub struct Segment {
     pub term: Term,
     pub lanes: u32,
     pub ends_sum: bool,
@@ -79,7 +119,7 @@ pub struct Step {
 pub enum Instruction {
     /// An operation in each lane.
     Map {
-        op: Op,
+        op: KernelOp,
         to: Slot,
         lanes: u32,
         operands: Box<[Operand]>,
@@ -98,7 +138,7 @@ pub enum Instruction {
     /// Long sums, each across lanes, into one slot after another.
     Totals {
         to: Slot,
-        stretches: Vec<Stretch>,
+        segments: Vec<Segment>,
     },
     /// Short sums that nothing runs beside, such as a recurrence, into one slot after another.
     Steps {

@@ -1,7 +1,7 @@
 //! Kernels for sums of products, which do all the linear work of a gradient.
 
 use super::Memory;
-use super::instruction::{Factors, Slot, Step, Stretch, Term};
+use super::instruction::{Factors, Segment, Slot, Step, Term};
 use super::vector::Vector;
 
 /// Compiles `$body` once for each kind of factors, with `$product` as their product.
@@ -108,10 +108,10 @@ fn tile<V: Vector, const N: usize>(
 
 /// Long sums, with the lanes across their terms.
 #[inline(always)]
-pub(super) fn totals<V: Vector>(memory: Memory, mut to: Slot, stretches: &[Stretch]) {
+pub(super) fn totals<V: Vector>(memory: Memory, mut to: Slot, segments: &[Segment]) {
     let zero = V::splat(0.0);
     let (mut total, mut rest) = (zero, 0.0);
-    for Stretch { term, lanes, ends_sum } in stretches {
+    for Segment { term, lanes, ends_sum } in segments {
         let (lanes, scale) = (*lanes as usize, scale(memory, term));
         by_factors!(memory, term.factors,
             product => {
@@ -161,6 +161,6 @@ pub(super) fn steps<V: Vector>(memory: Memory, mut to: Slot, steps: &[Step]) {
         let second = if step.chained { last } else { memory.get(step.factors[1]) };
         last = V::scalar_mul_add(step.weight * memory.get(step.factors[0]), second, sum);
         memory.set(to, last);
-        to += 1;
+        to = to + 1;
     }
 }

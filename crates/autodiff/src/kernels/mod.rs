@@ -19,7 +19,8 @@ mod x86;
 use instruction::{Code, Instruction, OVERRUN, Operand, Slot, Stream};
 use vector::{Portable, Vector, WIDEST};
 
-use crate::{Failure, Kernels, Scratch, Settings};
+use crate::graph::{Failure, Scratch};
+use crate::settings::{Kernels, Settings};
 
 /// Code that is known to stay within its arena, on kernels that the processor has.
 #[derive(Debug)]
@@ -41,7 +42,7 @@ impl Arena {
     /// The slots from `first` on.
     #[inline]
     pub(crate) fn slots(&mut self, first: Slot, count: usize) -> &mut [f64] {
-        &mut self.numbers[self.origin.wrapping_add_signed(first as isize)..][..count]
+        &mut self.numbers[self.origin.wrapping_add_signed(first.0 as isize)..][..count]
     }
 }
 
@@ -51,7 +52,7 @@ impl Program {
         code.first_weight = code.weights.as_ptr().align_offset(8 * WIDEST).min(WIDEST);
         code.weights.splice(..0, std::iter::repeat_n(0.0, code.first_weight));
         code.weights.extend([0.0; OVERRUN]);
-        code.indexes.extend([instruction::ONE; OVERRUN]);
+        code.indexes.extend([Slot::ONE; OVERRUN]);
         assert!(
             verify::stays_in_bounds(&code),
             "a bug in the scheduler: an instruction leaves the arena"
@@ -70,7 +71,7 @@ impl Program {
             .zip(constants)
             .for_each(|(slot, &constant)| *slot = constant);
         for (first, preset) in presets {
-            numbers[origin + *first as usize..][..preset.len()].copy_from_slice(preset);
+            numbers[origin + first.0 as usize..][..preset.len()].copy_from_slice(preset);
         }
         Arena { numbers, origin, scratch: (0..*blocks).map(|_| Scratch::default()).collect() }
     }
@@ -123,7 +124,7 @@ struct Memory {
 impl Memory {
     #[inline(always)]
     fn at(self, slot: Slot) -> *mut f64 {
-        self.slots.wrapping_offset(slot as isize)
+        self.slots.wrapping_offset(slot.0 as isize)
     }
 
     #[inline(always)]
@@ -184,7 +185,7 @@ impl Memory {
     #[inline(always)]
     fn read_one(self, operand: Operand, lane: usize) -> f64 {
         match operand {
-            Operand::Run(slot) => self.get(slot + lane as Slot),
+            Operand::Run(slot) => self.get(slot + lane),
             Operand::Splat(slot) => self.get(slot),
             Operand::Gather(place) => self.listed(place, lane),
         }
@@ -212,7 +213,7 @@ unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> 
             Instruction::Sums { to, lanes, ref terms } => {
                 linear::sums::<V>(memory, to, lanes as usize, terms)
             }
-            Instruction::Totals { to, ref stretches } => linear::totals::<V>(memory, to, stretches),
+            Instruction::Totals { to, ref segments } => linear::totals::<V>(memory, to, segments),
             Instruction::Steps { to, ref steps } => linear::steps::<V>(memory, to, steps),
             Instruction::SumLog { to, ref runs, plus_one } => {
                 memory.set(to, sum_log::sum_log::<V>(memory, runs, plus_one));

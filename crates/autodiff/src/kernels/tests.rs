@@ -3,13 +3,17 @@
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
+use super::instruction::Slot;
 use super::{Portable, run};
-use crate::{Kernels, Real, Settings, Special, Tape, record};
+use crate::graph::{Real, record};
+use crate::settings::{Kernels, Settings};
+use crate::special::Special;
+use crate::tape::Tape;
 
 /// Runs a tape on eight portable lanes: all of the AVX-512 path but its intrinsics.
 pub fn run_eight_wide(tape: &Tape, inputs: &[f64]) -> Option<Vec<f64>> {
     let mut arena = tape.arena();
-    arena.slots(0, inputs.len()).copy_from_slice(inputs);
+    arena.slots(Slot::FIRST, inputs.len()).copy_from_slice(inputs);
     // SAFETY: the code was verified, the arena is its own, and portable lanes run anywhere.
     unsafe { run::<Portable<8>>(&tape.program.code, &mut arena) }.ok()?;
     Some(arena.slots(tape.outputs.0, tape.outputs.1).to_vec())

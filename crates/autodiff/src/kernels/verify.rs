@@ -6,7 +6,7 @@ use super::instruction::{Code, Factors, Instruction, OVERRUN, Operand, Slot, Str
 pub fn stays_in_bounds(code: &Code) -> bool {
     let slots = -(code.constants.len() as i64)..=code.slots as i64;
     let run = |first: Slot, lanes: u32| {
-        slots.contains(&first.into()) && slots.contains(&(i64::from(first) + i64::from(lanes)))
+        slots.contains(&first.0.into()) && slots.contains(&(i64::from(first.0) + i64::from(lanes)))
     };
     let table =
         |place: u32, lanes: u32, length: usize| place as usize + lanes as usize + OVERRUN <= length;
@@ -40,9 +40,9 @@ pub fn stays_in_bounds(code: &Code) -> bool {
         Instruction::Sums { to, lanes, ref terms } => {
             run(to, lanes) && terms.iter().all(|x| term(x, lanes))
         }
-        Instruction::Totals { to, ref stretches } => {
-            run(to, stretches.iter().filter(|x| x.ends_sum).count() as u32)
-                && stretches.iter().all(|x| term(&x.term, x.lanes))
+        Instruction::Totals { to, ref segments } => {
+            run(to, segments.iter().filter(|x| x.ends_sum).count() as u32)
+                && segments.iter().all(|x| term(&x.term, x.lanes))
         }
         Instruction::Steps { to, ref steps } => {
             run(to, steps.iter().filter(|x| x.ends_sum).count() as u32)
@@ -53,7 +53,7 @@ pub fn stays_in_bounds(code: &Code) -> bool {
         }
         Instruction::Guard { lanes, operands, .. } => operands.iter().all(|x| operand(x, lanes)),
         Instruction::Block { from, inputs, to, outputs, .. } => {
-            run(from, inputs) && run(to, outputs) && from + inputs as Slot <= to
+            run(from, inputs) && run(to, outputs) && from + inputs as usize <= to
         }
     };
     code.indexes.iter().all(|&slot| run(slot, 1)) && code.instructions.iter().all(instruction)

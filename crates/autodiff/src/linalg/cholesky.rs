@@ -5,10 +5,10 @@ use num_dual::Dual64;
 use super::panels::{factor, substitute, unfactor};
 use super::routine::{Routine, joined, split, square};
 use super::{
-    Matrix, UNROLLED_ROWS, fold_onto_lower, lower_triangle, quotient, solve_lower_transposed,
-    sparse_dot,
+    Matrix, UNROLLED_ROWS, fold_onto_lower, lower_triangle, product, quotient,
+    solve_lower_transposed, sparse_dot,
 };
-use crate::{Real, product, record};
+use crate::graph::{Real, record};
 
 /// The lower triangular `L` with `L * L' = a`, from the lower triangle of `a`. The matrix is
 /// positive definite exactly if all of the factor's diagonal is positive.

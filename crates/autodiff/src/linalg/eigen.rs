@@ -3,8 +3,8 @@
 
 use super::routine::{Routine, joined, square};
 use super::tridiagonal::diagonalise;
-use super::{Matrix, all_zero, lower_triangle, mirrored, turning};
-use crate::{Real, product};
+use super::{Matrix, all_zero, lower_triangle, mirrored, product, rotation_rate};
+use crate::graph::Real;
 
 /// The ascending eigenvalues of the symmetric matrix with the lower triangle of `a`, and its
 /// eigenvectors as columns.
@@ -45,7 +45,7 @@ impl Routine for Eigen {
         let inner = vectors.tr_mul(&da) * &vectors;
         let scale = inner.amax();
         let turn = inner.map_with_location(|i, j, x| {
-            if i == j { 0.0 } else { turning(x, values[j] - values[i], scale) }
+            if i == j { 0.0 } else { rotation_rate(x, values[j] - values[i], scale) }
         });
         [inner.diagonal().as_slice(), (vectors * turn).as_slice()].concat()
     }

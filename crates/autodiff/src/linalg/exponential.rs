@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, Scalar};
 use super::Matrix;
 use super::routine::{Routine, joined, square};
 use super::slices::add_multiple;
-use crate::Real;
+use crate::graph::Real;
 
 /// The exponential of a square matrix.
 pub fn exponential(a: &Matrix) -> Matrix {
@@ -117,8 +117,9 @@ impl Routine for Exponential {
         // The rule is linear in the adjoint, and a large one would cost needless squarings.
         let scale = 1.0 + adjoints.iter().map(|x| x.abs()).sum::<Real>();
         let direction = square(adjoints, self.size).map(|x| x / scale);
-        let slope = along(&square(inputs, self.size).transpose(), &direction, |a| exponential(&a));
-        slope.iter().map(|&x| x * scale).collect()
+        let derivative =
+            along(&square(inputs, self.size).transpose(), &direction, |a| exponential(&a));
+        derivative.iter().map(|&x| x * scale).collect()
     }
 
     fn cost(&self) -> usize {

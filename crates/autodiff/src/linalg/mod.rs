@@ -30,7 +30,7 @@ pub use qr::Qr;
 pub use svd::{pseudo_inverse, svd};
 pub use triangular::{solve_lower, solve_lower_transposed};
 
-use crate::Real;
+use crate::graph::Real;
 
 type Matrix = DMatrix<Real>;
 
@@ -80,7 +80,7 @@ fn fold_onto_lower(adjoint: &Matrix) -> Matrix {
 
 /// How fast a direction that mixes two eigenvectors by `mixing` turns one into the other. Those of a
 /// repeated eigenvalue have no derivative, unless the mixing is only rounding beside `scale`.
-fn turning(mixing: f64, gap: f64, scale: f64) -> f64 {
+fn rotation_rate(mixing: f64, gap: f64, scale: f64) -> f64 {
     match gap {
         0.0 if mixing.abs() <= 1e-10 * scale => 0.0,
         0.0 => f64::NAN,

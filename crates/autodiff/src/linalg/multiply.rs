@@ -4,8 +4,7 @@ use nalgebra::{DMatrixView, DMatrixViewMut};
 
 use super::Matrix;
 use super::routine::{Routine, joined, split};
-use crate::Real;
-use crate::graph::affords;
+use crate::graph::{Real, affords};
 
 /// The block beats unrolled arithmetic once the sizes are all at least this.
 const LEAST_SIZE: usize = 8;

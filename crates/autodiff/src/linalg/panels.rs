@@ -20,7 +20,7 @@ fn transposed<'a>(a: DMatrixView<f64>, work: &'a mut Vec<f64>) -> DMatrixView<'a
     DMatrixView::from_slice(work, a.ncols(), a.nrows())
 }
 
-/// Replaces a lower triangle by its Cholesky factor, and leaves scraps above the diagonal.
+/// Replaces a lower triangle by its Cholesky factor, and leaves numbers of no use above the diagonal.
 pub(super) fn factor(a: &mut [f64], n: usize, work: &mut Vec<f64>) {
     for Range { start, end } in panels(n) {
         if start > 0 {

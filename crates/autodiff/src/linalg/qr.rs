@@ -4,7 +4,7 @@
 //! only by the reflections that make them.
 
 use super::Matrix;
-use crate::Real;
+use crate::graph::Real;
 
 /// `a = Q * R`, where `Q` is orthogonal and `R` is upper triangular with no negative diagonal.
 #[derive(Debug)]

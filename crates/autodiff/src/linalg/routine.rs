@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, Scalar};
 use num_dual::Dual64;
 
 use super::Matrix;
-use crate::{Block, Real, Scratch};
+use crate::graph::{Block, Real, Scratch};
 
 /// A function of matrices. Its inputs, and its outputs, lie end to end and column by column.
 pub(super) trait Routine: Debug + Send + Sync + Sized + 'static {
@@ -65,9 +65,9 @@ impl<R: Routine> Block for Dense<R> {
             inputs.iter().map(|x| (x.re, x.eps)).unzip();
         let mut values = vec![0.0; outputs.len()];
         self.0.evaluate(&inputs, &mut values, &mut Vec::new());
-        let slopes = self.0.push_forward(&inputs, &values, &direction);
+        let derivatives = self.0.push_forward(&inputs, &values, &direction);
         for (i, output) in outputs.iter_mut().enumerate() {
-            *output = Dual64::new(values[i], slopes[i]);
+            *output = Dual64::new(values[i], derivatives[i]);
         }
         Ok(())
     }

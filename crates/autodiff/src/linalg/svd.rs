@@ -5,14 +5,14 @@ use nalgebra::DMatrix;
 
 use super::jacobi::decompose;
 use super::routine::{Routine, joined, split};
-use super::{Matrix, all_zero, turning};
-use crate::{Real, product};
+use super::{Matrix, all_zero, product, rotation_rate};
+use crate::graph::Real;
 
 /// `(u, d, v)` with `a = u * diag(d) * v'` and `d` descending. The element of largest magnitude in
 /// each column of `v` is positive.
 pub fn svd(a: &Matrix) -> (Matrix, Vec<Real>, Matrix) {
     let routine = Svd { rows: a.nrows(), columns: a.ncols() };
-    let [d, u, v] = split(&routine.apply(&[a]), routine.parts());
+    let [d, u, v] = split(&routine.apply(&[a]), routine.output_sizes());
     (u, d.as_slice().to_vec(), v)
 }
 
@@ -42,7 +42,7 @@ impl Svd {
         self.rows.min(self.columns)
     }
 
-    fn parts(&self) -> [(usize, usize); 3] {
+    fn output_sizes(&self) -> [(usize, usize); 3] {
         [(self.rank(), 1), (self.rows, self.rank()), (self.columns, self.rank())]
     }
 }
@@ -73,13 +73,13 @@ impl Routine for Svd {
 
     fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let ([d, u, v], [da]) =
-            (split(outputs, self.parts()), split(direction, [(self.rows, self.columns)]));
+            (split(outputs, self.output_sizes()), split(direction, [(self.rows, self.columns)]));
         let side = |u: &DMatrix<f64>, moved: DMatrix<f64>| {
             let p = u.tr_mul(&moved);
             let scale = p.amax() * d[0];
             let turn = p.map_with_location(|i, j, x| {
                 let (mixing, gap) = (x * d[j] + p[(j, i)] * d[i], d[j] * d[j] - d[i] * d[i]);
-                if i == j { 0.0 } else { turning(mixing, gap, scale) }
+                if i == j { 0.0 } else { rotation_rate(mixing, gap, scale) }
             });
             let outside = (moved - u * &p)
                 .map_with_location(|_, j, x| if u.is_square() { 0.0 } else { x / d[j] });
@@ -91,7 +91,7 @@ impl Routine for Svd {
 
     fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
         let ([d, u, v], [d_bar, u_bar, v_bar]) =
-            (split(outputs, self.parts()), split(adjoints, self.parts()));
+            (split(outputs, self.output_sizes()), split(adjoints, self.output_sizes()));
         let side = |u: &Matrix, u_bar: &Matrix, v: &Matrix| {
             if all_zero(u_bar.as_slice()) {
                 return Matrix::from_element(u.nrows(), v.nrows(), Real::ZERO);
@@ -110,8 +110,11 @@ impl Routine for Svd {
             }
             product(&left, &v.transpose())
         };
-        let stretch = product(&u.map_with_location(|_, j, x| x * d_bar[j]), &v.transpose());
-        joined(&[&plus(&stretch, &plus(&side(&u, &u_bar, &v), &side(&v, &v_bar, &u).transpose()))])
+        let of_values = product(&u.map_with_location(|_, j, x| x * d_bar[j]), &v.transpose());
+        joined(&[&plus(
+            &of_values,
+            &plus(&side(&u, &u_bar, &v), &side(&v, &v_bar, &u).transpose()),
+        )])
     }
 
     fn cost(&self) -> usize {

@@ -5,7 +5,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::{Dual64, HigherDerivatives, Settings, record};
+use crate::graph::record;
+use crate::higher::HigherDerivatives;
+use crate::settings::Settings;
+use num_dual::Dual64;
 
 fn random(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -24,8 +27,8 @@ fn definite(a: &Matrix) -> Matrix {
     gram(a).zip_map(&identity(a.nrows()), |a, b| a + b)
 }
 
-/// The reverse rule, the forward rule and differences agree on the slope of a weighted sum of the
-/// squares of `f`, and the last two on the slope of its gradient.
+/// The reverse rule, the forward rule and differences agree on the derivative of a weighted sum of the
+/// squares of `f`, and the last two on the derivative of its gradient.
 #[track_caller]
 fn assert_derivatives(rows: usize, columns: usize, f: impl Fn(&Matrix) -> Matrix) {
     let (point, direction) = (random(rows, columns, 1), random(rows, columns, 2));
@@ -49,7 +52,8 @@ fn assert_derivatives(rows: usize, columns: usize, f: impl Fn(&Matrix) -> Matrix
             dual.eps
         );
     }
-    let reverse: f64 = here[1..].iter().zip(&direction).map(|(slope, step)| slope * step).sum();
+    let reverse: f64 =
+        here[1..].iter().zip(&direction).map(|(derivative, step)| derivative * step).sum();
     assert!((reverse - duals[0].eps).abs() < 1e-11 * scale, "{reverse} against {}", duals[0].eps);
 }
 

@@ -2,8 +2,8 @@
 
 use super::panels::substitute;
 use super::routine::{Routine, joined, split};
-use super::{Matrix, UNROLLED_ROWS, lower_triangle, quotient, sparse_dot};
-use crate::{Real, product};
+use super::{Matrix, UNROLLED_ROWS, lower_triangle, product, quotient, sparse_dot};
+use crate::graph::Real;
 
 /// The `x` with `L * x = b`, where `L` is the lower triangle of `l`.
 pub fn solve_lower(l: &Matrix, b: &Matrix) -> Matrix {

@@ -17,7 +17,9 @@ use rows::Rows;
 use template::{Template, templates};
 use tiles::{Layout, Tiles};
 
-use crate::{Change, Graph, Note, Optimisation, Real, Settings, set_site};
+use crate::graph::{Graph, Real, set_site};
+use crate::note::{Change, Note};
+use crate::settings::{Optimisation, Settings};
 
 /// When rolling pays.
 #[derive(Clone, Copy)]
@@ -30,14 +32,15 @@ pub struct Thresholds {
     pub lanes: usize,
     /// A template with fewer rows is not rolled.
     pub rows: usize,
-    /// How many times the simplifier's arithmetic a rolled row may take.
-    pub allowance: usize,
+    /// A rolled row may take this many times the arithmetic of a simplified one.
+    pub largest_slowdown: usize,
 }
 
 impl Thresholds {
     pub const USUAL: Self =
-        Self { operands: 1 << 19, row_nodes: 1000, lanes: 32, rows: 4096, allowance: 2 };
-    pub const EAGER: Self = Self { operands: 0, row_nodes: 24, lanes: 2, rows: 4, allowance: 1000 };
+        Self { operands: 1 << 19, row_nodes: 1000, lanes: 32, rows: 4096, largest_slowdown: 2 };
+    pub const EAGER: Self =
+        Self { operands: 0, row_nodes: 24, lanes: 2, rows: 4, largest_slowdown: 1000 };
 }
 
 impl Graph {
@@ -101,7 +104,8 @@ fn worthwhile(
         return None;
     }
     let columns = template.columns(rows);
-    // The slope of what only an untaken side reads must stay out, which a block cannot arrange.
+    // A node that only the untaken side of a select reads may have a NaN derivative. The reverse
+    // sweep masks that within a graph, but cannot across the edge of a block.
     if template.selects() && columns.iter().any(|column| column.range.is_none()) {
         return None;
     }
@@ -109,6 +113,6 @@ fn worthwhile(
     let layout = Layout::new(template, &columns, lanes);
     let tile = layout.compile(settings);
     let (cost, sampled) = template.simplified_cost(&columns, settings);
-    (tile.cost() * sampled <= when.allowance.saturating_mul(cost * lanes))
+    (tile.cost() * sampled <= when.largest_slowdown.saturating_mul(cost * lanes))
         .then(|| Tiles::new(tile, layout))
 }

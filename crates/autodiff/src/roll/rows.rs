@@ -1,17 +1,16 @@
 //! Cuts a sum into rows: each a weighted term, with the nodes and guards that serve it alone.
 
 use super::Thresholds;
-use crate::simplify::range;
-use crate::{Graph, Interval, Op, Real};
+use crate::graph::{Graph, Interval, Op, Real, range};
 
 /// The owner of a node that several rows read, or that no row can hold.
 const OUTER: u32 = u32::MAX;
 /// The owner of the additions that join the rows.
-const SPINE: u32 = u32::MAX - 1;
-const NOBODY: u32 = u32::MAX - 2;
+const JOINING: u32 = u32::MAX - 1;
+const UNCLAIMED: u32 = u32::MAX - 2;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum Status {
     Free,
     /// A guard or a block outside the row reads its nodes.
     Pinned,
@@ -21,7 +20,7 @@ enum Fate {
 pub struct Rows {
     /// Each row's weight and term.
     pub terms: Vec<(f64, Real)>,
-    fates: Vec<Fate>,
+    statuses: Vec<Status>,
     owners: Vec<u32>,
     /// Each node's place in its row, or an outer node's in `ranges`.
     places: Vec<u32>,
@@ -35,13 +34,13 @@ impl Rows {
     /// The rows of `output`, if there are enough of them.
     pub fn new(graph: &Graph, output: Real, when: Thresholds) -> Option<Self> {
         let uses = graph.uses(&[output]);
-        let mut owners = vec![NOBODY; graph.nodes()];
+        let mut owners = vec![UNCLAIMED; graph.nodes()];
         let terms = split(graph, output, &uses, when.row_nodes, &mut owners);
         if terms.len() < when.rows {
             return None;
         }
         let mut rows = Self {
-            fates: vec![Fate::Free; terms.len()],
+            statuses: vec![Status::Free; terms.len()],
             starts: vec![0; terms.len() + 1],
             terms,
             owners,
@@ -52,8 +51,8 @@ impl Rows {
         rows.claim(graph);
         for node in 0..graph.nodes() {
             // Until now `places` holds the uses. What is live and unclaimed serves a guard or a block.
-            if rows.owners[node] == NOBODY && rows.places[node] > 0 {
-                rows.owners[node] = rows.adopter(graph, node);
+            if rows.owners[node] == UNCLAIMED && rows.places[node] > 0 {
+                rows.owners[node] = rows.only_row_read(graph, node);
             }
             rows.place(graph, node);
         }
@@ -65,23 +64,23 @@ impl Rows {
     fn claim(&mut self, graph: &Graph) {
         let claim = |owners: &mut [u32], x: Real, row: u32| {
             if let Some(node) = x.node() {
-                owners[node] = if [NOBODY, row].contains(&owners[node]) { row } else { OUTER };
+                owners[node] = if [UNCLAIMED, row].contains(&owners[node]) { row } else { OUTER };
             }
         };
         (0..).zip(&self.terms).for_each(|(row, term)| claim(&mut self.owners, term.1, row));
         for node in (0..graph.nodes()).rev() {
             if matches!(graph.op(node), Op::Input | Op::Output) {
-                self.owners[node] = if self.places[node] > 0 { OUTER } else { NOBODY };
+                self.owners[node] = if self.places[node] > 0 { OUTER } else { UNCLAIMED };
             }
             let owner = self.owners[node];
-            if owner != NOBODY && owner != SPINE {
+            if owner != UNCLAIMED && owner != JOINING {
                 graph.operands(node).iter().for_each(|&x| claim(&mut self.owners, x, owner));
             }
         }
     }
 
     /// The one row whose nodes a node reads. If there are several, they are pinned.
-    fn adopter(&mut self, graph: &Graph, node: usize) -> u32 {
+    fn only_row_read(&mut self, graph: &Graph, node: usize) -> u32 {
         let owners = graph.operands(node).iter().filter_map(|x| Some(self.owners[x.node()?]));
         let rows = owners.filter(|&owner| owner != OUTER);
         match rows.clone().next() {
@@ -92,7 +91,7 @@ impl Rows {
                 row
             }
             _ => {
-                rows.for_each(|row| self.fates[row as usize] = Fate::Pinned);
+                rows.for_each(|row| self.statuses[row as usize] = Status::Pinned);
                 OUTER
             }
         }
@@ -100,7 +99,7 @@ impl Rows {
 
     fn place(&mut self, graph: &Graph, node: usize) {
         match self.owners[node] {
-            NOBODY | SPINE => {}
+            UNCLAIMED | JOINING => {}
             OUTER => {
                 let range = range::of_node(graph, node, |x| self.range(Real::of_node(x)));
                 self.places[node] = self.ranges.len() as u32;
@@ -118,7 +117,7 @@ impl Rows {
         (0..self.terms.len()).for_each(|row| self.starts[row + 1] += self.starts[row]);
         self.nodes = vec![0; self.starts[self.terms.len()] as usize];
         for (node, (&owner, &place)) in (0..).zip(self.owners.iter().zip(&self.places)) {
-            if owner < NOBODY {
+            if owner < UNCLAIMED {
                 self.nodes[(self.starts[owner as usize] + place) as usize] = node;
             }
         }
@@ -127,7 +126,7 @@ impl Rows {
     /// The nodes of a row that can be taken out of the graph, in order.
     pub fn nodes(&self, row: usize) -> Option<&[u32]> {
         let nodes = &self.nodes[self.starts[row] as usize..self.starts[row + 1] as usize];
-        (self.fates[row] == Fate::Free && !nodes.is_empty()).then_some(nodes)
+        (self.statuses[row] == Status::Free && !nodes.is_empty()).then_some(nodes)
     }
 
     /// Where a node is in its row, unless it is an outer one.
@@ -145,21 +144,21 @@ impl Rows {
     }
 
     pub fn remove(&mut self, row: u32) {
-        self.fates[row as usize] = Fate::Removed;
+        self.statuses[row as usize] = Status::Removed;
     }
 
     /// Whether a node is needed by what has not been removed.
     pub fn keeps(&self, node: usize) -> bool {
         match self.owners[node] {
-            NOBODY | SPINE => false,
+            UNCLAIMED | JOINING => false,
             OUTER => true,
-            row => self.fates[row as usize] != Fate::Removed,
+            row => self.statuses[row as usize] != Status::Removed,
         }
     }
 
     pub fn kept_terms(&self) -> impl Iterator<Item = (f64, Real)> {
-        let terms = self.terms.iter().zip(&self.fates);
-        terms.filter(|(_, fate)| **fate != Fate::Removed).map(|(&term, _)| term)
+        let terms = self.terms.iter().zip(&self.statuses);
+        terms.filter(|(_, status)| **status != Status::Removed).map(|(&term, _)| term)
     }
 }
 
@@ -181,7 +180,7 @@ fn split(
         let opens = |&node: &usize| sizes[node] > row_nodes && (1e-30..1e30).contains(&scale.abs());
         match x.node().filter(opens) {
             Some(node) if graph.each_term(node, |weight, x| pending.push((scale * weight, x))) => {
-                owners[node] = SPINE;
+                owners[node] = JOINING;
             }
             _ => terms.push((scale, x)),
         }

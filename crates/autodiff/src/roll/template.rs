@@ -6,7 +6,9 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::rows::Rows;
-use crate::{Graph, Interval, Op, Optimisation, Real, Settings, Site, Tape, set_site};
+use crate::graph::{Graph, Interval, Op, Real, Site, set_site};
+use crate::settings::{Optimisation, Settings};
+use crate::tape::Tape;
 
 /// A row's form is its nodes in turn, each as its operands and then itself.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -141,19 +143,19 @@ impl Template {
                 |&(theirs, other): &(u64, u32)| theirs == ours && leaves(other) == leaves(row);
             firsts.entry(ours, same, |entry| entry.0).or_insert((ours, row)).get().1
         };
-        let twins: Vec<u32> = (0..self.rows.len() as u32).map(first).collect();
+        let first_equal: Vec<u32> = (0..self.rows.len() as u32).map(first).collect();
         if 4 * firsts.len() > 3 * self.rows.len() {
             return;
         }
-        for (&row, &twin) in self.rows.iter().zip(&twins) {
-            if self.rows[twin as usize] != row {
-                rows.terms[self.rows[twin as usize] as usize].0 += rows.terms[row as usize].0;
+        for (&row, &equal) in self.rows.iter().zip(&first_equal) {
+            if self.rows[equal as usize] != row {
+                rows.terms[self.rows[equal as usize] as usize].0 += rows.terms[row as usize].0;
                 rows.remove(row);
             }
         }
         let (mut kept, mut table) = (Vec::new(), Vec::new());
         for (place, &row) in
-            (0..).zip(&self.rows).filter(|&(place, _)| twins[place as usize] == place)
+            (0..).zip(&self.rows).filter(|&(place, _)| first_equal[place as usize] == place)
         {
             kept.push(row);
             table.extend(leaves(place).iter().copied().chain([rows.terms[row as usize].0.into()]));

@@ -1,6 +1,9 @@
 //! Sums that are large enough to be rolled, against dual numbers and closed forms.
 
-use crate::{Change, Interval, Real, Settings, Tape, record, set_site};
+use crate::graph::{Interval, Real, record, set_site};
+use crate::note::Change;
+use crate::settings::Settings;
+use crate::tape::Tape;
 
 const ROWS: usize = 60_000;
 

@@ -4,10 +4,12 @@ use num_dual::Dual64;
 use rustc_hash::FxHashMap;
 
 use super::template::{Column, Template};
-use crate::{Block, Graph, Interval, Optimisation, Real, Scratch, Settings, Site, Tape, set_site};
+use crate::graph::{Block, Graph, Interval, Real, Scratch, Site, set_site};
+use crate::settings::{Optimisation, Settings};
+use crate::tape::Tape;
 
 /// Its inputs are the outer nodes that the rows read. Its outputs are the rows' total, the site of
-/// a guard that failed or else minus one, and the total's slope in each input.
+/// a guard that failed or else minus one, and the total's derivative in each input.
 #[derive(Debug)]
 pub struct Tiles {
     /// The total of `lanes` rows and its gradient. Its inputs are the nodes that all rows read, then
@@ -150,7 +152,7 @@ impl Block for Tiles {
     ) -> Result<(), String> {
         let (arena, all) = scratch.get(|| (self.tile.arena(), vec![0.0; self.outputs()]));
         all.fill(0.0);
-        let [total, failed, slopes @ ..] = &mut all[..] else {
+        let [total, failed, derivatives @ ..] = &mut all[..] else {
             unreachable!("two outputs come first")
         };
         *failed = -1.0;
@@ -165,11 +167,14 @@ impl Block for Tiles {
                 Ok(results) => {
                     *total += results[0];
                     let (common, rest) = results[1..].split_at(self.common);
-                    slopes.iter_mut().zip(common).for_each(|(slope, part)| *slope += part);
+                    derivatives
+                        .iter_mut()
+                        .zip(common)
+                        .for_each(|(derivative, term)| *derivative += term);
                     gathered
                         .iter()
                         .zip(rest)
-                        .for_each(|(&input, part)| slopes[input as usize] += part);
+                        .for_each(|(&input, term)| derivatives[input as usize] += term);
                 }
                 Err(failure) => {
                     *failed = failure.site.into();
@@ -186,7 +191,7 @@ impl Block for Tiles {
     }
 
     fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real], _: &[bool]) -> Vec<Real> {
-        outputs[2..].iter().map(|&slope| adjoints[0] * slope).collect()
+        outputs[2..].iter().map(|&derivative| adjoints[0] * derivative).collect()
     }
 
     fn cost(&self) -> usize {

@@ -4,9 +4,10 @@
 //! factors move out of products and quotients, so that they join the weights of the sum above.
 
 use super::builder::{Builder, Form};
-use crate::{Op, Optimisation, Real};
+use crate::graph::{Op, Operation, Real};
+use crate::settings::Optimisation;
 
-impl Builder {
+impl<O: Operation> Builder<O> {
     /// The value of an operation that is not a sum, a guard or a block.
     pub fn apply(&mut self, op: Op, x: &[Real]) -> Real {
         if x.iter().all(|x| x.known().is_some()) {
@@ -64,7 +65,7 @@ impl Builder {
 
     fn identity(&mut self, op: Op, x: &[Real]) -> Option<Real> {
         let a = x[0];
-        let inside = |x: Real, op: Op| self.parts(x, op).map(|parts| parts[0]);
+        let inside = |x: Real, op: Op| self.operands_of(x, op).map(|operands| operands[0]);
         let positive = |x: &Real| self.range(*x).is_some_and(|range| range.low > 0.0);
         let root_of = |x: Real| {
             inside(x, Op::Sqrt).filter(|x| self.range(*x).is_some_and(|range| range.low >= 0.0))

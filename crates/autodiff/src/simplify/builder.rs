@@ -1,14 +1,14 @@
 //! A graph under construction, in which equal nodes are one (hash-consing).
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::range;
-use crate::graph::{BlockCall, terms};
-use crate::{Block, Change, Graph, Interval, Note, Op, Optimisation, Real, Settings, Site};
+use crate::graph::{Block, BlockCall, Graph, Interval, Op, Operation, Real, Site, range, terms};
+use crate::note::{Change, Note};
+use crate::settings::{Optimisation, Settings};
 
 /// An affine form: an offset plus weighted terms.
 #[derive(Clone, Default)]
@@ -17,8 +17,8 @@ pub struct Form {
     pub terms: Vec<(f64, Real)>,
 }
 
-pub struct Builder {
-    pub graph: Graph,
+pub struct Builder<O = Op> {
+    pub graph: Graph<O>,
     pub settings: Settings,
     /// The site of the nodes that are added now.
     pub site: Site,
@@ -42,7 +42,7 @@ enum Vacancy {
     InTable(u32),
 }
 
-fn hash(op: Op, operands: &[Real]) -> u32 {
+fn hash(op: impl Hash, operands: &[Real]) -> u32 {
     (FxBuildHasher.hash_one((op, operands)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
@@ -50,9 +50,9 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-impl Builder {
+impl<O: Operation> Builder<O> {
     /// Builds on a graph that has only inputs.
-    pub fn new(graph: Graph, settings: Settings) -> Self {
+    pub fn new(graph: Graph<O>, settings: Settings) -> Self {
         let inputs = graph.inputs();
         Self {
             settings,
@@ -69,11 +69,11 @@ impl Builder {
 
     /// The node with this operation and these operands, if there is one.
     pub fn find(&self, op: Op, operands: &[Real]) -> Option<Real> {
-        self.search(op, operands).ok().map(|node| Real::of_node(node as usize))
+        self.search(op.into(), operands).ok().map(|node| Real::of_node(node as usize))
     }
 
     /// The node with this operation and these operands, or else where to file it.
-    fn search(&self, op: Op, operands: &[Real]) -> Result<u32, Vacancy> {
+    fn search(&self, op: O, operands: &[Real]) -> Result<u32, Vacancy> {
         let same = |node: u32| {
             self.graph.op(node as usize) == op && self.graph.operands(node as usize) == operands
         };
@@ -92,7 +92,8 @@ impl Builder {
     }
 
     /// The node with this operation and these operands, as they are.
-    pub fn node(&mut self, op: Op, operands: &[Real]) -> Real {
+    pub fn node(&mut self, op: impl Into<O>, operands: &[Real]) -> Real {
+        let op: O = op.into();
         if self.settings.uses(Optimisation::Sharing) {
             let node = self.graph.nodes() as u32;
             match self.search(op, operands) {
@@ -104,7 +105,7 @@ impl Builder {
             }
         }
         self.first_users.push([NONE; 2]);
-        self.ranges.push(range::of(op, operands, |x| self.range(x)).unwrap_or(range::UNKNOWN));
+        self.ranges.push(op.range(operands, |x| self.range(x)).unwrap_or(range::UNKNOWN));
         self.uses.push(0);
         self.graph.push(op, operands, self.site)
     }
@@ -123,13 +124,13 @@ impl Builder {
     }
 
     /// The operands of `x`, if it is a node with this operation.
-    pub fn parts(&self, x: Real, op: Op) -> Option<&[Real]> {
-        x.node().filter(|&node| self.graph.op(node) == op).map(|node| self.graph.operands(node))
+    pub fn operands_of(&self, x: Real, op: Op) -> Option<&[Real]> {
+        x.node().filter(|&node| self.graph.is(node, op)).map(|node| self.graph.operands(node))
     }
 
     /// The two operands of `x`, if it is a node with this binary operation.
     pub fn pair(&self, x: Real, op: Op) -> Option<(Real, Real)> {
-        self.parts(x, op).map(|parts| (parts[0], parts[1]))
+        self.operands_of(x, op).map(|x| (x[0], x[1]))
     }
 
     /// Where `x` lies, if only overflow can make it infinite or NaN. See [`range`].
@@ -183,7 +184,7 @@ impl Builder {
 
     /// The offset and terms of `x`, if it is a sum.
     pub fn affine(&self, x: Real) -> Option<(f64, impl ExactSizeIterator<Item = (f64, Real)>)> {
-        self.parts(x, Op::Sum).map(|operands| (operands[0].number(), terms(operands)))
+        self.operands_of(x, Op::Sum).map(|operands| (operands[0].number(), terms(operands)))
     }
 }
 

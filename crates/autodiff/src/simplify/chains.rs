@@ -4,11 +4,9 @@
 //! for the log-sum-exp, and count as constants. The exponentials need only the shifts, so they run
 //! side by side, and what is left for the mantissas is linear. Every link has its own shift and a
 //! mantissa of at least one, so nothing that matters can underflow. Only links that are finite are
-//! rewritten, since a mantissa of zero would have no slope.
+//! rewritten, since a mantissa of zero would have no derivative.
 
-use super::range;
-use crate::graph::terms;
-use crate::{Graph, Op, Real, set_site};
+use crate::graph::{Graph, Op, Real, range, set_site, terms};
 
 /// The fewest links that repay the second exponential.
 const SHORTEST: u32 = 8;
@@ -50,10 +48,10 @@ impl Graph {
             let node = x.node().filter(|&node| self.op(node) != Op::Exp)?;
             splits[node].filter(|split| split.bits <= MOST_BITS)
         };
-        let parts = |x: Real| {
+        let split_of = |x: Real| {
             linked(x).unwrap_or(Split { shift: x.image(images), mantissa: Real::ONE, bits: 0.0 })
         };
-        let peak = |a: Split, b: Split| Real::apply(Op::LogSumExpShift, [a.shift, b.shift]);
+        let larger_shift = |a: Split, b: Split| Real::apply(Op::LogSumExpShift, [a.shift, b.shift]);
         let (image, split) = match self.op(node) {
             Op::Sum => {
                 let (place, link) = terms(x).enumerate().find_map(|(place, (weight, term))| {
@@ -64,16 +62,16 @@ impl Graph {
                 return Some(Split { shift: Real::operation(Op::Sum, &rest), ..link });
             }
             Op::LogSumExp => {
-                let (a, b) = (parts(x[0]), parts(x[1]));
-                let shift = peak(a, b);
+                let (a, b) = (split_of(x[0]), split_of(x[1]));
+                let shift = larger_shift(a, b);
                 let mantissa = [a, b].iter().map(|x| x.mantissa * (x.shift - shift).exp()).sum();
                 let split = Split { shift, mantissa, bits: a.bits.max(b.bits) + 1.0 };
                 (shift + mantissa.ln(), Some(split))
             }
             // The three that follow are a log-sum-exp of more than two terms, as it is recorded.
-            Op::LogSumExpShift => (peak(parts(x[0]), parts(x[1])), None),
+            Op::LogSumExpShift => (larger_shift(split_of(x[0]), split_of(x[1])), None),
             Op::Exp => {
-                let exponent = parts(x[0]);
+                let exponent = split_of(x[0]);
                 (exponent.mantissa * exponent.shift.exp(), Some(exponent))
             }
             _ => {
@@ -90,16 +88,17 @@ impl Graph {
 
     /// Whether a node is a log-sum-exp, or the logarithm in one of many terms.
     fn is_link(&self, node: usize) -> bool {
-        let parts =
+        let operands_of =
             |x: Real, op: Op| x.node().filter(|&x| self.op(x) == op).map(|x| self.operands(x));
         let is_shifted = |(weight, term): (f64, Real)| {
-            let exponent = parts(term, Op::Exp).and_then(|x| parts(x[0], Op::Sum));
-            let less_peak = |(weight, x)| weight == -1.0 && parts(x, Op::LogSumExpShift).is_some();
-            weight >= 1.0 && exponent.is_some_and(|exponent| terms(exponent).any(less_peak))
+            let exponent = operands_of(term, Op::Exp).and_then(|x| operands_of(x[0], Op::Sum));
+            let less_shift =
+                |(weight, x)| weight == -1.0 && operands_of(x, Op::LogSumExpShift).is_some();
+            weight >= 1.0 && exponent.is_some_and(|exponent| terms(exponent).any(less_shift))
         };
         match self.op(node) {
             Op::LogSumExp => true,
-            Op::Log => parts(self.operands(node)[0], Op::Sum)
+            Op::Log => operands_of(self.operands(node)[0], Op::Sum)
                 .is_some_and(|sum| sum[0] == Real::ZERO && terms(sum).all(is_shifted)),
             _ => false,
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Form};
-use crate::{Op, Real};
+use crate::graph::{Op, Real};
 
 const FEWEST_TERMS: usize = 4;
 

@@ -4,9 +4,10 @@
 //! term is NaN only if that term is.
 
 use super::builder::Builder;
-use crate::{Interval, Op, Optimisation, Real};
+use crate::graph::{Interval, Op, Operation, Real};
+use crate::settings::Optimisation;
 
-impl Builder {
+impl<O: Operation> Builder<O> {
     /// Adds a guard that `x` lies from `low` to `high`, unless it must.
     pub fn guard(&mut self, x: Real, low: f64, high: f64) {
         let wanted = Interval::new(low, high);

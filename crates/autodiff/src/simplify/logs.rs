@@ -7,22 +7,23 @@
 use std::collections::BTreeMap;
 
 use super::builder::{Builder, Form};
-use crate::Op;
+use super::lower::Lowered;
+use crate::graph::Op;
 
 const FEWEST_TERMS: usize = 32;
 const LARGEST_WEIGHT: f64 = 1e3;
 
-impl Builder {
+impl Builder<Lowered> {
     pub fn multiply_before_log(&mut self, form: &mut Form) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         form.terms.retain(|&(weight, term)| {
-            let op = self.graph.op(term.index());
-            let joins = matches!(op, Op::Log | Op::Log1p)
+            let plus_one = self.graph.is(term.index(), Op::Log1p);
+            let joins = (plus_one || self.graph.is(term.index(), Op::Log))
                 && weight.abs() <= LARGEST_WEIGHT
                 && self.used_at_most(term, 1);
             if joins {
                 let site = self.graph.site(term.index());
-                groups.entry((weight.to_bits(), op == Op::Log1p, site)).or_default().push(term);
+                groups.entry((weight.to_bits(), plus_one, site)).or_default().push(term);
             }
             !joins
         });
@@ -30,7 +31,7 @@ impl Builder {
             if logs.len() >= FEWEST_TERMS {
                 let arguments: Vec<_> =
                     logs.iter().map(|log| self.graph.operands(log.index())[0]).collect();
-                logs = vec![self.node(Op::SumLog { plus_one }, &arguments)];
+                logs = vec![self.node(Lowered::SumLog { plus_one }, &arguments)];
             }
             form.terms.extend(logs.into_iter().map(|log| (f64::from_bits(weight), log)));
         }

@@ -1,10 +1,49 @@
-//! Lowering: after differentiation, operations are split into the parts that kernels run.
+//! Lowering: after differentiation, operations are split into the steps that kernels run.
 //!
-//! A log-sum-exp and the shares that are its slopes then have one exponential between them, and
-//! quotients with one divisor have one division.
+//! A log-sum-exp and the softmaxes that are its derivatives then have one exponential between them,
+//! and quotients with one divisor have one division.
 
 use super::builder::Builder;
-use crate::{Graph, Op, Optimisation, Real};
+use crate::graph::{Graph, Interval, Op, Operation, Real};
+use crate::settings::Optimisation;
+
+/// An operation of a graph that has been lowered, which can no longer be differentiated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lowered {
+    /// One that is kept as it was recorded. It is no addition, subtraction, log-sum-exp or softmax.
+    Recorded(Op),
+    /// `exp(-|a - b|)`, which is one where both are the same infinity.
+    ExpNegAbsDiff,
+    /// The larger of `a` and `b`.
+    Max,
+    /// `Softmax2(a, b)`, given `c = ExpNegAbsDiff(a, b)`.
+    Softmax2FromExp,
+    /// The sum of `Log`, or with `plus_one` of `Log1p`, over any number of operands.
+    SumLog { plus_one: bool },
+}
+
+impl From<Op> for Lowered {
+    #[inline]
+    fn from(op: Op) -> Self {
+        Self::Recorded(op)
+    }
+}
+
+impl Operation for Lowered {
+    #[inline]
+    fn recorded(self) -> Option<Op> {
+        if let Self::Recorded(op) = self { Some(op) } else { None }
+    }
+
+    fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
+        match self {
+            Self::Recorded(op) => op.range(x, range),
+            Self::Max => Op::LogSumExpShift.range(x, range),
+            Self::ExpNegAbsDiff | Self::Softmax2FromExp => Op::Softmax2.range(x, range),
+            Self::SumLog { .. } => None,
+        }
+    }
+}
 
 /// How many live quotients each node is the divisor of, up to 255.
 pub fn divisions(graph: &Graph, uses: &[u32]) -> Vec<u8> {
@@ -17,21 +56,19 @@ pub fn divisions(graph: &Graph, uses: &[u32]) -> Vec<u8> {
     counts
 }
 
-impl Builder {
+impl Builder<Lowered> {
     /// Like [`Builder::apply`]. `divisions` counts the quotients that divide by the last operand.
     pub fn lower(&mut self, op: Op, x: &[Real], divisions: u8) -> Real {
         match (op, x) {
-            (Op::LogSumExp | Op::Softmax2, &[a, b]) => {
-                let either_way = if b.node().is_some_and(|b| a.node().is_none_or(|a| b < a)) {
-                    [b, a]
-                } else {
-                    [a, b]
-                };
-                let decay = self.apply(Op::Decay, &either_way);
+            (Op::LogSumExp | Op::Softmax2, &[a, b]) if a.node().or(b.node()).is_some() => {
+                // The symmetric steps take their operands in one order, so that they can be shared.
+                let swaps = b.node().is_some_and(|b| a.node().is_none_or(|a| b < a));
+                let sorted = if swaps { [b, a] } else { [a, b] };
+                let ratio = self.node(Lowered::ExpNegAbsDiff, &sorted);
                 if op == Op::Softmax2 {
-                    return self.apply(Op::Portion, &[a, b, decay]);
+                    return self.node(Lowered::Softmax2FromExp, &[a, b, ratio]);
                 }
-                let terms = [self.apply(Op::Max, &either_way), self.apply(Op::Log1p, &[decay])];
+                let terms = [self.node(Lowered::Max, &sorted), self.apply(Op::Log1p, &[ratio])];
                 self.sum_of(terms.map(|term| (1.0, term)))
             }
             (Op::Div, &[a, b]) if divisions > 1 && self.settings.uses(Optimisation::Factors) => {

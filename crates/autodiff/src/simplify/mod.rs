@@ -13,63 +13,107 @@ mod guards;
 mod logs;
 mod lower;
 mod outcomes;
-
-pub mod range;
 mod sums;
 #[cfg(test)]
 mod tests;
 
 use builder::{Builder, Form};
+pub use lower::Lowered;
 use sums::Flattener;
 
-use crate::{Graph, Op, Optimisation, Real, Settings};
+use crate::graph::{Graph, Op, Operation, Real};
+use crate::settings::{Optimisation, Settings};
 
-/// What a pass does beyond sharing and flattening. The rewrites of whole sums need to know which
-/// nodes have one user, so each follows a pass that has done the sharing.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
-    Share,
-    Shrink,
-    /// Splits operations into the parts that kernels run. The result cannot be differentiated.
-    Lower,
-    Finish,
+/// A rewrite of a whole sum. It needs to know which nodes have one user, so it runs only in a pass
+/// that follows one that has done the sharing.
+type Rewrite<O> = (Optimisation, fn(&mut Builder<O>, &mut Form));
+
+/// What a pass does to sums, beyond sharing and flattening.
+struct Rewrites<'a, O> {
+    every_sum: &'a [Rewrite<O>],
+    root: &'a [Rewrite<O>],
 }
+
+impl<O> Rewrites<'_, O> {
+    const NONE: Self = Self { every_sum: &[], root: &[] };
+}
+
+const SUM_REWRITES: [Rewrite<Op>; 3] = [
+    (Optimisation::Outcomes, Builder::merge_outcomes),
+    (Optimisation::Collapse, Builder::collapse_squares),
+    (Optimisation::Factors, Builder::take_out_factors),
+];
 
 impl Graph {
     /// An equivalent graph that is cheaper to differentiate and to run, and `outputs` in it.
     pub fn simplified(self, outputs: &[Real], settings: Settings) -> (Graph, Vec<Real>) {
-        let (mut graph, mut outputs) = self.copy(outputs, Pass::Share, settings);
+        let (mut graph, mut outputs) = self.rewritten(outputs, Rewrites::NONE, settings);
         if settings.uses(Optimisation::Chains) {
             (graph, outputs) = graph.with_linear_chains(outputs);
         }
-        graph.copy(&outputs, Pass::Shrink, settings)
+        graph.rewritten(&outputs, Rewrites { every_sum: &SUM_REWRITES, root: &[] }, settings)
     }
 
     /// An equivalent graph that the scheduler can take, and `outputs` in it.
-    pub(crate) fn lowered(self, outputs: &[Real], settings: Settings) -> (Graph, Vec<Real>) {
-        let (graph, outputs) = self.copy(outputs, Pass::Lower, settings);
-        graph.copy(&outputs, Pass::Finish, settings)
+    pub(crate) fn lowered(
+        self,
+        outputs: &[Real],
+        settings: Settings,
+    ) -> (Graph<Lowered>, Vec<Real>) {
+        let uses = self.uses(outputs);
+        let divisions = lower::divisions(&self, &uses);
+        let (graph, outputs) =
+            self.copy(outputs, &uses, Rewrites::NONE, settings, |new, old, node, x| {
+                let divisor = old.operands(node).last().and_then(|x| x.node());
+                new.lower(old.op(node), x, divisor.map_or(0, |divisor| divisions[divisor]))
+            });
+        drop((uses, divisions));
+        let root: &[Rewrite<Lowered>] = &[(Optimisation::Logs, Builder::multiply_before_log)];
+        graph.rewritten(&outputs, Rewrites { every_sum: &[], root }, settings)
+    }
+}
+
+impl<O: Operation> Graph<O> {
+    /// A pass that keeps to the same operations.
+    fn rewritten(
+        self,
+        outputs: &[Real],
+        rewrites: Rewrites<O>,
+        settings: Settings,
+    ) -> (Self, Vec<Real>) {
+        let uses = self.uses(outputs);
+        self.copy(outputs, &uses, rewrites, settings, |new, old, node, x| {
+            match old.op(node).recorded() {
+                Some(op) => new.apply(op, x),
+                None => new.node(old.op(node), x),
+            }
+        })
     }
 
-    fn copy(mut self, outputs: &[Real], pass: Pass, settings: Settings) -> (Graph, Vec<Real>) {
+    /// One pass. `operation` copies a node that is no sum, guard or block, given its new operands.
+    fn copy<P: Operation>(
+        mut self,
+        outputs: &[Real],
+        uses: &[u32],
+        rewrites: Rewrites<P>,
+        settings: Settings,
+        operation: impl Fn(&mut Builder<P>, &Self, usize, &[Real]) -> Real,
+    ) -> (Graph<P>, Vec<Real>) {
         let mut new = Builder::new(self.alike(), settings);
         new.graph.notes = std::mem::take(&mut self.notes);
-        let uses = self.uses(outputs);
-        let mut flattener = Flattener::new(&self, &uses, outputs.first().copied(), settings);
-        let divisions =
-            if pass == Pass::Lower { lower::divisions(&self, &uses) } else { Vec::new() };
+        let mut flattener = Flattener::new(&self, uses, outputs.first().copied(), settings);
         let mut images: Vec<Real> = (0..self.nodes()).map(Real::of_node).collect();
         let (mut x, mut form) = (Vec::new(), Form::default());
         for node in self.inputs()..self.nodes() {
             if self.backward_from == Some(node) {
                 new.graph.backward_from = Some(new.graph.nodes());
             }
-            if uses[node] == 0 || flattener.absorbs(node) || self.op(node) == Op::Output {
+            if uses[node] == 0 || flattener.absorbs(node) || self.is(node, Op::Output) {
                 continue;
             }
-            new.site = match (self.op(node), self.operands(node)) {
+            new.site = match (self.op(node).recorded(), self.operands(node)) {
                 // A predictor that is negated for some outcomes should still be batched with the rest.
-                (Op::Mul, &[x, sign]) if sign == -Real::ONE && x.index() >= self.inputs() => {
+                (Some(Op::Mul), &[x, sign]) if sign == -Real::ONE && x.index() >= self.inputs() => {
                     self.site(x.index())
                 }
                 _ => self.site(node),
@@ -80,52 +124,33 @@ impl Graph {
                 if is_root && settings.uses(Optimisation::Sums) {
                     new.drop_zeros(&mut form);
                 }
-                new.rewrite_sum(&mut form, pass, is_root);
+                let of_root = rewrites.root.iter().filter(|_| is_root);
+                for &(optimisation, rewrite) in rewrites.every_sum.iter().chain(of_root) {
+                    if form.terms.len() > 1 && settings.uses(optimisation) {
+                        rewrite(&mut new, &mut form);
+                    }
+                }
                 new.sum(&mut form)
             } else {
                 x.clear();
                 x.extend(self.operands(node).iter().map(|x| x.image(&images)));
-                match self.op(node) {
-                    Op::Block(index) => {
+                match self.op(node).recorded() {
+                    Some(Op::Block(index)) => {
                         let first = new.block(self.block(index), &x);
                         self.block_outputs(node)
                             .zip(first..)
                             .for_each(|(old, new)| images[old] = Real::of_node(new));
                         continue;
                     }
-                    Op::Guard => {
+                    Some(Op::Guard) => {
                         new.guard(x[0], x[1].number(), x[2].number());
                         continue;
                     }
-                    op if pass == Pass::Lower => {
-                        let divisor = self.operands(node).last().and_then(|x| x.node());
-                        new.lower(op, &x, divisor.map_or(0, |divisor| divisions[divisor]))
-                    }
-                    op => new.apply(op, &x),
+                    _ => operation(&mut new, &self, node, &x),
                 }
             };
             new.count_uses(images[node], uses[node]);
         }
         (new.graph, outputs.iter().map(|x| x.image(&images)).collect())
-    }
-}
-
-impl Builder {
-    fn rewrite_sum(&mut self, form: &mut Form, pass: Pass, is_root: bool) {
-        type Rewrite = fn(&mut Builder, &mut Form);
-        let rewrites: &[(Optimisation, Rewrite)] = match pass {
-            Pass::Shrink => &[
-                (Optimisation::Outcomes, Self::merge_outcomes),
-                (Optimisation::Collapse, Self::collapse_squares),
-                (Optimisation::Factors, Self::take_out_factors),
-            ],
-            Pass::Finish if is_root => &[(Optimisation::Logs, Self::multiply_before_log)],
-            _ => &[],
-        };
-        for &(optimisation, rewrite) in rewrites {
-            if form.terms.len() > 1 && self.settings.uses(optimisation) {
-                rewrite(self, form);
-            }
-        }
     }
 }

@@ -5,7 +5,8 @@
 //! the subtraction loses no more digits than the ratio of two counts has.
 
 use super::builder::{Builder, Form};
-use crate::{Change, Op, Real};
+use crate::graph::{Op, Real};
+use crate::note::Change;
 
 impl Builder {
     /// Takes a form whose terms are sorted.

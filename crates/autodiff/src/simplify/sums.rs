@@ -8,7 +8,9 @@
 use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, Form};
-use crate::{Change, Graph, Interval, Op, Optimisation, Real, Settings};
+use crate::graph::{Graph, Interval, Op, Operation, Real};
+use crate::note::Change;
+use crate::settings::{Optimisation, Settings};
 
 pub const LARGE_OFFSET: f64 = 1e4;
 
@@ -21,15 +23,15 @@ fn is_moderate(weight: f64) -> bool {
 }
 
 /// Reads the sums of an old graph with those that they absorb.
-pub struct Flattener<'a> {
-    graph: &'a Graph,
+pub struct Flattener<'a, O> {
+    graph: &'a Graph<O>,
     distribute: bool,
     absorbed: Vec<bool>,
     pending: Vec<(f64, usize)>,
 }
 
-impl<'a> Flattener<'a> {
-    pub fn new(graph: &'a Graph, uses: &[u32], root: Option<Real>, settings: Settings) -> Self {
+impl<'a, O: Operation> Flattener<'a, O> {
+    pub fn new(graph: &'a Graph<O>, uses: &[u32], root: Option<Real>, settings: Settings) -> Self {
         let mut this = Self {
             graph,
             distribute: settings.uses(Optimisation::Sums),
@@ -83,7 +85,7 @@ impl<'a> Flattener<'a> {
 
     /// The known term of a node that is linear in its operands.
     fn offset(&self, node: usize) -> Option<f64> {
-        match (self.graph.op(node), self.graph.operands(node)) {
+        match (self.graph.op(node).recorded()?, self.graph.operands(node)) {
             (Op::Sum, operands) => operands[0].known(),
             (Op::Add | Op::Sub, [a, b]) => a.known().or(b.known()).or(Some(0.0)),
             (Op::Mul, [a, b]) => a.known().or(b.known()).map(|_| 0.0),
@@ -112,10 +114,10 @@ impl<'a> Flattener<'a> {
     }
 }
 
-impl Builder {
+impl<O: Operation> Builder<O> {
     /// Splits `x` into a weight and the rest, where it is a scaling.
     pub fn unscaled(&self, x: Real) -> (f64, Real) {
-        match self.parts(x, Op::Sum) {
+        match self.operands_of(x, Op::Sum) {
             Some(&[Real::ZERO, weight, inner])
                 if is_moderate(weight.number()) && self.settings.uses(Optimisation::Sums) =>
             {
@@ -174,7 +176,7 @@ impl Builder {
             (*before, *after) = (*before + repeats.len(), *after + 1);
         }
         for ((site, op), (before, after)) in counts {
-            if before >= after + WORTH_NOTING && op != Op::Input {
+            if before >= after + WORTH_NOTING && op != Op::Input.into() {
                 self.note(site, Change::Merged, before, after);
             }
         }

@@ -1,6 +1,9 @@
 //! The rewrites where they are most likely to lose digits, against exact answers.
 
-use crate::{Change, Optimisation, Real, Settings, Tape, record};
+use crate::graph::{Real, record};
+use crate::note::Change;
+use crate::settings::{Optimisation, Settings};
+use crate::tape::Tape;
 
 #[track_caller]
 fn assert_close(got: &[f64], want: &[f64], tolerance: f64) {

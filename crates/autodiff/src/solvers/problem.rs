@@ -6,7 +6,7 @@ use num_dual::Dual64;
 
 use super::budget::require_none_refused;
 use super::system::{Evaluator, System};
-use crate::{Block, Real, Scratch};
+use crate::graph::{Block, Real, Scratch};
 
 pub(super) trait Problem: Debug + Send + Sync + Sized + 'static {
     /// What a solve keeps between calls, so that it need not allocate.

@@ -7,7 +7,7 @@ use std::f64::consts::FRAC_PI_2;
 use super::problem::Problem;
 use super::switches::{Inputs, Switch, Switching};
 use super::system::{Evaluator, System, all_finite};
-use crate::Real;
+use crate::graph::Real;
 use crate::linalg::slices::add_multiple;
 
 /// The rules for a finite and an infinite range sum over `t` up to this far from zero, where their
@@ -57,7 +57,7 @@ struct Integral {
 
 /// The progress of one integral: that of the function, or of one of its derivatives.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Estimate {
     sum: f64,
     absolute_sum: f64,
     /// The estimate at twice the spacing.
@@ -67,13 +67,13 @@ struct Tally {
     whole: [[f64; 7]; 2],
 }
 
-impl Tally {
+impl Estimate {
     /// The integral beyond the term at `outermost`. The terms fall ever faster, so the rate at which
     /// they have fallen so far bounds it.
     fn tail(&self, side: usize, outermost: f64) -> f64 {
         let (edge, inner) = (self.edges[side], (outermost - 0.5).max(0.0).floor());
         let rate = (self.whole[side][inner as usize] / edge).ln() / (outermost - inner);
-        edge / rate.max(1.0).min(f64::MAX)
+        edge / rate.max(1.0)
     }
 }
 
@@ -108,7 +108,7 @@ struct Side {
 }
 
 impl Problem for Integral {
-    type Memory = Vec<Tally>;
+    type Memory = Vec<Estimate>;
 
     fn system(&self) -> &System {
         &self.system
@@ -128,7 +128,7 @@ impl Problem for Integral {
         solution: &mut [f64],
         partials: &mut [f64],
         evaluator: &mut Evaluator,
-        tallies: &mut Vec<Tally>,
+        estimates: &mut Vec<Estimate>,
     ) -> Result<(), String> {
         inputs.clone_into(&mut evaluator.inputs);
         let (lower, upper) = (inputs[self.parameters], inputs[self.parameters + 1]);
@@ -141,18 +141,18 @@ impl Problem for Integral {
         let middle = 0f64.max(lower).min(upper);
         let halves = [[lower, middle], [middle, upper]].into_iter().filter(|[a, b]| a < b);
         for piece in halves.flat_map(|half| pieces(half, &switches)) {
-            tallies.clear();
-            tallies.resize(
+            estimates.clear();
+            estimates.resize(
                 if partials.is_empty() { 1 } else { 1 + self.system.entries.len() },
-                Tally::default(),
+                Estimate::default(),
             );
-            self.refine(piece, evaluator, tallies)?;
-            solution[0] += tallies[0].coarser;
+            self.refine(piece, evaluator, estimates)?;
+            solution[0] += estimates[0].coarser;
             self.system
                 .entries
                 .iter()
-                .zip(&tallies[1..])
-                .for_each(|(&(_, input), tally)| partials[input] += tally.coarser);
+                .zip(&estimates[1..])
+                .for_each(|(&(_, input), estimate)| partials[input] += estimate.coarser);
         }
         let mut value =
             |x, complement| self.at(evaluator, x, complement, false).map_or(f64::NAN, |all| all[0]);
@@ -190,12 +190,12 @@ impl Integral {
             .filter(|results| results[0] == 0.0 || all_finite(results))
     }
 
-    /// Halves the spacing until every tally has settled on its `coarser`.
+    /// Halves the spacing until every estimate has settled on its `coarser`.
     fn refine(
         &self,
         piece: Piece,
         evaluator: &mut Evaluator,
-        tallies: &mut [Tally],
+        estimates: &mut [Estimate],
     ) -> Result<(), String> {
         let mut sides = [Side { outermost: 0.0, failure: f64::INFINITY }; 2];
         let largest_t =
@@ -216,7 +216,8 @@ impl Integral {
                     if x < piece.inside[0] || x > piece.inside[1] {
                         break;
                     }
-                    let Some(results) = self.at(evaluator, x, complement, tallies.len() > 1) else {
+                    let Some(results) = self.at(evaluator, x, complement, estimates.len() > 1)
+                    else {
                         if t <= *outermost {
                             return Err(self.failure(evaluator));
                         }
@@ -224,15 +225,15 @@ impl Integral {
                         break;
                     };
                     let is_edge = t >= *outermost && (t <= EXTREME_T || results[0] != 0.0);
-                    for (tally, &result) in tallies.iter_mut().zip(results) {
+                    for (estimate, &result) in estimates.iter_mut().zip(results) {
                         let term = if result.is_finite() { weight * result } else { 0.0 };
-                        (tally.sum, tally.absolute_sum) =
-                            (tally.sum + term, tally.absolute_sum + term.abs());
+                        (estimate.sum, estimate.absolute_sum) =
+                            (estimate.sum + term, estimate.absolute_sum + term.abs());
                         if is_edge {
-                            tally.edges[side] = term.abs();
+                            estimate.edges[side] = term.abs();
                         }
                         if level == 0 {
-                            tally.whole[side][t as usize] = term.abs();
+                            estimate.whole[side][t as usize] = term.abs();
                         }
                     }
                     if is_edge {
@@ -240,14 +241,16 @@ impl Integral {
                     }
                 }
             }
-            let mut settled =
-                level >= if tallies[0].absolute_sum > 0.0 { LEAST_LEVELS } else { LEVELS_FOR_ZERO };
-            for tally in tallies.iter_mut() {
-                let tails = tally.tail(0, sides[0].outermost) + tally.tail(1, sides[1].outermost);
-                let error = (tally.sum * spacing - tally.coarser).abs() + tails;
+            let mut settled = level
+                >= if estimates[0].absolute_sum > 0.0 { LEAST_LEVELS } else { LEVELS_FOR_ZERO };
+            for estimate in estimates.iter_mut() {
+                let tails =
+                    estimate.tail(0, sides[0].outermost) + estimate.tail(1, sides[1].outermost);
+                let error = (estimate.sum * spacing - estimate.coarser).abs() + tails;
                 settled &= error.is_finite()
-                    && error <= self.tolerance * tally.absolute_sum * spacing + f64::MIN_POSITIVE;
-                tally.coarser = tally.sum * spacing;
+                    && error
+                        <= self.tolerance * estimate.absolute_sum * spacing + f64::MIN_POSITIVE;
+                estimate.coarser = estimate.sum * spacing;
             }
             if settled {
                 return Ok(());
@@ -255,8 +258,8 @@ impl Integral {
         }
         let cut_short = (0..2).find(|&side| {
             sides[side].failure.is_finite()
-                && 2.0 * tallies[0].tail(side, sides[side].outermost)
-                    > self.tolerance * tallies[0].absolute_sum * 0.5f64.powi(MOST_LEVELS)
+                && 2.0 * estimates[0].tail(side, sides[side].outermost)
+                    > self.tolerance * estimates[0].absolute_sum * 0.5f64.powi(MOST_LEVELS)
         });
         let Some(side) = cut_short else {
             let [lower, upper] = piece.limits;
@@ -293,9 +296,9 @@ impl Piece {
                 (1 - open, distance, distance * speed)
             }
             None => {
-                let share = (1.0 + (2.0 * u).exp()).recip();
-                let distance = (limits[1] - limits[0]) * share;
-                (side, distance, 2.0 * speed * distance * (1.0 - share))
+                let fraction = (1.0 + (2.0 * u).exp()).recip();
+                let distance = (limits[1] - limits[0]) * fraction;
+                (side, distance, 2.0 * speed * distance * (1.0 - fraction))
             }
         };
         let complement = if near == 0 { -distance } else { distance };

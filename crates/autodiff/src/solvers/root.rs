@@ -6,15 +6,15 @@ use nalgebra::{DMatrix, DVector};
 
 use super::problem::Problem;
 use super::system::{Evaluator, System, all_finite};
-use crate::Real;
+use crate::graph::Real;
 
 /// How often a step is shortened before it is given up.
 const SHORTENINGS: i32 = 30;
 /// A step this small, relative to the point, leaves only rounding error behind.
 const NEGLIGIBLE_STEP: f64 = 1e-14;
-/// An equation that is off by this share of the size of its terms is solved, however large they are.
+/// An equation that is off by this fraction of the size of its terms is solved, however large they are.
 const ROUNDING: f64 = 1e-11;
-/// One that is off by more than this share is not, however small they are, unless the tolerance is wider.
+/// One that is off by more than this fraction is not, however small they are, unless the tolerance is wider.
 const RELATIVE_TOLERANCE: f64 = 1e-6;
 /// An unknown counts as at least this large, so that a root at zero has a scale.
 const LEAST_SIZE: f64 = 1e-8;
@@ -130,13 +130,13 @@ impl Problem for Root {
     }
 }
 
-/// Each unknown moves by another share of `distance`, which takes the point off any plane of symmetry.
+/// Each unknown moves by another fraction of `distance`, which takes the point off any plane of symmetry.
 fn displaced(x: &DVector<f64>, distance: f64) -> DVector<f64> {
     const GOLDEN_RATIO: f64 = 0.618033988749895;
     x.map_with_location(|i, _, x| {
-        let share = 1.0 - 0.5 * (i as f64 * GOLDEN_RATIO).fract();
+        let fraction = 1.0 - 0.5 * (i as f64 * GOLDEN_RATIO).fract();
         x + distance
-            * share
+            * fraction
             * if distance.abs() < 1.0 && x != 0.0 { x.abs() } else { x.abs().max(1.0) }
     })
 }

@@ -3,7 +3,10 @@
 use std::fmt;
 
 use super::budget::take_evaluation;
-use crate::{Arena, Graph, Real, Settings, Tape, record_at};
+use crate::graph::{Graph, Real, record_at};
+use crate::kernels::Arena;
+use crate::settings::Settings;
+use crate::tape::Tape;
 
 /// Records a function of the inputs of the graph being recorded, or says why it has no value.
 pub type Trace = Box<dyn Fn(&[Real]) -> Result<Vec<Real>, String> + Send + Sync>;
@@ -44,11 +47,11 @@ impl System {
         let mut entries = Vec::new();
         for output in 0..outputs.len() {
             let row = graph.pull_back(&[(results[output], Real::ONE)], varied);
-            for (input, slope) in
-                row.into_iter().enumerate().filter(|&(_, slope)| slope != Real::ZERO)
+            for (input, derivative) in
+                row.into_iter().enumerate().filter(|&(_, derivative)| derivative != Real::ZERO)
             {
                 entries.push((output, input));
-                results.push(slope);
+                results.push(derivative);
             }
         }
         Self {
@@ -71,30 +74,32 @@ impl System {
         Evaluator { arenas, retraced: Vec::new(), inputs: Vec::new() }
     }
 
-    /// The outputs at the evaluator's inputs, then the [`System::entries`] if `slopes` is set.
+    /// The outputs at the evaluator's inputs, then the [`System::entries`] if `with_jacobian` is set.
     /// There are none where the function rejects the point. They need not be finite.
     #[inline]
     pub(super) fn evaluate<'a>(
         &self,
         evaluator: &'a mut Evaluator,
-        slopes: bool,
+        with_jacobian: bool,
     ) -> Option<&'a [f64]> {
         let Evaluator { arenas, retraced, inputs } = evaluator;
         if !take_evaluation() || !all_finite(inputs) {
             return None;
         }
         if let (Some(tapes), Some(arenas)) = (&self.tapes, arenas) {
-            return tapes[usize::from(slopes)].run(&mut arenas[usize::from(slopes)], inputs).ok();
+            return tapes[usize::from(with_jacobian)]
+                .run(&mut arenas[usize::from(with_jacobian)], inputs)
+                .ok();
         }
-        *retraced = self.retrace(inputs, slopes).ok()?;
+        *retraced = self.retrace(inputs, with_jacobian).ok()?;
         Some(retraced)
     }
 
-    fn retrace(&self, inputs: &[f64], slopes: bool) -> Result<Vec<f64>, String> {
+    fn retrace(&self, inputs: &[f64], with_jacobian: bool) -> Result<Vec<f64>, String> {
         let (mut graph, outputs) = record_at(inputs, &self.trace);
         let outputs = outputs?;
         let mut results: Vec<f64> = outputs.iter().filter_map(|&x| graph.value(x)).collect();
-        for row in self.entries.chunk_by(|a, b| a.0 == b.0).filter(|_| slopes) {
+        for row in self.entries.chunk_by(|a, b| a.0 == b.0).filter(|_| with_jacobian) {
             let gradient = graph.recorded_gradient(outputs[row[0].0]);
             results.extend(row.iter().map(|&(_, input)| gradient[input]));
         }
@@ -106,7 +111,9 @@ impl System {
         if !all_finite(inputs) {
             return Some("its argument is not finite".to_owned());
         }
-        let not_finite = |slopes| self.retrace(inputs, slopes).map(|results| !all_finite(&results));
+        let not_finite = |with_jacobian| {
+            self.retrace(inputs, with_jacobian).map(|results| !all_finite(&results))
+        };
         match not_finite(false) {
             Err(reason) => Some(reason),
             Ok(true) => Some("its value is not finite".to_owned()),

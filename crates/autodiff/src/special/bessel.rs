@@ -5,12 +5,12 @@ use std::f64::consts::{LN_2, PI, TAU};
 use super::elementary::{asinh, hypot};
 use super::gamma::lgamma;
 use super::numerics::{NEGLIGIBLE, decaying_integral, offset, polynomial, softplus};
-use crate::Scalar;
+use crate::dual::Scalar;
 
 /// The largest order of `J` and `Y`, whose cost grows with it.
 pub const MAX_BESSEL_ORDER: f64 = 1e5;
 
-/// A function of whole order whose slope is `lower * f(n - 1) + upper * f(n + 1)`, by its Taylor series.
+/// A function of whole order whose derivative is `lower * f(n - 1) + upper * f(n + 1)`, by its Taylor series.
 fn by_recurrence<S: Scalar>(n: f64, x: S, [lower, upper]: [f64; 2], f: fn(f64, f64) -> f64) -> S {
     fn derivative(k: usize, n: f64, weights: [f64; 2], f: &impl Fn(f64) -> f64) -> f64 {
         let neighbour = |n| derivative(k - 1, n, weights, f);

@@ -3,7 +3,7 @@
 use std::f64::consts::E;
 
 use super::numerics::{chain, implicit, offset, polynomial};
-use crate::Scalar;
+use crate::dual::Scalar;
 
 pub fn tanh<S: Scalar>(x: S) -> S {
     chain(x, f64::tanh, |x| if x.re().abs() > 350.0 { S::zero() } else { x.cosh().recip().powi(2) })

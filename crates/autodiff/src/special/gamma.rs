@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::numerics::{chain, log1p_minus, offset, polynomial};
-use crate::Scalar;
+use crate::dual::Scalar;
 
 /// From here up, the asymptotic series below are exact to rounding.
 pub const ASYMPTOTIC: f64 = 10.0;

@@ -11,7 +11,7 @@ use super::numerics::{
     NEGLIGIBLE, continued_fraction, decaying_integral, implicit, log1m_exp, log1p_minus, magnitude,
     newton,
 };
-use crate::Scalar;
+use crate::dual::Scalar;
 
 /// Above this shape, series and fractions converge slowly near the mean and quadrature takes over.
 const LARGE_SHAPE: f64 = 1000.0;
@@ -94,11 +94,12 @@ fn near_beta_tail<S: Scalar>(a: S, b: S, p: Split<S>) -> S {
         return a * p.ln_x + log_rising(b, a) + small_shape_series(a, 70, |n| (-b + n) * x / n);
     }
     if least > LARGE_SHAPE && surplus.re() < 0.2 * least {
-        let (odds, slope) = (x / y, (y - x - surplus) / y);
+        let (odds, derivative) = (x / y, (y - x - surplus) / y);
         let integrand = |u: S| {
-            ((a - 1.0) * log1p_minus(-u) + (b - 1.0) * log1p_minus(u * odds) + slope * u).exp()
+            ((a - 1.0) * log1p_minus(-u) + (b - 1.0) * log1p_minus(u * odds) + derivative * u).exp()
         };
-        let scale = 1.0 / (slope.re().abs() + (a.re() + b.re() * odds.re() * odds.re()).sqrt());
+        let scale =
+            1.0 / (derivative.re().abs() + (a.re() + b.re() * odds.re() * odds.re()).sqrt());
         return beta_kernel(a, b, p) - p.ln_y + decaying_integral(scale, S::one(), integrand).ln();
     }
     // The fraction of DiDonato and Morris (1992), which does not cancel where `x` is near one.
@@ -122,16 +123,16 @@ pub fn beta_quantile<S: Scalar>(a: S, b: S, p: S) -> S {
         return S::from(f64::NEG_INFINITY);
     }
     let mode = a.re().ln() - b.re().ln();
-    let (root, slope) =
+    let (root, derivative) =
         newton(mode, |z| log_inc_beta(a.re().into(), b.re().into(), z) - p.re().ln());
-    implicit(root, slope, |z: S| log_inc_beta(a, b, z) - p.ln())
+    implicit(root, derivative, |z: S| log_inc_beta(a, b, z) - p.ln())
 }
 
 /// The log CDF of Student's t.
 pub fn student_lcdf<S: Scalar>(t: S, nu: S) -> S {
     let half = S::from(0.5);
     if t.re().abs() < 1e-4 * nu.re().min(1.0).sqrt() {
-        // The incomplete beta function has an infinite slope at the centre, where the CDF has not.
+        // The incomplete beta function has an infinite derivative at the centre, where the CDF has not.
         let height = log_gamma_ratio(nu * 0.5, half).exp() / TAU.sqrt();
         return (height * t * 2.0 * (-(nu.recip() + 1.0) * t * t / 6.0 + 1.0)).ln_1p() - LN_2;
     }
@@ -180,22 +181,22 @@ fn order_integral<S: Scalar>([a, b, c, d]: [S; 4]) -> S {
     // Under the narrower density the CDF has no sharp step.
     let shapes = if spread(c, d) < spread(a, b) { [a, b, c, d] } else { [d, c, b, a] };
     let scale = spread(shapes[2], shapes[3]).min(1.0);
-    let slope = |z: f64| {
+    let derivative = |z: f64| {
         log_integrand(shapes.map(|shape| Dual64::from(shape.re())), Dual64::new(z, 1.0)).eps
     };
 
     let (mut peak, mut width) = (shapes[2].re().ln() - shapes[3].re().ln(), scale);
-    while width < 1e4 && width > 0.0 && slope(peak + width) > 0.0 {
+    while width < 1e4 && width > 0.0 && derivative(peak + width) > 0.0 {
         (peak, width) = (peak + width, 2.0 * width);
     }
     // Far in a tail the peak is much narrower than either density. Bisect until it is flat.
-    let (mut rise, mut fall) = (slope(peak), slope(peak + width));
+    let (mut rise, mut fall) = (derivative(peak), derivative(peak + width));
     for _ in 0..60 {
         if (rise - fall) * width < 1.0 {
             break;
         }
         width *= 0.5;
-        match slope(peak + width) {
+        match derivative(peak + width) {
             middle if middle > 0.0 => (peak, rise) = (peak + width, middle),
             middle => fall = middle,
         }

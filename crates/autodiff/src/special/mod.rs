@@ -15,7 +15,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10, TAU};
 
 use num_dual::Dual;
 
-use crate::{Real, Scalar};
+use crate::dual::Scalar;
+use crate::graph::Real;
 use gamma::Split;
 
 /// A function of a few real arguments. [`Real::special`] applies one.
@@ -215,7 +216,7 @@ impl Special {
     }
 
     /// The same partial derivative as a formula, where there is one that is cheaper or more exact.
-    pub(crate) fn slope(self, argument: usize, x: &[Real], result: Real) -> Option<Real> {
+    pub(crate) fn derivative(self, argument: usize, x: &[Real], result: Real) -> Option<Real> {
         let of = |function: Special| Real::special(function, x);
         let one_less_square = || (1.0 - x[0]) * (1.0 + x[0]);
         let log_normal_density = |z: Real| -0.5 * z.square() - normal::LN_SQRT_2PI;

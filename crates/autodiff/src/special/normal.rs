@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, TAU};
 use super::numerics::{
     chain, decaying_integral, implicit, log1m_exp, magnitude, newton, polynomial,
 };
-use crate::Scalar;
+use crate::dual::Scalar;
 
 /// The logarithm of the square root of two pi.
 pub const LN_SQRT_2PI: f64 = 0.9189385332046728;
@@ -48,9 +48,9 @@ pub fn scaled_lcdf<S: Scalar>(z: S) -> S {
 pub fn quantile<S: Scalar>(p: S) -> S {
     let centred = p - 0.5;
     if centred.re().abs() < 0.25 {
-        let (root, slope) =
+        let (root, derivative) =
             newton(centred.re() * TAU.sqrt(), |z| erf(z * FRAC_1_SQRT_2) * 0.5 - centred.re());
-        return implicit(root, slope, |z: S| erf(z * FRAC_1_SQRT_2) * 0.5 - centred);
+        return implicit(root, derivative, |z: S| erf(z * FRAC_1_SQRT_2) * 0.5 - centred);
     }
     if centred.re() < 0.0 { left_quantile(p.ln()) } else { -left_quantile((-p + 1.0).ln()) }
 }
@@ -67,8 +67,8 @@ fn left_quantile<S: Scalar>(log_p: S) -> S {
     }
     // Abramowitz and Stegun, 26.2.22.
     let start = (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t)) - t;
-    let (root, slope) = newton(start, |z| lcdf(z) - log_p.re());
-    implicit(root, slope, |z: S| lcdf(z) - log_p)
+    let (root, derivative) = newton(start, |z| lcdf(z) - log_p.re());
+    implicit(root, derivative, |z: S| lcdf(z) - log_p)
 }
 
 pub fn owens_t<S: Scalar>(h: S, a: S) -> S {

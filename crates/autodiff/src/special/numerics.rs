@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 
 use num_dual::Dual64;
 
-use crate::Scalar;
+use crate::dual::Scalar;
 
 /// The relative size at which a term no longer counts.
 pub const NEGLIGIBLE: f64 = 1e-17;
@@ -15,16 +15,16 @@ pub fn offset<S: Scalar>(x: S) -> S {
     if x.is_constant() { S::zero() } else { x - x.re() }
 }
 
-/// `x` or `-x`, whichever is not negative. At zero it keeps the slope of `x`.
+/// `x` or `-x`, whichever is not negative. At zero it keeps the derivative of `x`.
 pub fn magnitude<S: Scalar>(x: S) -> S {
     if x.re() < 0.0 { -x } else { x }
 }
 
-/// A function of `x`, from its values on floats and its slope on dual numbers.
+/// A function of `x`, from its values on floats and its derivative on dual numbers.
 ///
-/// The function's change is the integral of its slope across the offset of `x`. That slope is a
+/// The function's change is the integral of its derivative across the offset of `x`. That derivative is a
 /// polynomial in the offset, so a Gauss rule of one or two points is exact.
-pub fn chain<S: Scalar>(x: S, value: impl Fn(f64) -> f64, slope: impl Fn(S) -> S) -> S {
+pub fn chain<S: Scalar>(x: S, value: impl Fn(f64) -> f64, derivative: impl Fn(S) -> S) -> S {
     const { assert!(S::NDERIV <= 4) };
     let (at, step) = (x.re(), offset(x));
     if x.is_constant() || !at.is_finite() {
@@ -32,19 +32,21 @@ pub fn chain<S: Scalar>(x: S, value: impl Fn(f64) -> f64, slope: impl Fn(S) -> S
     }
     let spread = (1.0f64 / 12.0).sqrt();
     let mean = match S::NDERIV {
-        1 => S::from(slope(S::from(at)).re()),
-        _ => (slope(step * (0.5 - spread) + at) + slope(step * (0.5 + spread) + at)) * 0.5,
+        1 => S::from(derivative(S::from(at)).re()),
+        _ => {
+            (derivative(step * (0.5 - spread) + at) + derivative(step * (0.5 + spread) + at)) * 0.5
+        }
     };
     step * mean + value(at)
 }
 
-/// Gives a root of `residual` its derivatives, one order at each step. `slope` is the residual's there.
-pub fn implicit<S: Scalar>(root: f64, slope: f64, residual: impl Fn(S) -> S) -> S {
+/// Gives a root of `residual` its derivatives, one order at each step. `derivative` is the residual's there.
+pub fn implicit<S: Scalar>(root: f64, derivative: f64, residual: impl Fn(S) -> S) -> S {
     let steps = if root.is_finite() { S::NDERIV } else { 0 };
-    (0..steps).fold(S::from(root), |x, _| x - offset(residual(x)) / slope)
+    (0..steps).fold(S::from(root), |x, _| x - offset(residual(x)) / derivative)
 }
 
-/// The root of a monotone function that bends one way, by Newton's method, and the slope there.
+/// The root of a monotone function that bends one way, by Newton's method, and the derivative there.
 pub fn newton(start: f64, residual: impl Fn(Dual64) -> Dual64) -> (f64, f64) {
     let mut x = start;
     for _ in 0..1000 {

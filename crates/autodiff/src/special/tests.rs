@@ -4,9 +4,9 @@
 use num_dual::{Dual, Dual64};
 
 use super::Special::{self, *};
-use crate::Real;
+use crate::graph::Real;
 
-/// Each function at points that reach its different methods. Ints are whole numbers with no slope.
+/// Each function at points that reach its different methods. Ints are whole numbers with no derivative.
 #[rustfmt::skip]
 const POINTS: &[(&[Special], &[&[f64]])] = &[
     (&[Expm1, Sin, Cos, Tan, Atan, Sinh, Cosh, Tanh, Asinh, Cbrt, Erf, Erfc], &[&[0.3], &[-2.2]]),
@@ -84,8 +84,8 @@ fn each_derivative_is_the_slope_of_the_one_before() {
 fn formulas_for_slopes_agree_with_dual_numbers() {
     each_slope(|function, point, i| {
         let x: Vec<Real> = point.iter().map(|&x| x.into()).collect();
-        if let Some(slope) = function.slope(i, &x, function.evaluate(point).into()) {
-            let (got, want) = (slope.known().unwrap(), function.partial(i, point));
+        if let Some(derivative) = function.derivative(i, &x, function.evaluate(point).into()) {
+            let (got, want) = (derivative.known().unwrap(), function.partial(i, point));
             assert!(
                 (got - want).abs() <= 1e-11 * want.abs(),
                 "{function:?} at {point:?}, {i}: {got} or {want}"

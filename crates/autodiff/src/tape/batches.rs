@@ -6,8 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::graph::terms;
-use crate::{Graph, Op, Optimisation, Real, Settings};
+use crate::graph::{Graph, Op, Operation, Real, terms};
+use crate::settings::{Optimisation, Settings};
+use crate::simplify::Lowered;
 
 /// A kind with no more nodes than this shares batches with its like from other sites.
 const FEW: u32 = 3;
@@ -19,7 +20,7 @@ const MOST_REPEATS: u32 = 8;
 
 /// Which nodes of a graph need work of their own.
 pub struct Plan<'a> {
-    graph: &'a Graph,
+    graph: &'a Graph<Lowered>,
     uses: Vec<u32>,
     /// Products whose only users are sums, which compute them as they go.
     fused: Vec<bool>,
@@ -27,14 +28,15 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(graph: &'a Graph, outputs: &[Real], settings: Settings) -> Self {
+    pub fn new(graph: &'a Graph<Lowered>, outputs: &[Real], settings: Settings) -> Self {
         let uses = graph.uses(outputs);
         let mut in_sums = vec![0u32; graph.nodes()];
-        let sums = (0..graph.nodes()).filter(|&node| uses[node] > 0 && graph.op(node) == Op::Sum);
+        let sums = (0..graph.nodes()).filter(|&node| uses[node] > 0 && graph.is(node, Op::Sum));
         for sum in sums.filter(|_| settings.uses(Optimisation::Sums)) {
             terms(graph.operands(sum)).for_each(|(_, x)| in_sums[x.index()] += 1);
         }
-        // A factor that many products share rides on a term's weight, so repeating those is free.
+        // A factor that many products share is multiplied into the term's weight once for the whole
+        // batch, so such a product costs nothing to compute again in each sum.
         let repeats_freely = |node: usize| {
             let shared = |x: &Real| x.node().is_some_and(|x| uses[x] >= SHARED_BY);
             uses[node] <= MOST_REPEATS
@@ -42,7 +44,7 @@ impl<'a> Plan<'a> {
         };
         let fuses = |node: usize| {
             let only_in_sums =
-                graph.op(node) == Op::Mul && uses[node] > 0 && uses[node] == in_sums[node];
+                graph.is(node, Op::Mul) && uses[node] > 0 && uses[node] == in_sums[node];
             only_in_sums && (uses[node] == 1 || repeats_freely(node))
         };
         let fused = (0..graph.nodes()).map(fuses).collect();
@@ -63,8 +65,8 @@ impl<'a> Plan<'a> {
 
     /// How many of the terms of a sum or a product are products.
     pub fn products(&self, node: usize) -> usize {
-        match self.graph.op(node) {
-            Op::Mul => 1,
+        match self.graph.op(node).recorded() {
+            Some(Op::Mul) => 1,
             _ => terms(self.graph.operands(node)).filter(|term| self.fused[term.1.index()]).count(),
         }
     }
@@ -72,15 +74,15 @@ impl<'a> Plan<'a> {
     fn is_work(&self, node: usize) -> bool {
         self.is_live(node)
             && !self.fused[node]
-            && !matches!(self.graph.op(node), Op::Input | Op::Output)
+            && !matches!(self.graph.op(node).recorded(), Some(Op::Input | Op::Output))
     }
 
     /// Visits the work that must be done before a node's.
     fn for_each_need(&self, node: usize, mut visit: impl FnMut(usize)) {
         let nodes = |node: usize| self.graph.operands(node).iter().filter_map(|x| x.node());
-        let mut need = |node: usize| match self.graph.op(node) {
-            Op::Input => {}
-            Op::Output => visit(self.graph.operands(node)[0].index()),
+        let mut need = |node: usize| match self.graph.op(node).recorded() {
+            Some(Op::Input) => {}
+            Some(Op::Output) => visit(self.graph.operands(node)[0].index()),
             _ => visit(node),
         };
         for operand in nodes(node) {
@@ -156,9 +158,9 @@ impl<'a> Plan<'a> {
         for &node in work {
             let node = node as usize;
             let (op, arity) = match (self.graph.op(node), self.graph.operands(node).len()) {
-                (Op::Block(_), arity) => (Op::Block(0), arity),
+                (Lowered::Recorded(Op::Block(_)), arity) => (Op::Block(0).into(), arity),
                 // A product runs as a sum of one term.
-                (Op::Mul, _) => (Op::Sum, 3),
+                (Lowered::Recorded(Op::Mul), _) => (Op::Sum.into(), 3),
                 other => other,
             };
             let key = (op, arity, Some(self.graph.site(node)));
@@ -168,14 +170,14 @@ impl<'a> Plan<'a> {
             });
             found[kinds[node] as usize].1 += 1;
         }
-        // A guard keeps to its site, which is all that its failure tells.
-        let shared = |(kind, &((op, arity, _), size)): (u32, &((Op, usize, _), u32))| match size
-            <= FEW
-            && op != Op::Guard
-        {
-            true => *numbers.entry((op, arity, None)).or_insert(kind),
-            false => kind,
-        };
+        // Guards of different sites stay apart, since a failure reports only the site of its batch.
+        let shared =
+            |(kind, &((op, arity, _), size)): (u32, &((Lowered, usize, _), u32))| match size <= FEW
+                && op != Op::Guard.into()
+            {
+                true => *numbers.entry((op, arity, None)).or_insert(kind),
+                false => kind,
+            };
         let merged: Vec<u32> = (0..).zip(&found).map(shared).collect();
         work.iter().for_each(|&node| kinds[node as usize] = merged[kinds[node as usize] as usize]);
         (kinds, found.len())

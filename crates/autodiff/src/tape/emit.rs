@@ -6,22 +6,24 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::batches::Plan;
-use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
-use crate::kernels::instruction::{Code, Instruction, OVERRUN, Operand, Slot};
-use crate::{Change, Graph, Note, Op, Real, Site};
+use super::table::{Cell, OperandTable, Pattern, SHORTEST_RUN, best_order};
+use crate::graph::{Graph, Op, Real, Site};
+use crate::kernels::instruction::{Code, Instruction, KernelOp, OVERRUN, Operand, Slot};
+use crate::note::{Change, Note};
+use crate::simplify::Lowered;
 
 /// Batches of this many lanes start on a cache line.
 const ALIGNED_FROM: usize = 32;
 
 pub struct Emitter<'a> {
-    pub(super) graph: &'a Graph,
+    pub(super) graph: &'a Graph<Lowered>,
     pub(super) plan: &'a Plan<'a>,
     pub(super) code: Code,
-    /// The slot of each node that has been computed.
-    slots: Vec<u32>,
-    constants: FxHashMap<Real, Slot>,
+    /// The slot of each input, and of each node that has been computed.
+    slots: Vec<Slot>,
+    constants: FxHashMap<Cell, Slot>,
     /// Lists of cells that have been copied side by side, and where.
-    copies: FxHashMap<Vec<Real>, Slot>,
+    copies: FxHashMap<Vec<Cell>, Slot>,
     /// The slots from here on were written one at a time, and recently.
     pub(super) scalar_from: usize,
     /// The slot after the last that was written by itself.
@@ -34,13 +36,13 @@ pub struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
+    pub fn new(graph: &'a Graph<Lowered>, plan: &'a Plan) -> Self {
         Self {
             graph,
             plan,
             code: Code { constants: vec![1.0], slots: graph.inputs(), ..Code::default() },
-            slots: (0..graph.nodes() as u32).collect(),
-            constants: [(Real::ONE, -1)].into_iter().collect(),
+            slots: (0..graph.nodes()).map(|input| Slot::FIRST + input).collect(),
+            constants: [(Cell::ONE, Slot::ONE)].into_iter().collect(),
             copies: FxHashMap::default(),
             scalar_from: usize::MAX,
             scalar_end: 0,
@@ -64,9 +66,13 @@ impl<'a> Emitter<'a> {
             self.code.slots = self.code.slots.next_multiple_of(8);
         }
         match op {
-            Op::Sum | Op::Mul => self.sums(nodes),
-            Op::Block(_) => nodes.iter().for_each(|&node| self.block(node as usize)),
-            Op::SumLog { plus_one } => nodes.iter().for_each(|&node| self.sum_log(node, plus_one)),
+            Lowered::Recorded(Op::Sum | Op::Mul) => self.sums(nodes),
+            Lowered::Recorded(Op::Block(_)) => {
+                nodes.iter().for_each(|&node| self.block(node as usize))
+            }
+            Lowered::SumLog { plus_one } => {
+                nodes.iter().for_each(|&node| self.sum_log(node, plus_one))
+            }
             _ => self.elementwise(op, nodes),
         }
     }
@@ -87,31 +93,35 @@ impl<'a> Emitter<'a> {
         (self.code, self.cost, self.graph.notes.iter().copied().chain(batches).collect())
     }
 
-    /// A known number as it is, or a node's slot written as a node.
-    pub(super) fn cell(&self, x: Real) -> Real {
-        x.node().map_or(x, |node| Real::of_node(self.slots[node] as usize))
+    pub(super) fn cell(&self, x: Real) -> Cell {
+        x.node().map_or(Cell::known(x.number()), |node| Cell::at(self.slots[node]))
+    }
+
+    /// The first slot that has not been given out.
+    fn next_slot(&self) -> Slot {
+        Slot::FIRST + self.code.slots
     }
 
     /// The slot that holds a cell's value.
-    pub(super) fn slot(&mut self, cell: Real) -> Slot {
+    pub(super) fn slot(&mut self, cell: Cell) -> Slot {
         let constants = &mut self.code.constants;
-        match cell.node() {
-            Some(slot) => slot as Slot,
+        match cell.slot() {
+            Some(slot) => slot,
             None => *self.constants.entry(cell).or_insert_with(|| {
                 constants.push(cell.number());
-                -(constants.len() as Slot)
+                Slot(-(constants.len() as i32))
             }),
         }
     }
 
     /// Gives the next slots to these nodes, and returns the first.
     pub(super) fn place(&mut self, nodes: impl Iterator<Item = u32>) -> Slot {
-        let first = self.code.slots as Slot;
+        let (first, start) = (self.next_slot(), self.code.slots);
         for node in nodes {
-            self.slots[node as usize] = self.code.slots as u32;
+            self.slots[node as usize] = self.next_slot();
             self.code.slots += 1;
         }
-        self.last_placed = first as usize..self.code.slots;
+        self.last_placed = start..self.code.slots;
         first
     }
 
@@ -119,7 +129,12 @@ impl<'a> Emitter<'a> {
         self.code.instructions.push(instruction);
     }
 
-    pub(super) fn operand(&mut self, rows: Rows, column: usize, pattern: Pattern) -> Operand {
+    pub(super) fn operand(
+        &mut self,
+        rows: OperandTable,
+        column: usize,
+        pattern: Pattern,
+    ) -> Operand {
         let (first, cells) = (rows.row(0)[column], rows.column(column));
         match pattern {
             Pattern::Same => Operand::Splat(self.slot(first)),
@@ -128,11 +143,11 @@ impl<'a> Emitter<'a> {
             }
             Pattern::Known => {
                 let start = self.code.constants.len();
-                self.code.constants.extend(cells.map(Real::number));
+                self.code.constants.extend(cells.map(Cell::number));
                 self.code.constants[start..].reverse();
-                Operand::Run(-(self.code.constants.len() as Slot))
+                Operand::Run(Slot(-(self.code.constants.len() as i32)))
             }
-            Pattern::Rising if rows.lanes() > 4 || !self.stalls(first.index(), rows.lanes()) => {
+            Pattern::Rising if rows.lanes() > 4 || !self.stalls(first, rows.lanes()) => {
                 Operand::Run(self.slot(first))
             }
             _ => {
@@ -150,33 +165,34 @@ impl<'a> Emitter<'a> {
     }
 
     /// Whether loading a vector here spans several fresh stores, which takes longer than a gather.
-    fn stalls(&self, first: usize, lanes: usize) -> bool {
+    fn stalls(&self, first: Cell, lanes: usize) -> bool {
+        let Some(first) = first.slot().map(|slot| slot.0 as usize) else { return false };
         let straddles = self.last_placed.contains(&first)
             && !(first - self.last_placed.start).is_multiple_of(4);
         straddles || first + lanes > self.scalar_from
     }
 
     /// The first of a run of slots that hold these cells, copied there if need be.
-    pub(super) fn side_by_side(&mut self, cells: Vec<Real>) -> Slot {
+    pub(super) fn side_by_side(&mut self, cells: Vec<Cell>) -> Slot {
         if let Some(&slot) = self.copies.get(&cells) {
             return slot;
         }
         let order: Vec<u32> = (0..cells.len() as u32).collect();
         let (rows, first) =
-            (Rows { cells: &cells, width: 1, order: &order }, self.code.slots as Slot);
+            (OperandTable { cells: &cells, width: 1, order: &order }, self.next_slot());
         for run in rows.runs(SHORTEST_RUN) {
-            let (mut part, to) = (rows.part(run), self.code.slots as Slot);
-            let lanes = part.lanes();
+            let (mut run, to) = (rows.slice(run), self.next_slot());
+            let lanes = run.lanes();
             // Known numbers are put in place once, but for those that an earlier batch overruns.
-            if lanes > 4 * OVERRUN && part.patterns()[0] == Pattern::Known {
-                let preset = part.column(0).skip(OVERRUN).map(Real::number).collect();
-                self.code.presets.push((to + OVERRUN as Slot, preset));
-                part = part.part(0..OVERRUN);
+            if lanes > 4 * OVERRUN && run.patterns()[0] == Pattern::Known {
+                let preset = run.column(0).skip(OVERRUN).map(Cell::number).collect();
+                self.code.presets.push((to + OVERRUN, preset));
+                run = run.slice(0..OVERRUN);
             }
-            match self.operand(part, 0, part.patterns()[0]) {
+            match self.operand(run, 0, run.patterns()[0]) {
                 Operand::Run(slot) | Operand::Splat(slot) if cells.len() == 1 => return slot,
-                Operand::Run(slot) if part.lanes() == cells.len() => return slot,
-                from => self.push(Instruction::Copy { to, lanes: part.lanes() as u32, from }),
+                Operand::Run(slot) if run.lanes() == cells.len() => return slot,
+                from => self.push(Instruction::Copy { to, lanes: run.lanes() as u32, from }),
             }
             self.code.slots += lanes;
         }
@@ -184,50 +200,50 @@ impl<'a> Emitter<'a> {
         first
     }
 
-    fn cells(&self, node: usize) -> impl Iterator<Item = Real> {
+    fn cells(&self, node: usize) -> impl Iterator<Item = Cell> {
         self.graph.operands(node).iter().map(|&x| self.cell(x))
     }
 
-    fn elementwise(&mut self, op: Op, nodes: &[u32]) {
+    fn elementwise(&mut self, op: Lowered, nodes: &[u32]) {
         let (site, width) =
             (self.graph.site(nodes[0] as usize), self.graph.operands(nodes[0] as usize).len());
-        let cells: Vec<Real> = nodes.iter().flat_map(|&node| self.cells(node as usize)).collect();
-        let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
-        for part in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.part(run)) {
-            let lanes = part.lanes() as u32;
+        let cells: Vec<Cell> = nodes.iter().flat_map(|&node| self.cells(node as usize)).collect();
+        let rows = OperandTable { cells: &cells, width, order: &best_order(&cells, width) };
+        for run in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.slice(run)) {
+            let lanes = run.lanes() as u32;
             let operands: Box<[Operand]> = (0..)
-                .zip(part.patterns())
-                .map(|(column, pattern)| self.operand(part, column, pattern))
+                .zip(run.patterns())
+                .map(|(column, pattern)| self.operand(run, column, pattern))
                 .collect();
-            if op == Op::Guard {
+            if op == Op::Guard.into() {
                 self.push(Instruction::Guard {
                     site,
                     lanes,
                     operands: [operands[0], operands[1], operands[2]],
                 });
             } else {
-                let to = self.place(part.order.iter().map(|&row| nodes[row as usize]));
-                self.push(Instruction::Map { op, to, lanes, operands });
+                let to = self.place(run.order.iter().map(|&row| nodes[row as usize]));
+                self.push(Instruction::Map { op: kernel(op), to, lanes, operands });
                 self.scalar_from = usize::MAX;
             }
         }
     }
 
     fn sum_log(&mut self, node: u32, plus_one: bool) {
-        let mut cells: Vec<Real> = self.cells(node as usize).collect();
-        cells.sort_by_key(|cell| cell.node());
+        let mut cells: Vec<Cell> = self.cells(node as usize).collect();
+        cells.sort_by_key(|cell| cell.slot());
         let order: Vec<u32> = (0..cells.len() as u32).collect();
-        let rows = Rows { cells: &cells, width: 1, order: &order };
-        let parts = rows.runs(2 * SHORTEST_RUN).into_iter().map(|run| rows.part(run));
+        let rows = OperandTable { cells: &cells, width: 1, order: &order };
+        let parts = rows.runs(2 * SHORTEST_RUN).into_iter().map(|run| rows.slice(run));
         let runs = parts
-            .map(|part| (self.operand(part, 0, part.patterns()[0]), part.lanes() as u32))
+            .map(|run| (self.operand(run, 0, run.patterns()[0]), run.lanes() as u32))
             .collect();
         let to = self.place([node].into_iter());
         self.push(Instruction::SumLog { to, runs, plus_one });
     }
 
     fn block(&mut self, node: usize) {
-        let Op::Block(index) = self.graph.op(node) else {
+        let Lowered::Recorded(Op::Block(index)) = self.graph.op(node) else {
             unreachable!("a batch has one operation")
         };
         let (block, site, all) = (
@@ -237,7 +253,7 @@ impl<'a> Emitter<'a> {
         );
         let outputs =
             all.clone().rposition(|output| self.plan.is_live(output)).map_or(0, |last| last + 1);
-        let cells: Vec<Real> = self.cells(node).collect();
+        let cells: Vec<Cell> = self.cells(node).collect();
         let (inputs, from) = (cells.len() as u32, self.side_by_side(cells));
         let to = self.place(all.take(outputs).map(|output| output as u32));
         self.cost += block.cost();
@@ -255,12 +271,36 @@ impl<'a> Emitter<'a> {
     }
 }
 
-/// About how many arithmetic operations a node takes.
-fn cost(op: Op, arity: usize) -> usize {
+/// The kernel of an operation that is not a sum, a guard or a block.
+fn kernel(op: Lowered) -> KernelOp {
     match op {
-        Op::Exp | Op::Log | Op::Log1p | Op::Decay => 25,
-        Op::Div | Op::Sqrt | Op::Portion => 8,
-        Op::Pow | Op::Special(_) | Op::Partial(..) => 200,
+        Lowered::Recorded(Op::Div) => KernelOp::Div,
+        Lowered::Recorded(Op::Sqrt) => KernelOp::Sqrt,
+        Lowered::Recorded(Op::Exp) => KernelOp::Exp,
+        Lowered::Recorded(Op::Log) => KernelOp::Log,
+        Lowered::Recorded(Op::Log1p) => KernelOp::Log1p,
+        Lowered::Recorded(Op::Abs) => KernelOp::Abs,
+        Lowered::Recorded(Op::Pow) => KernelOp::Pow,
+        Lowered::Recorded(Op::LogSumExpShift) => KernelOp::LogSumExpShift,
+        Lowered::Recorded(Op::Less) => KernelOp::Less,
+        Lowered::Recorded(Op::LessEqual) => KernelOp::LessEqual,
+        Lowered::Recorded(Op::Equal) => KernelOp::Equal,
+        Lowered::Recorded(Op::Select) => KernelOp::Select,
+        Lowered::Recorded(Op::Special(function)) => KernelOp::Special(function),
+        Lowered::Recorded(Op::Partial(function, argument)) => KernelOp::Partial(function, argument),
+        Lowered::ExpNegAbsDiff => KernelOp::ExpNegAbsDiff,
+        Lowered::Max => KernelOp::Max,
+        Lowered::Softmax2FromExp => KernelOp::Softmax2FromExp,
+        Lowered::Recorded(_) | Lowered::SumLog { .. } => unreachable!("{op:?} is not elementwise"),
+    }
+}
+
+/// About how many arithmetic operations a node takes.
+fn cost(op: Lowered, arity: usize) -> usize {
+    match op {
+        Lowered::Recorded(Op::Exp | Op::Log | Op::Log1p) | Lowered::ExpNegAbsDiff => 25,
+        Lowered::Recorded(Op::Div | Op::Sqrt) | Lowered::Softmax2FromExp => 8,
+        Lowered::Recorded(Op::Pow | Op::Special(_) | Op::Partial(..)) => 200,
         _ => arity,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Graph, Site};
+use crate::graph::{Graph, Site};
 
 /// The most that the simplifier or the scheduler holds at once, with the slack of growing vectors.
 const BYTES_OF_A_NODE: usize = 100;
@@ -18,10 +18,11 @@ impl Graph {
         if takes(self.nodes(), self.size()) <= bytes {
             return Ok(());
         }
-        let mut parts = BTreeMap::<Site, usize>::new();
+        let mut bytes_of_sites = BTreeMap::<Site, usize>::new();
         for node in self.inputs()..self.nodes() {
-            *parts.entry(self.site(node)).or_default() += takes(1, self.operands(node).len());
+            *bytes_of_sites.entry(self.site(node)).or_default() +=
+                takes(1, self.operands(node).len());
         }
-        Err(parts.into_iter().max_by_key(|part| part.1).map_or(0, |part| part.0))
+        Err(bytes_of_sites.into_iter().max_by_key(|entry| entry.1).map_or(0, |entry| entry.0))
     }
 }

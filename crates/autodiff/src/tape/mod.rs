@@ -3,13 +3,15 @@
 mod batches;
 mod emit;
 mod memory;
-mod rows;
 mod sums;
+mod table;
 
-use crate::kernels::Program;
+use crate::graph::{Failure, Graph, Real, Site};
 use crate::kernels::instruction::Slot;
+use crate::kernels::{Arena, Program};
+use crate::note::Note;
 use crate::roll::Thresholds;
-use crate::{Arena, Failure, Graph, Note, Real, Settings, Site};
+use crate::settings::Settings;
 
 /// A graph compiled for this processor. Threads share it, each with its own [`Arena`].
 #[derive(Debug)]
@@ -70,7 +72,7 @@ impl Tape {
         self.program.arena()
     }
 
-    /// The outputs at `inputs`, which must be finite. It allocates nothing.
+    /// The outputs at `inputs`, which must be finite. Only a block may allocate.
     ///
     /// # Panics
     /// If the number of inputs is wrong, or the arena is too small because another tape made it.
@@ -83,7 +85,7 @@ impl Tape {
     /// Where the inputs go.
     #[inline]
     pub(crate) fn inputs<'a>(&self, arena: &'a mut Arena) -> &'a mut [f64] {
-        arena.slots(0, self.inputs)
+        arena.slots(Slot::FIRST, self.inputs)
     }
 
     /// The outputs at the inputs that are in the arena.

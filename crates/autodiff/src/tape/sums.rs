@@ -5,12 +5,11 @@
 //! the scalar stream, whichever looks cheapest.
 
 use super::emit::Emitter;
-use super::rows::{Pattern, Rows, SHORTEST_RUN, best_order};
-use crate::graph::terms;
+use super::table::{Cell, OperandTable, Pattern, SHORTEST_RUN, best_order};
+use crate::graph::{Op, Real, terms};
 use crate::kernels::instruction::{
-    Factors, Instruction, ONE, Operand, Slot, Step, Stream, Stretch, Term, WIDEST,
+    Factors, Instruction, Operand, Segment, Slot, Step, Stream, Term, WIDEST,
 };
-use crate::{Op, Real};
 
 /// The most terms that a lone sum runs in the scalar stream.
 const SHORT: usize = 8;
@@ -32,20 +31,20 @@ impl Emitter<'_> {
             self.row(node as usize, nodes.len() <= 2, &mut cells, &mut products);
         }
         let width = cells.len() / nodes.len();
-        let rows = Rows { cells: &cells, width, order: &best_order(&cells, width) };
-        for part in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.part(run)) {
-            let nodes = part.order.iter().map(|&row| nodes[row as usize]);
-            let patterns = part.patterns();
-            if part.lanes() > 2
-                && cost_side_by_side(part, &patterns) <= part.lanes() * cost_alone(part.row(0))
+        let rows = OperandTable { cells: &cells, width, order: &best_order(&cells, width) };
+        for run in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.slice(run)) {
+            let nodes = run.order.iter().map(|&row| nodes[row as usize]);
+            let patterns = run.patterns();
+            if run.lanes() > 2
+                && cost_side_by_side(run, &patterns) <= run.lanes() * cost_alone(run.row(0))
             {
-                self.side_by_side_sums(part, &patterns, nodes);
+                self.side_by_side_sums(run, &patterns, nodes);
             } else {
                 for (lane, node) in nodes.enumerate() {
                     if width / 3 <= SHORT + 1 {
-                        self.steps(part.row(lane), node)
+                        self.steps(run.row(lane), node)
                     } else {
-                        self.total(part.row(lane), node)
+                        self.total(run.row(lane), node)
                     }
                 }
             }
@@ -53,34 +52,38 @@ impl Emitter<'_> {
     }
 
     /// Appends a node's terms: its offset, the plain ones and the products, each in the order of their slots.
-    fn row(&self, node: usize, alone: bool, cells: &mut Vec<Real>, products: &mut Vec<[Real; 3]>) {
+    fn row(&self, node: usize, alone: bool, cells: &mut Vec<Cell>, products: &mut Vec<[Cell; 3]>) {
         let product = |weight: f64, factors: [Real; 2]| {
             let [a, b] = factors.map(|x| self.cell(x));
-            if a.node() <= b.node() { [weight.into(), a, b] } else { [weight.into(), b, a] }
+            if a.slot() <= b.slot() {
+                [Cell::known(weight), a, b]
+            } else {
+                [Cell::known(weight), b, a]
+            }
         };
         let operands = self.graph.operands(node);
-        if self.graph.op(node) == Op::Mul {
-            cells.extend([Real::ZERO, Real::ONE, Real::ONE]);
+        if self.graph.is(node, Op::Mul) {
+            cells.extend([Cell::ZERO, Cell::ONE, Cell::ONE]);
             return cells.extend(product(1.0, [operands[0], operands[1]]));
         }
         products.clear();
         products.extend(terms(operands).map(|(weight, x)| product(weight, self.plan.factors(x))));
         // The newest result goes last, where a recurrence waits for it least.
-        let newest = products.iter().map(|[.., b]| b.node()).max().flatten();
+        let newest = products.iter().map(|[.., b]| b.slot()).max().flatten();
         products.sort_by_key(|[_, a, b]| {
-            (a.node().is_some() || alone && b.node() == newest, b.node(), a.node())
+            (a.slot().is_some() || alone && b.slot() == newest, b.slot(), a.slot())
         });
-        cells.extend([operands[0], Real::ONE, Real::ONE]);
+        cells.extend([self.cell(operands[0]), Cell::ONE, Cell::ONE]);
         cells.extend(products.as_flattened());
     }
 
     fn side_by_side_sums(
         &mut self,
-        rows: Rows,
+        rows: OperandTable,
         patterns: &[Pattern],
         nodes: impl Iterator<Item = u32>,
     ) {
-        let no_offset = rows.column(0).all(|offset| offset == Real::ZERO);
+        let no_offset = rows.column(0).all(|offset| offset == Cell::ZERO);
         let terms = (usize::from(no_offset)..rows.width / 3)
             .map(|i| self.term(rows, 3 * i, &patterns[3 * i..][..3]))
             .collect();
@@ -89,46 +92,41 @@ impl Emitter<'_> {
         self.scalar_from = usize::MAX;
     }
 
-    fn total(&mut self, row: &[Real], node: u32) {
+    fn total(&mut self, row: &[Cell], node: u32) {
         // A run of plain terms and a run of products never merge into anything cheap.
-        let (plain, products): (Vec<&[Real]>, _) =
-            row[3..].chunks_exact(3).partition(|term| term[1] == Real::ONE);
-        let offset = if row[0] == Real::ZERO { &[] } else { &row[..3] };
-        let mut stretches = Vec::new();
+        let (plain, products): (Vec<&[Cell]>, _) =
+            row[3..].chunks_exact(3).partition(|term| term[1] == Cell::ONE);
+        let offset = if row[0] == Cell::ZERO { &[] } else { &row[..3] };
+        let mut segments = Vec::new();
         for cells in [offset.to_vec(), plain.concat(), products.concat()]
             .iter()
             .filter(|cells| !cells.is_empty())
         {
-            let rows = Rows { cells, width: 3, order: &best_order(cells, 3) };
-            for part in rows.runs(SHORT).into_iter().map(|run| rows.part(run)) {
+            let rows = OperandTable { cells, width: 3, order: &best_order(cells, 3) };
+            for run in rows.runs(SHORT).into_iter().map(|run| rows.slice(run)) {
                 // A few terms are cheaper one by one than with two factors gathered.
-                let gathers = part
-                    .patterns()
-                    .iter()
-                    .filter(|&&pattern| pattern == Pattern::Scattered)
-                    .count();
-                let lanes = if part.lanes() <= 2 || gathers > 1 && part.lanes() <= SHORT {
+                let gathers =
+                    run.patterns().iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
+                let lanes = if run.lanes() <= 2 || gathers > 1 && run.lanes() <= SHORT {
                     1
                 } else {
-                    part.lanes()
+                    run.lanes()
                 };
-                for part in part.order.chunks(lanes).map(|order| Rows { order, ..part }) {
-                    let term = self.term(part, 0, &part.patterns());
-                    stretches.push(Stretch { term, lanes: lanes as u32, ends_sum: false });
+                for run in run.order.chunks(lanes).map(|order| OperandTable { order, ..run }) {
+                    let term = self.term(run, 0, &run.patterns());
+                    segments.push(Segment { term, lanes: lanes as u32, ends_sum: false });
                 }
             }
         }
-        stretches.last_mut().into_iter().for_each(|last| last.ends_sum = true);
+        segments.last_mut().into_iter().for_each(|last| last.ends_sum = true);
         let (follows, to) = self.place_scalar(node);
         match self.code.instructions.last_mut() {
-            Some(Instruction::Totals { stretches: all, .. }) if follows => {
-                all.append(&mut stretches)
-            }
-            _ => self.push(Instruction::Totals { to, stretches }),
+            Some(Instruction::Totals { segments: all, .. }) if follows => all.append(&mut segments),
+            _ => self.push(Instruction::Totals { to, segments }),
         }
     }
 
-    fn steps(&mut self, row: &[Real], node: u32) {
+    fn steps(&mut self, row: &[Cell], node: u32) {
         let (follows, to) = self.place_scalar(node);
         let follows =
             follows && matches!(self.code.instructions.last(), Some(Instruction::Steps { .. }));
@@ -139,9 +137,9 @@ impl Emitter<'_> {
         for (i, term) in row[3..].chunks_exact(3).enumerate() {
             let (mut factors, ends_sum) =
                 ([self.slot(term[1]), self.slot(term[2])], i + 1 == count);
-            let chained = ends_sum && follows && factors[1] == to - 1;
+            let chained = ends_sum && follows && factors[1] + 1 == to;
             if chained {
-                factors[1] = ONE;
+                factors[1] = Slot::ONE;
             }
             if let Some(Instruction::Steps { steps, .. }) = self.code.instructions.last_mut() {
                 steps.push(Step {
@@ -164,16 +162,16 @@ impl Emitter<'_> {
     }
 
     /// The term whose three cells start at `column` in each row.
-    fn term(&mut self, rows: Rows, column: usize, patterns: &[Pattern]) -> Term {
-        let (mut weight, mut shared) = (rows.row(0)[column], [ONE; 2]);
+    fn term(&mut self, rows: OperandTable, column: usize, patterns: &[Pattern]) -> Term {
+        let (mut weight, mut shared) = (rows.row(0)[column], [Slot::ONE; 2]);
         let (mut weights, mut runs, mut gather) = (None, Vec::new(), None);
         if rows.column(column).any(|other| other != weight) {
             if rows.lanes() >= WIDEST {
                 self.code.weights.resize(self.code.weights.len().next_multiple_of(WIDEST), 0.0);
             }
             weights = Some(Stream::Weights(self.code.weights.len() as u32));
-            self.code.weights.extend(rows.column(column).map(Real::number));
-            weight = Real::ONE;
+            self.code.weights.extend(rows.column(column).map(Cell::number));
+            weight = Cell::ONE;
         }
         // At most one factor is gathered on the fly, beside at most one that is contiguous.
         let varying = patterns[1..]
@@ -207,19 +205,19 @@ impl Emitter<'_> {
 }
 
 /// About how many cycles these rows take with one in each lane.
-fn cost_side_by_side(rows: Rows, patterns: &[Pattern]) -> usize {
+fn cost_side_by_side(rows: OperandTable, patterns: &[Pattern]) -> usize {
     let (vectors, terms) = (rows.lanes().div_ceil(4), rows.width / 3 - 1);
     let gathers = patterns.iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
     8 + terms * (3 * vectors.div_ceil(8) + vectors) + 4 * gathers * vectors
 }
 
 /// About how many cycles a row takes by itself.
-fn cost_alone(row: &[Real]) -> usize {
+fn cost_alone(row: &[Cell]) -> usize {
     let terms = row.len() / 3 - 1;
     if terms <= SHORT {
         return 1 + 3 * terms;
     }
     10 + terms / 4
-        + Rows { cells: &row[3..], width: 3, order: &(0..terms as u32).collect::<Vec<_>>() }
+        + OperandTable { cells: &row[3..], width: 3, order: &(0..terms as u32).collect::<Vec<_>>() }
             .overhead()
 }

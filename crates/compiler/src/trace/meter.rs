@@ -111,6 +111,15 @@ impl Meter {
     }
 }
 
+/// Gives the recorder its earlier allowance back when it is dropped, also after a panic.
+struct OuterAllowance(Allowance);
+
+impl Drop for OuterAllowance {
+    fn drop(&mut self) {
+        allow(self.0);
+    }
+}
+
 impl Tracer<'_> {
     /// Gives loops the lower limit of code that is traced again and again.
     pub fn limit_as_retraced(&mut self) {
@@ -192,12 +201,12 @@ impl Tracer<'_> {
         if self.meter.allowed.is_some() {
             return trace(self);
         }
-        let outer = allow(Allowance::default());
+        let outer = OuterAllowance(allow(Allowance::default()));
         self.meter.settle();
         let result = trace(self);
         self.meter.settle();
         self.meter.allowed = None;
-        allow(outer);
+        drop(outer);
         match (self.meter.overdrawn.clone(), result) {
             (Some(stop), Ok(_)) => Err(stop),
             (Some(mut stop), Err(other)) if !other.0.is_over_limit => {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Squares;
-use crate::Real;
+use crate::graph::Real;
 use crate::simplify::builder::{Builder, Form};
 use crate::simplify::sums::LARGE_OFFSET;
 

@@ -4,10 +4,10 @@
 //! the triangular factor of `A = QR`, which has no more rows than columns, however many observations
 //! there are. Rotations lose no digits to collinear columns, as `A'A` would.
 //!
-//! Data far from zero would still lose digits in `R`. So the rows that share their rarest column,
-//! such as a group's intercept, are taken about one of them: that one stays a node, computed as
-//! written, and the others are it plus their differences from it, which are small and exact. It is the
-//! one of most weight, so that where they are not exact, they err no more than it does itself.
+//! Data far from zero would still lose digits in `R`, so the rows are centred first. They are grouped
+//! by their rarest column, such as a group's intercept. One row of each group is its centre, and is
+//! computed as written. Each other row is the centre plus a difference, which is small and usually
+//! exact. The centre is the row of most weight, so an inexact difference errs no more than it does.
 
 mod design;
 mod qr;
@@ -17,7 +17,8 @@ use std::collections::BTreeMap;
 use self::qr::{Row, Triangle, merge};
 use super::builder::{Builder, Form};
 use super::sums::BAND;
-use crate::{Change, Op, Real};
+use crate::graph::{Op, Real};
+use crate::note::Change;
 
 /// Weighted squares, each as its weight's magnitude and the node that is squared.
 type Squares = Vec<(f64, Real)>;

@@ -6,7 +6,7 @@
 
 use nalgebra::DMatrix;
 
-use super::flow::Flow;
+use super::sensitivities::SensitivityEquations;
 use super::{Ode, Stepper};
 use crate::linalg::slices::add_multiple;
 use crate::solvers::system::all_finite;
@@ -82,19 +82,24 @@ impl Bdf {
         (self.step, self.equal_steps, self.matrix_life) = (self.step * factor, 0, 0);
     }
 
-    fn renew_matrix(&mut self, flow: &mut Flow, time: f64, c: f64) -> Option<()> {
-        if self.inverse.nrows() != flow.states {
-            self.inverse = DMatrix::zeros(flow.states, flow.states);
+    fn renew_matrix(
+        &mut self,
+        equations: &mut SensitivityEquations,
+        time: f64,
+        c: f64,
+    ) -> Option<()> {
+        if self.inverse.nrows() != equations.states {
+            self.inverse = DMatrix::zeros(equations.states, equations.states);
         }
-        flow.jacobian(time, &self.state, &mut self.inverse)?;
+        equations.jacobian(time, &self.state, &mut self.inverse)?;
         self.inverse *= -c;
-        (0..flow.states).for_each(|i| self.inverse[(i, i)] += 1.0);
+        (0..equations.states).for_each(|i| self.inverse[(i, i)] += 1.0);
         self.inverse.try_inverse_mut().then(|| (self.matrix_life, self.rate) = (MATRIX_LIFE, 1.0))
     }
 
     /// Predicts the state at `time` and solves for its correction, if Newton's method converges.
-    fn correct(&mut self, flow: &mut Flow, time: f64) -> Option<()> {
-        let (order, width, c) = (self.order, flow.width, self.step / HARMONIC[self.order]);
+    fn correct(&mut self, equations: &mut SensitivityEquations, time: f64) -> Option<()> {
+        let (order, width, c) = (self.order, equations.width, self.step / HARMONIC[self.order]);
         self.state.copy_from_slice(&self.differences[0]);
         self.history.fill(0.0);
         self.correction.fill(0.0);
@@ -104,11 +109,11 @@ impl Bdf {
             add_multiple(&mut self.history, harmonic / HARMONIC[order], difference);
         }
         if self.matrix_life == 0 {
-            self.renew_matrix(flow, time, c)?;
+            self.renew_matrix(equations, time, c)?;
         }
         let mut last = f64::INFINITY;
         for iteration in 0..NEWTON_ITERATIONS {
-            flow.right_hand_side(time, &self.state, &mut self.residual)?;
+            equations.right_hand_side(time, &self.state, &mut self.residual)?;
             for (i, residual) in self.residual.iter_mut().enumerate() {
                 *residual = c * *residual - self.history[i] - self.correction[i];
             }
@@ -116,7 +121,7 @@ impl Bdf {
             for (residual, column) in self
                 .residual
                 .chunks_exact(width)
-                .zip(self.inverse.as_slice().chunks_exact(flow.states))
+                .zip(self.inverse.as_slice().chunks_exact(equations.states))
             {
                 self.change
                     .chunks_exact_mut(width)
@@ -192,7 +197,7 @@ impl Stepper for Bdf {
         self.time
     }
 
-    fn attempt(&mut self, flow: &mut Flow, ode: &Ode, end: f64) {
+    fn attempt(&mut self, equations: &mut SensitivityEquations, ode: &Ode, end: f64) {
         self.weigh(ode);
         if self.equal_steps > self.order {
             self.adapt();
@@ -206,7 +211,7 @@ impl Stepper for Bdf {
             self.order,
             self.matrix_life == 0,
         );
-        if time <= self.time || self.correct(flow, time).is_none() {
+        if time <= self.time || self.correct(equations, time).is_none() {
             return if fresh { self.rescale(0.25) } else { self.matrix_life = 0 };
         }
         if self.norm(&self.correction) > (order + 1) as f64 {

@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use super::flow::Flow;
+use super::sensitivities::SensitivityEquations;
 use super::{Ode, Stepper};
 
 const FIRST_STEP: f64 = 0.1;
@@ -54,24 +54,29 @@ impl DormandPrince {
     #[inline]
     fn stage<const N: usize>(
         &mut self,
-        flow: &mut Flow,
+        equations: &mut SensitivityEquations,
         step: f64,
         time: f64,
         weights: [f64; N],
     ) -> Option<()> {
         combine(&self.before, &self.stages, weights.map(|weight| step * weight), &mut self.after);
-        flow.right_hand_side(time, &self.after, &mut self.stages[N])
+        equations.right_hand_side(time, &self.after, &mut self.stages[N])
     }
 
     /// Steps to `time`, and gives the largest error relative to its tolerance, if that is finite.
-    fn try_step(&mut self, flow: &mut Flow, ode: &Ode, time: f64) -> Option<f64> {
+    fn try_step(
+        &mut self,
+        equations: &mut SensitivityEquations,
+        ode: &Ode,
+        time: f64,
+    ) -> Option<f64> {
         let (from, step) = (self.from, time - self.from);
-        self.stage(flow, step, from + 0.2 * step, A2)?;
-        self.stage(flow, step, from + 0.3 * step, A3)?;
-        self.stage(flow, step, from + 0.8 * step, A4)?;
-        self.stage(flow, step, from + 8.0 / 9.0 * step, A5)?;
-        self.stage(flow, step, time, A6)?;
-        self.stage(flow, step, time, SOLUTION)?;
+        self.stage(equations, step, from + 0.2 * step, A2)?;
+        self.stage(equations, step, from + 0.3 * step, A3)?;
+        self.stage(equations, step, from + 0.8 * step, A4)?;
+        self.stage(equations, step, from + 8.0 / 9.0 * step, A5)?;
+        self.stage(equations, step, time, A6)?;
+        self.stage(equations, step, time, SOLUTION)?;
         let stages = self.stages.each_ref().map(|stage| &stage[..self.before.len()]);
         let (mut largest, mut total) = (0.0, 0.0);
         for (i, y) in self.before.iter().enumerate() {
@@ -99,15 +104,17 @@ impl Stepper for DormandPrince {
         self.time
     }
 
-    fn attempt(&mut self, flow: &mut Flow, ode: &Ode, end: f64) {
+    fn attempt(&mut self, equations: &mut SensitivityEquations, ode: &Ode, end: f64) {
         if self.time > self.from {
             self.from = self.time;
             std::mem::swap(&mut self.before, &mut self.after);
             self.stages.swap(0, 6);
         }
         let (time, step) = ((self.from + self.step).min(end), self.step.min(end - self.from));
-        let error =
-            self.try_step(flow, ode, time).filter(|_| time > self.from).unwrap_or(f64::INFINITY);
+        let error = self
+            .try_step(equations, ode, time)
+            .filter(|_| time > self.from)
+            .unwrap_or(f64::INFINITY);
         if error > 1.0 {
             self.step = step * (0.9 / error.cbrt()).max(0.2);
         } else {

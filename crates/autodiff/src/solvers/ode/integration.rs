@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::flow::Flow;
+use super::sensitivities::SensitivityEquations;
 use super::{Method, Ode, Stepper};
 use crate::linalg::slices::add_multiple;
 use crate::solvers::switches::{Search, Switch};
 
 pub(super) struct Integration<'a> {
     pub ode: &'a Ode,
-    pub flow: Flow<'a>,
+    pub equations: SensitivityEquations<'a>,
     pub stepper: &'a mut dyn Stepper,
     /// The state with its sensitivities, and room for its derivative in time.
     pub state: &'a mut [f64],
@@ -28,19 +28,19 @@ impl Integration<'_> {
         // A switch at the initial time has no earlier side.
         match self.switches.first() {
             Some(first) if first.before <= time => self.enter_next_piece(),
-            first => self.flow.piece[1] = first.map_or(f64::INFINITY, |first| first.before),
+            first => self.equations.piece[1] = first.map_or(f64::INFINITY, |first| first.before),
         }
         if time_varies {
             // Starting later is the same as starting from a state that is further back.
-            self.flow.require_right_hand_side(time, self.state, self.derivative)?;
-            let width = self.flow.width;
+            self.equations.require_right_hand_side(time, self.state, self.derivative)?;
+            let width = self.equations.width;
             for (row, rate) in
                 self.state.chunks_exact_mut(width).zip(self.derivative.chunks_exact(width))
             {
                 row[width - 1] = -rate[0];
             }
         }
-        self.flow.require_right_hand_side(time, self.state, self.derivative)?;
+        self.equations.require_right_hand_side(time, self.state, self.derivative)?;
         self.stepper.start(self.ode, time, first_output, self.state, self.derivative);
         Ok(())
     }
@@ -64,13 +64,13 @@ impl Integration<'_> {
                 self.cross(now)?;
                 continue;
             }
-            self.stepper.attempt(&mut self.flow, self.ode, stop);
+            self.stepper.attempt(&mut self.equations, self.ode, stop);
             if self.stepper.time() > now {
                 steps += 1;
                 self.look_ahead()?;
             } else if self.stepper.step_size() <= (4.0 * f64::EPSILON * now.abs()).max(1e-200) {
                 let reason = self
-                    .flow
+                    .equations
                     .fault()
                     .unwrap_or("the solution may grow without bound there".to_owned());
                 return Err(format!("no step from time {now} is short enough: {reason}"));
@@ -87,7 +87,7 @@ impl Integration<'_> {
 
     fn enter_next_piece(&mut self) {
         let until = self.switches.get(self.next + 1).map_or(f64::INFINITY, |switch| switch.before);
-        self.flow.piece = [self.switches[self.next].after, until];
+        self.equations.piece = [self.switches[self.next].after, until];
         self.next += 1;
     }
 
@@ -101,16 +101,16 @@ impl Integration<'_> {
         self.add_to_sensitivities(switch, 1.0)?;
         self.enter_next_piece();
         self.add_to_sensitivities(switch, -1.0)?;
-        self.flow.require_right_hand_side(time, self.state, self.derivative)?;
+        self.equations.require_right_hand_side(time, self.state, self.derivative)?;
         self.stepper.start(self.ode, time, self.stop(), self.state, self.derivative);
         self.look_ahead_from(time)
     }
 
     /// Adds `sign` times the right-hand side at a switch, times the gradient of its time.
     fn add_to_sensitivities(&mut self, switch: usize, sign: f64) -> Result<(), String> {
-        let (switch, width) = (&self.switches[switch], self.flow.width);
+        let (switch, width) = (&self.switches[switch], self.equations.width);
         if let Some(gradient) = switch.movement().filter(|_| width > 1) {
-            self.flow.require_right_hand_side(switch.time, self.state, self.derivative)?;
+            self.equations.require_right_hand_side(switch.time, self.state, self.derivative)?;
             let rates = self.derivative.iter().step_by(width);
             for (row, rate) in self.state.chunks_exact_mut(width).zip(rates) {
                 add_multiple(&mut row[1..=gradient.len()], sign * rate, gradient);
@@ -127,11 +127,12 @@ impl Integration<'_> {
     }
 
     fn look_ahead_from(&mut self, time: f64) -> Result<(), String> {
-        let (from, until) = (time.max(self.flow.piece[0]), self.flow.piece[1]);
+        let (from, until) = (time.max(self.equations.piece[0]), self.equations.piece[1]);
         if let Some(search) = self.search.as_mut().filter(|_| from < until) {
             (self.switches, self.next) =
-                (search.list(self.flow.inputs(self.state), from, 1)?.into(), 0);
-            self.flow.piece[1] = self.switches.first().map_or(f64::INFINITY, |first| first.before);
+                (search.list(self.equations.inputs(self.state), from, 1)?.into(), 0);
+            self.equations.piece[1] =
+                self.switches.first().map_or(f64::INFINITY, |first| first.before);
         }
         Ok(())
     }

@@ -2,16 +2,16 @@
 
 mod bdf;
 mod dormand_prince;
-mod flow;
 mod integration;
+mod sensitivities;
 
-use flow::Flow;
 use integration::Integration;
+use sensitivities::SensitivityEquations;
 
 use super::problem::Problem;
 use super::switches::{Inputs, Switching};
 use super::system::{Evaluator, System};
-use crate::Real;
+use crate::graph::Real;
 
 /// How often the right-hand side may switch in one solve.
 const MOST_SWITCHES: usize = 1_000_000;
@@ -99,7 +99,7 @@ trait Stepper {
     fn time(&self) -> f64;
 
     /// Tries one step, which ends no later than `end`. After a failure the next is shorter.
-    fn attempt(&mut self, flow: &mut Flow, ode: &Ode, end: f64);
+    fn attempt(&mut self, equations: &mut SensitivityEquations, ode: &Ode, end: f64);
 
     /// The length of the next step.
     fn step_size(&self) -> f64;
@@ -143,7 +143,7 @@ impl Problem for InitialValue {
         let (width, start, times) =
             (1 + varied.len(), inputs[self.start_at], &inputs[self.start_at + 1..]);
         inputs[..=self.start_at].clone_into(&mut evaluator.inputs);
-        let mut flow = Flow::new(&self.system, evaluator, self.states, width);
+        let mut equations = SensitivityEquations::new(&self.system, evaluator, self.states, width);
 
         let Memory { state, derivative, dormand_prince, bdf } = memory;
         state.clear();
@@ -155,14 +155,14 @@ impl Problem for InitialValue {
 
         let end = times[times.len() - 1];
         let (switches, search) =
-            self.switching.find(&self.system, flow.inputs(state), [start, end])?;
+            self.switching.find(&self.system, equations.inputs(state), [start, end])?;
         let stepper: &mut dyn Stepper = match self.ode.method {
             Method::DormandPrince => dormand_prince,
             Method::Bdf => bdf,
         };
         let mut integration = Integration {
             ode: &self.ode,
-            flow,
+            equations,
             stepper,
             state,
             derivative,
@@ -176,9 +176,9 @@ impl Problem for InitialValue {
         let each = partials.len() / solution.len();
         for (output, &time) in times.iter().enumerate() {
             integration.advance(time)?;
-            let Integration { flow, state, derivative, .. } = &mut integration;
+            let Integration { equations, state, derivative, .. } = &mut integration;
             if each > varied.len() {
-                flow.require_right_hand_side(time, state, derivative)?;
+                equations.require_right_hand_side(time, state, derivative)?;
             }
             for (i, row) in state.chunks_exact(width).enumerate() {
                 let number = output * self.states + i;

@@ -2,7 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use crate::{Interval, Op, Special};
+use crate::graph::{Interval, Op};
+use crate::special::Special;
 
 /// Bounds the relative rounding error of one operation, in any of the engines.
 const ROUNDING: f64 = 4.0 * f64::EPSILON;

@@ -15,7 +15,7 @@ use crate::graph::{Interval, record_at};
 use crate::solvers::budget::take_evaluation;
 use crate::solvers::system::System;
 
-/// A tie that lasts for more than this share of the whole time is no crossing. Its argument rests
+/// A tie that lasts for more than this fraction of the whole time is no crossing. Its argument rests
 /// at the threshold, as that of `tanh(t) < 1` does in the end.
 const LONGEST_TIE: f64 = 1e-5;
 /// How many windows may lie between two switches.
@@ -92,11 +92,11 @@ impl<'a> Search<'a> {
         span: [f64; 2],
     ) -> Self {
         // An infinite range is searched as far as any model is likely to branch.
-        let reach = |other: f64| if other.is_finite() { 1e9 * other.abs().max(1.0) } else { 1e9 };
+        let bound = |other: f64| if other.is_finite() { 1e9 * other.abs().max(1.0) } else { 1e9 };
         let [start, end] = span;
         let span = [
-            if start.is_finite() { start } else { -reach(end) },
-            if end.is_finite() { end } else { reach(start) },
+            if start.is_finite() { start } else { -bound(end) },
+            if end.is_finite() { end } else { bound(start) },
         ];
         let (values, bounds, standings) = Default::default();
         let depends_on_state = false;

@@ -3,10 +3,41 @@
 
 use std::ops::Range;
 
-use crate::Real;
+use crate::graph::Real;
+use crate::kernels::instruction::Slot;
 
 /// The shortest run that repays an instruction of its own.
 pub const SHORTEST_RUN: usize = 24;
+
+/// An operand as the kernels will find it: a known number, or the slot of an input or a result.
+///
+/// It borrows the encoding of a [`Real`], so that the table of a large batch stays small.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Cell(Real);
+
+impl Cell {
+    pub const ZERO: Self = Self::known(0.0);
+    pub const ONE: Self = Self::known(1.0);
+
+    pub const fn known(number: f64) -> Self {
+        Self(Real::new(number))
+    }
+
+    pub fn at(slot: Slot) -> Self {
+        Self(Real::of_node(slot.0 as usize))
+    }
+
+    #[inline]
+    pub fn slot(self) -> Option<Slot> {
+        self.0.node().map(|slot| Slot(slot as i32))
+    }
+
+    /// The number that this is known to be; NaN for a slot.
+    #[inline]
+    pub fn number(self) -> f64 {
+        self.0.number()
+    }
+}
 
 /// How a column goes from one row to the next, or through a run of rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,8 +51,8 @@ pub enum Pattern {
     Scattered,
 }
 
-fn pattern(a: Real, b: Real) -> Pattern {
-    match (a.node(), b.node()) {
+fn pattern(a: Cell, b: Cell) -> Pattern {
+    match (a.slot(), b.slot()) {
         (None, None) => Pattern::Known,
         (Some(a), Some(b)) if a == b => Pattern::Same,
         (Some(a), Some(b)) if a + 1 == b => Pattern::Rising,
@@ -29,28 +60,28 @@ fn pattern(a: Real, b: Real) -> Pattern {
     }
 }
 
-/// Some rows of a table, in some order. A cell is a known number, or a slot written as a node.
+/// Some rows of the table of a batch's operands, in some order. Each row is one lane.
 #[derive(Clone, Copy)]
-pub struct Rows<'a> {
-    pub cells: &'a [Real],
+pub struct OperandTable<'a> {
+    pub cells: &'a [Cell],
     pub width: usize,
     pub order: &'a [u32],
 }
 
-impl<'a> Rows<'a> {
+impl<'a> OperandTable<'a> {
     pub fn lanes(self) -> usize {
         self.order.len()
     }
 
-    pub fn row(self, lane: usize) -> &'a [Real] {
+    pub fn row(self, lane: usize) -> &'a [Cell] {
         &self.cells[self.order[lane] as usize * self.width..][..self.width]
     }
 
-    pub fn column(self, column: usize) -> impl Iterator<Item = Real> + Clone + 'a {
+    pub fn column(self, column: usize) -> impl Iterator<Item = Cell> + Clone + 'a {
         self.order.iter().map(move |&row| self.cells[row as usize * self.width + column])
     }
 
-    pub fn part(self, lanes: Range<usize>) -> Self {
+    pub fn slice(self, lanes: Range<usize>) -> Self {
         Self { order: &self.order[lanes], ..self }
     }
 
@@ -69,7 +100,7 @@ impl<'a> Rows<'a> {
         patterns
     }
 
-    /// Cuts the rows into runs of `shortest` or more that keep their patterns, and the stretches
+    /// Cuts the rows into runs of `shortest` or more that keep their patterns, and the ranges
     /// between those.
     pub fn runs(self, shortest: usize) -> Vec<Range<usize>> {
         let step = |lane: usize| {
@@ -103,7 +134,7 @@ impl<'a> Rows<'a> {
         let gathers = |run: Range<usize>| {
             run.len()
                 * self
-                    .part(run)
+                    .slice(run)
                     .patterns()
                     .iter()
                     .filter(|&&pattern| pattern == Pattern::Scattered)
@@ -115,28 +146,29 @@ impl<'a> Rows<'a> {
 
 /// The cheapest of three orders of a table's rows: as they come, and sorted by their slots from
 /// either end.
-pub fn best_order(cells: &[Real], width: usize) -> Vec<u32> {
-    // A huge table is judged by a stretch from its middle.
+pub fn best_order(cells: &[Cell], width: usize) -> Vec<u32> {
+    // A huge table is judged by a sample from its middle.
     const SAMPLE: usize = 1 << 14;
     let lanes = cells.len() / width;
     let sample = lanes.saturating_sub(SAMPLE) / 2..lanes.min((lanes + SAMPLE) / 2);
-    let overhead = |order: &[u32]| Rows { cells, width, order }.part(sample.clone()).overhead();
+    let overhead =
+        |order: &[u32]| OperandTable { cells, width, order }.slice(sample.clone()).overhead();
     let good_enough = SHORTEST_RUN + sample.len() / 16;
     let mut best: Vec<u32> = (0..lanes as u32).collect();
     let mut least = if lanes == 1 { 0 } else { overhead(&best) };
     if least <= good_enough {
         return best;
     }
-    let patterns = Rows { cells, width, order: &best }.patterns();
+    let patterns = OperandTable { cells, width, order: &best }.patterns();
     let mut varying: Vec<usize> = (0..width)
         .filter(|&i| matches!(patterns[i], Pattern::Rising | Pattern::Scattered))
         .collect();
     for _ in 0..varying.len().min(2) {
         varying.reverse();
         // The slots of three columns and the row's number make one integer, which sorts fastest.
-        let key = |(row, number): (&[Real], u32)| {
+        let key = |(row, number): (&[Cell], u32)| {
             let slots =
-                varying.iter().take(3).map(|&i| row[i].node().map_or(0, |slot| slot as u128 + 1));
+                varying.iter().take(3).map(|&i| row[i].slot().map_or(0, |slot| slot.0 as u128 + 1));
             slots.fold(0, |key, slot| key << 32 | slot) << 32 | u128::from(number)
         };
         let mut keys: Vec<u128> = cells.chunks_exact(width).zip(0..).map(key).collect();

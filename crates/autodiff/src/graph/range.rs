@@ -4,8 +4,8 @@
 //! too: `exp(x)` is positive. So a range can show that a guard or a zero term is needless, but
 //! must not decide a comparison with zero.
 
-use crate::graph::terms;
-use crate::{Graph, Interval, Op, Real, Special};
+use super::{Graph, Interval, Op, Real, terms};
+use crate::special::Special;
 
 /// Stands for no range in a table of ranges.
 pub const UNKNOWN: Interval = Interval::new(f64::NAN, f64::NAN);
@@ -57,10 +57,10 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
         Op::LogSumExp => {
             both().map(|(a, b)| Interval::new(a.low.max(b.low), a.high.max(b.high) + 1.0))?
         }
-        Op::Max | Op::LogSumExpShift => {
+        Op::LogSumExpShift => {
             both().map(|(a, b)| Interval::new(a.low.max(b.low), a.high.max(b.high)))?
         }
-        Op::Softmax2 | Op::Portion | Op::Decay => both().map(|_| Interval::new(TINY, 1.0))?,
+        Op::Softmax2 => both().map(|_| Interval::new(TINY, 1.0))?,
         Op::Less | Op::LessEqual | Op::Equal => Interval::UNIT,
         Op::Select => range(x[1])?.hull(range(x[2])?),
         Op::Special(Special::Tanh) => range(x[0]).map(|_| Interval::new(-1.0, 1.0))?,

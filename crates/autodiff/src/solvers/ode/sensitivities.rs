@@ -6,7 +6,7 @@ use crate::solvers::system::{Evaluator, System, all_finite};
 
 /// A state here has one row for each equation: its value, its sensitivity to each parameter, and
 /// then its sensitivities to the initial conditions.
-pub(super) struct Flow<'a> {
+pub(super) struct SensitivityEquations<'a> {
     system: &'a System,
     evaluator: &'a mut Evaluator,
     pub states: usize,
@@ -16,7 +16,7 @@ pub(super) struct Flow<'a> {
     pub piece: [f64; 2],
 }
 
-impl<'a> Flow<'a> {
+impl<'a> SensitivityEquations<'a> {
     /// The evaluator's inputs already hold the parameters.
     pub fn new(
         system: &'a System,
@@ -82,7 +82,7 @@ impl<'a> Flow<'a> {
         Some(())
     }
 
-    /// Like [`Flow::right_hand_side`], where a shorter step is no remedy.
+    /// Like [`SensitivityEquations::right_hand_side`], where a shorter step is no remedy.
     pub fn require_right_hand_side(
         &mut self,
         time: f64,
