@@ -1,6 +1,8 @@
 //! From a program and its data to a model.
 
-use crate::analysis::leave_out_observations;
+use std::sync::Arc;
+
+use crate::analysis::observations::leave_out_observations;
 use crate::data::Data;
 use crate::diagnostic::Error;
 use crate::model::{Bound, Model, Options};
@@ -11,7 +13,10 @@ impl Model {
     pub fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
         let mut bound = Bound::new(program, data, options)?;
         if options.prior_only {
-            leave_out_observations(&mut bound).map_err(|why| program.error(vec![why]))?;
+            let whole = Self(Arc::new(bound));
+            let omission = leave_out_observations(&whole).map_err(|why| whole.refusal(why))?;
+            bound = Arc::into_inner(whole.0).expect("the analysis keeps no clone");
+            bound.omission = Some(omission);
         }
         Self::compile(bound)
     }

@@ -7,23 +7,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hmcc_autodiff::{Graph, Real, record};
-use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
-use super::families::{self, Piece};
-use super::sites::{FactorGraph, Traced};
-use super::space::UNBOUNDED;
-use super::walk::mark_below;
+use super::graph::distribution::{ATTEMPTS, Distribution, number};
+use super::graph::{Element, FactorGraph};
+use super::walk::{depth_first, mark_below};
 use crate::library::constraint;
 use crate::model::{self, Model};
-use crate::shape::{Constraint, Shape, Structure};
+use crate::shape::Structure;
 use crate::trace::Tracer;
-use crate::typed::Callee;
-use crate::types::Type;
 use crate::value::Value;
 
-/// How often a draw may fall outside its bounds before the fallback is kept.
-const ATTEMPTS: usize = 16;
 /// A draw of another magnitude has as good as over- or underflowed, as most of `gamma(0.001, 0.001)` do.
 const MAGNITUDES: Range<f64> = 1e-30..1e30;
 
@@ -37,37 +31,16 @@ struct Plan {
     /// What the priors and bounds read, from the unconstrained coordinates.
     graph: Graph,
     groups: Vec<Group>,
-    /// Parents come before their children.
-    steps: Vec<Step>,
+    /// Parents come before their children. The groups are counted on from the nodes.
+    steps: Vec<usize>,
     is_stated: Vec<bool>,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Step {
-    Node(usize),
-    Group(usize),
-}
-
-/// Elements that are drawn together. The generators' draws, end to end, are the elements' numbers.
+/// Elements that are drawn together. The distributions' draws, end to end, are the elements' numbers.
 #[derive(Debug)]
 struct Group {
-    generators: Vec<Generator>,
+    distributions: Vec<Distribution>,
     elements: Vec<Element>,
-}
-
-#[derive(Clone, Debug)]
-struct Generator {
-    callee: Callee,
-    arguments: Vec<Value>,
-    truncation: [Real; 2],
-    span: Span,
-}
-
-/// One number of a parameter, or one vector or matrix that its type holds together.
-#[derive(Clone, Debug)]
-struct Element {
-    shape: Shape,
-    coordinates: Range<usize>,
 }
 
 impl Model {
@@ -81,7 +54,7 @@ impl Model {
 impl FactorGraph {
     /// Draws from the prior, unless the model states none.
     pub fn prior(&self) -> Option<Prior> {
-        let (whole, groups) = (&self.traced.graph, groups(&self.traced));
+        let (whole, groups) = (&self.graph, Some(self.groups()).filter(|all| !all.is_empty())?);
         let reads = groups.iter().flat_map(Group::reads);
         let is_read = mark_below(whole.nodes(), reads, |node| whole.operands(node));
         let (graph, groups) = record(whole.inputs(), |inputs| {
@@ -92,15 +65,58 @@ impl FactorGraph {
             }
             groups.iter().map(|group| group.at(&images)).collect::<Vec<_>>()
         });
-        let mut owners = vec![None; graph.inputs()];
-        for (index, group) in groups.iter().enumerate() {
-            group.coordinates().for_each(|coordinate| owners[coordinate] = Some(index));
+        let (nodes, mut owners) = (graph.nodes(), vec![None; graph.inputs()]);
+        for (group, step) in groups.iter().zip(nodes..) {
+            group.coordinates().for_each(|coordinate| owners[coordinate] = Some(step));
         }
-        let (steps, is_stated) =
-            (order(&graph, &groups, &owners), owners.iter().map(Option::is_some).collect());
-        (!groups.is_empty()).then(|| {
-            Prior(Arc::new(Plan { model: self.model.clone(), graph, groups, steps, is_stated }))
-        })
+        let parents = |step: usize| {
+            let reads = if step < nodes {
+                graph.operands(step).to_vec()
+            } else {
+                groups[step - nodes].reads()
+            };
+            reads
+                .iter()
+                .filter_map(|x| x.node())
+                .filter_map(|x| *owners.get(x).unwrap_or(&Some(x)))
+                .collect()
+        };
+        let all = nodes..nodes + groups.len();
+        let steps = depth_first(all.end, all.rev().collect(), parents, |_| {});
+        let is_stated = owners.iter().map(Option::is_some).collect();
+        Some(Prior(Arc::new(Plan { model: self.model.clone(), graph, groups, steps, is_stated })))
+    }
+
+    /// Pairs the elements with the first densities that have them as outcomes.
+    fn groups(&self) -> Vec<Group> {
+        let (mut groups, mut is_taken) = (Vec::new(), vec![false; self.elements.len()]);
+        let mut univariate = FxHashMap::default();
+        for term in self.factors.iter().filter_map(|factor| self.stated(factor)) {
+            let outcome = term.outcome();
+            let mut owners: Vec<usize> = outcome.iter().filter_map(|&x| self.owner(x)).collect();
+            owners.dedup();
+            let Some(distribution) = owners.first().and_then(|_| self.distribution(term)) else {
+                continue;
+            };
+            if let [number] = outcome[..] {
+                univariate.entry(number).or_insert(distribution);
+            } else if owners.iter().flat_map(|&i| &self.elements[i].numbers).eq(&outcome)
+                && owners.iter().all(|&i| !std::mem::replace(&mut is_taken[i], true))
+            {
+                let elements = owners.iter().map(|&i| self.elements[i].clone()).collect();
+                groups.push(Group { distributions: vec![distribution], elements });
+            }
+        }
+        for (element, _) in self.elements.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken) {
+            let can_be_mended = element.is_ordered()
+                || matches!(element.structure(), None | Some(Structure::SumToZero));
+            let distributions: Option<Vec<_>> =
+                element.numbers.iter().map(|x| univariate.remove(x)).collect();
+            if let Some(distributions) = distributions.filter(|_| can_be_mended) {
+                groups.push(Group { distributions, elements: vec![element.clone()] });
+            }
+        }
+        groups
     }
 }
 
@@ -123,107 +139,22 @@ impl Prior {
         let mut values = model::known(point);
         values.resize(graph.nodes(), Real::NAN);
         for &step in steps {
-            match step {
+            let Some(group) = step.checked_sub(graph.nodes()).map(|index| &groups[index]) else {
                 // A block that fails leaves NaN, which no generator accepts.
-                Step::Node(node) => drop(graph.repeat(node, &mut values)),
-                Step::Group(index) => {
-                    let drawn = groups[index].at(&values).draw(&mut tracer).unwrap_or_default();
-                    for (coordinate, x) in groups[index].coordinates().zip(drawn) {
-                        (point[coordinate], values[coordinate]) = (x, x.into());
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// Pairs the parameters' elements with the first densities that have them as outcomes.
-fn groups(traced: &Traced) -> Vec<Group> {
-    let (mut elements, mut next) = (Vec::new(), 0);
-    for (shape, value) in &traced.parameters {
-        let visited = shape.for_each_field("", value, &mut |_, shape, value| {
-            for (shape, numbers) in constraint::split(shape, value) {
-                let coordinates = next..next + constraint::coordinates(&shape)?;
-                next = coordinates.end;
-                elements.push((Element { shape, coordinates }, numbers));
-            }
-            Ok(())
-        });
-        visited.expect("the coordinates were counted before");
-    }
-    let numbers =
-        elements.iter().enumerate().flat_map(|(i, one)| one.1.iter().map(move |&x| (x, i)));
-    let owners: FxHashMap<Real, usize> = numbers.filter(|(x, _)| x.node().is_some()).collect();
-
-    let (mut groups, mut is_taken) = (Vec::new(), vec![false; elements.len()]);
-    let mut univariate = FxHashMap::default();
-    for site in traced.sites.iter().filter(|site| !site.family.ends_with("glm")) {
-        let Some(callee) = families::builtin(&format!("{}_rng", site.family)) else { continue };
-        let (density, outcome) = (format!("{}_lpdf", site.family), &site.arguments[0]);
-        let (count, numbers) = (families::pieces(&density, outcome), outcome.reals());
-        for (index, numbers) in numbers.chunks((numbers.len() / count.max(1)).max(1)).enumerate() {
-            let mut owned: Vec<usize> =
-                numbers.iter().filter_map(|x| owners.get(x)).copied().collect();
-            owned.dedup();
-            let distribution = || Piece { index, count }.distribution(&density, &site.arguments);
-            let Some((_, arguments)) = owned.first().and_then(|_| distribution()) else { continue };
-            let truncation = site.truncation.unwrap_or(UNBOUNDED);
-            let generator = Generator { callee, arguments, truncation, span: site.span };
-            if let [number] = numbers {
-                univariate.entry(*number).or_insert(generator);
-            } else if owned.iter().flat_map(|&i| &elements[i].1).eq(numbers)
-                && owned.iter().all(|&i| !std::mem::replace(&mut is_taken[i], true))
-            {
-                let elements = owned.iter().map(|&i| elements[i].0.clone()).collect();
-                groups.push(Group { generators: vec![generator], elements });
-            }
-        }
-    }
-    for ((element, numbers), _) in elements.into_iter().zip(is_taken).filter(|(_, taken)| !taken) {
-        use Structure::{Ordered, PositiveOrdered, SumToZero};
-        let can_be_mended = match element.shape.constraint {
-            Constraint::Structure(structure) => {
-                matches!(structure, Ordered | PositiveOrdered | SumToZero)
-            }
-            _ => true,
-        };
-        let generators: Option<Vec<_>> = numbers.iter().map(|x| univariate.remove(x)).collect();
-        if let Some(generators) = generators.filter(|all| can_be_mended && !all.is_empty()) {
-            groups.push(Group { generators, elements: vec![element] });
-        }
-    }
-    groups
-}
-
-/// A depth-first order, in which a coordinate stands for the group that `owners` gives it.
-fn order(graph: &Graph, groups: &[Group], owners: &[Option<usize>]) -> Vec<Step> {
-    let (mut steps, mut is_seen) = (Vec::new(), vec![false; graph.nodes() + groups.len()]);
-    let mut pending: Vec<_> = (0..groups.len()).rev().map(|i| (Step::Group(i), false)).collect();
-    while let Some((step, is_ready)) = pending.pop() {
-        let place = match step {
-            Step::Node(node) => node,
-            Step::Group(index) => graph.nodes() + index,
-        };
-        if is_ready {
-            steps.push(step);
-        } else if !std::mem::replace(&mut is_seen[place], true) {
-            pending.push((step, true));
-            let reads = match step {
-                Step::Node(node) => graph.operands(node).to_vec(),
-                Step::Group(index) => groups[index].reads(),
+                let _ = graph.repeat(step, &mut values);
+                continue;
             };
-            let source = |node| {
-                owners.get(node).map_or(Some(Step::Node(node)), |x: &Option<_>| x.map(Step::Group))
-            };
-            pending.extend(reads.iter().filter_map(|x| Some((source(x.node()?)?, false))));
+            let drawn = group.at(&values).draw(&mut tracer).unwrap_or_default();
+            for (coordinate, x) in group.coordinates().zip(drawn) {
+                (point[coordinate], values[coordinate]) = (x, x.into());
+            }
         }
     }
-    steps
 }
 
 impl Group {
     fn coordinates(&self) -> impl Iterator<Item = usize> {
-        self.elements.iter().flat_map(|element| element.coordinates.clone())
+        self.elements.iter().flat_map(|element| &element.coordinates).copied()
     }
 
     fn reads(&self) -> Vec<Real> {
@@ -240,38 +171,28 @@ impl Group {
     }
 
     fn substitute(&self, f: &mut impl FnMut(Real) -> Real) -> Self {
-        let generator = |one: &Generator| Generator {
-            arguments: one.arguments.iter().map(|x| x.substitute(f)).collect(),
-            truncation: one.truncation.map(&mut *f),
-            ..*one
-        };
-        let generators = self.generators.iter().map(generator).collect();
-        let element = |one: &Element| Element {
-            shape: one.shape.substitute(f),
-            coordinates: one.coordinates.clone(),
-        };
-        Self { generators, elements: self.elements.iter().map(element).collect() }
+        let distributions = self.distributions.iter().map(|one| one.substitute(f)).collect();
+        let element = |one: &Element| Element { shape: one.shape.substitute(f), ..one.clone() };
+        Self { distributions, elements: self.elements.iter().map(element).collect() }
     }
 
     /// The coordinates of a draw, once all that the group reads is known.
     fn draw(&self, tracer: &mut Tracer) -> Option<Vec<f64>> {
-        let is_positive = matches!(
-            self.elements[0].shape.constraint,
-            Constraint::Structure(Structure::PositiveOrdered)
-        );
+        let first = &self.elements[0];
+        let least = if first.is_ordered() { number(first.bounds()[0]) } else { f64::NEG_INFINITY };
         for _ in 0..ATTEMPTS {
             let mut numbers = Vec::new();
-            for generator in &self.generators {
-                numbers.extend(generator.draw(tracer, is_positive)?);
+            for distribution in &self.distributions {
+                numbers.extend(distribution.attempt(tracer, least).ok()??);
             }
             if numbers.len() == 1 && !MAGNITUDES.contains(&numbers[0].abs()) {
                 return None;
             }
             let mut rest = &mut numbers[..];
-            let free = self.elements.iter().map(|element| {
-                let numbers = rest.split_off_mut(..element.shape.numbers())?;
-                element.unconstrain(tracer, numbers, self.generators[0].span)
-            });
+            let free = self
+                .elements
+                .iter()
+                .map(|one| unconstrain(tracer, one, rest.split_off_mut(..one.numbers.len())?));
             if let Some(free) = free.collect::<Option<Vec<_>>>() {
                 return Some(free.concat());
             }
@@ -280,46 +201,17 @@ impl Group {
     }
 }
 
-impl Generator {
-    fn draw(&self, tracer: &mut Tracer, is_positive: bool) -> Option<Vec<f64>> {
-        let [lower, upper] = self.truncation.map(number);
-        let lower = if is_positive { lower.max(0.0) } else { lower };
-        for _ in 0..ATTEMPTS {
-            let drawn = tracer.apply(self.callee, &self.arguments, &Type::Real, self.span).ok()?;
-            let drawn: Vec<f64> = drawn.reals().iter().copied().map(number).collect();
-            if drawn.iter().all(|x| (lower..=upper).contains(x)) {
-                return Some(drawn);
-            }
-        }
-        None
+/// The coordinates of these numbers, once sorted or centred as the type needs, if it allows them.
+fn unconstrain(tracer: &mut Tracer, element: &Element, numbers: &mut [f64]) -> Option<Vec<f64>> {
+    if element.is_ordered() {
+        numbers.sort_by(f64::total_cmp);
+    } else if element.structure() == Some(Structure::SumToZero) {
+        let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
+        numbers.iter_mut().for_each(|x| *x -= mean);
     }
-}
-
-impl Element {
-    /// The coordinates of these numbers, once sorted or centred as the type needs, if it allows them.
-    fn unconstrain(
-        &self,
-        tracer: &mut Tracer,
-        numbers: &mut [f64],
-        span: Span,
-    ) -> Option<Vec<f64>> {
-        match self.shape.constraint {
-            Constraint::Structure(Structure::Ordered | Structure::PositiveOrdered) => {
-                numbers.sort_by(f64::total_cmp);
-            }
-            Constraint::Structure(Structure::SumToZero) => {
-                let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
-                numbers.iter_mut().for_each(|x| *x -= mean);
-            }
-            _ => {}
-        }
-        let value = Value::vector(model::known(numbers));
-        let free = tracer.library(span, |call| constraint::unconstrain(call, &self.shape, &value));
-        let free: Vec<f64> = free.ok()?.into_iter().map(number).collect();
-        free.iter().all(|x| x.is_finite()).then_some(free)
-    }
-}
-
-fn number(x: Real) -> f64 {
-    x.known().unwrap_or(f64::NAN)
+    let value = Value::vector(model::known(numbers));
+    let free = tracer
+        .library(Default::default(), |call| constraint::unconstrain(call, &element.shape, &value));
+    let free: Vec<f64> = free.ok()?.into_iter().map(number).collect();
+    free.iter().all(|x| x.is_finite()).then_some(free)
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use hmcc_autodiff::{Change, Tape};
 use hmcc_parser::Span;
 
-use super::sites::Traced;
+use super::graph::FactorGraph;
+use crate::flow::Flow;
+use crate::library::family::Probability;
 use crate::model::{Model, Plan};
 use crate::trace::labelled;
 
@@ -37,8 +39,13 @@ impl Model {
     fn changes(&self, tape: &Tape) -> Vec<String> {
         let locate = |span: Span| self.program().locate(span);
         let mut terms = BTreeMap::<_, usize>::new();
-        for site in Traced::new(&self.0, |_| true).map_or(Vec::new(), |traced| traced.sites) {
-            *terms.entry((locate(site.span), site.family)).or_default() += site.terms;
+        let flow = Flow::new(self.program().typed(), &Default::default());
+        let calls =
+            FactorGraph::whole(self, &flow, &[], &[]).map_or(Vec::new(), |graph| graph.calls);
+        for call in calls.iter().filter(|call| call.function == Probability::LogDensity) {
+            if let Some(family) = call.family() {
+                *terms.entry((locate(call.span), &family.name)).or_default() += call.terms.len();
+            }
         }
         let mut counts = BTreeMap::<_, (usize, usize)>::new();
         // Site zero holds the sums that gather the gradient, which belong to no line.

@@ -7,29 +7,25 @@
 //! | What do the draws predict, also for new rows? | [`predictor`] | [`Predictor`] |
 //! | Is the density's integral the evidence? | [`normalisation`] | [`Normalisation`] |
 //!
-//! Each traces the model again, and refuses, with the line, where its answer could be wrong.
+//! Each is a query on the model's [`FactorGraph`], and refuses, with the line, where its answer could be wrong.
 //!
 //! [`pointwise`]: crate::Model::pointwise
 //! [`replicates`]: crate::Model::replicates
 //! [`predictor`]: crate::Model::predictor
 //! [`normalisation`]: crate::Model::normalisation
 
-// Each folder is one analysis, and the files beside them are what they share. `predict` and
-// `normalisation` build on `observe`, and there is no other edge between the folders.
+// `graph` is what they all query. `predict` and `normalisation` build on `observations`, and there is
+// no other edge between the folders.
 pub(crate) mod ancestral;
-mod candidates;
 pub(crate) mod centring;
 mod explain;
-mod families;
+mod graph;
 mod normalisation;
-mod observe;
+pub(crate) mod observations;
 mod predict;
-mod sites;
-mod space;
 mod walk;
 
+pub use graph::FactorGraph;
 pub use normalisation::{Flaw, Normalisation, Unnormalised};
-pub(crate) use observe::leave_out_observations;
-pub use observe::{Observed, Outcomes, Pointwise, Replicates};
+pub use observations::{Observed, Outcomes, Pointwise, Replicates};
 pub use predict::{NewData, Predictor};
-pub use sites::FactorGraph;

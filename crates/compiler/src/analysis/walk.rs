@@ -59,3 +59,30 @@ pub fn expressions<'t>(
 ) -> impl Iterator<Item = &'t Expr> {
     statements.into_iter().flat_map(Statement::expressions).flat_map(Expr::walk)
 }
+
+/// The vertices at or under `roots`, each after those that `edges` gives it. An edge that closes a
+/// cycle is passed over, and `on_cycle` gets the path that led to it.
+pub fn depth_first(
+    vertices: usize,
+    roots: Vec<usize>,
+    edges: impl Fn(usize) -> Vec<usize>,
+    mut on_cycle: impl FnMut(&[usize]),
+) -> Vec<usize> {
+    let (mut is_seen, mut is_done) = (vec![false; vertices], vec![false; vertices]);
+    let (mut order, mut path, mut pending) = (Vec::new(), Vec::new(), vec![roots]);
+    while let Some(left) = pending.last_mut() {
+        match left.pop() {
+            None => {
+                pending.pop();
+                order.extend(path.pop().inspect(|&vertex: &usize| is_done[vertex] = true));
+            }
+            Some(next) if !std::mem::replace(&mut is_seen[next], true) => {
+                path.push(next);
+                pending.push(edges(next));
+            }
+            Some(next) if !is_done[next] => on_cycle(&path),
+            Some(_) => {}
+        }
+    }
+    order
+}

@@ -71,8 +71,6 @@ pub struct Flow {
     pub densities: FxHashMap<Span, DensityCall>,
     /// What each call of one of the [`REDUCTIONS`] reads, and the loop variables around it.
     pub reductions: FxHashMap<Span, (Reads, Vec<Slot>)>,
-    /// A place at which the program reads `target()` other than to print it.
-    pub reads_target: Option<Span>,
 }
 
 impl Flow {

@@ -105,12 +105,6 @@ impl Reader<'_> {
             }
             Call(callee, arguments) => self.call(*callee, arguments, statement.span),
             If(..) | While(..) | For { .. } => self.all(statement.expressions(), CONTROL),
-            Print(_) => {
-                let before = self.flow.reads_target;
-                let reads = self.all(statement.expressions(), VALUE);
-                self.flow.reads_target = before;
-                reads
-            }
             _ => self.all(statement.expressions(), VALUE),
         };
         reads.extend(&self.control);
@@ -151,10 +145,6 @@ impl Reader<'_> {
             }
             ExprKind::Conditional(parts) => {
                 [self.all(&parts[..1], CONTROL), self.all(&parts[1..], VALUE)].concat()
-            }
-            ExprKind::Target => {
-                self.flow.reads_target = Some(expr.span);
-                Vec::new()
             }
             _ => self.all(expr.children(), VALUE),
         }

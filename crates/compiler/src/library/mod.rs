@@ -4,6 +4,7 @@
 mod call;
 pub mod constraint;
 mod containers;
+pub mod family;
 mod higher_order;
 mod matrix;
 mod multivariate;
@@ -25,7 +26,9 @@ use rustc_hash::FxHashMap;
 pub use call::Call;
 pub use reference::function_reference;
 pub use suffix::{Suffix, defined_name};
+pub use univariate::Side;
 
+use self::family::Family;
 use self::signature::Signature;
 use crate::stop::Result;
 use crate::value::Value;
@@ -53,6 +56,8 @@ pub struct Builtin {
     pub body: Body,
     /// For a univariate density, where its outcome and each parameter can lie.
     pub domains: Vec<Interval>,
+    /// For a density or a CDF, the facts of its distribution.
+    pub family: Option<Family>,
     /// For a higher-order function, the signature of the user's function, without the arguments
     /// that are only handed on. `T` is the type of the argument that follows the function.
     pub callback: Option<&'static str>,
@@ -157,6 +162,7 @@ impl Library {
             section: self.section,
             body,
             domains: Vec::new(),
+            family: Family::named(name),
             callback: None,
         });
         &mut self.entries[index]

@@ -46,7 +46,7 @@ impl Bound {
     }
 
     fn log_density<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<Real> {
-        self.density_amendment.iter().for_each(|amendment| tracer.watch(amendment.watcher()));
+        self.omission.iter().for_each(|omission| tracer.watch(omission.amendment.watcher()));
         self.parameters(tracer, point)?;
         self.add_terms(tracer)?;
         Ok(tracer.target())

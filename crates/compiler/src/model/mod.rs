@@ -75,6 +75,14 @@ pub(crate) trait Amendment: fmt::Debug + Send + Sync {
     fn watcher(&self) -> Rc<dyn Watcher + '_>;
 }
 
+/// How the observations are left out of the log density. The outputs stay as they are written.
+#[derive(Debug)]
+pub(crate) struct Omission {
+    pub amendment: Box<dyn Amendment>,
+    pub lines: Vec<usize>,
+    pub note: Option<String>,
+}
+
 #[derive(Debug)]
 pub(crate) struct Bound {
     pub context: Context,
@@ -83,10 +91,7 @@ pub(crate) struct Bound {
     depends_on_seed: bool,
     /// It applies to every block.
     amendment: Option<Arc<dyn Amendment>>,
-    /// It applies to the log density alone, and the outputs stay as they are written.
-    pub density_amendment: Option<Box<dyn Amendment>>,
-    /// The lines of the statements that it leaves out.
-    pub omitted_lines: Vec<usize>,
+    pub omission: Option<Omission>,
     /// The blocks' variables after `transformed data`.
     pub constants: Vec<Value>,
     pub dimension: usize,
@@ -127,7 +132,12 @@ impl Model {
 
     /// The lines of the observations that [`Options::prior_only`] left out.
     pub fn omitted_lines(&self) -> &[usize] {
-        &self.0.omitted_lines
+        self.0.omission.as_ref().map_or(&[], |omission| &omission.lines)
+    }
+
+    /// What a user should know of the prior that [`Options::prior_only`] kept.
+    pub fn prior_note(&self) -> Option<&str> {
+        self.0.omission.as_ref()?.note.as_deref()
     }
 
     /// How many unconstrained coordinates the parameters have.

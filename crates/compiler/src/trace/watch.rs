@@ -24,9 +24,11 @@ pub struct Invocation<'a> {
 }
 
 /// A term on its way to the target.
+#[derive(Clone, Copy)]
 pub struct Increment {
-    /// It is zero at the points where execution does not come this way.
     pub term: Real,
+    /// Zero at the points where execution does not come this way.
+    pub path: Real,
     /// The `~` or `target +=` that adds it. A Jacobian has none.
     pub statement: Option<Span>,
     /// The statement of the blocks that is running, which may have called that one's function.
@@ -58,11 +60,6 @@ impl<'p> Tracer<'p> {
     /// The name of a function.
     pub fn name(&self, callee: Callee) -> &'p str {
         self.context.program.typed().name(callee)
-    }
-
-    /// Whether a function is an `_lpdf` or an `_lpmf`.
-    pub fn is_density(&self, callee: Callee) -> bool {
-        self.context.program.typed().suffix(callee).is_density()
     }
 
     /// Passes a call on to the next watcher, or makes it if all have seen it.
@@ -108,10 +105,9 @@ impl<'p> Tracer<'p> {
 
     /// Adds the term of a `~` or `target +=` statement, or else a Jacobian.
     pub(super) fn add_to_target(&mut self, statement: Option<Span>, term: Real) {
-        let term = self.path.select(term, 0.0);
-        let increment = Increment { term, statement, in_block: self.in_block };
+        let increment = Increment { term, path: self.path, statement, in_block: self.in_block };
         if self.watchers.iter().rev().all(|watcher| watcher.admits(&increment)) {
-            self.target.push(term);
+            self.target.push(self.path.select(term, 0.0));
         }
     }
 }

@@ -71,6 +71,17 @@ fn types_and_truncation_are_respected() {
 }
 
 #[test]
+fn each_row_of_a_stochastic_matrix_gets_its_own_coordinates() {
+    let draws = draws(&model(
+        "parameters { row_stochastic_matrix[2, 3] p; }
+         model { p[1] ~ dirichlet([1, 2, 7]'); p[2] ~ dirichlet([5, 4, 1]'); }",
+    ));
+    for (column, mean) in [0.1, 0.5, 0.2, 0.4, 0.7, 0.1].into_iter().enumerate() {
+        assert_mean(&draws, |x| x[column], mean);
+    }
+}
+
+#[test]
 fn a_draw_that_underflows_or_misses_its_bounds_keeps_the_fallback() {
     let draws = draws(&model(
         "parameters { real<lower=0> tau; real<lower=50> far; }

@@ -142,3 +142,37 @@ fn draws_are_not_reused_for_other_parameters() {
         assert_refused(predictor(blocks, &[1.0, 2.0], &[]), 4, "parameter `e`", parameters);
     }
 }
+
+#[test]
+fn an_index_may_repeat_or_name_each_row_once() {
+    let predict = |declared: &str, statement: &str, fit: &str, new: &str| {
+        let source = format!(
+            "data {{ int N, M; vector[N] x; {declared} }} parameters {{ real b; }}
+             model {{ {statement} }}"
+        );
+        let [fit, new] = [fit, new].map(|text| Data::from_json("d", text).unwrap());
+        let model = Model::new(&Program::new("m.hmc", &source).unwrap(), &fit, &Options::default())
+            .unwrap();
+        let new = NewData { data: &new, absent: &["y".to_owned()] };
+        model
+            .predictor(&[vec![2.0]], Some(new), &[])
+            .map(|made| made.sampler()(&[2.0], 0, [1, 1]).0)
+    };
+    let table = "array[M] int<lower=1, upper=N> i; vector[M] y;";
+    let fit = r#"{"N": 3, "M": 4, "x": [1, 2, 6], "i": [1, 3, 3, 2], "y": [0, 0, 0, 0]}"#;
+    let new = r#"{"N": 2, "M": 3, "x": [4, 9], "i": [2, 2, 1], "y": [0, 0, 0]}"#;
+    let found = predict(table, "y ~ normal(b * (x[i] - mean(x)), 1e-13);", fit, new).unwrap();
+    assert_close(&found, &[12.0, 12.0, 2.0], "repeated");
+    let pooled = "y ~ normal(b * (x[i] - sum(x) / N), 1);";
+    assert_refused(predict(table, pooled, fit, new), 2, "other rows", pooled);
+
+    let fit = r#"{"N": 3, "M": 0, "x": [1, 2, 6], "i": [1, 2, 3], "y": [0, 0, 0]}"#;
+    let new = r#"{"N": 2, "M": 0, "x": [4, 9], "i": [2, 1], "y": [0, 0]}"#;
+    let found = predict(
+        "array[N] int<lower=1, upper=N> i; vector[N] y;",
+        "y ~ normal(b * x[i], 1e-13);",
+        fit,
+        new,
+    );
+    assert_close(&found.unwrap(), &[18.0, 8.0], "unique");
+}

@@ -112,23 +112,137 @@ fn outcomes_may_be_vectors_categories_transformed_several_or_partly_missing() {
 }
 
 #[test]
+fn a_censored_outcome_is_an_observation_however_it_is_written() {
+    let [a, b, s, _] = parameters();
+    let rate = |n: usize| (a + b * X[n]).exp();
+    let time = |n: usize| f64::from(K[n] < 2.0) * rate(n).ln() - rate(n) * Y[n];
+    for text in [
+        "for (n in 1:N) if (k[n] < 2) y[n] ~ exponential(r[n]); else target += exponential_lccdf(y[n] | r[n]);",
+        "y[{1, 3}] ~ exponential(r[{1, 3}]); target += exponential_lccdf(y[{2, 4}] | r[{2, 4}]);",
+        "for (n in 1:N) target += k[n] < 2 ? exponential_lpdf(y[n] | r[n]) : log1m(exponential_cdf(y[n] | r[n]));",
+    ] {
+        check(Blocks { transformed: "vector[N] r = exp(a + b * x);", ..model(text) }, &each(time));
+    }
+    let capped = "for (n in 1:N) if (y[n] < 2) y[n] ~ exponential(s); else target += exponential_lccdf(2 | s);";
+    check(model(capped), &each(|n| if Y[n] < 2.0 { s.ln() - s * Y[n] } else { -2.0 * s }));
+    let between = "y[1] ~ exponential(s); for (n in 2:N) target += log_diff_exp(exponential_lcdf(y[n] + 1 | s), exponential_lcdf(y[n] | s));";
+    check(
+        model(between),
+        &each(|n| if n == 0 { s.ln() } else { (-(-s).exp()).ln_1p() } - s * Y[n]),
+    );
+
+    // Those at a limit come first, and a count stands for so many.
+    let seen = each(|n| s.ln() - s * Y[n]);
+    for (text, limits) in
+        [("3 * exponential_lccdf(5 | s)", &[5.0; 3][..]), ("exponential_lccdf(x[2:] | s)", &X[1..])]
+    {
+        let expected: Vec<f64> =
+            limits.iter().map(|limit| -s * limit).chain(seen.clone()).collect();
+        check(model(&format!("y ~ exponential(s); target += {text};")), &expected);
+    }
+}
+
+#[test]
+fn truncation_by_hand_goes_to_its_own_row() {
+    let [a, b, s, _] = parameters();
+    let (data, transformed) = ("vector[N] entry = (x + 2) / 10;", "vector[N] r = exp(a + b * x);");
+    let late = |rate: f64, n: usize| rate.ln() - rate * (Y[n] - (X[n] + 2.0) / 10.0);
+    let (own, shared) = (each(|n| late((a + b * X[n]).exp(), n)), each(|n| late(s, n)));
+    let alike = each(|n| s.ln() - s * Y[n] - ((-0.25 * s).exp() - (-4.0 * s).exp()).ln());
+    for (text, expected) in [
+        ("y ~ exponential(r); target += -exponential_lccdf(entry | r);", &own),
+        (
+            "for (n in 1:N) target += -exponential_lccdf(entry[n] | exp(a + b * x[n])); y ~ exponential(r);",
+            &own,
+        ),
+        ("y ~ exponential(s); target += -exponential_lccdf(entry | s);", &shared),
+        (
+            "for (n in 1:N) target += exponential_lpdf(y[n] | s) - exponential_lccdf(entry[n] | s);",
+            &shared,
+        ),
+        (
+            "y ~ exponential(s); target += -N * log_diff_exp(exponential_lcdf(4 | s), exponential_lcdf(0.25 | s));",
+            &alike,
+        ),
+    ] {
+        check(Blocks { data, transformed, ..model(text) }, expected);
+    }
+    let prior = model("c ~ normal(a, 1); target += -normal_lccdf(0 | a, 1); y ~ normal(b * c, s);");
+    check(
+        Blocks { parameters: "real<lower=0> c;", ..prior },
+        &each(|n| normal(Y[n], b * 0.3f64.exp(), s)),
+    );
+}
+
+#[test]
+fn weights_and_summaries_come_with_a_note() {
+    let [a, _, s, _] = parameters();
+    for (text, weights, note) in [
+        (
+            "for (n in 1:N) target += (k[n] + 0.5) * normal_lpdf(y[n] | a, s);",
+            K.map(|k| k + 0.5),
+            "weighted",
+        ),
+        ("target += 0.5 * normal_lpdf(y | a, s);", [0.5; 4], "weighted"),
+        ("y ~ normal(a, s); w ~ normal(mean(y), 2.5 * sd(y));", [1.0; 4], "summary"),
+    ] {
+        check(model(text), &each(|n| weights[n] * normal(Y[n], a, s)));
+        let notes = model(text).bind().pointwise(&POINT).unwrap().notes().concat();
+        assert!(notes.contains(note) && notes.contains("line 7"), "{notes}");
+    }
+}
+
+#[test]
+fn cases_may_be_inside_a_users_function_and_so_may_a_loop_on_a_parameter() {
+    let [_, _, s, w] = parameters();
+    let functions = "real zip_lpmf(int k, real r, real w) { if (k == 0) return log_mix(w, 0, -r); return log1m(w) + poisson_lpmf(k | r); }
+        real all_lpmf(array[] int k, real r, real w) { real lp = 0; for (n in k) if (n == 0) lp += log_mix(w, 0, -r); else lp += log1m(w) + poisson_lpmf(n | r); return lp; }
+        real series_lpmf(int k, real r) { real z = 0, t = 1; int j = 0; while (t > 1e-18) { z += t; j += 1; t *= r / j; } return k * log(r) - lgamma(k + 1) - log(z); }";
+    let inflated = each(|n| (f64::from(K[n] == 0.0) * w + (1.0 - w) * poisson(K[n], s).exp()).ln());
+    let hurdle = each(|n| {
+        if K[n] == 0.0 { w.ln() } else { (1.0 - w).ln() + poisson(K[n], s) - (-(-s).exp()).ln_1p() }
+    });
+    for (text, expected) in [
+        ("for (n in 1:N) k[n] ~ zip(s, w);", &inflated),
+        ("k ~ all(s, w);", &inflated),
+        (
+            "for (n in 1:N) { (k[n] == 0) ~ bernoulli(w); if (k[n] > 0) k[n] ~ poisson(s) T[1, ]; }",
+            &hurdle,
+        ),
+        ("for (n in 1:N) k[n] ~ series(s);", &each(|n| poisson(K[n], s))),
+    ] {
+        check(Blocks { functions: &functions.replace('\n', " "), ..model(text) }, expected);
+    }
+}
+
+#[test]
+fn an_outcome_that_predicts_another_of_its_row_is_left_out_with_it() {
+    let [_, b, s, _] = parameters();
+    let (first, second) = (|n: usize| normal(X[n], 0.0, s), |n: usize| normal(Y[n], b * X[n], s));
+    check(model("x ~ normal(0, s); y ~ normal(b * x, s);"), &each(|n| first(n) + second(n)));
+    let missing = model("x ~ normal(0, s); append_row(y[:3], c) ~ normal(b * x, s);");
+    let expected = each(|n| first(n) + if n < 3 { second(n) } else { 0.0 });
+    check(Blocks { parameters: "real c;", ..missing }, &expected);
+}
+
+#[test]
 fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
-    let functions = "real heavy_lpdf(real y, real m, real c) { return c * normal_lpdf(y | m, 1); }
-        real shared_lpdf(vector y, real r) { real lp = rows(y) * log(r); for (n in 1:rows(y)) lp += -r * y[n]; return lp; }"
+    let functions = "real shared_lpdf(vector y, real r) { real lp = rows(y) * log(r); for (n in 1:rows(y)) lp += -r * y[n]; return lp; }"
         .replace('\n', " ");
     for (text, cause) in [
         ("vector[N] err = y - a; err ~ normal(0, s);", "not data alone"),
         ("k ~ poisson(s); y - a ~ normal(0, s);", "not data alone"),
-        ("y[:3] ~ normal(a, s); target += normal_lccdf(y[4] | a, s);", "censored"),
-        ("y ~ normal(a, s); target += 3 * normal_lccdf(5 | a, s);", "censored"),
+        ("y ~ normal(a, s); target += normal_lcdf(0 | b, 0.1);", "cannot be matched"),
+        ("y ~ normal(a, s); target += -normal_lccdf(0 | a, s);", "cannot be matched"),
+        ("y ~ normal(a, s); target += -N * normal_lccdf(0 | b, s);", "cannot be matched"),
         (
-            "for (n in 1:N) if (y[n] < 3) y[n] ~ normal(a, s); else target += normal_lccdf(3 | a, s);",
-            "censored",
+            "y ~ normal(a, s); for (n in 1:N) target += -normal_lccdf(x[n] - 2 | a, s);",
+            "cannot be matched",
         ),
+        ("y ~ normal(a, s); target += -s * x[4];", "not a density"),
+        ("x ~ normal(0, s); y ~ normal(b * x[1], s);", "lagged"),
         ("y[2:] ~ normal(a + b * y[:3], s);", "lagged"),
-        ("x ~ normal(0, s); y ~ normal(b * x, s);", "lagged"),
-        ("y ~ normal(a, s) T[min(y), ];", "summary"),
-        ("y ~ normal(a, s); w ~ normal(0, sd(y));", "summary"),
+        ("y ~ normal(a, s) T[min(y), ];", "constraint"),
         ("mean(y) ~ normal(a, s); k ~ poisson(s);", "summary"),
         ("y ~ normal(a, s); w ~ normal(y[1], 1);", "depends on the outcomes"),
         ("log(y) ~ normal(a, s); target += -log(y);", "depends on the outcomes"),
@@ -142,10 +256,8 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         ("for (n in 1:N) y[n] ~ normal([a, b], s);", "counted"),
         ("y[2:] - y[:3] ~ normal(a, s);", "counted"),
         ("for (n in 1:N) target += x[n] * normal_lpdf(y[n] | a, s);", "weighted"),
-        ("target += 0.5 * normal_lpdf(y | a, s);", "weighted"),
         ("for (n in 1:N) if (x[n] < 9 * a) y[n] ~ normal(a, s);", "weighted"),
         ("for (n in 1:N) target += w * normal_lpdf(y[n] | a, s);", "weighted"),
-        ("for (n in 1:N) y[n] ~ heavy(a, 2);", "weighted"),
         ("target += log_mix(w, normal_lpdf(y | a, s), normal_lpdf(y | b, s));", "mixture"),
         (
             "for (n in 1:N) target += log_sum_exp(normal_lpdf(y[n] | a, s), normal_lpdf(y[n] | b, s));",
@@ -162,7 +274,7 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         ("y ~ normal(a, s); target += k[2] * log(Phi(a));", "not a density"),
         ("for (n in 1:N) target += normal_lpdf(y[n] | a, s) + log(2);", "constant"),
         ("y ~ normal(a, s); 1 ~ bernoulli(w);", "fixed number"),
-        ("y ~ normal(a, s); target += -0.5 * target();", "target()"),
+        ("y ~ normal(a, s); target += -0.5 * target();", "counted"),
         ("w ~ beta(2, 2);", "no term"),
     ] {
         let model = Blocks { functions: &functions, ..model(text) }.bind();
@@ -172,6 +284,14 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         ("real<upper=min(y)> c;", "y ~ normal(a, s);", 4, "constraint"),
         ("vector<lower=y>[N] c;", "y ~ normal(a, s); c ~ normal(0, 1);", 4, "constraint"),
         ("real<lower=x[4]> c;", "y ~ normal(a, s); c ~ normal(a, s);", 7, "censored"),
+        ("vector<upper=0>[2] c;", "y ~ normal(a, s); c ~ normal(a, s);", 7, "censored"),
+        ("real<upper=0> c;", "y ~ exponential(exp(b * x)); c ~ normal(b, 1);", 7, "censored"),
+        (
+            "real<upper=0> c;",
+            "x ~ normal(a, s); c ~ normal(a, s); y ~ normal(c, 1);",
+            7,
+            "censored",
+        ),
     ] {
         let model = Blocks { parameters, ..model(text) }.bind();
         assert_refused(model.pointwise(&point(&model)), line, cause, parameters);

@@ -21,6 +21,10 @@ fn the_density_is_the_prior_whatever_the_observations_are() {
         "for (n in 1:N) if (k[n] == 0) 1 ~ bernoulli(w); else { 0 ~ bernoulli(w); k[n] ~ poisson(s) T[1, ]; }",
         "for (n in 1:N) target += x[n] * normal_lpdf(y[n] | a, s);",
         "y[2:] ~ normal(b * y[:3], s);",
+        "y[:3] ~ normal(a, s); target += normal_lccdf(y[4] | a, s) + 2 * normal_lcdf(0 | a, s);",
+        "y ~ normal(a, s); target += -N * log1m(normal_cdf(0 | a, s));",
+        "log(y) ~ normal(a, s); target += -log(y);",
+        "target += log_mix(w, normal_lpdf(y | a, s), normal_lpdf(y | b, s));",
         "y ~ multi_normal(a + x, identity_matrix(N));",
     ] {
         let model =
@@ -47,8 +51,7 @@ fn outputs_stay_as_they_are_written() {
 fn a_prior_that_is_tied_to_the_outcomes_or_improper_is_refused() {
     for (parameters, text, line, cause) in [
         ("", "k ~ poisson(s); y - a ~ normal(0, s);", 7, "not data alone"),
-        ("", "y ~ normal(a, s); target += normal_lccdf(5 | a, s);", 7, "censored"),
-        ("", "y ~ normal(a, s); w ~ normal(0, sd(y));", 7, "summary"),
+        ("real<upper=0> c;", "y ~ normal(a, s); c ~ normal(a, s);", 7, "censored"),
         ("", "k ~ poisson(s); target += -square(y - a);", 7, "not a density"),
         ("real c;", "append_row(y, c) ~ normal(a, s);", 7, "both"),
         ("real<upper=min(y)> c;", "y ~ normal(c, s);", 4, "constraint"),
@@ -81,4 +84,36 @@ fn a_term_that_data_index_is_not_taken_for_a_prior_unless_it_is_a_square() {
     };
     assert_refused(prior("sum(log(p[z]))"), 2, "not a density", "categorical by hand");
     prior("-0.5 * dot_self(p - p[z])").unwrap();
+}
+
+#[test]
+fn a_single_number_of_the_data_is_not_taken_for_part_of_a_prior() {
+    for term in [
+        "target += -rate * time;",
+        "time * rate ~ exponential(1);",
+        "for (m in 1:M) target += -rate;",
+    ] {
+        let source = format!(
+            "data {{ real t, time; int M; }} parameters {{ real<lower=0> rate; }} model {{ rate ~ gamma(2, 1);
+             t ~ exponential(rate); {term} }}"
+        );
+        let data = Data::default().with("t", 1).with("time", 60).with("M", 2);
+        let options = Options { prior_only: true, ..Options::default() };
+        assert_refused(
+            Model::new(&Program::new("m.hmc", &source).unwrap(), &data, &options),
+            2,
+            "data",
+            term,
+        );
+    }
+}
+
+#[test]
+fn a_prior_that_is_scaled_by_the_outcomes_is_kept_with_a_note() {
+    let log_density = |model: &Model| model.workspace().log_density(&POINT, &mut [0.0; 4]).unwrap();
+    let [plain, scaled] = ["y ~ normal(a, s);", "y ~ normal(a, s); w ~ normal(0, sd(y));"]
+        .map(|text| prior(model(text)).unwrap());
+    let expected = normal(parameters()[3], 0.0, (3.421875f64 / 3.0).sqrt());
+    assert_close(&[log_density(&scaled) - log_density(&plain)], &[expected], "scaled");
+    assert!(plain.prior_note().is_none() && scaled.prior_note().unwrap().contains("line 7"));
 }

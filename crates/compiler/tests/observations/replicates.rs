@@ -95,6 +95,59 @@ fn hurdles_and_zero_inflation_have_their_zeros_and_their_means() {
 }
 
 #[test]
+fn point_masses_inside_a_users_function_need_no_generator() {
+    let [_, _, s, w] = parameters();
+    let functions = "real zip_lpmf(int k, real r, real w) { if (k == 0) return log_mix(w, 0, poisson_lpmf(0 | r)); return bernoulli_lpmf(0 | w) + poisson_lpmf(k | r); }
+        real hurdle_lpmf(int k, real r, real w) { return k ? log1m(w) + poisson_lpmf(k | r) - log1m_exp(-r) : log(w); }
+        real all_lpmf(array[] int k, real r, real w) { real lp = 0; for (n in k) lp += zip_lpmf(n | r, w); return lp; }
+        real ends_lpdf(real y, real w) { if (y == 0) return log(w); if (y == 1) return log(0.5); return log(0.5 - w) + beta_lpdf(y | 1, 3); }
+        real table_lpmf(int k, vector p) { if (k == 0) return log1m(sum(p)); return log(p[k]); }";
+    let none = (-s).exp();
+    for (text, zeros, mean) in [
+        ("for (n in 1:N) k[n] ~ zip(s, w);", w + (1.0 - w) * none, (1.0 - w) * s),
+        ("k ~ all(s, w);", w + (1.0 - w) * none, (1.0 - w) * s),
+        ("for (n in 1:N) k[n] ~ hurdle(s, w);", w, (1.0 - w) * s / (1.0 - none)),
+        ("for (n in 1:N) z[n] ~ ends(w);", w, 0.5 + (0.5 - w) / 4.0),
+        ("for (n in 1:N) k[n] ~ table([0.1, 0.2, 0.7 - w]');", w, 2.6 - 3.0 * w),
+    ] {
+        let blocks = Blocks {
+            functions: &functions.replace('\n', " "),
+            data: "vector[N] z = y / 3;",
+            ..model(text)
+        };
+        let column = draws(blocks).remove(1);
+        assert_mean(column.iter().map(|&y| f64::from(y == 0.0)), zeros, text);
+        assert_mean(column.into_iter(), mean, text);
+    }
+}
+
+#[test]
+fn censoring_and_weights_are_left_out_of_a_replicate_and_truncation_by_hand_is_kept() {
+    let [_, _, s, _] = parameters();
+    for (text, mean, note) in [
+        ("y[:3] ~ exponential(s); target += exponential_lccdf(y[4] | s);", 1.0 / s, "censoring"),
+        (
+            "for (n in 1:N) if (y[n] < 2) y[n] ~ exponential(s); else target += exponential_lccdf(2 | s);",
+            1.0 / s,
+            "censoring",
+        ),
+        ("y ~ exponential(s); target += 3 * exponential_lccdf(5 | s);", 1.0 / s, "censoring"),
+        ("for (n in 1:N) target += (k[n] + 1) * exponential_lpdf(y[n] | s);", 1.0 / s, "weights"),
+        ("y ~ exponential(s); target += -N * exponential_lccdf(0.25 | s);", 0.25 + 1.0 / s, ""),
+        ("k[2:] ~ poisson(s); target += -3 * poisson_lccdf(0 | s);", s / -(-s).exp_m1(), ""),
+        (
+            "for (n in 1:N) target += uniform_lpdf(y[n] | 0, 9 * s) - log_diff_exp(uniform_lcdf(4 | 0, 9 * s), uniform_lcdf(0.5 | 0, 9 * s));",
+            2.25,
+            "",
+        ),
+    ] {
+        assert_mean(draws(model(text)).pop().unwrap().into_iter(), mean, text);
+        let notes = model(text).bind().replicates(&POINT).unwrap().notes().concat();
+        assert!(notes.contains(note) && notes.is_empty() == note.is_empty(), "{text}: {notes}");
+    }
+}
+
+#[test]
 fn outcomes_are_named_as_the_model_wrote_them() {
     let blocks = Blocks {
         data: "vector[N] z = 2 * x;",
@@ -115,15 +168,21 @@ fn many_outcomes_that_are_each_made_of_all_the_data_are_refused_before_they_are_
         "for (n in 1:N) target += log_mix(w, normal_lpdf(z[n] | a, s), normal_lpdf(z[n] | b, s));";
     let blocks = Blocks { data: "vector[N] z = y - sum(y) / N;", ..model(text) };
     let model = blocks.bind_with(&rows(&[0, 1, 2, 3].repeat(2500)), &Options::default()).unwrap();
-    assert_refused(model.replicates(&POINT), 7, "counted", text);
+    assert_refused(model.replicates(&POINT), 7, "joins", text);
 }
 
 #[test]
 fn what_cannot_be_drawn_is_refused() {
-    let functions = "real own_lpdf(real y, real m) { return -abs(y - m) - log(2); }";
+    let functions = "real own_lpdf(real y, real m) { return -abs(y - m) - log(2); } real half_lpdf(real y, real m) { return normal_lpdf(y | m, 1) - log(Phi(m)); }";
     for (text, cause) in [
         ("y - a ~ normal(0, s);", "not data alone"),
-        ("y ~ normal(a, s); target += normal_lccdf(5 | a, s);", "censored"),
+        ("y ~ normal(a, s); target += normal_lccdf(y | b, s);", "several distributions"),
+        ("for (n in 1:N) y[n] ~ half(a);", "half_rng"),
+        ("for (n in 1:N) target += w * normal_lpdf(y[n] | a, s);", "not a mixture"),
+        (
+            "for (n in 1:N) if (y[n] > 0) target += log1m(w) + normal_lpdf(y[n] | a, s); else target += log(w);",
+            "depends on the outcome",
+        ),
         ("y[2:] ~ normal(y[:3], s);", "lagged"),
         ("for (n in 1:N) y[n] ~ normal([a, b], s);", "counted"),
         ("for (n in 1:N) if (k[n] > 0) k[n] ~ poisson(s);", "depends on the outcome"),

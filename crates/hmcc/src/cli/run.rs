@@ -119,6 +119,7 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     if let lines @ [_, ..] = run.model().omitted_lines() {
         let lines: Vec<String> = lines.iter().map(|line| format!("line {line}")).collect();
         say(&format!("Sampling the prior, without the observations of {}.", lines.join(", ")));
+        run.model().prior_note().into_iter().for_each(say);
     }
     for (path, values) in args.sampling.method.init_files().zip(&init) {
         let is_known = |name| run.model().variables().iter().any(|variable| variable.name == name);

@@ -28,6 +28,8 @@ pub struct LogLikelihood {
     /// One column for each observation. It has the name of its element of `log_lik`, or of its
     /// outcome, or of the first element of that. Large runs wait in a temporary file.
     pub draws: Draws,
+    /// What a user should know of the terms.
+    pub notes: Vec<String>,
     pub(super) outcomes: Outcomes,
 }
 
@@ -45,6 +47,7 @@ pub fn log_likelihood(
         return Ok(LogLikelihood {
             origins: vec![Origin { variable: own.name.clone(), lines }],
             draws: run.draws(std::slice::from_ref(&own.columns), threads, cancel)?,
+            notes: Vec::new(),
             outcomes: model.outcomes_of(LOG_LIK, point).unwrap_or_default(),
         });
     }
@@ -57,5 +60,10 @@ pub fn log_likelihood(
         .observed()
         .iter()
         .map(|one| Origin { variable: one.name.clone(), lines: one.lines.clone() });
-    Ok(LogLikelihood { origins: origins.collect(), draws, outcomes: pointwise.outcomes().clone() })
+    Ok(LogLikelihood {
+        origins: origins.collect(),
+        draws,
+        notes: pointwise.notes().to_vec(),
+        outcomes: pointwise.outcomes().clone(),
+    })
 }

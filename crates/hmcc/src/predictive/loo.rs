@@ -76,7 +76,7 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
             "this run has draws of the prior alone, and leave-one-out needs the posterior";
         return Err(Error::content(&run.folder, problem));
     }
-    let LogLikelihood { origins, draws, outcomes } = log_likelihood(run, threads, cancel)?;
+    let LogLikelihood { origins, draws, notes, outcomes } = log_likelihood(run, threads, cancel)?;
     let summary = summary(run, threads, cancel)?;
     let (count, r_eff) = (draws.chains().len() * draws.length(), efficiency(run, &summary));
     let names: Vec<String> =
@@ -122,7 +122,7 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
         unreliable_p_loo,
         pointwise: PointwiseLoo { names, elpd_loo: elpd, pareto_k },
         trust: own.max(summary.verdict.trust),
-        notes: doubt(run, summary.verdict.trust).into_iter().collect(),
+        notes: notes.into_iter().chain(doubt(run, summary.verdict.trust)).collect(),
         outcomes,
     })
 }

@@ -13,6 +13,8 @@ pub struct Replicated {
     pub observed: Observed,
     /// For each of the chosen draws, a value for each of them. One that cannot be drawn is NaN.
     pub draws: Vec<Vec<f64>>,
+    /// What a user should know of the model's replicates, such as that they are not censored.
+    pub notes: Vec<String>,
 }
 
 /// The outcomes that a run's model observes, or the reason why they cannot be told.
@@ -28,7 +30,11 @@ pub fn replicate(
     cancel: &AtomicBool,
 ) -> Result<Vec<Replicated>, Error> {
     let replicates = run.model()?.replicates(&run.points()?[0])?;
-    let empty = |observed: &Observed| Replicated { observed: observed.clone(), draws: Vec::new() };
+    let empty = |observed: &Observed| Replicated {
+        observed: observed.clone(),
+        draws: Vec::new(),
+        notes: replicates.notes().to_vec(),
+    };
     let mut all: Vec<Replicated> = replicates.observed().iter().map(empty).collect();
     let mut stored = 0;
     for chain in run.chains() {

@@ -64,6 +64,7 @@ pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Er
         @for outcome in outcomes.iter().take(MOST_OUTCOMES) {
             (figures(outcome, run.manifest.coding.values(&outcome.observed.name)))
         }
+        @for note in &outcomes[0].notes { p.note { (note) } }
         @if !rest.is_empty() { p.note { "Not drawn: " (listed(&rest)) "." } }
     })
 }

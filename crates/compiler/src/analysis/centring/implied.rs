@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::linear::Linear;
 use super::prior::{Claims, Prior, Shape, coordinate, parts};
 use super::stated;
-use crate::analysis::sites::Site;
+use crate::analysis::graph::Call;
 
 /// The most factors of a product that are examined.
 const MOST_FACTORS: usize = 8;
@@ -35,17 +35,22 @@ struct Statement {
     has_offset: bool,
 }
 
-pub(super) fn read(graph: &Graph, sites: &[Site], target: Real, claims: &mut Claims) {
+pub(super) fn read(graph: &Graph, calls: &[&Call], target: Real, claims: &mut Claims) {
     let mut residuals = Vec::new();
-    for term in sites
+    for term in calls
         .iter()
-        .flat_map(stated::terms)
+        .flat_map(|call| stated::terms(call))
         .filter(|term| coordinate(graph, term.outcome).is_none())
     {
         let (value, location) = (term.outcome, term.location);
         residuals.push(Residual { value, location, weight: term.scale.recip(), shape: term.shape });
     }
-    find_squares(graph, target, &sites.iter().map(|site| site.total).collect(), &mut residuals);
+    find_squares(
+        graph,
+        target,
+        &calls.iter().flat_map(|call| &call.terms).copied().collect(),
+        &mut residuals,
+    );
 
     let (mut statements, mut shares) =
         (FxHashMap::<_, Statement>::default(), vec![0usize; graph.inputs()]);
@@ -87,7 +92,7 @@ pub(super) fn read(graph: &Graph, sites: &[Site], target: Real, claims: &mut Cla
 }
 
 /// Walks down the sums and products of the target, to terms `c a²`, `c |a|` and `c log(1 + b a²)`.
-/// It does not enter the `stated` totals. Signs are dropped, so that a weight is defined everywhere.
+/// It does not enter the `stated` terms. Signs are dropped, so that a weight is defined everywhere.
 /// A coefficient may depend on parameters, which one of `Graph::each_term` cannot.
 fn find_squares(
     graph: &Graph,

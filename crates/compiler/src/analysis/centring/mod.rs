@@ -23,9 +23,10 @@ mod tests;
 
 use std::sync::Arc;
 
-use hmcc_autodiff::Arena;
+use hmcc_autodiff::{Arena, Real};
+use rustc_hash::FxHashMap;
 
-use super::sites::FactorGraph;
+use super::graph::{Call, FactorGraph};
 use crate::model::Model;
 use map::Tapes;
 
@@ -51,18 +52,30 @@ impl Model {
 impl FactorGraph {
     /// The model's hierarchy, unless it has none.
     pub fn hierarchy(&self) -> Option<Hierarchy> {
-        let (traced, settings) = (&self.traced, self.model.0.context.settings);
+        let (calls, settings) = (self.stated_calls(), self.model.0.context.settings);
         // A graph cannot be read while it is being extended.
-        let mut graph = traced.graph.clone();
+        let mut graph = self.graph.clone();
         let priors = graph.extend(|| {
             let mut claims = prior::Claims::new(self.model.dimension());
-            traced.sites.iter().for_each(|site| stated::read(&traced.graph, site, &mut claims));
-            implied::read(&traced.graph, &traced.sites, traced.target, &mut claims);
+            calls.iter().for_each(|call| stated::read(&self.graph, call, &mut claims));
+            implied::read(&self.graph, &calls, self.target, &mut claims);
             claims.into_priors()
         });
         let order = order::Order::new(&graph, priors);
         (!order.priors.is_empty())
             .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, settings))))
+    }
+
+    /// The densities that the target adds once at every point, by whatever sums and functions they
+    /// get there. Mixture components and those under a branch on a parameter are not among them.
+    fn stated_calls(&self) -> Vec<&Call> {
+        let mut weights = FxHashMap::<Real, f64>::default();
+        for factor in self.factors.iter().filter(|factor| factor.path == Real::ONE) {
+            *weights.entry(factor.node).or_default() += factor.weight;
+        }
+        let counts_once =
+            |call: &&Call| call.terms.iter().find_map(|x| weights.get(x)) == Some(&1.0);
+        self.calls.iter().filter(counts_once).collect()
     }
 }
 

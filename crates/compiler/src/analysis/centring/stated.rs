@@ -5,7 +5,8 @@ use hmcc_autodiff::{Graph, Op, Real};
 use rustc_hash::FxHashSet;
 
 use super::prior::{Claims, Prior, Shape, coordinate, log_coordinate, parts};
-use crate::analysis::sites::Site;
+use crate::analysis::graph::{self, Call};
+use crate::library::family::Form;
 use crate::value::Value;
 
 /// The longest vector whose multivariate prior is taken apart; the map grows as its square.
@@ -19,31 +20,40 @@ pub(super) struct Term {
     pub shape: Shape,
 }
 
-/// The arguments of one term for each outcome.
-fn rows(site: &Site) -> impl Iterator<Item = Vec<Real>> {
-    site.rows().take(site.arguments[0].reals().len())
+/// The arguments of one term for each outcome, in a univariate family.
+fn rows(call: &Call) -> impl Iterator<Item = Vec<Real>> {
+    let rows = 0..call.terms.len().min(call.arguments[0].reals().len());
+    rows.map(move |row| graph::Term { call, row }.arguments().iter().map(Value::real).collect())
 }
 
-/// The terms of a site, if its family has a location and a scale.
-pub(super) fn terms(site: &Site) -> impl Iterator<Item = Term> {
-    rows(site).map_while(|row| {
-        let (shape, location, scale) = match (site.family, &row[1..]) {
-            ("normal" | "skew_normal", &[location, scale, ..]) => (Shape::Normal, location, scale),
-            ("student_t", &[freedom, location, scale]) => {
+fn form(call: &Call) -> Option<Form> {
+    call.family()?.form
+}
+
+/// The terms of a call, if its family has a location and a scale.
+pub(super) fn terms(call: &Call) -> impl Iterator<Item = Term> {
+    let form = form(call).filter(|form| !matches!(form, Form::Elliptical { .. }));
+    let rows = form.into_iter().flat_map(|form| rows(call).map(move |row| (form, row)));
+    rows.map_while(|(form, row)| {
+        let (shape, location, scale) = match (form, &row[1..]) {
+            (Form::Normal | Form::SkewNormal, &[location, scale, ..]) => {
+                (Shape::Normal, location, scale)
+            }
+            (Form::Student, &[freedom, location, scale]) => {
                 (Shape::Student(freedom), location, scale)
             }
-            ("cauchy", &[location, scale]) => (Shape::Student(Real::ONE), location, scale),
-            ("double_exponential", &[location, scale]) => (Shape::Laplace, location, scale),
-            ("logistic", &[location, scale]) => (Shape::Logistic, location, scale),
-            ("gumbel", &[location, scale]) => (Shape::Gumbel, location, scale),
+            (Form::Cauchy, &[location, scale]) => (Shape::Student(Real::ONE), location, scale),
+            (Form::Laplace, &[location, scale]) => (Shape::Laplace, location, scale),
+            (Form::Logistic, &[location, scale]) => (Shape::Logistic, location, scale),
+            (Form::Gumbel, &[location, scale]) => (Shape::Gumbel, location, scale),
             _ => return None,
         };
         Some(Term { outcome: row[0], location, scale, shape })
     })
 }
 
-pub(super) fn read(graph: &Graph, site: &Site, claims: &mut Claims) {
-    for Term { outcome, location, scale, shape } in terms(site) {
+pub(super) fn read(graph: &Graph, call: &Call, claims: &mut Claims) {
+    for Term { outcome, location, scale, shape } in terms(call) {
         if let Some(coordinate) = coordinate(graph, outcome) {
             let prior = || Prior::new(coordinate, -location / scale, scale.recip(), shape);
             claims.claim(coordinate, &[location, scale], prior);
@@ -61,25 +71,28 @@ pub(super) fn read(graph: &Graph, site: &Site, claims: &mut Claims) {
             claims.claim(coordinate, &[scale], prior);
         }
     }
-    match site.family {
-        "lognormal" | "exponential" | "gamma" | "inv_gamma" | "weibull" => {
-            positive(graph, site, claims)
-        }
-        "multi_normal" | "multi_normal_cholesky" => multivariate(graph, site, 1, claims),
-        "multi_student_t" | "multi_student_t_cholesky" => multivariate(graph, site, 2, claims),
-        "normal" => constrained_block(graph, site, claims),
+    match form(call) {
+        Some(
+            form @ (Form::LogNormal
+            | Form::Exponential
+            | Form::Gamma
+            | Form::InverseGamma
+            | Form::Weibull),
+        ) => positive(graph, call, form, claims),
+        Some(Form::Elliptical { is_cholesky }) => multivariate(graph, call, is_cholesky, claims),
+        Some(Form::Normal) => constrained_block(graph, call, claims),
         _ => {}
     }
     for coordinate in
-        site.arguments[0].reals().iter().filter_map(|&outcome| coordinate(graph, outcome))
+        call.arguments[0].reals().iter().filter_map(|&outcome| coordinate(graph, outcome))
     {
         claims.note(coordinate);
     }
 }
 
 /// Priors of positive parameters, read on the log scale with its Jacobian.
-fn positive(graph: &Graph, site: &Site, claims: &mut Claims) {
-    for row in rows(site) {
+fn positive(graph: &Graph, call: &Call, form: Form, claims: &mut Claims) {
+    for row in rows(call) {
         let Some(coordinate) = log_coordinate(graph, row[0]) else { continue };
         // The logarithm of a gamma variable of this shape, with digamma and trigamma roughly.
         let log_gamma = |sign: f64, shape: Real, rate: Real| {
@@ -88,28 +101,27 @@ fn positive(graph: &Graph, site: &Site, claims: &mut Claims) {
             let gradient = sign * (shape - rate * (sign * Real::of_node(coordinate)).exp());
             Prior { coordinate, intercept: -mean * slope, slope: sign * slope, gradient }
         };
-        claims.claim(coordinate, &row[1..], || match site.family {
-            "exponential" => log_gamma(1.0, Real::ONE, row[1]),
-            "gamma" => log_gamma(1.0, row[1], row[2]),
-            "inv_gamma" => log_gamma(-1.0, row[1], row[2]),
-            "weibull" => Prior::new(coordinate, row[1] * row[2].ln(), -row[1], Shape::Gumbel),
+        claims.claim(coordinate, &row[1..], || match form {
+            Form::Exponential => log_gamma(1.0, Real::ONE, row[1]),
+            Form::Gamma => log_gamma(1.0, row[1], row[2]),
+            Form::InverseGamma => log_gamma(-1.0, row[1], row[2]),
+            Form::Weibull => Prior::new(coordinate, row[1] * row[2].ln(), -row[1], Shape::Gumbel),
             _ => Prior::new(coordinate, -row[1] / row[2], row[2].recip(), Shape::Normal),
         });
     }
 }
 
 /// A multivariate normal is a chain of conditional normals, one for each row of its Cholesky factor.
-/// The location is argument number `first`, and the matrix follows it.
-fn multivariate(graph: &Graph, site: &Site, first: usize, claims: &mut Claims) {
-    let (outcomes, locations) = (site.arguments[0].reals(), site.arguments[first].reals());
-    let matrix = site.arguments[first + 1].matrix();
+fn multivariate(graph: &Graph, call: &Call, is_cholesky: bool, claims: &mut Claims) {
+    let first = call.arguments.len() - 2;
+    let (outcomes, locations) = (call.arguments[0].reals(), call.arguments[first].reals());
+    let matrix = call.arguments[first + 1].matrix();
     let size = matrix.nrows();
     let is_fixed = locations.iter().chain(matrix.iter()).all(|x| x.node().is_none());
     if is_fixed || !(1..=LONGEST_VECTOR).contains(&size) || locations.is_empty() {
         return;
     }
-    let factor =
-        if site.family.ends_with("cholesky") { matrix.into_owned() } else { cholesky(&matrix) };
+    let factor = if is_cholesky { matrix.into_owned() } else { cholesky(&matrix) };
     for (outcome, location) in outcomes.chunks_exact(size).zip(locations.chunks_exact(size).cycle())
     {
         let mut residuals: Vec<Real> = Vec::with_capacity(size);
@@ -129,8 +141,8 @@ fn multivariate(graph: &Graph, site: &Site, first: usize, claims: &mut Claims) {
 
 /// Outcomes with one scale that are linear in fewer coordinates, such as a vector that sums to zero.
 /// The scale then applies to each of those coordinates.
-fn constrained_block(graph: &Graph, site: &Site, claims: &mut Claims) {
-    let [outcomes, location, Value::Real(scale)] = &site.arguments[..] else { return };
+fn constrained_block(graph: &Graph, call: &Call, claims: &mut Claims) {
+    let [outcomes, location, Value::Real(scale)] = &call.arguments[..] else { return };
     if scale.node().is_none() || location.reals().iter().any(|x| x.known() != Some(0.0)) {
         return;
     }

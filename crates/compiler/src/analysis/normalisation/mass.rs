@@ -1,138 +1,169 @@
-//! The integral of one part's prior over that part, given the other parameters.
+//! The integral of one element's prior over that element, given the other parameters.
 
 use std::f64::consts::{LN_2, TAU};
 
-use hmcc_autodiff::Real;
-use hmcc_parser::Span;
+use hmcc_autodiff::{Interval, Real};
 
-use super::priors::{Prior, Priors};
-use super::values::Values;
+use super::priors::Priors;
 use super::{Flaw, NEGLIGIBLE};
-use crate::analysis::families::{self, builtin, has_cdf};
-use crate::analysis::space::{Domain, UNBOUNDED};
+use crate::analysis::graph::evaluator::Evaluator;
+use crate::analysis::graph::{Element, Term, UNBOUNDED};
+use crate::library::family::{Form, Support};
 use crate::shape::Structure;
-use crate::trace::Tracer;
+use crate::typed::Callee;
 use crate::types::Type;
-use crate::value::Value;
 
-/// Computes masses from the library's own CDFs.
-pub(super) struct Masses<'p>(pub Tracer<'p>);
+const NOTHING_BELOW: [f64; 2] = [f64::NEG_INFINITY, 0.0];
 
-impl Masses<'_> {
-    /// The logarithm of a part's mass, if that can be known.
-    pub fn of_part(&mut self, all: &Priors, index: usize, at: &mut Values) -> Result<f64, Flaw> {
-        let (part, claims) = (&all.space.parts[index], &all.claims[index][..]);
-        let family = |prior: &Prior| all.calls[prior.call].family;
-        let log_mass = match (part.domain, claims) {
-            (Domain::Whole(structure), _) => Self::of_whole(all, index, structure, at)?,
-            (_, [_, _, ..]) => return Err(Flaw::Repeated),
-            (Domain::Between(bounds) | Domain::Ranked(_, bounds), []) => {
-                let width = at.of(bounds[1]) - at.of(bounds[0]);
-                if width.is_finite() { width.ln() } else { return Err(Flaw::Improper) }
-            }
-            (domain, [prior]) if !has_cdf(family(prior)) => match domain {
-                _ if !families::is_unbounded(family(prior)) => return Err(Flaw::Unread),
-                Domain::Between(UNBOUNDED) => 0.0,
-                Domain::Ranked(..) => return Err(Flaw::Constrained),
-                _ => return Err(Flaw::Unread),
-            },
+fn support(term: Term) -> Support {
+    term.call.family().map_or(Support::Other, |family| family.support)
+}
+
+impl Priors<'_> {
+    /// The logarithm of an element's mass, if that can be known.
+    pub fn log_mass(
+        &self,
+        element: &Element,
+        bounds: [Real; 2],
+        at: &mut Evaluator,
+    ) -> Result<f64, Flaw> {
+        let numbers = &element.numbers[..];
+        let log_factorial = |n: usize| (1..=n).map(|k| (k as f64).ln()).sum::<f64>();
+        let all: Vec<Term> = numbers.iter().flat_map(|&x| self.of(x)).copied().collect();
+        let form = |term: &Term| (self.graph.distribution_key(*term), term.call.bounds());
+        // Each number has one prior, and all have the same.
+        let is_exchangeable = numbers.iter().all(|&x| self.of(x).len() == 1)
+            && all
+                .iter()
+                .all(|term| support(*term) == Support::Interval && form(term) == form(&all[0]));
+        let is_own = |term: &Term| {
+            Some(support(*term)) == element.structure().map(Support::Structure)
+                && term.outcome() == numbers
+        };
+        let log_mass = match (element.structure(), all.first()) {
+            (None, _) => self.of_number(numbers[0], bounds, at)?,
             // Of the orders in which like draws can fall, the type keeps one.
-            (Domain::Ranked(rank, _), [prior]) if all.is_exchangeable[index] => {
-                let bounds = all.space.parts[index - rank].domain.bounds().unwrap_or(UNBOUNDED);
-                self.of_number(all, prior, bounds, at)? - (rank as f64 + 1.0).ln()
+            (_, Some(_)) if element.is_ordered() && is_exchangeable => {
+                numbers.len() as f64 * self.of_number(numbers[0], bounds, at)?
+                    - log_factorial(numbers.len())
             }
-            (Domain::Between(bounds) | Domain::Ranked(_, bounds), [prior]) => {
-                self.of_number(all, prior, bounds, at)?
+            _ if element.is_ordered()
+                && all.iter().all(|&term| support(term) == Support::Interval) =>
+            {
+                let below = std::iter::once(bounds[0]).chain(numbers.iter().copied());
+                numbers
+                    .iter()
+                    .zip(below)
+                    .map(|(&x, below)| self.of_number(x, [below, bounds[1]], at))
+                    .sum::<Result<_, _>>()?
             }
+            (Some(Structure::Simplex), None) => -log_factorial(numbers.len() - 1),
+            (Some(Structure::CorrMatrix | Structure::CholeskyFactorCorr), None) => {
+                return Err(Flaw::Flat);
+            }
+            (Some(Structure::UnitVector), None) => return Err(Flaw::Unread),
+            (_, None) => return Err(Flaw::Improper),
+            (_, Some(first))
+                if all.iter().all(|term| term.node() == first.node()) && is_own(first) =>
+            {
+                0.0
+            }
+            _ if all.iter().any(is_own) => return Err(Flaw::Repeated),
+            // The coordinates are orthonormal, so each dimension that the type takes away leaves
+            // behind the normal's density at zero.
+            (Some(Structure::SumToZero), Some(&prior))
+                if is_exchangeable && prior.call.truncation.is_none() =>
+            {
+                let scale = match prior.call.family().and_then(|family| family.form) {
+                    Some(Form::StandardNormal) => 1.0,
+                    Some(Form::Normal) if at.number(prior.argument(1).real()) == 0.0 => {
+                        at.number(prior.argument(2).real())
+                    }
+                    _ => return Err(Flaw::Constrained),
+                };
+                -((numbers.len() - element.coordinates.len()) as f64) * (scale * TAU.sqrt()).ln()
+            }
+            _ => return Err(Flaw::Constrained),
         };
         if log_mass.is_finite() { Ok(log_mass) } else { Err(Flaw::Unread) }
     }
 
-    fn of_whole(all: &Priors, index: usize, kind: Structure, at: &mut Values) -> Result<f64, Flaw> {
-        let (numbers, claims) = (&all.space.parts[index].numbers, &all.claims[index][..]);
-        let is_own = |prior: &Prior| {
-            prior.outcome == *numbers
-                && families::structure(all.calls[prior.call].family) == Some(kind)
+    fn of_number(&self, x: Real, bounds: [Real; 2], at: &mut Evaluator) -> Result<f64, Flaw> {
+        let [low, high] = bounds.map(|bound| at.number(bound));
+        let prior = match self.of(x) {
+            [] if (high - low).is_finite() => return Ok((high - low).ln()),
+            [] => return Err(Flaw::Improper),
+            [prior] => *prior,
+            _ => return Err(Flaw::Repeated),
         };
-        match (kind, claims) {
-            (Structure::Simplex, []) => {
-                Ok(-(1..numbers.len()).map(|k| (k as f64).ln()).sum::<f64>())
+        let [from, to] = prior.call.bounds().map(|bound| at.number(bound));
+        let is_one_turn = ((high - low) / TAU - 1.0).abs() < 1e-3 * NEGLIGIBLE;
+        match support(prior) {
+            Support::Unbounded if bounds == UNBOUNDED => Ok(0.0),
+            Support::Circle if is_one_turn && prior.call.truncation.is_none() => Ok(0.0),
+            Support::Interval if prior.is_discrete() => Err(Flaw::Unread),
+            Support::Interval if low <= from && to <= high => Ok(0.0),
+            Support::Interval => Ok(log_between(prior, [low.max(from), high.min(to)], at)
+                - log_between(prior, [from, to], at)),
+            _ => Err(Flaw::Unread),
+        }
+    }
+
+    /// Where a number with these bounds lies, but for a share of its prior that cannot matter. The
+    /// parameters in `at` are NaN, so that a prior's own parameters narrow it only if they are known.
+    pub fn range(&self, x: Real, bounds: [Real; 2], at: &mut Evaluator) -> Interval {
+        let mut within = Interval::NUMBER;
+        let prior =
+            self.of(x).first().copied().filter(|&prior| support(prior) == Support::Interval);
+        let domain = prior.map(|prior| [prior.domain().low, prior.domain().high].map(Real::new));
+        for [low, high] in
+            [Some(bounds), prior.map(|prior| prior.call.bounds()), domain].into_iter().flatten()
+        {
+            within =
+                Interval::new(within.low.max(at.number(low)), within.high.min(at.number(high)));
+        }
+        let Some(prior) =
+            prior.filter(|&prior| self.graph.links(prior).parameters.node().is_none())
+        else {
+            return within;
+        };
+        let share = 1e-2 * NEGLIGIBLE / self.graph.model.dimension() as f64;
+        let least = share.ln() + log_between(prior, [within.low, within.high], at);
+        let ends = [within.low.max(f64::MIN), within.high.min(f64::MAX)];
+        // Bisection on the scale of `asinh`, which spans all the numbers in a few dozen steps.
+        let [low, high] = [0, 1].map(|side| {
+            let (mut outer, mut inner) = (ends[side], ends[1 - side]);
+            for _ in 0..32 {
+                let middle = (0.5
+                    * (outer.asinh().clamp(-700.0, 700.0) + inner.asinh().clamp(-700.0, 700.0)))
+                .sinh();
+                let is_negligible =
+                    log_tails(prior, middle, at).is_some_and(|tails| tails[side] < least);
+                *(if is_negligible { &mut outer } else { &mut inner }) = middle;
             }
-            (Structure::CorrMatrix | Structure::CholeskyFactorCorr, []) => Err(Flaw::Flat),
-            (Structure::UnitVector, []) => Err(Flaw::Unread),
-            (_, []) => Err(Flaw::Improper),
-            (_, [prior]) if is_own(prior) => Ok(0.0),
-            _ if claims.iter().any(|prior| is_own(prior)) => Err(Flaw::Repeated),
-            // The coordinates are orthonormal, so each dimension that the type takes away leaves
-            // behind the normal's density at zero.
-            (Structure::SumToZero, [first, ..])
-                if all.calls[first.call].truncation.is_none()
-                    && all.are_alike(claims.iter().copied())
-                    && claims.iter().map(|prior| &prior.outcome[0]).eq(numbers) =>
-            {
-                let scale = match (all.calls[first.call].family, &at.all(&first.parameters)[..]) {
-                    ("std_normal", _) => 1.0,
-                    ("normal", &[0.0, scale]) => scale,
-                    _ => return Err(Flaw::Constrained),
-                };
-                let lost = numbers.len() - all.space.parts[index].coordinates;
-                Ok(-(lost as f64) * (scale * TAU.sqrt()).ln())
-            }
-            _ => Err(Flaw::Constrained),
-        }
-    }
-
-    fn of_number(
-        &mut self,
-        all: &Priors,
-        prior: &Prior,
-        bounds: [Real; 2],
-        at: &mut Values,
-    ) -> Result<f64, Flaw> {
-        let call = &all.calls[prior.call];
-        let [low, high] = bounds.map(|bound| at.of(bound));
-        if call.family == "von_mises" {
-            let turns = (high - low) / TAU;
-            let is_one_turn = call.truncation.is_none() && (turns - 1.0).abs() < 1e-3 * NEGLIGIBLE;
-            return if is_one_turn { Ok(0.0) } else { Err(Flaw::Unread) };
-        }
-        let [from, to] = call.truncation.unwrap_or(UNBOUNDED).map(|bound| at.of(bound));
-        if low <= from && to <= high {
-            return Ok(0.0);
-        }
-        let parameters = at.all(&prior.parameters);
-        let mut between = |low, high| self.log_between(call.family, &parameters, low, high);
-        Ok(between(low.max(from), high.min(to)) - between(from, to))
-    }
-
-    fn log_between(&mut self, family: &str, parameters: &[f64], low: f64, high: f64) -> f64 {
-        // A CDF rejects a bound that is beyond the support, and so cuts nothing off.
-        let [below, from_low] = self.log_tails(family, parameters, low).unwrap_or(NOTHING_BELOW);
-        let [above, to_high] = match self.log_tails(family, parameters, high) {
-            Some([to_high, above]) => [above, to_high],
-            None => NOTHING_BELOW,
-        };
-        let difference = |a: f64, b: f64| a + (-(b - a).exp_m1()).ln();
-        if below > -LN_2 { difference(from_low, above) } else { difference(to_high, below) }
-    }
-
-    /// Whether these parameters are within their domains.
-    pub fn accepts(&mut self, family: &str, parameters: &[f64]) -> bool {
-        [0.5, f64::MAX].iter().any(|&x| self.log_tails(family, parameters, x).is_some())
-    }
-
-    /// The log probabilities below and above `x`, unless it is infinite or the CDF rejects it.
-    pub fn log_tails(&mut self, family: &str, parameters: &[f64], x: f64) -> Option<[f64; 2]> {
-        x.is_finite().then_some(())?;
-        let arguments: Vec<Value> =
-            [&[x], parameters].concat().into_iter().map(Value::from).collect();
-        let mut call = |suffix: &str| {
-            let cdf = builtin(&format!("{family}_{suffix}"))?;
-            self.0.apply(cdf, &arguments, &Type::Real, Span::default()).ok()?.real().known()
-        };
-        let below = call("lcdf").or_else(|| Some(call("cdf")?.ln()))?;
-        Some([below, call("lccdf").unwrap_or_else(|| (-below.exp_m1()).ln())])
+            outer
+        });
+        Interval::new(low.max(within.low), high.min(within.high))
     }
 }
 
-const NOTHING_BELOW: [f64; 2] = [f64::NEG_INFINITY, 0.0];
+fn log_between(prior: Term, [low, high]: [f64; 2], at: &mut Evaluator) -> f64 {
+    // A CDF rejects a bound that is beyond the support, and so cuts nothing off.
+    let [below, from_low] = log_tails(prior, low, at).unwrap_or(NOTHING_BELOW);
+    let [above, to_high] =
+        log_tails(prior, high, at).map_or(NOTHING_BELOW, |[below, above]| [above, below]);
+    let difference = |a: f64, b: f64| a + (-(b - a).exp_m1()).ln();
+    if below > -LN_2 { difference(from_low, above) } else { difference(to_high, below) }
+}
+
+/// The log probabilities below and above `x`, unless it is infinite or the CDF rejects it.
+fn log_tails(prior: Term, x: f64, at: &mut Evaluator) -> Option<[f64; 2]> {
+    let mut arguments: Vec<_> = prior.arguments().iter().map(|one| at.value(one)).collect();
+    arguments[0] = Some(x).filter(|x| x.abs() < f64::MAX)?.into();
+    let mut call = |suffix: &str| {
+        let cdf = Callee::Builtin(prior.call.family()?.sibling(suffix)?);
+        at.tracer.apply(cdf, &arguments, &Type::Real, prior.call.span).ok()?.real().known()
+    };
+    let below = call("lcdf").or_else(|| Some(call("cdf")?.ln()))?;
+    Some([below, call("lccdf").unwrap_or_else(|| (-below.exp_m1()).ln())])
+}

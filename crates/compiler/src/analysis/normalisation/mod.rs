@@ -8,34 +8,36 @@
 //! 3. whatever else is added to the target outside the likelihood divides by just those masses; and
 //! 4. the program rejects no points that the priors allow.
 //!
-//! The third is checked at the caller's points, and the fourth at others. A prior that is written in
-//! any other way may well be normalised, but counts as not. Of the likelihood, only the weights are
-//! checked.
+//! The third is checked at the caller's points, and the fourth is proved by ranges. A prior that is
+//! written in any other way may well be normalised, but counts as not. Of the likelihood, only the
+//! weights are checked.
 
-mod cycles;
-mod ledger;
+mod data;
 mod mass;
-mod observations;
 mod priors;
-mod reads;
-mod terms;
+mod ranges;
+mod rejections;
 #[cfg(test)]
 mod tests;
-mod values;
-mod walls;
+
+use std::collections::BTreeSet;
 
 use hmcc_parser::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::observe::Miscounts;
+use super::graph::candidates::{self, Inputs};
+use super::graph::dependence::{HOLDS_TERM, LIKELIHOOD, OUTCOME, PARAMETER, PRIOR};
+use super::graph::{Factor, FactorGraph};
+use super::observations::Split;
+use super::observations::obstacle::Obstacle;
+use super::observations::roles::Role;
+use crate::flow::{CONTROL, Flow, INDEX, VALUE};
 use crate::model::Model;
-use ledger::Ledger;
-use mass::Masses;
-use observations::Observations;
+use crate::stop::{Result, Stop};
+use data::ObservedData;
 use priors::Priors;
-use reads::Reads;
-use terms::Terms;
-use values::Values;
+use rejections::Checks;
 
 /// A prior whose log mass is nearer to zero than this counts as normalised.
 const NEGLIGIBLE: f64 = 1e-4;
@@ -48,13 +50,13 @@ pub struct Normalisation {
     /// The statements that add to the likelihood other than by built-in densities, or that weight
     /// those. They are taken to have all their constants.
     pub by_hand: Vec<Span>,
-    observations: Observations,
+    data: ObservedData,
 }
 
 impl Normalisation {
     /// Refuses, with the reason, unless both models give a probability to the same data.
     pub fn require_same_data(&self, other: &Self) -> Result<(), String> {
-        self.observations.agree_with(&other.observations)
+        self.data.agree_with(&other.data)
     }
 }
 
@@ -89,7 +91,7 @@ pub enum Flaw {
     Cut,
     /// Its type, such as `ordered`, cuts its prior.
     Constrained,
-    /// The program rejects values that its prior allows.
+    /// The program may reject values that its prior allows.
     Rejected,
     /// A mixture in the likelihood has weights that do not add up to one.
     Mixture,
@@ -111,42 +113,65 @@ impl Model {
         if points.is_empty() {
             points.push(&origin);
         }
-        let (mut graph, space, ledger) = match Ledger::new(&self.0) {
-            Ok(traced) => traced,
-            Err(stop) => {
-                let found = (None, Flaw::Retraced, stop.0.span.unwrap_or_default());
-                return Normalisation {
-                    unnormalised: self.worded(vec![found]),
-                    ..Default::default()
-                };
-            }
-        };
-        let pieces = graph.extend(|| priors::pieces(&ledger.calls, &space));
-        let mut values: Vec<Values> =
-            points.iter().map(|point| Values::new(&graph, point)).collect();
-        let reads = Reads::new(self.program().typed());
-        let terms = Terms::new(&graph, &ledger, &pieces, &reads, &mut values[0]);
-        let priors = Priors::new(space, &ledger.calls, &pieces, &terms.stated);
+        self.read_priors(&points).unwrap_or_else(|stop| {
+            let found = (None, Flaw::Retraced, stop.0.span.unwrap_or_default());
+            Normalisation { unnormalised: self.worded(vec![found]), ..Default::default() }
+        })
+    }
 
-        let mut masses = Masses(self.0.plain_tracer());
-        let mut found = priors.flaws(&graph, &terms, &mut masses, &mut values);
-        found.extend(cycles::find(&graph, &priors));
-        if found.is_empty() {
-            found = walls::find(self, &graph, &priors, &mut masses, points[0]);
-        }
-        let mut by_hand = terms.by_hand.clone();
-        // A term by hand may be just what a mixture or a weight lacks.
-        if by_hand.is_empty()
-            && let Some(Miscounts { mixture, unchecked }) = Miscounts::new(&self.0, points[0])
+    fn read_priors(&self, points: &[&Vec<f64>]) -> Result<Normalisation> {
+        // Outcomes that are also sizes or indexes must be known numbers.
+        let mut split = Split::new(self, &[]).or_else(|_| {
+            let flow = Flow::new(self.program().typed(), &Default::default());
+            FactorGraph::whole(self, &flow, &[], &[]).map(|graph| Split::of(graph, flow))
+        })?;
+        split.examine_weights(points[0]);
+        let graph = &split.graph;
+        if let Some(call) =
+            graph.calls.iter().find(|call| call.family().is_none() && call.body.is_none())
         {
-            found.extend(mixture.map(|span| (None, Flaw::Mixture, span)));
-            by_hand = unchecked;
+            return Err(Stop::retrace("it is run at each point").at(call.span));
         }
-        Normalisation {
+        let (prior, hand_written) = sides(&split);
+        let (priors, checks) = (Priors::new(&split, prior), Checks::new(graph)?);
+        let mut found = priors.flaws(points, &checks);
+        found.extend(priors.cycles());
+        if found.is_empty() {
+            found = checks.unproved(&priors);
+        }
+
+        let mut by_hand = hand_written.clone();
+        let is_observed = split.observations.iter().any(|one| !one.outcomes.is_empty());
+        let mut mixtures = Vec::new();
+        for (obstacle, span) in &split.obstacles {
+            match obstacle {
+                Obstacle::Unnormalised | Obstacle::Combined => {
+                    mixtures.push((None, Flaw::Mixture, *span))
+                }
+                // Beside data, the density of a fixed number is more often a soft constraint than an observation.
+                Obstacle::FixedNumber => by_hand.extend(is_observed.then_some(span)),
+                Obstacle::Miscounted
+                | Obstacle::OtherTerm
+                | Obstacle::Imputed
+                | Obstacle::Rejects => _ = by_hand.insert(*span),
+                _ => {}
+            }
+        }
+        // A term by hand may be just what a mixture lacks.
+        found.extend(mixtures.into_iter().take(usize::from(hand_written.is_empty())));
+        for one in &split.observations {
+            let is_own =
+                one.weight != 1.0 || graph.leads(one).any(|term| term.call.family().is_none());
+            let by_users =
+                one.factors.iter().filter(|factor| is_own || !graph.has(factor.node, HOLDS_TERM));
+            by_hand.extend(by_users.map(|factor| factor.statement));
+        }
+        let data = ObservedData::new(&split, &hand_written);
+        Ok(Normalisation {
             unnormalised: self.worded(found),
-            by_hand,
-            observations: Observations::new(self, &ledger.calls, &pieces, &terms, &reads),
-        }
+            by_hand: Vec::from_iter(by_hand),
+            data,
+        })
     }
 
     /// The gravest flaw of each parameter, in words.
@@ -161,6 +186,56 @@ impl Model {
         };
         found.into_iter().map(word).collect()
     }
+}
+
+/// The factors that must balance the priors' masses, and the statements that add to the likelihood
+/// other than by observations. An unread factor is the likelihood's if its statement reads outcomes,
+/// or any data where no density has an outcome.
+fn sides(split: &Split) -> (Vec<Factor>, BTreeSet<Span>) {
+    let (graph, typed) = (&split.graph, split.graph.model.program().typed());
+    let (inputs, outcomes) =
+        (Inputs::new(typed, &split.flow), candidates::all(typed, &split.flow, false));
+    let statements = |flags| {
+        graph.factors.iter().filter(move |one| graph.has(one.node, flags)).map(|one| one.statement)
+    };
+    let (priors, likelihood): (FxHashSet<_>, FxHashSet<_>) =
+        (statements(PRIOR).collect(), statements(LIKELIHOOD).collect());
+    let mut reads_outcomes = FxHashMap::default();
+    let (mut prior, mut by_hand) = (Vec::new(), BTreeSet::new());
+    for (factor, role) in graph.factors.iter().zip(&split.roles) {
+        let at = factor.statement;
+        let read = || {
+            inputs.read_at(
+                at,
+                if outcomes.is_empty() { VALUE | CONTROL | INDEX } else { VALUE | CONTROL },
+            )
+        };
+        let reads = || {
+            read().iter().any(|one| {
+                outcomes.is_empty() || outcomes.iter().any(|other| other.slot == one.slot)
+            })
+        };
+        let is_at_data = || {
+            graph
+                .terms_under([factor.node])
+                .iter()
+                .all(|&term| !graph.has(graph.links(term).outcome, PARAMETER))
+        };
+        let is_by_hand = match role {
+            Role::Likelihood | Role::Normaliser | Role::Unread(Obstacle::Imputed) => continue,
+            Role::Prior => false,
+            _ if graph.has(factor.node, PRIOR) => false,
+            _ if graph.factor_flags(factor) & OUTCOME != 0 => true,
+            Role::Unread(Obstacle::StrayCdf) if is_at_data() => true,
+            Role::Constant if graph.is_cdf(factor) => false,
+            _ => {
+                !priors.contains(&at)
+                    && (likelihood.contains(&at) || *reads_outcomes.entry(at).or_insert_with(reads))
+            }
+        };
+        if is_by_hand { by_hand.extend([at]) } else { prior.push(*factor) }
+    }
+    (prior, by_hand)
 }
 
 impl Flaw {
@@ -188,8 +263,8 @@ impl Flaw {
                  with one prior for all its K elements, add `target += lgamma(K + 1);`."
             ),
             Self::Rejected => format!(
-                "This rejects values of `{name}` that its prior allows, which cuts the prior. \
-                 Declare the bound, and truncate the prior with `T[,]`."
+                "This is not shown to accept all the values of `{name}` that its prior allows, so it \
+                 may cut the prior. Declare the bound, and truncate the prior with `T[,]`."
             ),
             Self::Mixture => {
                 "This is not a mixture of densities with weights that add up to one, so \

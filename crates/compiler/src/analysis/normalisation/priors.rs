@@ -1,221 +1,227 @@
-//! Matches density calls with the parts of the parameters, and finds what falls short.
+//! Matches the stated priors with the parameters' numbers, and finds what falls short.
 
-use hmcc_autodiff::{Graph, Real};
+use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mass::Masses;
-use super::terms::{Terms, distribution};
-use super::values::Values;
+use super::rejections::Checks;
 use super::{Flaw, Found, NEGLIGIBLE};
-use crate::analysis::families::has_cdf;
-use crate::analysis::sites::Site;
-use crate::analysis::space::{Domain, Space};
-use crate::analysis::walk::visit_below;
-use crate::value::Value;
+use crate::analysis::graph::dependence::{PARAMETER, PRIOR};
+use crate::analysis::graph::evaluator::Evaluator;
+use crate::analysis::graph::{Element, Factor, FactorGraph, Term, UNBOUNDED};
+use crate::analysis::observations::Split;
+use crate::analysis::observations::obstacle::Obstacle;
+use crate::analysis::observations::roles::Role;
+use crate::analysis::walk::{depth_first, visit_below};
+use crate::model::known;
 
-/// The observations of one call.
-#[derive(Default)]
-pub(super) struct Pieces {
-    /// Whether it is a density, and not a CDF.
-    pub is_density: bool,
-    pub is_univariate: bool,
-    /// Whether some outcome is a function of the parameters, and not simply one of them.
-    pub is_transformed: bool,
-    /// Those whose outcome holds parameters.
-    pub priors: Vec<Prior>,
+pub(super) struct Priors<'g> {
+    pub graph: &'g FactorGraph,
+    /// The built-in densities that the target adds once at every point, by the numbers in their outcomes.
+    stated: FxHashMap<Real, Vec<Term<'g>>>,
+    /// The numbers that stand in for censored outcomes, whose densities are the likelihood's.
+    imputed: FxHashSet<Real>,
+    /// All else that is not the likelihood's.
+    rest: Vec<Factor>,
 }
 
-pub(super) struct Prior {
-    /// The index of its call.
-    pub call: usize,
-    pub outcome: Vec<Real>,
-    /// The distribution's parameters, if it is univariate.
-    pub parameters: Vec<Real>,
-    /// A node that depends on all that the distribution does.
-    pub given: Real,
-}
-
-/// Takes each call apart. It records the nodes for [`Prior::given`].
-pub(super) fn pieces(calls: &[Site], space: &Space) -> Vec<Pieces> {
-    let apart = |(index, call): (usize, &Site)| {
-        let mut pieces = Pieces { is_density: !call.suffix.ends_with("cdf"), ..Pieces::default() };
-        let outcomes = call.arguments[0].reals();
-        let mut varying = outcomes.iter().filter(|x| x.node().is_some()).peekable();
-        if !pieces.is_density || varying.peek().is_none() {
-            return pieces;
-        }
-        pieces.is_univariate = has_cdf(call.family);
-        pieces.is_transformed = varying.any(|&x| space.owner(x).is_none());
-        if !pieces.is_transformed {
-            pieces.priors = priors(index, call, pieces.is_univariate);
-        }
-        pieces
-    };
-    calls.iter().enumerate().map(apart).collect()
-}
-
-fn priors(index: usize, call: &Site, is_univariate: bool) -> Vec<Prior> {
-    let joined = |xs: &[Real]| xs.iter().copied().filter(|x| x.node().is_some()).sum::<Real>();
-    if is_univariate {
-        let truncation = joined(call.truncation.as_ref().map_or(&[], |bounds| bounds));
-        let prior = |row: Vec<Real>| Prior {
-            call: index,
-            outcome: row[..1].to_vec(),
-            parameters: row[1..].to_vec(),
-            given: truncation + joined(&row[1..]),
-        };
-        return call.rows().map(prior).collect();
-    }
-    // An array has an item for each observation, and any other argument serves them all. Rows of
-    // one matrix or vector count as one observation.
-    let (arrays, shared): (Vec<&Value>, Vec<&Value>) =
-        call.arguments[1..].iter().partition(|argument| matches!(argument, Value::Array(_)));
-    let shared: Real = shared.iter().map(|argument| joined(&argument.reals())).sum();
-    let count = match &call.arguments[0] {
-        Value::Array(items) => items.len(),
-        _ => arrays.first().map_or(1, |array| array.items().len()),
-    };
-    let prior = |i: usize| {
-        let item = |argument: &Value| match argument {
-            Value::Array(items) if items.len() == count => items[i].reals().into_owned(),
-            whole => whole.reals().into_owned(),
-        };
-        let given = shared + arrays.iter().map(|array| joined(&item(array))).sum::<Real>();
-        Prior { call: index, outcome: item(&call.arguments[0]), parameters: Vec::new(), given }
-    };
-    (0..count).map(prior).collect()
-}
-
-/// The parts of the parameters, each with the stated priors that have it in their outcomes.
-pub(super) struct Priors<'a> {
-    pub space: Space,
-    pub calls: &'a [Site],
-    pub claims: Vec<Vec<&'a Prior>>,
-    /// Whether each part is in an ordered vector whose elements all have one distribution.
-    pub is_exchangeable: Vec<bool>,
-}
-
-impl<'a> Priors<'a> {
-    pub fn new(space: Space, calls: &'a [Site], pieces: &'a [Pieces], stated: &[usize]) -> Self {
-        let mut claims: Vec<Vec<&Prior>> = vec![Vec::new(); space.parts.len()];
-        for prior in stated.iter().flat_map(|&call| &pieces[call].priors) {
-            for part in prior.outcome.iter().filter_map(|&x| space.owner(x)) {
-                let is_again = claims[part].last().is_some_and(|&last| std::ptr::eq(last, prior));
-                if !is_again || space.parts[part].domain.bounds().is_some() {
-                    claims[part].push(prior);
+impl<'g> Priors<'g> {
+    pub fn new(split: &'g Split, mut factors: Vec<Factor>) -> Self {
+        let graph = &split.graph;
+        let imputed =
+            split.factors(Role::Unread(Obstacle::Imputed)).filter_map(|one| graph.stated(one));
+        let imputed = imputed.flat_map(Term::outcome).collect();
+        let mut this = Self { graph, stated: FxHashMap::default(), imputed, rest: Vec::new() };
+        while let Some(factor) = factors.pop() {
+            match graph
+                .stated(&factor)
+                .filter(|_| graph.has(factor.node, PRIOR))
+                .map(|term| (term, term.call.body))
+            {
+                Some((_, Some(body))) => {
+                    factors.extend(graph.addends(Factor { node: body, ..factor }, &|_| true))
                 }
+                Some((term, _)) if graph.is_of_elements(term) => {
+                    let numbers = term.outcome().into_iter().filter(|x| x.node().is_some());
+                    numbers.for_each(|x| this.stated.entry(x).or_default().push(term));
+                }
+                _ => this.rest.push(factor),
             }
         }
-        let mut priors = Self { space, calls, claims, is_exchangeable: Vec::new() };
-        let indices: Vec<usize> = (0..priors.claims.len()).collect();
-        let vectors = indices.chunk_by(|_, &next| priors.space.follows(next));
-        let judge = |parts: &[usize]| {
-            let each_has_one = parts.iter().all(|&part| priors.claims[part].len() == 1);
-            let all = parts.iter().flat_map(|&part| priors.claims[part].iter().copied());
-            vec![parts.len() > 1 && each_has_one && priors.are_alike(all); parts.len()]
+        this
+    }
+
+    /// The priors that have a number in their outcomes.
+    pub fn of(&self, number: Real) -> &[Term<'g>] {
+        self.stated.get(&number).map_or(&[], Vec::as_slice)
+    }
+
+    /// Where an element's last prior is stated.
+    fn place(&self, element: &Element) -> Option<Span> {
+        element.numbers.iter().flat_map(|&x| self.of(x)).map(|term| term.call.span).max()
+    }
+
+    /// The elements whose masses are unknown, or are not made up for by the rest of the target.
+    pub fn flaws(&self, points: &[&Vec<f64>], checks: &Checks) -> Vec<Found> {
+        let elements = &self.graph.elements;
+        let mut bounds: Vec<[Real; 2]> = elements.iter().map(Element::bounds).collect();
+        let (mut flawed, mut off) = self.balance(points, &bounds);
+        // A bound beyond which the likelihood is zero cuts nothing from the integral.
+        let (mut are_cut, declared) = (FxHashSet::default(), bounds.clone());
+        for &index in off.iter().flatten().filter(|&&index| self.place(&elements[index]).is_some())
+        {
+            let (element, own) = (&elements[index], &mut bounds[index]);
+            if !are_cut.contains(&element.variable) {
+                (0..2)
+                    .filter(|&side| checks.is_likelihoods(element, side))
+                    .for_each(|side| own[side] = UNBOUNDED[side]);
+            }
+            are_cut.extend((*own == declared[index]).then_some(element.variable));
+        }
+        if bounds != declared {
+            (flawed, off) = self.balance(points, &bounds);
+        }
+
+        let (touched, normalised) = self.touched();
+        let blame = |index: usize, flaw| {
+            let (element, variable) = (&elements[index], Some(elements[index].variable));
+            match (self.place(element), touched.get(&index)) {
+                (Some(place), _) => (variable, flaw, place),
+                (None, Some(&statement)) => (variable, Flaw::Unread, statement),
+                (None, None) => {
+                    (variable, flaw, self.graph.model.variables()[element.variable].span)
+                }
+            }
         };
-        priors.is_exchangeable = vectors.flat_map(judge).collect();
-        priors
+        let mut found: Vec<Found> =
+            flawed.into_iter().map(|(index, flaw)| blame(index, flaw)).collect();
+        let Some(off) = off else { return found };
+
+        // The sum cannot tell which prior was left out. Those whose CDFs are never called come first.
+        let has_normaliser = |&index: &usize| {
+            let prior = self.of(elements[index].numbers[0]).first();
+            prior.is_some_and(|&term| normalised.contains(&self.graph.distribution_key(term)))
+        };
+        let (treated, untreated): (Vec<usize>, Vec<usize>) =
+            off.into_iter().partition(has_normaliser);
+        let cut = |index: usize| match (self.place(&elements[index]), elements[index].structure()) {
+            (None, _) => blame(index, Flaw::Flat),
+            (_, None) => blame(index, Flaw::Cut),
+            _ => blame(index, Flaw::Constrained),
+        };
+        let again = |(&index, &statement): (&usize, &Span)| match self.place(&elements[index]) {
+            None => blame(index, Flaw::Unread),
+            Some(_) => (Some(elements[index].variable), Flaw::Repeated, statement),
+        };
+        found.extend(untreated.into_iter().map(cut));
+        let suspects: [Vec<Found>; 4] = [
+            found,
+            touched.iter().map(again).collect(),
+            treated.into_iter().map(cut).collect(),
+            self.rest.iter().map(|factor| (None, Flaw::Constant, factor.statement)).collect(),
+        ];
+        suspects.into_iter().find(|all| !all.is_empty()).unwrap_or_default()
     }
 
-    /// Whether these priors are univariate, and all of one distribution.
-    pub fn are_alike(&self, priors: impl Iterator<Item = &'a Prior>) -> bool {
-        let mut forms = priors.map(|prior| {
-            let call = &self.calls[prior.call];
-            (call.family, call.truncation, &prior.parameters)
-        });
-        forms.next().is_some_and(|first| has_cdf(first.0) && forms.all(|form| form == first))
-    }
-
-    /// Where a part's prior is stated, or else where it is declared.
-    pub fn place(&self, part: usize) -> Span {
-        let calls = self.claims[part].iter().map(|prior| self.calls[prior.call].span);
-        calls.max().unwrap_or(self.space.parts[part].span)
-    }
-
-    /// The parts whose masses are unknown, or are not made up for by the rest of the target.
-    pub fn flaws(
+    /// The elements whose masses within `bounds` are unknown, and, unless the rest of the target makes
+    /// up for the others, those whose masses are not one.
+    fn balance(
         &self,
-        graph: &Graph,
-        terms: &Terms,
-        masses: &mut Masses,
-        points: &mut [Values],
-    ) -> Vec<Found> {
-        let (mut flawed, mut off) = (FxHashMap::default(), FxHashSet::default());
-        let mut is_balanced = !terms.has_penalty;
-        for values in points.iter_mut() {
-            let mut total: f64 = terms.rest.iter().map(|(_, sum)| sum.value(values)).sum();
-            for part in 0..self.claims.len() {
-                match masses.of_part(self, part, values) {
+        points: &[&Vec<f64>],
+        bounds: &[[Real; 2]],
+    ) -> (FxHashMap<usize, Flaw>, Option<FxHashSet<usize>>) {
+        let (graph, mut flawed, mut off) = (self.graph, FxHashMap::default(), FxHashSet::default());
+        // A penalty may be zero at the points that are checked, and still a wall elsewhere.
+        let is_penalty = |one: &Factor| {
+            graph.factor_flags(one) & PARAMETER != 0
+                && !(graph.is_normaliser(one) && one.path == Real::ONE)
+        };
+        let mut is_balanced = !self.rest.iter().any(is_penalty);
+        for point in points {
+            let mut values = Evaluator::new(graph, &known(point));
+            let mut total = values.total(&self.rest).known().unwrap_or(f64::NAN);
+            for (index, element) in graph.elements.iter().enumerate() {
+                let is_imputed = element
+                    .numbers
+                    .iter()
+                    .all(|&x| self.imputed.contains(&x) && self.of(x).is_empty());
+                match if is_imputed {
+                    Ok(0.0)
+                } else {
+                    self.log_mass(element, bounds[index], &mut values)
+                } {
                     Ok(log_mass) => {
                         total += log_mass;
-                        let is_off = log_mass.abs() * self.claims.len() as f64 > NEGLIGIBLE;
-                        off.extend(is_off.then_some(part));
+                        off.extend(
+                            (log_mass.abs() * bounds.len() as f64 > NEGLIGIBLE).then_some(index),
+                        );
                     }
-                    Err(flaw) => drop(flawed.insert(part, flaw)),
+                    Err(flaw) => _ = flawed.insert(index, flaw),
                 }
             }
             is_balanced &= total.abs() <= NEGLIGIBLE;
         }
-        let touched = self.touched(graph, terms);
-        let blame = |part: usize, flaw| {
-            let variable = Some(self.space.parts[part].variable);
-            match (touched.get(&part), self.claims[part].is_empty()) {
-                (Some(&span), true) => (variable, Flaw::Unread, span),
-                _ => (variable, flaw, self.place(part)),
-            }
-        };
-        let mut found: Vec<Found> = flawed.iter().map(|(&part, &flaw)| blame(part, flaw)).collect();
-        if is_balanced {
-            return found;
-        }
-
-        // The sum cannot tell which prior was left out. Those whose CDFs are never called come first.
-        let has_normaliser = |&part: &usize| {
-            let call = self.claims[part].first().map(|prior| &self.calls[prior.call]);
-            let call = call.filter(|call| has_cdf(call.family));
-            call.is_some_and(|call| terms.normalised.contains(&distribution(call, &mut points[0])))
-        };
-        let (treated, untreated): (Vec<usize>, Vec<usize>) =
-            off.into_iter().partition(has_normaliser);
-        let cut = |part: usize| match self.space.parts[part].domain {
-            _ if self.claims[part].is_empty() => blame(part, Flaw::Flat),
-            Domain::Between(_) => blame(part, Flaw::Cut),
-            _ => blame(part, Flaw::Constrained),
-        };
-        found.extend(untreated.into_iter().map(cut));
-        if found.is_empty() {
-            let again = |(&part, &span): (&usize, &Span)| match self.claims[part].is_empty() {
-                true => blame(part, Flaw::Unread),
-                false => (Some(self.space.parts[part].variable), Flaw::Repeated, span),
-            };
-            found.extend(touched.iter().map(again));
-        }
-        if found.is_empty() {
-            found.extend(treated.into_iter().map(cut));
-        }
-        if found.is_empty() {
-            found.extend(terms.rest.iter().map(|&(span, _)| (None, Flaw::Constant, span)));
-        }
-        found
+        (flawed, (!is_balanced).then_some(off))
     }
 
-    /// The parts that the rest of the target is a function or a density of, each with a statement.
-    fn touched(&self, graph: &Graph, terms: &Terms) -> FxHashMap<usize, Span> {
-        let calls: FxHashMap<Real, &Site> = self.calls.iter().map(|one| (one.total, one)).collect();
-        let (mut touched, mut seen) = (FxHashMap::default(), FxHashSet::default());
-        for (span, sum) in &terms.rest {
-            let leaves = sum.leaves.iter().map(|leaf| Real::of_node(leaf.1)).collect();
-            visit_below(leaves, &mut seen, |node, below| {
+    /// The elements that the rest of the target is a function or a density of, each with a statement,
+    /// and the distributions whose CDFs it has.
+    fn touched(&self) -> (FxHashMap<usize, Span>, FxHashSet<u64>) {
+        let (graph, mut seen) = (self.graph, FxHashSet::default());
+        let (mut touched, mut normalised) = (FxHashMap::default(), FxHashSet::default());
+        for factor in &self.rest {
+            visit_below(vec![factor.node, factor.path], &mut seen, |node, below| {
                 let x = Real::of_node(node);
-                match (self.space.owner(x), calls.get(&x)) {
-                    (Some(part), _) => drop(touched.insert(part, *span)),
-                    (_, Some(call)) => below.extend(call.arguments[0].reals().iter()),
-                    _ => below.extend(graph.operands(node)),
+                normalised.extend(
+                    graph
+                        .term(x)
+                        .filter(|term| !term.is_density())
+                        .map(|term| graph.distribution_key(term)),
+                );
+                match graph.owner(x) {
+                    Some(index) => _ = touched.insert(index, factor.statement),
+                    None => below.extend(graph.toward_outcomes(node)),
                 }
             });
         }
-        touched
+        (touched, normalised)
+    }
+
+    /// The priors that depend on their own outcomes. Such conditionals multiply to no normalised density.
+    pub fn cycles(&self) -> Vec<Found> {
+        let (graph, mut found) = (self.graph, Vec::new());
+        let element =
+            |node: &usize| graph.owner(Real::of_node(*node)).map(|index| &graph.elements[index]);
+        let parents = |node: usize| {
+            let Some(element) = element(&node) else {
+                return graph.graph.operands(node).iter().filter_map(|x| x.node()).collect();
+            };
+            let x = Real::of_node(node);
+            let given = self
+                .of(x)
+                .first()
+                .map(|&term| graph.links(term))
+                .map(|links| [links.truncation, links.parameters]);
+            let before = element
+                .numbers
+                .windows(2)
+                .take_while(|_| element.is_ordered())
+                .find(|pair| pair[1] == x);
+            let bounds = before.map_or(element.bounds(), |pair| [pair[0], Real::ZERO]);
+            bounds.into_iter().chain(given.into_iter().flatten()).filter_map(Real::node).collect()
+        };
+        let roots =
+            graph.elements.iter().flat_map(|one| &one.numbers).filter_map(|x| x.node()).collect();
+        depth_first(graph.graph.nodes(), roots, parents, |path| {
+            let last = path.iter().rev().find_map(element);
+            found.extend(last.map(|one| {
+                (
+                    Some(one.variable),
+                    Flaw::Circular,
+                    self.place(one).unwrap_or(graph.model.variables()[one.variable].span),
+                )
+            }));
+        });
+        found
     }
 }

@@ -98,6 +98,24 @@ fn normalised_priors_pass() {
         ),
         ("real x;", "x ~ normal(0, 9); y ~ gamma(2, exp(-900 * x^2 + 700));"),
         ("real x;", "x ~ normal(1, 0.1); y ~ normal(0, x);"),
+        ("real x;", "x ~ normal(0, 1); if (x > 20) reject(x);"),
+        ("real x;", "x ~ exponential(1); y ~ normal(log(x), sqrt(x));"),
+        ("real x;", "x ~ cauchy(0, 1); y ~ normal(0, fmax(x, 0.1)); n ~ binomial(5, Phi(x));"),
+        ("real x;", "x ~ normal(0, 9); n ~ beta_binomial(5, inv_logit(x), 1 - inv_logit(x));"),
+        ("ordered[3] c;", "c ~ normal(0, 1); target += log(6); n[2] ~ ordered_logistic(0, c);"),
+        ("simplex[3] w;", "w ~ dirichlet(y); n[2] ~ categorical(w); n[1] ~ bernoulli(w[1]);"),
+        ("cov_matrix[3] c;", "c ~ wishart(4, identity_matrix(3)); y ~ multi_normal(z, c);"),
+        (
+            "cholesky_factor_corr[3] c; vector<lower=0>[3] s;",
+            "c ~ lkj_corr_cholesky(2); s ~ exponential(1); y ~ multi_normal_cholesky(z, diag_pre_multiply(s, c));",
+        ),
+        // The likelihood is zero beyond these bounds.
+        ("real<lower=max(y)> x;", "x ~ exponential(1); y ~ uniform(0, x);"),
+        ("real<lower=2> x;", "x ~ exponential(1); y ~ uniform(0, x);"),
+        ("real<lower=max(y)> x;", "x ~ exponential(1) T[max(y), ]; y ~ uniform(0, x);"),
+        ("real<lower=0, upper=min(y)> x;", "x ~ gamma(2, 1); y ~ pareto(x, 2);"),
+        ("real<upper=min(y)> x;", "x ~ normal(0, 1); y - x ~ lognormal(0, 1);"),
+        ("real m; real<upper=0> x;", "m ~ normal(0, 1); y ~ normal(m, 1); x ~ normal(m, 1);"),
     ] {
         expect(parameters, blocks, &[]);
     }
@@ -154,6 +172,13 @@ fn each_flaw_names_its_parameter() {
         ("vector[2] x;", "x ~ normal(reverse(x) / 2, 1);", Circular),
         ("real x;", "x ~ normal(0, 1); if (x < 0) reject(\"no\");", Rejected),
         ("real x;", "x ~ normal(0, 1); y ~ normal(0, x);", Rejected),
+        ("real x;", "x ~ normal(0, 100); if (x > 20) reject(x); y ~ normal(x, 1);", Rejected),
+        ("real x;", "x ~ normal(0, 1); if (x > 2 && x < 2.01) reject(x);", Rejected),
+        ("real x;", "x ~ normal(0, 1000); y ~ normal(log(x + 500), 1);", Rejected),
+        ("real x;", "x ~ normal(0, 1); y[:2] ~ multi_normal([0, 0], [[1, x], [x, 1]]);", Rejected),
+        ("real m; real<lower=0> x;", "m ~ gamma(2, 1); x ~ normal(m, m); y ~ normal(x, m);", Cut),
+        ("real<lower=min(y)> x;", "x ~ normal(0, 1); y ~ normal(x, 1);", Cut),
+        ("real<lower=max(y) + 1> x;", "x ~ exponential(1); y ~ uniform(0, x);", Cut),
         ("real x; real m;", "x ~ cauchy(0, 1); m ~ normal(0, x);", Rejected),
         (
             "real x;",
@@ -206,8 +231,8 @@ fn a_likelihood_by_hand_is_noted() {
         ("y ~ normal(0, s) T[0, ];", 0),
         ("y[1] ~ normal(0, s); y[2:] ~ normal(p * y[:2], s);", 0),
         ("target += 0.5 * normal_lpdf(y | 0, s);", 1),
-        ("y ~ normal(0, s); y ~ normal(1, s);", 2),
-        ("y ~ normal(0, s); p ~ beta(y[1], 1);", 1),
+        ("y ~ normal(0, s); y ~ normal(1, s);", 1),
+        ("y ~ normal(p, s); p ~ beta(y[1], 1);", 1),
         (
             "for (v in y) target += log_sum_exp(normal_lpdf(v | 0, 1), normal_lpdf(v | 0, s)) - log(2);",
             1,

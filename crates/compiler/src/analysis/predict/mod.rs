@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use hmcc_autodiff::Real;
 
-use crate::analysis::observe::{Observed, Replicates};
+use crate::analysis::observations::{Observed, Replicates};
 use crate::data::Data;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::model::{Bound, Model, Role, Variable, restream};
@@ -68,10 +68,14 @@ impl Model {
                 .then(|| self.replicates(point)),
             notes: Vec::new(),
         };
-        match new {
-            Some(new) => predictor.for_new_rows(points, new),
-            None => Ok(predictor),
-        }
+        let mut predictor = match new {
+            Some(new) => predictor.for_new_rows(points, new)?,
+            None => predictor,
+        };
+        predictor
+            .notes
+            .extend(predictor.replicates.iter().flatten().flat_map(Replicates::notes).cloned());
+        Ok(predictor)
     }
 }
 

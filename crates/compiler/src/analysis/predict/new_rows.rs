@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::probe::{Probe, ROUNDING, near, tolerance};
 use super::summaries::Summaries;
 use super::{NewData, Predictor, Setting, prune, resized_parameter, rows};
-use crate::analysis::observe::Replicates;
+use crate::analysis::observations::Replicates;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{self, Flow};
 use crate::model::{Bound, Model, known, read_data};
@@ -34,7 +34,12 @@ impl Predictor {
             let count = rows::count(&fit.constants, axis);
             let half: Vec<usize> =
                 if count == 1 { vec![0, 0] } else { (0..count).step_by(2).collect() };
-            rows::subset(typed, &fit.constants, axis, &half)
+            rows::subset(
+                typed,
+                &fit.constants,
+                axis,
+                &rows::with_extra(typed, axis, count).unwrap_or(half),
+            )
         });
         let summaries = Arc::new(Summaries::new(fit, &plain, &known[0], fewer.collect()));
         self.notes.extend(kept_note(program, &summaries));

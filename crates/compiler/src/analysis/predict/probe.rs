@@ -8,7 +8,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
 use super::Setting;
-use super::rows::{self, Part};
+use super::rows::{self, Selection};
 use super::snapshot::Snapshot;
 use crate::analysis::walk;
 use crate::diagnostic::Diagnostic;
@@ -58,8 +58,10 @@ pub fn tolerance(typed: &Typed) -> f64 {
 impl Probe<'_> {
     /// The sets of rows to try, the halves first. A program may need its rows sorted, as an ODE's
     /// times are, so the halves are reversed only if there are too many new rows to try each alone.
-    fn parts(&self, count: usize, is_fit: bool) -> Vec<Vec<usize>> {
-        if count < 2 {
+    fn selections(&self, axis: Slot, count: usize, is_fit: bool) -> Vec<Vec<usize>> {
+        if let Some(rows) = rows::with_extra(self.setting.pruned.typed(), axis, count) {
+            return vec![rows];
+        } else if count < 2 {
             return Vec::from_iter((is_fit && count == 1).then(|| vec![0, 0]));
         }
         let is_exhaustive = !is_fit && count * (self.setting.fit.dimension + 100) <= EXHAUSTIVE;
@@ -84,13 +86,13 @@ impl Probe<'_> {
         if let Some(Err(stop)) = whole.frames.iter().max_by_key(|frame| frame.is_ok()) {
             return Err(stop.diagnostic());
         }
-        for (index, rows) in self.parts(count, is_fit).iter().enumerate() {
+        for (index, rows) in self.selections(axis, count, is_fit).iter().enumerate() {
             let data = rows::subset(typed, data, axis, rows);
             let some = Snapshot::new(self.setting, data, axis, keys).map_err(fails_alone)?;
-            let part = Part { rows, count };
+            let selection = Selection { rows, count };
             for pair in whole.frames.iter().zip(&some.frames) {
                 match pair {
-                    (Ok(whole), Ok(some)) => self.compare_outputs(whole, some, part)?,
+                    (Ok(whole), Ok(some)) => self.compare_outputs(whole, some, selection)?,
                     // A statistic of all the rows may have no value for just one.
                     (Ok(_), Err(stop)) if index < 2 && some.frames.iter().all(Result::is_err) => {
                         return Err(fails_alone(stop.diagnostic()));
@@ -98,7 +100,7 @@ impl Probe<'_> {
                     _ => {}
                 }
             }
-            self.compare_distributions(&whole, &some, part)?;
+            self.compare_distributions(&whole, &some, selection)?;
         }
         Ok(())
     }
@@ -107,10 +109,10 @@ impl Probe<'_> {
         &self,
         whole: &[Value],
         some: &[Value],
-        part: Part,
+        selection: Selection,
     ) -> Result<(), Diagnostic> {
         let typed = self.setting.pruned.typed();
-        let likeness = |slot: Slot| likeness(&whole[slot], &some[slot], part, self.tolerance);
+        let likeness = |slot: Slot| likeness(&whole[slot], &some[slot], selection, self.tolerance);
         for output in self.wanted {
             let reads = vec![(VALUE, flow::value(output.slot))];
             let what = format!("`{}`", output.name);
@@ -141,12 +143,12 @@ impl Probe<'_> {
         &self,
         whole: &Snapshot,
         some: &Snapshot,
-        part: Part,
+        selection: Selection,
     ) -> Result<(), Diagnostic> {
         let mut dims = rustc_hash::FxHashMap::default();
         dims.extend(whole.distributions.iter().map(|(&(_, slot, _), one)| (slot, &one.dims)));
         let differing = some.distributions.iter().filter(|&(&(point, slot, place), ours)| {
-            let place = dims.get(&slot).and_then(|all| part.in_whole(place, &ours.dims, all));
+            let place = dims.get(&slot).and_then(|all| selection.in_whole(place, &ours.dims, all));
             let theirs = place.and_then(|place| whole.distributions.get(&(point, slot, place)));
             !theirs.is_some_and(|theirs| {
                 let pairs = ours.numbers.iter().zip(&theirs.numbers);
@@ -163,8 +165,9 @@ impl Probe<'_> {
         let mut frames = whole.frames.iter().zip(&some.frames);
         let frames = frames.find_map(|(whole, some)| whole.as_ref().ok().zip(some.as_ref().ok()));
         let likeness = |slot: Slot| {
-            frames
-                .map_or(Likeness::Same, |(a, b)| likeness(&a[slot], &b[slot], part, self.tolerance))
+            frames.map_or(Likeness::Same, |(a, b)| {
+                likeness(&a[slot], &b[slot], selection, self.tolerance)
+            })
         };
         let reads =
             self.flow.densities.get(&span).map(|call| call.others.clone()).unwrap_or_default();
@@ -222,7 +225,7 @@ fn fails_alone(mut cause: Diagnostic) -> Diagnostic {
     cause
 }
 
-fn likeness(whole: &Value, some: &Value, part: Part, tolerance: f64) -> Likeness {
+fn likeness(whole: &Value, some: &Value, selection: Selection, tolerance: f64) -> Likeness {
     let (dims, all) = (some.dims(), whole.dims());
     let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
     flatten(some, &mut ours);
@@ -231,7 +234,7 @@ fn likeness(whole: &Value, some: &Value, part: Part, tolerance: f64) -> Likeness
     let fields = (ours.len() / dims.iter().product::<usize>().max(1)).max(1);
     let scale = 1e-6 * largest(&theirs);
     let same = ours.iter().enumerate().all(|(at, &x)| {
-        let place = part.in_whole(at / fields, &dims, &all);
+        let place = selection.in_whole(at / fields, &dims, &all);
         place
             .and_then(|place| theirs.get(place * fields + at % fields))
             .is_some_and(|&y| near(x, y, scale, tolerance))

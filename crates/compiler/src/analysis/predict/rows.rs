@@ -1,8 +1,9 @@
 //! Which sizes of the data count rows that are new, and data with other rows.
 
-use crate::analysis::candidates::{self, is_container};
+use crate::analysis::graph::candidates::{self, is_container};
 use crate::diagnostic::Diagnostic;
 use crate::flow::{self, CONTROL, Flow, VALUE};
+use crate::shape::Element;
 use crate::typed::{Declaration, ExprKind, Slot, Typed};
 use crate::value::{Matrix, Value};
 
@@ -98,7 +99,24 @@ pub fn count(data: &[Value], axis: Slot) -> usize {
     data[axis].int().map_or(0, |n| n.max(0) as usize)
 }
 
-/// The same data with just these rows, in this order.
+/// The arrays of the data that are declared to hold numbers of these rows.
+fn indexes(typed: &Typed, axis: Slot) -> impl Iterator<Item = &Declaration> {
+    typed.data.iter().filter(move |one| match (&one.shape.element, one.shape.bounds()) {
+        (Element::Int, [Some(lower), Some(upper)]) if is_container(one) => {
+            lower.literal() == Some(1.0)
+                && matches!(upper.kind, ExprKind::Variable(slot) if slot == axis)
+        }
+        _ => false,
+    })
+}
+
+/// Rows that an index refers to cannot be taken away. They are tried in reverse instead, with half of
+/// them once more.
+pub fn with_extra(typed: &Typed, axis: Slot, count: usize) -> Option<Vec<usize>> {
+    indexes(typed, axis).next().map(|_| (0..count).rev().chain((0..count).step_by(2)).collect())
+}
+
+/// The same data with just these rows, in this order. Indexes follow the rows that they refer to.
 pub fn subset(typed: &Typed, data: &[Value], axis: Slot, rows: &[usize]) -> Vec<Value> {
     let mut subset = data.to_vec();
     for variable in &typed.data {
@@ -106,6 +124,21 @@ pub fn subset(typed: &Typed, data: &[Value], axis: Slot, rows: &[usize]) -> Vec<
         subset[variable.slot] = select(&data[variable.slot], &along, rows);
     }
     subset[axis] = Value::Int(rows.len() as i32);
+    for index in indexes(typed, axis) {
+        let (count, mut at) = (count(data, axis), 0);
+        let (mut first, mut last) = (vec![0; count + 1], vec![0; count + 1]);
+        for (place, &row) in (1..).zip(rows) {
+            *(if place <= count { &mut first[row + 1] } else { &mut last[row + 1] }) = place;
+        }
+        // An extra row's own index refers to the extra rows, where it can.
+        let is_own = sizes(index) == [Some(axis)];
+        subset[index.slot] = subset[index.slot].substitute(&mut |x| {
+            let row = (x.known().unwrap_or(0.0) as usize).min(count);
+            at += 1;
+            (if is_own && at > count && last[row] > 0 { last[row] } else { first[row] } as f64)
+                .into()
+        });
+    }
     subset
 }
 
@@ -128,13 +161,13 @@ fn select(value: &Value, along: &[bool], rows: &[usize]) -> Value {
 
 /// Some rows out of `count`.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct Selection<'a> {
     pub rows: &'a [usize],
     pub count: usize,
 }
 
-impl Part<'_> {
-    /// Where the element at `place` of a variable of the part lies in the variable of the whole.
+impl Selection<'_> {
+    /// Where the element at `place` of a variable of these rows lies in the variable of the whole.
     /// There is none unless their sizes differ in the rows alone.
     pub fn in_whole(self, place: usize, dims: &[usize], whole: &[usize]) -> Option<usize> {
         let (mut rest, mut found, mut stride) = (place, 0, 1);

@@ -1,15 +1,17 @@
 //! All that a program computes for some rows, in a form that can be compared row by row.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
 use super::{Setting, resized_parameter, rows};
-use crate::analysis::observe::{Analysis, Purpose};
+use crate::analysis::graph::distribution::number;
+use crate::analysis::observations::Split;
 use crate::diagnostic::Diagnostic;
-use crate::model::key;
+use crate::model::{Model, key};
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Watcher};
 use crate::typed::Slot;
@@ -76,25 +78,32 @@ fn distributions(
     setting: &Setting,
     data: Vec<Value>,
 ) -> Result<FxHashMap<(usize, Slot, usize), Distribution>, Diagnostic> {
-    let bound = setting.bound(&setting.fit.context.program, data);
-    let analysis = Analysis::new(&bound, Purpose::Replicates, None, &setting.absent)?;
-    let (typed, mut all) = (bound.context.program.typed(), FxHashMap::default());
+    let model = Model(Arc::new(setting.bound(&setting.fit.context.program, data)));
+    let split = Split::for_replicates(&model, &setting.absent)?;
+    let (typed, names, mut all) = (model.program().typed(), split.names(), FxHashMap::default());
     for (index, point) in setting.points.iter().enumerate() {
-        let (names, recipes) = analysis.recipes(&bound, point, setting.absent.is_empty())?;
-        for (components, columns) in recipes.iter().zip(&names.columns) {
+        let recipes = split.recipes(
+            &Vec::from_iter(point.iter().copied().map(number)),
+            point,
+            setting.absent.is_empty(),
+        )?;
+        for ((recipe, columns), one) in recipes.iter().zip(&names.columns).zip(&split.observations)
+        {
             let Some(&(slot, place)) = columns.first().map(|&first| &names.cells[first]) else {
                 continue;
             };
             let mut numbers = Vec::new();
-            for component in components {
-                component.substitute(&mut |x| {
-                    numbers.push(x);
-                    x
-                });
-            }
-            let families =
-                components.iter().map(|one| typed.name(one.generator).to_owned()).collect();
-            let (span, dims) = (components[0].span, analysis.dims(slot));
+            recipe.substitute(&mut |x| {
+                numbers.push(x);
+                x
+            });
+            let families = recipe
+                .components
+                .iter()
+                .map(|(_, one)| typed.name(one.generator).to_owned())
+                .collect();
+            let span = recipe.components.first().map_or(one.statement(), |(_, one)| one.span);
+            let dims = split.graph.variables[slot].dims();
             all.insert((index, slot, place), Distribution { span, dims, families, numbers });
         }
     }

@@ -10,7 +10,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::candidates::has_parameter;
+use crate::analysis::graph::candidates::has_parameter;
 use crate::analysis::walk;
 use crate::flow::{self, ANY, Flow};
 use crate::model::{Amendment, Bound};

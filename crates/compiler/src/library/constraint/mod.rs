@@ -74,13 +74,37 @@ pub fn unconstrain(call: &mut Call, shape: &Shape, value: &Value) -> Result<Vec<
         .collect())
 }
 
-/// The smallest parts of a value that are constrained apart from each other, in the order of their
-/// coordinates: each number, or each vector or matrix that has a structure.
-pub fn split(shape: &Shape, value: &Value) -> Vec<(Shape, Vec<Real>)> {
+/// The smallest parts of a value that are constrained apart from each other: each number, or each
+/// vector or matrix that has a structure. Each has its shape, its numbers, and its coordinates, which
+/// are counted from `first`.
+pub fn split(shape: &Shape, value: &Value, first: usize) -> Vec<(Shape, Vec<Real>, Vec<usize>)> {
     let numbers = value.reals();
-    if let Constraint::Structure(_) = shape.constraint {
-        let item = Shape { dims: Vec::new(), ..shape.clone() };
-        return matrices(shape, &numbers).map(|x| (item.clone(), x.data.into())).collect();
+    if let Constraint::Structure(structure) = shape.constraint {
+        let each = coordinates_of_one(structure, &shape.element).expect("they were counted before");
+        let simplex = |numbers: Vec<Real>, start: usize, stride: usize| {
+            let coordinates = (start..).step_by(stride).take(numbers.len() - 1).collect();
+            let (element, constraint) =
+                (Element::Vector(numbers.len()), Constraint::Structure(Structure::Simplex));
+            (Shape { dims: Vec::new(), element, constraint }, numbers, coordinates)
+        };
+        let item = |(x, start): (Matrix, usize)| match structure {
+            Structure::RowStochastic => (0..x.nrows())
+                .map(|i| simplex(x.row(i).iter().copied().collect(), start + i, x.nrows()))
+                .collect(),
+            Structure::ColumnStochastic => (0..x.ncols())
+                .map(|j| {
+                    simplex(x.column(j).iter().copied().collect(), start + j * (x.nrows() - 1), 1)
+                })
+                .collect(),
+            _ => {
+                let item = Shape { dims: Vec::new(), ..shape.clone() };
+                vec![(item, x.data.into(), (start..start + each).collect())]
+            }
+        };
+        return matrices(shape, &numbers)
+            .zip((0..).map(|i| first + i * each))
+            .flat_map(item)
+            .collect();
     }
     let transforms = bounds::Transforms::new(shape).expect("the value was constrained by them");
     let number = |(i, &x): (usize, &Real)| {
@@ -93,7 +117,7 @@ pub fn split(shape: &Shape, value: &Value) -> Vec<(Shape, Vec<Real>)> {
                 multiplier: Some(multiplier.into()),
             },
         };
-        (Shape { dims: Vec::new(), element: Element::Real, constraint }, vec![x])
+        (Shape { dims: Vec::new(), element: Element::Real, constraint }, vec![x], vec![first + i])
     };
     numbers.iter().enumerate().map(number).collect()
 }

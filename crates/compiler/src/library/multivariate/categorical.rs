@@ -11,23 +11,27 @@ use crate::value::Value;
 
 pub(super) fn register(library: &mut Library) {
     let doc = "Category `y` has probability `theta[y]`.";
-    library.density("categorical_lpmf", "(ints y, vector theta) -> real", doc, |call| {
-        let theta = probabilities(call, 1)?;
-        call.args[0]
-            .reals()
-            .iter()
-            .map(|&y| Ok(theta[category(call, y, theta.len())?].ln()))
-            .collect()
-    });
+    library
+        .density("categorical_lpmf", "(ints y, vector theta) -> real", doc, |call| {
+            let theta = probabilities(call, 1)?;
+            call.args[0]
+                .reals()
+                .iter()
+                .map(|&y| Ok(theta[category(call, y, theta.len())?].ln()))
+                .collect()
+        })
+        .ranks(&[0, 1]);
     let doc = "The categorical distribution with probabilities `softmax(beta)`.";
-    library.density("categorical_logit_lpmf", "(ints y, vector beta) -> real", doc, |call| {
-        let log_theta = from_logits(call, 1, log_softmax)?;
-        call.args[0]
-            .reals()
-            .iter()
-            .map(|&y| Ok(log_theta[category(call, y, log_theta.len())?]))
-            .collect()
-    });
+    library
+        .density("categorical_logit_lpmf", "(ints y, vector beta) -> real", doc, |call| {
+            let log_theta = from_logits(call, 1, log_softmax)?;
+            call.args[0]
+                .reals()
+                .iter()
+                .map(|&y| Ok(log_theta[category(call, y, log_theta.len())?]))
+                .collect()
+        })
+        .ranks(&[0, 1]);
     library.function(
         "categorical_rng",
         "(vector theta) -> int",

@@ -5,38 +5,58 @@ use std::f64::consts::PI;
 use hmcc_autodiff::linalg::gram;
 use hmcc_autodiff::{Interval, Real};
 
+use crate::library::family::Support;
 use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::log_rising;
 use crate::library::univariate::{normal_lpdf, random};
 use crate::library::vectors::log_diagonal_sum;
 use crate::library::{Call, Library};
+use crate::shape::Structure;
 use crate::stop::Result;
-use crate::value::Matrix;
+use crate::value::{Matrix, Value};
+
+fn size_and_shape(x: &[Value]) -> Vec<Value> {
+    vec![Value::Int(x[0].dims()[0] as i32), x[1].clone()]
+}
 
 pub(super) fn register(library: &mut Library) {
     let doc = "The density on correlation matrices in proportion to `determinant(y)^(eta - 1)`.";
-    library.density("lkj_corr_lpdf", "(matrix y, real eta) -> real", doc, |call| {
-        let l = require::correlation(call, "y", &call.args[0].matrix())?;
-        Ok(vec![log_density(call, l.nrows(), log_diagonal_sum(&l))?])
-    });
+    library
+        .density("lkj_corr_lpdf", "(matrix y, real eta) -> real", doc, |call| {
+            let l = require::correlation(call, "y", &call.args[0].matrix())?;
+            Ok(vec![log_density(call, l.nrows(), log_diagonal_sum(&l))?])
+        })
+        .ranks(&[2])
+        .support(Support::Structure(Structure::CorrMatrix))
+        .drawn_as("lkj_corr", size_and_shape);
     let doc = "The density of the Cholesky factor of an `lkj_corr` matrix.";
-    library.density("lkj_corr_cholesky_lpdf", "(matrix L, real eta) -> real", doc, |call| {
-        let l = call.args[0].matrix();
-        let size = require::square("L", &l)?;
-        require::cholesky_factor(call, "L", &l)?;
-        let logs: Vec<Real> = (1..size).map(|k| l[(k, k)].ln()).collect();
-        let jacobian = Real::dot(
-            logs.iter().rev().enumerate().skip(1).map(|(power, &log)| ((power as f64).into(), log)),
-        );
-        Ok(vec![log_density(call, size, logs.into_iter().sum())? + jacobian])
-    });
+    library
+        .density("lkj_corr_cholesky_lpdf", "(matrix L, real eta) -> real", doc, |call| {
+            let l = call.args[0].matrix();
+            let size = require::square("L", &l)?;
+            require::cholesky_factor(call, "L", &l)?;
+            let logs: Vec<Real> = (1..size).map(|k| l[(k, k)].ln()).collect();
+            let jacobian = Real::dot(
+                logs.iter()
+                    .rev()
+                    .enumerate()
+                    .skip(1)
+                    .map(|(power, &log)| ((power as f64).into(), log)),
+            );
+            Ok(vec![log_density(call, size, logs.into_iter().sum())? + jacobian])
+        })
+        .ranks(&[2])
+        .support(Support::Structure(Structure::CholeskyFactorCorr))
+        .drawn_as("lkj_corr_cholesky", size_and_shape);
     let doc = "`lkj_corr` for the correlations of `y`, times `lognormal(mu, sigma)` for its standard deviations.";
-    library.density(
-        "lkj_cov_lpdf",
-        "(matrix y, vector mu, vector sigma, real eta) -> real",
-        doc,
-        covariance,
-    );
+    library
+        .density(
+            "lkj_cov_lpdf",
+            "(matrix y, vector mu, vector sigma, real eta) -> real",
+            doc,
+            covariance,
+        )
+        .ranks(&[2, 1, 1]);
 
     library.function(
         "lkj_corr_rng",

@@ -4,36 +4,40 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::categorical::{from_logits, probabilities};
 use super::{Each, observations};
+use crate::library::family::Support;
 use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::{lgamma, log_multiset, times};
 use crate::library::univariate::random;
 use crate::library::vectors::{log_softmax, softmax};
 use crate::library::{Call, Library};
+use crate::shape::Structure;
 use crate::stop::Result;
 use crate::value::Value;
 
 pub(super) fn register(library: &mut Library) {
-    let mut family = |name: &str,
+    let mut family = |name: &'static str,
                       parameter: &str,
                       doc,
                       log_mass: fn(&mut Call, &[Real]) -> Result<Real>,
                       shares: fn(&mut Call) -> Result<Vec<Real>>| {
-        library.density(
-            &format!("{name}_lpmf"),
-            &format!("(array[] int y, vector {parameter}) -> real"),
-            doc,
-            move |call| {
-                let y = call.args[0].reals();
-                matching(
-                    "the number of counts",
-                    y.len(),
-                    "that of categories",
-                    call.args[1].reals().len(),
-                )?;
-                require::each(call, "y", &y, Interval::NON_NEGATIVE)?;
-                Ok(vec![log_mass(call, &y)?])
-            },
-        );
+        library
+            .density(
+                &format!("{name}_lpmf"),
+                &format!("(array[] int y, vector {parameter}) -> real"),
+                doc,
+                move |call| {
+                    let y = call.args[0].reals();
+                    matching(
+                        "the number of counts",
+                        y.len(),
+                        "that of categories",
+                        call.args[1].reals().len(),
+                    )?;
+                    require::each(call, "y", &y, Interval::NON_NEGATIVE)?;
+                    Ok(vec![log_mass(call, &y)?])
+                },
+            )
+            .of_counts(name);
         let (signature, doc) = (
             format!("(vector {parameter}, int N) -> array[] int"),
             format!("A draw from `{name}` with `N` trials."),
@@ -67,7 +71,10 @@ pub(super) fn register(library: &mut Library) {
     );
 
     let doc = "The density on simplexes in proportion to `prod(theta .^ (alpha - 1))`.";
-    library.density("dirichlet_lpdf", "(vectors theta, vectors alpha) -> real", doc, dirichlet);
+    library
+        .density("dirichlet_lpdf", "(vectors theta, vectors alpha) -> real", doc, dirichlet)
+        .ranks(&[1, 1])
+        .support(Support::Structure(Structure::Simplex));
     library.function(
         "dirichlet_rng",
         "(vector alpha) -> vector",

@@ -4,6 +4,7 @@ use hmcc_autodiff::{Interval, Real, product};
 
 use super::categorical::{LOG_WEIGHT, category, require_a_category};
 use super::{Each, observations};
+use crate::library::family::{Conversion, Support};
 use crate::library::require::{self, matching};
 use crate::library::univariate::random;
 use crate::library::vectors::log_softmax;
@@ -12,14 +13,18 @@ use crate::stop::Result;
 use crate::value::{Matrix, Value};
 
 pub(super) fn register(library: &mut Library) {
-    // The arguments before and after those of the predictor, and the density that gets them.
-    for (name, before, after, density, doc) in [
+    // The arguments before and after those of the predictor, the density that gets them, and how one
+    // outcome is drawn.
+    let plain: Conversion = |x| [&[one_predictor(&x[1..]).into()], &x[4..]].concat();
+    let trials: Conversion = |x| vec![x[1].clone(), one_predictor(&x[2..]).inv_logit().into()];
+    for (name, before, after, density, doc, (family, convert)) in [
         (
             "normal_id_glm_lpdf",
             "real|vector y",
             ", real|vector sigma",
             "normal_lpdf",
             "normal(ETA, sigma)",
+            ("normal", plain),
         ),
         (
             "neg_binomial_2_log_glm_lpmf",
@@ -27,15 +32,31 @@ pub(super) fn register(library: &mut Library) {
             ", real phi",
             "neg_binomial_2_log_lpmf",
             "neg_binomial_2_log(ETA, phi)",
+            ("neg_binomial_2_log", plain),
         ),
-        ("bernoulli_logit_glm_lpmf", "ints y", "", "bernoulli_logit_lpmf", "bernoulli_logit(ETA)"),
-        ("poisson_log_glm_lpmf", "ints y", "", "poisson_log_lpmf", "poisson_log(ETA)"),
+        (
+            "bernoulli_logit_glm_lpmf",
+            "ints y",
+            "",
+            "bernoulli_logit_lpmf",
+            "bernoulli_logit(ETA)",
+            ("bernoulli_logit", plain),
+        ),
+        (
+            "poisson_log_glm_lpmf",
+            "ints y",
+            "",
+            "poisson_log_lpmf",
+            "poisson_log(ETA)",
+            ("poisson_log", plain),
+        ),
         (
             "binomial_logit_glm_lpmf",
             "ints y, ints N",
             "",
             "binomial_logit_lpmf",
             "binomial_logit(N, ETA)",
+            ("binomial", trials),
         ),
     ] {
         let signature = format!(
@@ -43,28 +64,42 @@ pub(super) fn register(library: &mut Library) {
         );
         let doc = format!("`{}`.", doc.replace("ETA", "alpha + x * beta"));
         let first = before.split(',').count();
-        library.density(name, &signature, &doc, move |call| {
-            let (before, [x, alpha, beta, after @ ..]) = call.args.split_at(first) else {
-                unreachable!("the signature has the predictor's arguments")
-            };
-            let eta = predictor(call, &before[0], x, alpha, beta)?;
-            call.terms(density, &[before, &[eta], after].concat())
-        });
+        let support = if before.starts_with("real") { Support::Unbounded } else { Support::Other };
+        library
+            .density(name, &signature, &doc, move |call| {
+                let (before, [x, alpha, beta, after @ ..]) = call.args.split_at(first) else {
+                    unreachable!("the signature has the predictor's arguments")
+                };
+                let eta = predictor(call, &before[0], x, alpha, beta)?;
+                call.terms(density, &[before, &[eta], after].concat())
+            })
+            .ranks(&[0, 0, 1, 0, 1][2 - first..])
+            .support(support)
+            .drawn_as(family, convert);
     }
     let signature = "(ints y, matrix|row_vector x, vector beta, vector c) -> real";
-    library.density(
-        "ordered_logistic_glm_lpmf",
-        signature,
-        "`ordered_logistic(x * beta, c)`.",
-        |call| {
-            let [y, x, beta, cuts] = [0, 1, 2, 3].map(|i| &call.args[i]);
-            let eta = predictor(call, y, x, &0.0.into(), beta)?;
-            call.terms("ordered_logistic_lpmf", &[y.clone(), eta, cuts.clone()])
-        },
-    );
+    library
+        .density(
+            "ordered_logistic_glm_lpmf",
+            signature,
+            "`ordered_logistic(x * beta, c)`.",
+            |call| {
+                let [y, x, beta, cuts] = [0, 1, 2, 3].map(|i| &call.args[i]);
+                let eta = predictor(call, y, x, &0.0.into(), beta)?;
+                call.terms("ordered_logistic_lpmf", &[y.clone(), eta, cuts.clone()])
+            },
+        )
+        .ranks(&[0, 1, 1, 1])
+        .drawn_as("ordered_logistic", |x| vec![slopes(&x[1], &x[2])[0].into(), x[3].clone()]);
     let signature = "(ints y, matrix|row_vector x, vector alpha, matrix beta) -> real";
     let doc = "`categorical_logit(alpha + (x[n] * beta)')`.";
-    library.density("categorical_logit_glm_lpmf", signature, doc, categorical);
+    library
+        .density("categorical_logit_glm_lpmf", signature, doc, categorical)
+        .ranks(&[0, 1, 1, 2])
+        .drawn_as("categorical_logit", |x| {
+            let (slopes, alpha) = (slopes(&x[1], &x[3]), x[2].reals());
+            vec![Value::vector(slopes.into_iter().zip(alpha.iter()).map(|(slope, &a)| a + slope))]
+        });
 
     let signature = "(matrix|row_vector x, vector alpha, vector beta) -> array[] int";
     library.function(
@@ -80,6 +115,16 @@ pub(super) fn register(library: &mut Library) {
             Ok(Value::array(eta.reals().iter().map(draw)))
         },
     );
+}
+
+/// One row of `x` times each column of `beta`.
+fn slopes(x: &Value, beta: &Value) -> Vec<Real> {
+    product(&x.matrix(), &beta.matrix()).data.into()
+}
+
+/// The predictor of one outcome, from its `x`, `alpha` and `beta`.
+fn one_predictor(x: &[Value]) -> Real {
+    x[1].real() + slopes(&x[0], &x[2])[0]
 }
 
 /// `x * beta`, with a row for each row of `x`.

@@ -3,6 +3,7 @@
 use hmcc_autodiff::linalg::{cholesky, gram, mirrored, solve_lower};
 use hmcc_autodiff::{Interval, Real, product};
 
+use crate::library::family::Support;
 use crate::library::require;
 use crate::library::scalar::math::LN_SQRT_2PI;
 use crate::library::vectors::{diagonal_matrix, log_diagonal_sum, sum_of_squares};
@@ -15,7 +16,10 @@ pub(super) fn register(library: &mut Library) {
         "(matrix y, matrix F, matrix G, matrix|vector V, matrix W, vector m0, matrix C0) -> real";
     let doc = "Column `t` of `y` is normal about `F' * x[t]` with covariance `V`, where `x[t]` is normal about \
         `G * x[t - 1]` with covariance `W`, and `x[0]` about `m0` with covariance `C0`.";
-    library.density("gaussian_dlm_obs_lpdf", signature, doc, filter);
+    library
+        .density("gaussian_dlm_obs_lpdf", signature, doc, filter)
+        .ranks(&[2; 7])
+        .support(Support::Unbounded);
 }
 
 fn filter(call: &mut Call) -> Result<Vec<Real>> {

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use hmcc_autodiff::linalg::solve_lower;
+use hmcc_autodiff::linalg::{cholesky, solve_lower};
 use hmcc_autodiff::{Interval, Real, product};
 
 use super::{Each, chi_square, observations, standard_normal};
+use crate::library::family::{self, Support};
 use crate::library::require::{self, matching};
 use crate::library::scalar::math::{LN_SQRT_2PI, log_gamma_ratio};
 use crate::library::vectors::{log_diagonal_sum, sum_of_squares};
@@ -55,28 +56,47 @@ pub(super) fn register(library: &mut Library) {
     for (ending, form, name, covariance) in forms {
         let signature = format!("(vectors y, vectors mu, matrix {name}) -> real");
         let doc = format!("The normal distribution with mean `mu` and covariance {covariance}.");
-        library.density(&format!("multi_normal{ending}_lpdf"), &signature, &doc, move |call| {
-            let (lengths, peak) = distances(call, form, name)?;
-            Ok(lengths.into_iter().map(|length| peak - 0.5 * length).collect())
-        });
+        let elliptical = (form != Form::Precision)
+            .then_some(family::Form::Elliptical { is_cholesky: form == Form::Cholesky });
+        let normal = library
+            .density(&format!("multi_normal{ending}_lpdf"), &signature, &doc, move |call| {
+                let (lengths, peak) = distances(call, form, name)?;
+                Ok(lengths.into_iter().map(|length| peak - 0.5 * length).collect())
+            })
+            .ranks(&[1, 1, 2])
+            .support(Support::Unbounded)
+            .form(elliptical);
         if form == Form::Precision {
+            normal.drawn_as("multi_normal", |x| {
+                let l = cholesky(&x[2].matrix());
+                let unit = Matrix::from_fn(l.nrows(), l.nrows(), |i, j| f64::from(i == j).into());
+                let inverse = solve_lower(&l, &unit);
+                vec![x[1].clone(), product(&inverse.transpose(), &inverse).into()]
+            });
             continue;
         }
         let signature = format!("(vectors y, real nu, vectors mu, matrix {name}) -> real");
         let doc = format!(
             "Student's t with `nu` degrees of freedom, location `mu` and scale matrix {covariance}."
         );
-        library.density(&format!("multi_student_t{ending}_lpdf"), &signature, &doc, move |call| {
-            student(call, form, name)
-        });
+        library
+            .density(&format!("multi_student_t{ending}_lpdf"), &signature, &doc, move |call| {
+                student(call, form, name)
+            })
+            .ranks(&[1, 0, 1, 2])
+            .support(Support::Unbounded)
+            .form(elliptical);
 
         let signature = format!("(matrix y, matrix {name}, vector w) -> real");
         let doc = format!(
             "Row `i` of `y` is normal with mean zero and covariance {covariance} over `w[i]`."
         );
-        library.density(&format!("multi_gp{ending}_lpdf"), &signature, &doc, move |call| {
-            processes(call, form, name)
-        });
+        library
+            .density(&format!("multi_gp{ending}_lpdf"), &signature, &doc, move |call| {
+                processes(call, form, name)
+            })
+            .ranks(&[2, 2, 1])
+            .support(Support::Unbounded);
 
         for (family, nu) in [("multi_normal", ""), ("multi_student_t", "real nu, ")] {
             let (signature, doc) = (

@@ -30,10 +30,13 @@ pub(super) fn register(library: &mut Library) {
         let doc = format!(
             "`y - 1` of the cut points `c` lie below `eta` plus standard {adjective} noise."
         );
-        library.density(&format!("{name}_lpmf"), signatures, &doc, move |call| {
-            let (y, eta) = (Each::numbers("y", &call.args[0]), Each::numbers("eta", &call.args[1]));
-            noise.terms(call, &y, &eta, &Each::vectors("c", &call.args[2]))
-        });
+        library
+            .density(&format!("{name}_lpmf"), signatures, &doc, move |call| {
+                let (y, eta) =
+                    (Each::numbers("y", &call.args[0]), Each::numbers("eta", &call.args[1]));
+                noise.terms(call, &y, &eta, &Each::vectors("c", &call.args[2]))
+            })
+            .ranks(&[0, 0, 1]);
         let doc = format!("A draw from `{name}`.");
         library.function(
             &format!("{name}_rng"),

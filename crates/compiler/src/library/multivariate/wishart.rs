@@ -7,10 +7,12 @@ use hmcc_autodiff::{Interval, Real, product};
 
 use super::normal::Form;
 use super::{chi_square, standard_normal};
+use crate::library::family::Support;
 use crate::library::require::{matching, not_empty};
 use crate::library::scalar::math::lmgamma;
 use crate::library::vectors::{log_diagonal_sum, sum_of_squares};
 use crate::library::{Call, Library};
+use crate::shape::Structure;
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
 
@@ -26,16 +28,20 @@ pub(super) fn register(library: &mut Library) {
             format!("The {title} distribution with `nu` degrees of freedom and scale matrix `S`.");
         let factored =
             format!("The density of the Cholesky factor of `{prefix}wishart(nu, S * S')`.");
-        for (ending, doc, form) in
-            [("", plain, Form::Covariance), ("_cholesky", factored, Form::Cholesky)]
-        {
+        for (ending, doc, form, structure) in [
+            ("", plain, Form::Covariance, Structure::CovMatrix),
+            ("_cholesky", factored, Form::Cholesky, Structure::CholeskyFactorCov),
+        ] {
             let (name, family) = (format!("{prefix}wishart{ending}"), Wishart { inverse, form });
-            library.density(
-                &format!("{name}_lpdf"),
-                "(matrix y, real nu, matrix S) -> real",
-                &doc,
-                move |call| Ok(vec![family.log_density(call)?]),
-            );
+            library
+                .density(
+                    &format!("{name}_lpdf"),
+                    "(matrix y, real nu, matrix S) -> real",
+                    &doc,
+                    move |call| Ok(vec![family.log_density(call)?]),
+                )
+                .ranks(&[2, 0, 2])
+                .support(Support::Structure(structure));
             let doc = format!("A draw from `{name}`.");
             library.function(
                 &format!("{name}_rng"),

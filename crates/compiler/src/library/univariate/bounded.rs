@@ -94,5 +94,6 @@ pub fn register(library: &mut Library) {
         Real::special(Special::VonMisesArc, &[side.reflect(mu - y), PI + side.reflect(y), kappa])
     })
     .sample(|rng, p| p[0].rem_euclid(TAU) + random::von_mises(rng, p[1]))
+    .circular()
     .register(library, "An angle about `mu`. The CDFs start at -pi.");
 }

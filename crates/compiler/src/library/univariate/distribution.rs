@@ -4,6 +4,7 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::argument::{Argument, each_observation};
 use super::random::Stream;
+use crate::library::family::{Conversion, Form, Support};
 use crate::library::scalar::math::log1m_exp;
 use crate::library::{Call, Library};
 use crate::stop::Result;
@@ -13,7 +14,7 @@ use crate::value::Value;
 pub const IMPOSSIBLE: Real = Real::new(f64::NEG_INFINITY);
 
 /// One side of an outcome: up to and including it, or above it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     Lower,
     Upper,
@@ -55,6 +56,9 @@ pub struct Distribution<const N: usize> {
     log_tail: Option<fn([Real; N], Side) -> Real>,
     sample: Option<fn(&mut Stream, &[f64]) -> f64>,
     omitted: &'static [&'static str],
+    form: Option<Form>,
+    is_circular: bool,
+    drawn_as: Option<(&'static str, Conversion)>,
 }
 
 impl<const N: usize> Distribution<N> {
@@ -74,6 +78,9 @@ impl<const N: usize> Distribution<N> {
             log_tail: None,
             sample: None,
             omitted: &[],
+            form: None,
+            is_circular: false,
+            drawn_as: None,
         }
     }
 
@@ -118,6 +125,21 @@ impl<const N: usize> Distribution<N> {
         Self { omitted, ..self }
     }
 
+    /// Lets centring standardise it.
+    pub fn form(self, form: Form) -> Self {
+        Self { form: Some(form), ..self }
+    }
+
+    /// Marks the density of an angle, which repeats with every turn.
+    pub fn circular(self) -> Self {
+        Self { is_circular: true, ..self }
+    }
+
+    /// Lets another family's generator replicate its outcomes.
+    pub fn drawn_as(self, family: &'static str, convert: Conversion) -> Self {
+        Self { drawn_as: Some((family, convert)), ..self }
+    }
+
     /// Adds the entries. `doc` describes the distribution.
     pub fn register(self, library: &mut Library, doc: &str) {
         let (name, declarations) =
@@ -130,6 +152,11 @@ impl<const N: usize> Distribution<N> {
             self.observe(call, self.arguments, |call, row| self.log_density(call, row))
         });
         density.domains = self.domains().into();
+        let support = if self.is_circular { Support::Circle } else { Support::Interval };
+        density.support(support).form(self.form);
+        if let Some((family, convert)) = self.drawn_as {
+            density.drawn_as(family, convert);
+        }
         if let Some(log_tail) = self.log_tail {
             let y = self.arguments[0].name();
             let wanted =
@@ -146,9 +173,11 @@ impl<const N: usize> Distribution<N> {
             {
                 if let Some(name) = wanted(suffix) {
                     let doc = format!("The log probability of {words} `{y}`.");
-                    library.density(&name, &signature, &doc, move |call| {
-                        self.log_tails(call, log_tail, side)
-                    });
+                    library
+                        .density(&name, &signature, &doc, move |call| {
+                            self.log_tails(call, log_tail, side)
+                        })
+                        .discrete(self.is_discrete());
                 }
             }
         }

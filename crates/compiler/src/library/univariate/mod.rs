@@ -15,6 +15,7 @@ mod tests;
 mod trials;
 mod unbounded;
 
+pub use distribution::Side;
 pub use unbounded::normal_lpdf;
 
 use hmcc_autodiff::Real;

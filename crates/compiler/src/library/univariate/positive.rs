@@ -7,6 +7,7 @@ use super::distribution::{Distribution, IMPOSSIBLE, Side};
 use super::unbounded::{gumbel_tail, normal_lpdf};
 use super::{is_huge, random};
 use crate::library::Library;
+use crate::library::family::Form;
 use crate::library::scalar::math::{lgamma, log_inv_logit, multiply_log, normal_lcdf};
 
 const ANY: Argument = outcome(Interval::NUMBER);
@@ -51,6 +52,7 @@ fn gamma_family(library: &mut Library) {
     .non_negative()
     .tails(|[y, beta], side| side.given(Side::Upper, -(beta * y)))
     .sample(|rng, p| random::exponential(rng) / p[0])
+    .form(Form::Exponential)
     .register(library, "The exponential with mean `1 / beta`.");
 
     Distribution::new("gamma", [ABOVE_ZERO, ALPHA, positive("rate beta")], |[y, alpha, beta]| {
@@ -59,6 +61,7 @@ fn gamma_family(library: &mut Library) {
     .non_negative()
     .tails(|[y, alpha, beta], side| gamma_tail(alpha, beta * y, side))
     .sample(|rng, p| random::gamma(rng, p[0]) / p[1])
+    .form(Form::Gamma)
     .register(library, "The gamma with mean `alpha / beta`.");
 
     Distribution::new("chi_square", [FROM_ZERO, NU], |[y, nu]| gamma_lpdf(y, 0.5 * nu, HALF))
@@ -73,6 +76,7 @@ fn gamma_family(library: &mut Library) {
     .non_negative()
     .tails(|[y, alpha, beta], side| gamma_tail(alpha, beta / y, side.opposite()))
     .sample(|rng, p| p[1] / random::gamma(rng, p[0]))
+    .form(Form::InverseGamma)
     .register(library, "The reciprocal of a gamma.");
 
     Distribution::new("inv_chi_square", [ANY, NU], |[y, nu]| inv_gamma_lpdf(y, 0.5 * nu, HALF))
@@ -119,6 +123,7 @@ fn log_location_scale(library: &mut Library) {
     .non_negative()
     .tails(|[y, mu, sigma], side| normal_lcdf(side.reflect((y.ln() - mu) / sigma)))
     .sample(|rng, p| (p[0] + p[1] * random::normal(rng)).exp())
+    .form(Form::LogNormal)
     .register(library, "The exponential of a normal.");
 
     Distribution::new("weibull", [outcome(Interval::FINITE), ALPHA, SIGMA], |[y, alpha, sigma]| {
@@ -131,6 +136,7 @@ fn log_location_scale(library: &mut Library) {
     .non_negative()
     .tails(|[y, alpha, sigma], side| gumbel_tail(-log_power(y, sigma, alpha), side.opposite()))
     .sample(|rng, p| p[1] * random::exponential(rng).powf(1.0 / p[0]))
+    .form(Form::Weibull)
     .register(library, "A lifetime whose survival function is `exp(-(y / sigma) ^ alpha)`.");
 
     Distribution::new("frechet", [ABOVE_ZERO, ALPHA, SIGMA], |[y, alpha, sigma]| {

@@ -75,6 +75,7 @@ pub fn register(library: &mut Library) {
 
     Distribution::new("binomial_logit", [SUCCESSES, TRIALS, log_odds], binomial_logit_lpmf)
         .outcome_fits(within_trials)
+        .drawn_as("binomial", |x| vec![x[1].clone(), x[2].real().inv_logit().into()])
         .register(library, "The binomial with probability `inv_logit(alpha)`.");
 
     let arguments = [

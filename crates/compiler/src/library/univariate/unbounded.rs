@@ -8,6 +8,7 @@ use super::argument::{Argument, finite, outcome, positive, real};
 use super::distribution::{Distribution, Side};
 use super::random;
 use crate::library::Library;
+use crate::library::family::Form;
 use crate::library::scalar::math::{
     LN_SQRT_2PI, log_gamma_ratio, log_inv_logit, log1m, log1m_exp, normal_lcdf,
 };
@@ -44,11 +45,13 @@ fn normal_family(library: &mut Library) {
     )
     .tails(|[y, mu, sigma], side| normal_lcdf(side.reflect((y - mu) / sigma)))
     .sample(|rng, p| p[0] + p[1] * random::normal(rng))
+    .form(Form::Normal)
     .register(library, "The normal with mean `mu` and standard deviation `sigma`.");
 
     Distribution::new("std_normal", [Y], |[y]| normal_lpdf(y, Real::ZERO, Real::ONE))
         .tails(|[y], side| normal_lcdf(side.reflect(y)))
         .sample(|rng, _| random::normal(rng))
+        .form(Form::StandardNormal)
         .register(library, "The normal with mean 0 and standard deviation 1.");
 
     Distribution::new(
@@ -73,6 +76,7 @@ fn normal_family(library: &mut Library) {
     .sample(|rng, p| {
         p[0] + p[1] * (p[2] * random::normal(rng).abs() + random::normal(rng)) / p[2].hypot(1.0)
     })
+    .form(Form::SkewNormal)
     .register(library, "A normal that leans to the right for positive `alpha`.");
 }
 
@@ -94,6 +98,7 @@ fn heavy_tailed(library: &mut Library) {
             * random::normal(rng)
             * (0.5 * ((0.5 * p[0]).ln() - random::log_gamma(rng, 0.5 * p[0]))).exp()
     })
+    .form(Form::Student)
     .register(library, "Student's t with `nu` degrees of freedom.");
 
     Distribution::new("cauchy", [Y, MU, SIGMA], |[y, mu, sigma]| {
@@ -106,6 +111,7 @@ fn heavy_tailed(library: &mut Library) {
         left.branch(|| tail.ln(), || log1m(tail))
     })
     .sample(|rng, p| p[0] + p[1] * (PI * (random::uniform(rng) - 0.5)).tan())
+    .form(Form::Cauchy)
     .register(library, "Student's t with one degree of freedom.");
 
     Distribution::new("double_exponential", [Y, MU, SIGMA], |[y, mu, sigma]| {
@@ -113,6 +119,7 @@ fn heavy_tailed(library: &mut Library) {
     })
     .tails(|[y, mu, sigma], side| laplace_tail((y - mu) / sigma, 0.5.into(), side))
     .sample(|rng, p| p[0] + p[1] * (random::exponential(rng) - random::exponential(rng)))
+    .form(Form::Laplace)
     .register(library, "The Laplace distribution.");
 
     Distribution::new(
@@ -139,6 +146,7 @@ fn heavy_tailed(library: &mut Library) {
     })
     .tails(|[y, mu, sigma], side| log_inv_logit(side.reflect((y - mu) / sigma)))
     .sample(|rng, p| p[0] + p[1] * random::logistic(rng))
+    .form(Form::Logistic)
     .register(library, "The distribution whose CDF is `inv_logit`.");
 
     Distribution::new("gumbel", [Y, MU, positive("scale beta")], |[y, mu, beta]| {
@@ -147,6 +155,7 @@ fn heavy_tailed(library: &mut Library) {
     })
     .tails(|[y, mu, beta], side| gumbel_tail((y - mu) / beta, side))
     .sample(|rng, p| p[0] - p[1] * random::exponential(rng).ln())
+    .form(Form::Gumbel)
     .register(library, "The extreme value distribution of maxima.");
 }
 

@@ -2,7 +2,7 @@
 
 use hmcc_autodiff::Real;
 
-use super::Analysis;
+use super::Split;
 use super::names::Names;
 use crate::model::Bound;
 use crate::typed::Slot;
@@ -55,20 +55,12 @@ impl Outcomes {
         Some(difference.to_owned())
     }
 
-    pub(super) fn observed(
-        count: usize,
-        names: &Names,
-        analysis: &Analysis,
-        bound: &Bound,
-    ) -> Self {
-        let (typed, recording) = (bound.context.program.typed(), &analysis.dependence.recording);
-        let mut kinds = [false; 2];
-        for density in analysis.observations.iter().filter_map(|one| recording.density(one.lead()?))
-        {
-            kinds[usize::from(typed.name(density.callee).ends_with("_lpdf"))] = true;
-        }
+    pub(super) fn observed(count: usize, names: &Names, split: &Split) -> Self {
+        let (graph, mut kinds) = (&split.graph, [false; 2]);
+        let leads = split.observations.iter().filter_map(|one| graph.leads(one).next());
+        leads.for_each(|term| kinds[usize::from(!term.is_discrete())] = true);
         let values: Vec<f64> = names.observed.iter().flat_map(|one| one.values.clone()).collect();
-        let sources = numbers(bound, recording.inputs.iter().map(|&(slot, _)| slot));
+        let sources = numbers(&graph.model.0, graph.data.iter().map(|&(slot, _)| slot));
         Self { count, distinct: distinct(&values), ordered: Some(values), sources, kinds }
     }
 }

@@ -1,6 +1,8 @@
-//! Which data may be outcomes, as far as the program's text tells.
+//! What the program's text tells of the data: which may be outcomes, and which an expression reads.
 
-use crate::flow::{self, DensityCall, Flow, VALUE};
+use hmcc_parser::Span;
+
+use crate::flow::{self, DensityCall, Flow, VALUE, Ways};
 use crate::shape::Element;
 use crate::typed::{Declaration, Typed};
 
@@ -20,7 +22,7 @@ pub fn of_call<'t>(typed: &'t Typed, flow: &Flow, call: &DensityCall) -> Vec<&'t
     let (outcome, others) = (flow.reach(&call.outcome, VALUE), flow.reach(&call.others, VALUE));
     let mut data: Vec<_> = typed.data.iter().filter(|one| outcome[flow::value(one.slot)]).collect();
     if has_parameter(typed, &outcome) {
-        // In `sigma / scale ~ std_normal()` the scale is no outcome. In `y - mu` the `y` may be.
+        // In `y - mu` the `y` may be an outcome.
         data.retain(|one| is_container(one) && !call.nested);
         return data;
     }
@@ -41,4 +43,36 @@ pub fn all<'t>(typed: &'t Typed, flow: &Flow, with_generated: bool) -> Vec<&'t D
     all.sort_by_key(|one| one.slot);
     all.dedup_by_key(|one| one.slot);
     all
+}
+
+/// The data, less the ints that are only sizes of parameters.
+pub struct Inputs<'t> {
+    flow: &'t Flow,
+    variables: Vec<&'t Declaration>,
+}
+
+impl<'t> Inputs<'t> {
+    pub fn new(typed: &'t Typed, flow: &'t Flow) -> Self {
+        let sizes = |all: &mut dyn Iterator<Item = &Declaration>| {
+            flow.reach(&all.map(|one| (VALUE, flow::sizes(one.slot))).collect::<Vec<_>>(), VALUE)
+        };
+        let (of_parameters, of_outcomes) =
+            (sizes(&mut typed.parameters.iter()), sizes(&mut all(typed, flow, false).into_iter()));
+        let is_size = |one: &Declaration| {
+            let node = flow::value(one.slot);
+            !is_container(one) && of_parameters[node] && !of_outcomes[node]
+        };
+        Self { flow, variables: typed.data.iter().filter(|one| !is_size(one)).collect() }
+    }
+
+    /// Those that `roots` depend on in these ways.
+    pub fn read_by(&self, roots: &[(Ways, usize)], ways: Ways) -> Vec<&'t Declaration> {
+        let reached = self.flow.reach(roots, ways);
+        self.variables.iter().copied().filter(|one| reached[flow::value(one.slot)]).collect()
+    }
+
+    /// Those that a statement depends on in these ways.
+    pub fn read_at(&self, statement: Span, ways: Ways) -> Vec<&'t Declaration> {
+        self.read_by(self.flow.statements.get(&statement).map_or(&[], Vec::as_slice), ways)
+    }
 }

@@ -2,11 +2,13 @@
 //! generators draw from them.
 
 use hmcc_autodiff::{Real, Tape, record};
+use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
-use super::generate::{choose, sample};
-use super::recipe::Recipes;
-use super::{Analysis, Observed, Purpose};
+use super::obstacle::Purpose;
+use super::recipe::Recipe;
+use super::roles::Role;
+use super::{Observed, Split};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::model::{Model, key};
 use crate::trace::labelled;
@@ -18,7 +20,9 @@ pub struct Replicates {
     model: Model,
     observed: Vec<Observed>,
     /// The node numbers in them are places among the tape's outputs.
-    recipes: Recipes,
+    recipes: Vec<Recipe>,
+    statements: Vec<Span>,
+    notes: Vec<String>,
     columns: Vec<Vec<usize>>,
     tape: Tape,
 }
@@ -34,14 +38,20 @@ impl Model {
 
 impl Replicates {
     pub(crate) fn new(model: &Model, point: &[f64], absent: &[Slot]) -> Result<Self, Diagnostic> {
-        let bound = &*model.0;
-        let analysis = Analysis::new(bound, Purpose::Replicates, Some(point), absent)?;
-        let (graph, made) =
-            record(bound.dimension, |point| analysis.recipes(bound, point, absent.is_empty()));
-        let (names, mut recipes) = made?;
+        let (bound, split) = (&*model.0, Split::for_replicates(model, absent)?);
+        split.require_observations(Purpose::Replicates)?;
+        let (graph, recipes) =
+            record(bound.dimension, |at| split.recipes(point, at, absent.is_empty()));
+        let (mut recipes, names) = (recipes?, split.names());
+        let censoring = split.factors(Role::Likelihood).filter(|factor| split.censors(factor));
+        let weighted = split.observations.iter().filter(|one| one.weight != 1.0);
+        let notes = [
+            split.note(censoring.map(|factor| factor.statement), "The replicates are of the outcomes before the censoring at {}, so they need not look like the data."),
+            split.note(weighted.map(|one| one.statement()), "The replicates take no account of the weights at {}."),
+        ];
         let (mut outputs, mut places) = (Vec::new(), FxHashMap::default());
-        for component in recipes.iter_mut().flatten() {
-            *component = component.substitute(&mut |x| match x.node() {
+        for recipe in &mut recipes {
+            *recipe = recipe.substitute(&mut |x| match x.node() {
                 None => x,
                 Some(node) => *places.entry(node).or_insert_with(|| {
                     outputs.push(x);
@@ -54,6 +64,8 @@ impl Replicates {
             model: model.clone(),
             observed: names.observed,
             recipes,
+            statements: split.observations.iter().map(|one| one.statement()).collect(),
+            notes: notes.into_iter().flatten().collect(),
             columns: names.columns,
             tape,
         })
@@ -62,6 +74,11 @@ impl Replicates {
     /// The outcomes, in the order of their columns.
     pub fn observed(&self) -> &[Observed] {
         &self.observed
+    }
+
+    /// What a user should know, a sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// A function for one thread, from an unconstrained point, a seed and a stream, such as a chain
@@ -88,19 +105,12 @@ impl Replicates {
             // The generated quantities have the stream of the seed itself.
             tracer.set_key(Real::new(key(!seed, stream)));
             let mut value = |x: Real| Real::new(x.image(outputs));
-            for (components, columns) in self.recipes.iter().zip(&self.columns) {
-                let component = choose(&mut tracer, components, &mut value).substitute(&mut value);
-                match sample(&mut tracer, &component, columns.len()) {
-                    Ok(drawn) => {
-                        let drawn = drawn.reals();
-                        columns
-                            .iter()
-                            .zip(drawn.iter())
-                            .for_each(|(&at, x)| row[at] = x.known().unwrap_or(f64::NAN));
-                    }
-                    Err(stop) => {
-                        _ = failure.get_or_insert_with(|| stop.at(component.span).diagnostic())
-                    }
+            for ((recipe, columns), &statement) in
+                self.recipes.iter().zip(&self.columns).zip(&self.statements)
+            {
+                match recipe.draw(&mut tracer, &mut value) {
+                    Ok(drawn) => columns.iter().zip(drawn).for_each(|(&at, x)| row[at] = x),
+                    Err(stop) => _ = failure.get_or_insert_with(|| stop.at(statement).diagnostic()),
                 }
             }
             (row, failure)

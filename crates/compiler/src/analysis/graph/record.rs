@@ -1,0 +1,281 @@
+//! The trace that a factor graph comes from.
+
+use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use hmcc_autodiff::{Real, record};
+use rustc_hash::FxBuildHasher;
+
+use super::{Call, Element, FactorGraph};
+use crate::flow::{Flow, REDUCTIONS};
+use crate::library::constraint;
+use crate::library::family::Probability;
+use crate::model::Model;
+use crate::shape::Shape;
+use crate::stop::{Cause, Result};
+use crate::trace::{Increment, Invocation, Tracer, Watcher, total};
+use crate::typed::{Callee, Slot};
+use crate::types::Type;
+use crate::value::Value;
+
+impl FactorGraph {
+    /// The factors that hold densities of parameters. It fails for a model that is retraced.
+    pub(in crate::analysis) fn of_priors(model: &Model) -> Result<Self> {
+        Self::trace(model, None, &[], &[], false)
+    }
+
+    /// Every factor, with the data in `slots` as inputs. All the numbers of the `absent` variables
+    /// are outcomes, and of the others those that some density or CDF is taken at.
+    pub(in crate::analysis) fn whole(
+        model: &Model,
+        flow: &Flow,
+        slots: &[Slot],
+        absent: &[Slot],
+    ) -> Result<Self> {
+        // The largest category may well be a size, which must be known.
+        let trace = |known_ints| Self::trace(model, Some(flow), slots, absent, known_ints);
+        trace(false).or_else(|_| trace(true))
+    }
+
+    /// Only the whole scope has a `flow`.
+    fn trace(
+        model: &Model,
+        flow: Option<&Flow>,
+        slots: &[Slot],
+        absent: &[Slot],
+        known_ints: bool,
+    ) -> Result<Self> {
+        let (bound, typed, first) = (&*model.0, model.program().typed(), model.dimension());
+        let (mut variables, mut data) = (bound.constants.clone(), Vec::new());
+        let mut constants = Vec::from_iter(flow.map(|_| 1.0));
+        for &slot in slots {
+            let start = first + constants.len();
+            variables[slot] = variables[slot].substitute(&mut |x| {
+                constants.push(x.known().unwrap_or(f64::NAN));
+                Real::of_node(first + constants.len() - 1)
+            });
+            data.push((slot, start..first + constants.len()));
+        }
+        let anchor = flow.map(|_| Real::of_node(first));
+        let known_ints = known_ints.then(|| constants.clone());
+        let recorder = Rc::new(Recorder { anchor, known_ints, ..Recorder::default() });
+        let mut tracer = bound.tracer_with(variables);
+        tracer.watch(recorder.clone());
+        let (graph, traced) = record(first + constants.len(), |inputs| -> Result<_> {
+            if flow.is_some() {
+                tracer.set_key(bound.data_key());
+                tracer.run(&typed.transformed_data)?;
+            } else {
+                bound.omission.iter().for_each(|one| tracer.watch(one.amendment.watcher()));
+            }
+            let shapes = bound.parameters(&mut tracer, inputs)?;
+            recorder.has_begun.set(true);
+            bound.add_terms(&mut tracer)?;
+            Ok((shapes, tracer.target()))
+        });
+        let ((shapes, target), variables) = (traced?, std::mem::take(tracer.variables()));
+        let (calls, elements) = (recorder.calls.take(), elements(model, &shapes, &variables));
+        let terms = calls.iter().enumerate().flat_map(|(index, call)| {
+            call.terms
+                .iter()
+                .enumerate()
+                .filter_map(move |(row, x)| Some((x.node()?, (index, row))))
+        });
+        let numbers =
+            elements.iter().zip(0..).flat_map(|(one, i)| one.numbers.iter().map(move |&x| (x, i)));
+        let mut this = Self {
+            model: model.clone(),
+            terms: terms.collect(),
+            owners: numbers.filter(|(x, _)| x.node().is_some()).collect(),
+            factors: Vec::new(),
+            dependence: Default::default(),
+            graph,
+            target,
+            calls,
+            elements,
+            data,
+            variables,
+            constants,
+        };
+        match flow {
+            Some(flow) => this.find_dependence(flow, &recorder.summaries.take(), absent),
+            None => this.find_priors(),
+        }
+        this.factors = this.split_increments(&recorder.increments.take());
+        Ok(this)
+    }
+}
+
+/// An element with nothing to vary, such as a simplex of size one, is left out.
+fn elements(model: &Model, shapes: &[Shape], variables: &[Value]) -> Vec<Element> {
+    let (mut elements, mut next) = (Vec::new(), 0);
+    for (variable, (shape, declared)) in
+        shapes.iter().zip(&model.program().typed().parameters).enumerate()
+    {
+        let visited =
+            shape.for_each_field("", &variables[declared.slot], &mut |_, shape, value| {
+                let parts = constraint::split(shape, value, next)
+                    .into_iter()
+                    .filter(|part| !part.2.is_empty());
+                elements.extend(parts.map(|(shape, numbers, coordinates)| Element {
+                    variable,
+                    shape,
+                    numbers,
+                    coordinates,
+                }));
+                next += constraint::coordinates(shape)?;
+                Ok(())
+            });
+        visited.expect("the coordinates were counted before");
+    }
+    elements
+}
+
+#[derive(Default)]
+struct Recorder {
+    /// In the whole scope, an input whose value is one.
+    anchor: Option<Real>,
+    /// The values of the inputs from the anchor on, if the extremes of ints are to be known numbers.
+    known_ints: Option<Vec<f64>>,
+    /// Whether the parameters have their values.
+    has_begun: Cell<bool>,
+    calls: RefCell<Vec<Call>>,
+    increments: RefCell<Vec<Increment>>,
+    /// The nodes that are a mean, a maximum or the like.
+    summaries: RefCell<Vec<usize>>,
+}
+
+/// A new node with the value `x`.
+fn wrap(anchor: Real, x: Real) -> usize {
+    anchor.select(x, anchor).node().expect("the anchor is a node")
+}
+
+/// A number that depends on all of `numbers`, and is the same expression only for the same numbers and
+/// `label`. Its value means nothing. If it is a sum, a term's weight tells its place.
+fn join(label: impl Hash, numbers: &[Real]) -> Real {
+    let mut hasher = FxBuildHasher.build_hasher();
+    label.hash(&mut hasher);
+    numbers.iter().for_each(|x| x.known().map(f64::to_bits).hash(&mut hasher));
+    let nodes = numbers.iter().zip(2..).filter(|(x, _)| x.node().is_some());
+    let offset = (Real::ONE, Real::new(hasher.finish() as f64));
+    Real::dot(nodes.map(|(&x, place)| (f64::from(place).into(), x)).chain([offset]))
+}
+
+impl Recorder {
+    /// Records a placeholder for each outcome. Only a user's function is run.
+    fn placeholders(
+        &self,
+        anchor: Real,
+        tracer: &mut Tracer,
+        invocation: &Invocation,
+        call: &mut Call,
+    ) -> Result<()> {
+        if let Callee::User(_) = call.callee {
+            let start = wrap(anchor, Real::ZERO);
+            call.body = match tracer.perform(invocation) {
+                Ok(value) if call.function == Probability::Cdf => Some(value.real().ln()),
+                Ok(value) => Some(value.real()),
+                Err(stop) if stop.0.cause == Cause::Retrace => None,
+                Err(stop) => return Err(stop),
+            };
+            call.interior = start..wrap(anchor, Real::ZERO);
+        }
+        let name = Probability::named(tracer.name(call.callee)).map(|(name, _)| name);
+        let family = call.family().filter(|_| call.function != Probability::Cdf);
+        let link = |x: &Value| if x.is_scalar() { x.real() } else { join((), &x.reals()) };
+        let (mut counts, mut shared) = (Vec::new(), Vec::new());
+        for (place, argument) in call.arguments.iter().enumerate() {
+            let count = family.and_then(|family| family.items(place, argument));
+            shared.push(count.is_none().then(|| link(argument)));
+            counts.extend(count);
+        }
+        if counts.iter().any(|&count| count != counts[0]) {
+            // The library has the words for sizes that differ.
+            tracer.perform(invocation)?;
+        }
+        let truncation =
+            call.bounds().into_iter().filter(|x| x.node().is_some()).sum::<Real>() + anchor;
+        for row in 0..counts.into_iter().min().unwrap_or(1) {
+            let own = |(place, shared): (usize, &Option<Real>)| {
+                shared.unwrap_or_else(|| link(&super::Term { call, row }.argument(place)))
+            };
+            let links: Vec<Real> = shared.iter().enumerate().map(own).collect();
+            call.terms.push(truncation.select(links[0], join(name, &links[1..])));
+        }
+        Ok(())
+    }
+
+    /// Marks the result of a function such as `mean`.
+    fn summary(&self, anchor: Real, tracer: &mut Tracer, call: &Invocation) -> Result<Value> {
+        if let Some(values) = self.known_ints.as_ref().filter(|_| *call.ty == Type::Int) {
+            let known =
+                |x: Real| Some(Real::new(*values.get(x.node()?.checked_sub(anchor.node()?)?)?));
+            let arguments = &[call.arguments[0].substitute(&mut |x| known(x).unwrap_or(x))];
+            return tracer.perform(&Invocation { arguments, ..*call });
+        }
+        Ok(tracer.perform(call)?.substitute(&mut |x| {
+            let Some(node) = x.node().map(|_| wrap(anchor, x)) else { return x };
+            self.summaries.borrow_mut().push(node);
+            Real::of_node(node)
+        }))
+    }
+}
+
+impl Watcher for Recorder {
+    fn call(&self, tracer: &mut Tracer, invocation: &Invocation) -> Result<Value> {
+        let &Invocation { callee, arguments, truncation, span, expressions, .. } = invocation;
+        let function = match (callee, self.anchor) {
+            (Callee::Builtin(builtin), _) => builtin.family.as_ref().map(|family| family.function),
+            (Callee::User(_), Some(_)) => {
+                Probability::named(tracer.name(callee)).map(|named| named.1)
+            }
+            (Callee::User(_), None) => None,
+        };
+        let function = function.filter(|&function| match self.anchor {
+            None => function == Probability::LogDensity && arguments[0].varies(),
+            Some(_) if self.has_begun.get() && function != Probability::Cdf => true,
+            Some(_) => arguments.iter().any(Value::varies),
+        });
+        let Some(function) = function else {
+            let summarises =
+                |name| name != "sum" && REDUCTIONS.contains(&name) && !arguments[0].is_scalar();
+            return match (callee, self.anchor) {
+                (Callee::Builtin(builtin), Some(anchor)) if summarises(&*builtin.name) => {
+                    self.summary(anchor, tracer, invocation)
+                }
+                _ => tracer.perform(invocation),
+            };
+        };
+        let mut call = Call {
+            callee,
+            function,
+            span,
+            written: expressions[0].span,
+            is_literal: self.anchor.is_some() && expressions[0].variables().next().is_none(),
+            arguments: arguments.to_vec(),
+            truncation: truncation.cloned(),
+            path: tracer.path(),
+            terms: Vec::new(),
+            body: None,
+            interior: 0..0,
+        };
+        match self.anchor {
+            Some(anchor) => self.placeholders(anchor, tracer, invocation, &mut call)?,
+            None => call.terms = tracer.density(callee, arguments, truncation, span)?,
+        }
+        let value = total(&call.terms);
+        self.calls.borrow_mut().push(call);
+        Ok(if function == Probability::Cdf { value.exp() } else { value }.into())
+    }
+
+    fn admits(&self, increment: &Increment) -> bool {
+        self.increments.borrow_mut().extend(self.has_begun.get().then_some(increment));
+        true
+    }
+
+    /// A model that prints is retraced, so it has no graph that is sampled.
+    fn prints(&self) -> bool {
+        self.anchor.is_none()
+    }
+}

@@ -1,0 +1,253 @@
+//! The points that the program rejects: by `reject`, by a transformed parameter's bound, or by a
+//! function's domain. They cut the prior as a declared bound would, unless ranges show that the priors
+//! never get there. That an outcome is beyond its support is no rejection, but a density of zero.
+
+use hmcc_autodiff::{Graph, Interval, Op, Real, record, set_site};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::priors::Priors;
+use super::ranges::Ranges;
+use super::{Flaw, Found};
+use crate::analysis::graph::dependence::{OUTCOME, SUMMARY};
+use crate::analysis::graph::evaluator::Evaluator;
+use crate::analysis::graph::{Element, FactorGraph};
+use crate::analysis::walk::visit_below;
+use crate::shape::Structure;
+use crate::stop::Result;
+use crate::trace::labelled;
+use crate::value::Value;
+
+/// The inputs after the coordinates. The first two are ones, by which a number is multiplied to mark it
+/// as data that are observed, or as needing no check. The third stands for the value of any term.
+const OBSERVED: usize = 0;
+const EXEMPT: usize = 1;
+const ANY: usize = 2;
+
+/// A guard this narrow tests an identity, such as a simplex's sum, which holds everywhere if it holds
+/// at the draws.
+const IDENTITY: f64 = 1e-7;
+
+/// All that the program checks, with its data in place.
+pub(super) struct Checks<'g> {
+    model: &'g FactorGraph,
+    graph: Graph,
+    /// The copy of each number of the parameters, and of their bounds.
+    copies: FxHashMap<Real, Real>,
+    /// Whether each node depends on [`OBSERVED`], and on [`EXEMPT`].
+    marks: Vec<[bool; 2]>,
+    /// The densities of outcomes that count at every point.
+    likelihood: Vec<Real>,
+    outcomes: FxHashSet<Real>,
+}
+
+impl<'g> Checks<'g> {
+    pub fn new(model: &'g FactorGraph) -> Result<Self> {
+        let dimension = model.model.dimension();
+        let stated: FxHashSet<Real> =
+            model.factors.iter().filter_map(|one| Some(model.stated(one)?.node())).collect();
+        let (mut likelihood, mut outcomes) = (Vec::new(), FxHashSet::default());
+        let (graph, copies) = record(dimension + 3, |inputs| -> Result<_> {
+            let (mut values, extra) =
+                (Evaluator::new(model, &inputs[..dimension]), &inputs[dimension..]);
+            let log_probability = -extra[ANY].exp();
+            for term in
+                model.calls.iter().flat_map(|call| &call.terms).filter_map(|&x| model.term(x))
+            {
+                values
+                    .set(term.node(), if term.is_density() { extra[ANY] } else { log_probability });
+            }
+            for call in model.calls.iter().filter(|call| !call.terms.is_empty()) {
+                let is_observed = call.arguments[0].reals().iter().any(|&x| model.has(x, OUTCOME));
+                let mut argument = |(place, x): (usize, &Value)| {
+                    let copy = values.value(x);
+                    if place == 0 && is_observed {
+                        outcomes.extend(copy.reals().iter());
+                    }
+                    match place {
+                        0 if x.holds_ints() && !x.is_scalar() || x.is_int() => copy,
+                        0 if is_observed => copy.map(&mut |x| x * extra[OBSERVED]),
+                        _ if place == 0 || is_definite(model, x) => {
+                            copy.map(&mut |x| x * extra[EXEMPT])
+                        }
+                        _ => copy,
+                    }
+                };
+                let arguments: Vec<Value> =
+                    call.arguments.iter().enumerate().map(&mut argument).collect();
+                let (path, truncation) = (
+                    values.of(call.path),
+                    call.truncation.as_ref().map(|one| one.substitute(&mut |x| values.of(x))),
+                );
+                let terms = match call.body {
+                    _ if path == Real::ZERO => continue,
+                    Some(body) => vec![values.of(body)],
+                    None => values
+                        .tracer
+                        .under(path, |tracer| {
+                            tracer.density(call.callee, &arguments, truncation.as_ref(), call.span)
+                        })
+                        .or_else(|stop| {
+                            if path.known().is_some() {
+                                Err(stop.at(call.span))
+                            } else {
+                                Ok(Vec::new())
+                            }
+                        })?,
+                };
+                likelihood.extend(
+                    terms
+                        .iter()
+                        .zip(&call.terms)
+                        .filter(|pair| is_observed && stated.contains(pair.1))
+                        .map(|pair| *pair.0),
+                );
+            }
+            for node in 0..model.graph.nodes() {
+                if let (Op::Guard, &[x, low, high]) =
+                    (model.graph.op(node), model.graph.operands(node))
+                {
+                    let copy = values.of(x)
+                        * if model.has(x, OUTCOME) { extra[OBSERVED] } else { Real::ONE };
+                    set_site(model.graph.site(node));
+                    copy.guard(Interval::new(values.number(low), values.number(high)));
+                }
+            }
+            let numbers = model
+                .elements
+                .iter()
+                .flat_map(|one| one.numbers.iter().copied().chain(one.bounds()));
+            Ok(numbers.map(|x| (x, values.of(x))).collect())
+        });
+        let mut marks: Vec<[bool; 2]> = Vec::with_capacity(graph.nodes());
+        for node in 0..graph.nodes() {
+            let below = || graph.operands(node).iter().filter_map(|x| x.node());
+            marks.push(
+                [OBSERVED, EXEMPT]
+                    .map(|mark| node == dimension + mark || below().any(|x| marks[x][mark])),
+            );
+        }
+        Ok(Self { model, graph, copies: copies?, marks, likelihood, outcomes })
+    }
+
+    fn ranges(&self, adjust: impl Fn(usize, Option<Interval>) -> Option<Interval>) -> Ranges<'_> {
+        let ones = self.model.model.dimension()..self.model.model.dimension() + ANY;
+        Ranges::new(&self.graph, |node, range| {
+            if ones.contains(&node) { Some(Interval::new(1.0, 1.0)) } else { adjust(node, range) }
+        })
+    }
+
+    /// Each guard's node, what it checks, and where that must lie.
+    fn guards(&self) -> impl Iterator<Item = (usize, Real, Interval)> {
+        (0..self.graph.nodes()).filter_map(|node| {
+            match (self.graph.op(node), self.graph.operands(node)) {
+                (Op::Guard, &[x, low, high]) => {
+                    Some((node, x, Interval::new(low.known()?, high.known()?)))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether a number's lower (0) or upper (1) bound comes from the outcomes, and they are impossible
+    /// beyond it.
+    pub fn is_likelihoods(&self, element: &Element, side: usize) -> bool {
+        let (bound, number) = (element.bounds()[side], self.copies[&element.numbers[0]].node());
+        let is_of_outcomes = self.model.has(bound, OUTCOME | SUMMARY)
+            || self.outcomes.contains(&self.copies[&bound]);
+        let Some(end) =
+            self.copies[&bound].known().filter(|_| is_of_outcomes && element.structure().is_none())
+        else {
+            return false;
+        };
+        let beyond = [
+            Interval::new(f64::NEG_INFINITY, end.next_down()),
+            Interval::new(end.next_up(), f64::INFINITY),
+        ][side];
+        let ranges =
+            self.ranges(|node, range| if Some(node) == number { Some(beyond) } else { range });
+        let fails = |(node, x, wanted): (usize, Real, Interval)| {
+            self.marks[node][OBSERVED]
+                && ranges
+                    .of(x)
+                    .is_some_and(|range| range.high < wanted.low || range.low > wanted.high)
+        };
+        self.guards().any(fails)
+            || self
+                .likelihood
+                .iter()
+                .any(|&x| ranges.of(x).is_some_and(|range| range.high == f64::NEG_INFINITY))
+    }
+
+    /// The checks that are not shown to pass wherever the priors reach, each with a parameter that it reads.
+    pub fn unproved(&self, priors: &Priors) -> Vec<Found> {
+        let (model, mut allowed, mut alike) =
+            (self.model, FxHashMap::default(), FxHashMap::default());
+        let mut values = model.known_values();
+        for element in &model.elements {
+            let bounds = match element.structure() {
+                Some(Structure::Simplex) => [Real::ZERO, Real::ONE],
+                Some(Structure::CorrMatrix) => [Real::new(-1.0), Real::ONE],
+                _ => element.bounds(),
+            };
+            for (place, &x) in element.numbers.iter().enumerate() {
+                let prior = priors
+                    .of(x)
+                    .first()
+                    .map(|&term| (model.distribution_key(term), term.call.bounds()));
+                // A type that ties numbers together leaves each only part of its prior, or shifts it.
+                let own = if element.structure().is_none() { x } else { Real::NAN };
+                let mut range = *alike
+                    .entry((prior.filter(|_| own == x), bounds))
+                    .or_insert_with(|| priors.range(own, bounds, &mut values));
+                if element.structure() == Some(Structure::CovMatrix)
+                    && place % (element.numbers.len().isqrt() + 1) == 0
+                {
+                    range.low = 0.0;
+                }
+                allowed.extend(self.copies[&x].node().map(|node| (node, range)));
+            }
+        }
+        let ranges = self.ranges(|node, range| {
+            let Some(allowed) = allowed.get(&node) else { return range };
+            let range = range.unwrap_or(Interval::NUMBER);
+            Some(Interval::new(
+                range.low.max(allowed.low.next_up()),
+                range.high.min(allowed.high.next_down()),
+            ))
+        });
+        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+        for (node, x, wanted) in self.guards().filter(|guard| self.marks[guard.0] == [false; 2]) {
+            let is_identity = wanted.low < wanted.high && wanted.high - wanted.low < IDENTITY;
+            let passes = |range: Interval| {
+                wanted.low <= range.low.max(f64::MIN) && range.high.min(f64::MAX) <= wanted.high
+            };
+            if !is_identity && !ranges.of(x).is_some_and(passes) {
+                let mut first = usize::MAX;
+                visit_below(vec![x], &mut seen, |node, below| {
+                    first = first.min(node);
+                    below.extend(self.graph.operands(node));
+                });
+                let variable =
+                    model.model.variables().iter().position(|one| one.coordinates.contains(&first));
+                if variable.is_some() || found.is_empty() {
+                    found.push((
+                        variable.or(Some(0)),
+                        Flaw::Rejected,
+                        labelled(self.graph.site(node)),
+                    ));
+                }
+            }
+        }
+        found
+    }
+}
+
+/// Whether a matrix is a parameter whose type makes it positive definite.
+fn is_definite(model: &FactorGraph, x: &Value) -> bool {
+    let Value::Matrix(matrix) = x else { return false };
+    let element = matrix.iter().find_map(|&x| model.owner(x)).map(|index| &model.elements[index]);
+    element.is_some_and(|one| {
+        matches!(one.structure(), Some(Structure::CovMatrix | Structure::CorrMatrix))
+            && one.numbers == matrix.as_slice()
+    })
+}

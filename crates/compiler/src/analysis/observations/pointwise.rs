@@ -1,0 +1,212 @@
+//! The log likelihood of each observation.
+
+use hmcc_autodiff::{Real, Tape, record};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::obstacle::{Obstacle, Purpose};
+use super::roles::Role;
+use super::{Observed, Outcomes, Sets, Split};
+use crate::analysis::graph::candidates::Inputs;
+use crate::analysis::graph::dependence::OUTCOME;
+use crate::analysis::graph::distribution::number;
+use crate::analysis::graph::evaluator::Evaluator;
+use crate::analysis::graph::{Factor, FactorGraph};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::flow::{CONTROL, VALUE};
+use crate::model::{Model, known};
+use crate::shape::Element;
+use crate::stop::{Cause, Result};
+use crate::trace::labelled;
+
+/// A model's observations, with the log likelihood of each as a function of the parameters.
+#[derive(Debug)]
+pub struct Pointwise {
+    model: Model,
+    observed: Vec<Observed>,
+    names: Vec<String>,
+    outcomes: Outcomes,
+    notes: Vec<String>,
+    engine: Engine,
+}
+
+#[derive(Debug)]
+enum Engine {
+    Compiled(Tape),
+    /// A user's density must be run again at each point. These are each observation's factors.
+    Retraced(Box<FactorGraph>, Vec<Vec<Factor>>),
+}
+
+impl Model {
+    /// Takes the likelihood apart, or says which line prevents that. `point` is any at which the
+    /// model has a density, such as a posterior draw.
+    pub fn pointwise(&self, point: &[f64]) -> Result<Pointwise, Error> {
+        self.require_dimension(point)?;
+        Pointwise::new(self, point).map_err(|why| self.refusal(why))
+    }
+}
+
+fn totals(graph: &FactorGraph, all: &[Vec<Factor>], point: &[Real]) -> Result<Vec<Real>> {
+    let mut values = Evaluator::new(graph, point);
+    let totals = all.iter().map(|factors| values.total(factors)).collect();
+    values.failure.map_or(Ok(totals), Err)
+}
+
+impl Pointwise {
+    fn new(model: &Model, point: &[f64]) -> Result<Self, Diagnostic> {
+        let mut split =
+            Split::new(model, &[]).map_err(|stop| Purpose::LeaveOneOut.untraceable(stop))?;
+        split.examine_weights(point);
+        split.examine_constants();
+        let mut rows = split.rows();
+        split.refuse(Purpose::LeaveOneOut)?;
+        split.require_observations(Purpose::LeaveOneOut)?;
+
+        let names = split.names();
+        let mut joined = FxHashMap::<usize, (usize, Vec<Factor>)>::default();
+        for (index, (one, columns)) in split.observations.iter().zip(&names.columns).enumerate() {
+            let (first, factors) =
+                joined.entry(rows.first(index)).or_insert((usize::MAX, Vec::new()));
+            *first = columns.iter().copied().fold(*first, usize::min);
+            factors.extend(&one.factors);
+        }
+        let mut joined = Vec::from_iter(joined.into_values());
+        joined.sort_by_key(|&(first, _)| first);
+        let (firsts, factors): (Vec<usize>, Vec<_>) = joined.into_iter().unzip();
+        if let [only] = &factors[..] {
+            return Err(Obstacle::Joint.diagnostic(Some(only[0].statement), Purpose::LeaveOneOut));
+        }
+        let columns: Vec<_> = names.observed.iter().flat_map(|one| &one.columns).collect();
+        let weighted =
+            split.observations.iter().filter(|one| one.weight != 1.0).map(|one| one.statement());
+        let weights = "The observations of {} are weighted. Each is left out whole, and its score is times its weight.";
+        let notes = [split.note(weighted, weights), split.summary_note(split.graph.factors.iter())];
+        let outcomes = Outcomes::observed(factors.len(), &names, &split);
+        let engine = match record(model.dimension(), |point| totals(&split.graph, &factors, point))
+        {
+            (graph, Ok(totals)) => Engine::Compiled(model.0.exact_tape(graph, &totals)),
+            (_, Err(stop)) if stop.0.cause == Cause::Retrace => {
+                Engine::Retraced(Box::new(split.graph), factors)
+            }
+            (_, Err(stop)) => return Err(stop.diagnostic()),
+        };
+        Ok(Self {
+            model: model.clone(),
+            names: firsts.iter().map(|&first| columns[first].clone()).collect(),
+            observed: names.observed,
+            notes: notes.into_iter().flatten().collect(),
+            outcomes,
+            engine,
+        })
+    }
+
+    /// The variables that are observed.
+    pub fn observed(&self) -> &[Observed] {
+        &self.observed
+    }
+
+    /// For each observation, the column of its outcome, or of the first element of that.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// What tells these observations from those of another model.
+    pub fn outcomes(&self) -> &Outcomes {
+        &self.outcomes
+    }
+
+    /// What a user should know, a sentence or two each.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// A function for one thread, from an unconstrained point to each observation's log likelihood.
+    pub fn evaluator(&self) -> impl FnMut(&[f64]) -> Result<Vec<f64>, Error> + '_ {
+        let mut arena = None;
+        move |point| {
+            self.model.require_dimension(point)?;
+            let found = match &self.engine {
+                Engine::Compiled(tape) => (tape
+                    .run(arena.get_or_insert_with(|| tape.arena()), point))
+                .map(<[f64]>::to_vec)
+                .map_err(|failure| Some(labelled(failure.site))),
+                Engine::Retraced(graph, factors) => totals(graph, factors, &known(point))
+                    .map(|totals| totals.into_iter().map(number).collect())
+                    .map_err(|stop| stop.0.span),
+            };
+            found.map_err(|at| {
+                self.model.refusal(Diagnostic::error("this has no value at one of the draws", at))
+            })
+        }
+    }
+}
+
+impl Split {
+    /// The observations that are left out together. One whose density reads the outcome of another goes
+    /// with that one, if they are of different variables, as two measurements of one row are.
+    fn rows(&mut self) -> Sets {
+        let (graph, mut rows) = (&self.graph, Sets::new(self.observations.len()));
+        let variable = |node: usize| graph.data.partition_point(|(_, nodes)| nodes.end <= node);
+        let mut owners = vec![usize::MAX; graph.graph.inputs()];
+        for (index, one) in self.observations.iter().enumerate() {
+            one.outcomes.iter().for_each(|&node| owners[node] = index);
+            let is_whole = |(_, nodes): &(_, std::ops::Range<usize>)| {
+                nodes.len() > 1
+                    && one.outcomes.iter().filter(|node| nodes.contains(node)).count()
+                        == nodes.len()
+            };
+            self.obstacles.extend(
+                graph.data.iter().any(is_whole).then(|| (Obstacle::Joint, one.statement())),
+            );
+        }
+        let variables =
+            |index: usize| self.observations[index].outcomes.iter().map(|&node| variable(node));
+        let mut held = FxHashMap::<usize, FxHashSet<usize>>::default();
+        for (index, one) in self.observations.iter().enumerate() {
+            let terms = graph.terms_under(one.factors.iter().map(|factor| factor.node));
+            let given = terms
+                .iter()
+                .flat_map(|&term| [graph.links(term).parameters, graph.links(term).truncation]);
+            let read = given.filter(|&x| graph.has(x, OUTCOME)).flat_map(|x| graph.trail(x));
+            for other in read.filter_map(|node| owners.get(node).copied()) {
+                let (ours, theirs) =
+                    (rows.first(index), (other != usize::MAX).then(|| rows.first(other)));
+                let Some(theirs) = theirs.filter(|&theirs| theirs != ours || other == index) else {
+                    continue;
+                };
+                let [a, b] = [ours, theirs]
+                    .map(|at| held.remove(&at).unwrap_or_else(|| variables(at).collect()));
+                if ours == theirs || a.is_empty() || !a.is_disjoint(&b) {
+                    self.obstacles.insert((Obstacle::Lagged, one.statement()));
+                    return rows;
+                }
+                rows.join(ours, theirs);
+                held.insert(ours.min(theirs), &a | &b);
+            }
+        }
+        rows
+    }
+
+    /// A constant beside the observations, or made from them, may be their Jacobian or their normaliser.
+    fn examine_constants(&mut self) {
+        let (graph, inputs) =
+            (&self.graph, Inputs::new(self.graph.model.program().typed(), &self.flow));
+        let statements =
+            |role| self.factors(role).map(|factor| factor.statement).collect::<FxHashSet<_>>();
+        let (priors, likelihood) = (statements(Role::Prior), statements(Role::Likelihood));
+        let mut found = Vec::new();
+        for at in statements(Role::Constant) {
+            let read = inputs.read_at(at, VALUE | CONTROL);
+            let reads_rows = read.iter().any(|one| {
+                !one.shape.dims.is_empty() || !matches!(one.shape.element, Element::Real)
+            });
+            found.extend(
+                (!priors.contains(&at) && (likelihood.contains(&at) || reads_rows))
+                    .then_some((Obstacle::Offset, at)),
+            );
+        }
+        let of_outcomes =
+            self.factors(Role::Constant).filter(|factor| graph.factor_flags(factor) & OUTCOME != 0);
+        found.extend(of_outcomes.map(|factor| (Obstacle::OtherTerm, factor.statement)));
+        self.obstacles.extend(found);
+    }
+}
