@@ -176,3 +176,14 @@ fn an_index_may_repeat_or_name_each_row_once() {
     );
     assert_close(&found.unwrap(), &[18.0, 8.0], "unique");
 }
+
+#[test]
+fn censoring_and_truncation_inside_a_users_function_leave_each_row_its_own() {
+    let [a, b, ..] = parameters();
+    let functions = "real cut_lpdf(vector y, vector m) { return normal_lpdf(y | m, 1e-13) - normal_lccdf(-9 | m, 1e-13); }
+        real late_lpdf(real y, real m, int k) { return k ? normal_lpdf(y | m, 1e-13) : normal_lccdf(y | m, 1e-13); }";
+    for text in ["y ~ cut(a + b * x);", "for (n in 1:N) y[n] ~ late(a + b * x[n], k[n]);"] {
+        let found = predicted(Blocks { functions, ..model(text) }, &[7.0, -3.0], &[]);
+        assert_close(&found, &[a + 7.0 * b, a - 3.0 * b], text);
+    }
+}

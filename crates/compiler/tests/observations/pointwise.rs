@@ -156,6 +156,7 @@ fn truncation_by_hand_goes_to_its_own_row() {
             &own,
         ),
         ("y ~ exponential(s); target += -exponential_lccdf(entry | s);", &shared),
+        ("y ~ late(r, entry);", &own),
         (
             "for (n in 1:N) target += exponential_lpdf(y[n] | s) - exponential_lccdf(entry[n] | s);",
             &shared,
@@ -165,7 +166,8 @@ fn truncation_by_hand_goes_to_its_own_row() {
             &alike,
         ),
     ] {
-        check(Blocks { data, transformed, ..model(text) }, expected);
+        let functions = "real late_lpdf(vector y, vector r, vector t) { return exponential_lpdf(y | r) - exponential_lccdf(t | r); }";
+        check(Blocks { functions, data, transformed, ..model(text) }, expected);
     }
     let prior = model("c ~ normal(a, 1); target += -normal_lccdf(0 | a, 1); y ~ normal(b * c, s);");
     check(
@@ -328,6 +330,11 @@ fn outcomes_are_the_same_only_on_the_same_rows_and_scale() {
         let difference = outcomes(plain, "0", all).difference(&outcomes(text, term, order));
         assert_eq!(difference.is_none(), same, "{text} {term} {order:?}: {difference:?}");
     }
+    let censored = "for (n in 1:N) if (k[n] < 2) y[n] ~ normal(a, s); else target += normal_lccdf(y[n] | a, s);";
+    let own =
+        outcomes(censored, "k[n] < 2 ? normal_lpdf(y[n] | a, s) : normal_lccdf(y[n] | a, s)", all);
+    assert_eq!(own.difference(&outcomes(censored, "0", all)), None);
+    assert!(own.difference(&outcomes(plain, "0", all)).unwrap().contains("censored"));
     let counts = outcomes("k ~ poisson(s);", "0", all);
     assert!(counts.difference(&outcomes("k ~ normal(a, s);", "0", all)).unwrap().contains("ints"));
 }

@@ -100,11 +100,13 @@ fn point_masses_inside_a_users_function_need_no_generator() {
     let functions = "real zip_lpmf(int k, real r, real w) { if (k == 0) return log_mix(w, 0, poisson_lpmf(0 | r)); return bernoulli_lpmf(0 | w) + poisson_lpmf(k | r); }
         real hurdle_lpmf(int k, real r, real w) { return k ? log1m(w) + poisson_lpmf(k | r) - log1m_exp(-r) : log(w); }
         real all_lpmf(array[] int k, real r, real w) { real lp = 0; for (n in k) lp += zip_lpmf(n | r, w); return lp; }
+        real loop_lpmf(array[] int k, real r, real w) { real lp = 0; for (n in k) if (n == 0) lp += log_mix(w, 0, -r); else lp += log1m(w) + poisson_lpmf(n | r); return lp; }
         real ends_lpdf(real y, real w) { if (y == 0) return log(w); if (y == 1) return log(0.5); return log(0.5 - w) + beta_lpdf(y | 1, 3); }
         real table_lpmf(int k, vector p) { if (k == 0) return log1m(sum(p)); return log(p[k]); }";
     let none = (-s).exp();
     for (text, zeros, mean) in [
         ("for (n in 1:N) k[n] ~ zip(s, w);", w + (1.0 - w) * none, (1.0 - w) * s),
+        ("k ~ loop(s, w);", w + (1.0 - w) * none, (1.0 - w) * s),
         ("k ~ all(s, w);", w + (1.0 - w) * none, (1.0 - w) * s),
         ("for (n in 1:N) k[n] ~ hurdle(s, w);", w, (1.0 - w) * s / (1.0 - none)),
         ("for (n in 1:N) z[n] ~ ends(w);", w, 0.5 + (0.5 - w) / 4.0),
@@ -128,6 +130,11 @@ fn censoring_and_weights_are_left_out_of_a_replicate_and_truncation_by_hand_is_k
         ("y[:3] ~ exponential(s); target += exponential_lccdf(y[4] | s);", 1.0 / s, "censoring"),
         (
             "for (n in 1:N) if (y[n] < 2) y[n] ~ exponential(s); else target += exponential_lccdf(2 | s);",
+            1.0 / s,
+            "censoring",
+        ),
+        (
+            "for (n in 1:N) if (n < 3) y[n] ~ exponential(s); else target += log_diff_exp(exponential_lcdf(9 | s), exponential_lcdf(y[n] | s));",
             1.0 / s,
             "censoring",
         ),

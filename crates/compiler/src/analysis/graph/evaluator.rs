@@ -4,7 +4,7 @@ use hmcc_autodiff::{Op, Real};
 
 use super::{Call, Factor, FactorGraph};
 use crate::library::family::Probability;
-use crate::stop::{Result, Stop};
+use crate::stop::{Cause, Result, Stop};
 use crate::trace::{Tracer, labelled, total};
 use crate::value::Value;
 
@@ -37,7 +37,7 @@ impl<'g> Evaluator<'g> {
     }
 
     pub fn of(&mut self, x: Real) -> Real {
-        let mut pending = Vec::from_iter(x.node());
+        let mut pending = Vec::from_iter(x.node().filter(|&node| !self.is_done[node]));
         while let Some(&node) = pending.last() {
             let waiting = pending.len();
             if !self.is_done[node] {
@@ -115,30 +115,39 @@ impl<'g> Evaluator<'g> {
         Ok(())
     }
 
+    /// The terms of a call with these arguments. Under a branch on a parameter, one that always fails
+    /// has none, since it is never made.
+    pub(in crate::analysis) fn terms(
+        &mut self,
+        call: &Call,
+        arguments: &[Value],
+    ) -> Result<Vec<Real>> {
+        let truncation = call.truncation.as_ref().map(|one| one.substitute(&mut |x| self.of(x)));
+        let path = Some(self.of(call.path)).filter(|path| path.node().is_some());
+        let terms = self.tracer.under(path.unwrap_or(Real::ONE), |tracer| {
+            tracer.density(call.callee, arguments, truncation.as_ref(), call.span)
+        });
+        match terms {
+            Err(stop) if path.is_some() && stop.0.cause != Cause::Retrace => Ok(Vec::new()),
+            terms => terms.map_err(|stop| stop.at(call.span)),
+        }
+    }
+
     /// Gives all of a call's terms their values.
     fn call(&mut self, call: &Call) -> Result<()> {
-        let image = &mut |x: Real| x.image(&self.images);
-        let arguments: Vec<Value> =
-            call.arguments.iter().map(|one| one.substitute(image)).collect();
-        let truncation = call.truncation.as_ref().map(|one| one.substitute(image));
-        let path = Some(image(call.path)).filter(|path| path.node().is_some()).unwrap_or(Real::ONE);
-        let terms = self.tracer.under(path, |tracer| {
-            tracer.density(call.callee, &arguments, truncation.as_ref(), call.span)
-        });
+        let arguments: Vec<Value> = call.arguments.iter().map(|one| self.value(one)).collect();
+        let terms = self.terms(call, &arguments);
         for (row, &x) in call.terms.iter().enumerate() {
-            let value = match &terms {
+            let value = match terms.as_deref() {
+                Ok([]) | Err(_) => Real::NAN,
                 Ok(terms) if call.function == Probability::Cdf => terms[0].ln(),
                 Ok(terms) if terms.len() == call.terms.len() => terms[row],
                 Ok(terms) => total(terms),
-                Err(_) => Real::NAN,
             };
             if x.node().is_some_and(|node| !self.is_done[node]) {
                 self.set(x, value);
             }
         }
-        // Under a branch on a parameter, a call that always fails is just never made.
-        let matters =
-            |stop: &Stop| path == Real::ONE || stop.0.cause == crate::stop::Cause::Retrace;
-        terms.err().filter(matters).map_or(Ok(()), |stop| Err(stop.at(call.span)))
+        terms.map(drop)
     }
 }

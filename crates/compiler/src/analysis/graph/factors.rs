@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hmcc_autodiff::{Op, Real};
 use rustc_hash::FxHashMap;
 
-use super::dependence::{HOLDS_TERM, LIKELIHOOD, MARKER, OUTCOME, PARAMETER, PRIOR, TERM};
+use super::dependence::{CDF, HOLDS_TERM, LIKELIHOOD, MARKER, OUTCOME, PARAMETER, PRIOR, TERM};
 use super::{Factor, FactorGraph};
 use crate::trace::Increment;
 
@@ -82,6 +82,23 @@ impl FactorGraph {
         found
     }
 
+    /// Whether all the terms under a factor are CDFs.
+    pub(in crate::analysis) fn is_cdf(&self, factor: &Factor) -> bool {
+        self.flags(factor.node) & HOLDS_TERM == CDF
+    }
+
+    /// Whether a factor divides by a probability, as a truncation does.
+    pub(in crate::analysis) fn is_normaliser(&self, factor: &Factor) -> bool {
+        self.is_cdf(factor) && factor.weight < 0.0
+    }
+
+    /// Whether it does so at every point, and names no outcome that it belongs to.
+    pub(in crate::analysis) fn is_unassigned(&self, factor: &Factor) -> bool {
+        self.is_normaliser(factor)
+            && factor.path == Real::ONE
+            && self.flags(factor.node) & (OUTCOME | PARAMETER) == PARAMETER
+    }
+
     /// What was added to `before`, with signs, if that is how `after` came about.
     fn excess(&self, mut after: Real, before: Real) -> Option<Vec<(f64, Real)>> {
         if before == Real::ZERO {
@@ -105,7 +122,7 @@ impl FactorGraph {
 
     /// The parts of a user's density of several outcomes, if it is a plain sum with parts for each.
     ///
-    /// Nothing may be left over. Each outcome's arithmetic must also be built alike, or the first
+    /// Nothing but a truncation may be left over. Each outcome's arithmetic must also be built alike, or the first
     /// could be a running total that began with something that all the outcomes share.
     fn by_outcome(&self, factor: Factor) -> Option<Vec<Factor>> {
         let term = self.term(factor.node).filter(|term| !term.call.arguments[0].is_scalar())?;
@@ -117,9 +134,9 @@ impl FactorGraph {
         }
         let whole = Factor { node: body, within: factor.node.node(), ..factor };
         let parts =
-            self.addends(whole, &|x| self.has(x, OUTCOME) && self.sole_outcome(x).is_none());
+            self.addends(whole, &|x| self.has(x, OUTCOME | CDF) && self.sole_outcome(x).is_none());
         let mut sizes = FxHashMap::<_, usize>::default();
-        for part in &parts {
+        for part in parts.iter().filter(|part| !self.is_unassigned(part)) {
             let is_density = self.term(part.node).is_some() && self.has(part.node, LIKELIHOOD);
             let outcome = self.sole_outcome(part.node).or(self.sole_outcome(part.path));
             if !self.has(part.node, OUTCOME) && outcome.is_none()

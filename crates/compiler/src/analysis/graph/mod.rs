@@ -165,6 +165,16 @@ impl FactorGraph {
         Some(Term { call: &self.calls[call], row })
     }
 
+    pub(super) fn all_terms(&self) -> impl Iterator<Item = Term<'_>> {
+        self.calls.iter().flat_map(|call| (0..call.terms.len()).map(move |row| Term { call, row }))
+    }
+
+    /// Whether the distribution of a term depends on outcomes.
+    pub(super) fn is_lagged(&self, term: Term) -> bool {
+        let Links { truncation, parameters, .. } = self.links(term);
+        self.has(truncation, OUTCOME) || self.has(parameters, OUTCOME)
+    }
+
     /// The density that a factor is, if it counts once at every point.
     pub(super) fn stated(&self, factor: &Factor) -> Option<Term<'_>> {
         let is_plain = factor.weight == 1.0 && factor.path == Real::ONE;

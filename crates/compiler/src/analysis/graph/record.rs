@@ -183,7 +183,10 @@ impl Recorder {
         }
         let name = Probability::named(tracer.name(call.callee)).map(|(name, _)| name);
         let family = call.family().filter(|_| call.function != Probability::Cdf);
-        let link = |x: &Value| if x.is_scalar() { x.real() } else { join((), &x.reals()) };
+        let link = |x: &Value| match x.reals()[..] {
+            [only] => only,
+            ref numbers => join((), numbers),
+        };
         let (mut counts, mut shared) = (Vec::new(), Vec::new());
         for (place, argument) in call.arguments.iter().enumerate() {
             let count = family.and_then(|family| family.items(place, argument));

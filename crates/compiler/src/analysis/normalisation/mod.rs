@@ -262,6 +262,9 @@ impl Flaw {
                 "The type of `{name}` cuts its prior, which is not renormalised. If it is `ordered`, \
                  with one prior for all its K elements, add `target += lgamma(K + 1);`."
             ),
+            Self::Rejected if name.is_empty() => {
+                "This is not shown to accept all that the priors allow.".to_owned()
+            }
             Self::Rejected => format!(
                 "This is not shown to accept all the values of `{name}` that its prior allows, so it \
                  may cut the prior. Declare the bound, and truncate the prior with `T[,]`."

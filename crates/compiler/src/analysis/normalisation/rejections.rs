@@ -47,60 +47,31 @@ impl<'g> Checks<'g> {
             model.factors.iter().filter_map(|one| Some(model.stated(one)?.node())).collect();
         let (mut likelihood, mut outcomes) = (Vec::new(), FxHashSet::default());
         let (graph, copies) = record(dimension + 3, |inputs| -> Result<_> {
-            let (mut values, extra) =
-                (Evaluator::new(model, &inputs[..dimension]), &inputs[dimension..]);
-            let log_probability = -extra[ANY].exp();
-            for term in
-                model.calls.iter().flat_map(|call| &call.terms).filter_map(|&x| model.term(x))
-            {
-                values
-                    .set(term.node(), if term.is_density() { extra[ANY] } else { log_probability });
+            let (point, extra) = inputs.split_at(dimension);
+            let (mut values, any) = (Evaluator::new(model, point), extra[ANY]);
+            let log_probability = -any.exp();
+            for term in model.all_terms() {
+                values.set(term.node(), if term.is_density() { any } else { log_probability });
             }
-            for call in model.calls.iter().filter(|call| !call.terms.is_empty()) {
+            for call in &model.calls {
+                let mut arguments: Vec<Value> =
+                    call.arguments.iter().map(|x| values.value(x)).collect();
                 let is_observed = call.arguments[0].reals().iter().any(|&x| model.has(x, OUTCOME));
-                let mut argument = |(place, x): (usize, &Value)| {
-                    let copy = values.value(x);
-                    if place == 0 && is_observed {
-                        outcomes.extend(copy.reals().iter());
+                outcomes.extend(arguments[0].reals().iter().filter(|_| is_observed));
+                for (place, (copy, own)) in arguments.iter_mut().zip(&call.arguments).enumerate() {
+                    let mark = extra[if place == 0 && is_observed { OBSERVED } else { EXEMPT }];
+                    if place == 0 && !own.holds_ints() || is_definite(model, own) {
+                        *copy = copy.map(&mut |x| x * mark);
                     }
-                    match place {
-                        0 if x.holds_ints() && !x.is_scalar() || x.is_int() => copy,
-                        0 if is_observed => copy.map(&mut |x| x * extra[OBSERVED]),
-                        _ if place == 0 || is_definite(model, x) => {
-                            copy.map(&mut |x| x * extra[EXEMPT])
-                        }
-                        _ => copy,
-                    }
-                };
-                let arguments: Vec<Value> =
-                    call.arguments.iter().enumerate().map(&mut argument).collect();
-                let (path, truncation) = (
-                    values.of(call.path),
-                    call.truncation.as_ref().map(|one| one.substitute(&mut |x| values.of(x))),
-                );
+                }
                 let terms = match call.body {
-                    _ if path == Real::ZERO => continue,
+                    _ if values.of(call.path) == Real::ZERO => continue,
                     Some(body) => vec![values.of(body)],
-                    None => values
-                        .tracer
-                        .under(path, |tracer| {
-                            tracer.density(call.callee, &arguments, truncation.as_ref(), call.span)
-                        })
-                        .or_else(|stop| {
-                            if path.known().is_some() {
-                                Err(stop.at(call.span))
-                            } else {
-                                Ok(Vec::new())
-                            }
-                        })?,
+                    None => values.terms(call, &arguments)?,
                 };
-                likelihood.extend(
-                    terms
-                        .iter()
-                        .zip(&call.terms)
-                        .filter(|pair| is_observed && stated.contains(pair.1))
-                        .map(|pair| *pair.0),
-                );
+                let counts = |(_, own): &(_, &Real)| is_observed && stated.contains(own);
+                likelihood
+                    .extend(terms.into_iter().zip(&call.terms).filter(counts).map(|pair| pair.0));
             }
             for node in 0..model.graph.nodes() {
                 if let (Op::Guard, &[x, low, high]) =
@@ -230,11 +201,7 @@ impl<'g> Checks<'g> {
                 let variable =
                     model.model.variables().iter().position(|one| one.coordinates.contains(&first));
                 if variable.is_some() || found.is_empty() {
-                    found.push((
-                        variable.or(Some(0)),
-                        Flaw::Rejected,
-                        labelled(self.graph.site(node)),
-                    ));
+                    found.push((variable, Flaw::Rejected, labelled(self.graph.site(node))));
                 }
             }
         }

@@ -17,7 +17,7 @@ pub struct Outcomes {
     pub(super) distinct: Vec<f64>,
     /// The data variables that those numbers come from.
     pub(super) sources: Vec<f64>,
-    /// Whether any density is of ints, and whether any is of reals.
+    /// Whether any term is a probability, and whether any is a density of reals.
     pub(super) kinds: [bool; 2],
 }
 
@@ -48,7 +48,7 @@ impl Outcomes {
         } else if !same {
             "the values of the outcomes differ: they have other rows, or another order or scale"
         } else if self.kinds != other.kinds {
-            "one has probabilities of ints where the other has densities of reals"
+            "one has probabilities, of ints or of censored outcomes, where the other has densities"
         } else {
             return None;
         };
@@ -59,6 +59,8 @@ impl Outcomes {
         let (graph, mut kinds) = (&split.graph, [false; 2]);
         let leads = split.observations.iter().filter_map(|one| graph.leads(one).next());
         leads.for_each(|term| kinds[usize::from(!term.is_discrete())] = true);
+        kinds[0] |=
+            split.observations.iter().flat_map(|one| &one.factors).any(|one| graph.censors(one));
         let values: Vec<f64> = names.observed.iter().flat_map(|one| one.values.clone()).collect();
         let sources = numbers(&graph.model.0, graph.data.iter().map(|&(slot, _)| slot));
         Self { count, distinct: distinct(&values), ordered: Some(values), sources, kinds }

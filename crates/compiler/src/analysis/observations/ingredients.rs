@@ -3,11 +3,11 @@
 use hmcc_autodiff::{Op, Real};
 use rustc_hash::FxHashSet;
 
+use super::Observation;
 use super::obstacle::{Obstacle, Purpose};
-use super::{Observation, Split};
 use crate::analysis::graph::dependence::{CASE, CDF, OUTCOME, RAW};
 use crate::analysis::graph::distribution::Distribution;
-use crate::analysis::graph::{Factor, Term};
+use crate::analysis::graph::{Factor, FactorGraph, Term};
 use crate::analysis::walk::visit_below;
 use crate::diagnostic::Diagnostic;
 
@@ -27,140 +27,183 @@ pub(super) struct Ingredients<'g> {
     pub doubt: String,
 }
 
-impl Split {
+/// What a walk down from an observation's factors finds.
+#[derive(Default)]
+struct Found<'g> {
+    atoms: Vec<f64>,
+    densities: Vec<(Term<'g>, Distribution)>,
+    cdfs: Vec<Term<'g>>,
+    doubt: Option<String>,
+    /// Whether the outcome is read other than by its densities and by tests for a value.
+    is_raw: bool,
+    /// Whether `y > 0` stands for `y != 0`.
+    tests_sign: bool,
+}
+
+const BY_CASES: &str = "which term applies depends on the outcome, other than as in a hurdle";
+const NO_MIXTURE: &str =
+    "this is not a mixture whose weights add up to one, or an outcome is counted twice";
+const MANY: &str = "this is a user's density of many outcomes at once";
+const JOINS: &str = "this term joins several densities of different outcomes";
+
+impl FactorGraph {
     /// Whether a factor is the probability of a censored outcome.
     pub(super) fn censors(&self, factor: &Factor) -> bool {
-        self.graph.is_cdf(factor)
-            && factor.weight > 0.0
-            && factor.within.is_none_or(|_| self.graph.term(factor.node).is_some())
+        let is_users = factor.within.is_some() && self.term(factor.node).is_none();
+        self.is_cdf(factor) && factor.weight > 0.0 && !is_users
     }
 
+    /// `numbers` are the observation's outcome, and `are_known` unless they are just placeholders.
     pub(super) fn ingredients<'g>(
         &'g self,
         one: &'g Observation,
+        numbers: &[Real],
         are_known: bool,
     ) -> Result<Ingredients<'g>, Diagnostic> {
-        let (graph, span) = (&self.graph, Some(one.statement()));
-        let refusal = |cause: &str| Purpose::Replicates.refusal(cause, span);
-        let lead = graph.leads(one).next().filter(|_| !graph.is_part(one));
-        let lead =
-            lead.ok_or_else(|| refusal("this is a user's density of many outcomes at once"))?;
-        let lacks = |term| {
-            format!(
-                "there is no `{}_rng` that takes this density's arguments",
-                graph.family_name(term)
-            )
+        let span = Some(one.statement());
+        let refuse = |cause: &str| Err(Purpose::Replicates.refusal(cause, span));
+        let (mut factors, is_part) = (one.factors.clone(), self.is_part(one));
+        let mut lead = self.leads(one).next().expect("an observation without a lead is refused");
+        let outcome = match numbers {
+            &[only] if is_part => only,
+            _ if is_part => return refuse(MANY),
+            _ => self.links(lead).outcome,
         };
-        let (outcome, key) = (graph.links(lead).outcome, |term| graph.distribution_key(term));
-        let (mut factors, mut densities, mut roots) = (one.factors.clone(), Vec::new(), Vec::new());
-        if one.factors.iter().any(|factor| self.censors(factor)) {
-            // Whichever case applies, the outcome came from the one distribution that they all have.
-            let cases: Vec<Factor> =
-                factors.extract_if(.., |factor| !graph.is_normaliser(factor)).collect();
-            let fits = |factor: &Factor| {
-                let terms = graph.terms_under([factor.node]);
-                (graph.term(factor.node).is_some() || graph.is_cdf(factor) && terms.len() == 2)
-                    && terms.into_iter().all(|term| key(term) == key(lead))
-                    && (cases.len() == 1 || graph.factor_flags(factor) & CASE != 0)
-            };
-            if !cases.iter().all(fits) {
-                return Err(refusal("this censored outcome has several distributions"));
+        // A user's density may do no more than pick the density or the CDF for its row.
+        let inner = lead.call.body.and_then(|body| self.term(body)).filter(|&inner| {
+            self.links(inner).outcome == outcome && self.distribution(lead).is_none()
+        });
+        if let (Some(inner), Some(factor)) =
+            (inner, factors.iter_mut().find(|one| one.node == lead.node()))
+        {
+            (factor.node, lead) = (inner.node(), inner);
+        }
+        let mut found = if factors.iter().any(|factor| self.censors(factor)) {
+            let cases =
+                Vec::from_iter(factors.extract_if(.., |factor| !self.is_normaliser(factor)));
+            if !self.have_one_distribution(&cases, lead) {
+                return refuse("this censored outcome has several distributions");
             }
-            roots.extend(factors.iter().map(|factor| factor.node));
+            let Some(distribution) = self.distribution(lead) else {
+                return refuse(&self.lacks_generator(lead));
+            };
+            let found = self.walk(outcome, factors.iter().map(|factor| factor.node).collect());
             factors.push(Factor {
                 node: lead.node(),
                 weight: one.weight,
                 path: Real::ONE,
                 ..cases[0]
             });
-            densities.push((lead, graph.distribution(lead).ok_or_else(|| refusal(&lacks(lead)))?));
+            Found { densities: vec![(lead, distribution)], ..found }
         } else {
-            roots.extend(factors.iter().flat_map(|factor| [factor.node, factor.path]));
-        }
+            self.walk(outcome, factors.iter().flat_map(|one| [one.node, one.path]).collect())
+        };
 
-        let (mut atoms, mut cdfs, mut doubt) = (Vec::new(), Vec::new(), None);
-        // Whether the outcome is read other than by its densities and by tests for a value.
-        let (mut is_raw, mut tests_sign) = (false, false);
-        atoms.extend(roots.extract_if(.., |x| *x == outcome).map(|_| 0.0));
+        let usual = if is_part {
+            MANY
+        } else if self.has_cases(one) {
+            BY_CASES
+        } else {
+            NO_MIXTURE
+        };
+        let doubt = found.doubt.take().unwrap_or(usual.to_owned());
+        let Found { atoms, densities, cdfs, is_raw, tests_sign, .. } = found;
+        let terms = self.terms_under(one.factors.iter().map(|factor| factor.node));
+        let fits = |(term, _): &(Term, _)| {
+            term.is_discrete() == lead.is_discrete() && (!tests_sign || term.domain().low >= 0.0)
+        };
+        // Point masses alone may read the outcome as they like, and need only add up to one.
+        let is_drawn = match densities[..] {
+            [] => !atoms.is_empty() && lead.is_discrete(),
+            _ => !is_raw && densities.iter().all(fits),
+        };
+        if terms
+            .into_iter()
+            .chain(densities.iter().map(|one| one.0))
+            .any(|term| self.is_lagged(term))
+        {
+            Err(Obstacle::Lagged.diagnostic(span, Purpose::Replicates))
+        } else if !are_known && lead.call.family().is_some_and(|family| family.has_fixed_total) {
+            refuse("the number of trials is the sum of the outcome")
+        } else if numbers.iter().any(|&x| !self.has(x, OUTCOME)) {
+            refuse("a part of this outcome is a fixed number")
+        } else if !is_drawn {
+            refuse(&doubt)
+        } else {
+            Ok(Ingredients { observation: one, factors, outcome, atoms, densities, cdfs, doubt })
+        }
+    }
+
+    /// Whether each case of a censored outcome is the density, a CDF or an interval of one distribution.
+    fn have_one_distribution(&self, cases: &[Factor], lead: Term) -> bool {
+        cases.iter().all(|case| {
+            let terms = self.terms_under([case.node]);
+            (self.term(case.node).is_some() || self.is_cdf(case) && terms.len() == 2)
+                && terms
+                    .iter()
+                    .all(|&term| self.distribution_key(term) == self.distribution_key(lead))
+                && (cases.len() == 1 || self.factor_flags(case) & CASE != 0)
+        })
+    }
+
+    fn lacks_generator(&self, term: Term) -> String {
+        format!("there is no `{}_rng` that takes this density's arguments", self.family_name(term))
+    }
+
+    /// Walks down to an outcome, and into those users' densities of it that have no generator.
+    fn walk(&self, outcome: Real, mut roots: Vec<Real>) -> Found<'_> {
+        let mut found = Found::default();
+        // The path of `if (y)` is `y` itself.
+        found.atoms.extend(roots.extract_if(.., |x| *x == outcome).map(|_| 0.0));
         visit_below(roots, &mut FxHashSet::default(), |node, below| {
-            let (x, op, operands) =
-                (Real::of_node(node), graph.graph.op(node), graph.graph.operands(node));
-            let tested = |other: Real| other.known().filter(|_| operands.contains(&outcome));
-            match (graph.term(x), op, operands) {
-                _ if !graph.has(x, OUTCOME | CDF) => {}
-                (Some(term), _, &[_, at, _]) if !term.is_density() => {
-                    is_raw |= graph.has(at, OUTCOME);
-                    cdfs.push(term);
+            let (x, operands) = (Real::of_node(node), self.graph.operands(node));
+            let term = self.term(x).map(|term| (term, self.links(term).outcome));
+            match (term, self.graph.op(node), operands) {
+                _ if !self.has(x, OUTCOME | CDF) => {}
+                (Some((term, at)), ..) if !term.is_density() => {
+                    found.is_raw |= self.has(at, OUTCOME);
+                    found.cdfs.push(term);
                 }
-                (Some(term), _, &[_, at, _]) if graph.identity(at) == graph.identity(outcome) => {
-                    match (graph.distribution(term), term.call.body) {
-                        (Some(distribution), _) => densities.push((term, distribution)),
-                        (None, body) => {
-                            doubt.get_or_insert_with(|| lacks(term));
-                            is_raw |= body.is_none();
-                            below.extend(body);
-                        }
+                (Some((term, at)), ..) if self.identity(at) == self.identity(outcome) => {
+                    if let Some(distribution) = self.distribution(term) {
+                        return found.densities.push((term, distribution));
                     }
+                    found.doubt.get_or_insert_with(|| self.lacks_generator(term));
+                    found.is_raw |= term.call.body.is_none();
+                    below.extend(term.call.body);
                 }
-                (Some(_), _, &[_, at, _]) if graph.has(at, RAW) => {
-                    is_raw = true;
-                    doubt.get_or_insert_with(|| {
-                        "this term joins several densities of different outcomes".to_owned()
-                    });
+                (Some((_, at)), ..) if self.has(at, RAW) => {
+                    found.doubt.get_or_insert_with(|| JOINS.to_owned());
+                    found.is_raw = true;
                 }
-                (Some(_), _, &[_, at, _]) => below.push(at),
-                (_, Op::Equal, &[a, b]) if tested(a).or(tested(b)).is_some() => {
-                    atoms.extend(tested(a).or(tested(b)))
+                (Some((_, at)), ..) => below.push(at),
+                (_, Op::Equal, &[y, value] | &[value, y])
+                    if y == outcome && value.node().is_none() =>
+                {
+                    found.atoms.extend(value.known());
                 }
                 (_, Op::Less, &[Real::ZERO, y]) | (_, Op::LessEqual, &[y, Real::ZERO])
                     if y == outcome =>
                 {
-                    atoms.push(0.0);
-                    tests_sign = true;
+                    found.atoms.push(0.0);
+                    found.tests_sign = true;
                 }
                 (_, Op::Select, &[y, yes, no]) if y == outcome => {
-                    atoms.push(0.0);
+                    found.atoms.push(0.0);
                     below.extend([yes, no]);
                 }
-                (_, Op::Input, _) => is_raw = true,
+                (_, Op::Input, _) => found.is_raw = true,
                 _ => below.extend(operands),
             }
         });
+        let Found { atoms, densities, cdfs, .. } = &mut found;
         // An index picks the first element where it tests for no other.
         atoms.extend((densities.is_empty() && atoms.contains(&2.0)).then_some(1.0));
         atoms.sort_by(f64::total_cmp);
         atoms.dedup();
         densities.sort_by_key(|(term, _)| term.node().node());
-        let mut terms = graph.terms_under(one.factors.iter().map(|factor| factor.node));
-        terms.extend(densities.iter().map(|&(term, _)| term));
-        if terms.iter().any(|&term| {
-            graph.has(graph.links(term).parameters, OUTCOME)
-                || graph.has(graph.links(term).truncation, OUTCOME)
-        }) {
-            return Err(Obstacle::Lagged.diagnostic(span, Purpose::Replicates));
-        } else if !are_known && lead.call.family().is_some_and(|family| family.has_fixed_total) {
-            return Err(refusal("the number of trials is the sum of the outcome"));
-        } else if lead.outcome().iter().any(|&x| !graph.has(x, OUTCOME)) {
-            return Err(refusal("a part of this outcome is a fixed number"));
-        }
-        let doubt = doubt.unwrap_or_else(|| match graph.has_cases(one) {
-            true => "which term applies depends on the outcome, other than as in a hurdle or an inflation".to_owned(),
-            false => "this is not a mixture with weights that add up to one, or an outcome is counted twice".to_owned(),
-        });
-        let fits = |&(term, _): &(Term, _)| {
-            term.is_discrete() == lead.is_discrete() && (!tests_sign || term.domain().low >= 0.0)
-        };
-        // Point masses alone need only add up to one.
-        let is_drawn = if densities.is_empty() {
-            lead.is_discrete() && !atoms.is_empty()
-        } else {
-            !is_raw && densities.iter().all(fits)
-        };
-        if !is_drawn {
-            return Err(refusal(&doubt));
-        }
-        cdfs.sort_by_key(|term| graph.identity(term.node()));
-        cdfs.dedup_by_key(|term| graph.identity(term.node()));
-        Ok(Ingredients { observation: one, factors, outcome, atoms, densities, cdfs, doubt })
+        cdfs.sort_by_key(|term| self.identity(term.node()));
+        cdfs.dedup_by_key(|term| self.identity(term.node()));
+        found
     }
 }

@@ -66,11 +66,11 @@ impl Model {
                 .extend(observing.iter().flat_map(|call| &sources[&call.span]).map(|one| one.slot));
             observing.iter().for_each(|call| kinds[usize::from(!call.is_discrete)] = true);
             // A term with no density of data may be that of a censored outcome.
-            let censoring = calls
-                .iter()
-                .filter(|call| observing.is_empty() && !sources.contains_key(&call.span));
+            let censoring =
+                calls.iter().find(|call| observing.is_empty() && !sources.contains_key(&call.span));
+            kinds[0] |= censoring.is_some();
             let values = distinct(&Vec::from_iter(
-                observing.iter().chain(censoring.take(1)).flat_map(|call| call.outcome.clone()),
+                observing.iter().chain(censoring).flat_map(|call| call.outcome.clone()),
             ));
             has_jacobian &= match (&observing[..], &values[..], graph.value(term)) {
                 ([call], [log_y], Some(term)) => {

@@ -33,9 +33,7 @@ pub use pointwise::Pointwise;
 pub(crate) use prior::leave_out_observations;
 pub use replicates::Replicates;
 
-use super::graph::dependence::{
-    CASE, CDF, HOLDS_TERM, LIKELIHOOD, OUTCOME, PARAMETER, RAW, SUMMARY,
-};
+use super::graph::dependence::{CASE, LIKELIHOOD, OUTCOME, PARAMETER, RAW, SUMMARY};
 use super::graph::{Factor, FactorGraph, Term, candidates};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::Flow;
@@ -81,16 +79,6 @@ impl Observation {
 }
 
 impl FactorGraph {
-    /// Whether all the terms under a factor are CDFs.
-    pub(super) fn is_cdf(&self, factor: &Factor) -> bool {
-        self.flags(factor.node) & HOLDS_TERM == CDF
-    }
-
-    /// Whether a factor divides by a probability, as a truncation does.
-    pub(super) fn is_normaliser(&self, factor: &Factor) -> bool {
-        self.is_cdf(factor) && factor.weight < 0.0
-    }
-
     /// Whether an observation's form depends on its outcome, as a hurdle's does.
     fn has_cases(&self, one: &Observation) -> bool {
         one.factors.iter().any(|factor| self.factor_flags(factor) & CASE != 0)
@@ -220,7 +208,12 @@ impl Split {
             at(true, RAW).or_else(|| at(true, if one.outcomes.is_empty() { 0 } else { OUTCOME }));
         let part =
             graph.is_part(&one).then(|| Vec::from_iter(one.factors[0].within.map(Real::of_node)));
-        let leads = part.clone().or(densities.clone()).or_else(|| at(false, 0)).unwrap_or_default();
+        let leads = part
+            .clone()
+            .or(densities.clone())
+            .or_else(|| at(false, OUTCOME))
+            .or_else(|| at(false, 0))
+            .unwrap_or_default();
         let main = adding().find(|factor| {
             graph.flags(factor.node) & (LIKELIHOOD | OUTCOME) == LIKELIHOOD | OUTCOME
         });

@@ -7,7 +7,6 @@ use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
 use super::{Observation, Split};
-use crate::analysis::graph::dependence::OUTCOME;
 use crate::model::flatten;
 use crate::typed::{Slot, declarations};
 
@@ -58,9 +57,7 @@ impl Split {
                     .collect();
             } else if one.densities.is_empty() {
                 // The two ends of an interval make one censored outcome.
-                return Vec::from_iter(
-                    numbers().find(|&x| graph.has(x, OUTCOME)).or(numbers().next()),
-                );
+                return Vec::from_iter(numbers().next());
             }
             let mut seen = BTreeSet::new();
             numbers()

@@ -55,7 +55,8 @@ impl Obstacle {
         let cause = match self {
             Self::Bounds | Self::SummaryInBounds => "this constraint depends on the outcomes",
             Self::Imputed | Self::MaybeImputed => {
-                "this could be a prior, or the density of censored outcomes that bounded parameters stand in for"
+                "this could be a prior, or the density of censored outcomes that bounded \
+                 parameters stand in for"
             }
             Self::Residual => {
                 "this is a density of data and parameters together, and not data alone"
@@ -73,7 +74,8 @@ impl Obstacle {
                 "the arguments of this density depend on outcomes, as a lagged one does"
             }
             Self::Miscounted => {
-                "an outcome is counted more than once here, or weighted by other than a positive number of the data"
+                "an outcome is counted more than once here, or weighted by other than a positive \
+                 number of the data"
             }
             Self::Joint => "this density or mixture makes one observation of all the outcomes",
             Self::Unnormalised => "the weights of this mixture do not add up to one",
@@ -82,7 +84,8 @@ impl Obstacle {
                 "this density of a fixed number could be an observation or a prior"
             }
             Self::HandWritten => {
-                "this term reads data and is not a density, so it could belong to the observations or to the prior"
+                "this term reads data and is not a density, so it could belong to the \
+                 observations or to the prior"
             }
             Self::Offset => "this adds a constant that could belong to the observations",
             Self::Nothing => "no term of the model is the density of data",

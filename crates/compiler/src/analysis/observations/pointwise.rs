@@ -78,7 +78,8 @@ impl Pointwise {
         let columns: Vec<_> = names.observed.iter().flat_map(|one| &one.columns).collect();
         let weighted =
             split.observations.iter().filter(|one| one.weight != 1.0).map(|one| one.statement());
-        let weights = "The observations of {} are weighted. Each is left out whole, and its score is times its weight.";
+        let weights = "The observations of {} are weighted. Each is left out whole, and its log \
+                       likelihood is multiplied by its weight.";
         let notes = [split.note(weighted, weights), split.summary_note(split.graph.factors.iter())];
         let outcomes = Outcomes::observed(factors.len(), &names, &split);
         let engine = match record(model.dimension(), |point| totals(&split.graph, &factors, point))

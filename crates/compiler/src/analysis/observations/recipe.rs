@@ -50,9 +50,16 @@ impl Split {
         at: &[Real],
         are_known: bool,
     ) -> Result<Vec<Recipe>, Diagnostic> {
-        let all = self.observations.iter().map(|one| self.ingredients(one, are_known));
+        let all = self
+            .observations
+            .iter()
+            .zip(self.outcomes())
+            .map(|(one, numbers)| self.graph.ingredients(one, &numbers, are_known));
         let mut all = all.collect::<Result<Vec<_>, _>>()?;
-        let is_plain = |one: &Ingredients| matches!((&one.factors[..], &one.densities[..]), ([factor], [(term, _)]) if factor.node == term.node() && factor.path == Real::ONE);
+        let is_plain = |one: &Ingredients| match (&one.factors[..], &one.densities[..]) {
+            ([factor], [(term, _)]) => factor.node == term.node() && factor.path == Real::ONE,
+            _ => false,
+        };
         let mut composite: Vec<&mut Ingredients> =
             all.iter_mut().filter(|one| !is_plain(one)).collect();
         self.check(&mut composite, &known(point), are_known)?;

@@ -14,6 +14,10 @@ use crate::model::{Model, key};
 use crate::trace::labelled;
 use crate::typed::Slot;
 
+const CENSORED: &str = "The replicates are of the outcomes before the censoring at {}, so they \
+                        need not look like the data.";
+const WEIGHTED: &str = "The replicates take no account of the weights at {}.";
+
 /// Draws a model's outcomes anew, given its parameters.
 #[derive(Debug)]
 pub struct Replicates {
@@ -43,11 +47,12 @@ impl Replicates {
         let (graph, recipes) =
             record(bound.dimension, |at| split.recipes(point, at, absent.is_empty()));
         let (mut recipes, names) = (recipes?, split.names());
-        let censoring = split.factors(Role::Likelihood).filter(|factor| split.censors(factor));
+        let censoring =
+            split.factors(Role::Likelihood).filter(|factor| split.graph.censors(factor));
         let weighted = split.observations.iter().filter(|one| one.weight != 1.0);
         let notes = [
-            split.note(censoring.map(|factor| factor.statement), "The replicates are of the outcomes before the censoring at {}, so they need not look like the data."),
-            split.note(weighted.map(|one| one.statement()), "The replicates take no account of the weights at {}."),
+            split.note(censoring.map(|factor| factor.statement), CENSORED),
+            split.note(weighted.map(|one| one.statement()), WEIGHTED),
         ];
         let (mut outputs, mut places) = (Vec::new(), FxHashMap::default());
         for recipe in &mut recipes {

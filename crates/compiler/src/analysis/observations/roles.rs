@@ -1,9 +1,10 @@
 //! The rule that gives each factor its role.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
 use hmcc_autodiff::{Op, Real};
+use hmcc_parser::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::obstacle::Obstacle;
@@ -11,7 +12,7 @@ use crate::analysis::graph::candidates::{Inputs, is_container};
 use crate::analysis::graph::dependence::{
     CDF, LIKELIHOOD, OUTCOME, PARAMETER, POOLED, PRIOR, RAW, RESIDUAL, TERM,
 };
-use crate::analysis::graph::{Factor, FactorGraph, Term, UNBOUNDED};
+use crate::analysis::graph::{Factor, FactorGraph, Links, Term, UNBOUNDED};
 use crate::analysis::walk::mark_below;
 use crate::flow::{CONTROL, Flow, INDEX, SIZE, VALUE};
 
@@ -26,48 +27,68 @@ pub enum Role {
     Unread(Obstacle),
 }
 
-pub(super) fn assign(graph: &FactorGraph, flow: &Flow) -> Vec<Role> {
-    let (inputs, mut reads) =
-        (Inputs::new(graph.model.program().typed(), flow), FxHashMap::default());
-    let all_terms = || {
-        graph.calls.iter().flat_map(|call| (0..call.terms.len()).map(move |row| Term { call, row }))
-    };
-    let observed = LazyCell::new(|| {
-        let terms = all_terms().filter(|term| graph.has(term.node(), LIKELIHOOD));
-        terms.flat_map(|term| shared_parameters(graph, term)).collect::<FxHashSet<_>>()
-    });
-    let is_like_observed =
-        |term: Term| shared_parameters(graph, term).iter().any(|one| observed.contains(one));
-    let is_read = LazyCell::new(|| {
-        let links = all_terms().flat_map(|term| {
-            let links = graph.links(term);
-            [
-                links.truncation,
-                links.parameters,
-                if graph.is_of_elements(term) { Real::ZERO } else { links.outcome },
-            ]
-        });
-        let roots = links.chain(graph.factors.iter().flat_map(|factor| [factor.node, factor.path]));
-        mark_below(graph.graph.nodes(), roots, |node| {
-            if graph.has(Real::of_node(node), TERM) { &[] } else { graph.graph.operands(node) }
-        })
-    });
-    // Nothing but its own density reads the outcome.
-    let is_barren = |term: Term| {
-        term.outcome()
-            .iter()
-            .all(|&x| x.node().is_none_or(|node| graph.owner(x).is_some() && !is_read[node]))
-    };
+/// How a statement reads the data.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Not,
+    /// As indexes, sizes or the ends of loops.
+    Indexes,
+    Values,
+}
 
-    let of_prior = |factor: &Factor, reads_outcome: bool| {
-        let term = graph.term(factor.node);
-        let is_cut = term.is_some_and(|term| may_be_cut(graph, term));
+struct Rule<'g> {
+    graph: &'g FactorGraph,
+    inputs: Inputs<'g>,
+    readings: FxHashMap<Span, Reading>,
+    /// The [`shared_parameters`] of the likelihood's densities.
+    observed: OnceCell<FxHashSet<u64>>,
+    /// Whether anything reads each node, other than as the outcome of a density.
+    is_read: OnceCell<Vec<bool>>,
+}
+
+pub(super) fn assign(graph: &FactorGraph, flow: &Flow) -> Vec<Role> {
+    let (inputs, (readings, observed, is_read)) =
+        (Inputs::new(graph.model.program().typed(), flow), Default::default());
+    let mut rule = Rule { graph, inputs, readings, observed, is_read };
+    graph.factors.iter().map(|factor| rule.role(factor)).collect()
+}
+
+impl Rule<'_> {
+    fn role(&mut self, factor: &Factor) -> Role {
+        let (graph, flags) = (self.graph, self.graph.factor_flags(factor));
+        let has = |any| flags & any != 0;
+        match () {
+            _ if graph.is_unassigned(factor) => Role::Normaliser,
+            _ if factor.within.is_some() => Role::Likelihood,
+            _ if has(RESIDUAL) => Role::Unread(Obstacle::Residual),
+            _ if has(POOLED) => Role::Unread(Obstacle::Pooled),
+            _ if has(PRIOR) && has(LIKELIHOOD) => Role::Unread(Obstacle::HoldsPrior),
+            _ if has(PRIOR) => self.of_prior(graph.term(factor.node), has(OUTCOME)),
+            _ if has(RAW) && has(PARAMETER) => Role::Unread(Obstacle::OtherTerm),
+            _ if has(RAW) => Role::Constant,
+            _ if has(OUTCOME) => Role::Likelihood,
+            _ if has(LIKELIHOOD) && (has(PARAMETER) || graph.data.is_empty()) => Role::Likelihood,
+            _ if !has(PARAMETER) => Role::Constant,
+            _ if has(CDF) => self.of_cdf(factor),
+            _ if factor.is_jacobian => Role::Prior,
+            _ => match self.reading(factor.statement) {
+                Reading::Not => Role::Prior,
+                // Where data only pick the parameters, squares of those are a Gaussian Markov field.
+                Reading::Indexes if is_square(graph, factor.node) => Role::Prior,
+                _ => Role::Unread(Obstacle::HandWritten),
+            },
+        }
+    }
+
+    /// The role of a density of parameters. A mixture of such has no one `term`.
+    fn of_prior(&self, term: Option<Term>, reads_outcome: bool) -> Role {
+        let is_cut = term.is_some_and(|term| may_be_cut(self.graph, term));
         let informs =
-            term.filter(|&term| is_cut && graph.has(graph.links(term).parameters, PARAMETER));
+            |term: &Term| is_cut && self.graph.has(self.graph.links(*term).parameters, PARAMETER);
         // A missing outcome integrates out, whatever it is given.
         let integrates_out =
-            |term: Term| !is_cut && term.call.family().is_some() && is_barren(term);
-        match informs.map(|term| [is_like_observed(term), is_barren(term)]) {
+            |term: Term| !is_cut && term.call.family().is_some() && self.is_barren(term);
+        match term.filter(informs).map(|term| [self.is_like_observed(term), self.is_barren(term)]) {
             Some([true, true]) => Role::Unread(Obstacle::Imputed),
             Some([true, _] | [_, true]) => Role::Unread(Obstacle::MaybeImputed),
             _ if reads_outcome && !term.is_some_and(integrates_out) => {
@@ -75,64 +96,70 @@ pub(super) fn assign(graph: &FactorGraph, flow: &Flow) -> Vec<Role> {
             }
             _ => Role::Prior,
         }
-    };
-    // A CDF at a literal could as well be a soft constraint, unless outcomes have its distribution.
-    let is_at_data = |term: Term| {
-        !graph.has(graph.links(term).outcome, PARAMETER)
-            && (!term.call.is_literal || is_like_observed(term))
-    };
-    let role = |factor: &Factor| {
-        let flags = graph.factor_flags(factor);
-        let has = |any| flags & any != 0;
-        match () {
-            _ if factor.within.is_some() => Role::Likelihood,
-            _ if has(RESIDUAL) => Role::Unread(Obstacle::Residual),
-            _ if has(POOLED) => Role::Unread(Obstacle::Pooled),
-            _ if has(PRIOR) && has(LIKELIHOOD) => Role::Unread(Obstacle::HoldsPrior),
-            _ if has(PRIOR) => of_prior(factor, has(OUTCOME)),
-            _ if has(RAW) && has(PARAMETER) => Role::Unread(Obstacle::OtherTerm),
-            _ if has(RAW) => Role::Constant,
-            _ if has(OUTCOME) || has(LIKELIHOOD) && (has(PARAMETER) || graph.data.is_empty()) => {
-                Role::Likelihood
-            }
-            _ if !has(PARAMETER) => Role::Constant,
-            _ if graph.is_normaliser(factor) && factor.path == Real::ONE => Role::Normaliser,
-            _ if has(CDF) => {
-                let terms = graph.terms_under([factor.node]);
-                let is_of_parameters = |term: &Term| {
-                    graph.is_of_elements(*term) && graph.has(graph.links(*term).outcome, PARAMETER)
-                };
-                match (terms.iter().all(is_of_parameters), terms.iter().copied().all(is_at_data)) {
-                    (false, true) if factor.weight > 0.0 => Role::Likelihood,
-                    (true, _) if inputs.read_at(factor.statement, VALUE | CONTROL).is_empty() => {
-                        Role::Prior
-                    }
-                    _ => Role::Unread(Obstacle::StrayCdf),
-                }
-            }
-            _ if factor.is_jacobian => Role::Prior,
-            _ => {
-                let (by_value, at_all) = *reads.entry(factor.statement).or_insert_with(|| {
-                    let read = |ways| inputs.read_at(factor.statement, ways);
-                    let by_value = !read(VALUE).is_empty()
-                        || read(VALUE | CONTROL).into_iter().any(is_container);
-                    (by_value, !read(VALUE | CONTROL | INDEX | SIZE).is_empty())
-                });
-                // Where data only pick the parameters, squares of those are a Gaussian Markov field.
-                let is_square = || {
-                    factor.node.node().is_some_and(|node| {
-                    matches!((graph.graph.op(node), graph.graph.operands(node)), (Op::Mul, [a, b]) if a == b)
-                })
-                };
-                if by_value || at_all && !is_square() {
-                    Role::Unread(Obstacle::HandWritten)
-                } else {
-                    Role::Prior
-                }
-            }
+    }
+
+    /// The role of CDFs that are not taken at outcomes.
+    fn of_cdf(&mut self, factor: &Factor) -> Role {
+        let (graph, terms) = (self.graph, self.graph.terms_under([factor.node]));
+        let varies = |term: Term| graph.has(graph.links(term).outcome, PARAMETER);
+        // At a literal it could as well be a soft constraint, unless outcomes have its distribution.
+        let is_at_data =
+            |&term: &Term| !varies(term) && (!term.call.is_literal || self.is_like_observed(term));
+        if factor.weight > 0.0 && terms.iter().all(is_at_data) {
+            return Role::Likelihood;
         }
-    };
-    graph.factors.iter().map(role).collect()
+        let is_prior = terms.iter().all(|&term| varies(term) && graph.is_of_elements(term));
+        if is_prior && self.reading(factor.statement) == Reading::Not {
+            Role::Prior
+        } else {
+            Role::Unread(Obstacle::StrayCdf)
+        }
+    }
+
+    fn reading(&mut self, statement: Span) -> Reading {
+        let read = |ways| self.inputs.read_at(statement, ways);
+        *self.readings.entry(statement).or_insert_with(|| match () {
+            _ if !read(VALUE).is_empty() => Reading::Values,
+            _ if read(VALUE | CONTROL).into_iter().any(is_container) => Reading::Values,
+            _ if !read(VALUE | CONTROL | INDEX | SIZE).is_empty() => Reading::Indexes,
+            _ => Reading::Not,
+        })
+    }
+
+    fn is_like_observed(&self, term: Term) -> bool {
+        let observed = self.observed.get_or_init(|| {
+            let terms =
+                self.graph.all_terms().filter(|term| self.graph.has(term.node(), LIKELIHOOD));
+            terms.flat_map(|term| shared_parameters(self.graph, term)).collect()
+        });
+        shared_parameters(self.graph, term).iter().any(|one| observed.contains(one))
+    }
+
+    /// Whether a density's outcome is of parameters that nothing else reads.
+    fn is_barren(&self, term: Term) -> bool {
+        let graph = self.graph;
+        let is_read = self.is_read.get_or_init(|| {
+            let links = graph.all_terms().flat_map(|term| {
+                let Links { truncation, outcome, parameters } = graph.links(term);
+                [
+                    truncation,
+                    parameters,
+                    if graph.is_of_elements(term) { Real::ZERO } else { outcome },
+                ]
+            });
+            let roots = links.chain(graph.factors.iter().flat_map(|one| [one.node, one.path]));
+            mark_below(graph.graph.nodes(), roots, |node| {
+                if graph.has(Real::of_node(node), TERM) { &[] } else { graph.graph.operands(node) }
+            })
+        });
+        graph.is_of_elements(term)
+            && !term.outcome().iter().filter_map(|x| x.node()).any(|x| is_read[x])
+    }
+}
+
+fn is_square(graph: &FactorGraph, x: Real) -> bool {
+    let parts = x.node().map(|node| (graph.graph.op(node), graph.graph.operands(node)));
+    matches!(parts, Some((Op::Mul, [a, b])) if a == b)
 }
 
 /// A key for each varying parameter of a term. Two terms share one if they are of one family, vary in

@@ -46,12 +46,16 @@ impl Split {
                 normalisers.iter().map(|&index| self.graph.factors[index]).collect();
             let role = match self.matched(&factors, &observations) {
                 Some(pairs) => {
-                    pairs
-                        .into_iter()
-                        .for_each(|(index, factor)| self.observations[index].factors.push(factor));
+                    pairs.into_iter().for_each(|(index, factor)| {
+                        self.observations[index].factors.push(Factor { within: None, ..factor })
+                    });
                     Role::Normaliser
                 }
                 None if observations.is_empty() && priors.contains(&key) => Role::Prior,
+                // Inside a user's density of outcomes, it is at least no prior.
+                None if factors.iter().all(|one| one.within.is_some()) => {
+                    Role::Unread(Obstacle::Miscounted)
+                }
                 None => Role::Unread(Obstacle::StrayCdf),
             };
             normalisers.iter().for_each(|&index| self.roles[index] = role.clone());
