@@ -124,8 +124,11 @@ fn chains_or_weights_that_cannot_be_trusted_exit_with_3() {
     let scratch = Scratch::with(
         "parameters { real x; } model { target += log_sum_exp(normal_lpdf(x | -9, 1), normal_lpdf(x | 9, 1)); }",
     );
-    scratch.hmcc("evidence m.hmc --seed 1", 3).prints(&["Do not trust", "separate modes"]);
-    scratch.hmcc("evidence m.hmc --seed 1 --no-fail", 0);
+    let both = scratch.hmcc("evidence m.hmc --seed 1 --json", 0).json();
+    assert!((both["log_evidence"].as_f64().unwrap() - 2f64.ln()).abs() < 0.01, "{both}");
+    scratch.hmcc("run m.hmc --seed 1 --starts 0 -o apart", 3);
+    scratch.hmcc("evidence apart", 3).prints(&["Do not trust", "separate modes"]);
+    scratch.hmcc("evidence apart --no-fail", 0);
     scratch.write("m.hmc", BELL);
     scratch.hmcc("evidence m.hmc --seed 1 --method uniform --box 0 9", 3).prints(&["box cuts off"]);
     for method in ["bridge", "importance", "uniform --box -1e300 1e300"] {

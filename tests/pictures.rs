@@ -93,7 +93,7 @@ fn a_page_says_what_its_limits_left_out() {
 fn columns_of_every_kind_are_shown_for_what_they_are() {
     let scratch = Scratch::with(
         "parameters { real x; } model { x ~ student_t(2, 0, 1); }
-         generated quantities { int k = x > 0; real one = 1; real half = log(x); real huge = exp(50 * x);
+         generated quantities { int k = x > 0; real one = 1; real half = log(x); real huge = exp(50 * asinh(x));
                                 real none = not_a_number(); array[0] real empty; vector[60] wide = rep_vector(x, 60); }",
     );
     let page = report(&scratch, "");

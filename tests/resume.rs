@@ -264,7 +264,8 @@ fn an_effective_sample_size_that_is_out_of_reach_ends_the_run() {
     scratch.write("m.hmc", "parameters { real x; } model { abs(x) ~ normal(1, 0.01); }");
     scratch.write("low.json", r#"{"x": -1}"#);
     scratch.write("high.json", r#"{"x": 1}"#);
-    let line = "run m.hmc --seed 1 --until-ess 400 --chains 2 --init low.json --init high.json";
+    let line =
+        "run m.hmc --seed 1 --until-ess 400 --starts 0 --chains 2 --init low.json --init high.json";
     scratch.hmcc(line, 3).prints(&["hardly grows", "separate modes"]);
 }
 

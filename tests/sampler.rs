@@ -81,12 +81,19 @@ fn a_thin_curved_ridge() {
 }
 
 #[test]
-fn separate_modes_are_not_trusted() {
+fn separate_modes_get_their_weights_or_are_not_trusted() {
     let model = "parameters { real other; real mu; } model { other ~ std_normal(); 100 ~ normal(square(mu), 1); }";
-    assert_advice(
-        &report(model, "", 3),
-        &["separate modes: mu is near -10 in chains", "but near 10 in chains"],
-    );
+    let jumping = report(model, "", 0);
+    assert_sound(&jumping, &[("mu", 0.0)]);
+    assert!(jumping["notes"].to_string().contains("jump between 2 regions"), "{jumping}");
+    for flags in ["--starts 0", "--sampler hmc"] {
+        assert_advice(
+            &report(model, flags, 3),
+            &["separate modes: mu is near -10 in chains", "but near 10 in chains"],
+        );
+    }
+    let alone = report(model, "--sampler hmc --chains 1", 3);
+    assert_eq!(alone["verdict"]["findings"][0]["check"], "regions");
 }
 
 #[test]
@@ -106,7 +113,8 @@ fn a_chain_that_stays_stuck_is_not_trusted() {
         "parameters { real x; } model { if (x == 30) target += 0; else if (x > 9) reject(\"no\"); else x ~ std_normal(); }",
     );
     scratch.write("init.json", r#"{"x": 30}"#);
-    let said = scratch.hmcc("run m.hmc --seed 1 --init init.json --chains 1 --draws 200", 3);
+    let said =
+        scratch.hmcc("run m.hmc --seed 1 --init init.json --starts 0 --chains 1 --draws 200", 3);
     said.prints(&["x never moved in chain 1", "--init"]);
 }
 

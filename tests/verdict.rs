@@ -41,7 +41,7 @@ fn a_parameter_that_is_not_printed_still_counts() {
     for (name, last) in [("a.json", 20), ("b.json", -20)] {
         scratch.write(name, format!(r#"{{"x": [{}{last}]}}"#, "0, ".repeat(39)));
     }
-    let apart = "--chains 2 --init a.json --init b.json";
+    let apart = "--starts 0 --chains 2 --init a.json --init b.json";
     let said = scratch.hmcc(&format!("run m.hmc --seed 1 {apart} --output r"), 3);
     said.prints(&["Do not trust", "R-hat is over 1.01 for x[40]"]);
     scratch.hmcc("summary r", 3);

@@ -65,7 +65,7 @@ pub use predictive::{
 };
 pub use report::{Report, ReportOptions, report};
 pub use run::{Fit, ResumeOptions, Run, RunOptions};
-pub use sampling::{Incident, IncidentKind, ModelTarget, reason};
+pub use sampling::{Incident, IncidentKind, ModelTarget, Unsettled, reason};
 pub use summary::{
     Check, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict, summarise_csv,
 };

@@ -109,6 +109,16 @@ fn widths(lines: &[Vec<String>]) -> impl Iterator<Item = usize> {
         .map(|at| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0))
 }
 
+/// Three significant digits.
+pub(crate) fn rough(x: f64) -> String {
+    let rounded: f64 = format!("{x:.2e}").parse().unwrap_or(x);
+    if x == 0.0 || (1e-3..1e6).contains(&x.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::transition::Kernel;
-use crate::{Centring, Metric, Target};
+use crate::transition::Tuning;
+use crate::{Centring, Metric, Region, SearchReport, Target};
 
 /// What warmup settled on. It fixes the kernel of every kept draw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,13 @@ pub struct Adaptation {
     pub metric: Metric,
     /// The map over the target's [`Hierarchy`](crate::Hierarchy), unless it is sampled as declared.
     pub centring: Option<Centring>,
+    /// The separate regions between which the chains jump, if there are several. Each then has an
+    /// adaptation of its own, and the step size and the metric above are only the first one's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<Region>,
+    /// What the search for modes could not settle.
+    #[serde(default)]
+    pub search: SearchReport,
 }
 
 impl Adaptation {
@@ -32,15 +39,21 @@ impl Adaptation {
             let lists = [&centring.precision, &centring.centre, &centring.influence];
             lists.iter().all(|list| Some(list.len()) == elements)
         });
-        centring_fits && self.step_size > 0.0 && self.metric.fits(target.dimension())
+        let runaway = self.search.runaway.as_ref();
+        centring_fits
+            && self.step_size > 0.0
+            && self.metric.fits(target.dimension())
+            && runaway.is_none_or(|position| position.len() == target.dimension())
+            && (self.regions.is_empty() || (self.regions.len() > 1 && self.centring.is_none()))
+            && self.regions.iter().all(|region| region.fits(target))
     }
 
-    /// The kernel of a transition after warmup.
-    pub(crate) fn kernel(&self, draw: usize, max_depth: u32) -> Kernel<'_> {
+    /// The tuning of a transition after warmup.
+    pub(crate) fn tuning(&self, draw: usize, max_depth: u32) -> Tuning<'_> {
         let parts = self.parts_at(draw);
         let step_size = self.step_size / f64::from(parts);
         let steps = self.steps.unwrap_or(1).saturating_mul(parts);
-        Kernel { metric: &self.metric, step_size, steps, max_depth, refine: true }
+        Tuning { metric: &self.metric, step_size, steps, max_depth, refine: true }
     }
 
     /// Into how many parts a transition after warmup cuts its steps.

@@ -62,6 +62,12 @@ impl Centring {
     /// The influence under which an element counts as unchanged.
     const NEGLIGIBLE: f64 = 0.1;
 
+    /// The form in which each of this many elements is a multiple of its prior's scale.
+    pub(crate) fn non_centred(elements: usize) -> Self {
+        let zeros = vec![0.0; elements];
+        Centring { precision: zeros.clone(), centre: zeros.clone(), influence: zeros }
+    }
+
     /// Whether the map repays its cost, which can match the model's own: whether it changes some
     /// element much, or many elements a little.
     pub(crate) fn is_worthwhile(&self) -> bool {

@@ -2,23 +2,26 @@
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::transition::{Context, Kernel, Mover, Trail, Transition, mover};
+use crate::regions::{Atlas, Wall};
+use crate::transition::{Context, Kernel, Trail, Transition, Tuning, kernel};
 use crate::{
     Adaptation, ChainReport, Draw, Metric, Progress, Purpose, Settings, Sink, Statistics, Stream,
 };
 
-const MOST_BRINKS: usize = 16;
+const MOST_DIVERGENT_POSITIONS: usize = 16;
 
 pub(crate) struct Chain<'a> {
     pub settings: &'a Settings,
     pub density: Density<'a>,
     /// The state, in the sampler's coordinates.
     pub point: Point,
-    mover: Box<dyn Mover>,
+    kernel: Box<dyn Kernel>,
     pub report: ChainReport,
     /// Where the first few trajectories diverged after warmup, in the target's coordinates.
-    pub brinks: Vec<Vec<f64>>,
+    pub divergent_positions: Vec<Vec<f64>>,
     pub sink: &'a mut dyn Sink,
+    /// A transition that ends beyond one of these is rejected. Only a pilot chain has any.
+    pub walls: Vec<Wall>,
 }
 
 impl<'a> Chain<'a> {
@@ -30,15 +33,16 @@ impl<'a> Chain<'a> {
     ) -> Self {
         let dimension = density.target.dimension();
         let report = ChainReport { chain: number, ..ChainReport::default() };
-        let mover = mover(settings.sampler, dimension, settings.max_depth);
+        let kernel = kernel(settings.sampler, dimension, settings.max_depth);
         Chain {
             settings,
             density,
             point: Point::new(dimension),
-            mover,
+            kernel,
             report,
-            brinks: Vec::new(),
+            divergent_positions: Vec::new(),
             sink,
+            walls: Vec::new(),
         }
     }
 
@@ -50,68 +54,89 @@ impl<'a> Chain<'a> {
         crate::stream(self.settings.seed, self.report.chain, self.iteration(), purpose)
     }
 
-    /// Makes one transition, of `planned` in this phase, and tells the sink.
-    pub fn advance(
-        &mut self,
-        kernel: Kernel,
-        warmup: bool,
-        planned: usize,
-    ) -> Result<Transition, Halt> {
+    /// Makes one transition, in the sampler's coordinates.
+    pub fn transition(&mut self, tuning: Tuning, warmup: bool) -> Result<Transition, Halt> {
         let mut trail = if !warmup && self.sink.observes_moves() {
             Trail::starting_at(&self.point)
         } else {
             Trail::default()
         };
+        let start = (!self.walls.is_empty()).then(|| self.point.clone());
         let transition = if self.point.position.is_empty() {
             self.density.unless_cancelled()?;
             Transition::default()
         } else {
             let rng = &mut self.stream(Purpose::Transition);
-            let Chain { density, point, mover, .. } = self;
-            mover.transition(Context { density, kernel, point, rng, trail: &mut trail })?
+            let Chain { density, point, kernel, .. } = self;
+            kernel.transition(Context { density, tuning, point, rng, trail: &mut trail })?
         };
-        let iteration = self.iteration();
+        if let Some(start) = start {
+            let from = self.density.declared(&start).0.to_vec();
+            let end = self.density.declared(&self.point).0;
+            if self
+                .walls
+                .iter_mut()
+                .fold(false, |is_stopped, wall| wall.stops(&from, end) | is_stopped)
+            {
+                self.point = start;
+            }
+        }
         if let Some(made) = trail.finish(&mut self.density, &self.point) {
             self.sink.moved(&made);
         }
-        let done = if warmup { &mut self.report.warmup } else { &mut self.report.draws };
+        let has_room = self.divergent_positions.len() < MOST_DIVERGENT_POSITIONS;
+        if transition.statistics.divergent && !warmup && has_room {
+            let position = self.density.declared(self.kernel.last_sound_point()).0;
+            self.divergent_positions.push(position.to_vec());
+        }
+        Ok(transition)
+    }
+
+    /// Counts a transition, of `planned` in this phase, and hands the chain's state to the sink.
+    pub fn record(&mut self, made: &Transition, warmup: bool, planned: usize) -> Result<(), Halt> {
+        let (iteration, report) = (self.iteration(), &mut self.report);
+        if !warmup {
+            report.divergences += usize::from(made.statistics.divergent);
+            report.depth_limited += usize::from(made.cut_off);
+            report.refined += usize::from(made.refined);
+            report.irreversible += usize::from(made.irreversible);
+            report.unsolved += usize::from(made.unsolved);
+        }
+        let done = if warmup { &mut report.warmup } else { &mut report.draws };
         if done.is_multiple_of(self.settings.thin) && (!warmup || self.settings.save_warmup) {
             let (position, log_density) = self.density.declared(&self.point);
-            let statistics = Statistics { log_density, ..transition.statistics };
+            let statistics = Statistics { log_density, ..made.statistics };
             self.sink.record(&Draw { iteration, warmup, position, statistics })?;
         }
         *done += 1;
         self.sink.progress(Progress { warmup, done: *done, planned });
-        Ok(transition)
+        Ok(())
     }
 
-    /// The size of the error of one step from the chain's state; see [`Mover::probe`].
+    /// The size of the error of one step from the chain's state; see [`Kernel::probe`].
     pub fn probe(
         &mut self,
         metric: &Metric,
         step_size: f64,
         rng: &mut Stream,
     ) -> Result<f64, Halt> {
-        let kernel = Kernel { metric, step_size, steps: 1, max_depth: 1, refine: false };
-        let Chain { density, point, mover, .. } = self;
-        mover.probe(Context { density, kernel, point, rng, trail: &mut Trail::default() })
+        let tuning = Tuning { metric, step_size, steps: 1, max_depth: 1, refine: false };
+        let Chain { density, point, kernel, .. } = self;
+        kernel.probe(Context { density, tuning, point, rng, trail: &mut Trail::default() })
     }
 
     /// Makes every transition after warmup that is still to be made.
     pub fn sample(&mut self, adaptation: &Adaptation) -> Result<(), Halt> {
         self.density.target.warmup_ended();
         let Settings { max_depth, draws, .. } = *self.settings;
+        let atlas = Atlas::new(&adaptation.regions);
         for draw in self.report.draws..draws {
-            let kernel = adaptation.kernel(draw, max_depth);
-            let transition = self.advance(kernel, false, draws)?;
-            self.report.divergences += usize::from(transition.statistics.divergent);
-            if transition.statistics.divergent && self.brinks.len() < MOST_BRINKS {
-                self.brinks.push(self.density.declared(self.mover.brink()).0.to_vec());
-            }
-            self.report.depth_limited += usize::from(transition.cut_off);
-            self.report.refined += usize::from(transition.refined);
-            self.report.irreversible += usize::from(transition.irreversible);
-            self.report.unsolved += usize::from(transition.unsolved);
+            let made = if adaptation.regions.is_empty() {
+                self.transition(adaptation.tuning(draw, max_depth), false)?
+            } else {
+                atlas.transition(self, false)?
+            };
+            self.record(&made, false, draws)?;
         }
         Ok(())
     }

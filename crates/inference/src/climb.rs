@@ -1,4 +1,4 @@
-//! Climbing the density by L-BFGS, towards the mass in warmup and to the top for a mode.
+//! Climbing the density by L-BFGS, roughly in the search for modes, and to the top for `optimize`.
 //!
 //! The line search takes a rejected point for a step that is too long.
 
@@ -13,73 +13,83 @@ const MOST_TRIALS: usize = 20;
 /// The squared distance from the mode, in standard errors, at which a climb has arrived.
 pub(crate) const ARRIVED: f64 = 1e-16;
 
-/// How far a coordinate may move in one step towards a mode. A longer leap could land on the plateau
+/// How far a coordinate may move in one step. A longer leap could land on the plateau
 /// that lies beside any bound.
-pub(crate) fn reach(x: f64) -> f64 {
+pub(crate) fn longest_step(x: f64) -> f64 {
     1.0 + x.abs()
 }
 
 /// Multiplies a vector by a guess at the inverse of the negative Hessian.
 type Preconditioner<'a> = &'a dyn Fn(&[f64]) -> Vec<f64>;
 
-pub(crate) struct Climb<'a> {
-    /// Only a climb to the mode has one.
-    preconditioner: Option<Preconditioner<'a>>,
+pub(crate) struct Climb {
+    /// The coordinates whose steps stay within [`longest_step`].
+    restrained: Vec<usize>,
+    /// The slope along a step under which the climb has arrived.
+    least_slope: f64,
+    /// The share of the log density under which a gain is judged by the slope.
+    rounding: f64,
     /// From the newest to the oldest.
     secants: VecDeque<Secant>,
 }
 
-/// A step, and the fall in the gradient over it.
+/// A step, the fall in the gradient over it, and their product.
 struct Secant {
     step: Vec<f64>,
     change: Vec<f64>,
+    curvature: f64,
 }
 
-impl<'a> Climb<'a> {
-    /// A climb that leaps as far as the slope holds, and takes only gains that it can measure.
-    pub fn rough() -> Self {
-        Self { preconditioner: None, secants: VecDeque::new() }
+impl Climb {
+    /// A climb that takes only gains that it can measure. In all but these coordinates it leaps as far
+    /// as the slope holds.
+    pub fn rough(restrained: Vec<usize>) -> Self {
+        Self { restrained, least_slope: 0.0, rounding: 0.0, secants: VecDeque::new() }
     }
 
-    /// A climb that keeps each step within [`reach`], and goes on until it has [`ARRIVED`].
-    pub fn to_the_mode(preconditioner: Preconditioner<'a>) -> Self {
-        Self { preconditioner: Some(preconditioner), secants: VecDeque::new() }
+    /// A climb that restrains every coordinate, and goes on until it has [`ARRIVED`].
+    pub fn to_the_mode(dimension: usize) -> Self {
+        let (least_slope, rounding) = (0.01 * ARRIVED, 16.0 * f64::EPSILON);
+        Self { least_slope, rounding, ..Self::rough((0..dimension).collect()) }
     }
 
-    /// The next point up from `point`, if one can be found.
-    pub fn step(&mut self, density: &mut Density, point: &Point) -> Result<Option<Point>, Halt> {
-        let direction = self.ascent(&point.gradient);
-        let Some(next) = self.line_search(density, point, &direction)? else { return Ok(None) };
-        let difference = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect();
-        let secant = Secant {
-            step: difference(&next.position, &point.position),
-            change: difference(&point.gradient, &next.gradient),
+    /// The next point up from `point`, if one can be found. If not, the earlier steps are forgotten.
+    pub fn step(
+        &mut self,
+        density: &mut Density,
+        point: &Point,
+        precondition: Preconditioner,
+    ) -> Result<Option<Point>, Halt> {
+        let direction = self.ascent(&point.gradient, precondition);
+        let Some(next) = self.line_search(density, point, &direction)? else {
+            self.secants.clear();
+            return Ok(None);
         };
-        if dot(&secant.step, &secant.change) > 0.0 {
+        let difference = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect();
+        let step: Vec<f64> = difference(&next.position, &point.position);
+        let change: Vec<f64> = difference(&point.gradient, &next.gradient);
+        let curvature = dot(&step, &change);
+        if curvature > 0.0 {
             self.secants.truncate(REMEMBERED_STEPS - 1);
-            self.secants.push_front(secant);
+            self.secants.push_front(Secant { step, change, curvature });
         }
         Ok(Some(next))
     }
 
     /// The two-loop recursion (Nocedal and Wright, Numerical Optimization, algorithm 7.4).
-    fn ascent(&self, gradient: &[f64]) -> Vec<f64> {
-        let precondition = self.preconditioner.unwrap_or(&<[f64]>::to_vec);
-        let (mut residual, mut weights) = (gradient.to_vec(), Vec::new());
-        for Secant { step, change } in &self.secants {
-            let weight = dot(step, &residual) / dot(step, change);
-            add_scaled(&mut residual, -weight, change);
-            weights.push(weight);
+    fn ascent(&self, gradient: &[f64], precondition: Preconditioner) -> Vec<f64> {
+        let (mut residual, mut weights) = (gradient.to_vec(), [0.0; REMEMBERED_STEPS]);
+        for (Secant { step, change, curvature }, weight) in self.secants.iter().zip(&mut weights) {
+            *weight = dot(step, &residual) / curvature;
+            add_scaled(&mut residual, -*weight, change);
         }
-        let scale = match self.secants.front() {
-            Some(Secant { step, change }) => dot(step, change) / dot(change, &precondition(change)),
-            None if self.preconditioner.is_some() => 1.0,
-            None => 1.0 / gradient.iter().fold(1.0, |most, g| g.abs().max(most)),
-        };
         let mut direction = precondition(&residual);
-        direction.iter_mut().for_each(|x| *x *= scale);
-        for (Secant { step, change }, weight) in self.secants.iter().zip(weights).rev() {
-            let correction = weight - dot(change, &direction) / dot(step, change);
+        if let Some(Secant { change, curvature, .. }) = self.secants.front() {
+            let scale = curvature / dot(change, &precondition(change));
+            direction.iter_mut().for_each(|x| *x *= scale);
+        }
+        for (Secant { step, change, curvature }, weight) in self.secants.iter().zip(weights).rev() {
+            let correction = weight - dot(change, &direction) / curvature;
             add_scaled(&mut direction, correction, step);
         }
         direction
@@ -93,15 +103,11 @@ impl<'a> Climb<'a> {
         from: &Point,
         direction: &[f64],
     ) -> Result<Option<Point>, Halt> {
-        let (mut least_slope, mut rounding, mut longest) = (0.0, 0.0, f64::INFINITY);
-        if self.preconditioner.is_some() {
-            least_slope = 0.01 * ARRIVED;
-            rounding = 16.0 * f64::EPSILON * from.log_density.abs();
-            let limits = from.position.iter().zip(direction).map(|(&x, d)| reach(x) / d.abs());
-            longest = limits.fold(longest, f64::min);
-        }
+        let rounding = self.rounding * from.log_density.abs();
+        let limit = |&i: &usize| longest_step(from.position[i]) / direction[i].abs();
+        let longest = self.restrained.iter().map(limit).fold(f64::INFINITY, f64::min);
         let slope = dot(&from.gradient, direction);
-        if !(slope > least_slope && slope.is_finite()) {
+        if !(slope > self.least_slope && slope.is_finite()) {
             return Ok(None);
         }
         let (mut length, mut best) = (longest.min(1.0), None::<Point>);

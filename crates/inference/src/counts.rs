@@ -23,11 +23,15 @@ pub struct ChainReport {
     /// Riemannian transitions after warmup that were rejected because a fixed-point iteration did
     /// not converge or did not reverse.
     pub unsolved: usize,
-    /// How often warmup moved the chain out of a region of negligible mass.
-    pub restarts: usize,
+    /// For each of several [regions](crate::Adaptation::regions), the transitions after warmup made in it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub visits: Vec<usize>,
+    /// For each of them, the jumps into it after warmup.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jumps: Vec<usize>,
 }
 
-/// Evaluations of the log density, those for starts, searches and refined steps included. A Hessian
+/// Evaluations of the log density, those of the search, the pilot chains and refined steps included. A Hessian
 /// counts as one for each dimension, and the third derivatives as one for each pair of dimensions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,6 +3,7 @@
 use std::mem::swap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::constants::WORK_MULTIPLE;
 use crate::error::Halt;
 use crate::{Centring, Element, Hierarchy, Target};
 
@@ -33,18 +34,62 @@ impl Point {
 pub(crate) struct Density<'a> {
     pub target: &'a mut dyn Target,
     cancelled: &'a AtomicBool,
-    /// In a team, the flag that a failing chain raises to stop the others.
+    /// Among several chains, the flag that a failing chain raises to stop the others.
     pub failed: Option<&'a AtomicBool>,
     pub evaluations: u64,
+    /// The evaluations after which [`Halt::Spent`] ends the work.
+    allowance: u64,
+    /// The [`Target::work`] that counts as one evaluation against the allowance, or zero.
+    usual_work: u64,
     /// Whether the sampler's coordinates differ from the target's.
-    centred: bool,
+    reparameterised: bool,
     declared: Vec<f64>,
 }
 
 impl<'a> Density<'a> {
     pub fn new(target: &'a mut dyn Target, cancelled: &'a AtomicBool) -> Self {
         let declared = vec![0.0; target.dimension()];
-        Density { target, cancelled, failed: None, evaluations: 0, centred: false, declared }
+        Density {
+            target,
+            cancelled,
+            failed: None,
+            evaluations: 0,
+            allowance: u64::MAX,
+            usual_work: 0,
+            reparameterised: false,
+            declared,
+        }
+    }
+
+    /// The same target and limits, in the target's coordinates and with no evaluations yet.
+    pub fn reborrow(&mut self) -> Density<'_> {
+        let (failed, allowance) = (self.failed, self.allowance);
+        Density { failed, allowance, ..Density::new(self.target, self.cancelled) }
+    }
+
+    /// Lends the target, in its own coordinates, to a part of the search for modes. That may make
+    /// `allowance` evaluations, of which a dear one counts as several, and then gives `None`.
+    pub fn lend<R>(
+        &mut self,
+        allowance: u64,
+        work: impl FnOnce(&mut Density) -> Result<R, Halt>,
+    ) -> Result<Option<R>, Halt> {
+        self.target.set_searching(true);
+        let mut lent = Density { allowance, ..self.reborrow() };
+        let outcome = work(&mut lent);
+        self.evaluations += lent.evaluations;
+        self.target.set_searching(false);
+        self.target.set_budget(None);
+        match outcome {
+            Err(Halt::Spent) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// From now on, rejects a point that takes far more than this work. Zero lifts the limit.
+    pub fn expect_work(&mut self, usual: u64) {
+        self.usual_work = usual;
+        self.target.set_budget((usual > 0).then(|| usual.saturating_mul(WORK_MULTIPLE)));
     }
 
     pub fn unless_cancelled(&self) -> Result<(), Halt> {
@@ -55,7 +100,7 @@ impl<'a> Density<'a> {
 
     /// Fills in the log density and gradient at a position in the sampler's coordinates.
     pub fn evaluate(&mut self, point: &mut Point) -> Result<(), Halt> {
-        if !self.centred {
+        if !self.reparameterised {
             return self.evaluate_declared(point);
         }
         let log_jacobian = hierarchy(self.target).expand(&point.position, &mut self.declared);
@@ -76,15 +121,29 @@ impl<'a> Density<'a> {
     /// The same in the target's coordinates.
     pub fn evaluate_declared(&mut self, point: &mut Point) -> Result<(), Halt> {
         self.unless_cancelled()?;
+        if self.evaluations >= self.allowance {
+            return Err(Halt::Spent);
+        }
         self.evaluations += 1;
-        let value = self.target.log_density(&point.position, &mut point.gradient)?;
+        let value = self.target.log_density(&point.position, &mut point.gradient);
+        // A target that watches the flag too can stop only by failing.
+        let value = value.or_else(|fault| self.unless_cancelled().and(Err(fault.into())))?;
+        if self.usual_work > 0 {
+            self.allowance = self.allowance.saturating_sub(self.target.work() / self.usual_work);
+        }
         point.log_density = if value.is_finite() { value } else { f64::NEG_INFINITY };
         Ok(())
     }
 
+    /// The point of the target at a position.
+    pub fn point_at(&mut self, position: Vec<f64>) -> Result<Point, Halt> {
+        let mut point = Point { gradient: vec![0.0; position.len()], position, log_density: 0.0 };
+        self.evaluate_declared(&mut point).map(|()| point)
+    }
+
     /// The target's Hessian. A sampler that asks for it moves in the target's coordinates.
     pub fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Halt> {
-        debug_assert!(!self.centred);
+        debug_assert!(!self.reparameterised);
         self.unless_cancelled()?;
         self.evaluations += position.len() as u64;
         Ok(self.target.hessian(position, hessian)?)
@@ -96,13 +155,13 @@ impl<'a> Density<'a> {
         Ok(self.target.third_derivatives(position, third)?)
     }
 
-    pub fn is_centred(&self) -> bool {
-        self.centred
+    pub fn is_reparameterised(&self) -> bool {
+        self.reparameterised
     }
 
     /// Changes the sampler's coordinates. Points in the old ones no longer apply.
     pub fn set_centring(&mut self, centring: Option<&Centring>) {
-        self.centred = centring.is_some();
+        self.reparameterised = centring.is_some();
         if let Some(centring) = centring {
             hierarchy(self.target).set_centring(centring);
         }
@@ -110,7 +169,7 @@ impl<'a> Density<'a> {
 
     /// The target's position and log density for a point of the sampler.
     pub fn declared<'p>(&'p mut self, point: &'p Point) -> (&'p [f64], f64) {
-        if !self.centred {
+        if !self.reparameterised {
             return (&point.position, point.log_density);
         }
         let log_jacobian = hierarchy(self.target).expand(&point.position, &mut self.declared);
@@ -120,32 +179,51 @@ impl<'a> Density<'a> {
     /// The target's point, gradient included, for a point of the sampler.
     pub fn declare(&mut self, point: &Point) -> Result<Point, Halt> {
         let mut declared = point.clone();
-        if self.centred {
+        if self.reparameterised {
             declared.position.copy_from_slice(self.declared(point).0);
             self.evaluate_declared(&mut declared)?;
         }
         Ok(declared)
     }
 
-    /// The sampler's point for a point of the target, and the hierarchy's elements there.
-    pub fn standardise(&mut self, declared: &Point) -> (Point, Vec<Element>) {
-        let mut point = declared.clone();
-        if !self.centred {
-            return (point, Vec::new());
+    /// The target's position for one of the sampler's, and the log Jacobian of that map.
+    pub fn declare_position(&mut self, position: Vec<f64>) -> (Vec<f64>, f64) {
+        if !self.reparameterised {
+            return (position, 0.0);
+        }
+        let log_jacobian = hierarchy(self.target).expand(&position, &mut self.declared);
+        (self.declared.clone(), log_jacobian)
+    }
+
+    /// The sampler's position for one of the target's, and the hierarchy's elements there.
+    pub fn standardise_position(&mut self, declared: &[f64]) -> (Vec<f64>, Vec<Element>) {
+        let mut position = declared.to_vec();
+        if !self.reparameterised {
+            return (position, Vec::new());
         }
         let hierarchy = hierarchy(self.target);
         let mut elements = vec![Element::default(); hierarchy.coordinates().len()];
-        hierarchy.describe(&declared.position, &mut elements);
+        hierarchy.describe(declared, &mut elements);
         for (&coordinate, element) in hierarchy.coordinates().iter().zip(&elements) {
-            point.position[coordinate] =
-                (declared.position[coordinate] - element.shift) / element.spread;
+            position[coordinate] = (declared[coordinate] - element.shift) / element.spread;
         }
-        point.log_density += hierarchy.expand(&point.position, &mut self.declared);
-        hierarchy.pull_back(&mut point.gradient);
+        (position, elements)
+    }
+
+    /// The sampler's point for a point of the target, and the hierarchy's elements there.
+    pub fn standardise(&mut self, declared: &Point) -> (Point, Vec<Element>) {
+        let (position, elements) = self.standardise_position(&declared.position);
+        let gradient = declared.gradient.clone();
+        let mut point = Point { position, gradient, log_density: declared.log_density };
+        if self.reparameterised {
+            let hierarchy = hierarchy(self.target);
+            point.log_density += hierarchy.expand(&point.position, &mut self.declared);
+            hierarchy.pull_back(&mut point.gradient);
+        }
         (point, elements)
     }
 }
 
 fn hierarchy(target: &mut dyn Target) -> &mut dyn Hierarchy {
-    target.hierarchy().expect("only a target with a hierarchy is centred")
+    target.hierarchy().expect("only a target with a hierarchy is reparameterised")
 }

@@ -2,9 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
-use crate::error::Halt;
+use crate::chains::{Chains, Outcome};
 use crate::settings::require;
-use crate::team::{Outcome, Team};
 use crate::{Adaptation, ChainState, Error, Report, Settings, Sink, Target, warmup};
 
 /// Warms up and runs one chain for each target, and hands its draws to the matching sink.
@@ -20,17 +19,17 @@ pub fn sample<T: Target, S: Sink>(
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
     let failed = AtomicBool::new(false);
-    let mut team = Team::new(settings, targets, sinks, cancel, &failed)?;
-    let adapted = warmup::run(&mut team);
-    let warmup = team.chains.iter().map(|chain| chain.density.evaluations).collect();
+    let mut chains = Chains::new(settings, targets, sinks, cancel, &failed)?;
+    let adapted = warmup::run(&mut chains);
+    let warmup = chains.all.iter().map(|chain| chain.density.evaluations).collect();
     let adaptation = adapted.as_ref().ok().cloned();
     let outcome = adapted.and_then(|adaptation| {
-        team.each(|chain| {
+        chains.each(|chain| {
             chain.sink.adapted(&adaptation)?;
             chain.sample(&adaptation)
         })
     });
-    report(team, adaptation, warmup, outcome)
+    report(chains, adaptation, warmup, outcome)
 }
 
 /// Goes on from the [`Report::states`] of an earlier call, until each chain has made
@@ -47,41 +46,41 @@ pub fn resume<T: Target, S: Sink>(
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
     let failed = AtomicBool::new(false);
-    let mut team = Team::new(settings, targets, sinks, cancel, &failed)?;
-    let fits = team.chains.iter_mut().all(|chain| adaptation.fits(chain.density.target));
+    let mut chains = Chains::new(settings, targets, sinks, cancel, &failed)?;
+    let fits = chains.all.iter_mut().all(|chain| adaptation.fits(chain.density.target));
     require(fits, "the adaptation", "of this target")?;
-    let fits = states.len() == team.chains.len()
-        && states.iter().zip(&team.chains).all(|(state, chain)| state.fits(chain, adaptation));
+    let fits = states.len() == chains.all.len()
+        && states.iter().zip(&chains.all).all(|(state, chain)| state.fits(chain, adaptation));
     require(fits, "each state", "of its chain")?;
 
-    let restored = team.each_with(states, |chain, state| state.restore(chain, adaptation));
-    states.iter().zip(&mut team.chains).for_each(|(state, chain)| state.restore_counts(chain));
+    let restored = chains.each_with(states, |chain, state| state.restore(chain, adaptation));
+    states.iter().zip(&mut chains.all).for_each(|(state, chain)| state.restore_counts(chain));
     let agree = !restored.as_ref().is_ok_and(|agree| agree.contains(&false));
     require(agree, "each state", "of this target")?;
     let warmup = states.iter().map(|state| state.gradients.warmup).collect();
-    let outcome = restored.and_then(|_| team.each(|chain| chain.sample(adaptation)));
-    report(team, Some(adaptation.clone()), warmup, outcome)
+    let outcome = restored.and_then(|_| chains.each(|chain| chain.sample(adaptation)));
+    report(chains, Some(adaptation.clone()), warmup, outcome)
 }
 
 /// `warmup` has each chain's evaluations in warmup.
 fn report(
-    mut team: Team,
+    mut chains: Chains,
     adaptation: Option<Adaptation>,
     warmup: Vec<u64>,
     outcome: Outcome<Vec<()>>,
 ) -> Result<Report, Error> {
     let mut report = Report { adaptation, ..Report::default() };
-    for (chain, warmup) in team.chains.iter_mut().zip(warmup) {
+    for (chain, warmup) in chains.all.iter_mut().zip(warmup) {
         report.gradients.warmup += warmup;
         report.gradients.sampling += chain.density.evaluations - warmup;
         report.chains.push(chain.report.clone());
-        report.divergent_positions.extend_from_slice(&chain.brinks);
+        report.divergent_positions.extend_from_slice(&chain.divergent_positions);
         report.states.extend(outcome.is_ok().then(|| ChainState::of(chain, warmup)));
     }
     match outcome {
         Ok(_) => Ok(report),
-        Err((_, Halt::Cancelled)) => Ok(Report { cancelled: true, ..report }),
-        Err((chain, Halt::NoStart { attempts })) => Err(Error::NoStart { chain, attempts }),
-        Err((chain, Halt::Fault(fault))) => Err(Error::Halted { chain, fault }),
+        Err((chain, halt)) => {
+            halt.into_error(chain).map_or(Ok(Report { cancelled: true, ..report }), Err)
+        }
     }
 }

@@ -66,8 +66,24 @@ impl From<Halt> for Stopped {
 #[derive(Debug)]
 pub(crate) enum Halt {
     Cancelled,
-    NoStart { attempts: usize },
+    /// A climb or a pilot chain has used up its allowance of evaluations.
+    Spent,
+    NoStart {
+        attempts: usize,
+    },
     Fault(Fault),
+}
+
+impl Halt {
+    /// The error of the chain with this number, unless it was only cancelled.
+    pub fn into_error(self, chain: usize) -> Option<Error> {
+        match self {
+            Self::Cancelled => None,
+            Self::Spent => unreachable!("whoever sets an allowance sees it spent"),
+            Self::NoStart { attempts } => Some(Error::NoStart { chain, attempts }),
+            Self::Fault(fault) => Some(Error::Halted { chain, fault }),
+        }
+    }
 }
 
 impl From<Fault> for Halt {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::vector::{add_scaled, dot};
 
 /// A factor `A = S C` of the inverse metric `A Aᵀ`, which approximates the covariance in the sampler's
-/// coordinates. `S` is diagonal, and `C` is symmetric and stretches some orthogonal directions.
+/// coordinates. `S` is diagonal, and `C` is symmetric and scales some orthogonal directions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
     scales: Vec<f64>,
@@ -31,21 +31,21 @@ impl Metric {
         Metric { scales, correction: Correction::None }
     }
 
-    /// The metric that stretches each of some orthonormal directions by its factor, and then scales.
-    pub(crate) fn stretched(scales: Vec<f64>, stretches: &[(&[f64], f64)]) -> Self {
+    /// The metric that scales each of some orthonormal directions by its factor, and then each coordinate.
+    pub(crate) fn corrected(scales: Vec<f64>, eigenpairs: &[(&[f64], f64)]) -> Self {
         let dimension = scales.len();
-        let correction = if stretches.is_empty() {
+        let correction = if eigenpairs.is_empty() {
             Correction::None
-        } else if 2 * stretches.len() < dimension {
+        } else if 2 * eigenpairs.len() < dimension {
             Correction::LowRank {
-                directions: stretches.iter().flat_map(|stretch| stretch.0).copied().collect(),
-                excess: stretches.iter().map(|stretch| stretch.1 - 1.0).collect(),
+                directions: eigenpairs.iter().flat_map(|pair| pair.0).copied().collect(),
+                excess: eigenpairs.iter().map(|pair| pair.1 - 1.0).collect(),
             }
         } else {
             let mut rows = vec![0.0; dimension * dimension];
             for (i, row) in rows.chunks_exact_mut(dimension).enumerate() {
                 row[i] = 1.0;
-                for (direction, factor) in stretches {
+                for (direction, factor) in eigenpairs {
                     add_scaled(row, (factor - 1.0) * direction[i], direction);
                 }
             }

@@ -21,6 +21,10 @@ pub enum Purpose {
     Output,
     /// The points with which an integral is estimated.
     Proposal,
+    /// The starts and the probes of the search for modes.
+    Search,
+    /// The jumps between regions.
+    Jump,
 }
 
 /// The stream of one chain at one iteration.

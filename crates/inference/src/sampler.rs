@@ -41,6 +41,23 @@ impl Sampler {
         matches!(self, Self::Hmc | Self::Riemannian)
     }
 
+    /// Whether warmup may re-centre a hierarchy. The Riemannian metric is made of the target's own
+    /// derivatives.
+    pub(crate) fn recentres(self) -> bool {
+        self != Self::Riemannian
+    }
+
+    /// Whether a step size that the caller gives holds after warmup, and is not only where warmup starts.
+    pub(crate) fn keeps_given_step_size(self) -> bool {
+        self != Self::Nuts
+    }
+
+    /// How many transitions count as one in the lengths of warmup. A random walk takes a few for each
+    /// dimension to go as far as one trajectory does.
+    pub(crate) fn pace(self, dimension: usize) -> usize {
+        if self == Self::Metropolis { (2 * dimension + 8).min(200) } else { 1 }
+    }
+
     /// The mean acceptance at which warmup aims, unless the caller chooses.
     pub(crate) fn target_accept(self, dimension: usize) -> f64 {
         match self {

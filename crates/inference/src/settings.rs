@@ -38,6 +38,10 @@ pub struct Settings {
     pub steps: Option<u32>,
     /// Where the chains start.
     pub init: Init,
+    /// From how many starts the search for modes climbs. `None` leaves it to the cost of a gradient
+    /// and to what is found, and zero turns the search off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts: Option<usize>,
     /// Sinks receive the first draw of every `thin`.
     pub thin: usize,
     /// Whether sinks also receive warmup draws.
@@ -67,7 +71,7 @@ pub enum MetricChoice {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Init {
-    /// Coordinates that are not given are uniform between minus and plus this.
+    /// The box in which coordinates that are not given are drawn reaches this far from zero.
     pub radius: f64,
     /// No points, one for all chains, or one for each. `None` marks a coordinate that is not given.
     pub points: Vec<Vec<Option<f64>>>,
@@ -95,6 +99,7 @@ impl Default for Settings {
             step_size: None,
             steps: None,
             init: Init::default(),
+            starts: None,
             thin: 1,
             save_warmup: false,
             centring: true,
@@ -118,6 +123,7 @@ impl Settings {
             "smaller",
         )?;
         require(self.threads >= 1, "the number of threads", "at least 1")?;
+        require(self.starts <= Some(10_000), "the number of starts", "at most 10,000")?;
         require(self.thin >= 1, "the thinning interval", "at least 1")?;
         require((1..=30).contains(&self.max_depth), "the maximum depth", "from 1 to 30")?;
         require(

@@ -125,6 +125,16 @@ impl Sink for Recorder {
     }
 }
 
+/// A sink for chains whose draws are not wanted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Discard;
+
+impl Sink for Discard {
+    fn record(&mut self, _: &Draw<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
 /// One transition, point by point.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Move {

@@ -52,7 +52,7 @@ impl ChainState {
             gradients: Gradients { warmup, sampling: chain.density.evaluations - warmup },
             position: Position::Sampler(chain.point.position.clone()),
             log_density: chain.density.declared(&chain.point).1,
-            divergent_positions: chain.brinks.clone(),
+            divergent_positions: chain.divergent_positions.clone(),
             point: Some(chain.point.clone()),
         }
     }
@@ -67,6 +67,10 @@ impl ChainState {
         (self.report.chain, warmup) == (chain.report.chain, adaptation.warmup)
             && positions.all(|position| position.len() == chain.point.position.len())
             && counts.iter().all(|&count| count < MOST)
+            && [&self.report.visits, &self.report.jumps].iter().all(|counts| {
+                counts.len() <= adaptation.regions.len()
+                    && counts.iter().all(|&n| (n as u64) < MOST)
+            })
             && self.gradients.warmup.max(self.gradients.sampling) < MOST
     }
 
@@ -96,6 +100,6 @@ impl ChainState {
     pub(crate) fn restore_counts(&self, chain: &mut Chain) {
         chain.density.evaluations = self.gradients.warmup + self.gradients.sampling;
         chain.report = self.report.clone();
-        chain.brinks = self.divergent_positions.clone();
+        chain.divergent_positions = self.divergent_positions.clone();
     }
 }

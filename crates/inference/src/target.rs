@@ -43,6 +43,33 @@ pub trait Target: Send {
         None
     }
 
+    /// Whether a coordinate is the logarithm or the logit of a bounded quantity, so that 20 is far out.
+    fn is_logarithmic(&self, _coordinate: usize) -> bool {
+        false
+    }
+
+    /// Replaces the coordinates that have a stated prior by a draw from it, which depends on `key` and
+    /// on the others. It is only a start for the search, so it need not be exact.
+    fn draw_from_prior(&mut self, _key: u64, _position: &mut [f64]) {}
+
+    /// The greatest absolute value of a parameter at this position, on its declared scale.
+    fn magnitude(&mut self, position: &[f64]) -> f64 {
+        position.iter().fold(0.0, |most, x| x.abs().max(most))
+    }
+
+    /// The work of the last evaluation, in any fixed unit, if that varies as it does with a solver.
+    fn work(&self) -> u64 {
+        0
+    }
+
+    /// Asks that a point be rejected once its evaluation has taken this much [`work`](Self::work).
+    /// No budget is set for a transition that counts.
+    fn set_budget(&mut self, _work: Option<u64>) {}
+
+    /// Says whether the search for modes is running. It tries points far from any that a chain would
+    /// visit, so a target may want to reject them where it would otherwise fail.
+    fn set_searching(&mut self, _is_searching: bool) {}
+
     /// Called before the first transition that counts, and again at each [`resume`](crate::resume).
     fn warmup_ended(&mut self) {}
 }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use hmcc_autodiff::solvers::budgeted;
 use hmcc_autodiff::{Graph, Real, record};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +21,8 @@ use crate::value::Value;
 
 /// A draw of another magnitude has as good as over- or underflowed, as most of `gamma(0.001, 0.001)` do.
 const MAGNITUDES: Range<f64> = 1e-30..1e30;
+/// The evaluations that a solver in a prior's arguments may make, so that no draw stalls a run.
+const SOLVER_BUDGET: u64 = 100_000;
 
 /// Draws unconstrained points from the priors that a model states. Clones share everything.
 #[derive(Clone, Debug)]
@@ -141,7 +144,7 @@ impl Prior {
         for &step in steps {
             let Some(group) = step.checked_sub(graph.nodes()).map(|index| &groups[index]) else {
                 // A block that fails leaves NaN, which no generator accepts.
-                let _ = graph.repeat(step, &mut values);
+                let _ = budgeted(Some(SOLVER_BUDGET), || graph.repeat(step, &mut values));
                 continue;
             };
             let drawn = group.at(&values).draw(&mut tracer).unwrap_or_default();

@@ -52,6 +52,17 @@ impl Variable {
         self.shape.all_dims()
     }
 
+    /// Whether a bound or its type confines it, so that its coordinates are logarithms or logits.
+    pub fn is_bounded(&self) -> bool {
+        use crate::shape::{Constraint, Structure};
+        !matches!(
+            self.shape.constraint,
+            Constraint::None
+                | Constraint::Affine { .. }
+                | Constraint::Structure(Structure::SumToZero)
+        )
+    }
+
     /// Whether every number in the variable is an int.
     pub fn is_integer(&self) -> bool {
         matches!(self.shape.element, Element::Int)

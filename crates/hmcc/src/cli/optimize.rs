@@ -23,7 +23,7 @@ pub struct Args {
     /// Keep the Jacobians, for the mode of the unconstrained coordinates
     #[arg(long)]
     jacobian: bool,
-    /// How many random starts to climb from [default: 4, or 1 with an --init file]
+    /// How many random starts to climb from [default: as for run, or 1 with an --init file]
     #[arg(long, value_name = "N")]
     starts: Option<usize>,
     /// A radius for random starts, or a JSON file of parameters' values [default: 2]

@@ -206,7 +206,8 @@ fn from_draws(
     let Some(adaptation) = adaptation.transpose()?.filter(|_| longest > 0) else {
         return Err(Error::content(&run.folder, "the run has no draws after warmup"));
     };
-    let hierarchy = adaptation.centring.as_ref().and_then(|_| model.hierarchy());
+    let recentres = adaptation.centring.is_some() || !adaptation.regions.is_empty();
+    let hierarchy = recentres.then(|| model.hierarchy()).flatten();
     let mut target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
     if !adaptation.fits(&mut target) {
         return Err(Error::content(&run.folder, "its adaptation is not of its model"));

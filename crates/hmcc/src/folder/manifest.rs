@@ -86,6 +86,9 @@ pub struct Outcome {
     pub chains: Vec<ChainReport>,
     /// What went wrong at single points after warmup.
     pub incidents: Vec<Incident>,
+    /// What the search for modes found, and the run could not settle.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsettled: Vec<crate::Unsettled>,
     /// What the sampler did that a user should know, a sentence each.
     pub notes: Vec<String>,
     /// Each parameter column's median where trajectories diverged, if enough did to tell.

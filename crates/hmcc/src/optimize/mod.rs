@@ -7,8 +7,8 @@ mod trouble;
 use std::sync::atomic::AtomicBool;
 
 use hmcc_compiler::{Data, Model, Options, Printer, Role};
-use hmcc_inference::mode::{self, Shape};
-use hmcc_inference::{Init, Purpose, stream};
+use hmcc_inference::mode::{self, Shape, Starts};
+use hmcc_inference::{Init, Purpose, Settings, stream};
 use serde::Serialize;
 
 use crate::json::number;
@@ -23,7 +23,8 @@ pub struct OptimizeOptions {
     pub jacobian: bool,
     /// Seeds the starts, and the draws of `transformed data`.
     pub seed: u64,
-    /// How many random starts to climb from. With `None` there are four, or one if `init` is given.
+    /// How many random starts to climb from. With `None` the search chooses, or there is one if `init`
+    /// is given.
     pub starts: Option<usize>,
     /// Starting values of some or all parameters.
     pub init: Option<Data>,
@@ -124,7 +125,8 @@ pub fn optimize(
         ..Options::default()
     })?;
     let starts = starts(&model, options, cancel)?;
-    let summit = mode::find(&mut ModelTarget::new(&model).with_cancel(cancel), &starts, cancel)?;
+    let summit =
+        mode::find(&mut ModelTarget::new(&model).with_cancel(cancel), &starts.positions, cancel)?;
 
     let directions =
         if let Shape::Peak(directions) = &summit.shape { Some(directions) } else { None };
@@ -145,25 +147,22 @@ pub fn optimize(
         model: model.program().files()[0].name.clone(),
         data: inputs.origins.clone(),
         seed,
-        starts: starts.len(),
+        starts: starts.searched,
         jacobian,
         log_density: summit.log_density,
         estimates,
         no_mode,
-        gradients: summit.gradients,
+        gradients: starts.gradients + summit.gradients,
         trust: Finding::sort(&mut findings),
         findings,
     })
 }
 
-fn starts(
-    model: &Model,
-    options: &OptimizeOptions,
-    cancel: &AtomicBool,
-) -> Result<Vec<Vec<f64>>, Error> {
+/// The peaks that the search for modes finds, unless the caller says where to start.
+fn starts(model: &Model, options: &OptimizeOptions, cancel: &AtomicBool) -> Result<Starts, Error> {
     const MOST: usize = 10_000;
     let OptimizeOptions { seed, starts, ref init, radius, .. } = *options;
-    let count = starts.unwrap_or(if init.is_some() || radius == 0.0 { 1 } else { 4 });
+    let count = starts.unwrap_or(1);
     if !(1..=MOST).contains(&count) {
         return Err(Error::Setting(format!("the number of starts must be from 1 to {MOST}")));
     }
@@ -171,10 +170,20 @@ fn starts(
         return Err(Error::setting("the initial radius must be finite and not negative"));
     }
     init.iter().try_for_each(|values| sampling::require_parameter(model, values))?;
+    let target = || ModelTarget::new(model).with_cancel(cancel);
+    if init.is_none() && radius > 0.0 && model.dimension() > 0 {
+        let init = Init { radius, points: Vec::new() };
+        let settings = Settings { seed, starts, init, ..Settings::default() };
+        let found = mode::search(&mut target().with_prior(model.prior()), &settings, cancel);
+        let found = found.map_err(sampling::failure)?.ok_or(Error::Cancelled)?;
+        if !found.positions.is_empty() {
+            return Ok(found);
+        }
+    }
     let start = |number| {
         let rng = &mut stream(seed, number, 0, Purpose::Start);
-        sampling::start(ModelTarget::new(model).with_cancel(cancel), init.as_ref(), radius, rng)
-            .map(|(point, _)| point)
+        sampling::start(target(), init.as_ref(), radius, rng).map(|(point, _)| point)
     };
-    (1..=count).map(start).collect()
+    let positions = (1..=count).map(start).collect::<Result<_, _>>()?;
+    Ok(Starts { positions, searched: count, gradients: 0 })
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use hmcc_compiler::{Data, Hierarchy, Model, Printer, interruptible};
+use hmcc_compiler::{Data, Model, Printer, interruptible};
 use hmcc_inference::{Progress, Settings};
 
 use crate::folder::Claim;
@@ -69,7 +69,7 @@ impl RunOptions {
 #[derive(Debug)]
 pub struct Run<'a> {
     model: Model,
-    hierarchy: Option<Hierarchy>,
+    structure: sampling::Structure,
     manifest: Manifest,
     claim: Claim,
     start: Start<'a>,
@@ -131,14 +131,14 @@ impl<'a> Run<'a> {
         let compile = |stop: &AtomicBool| interruptible(stop, || inputs.compile(&options))?;
         let model = pace::before(deadline, &AtomicBool::new(false), compile)?;
         model.check_outputs()?;
-        let hierarchy = sampling::prepare(&model, &settings)?;
+        let structure = sampling::prepare(&model, &settings)?;
         if !init.is_empty() {
             settings.init.points = sampling::initial_points(&model, &init, &settings)?;
         }
         let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
         (manifest.until, manifest.prior_only) = (until, prior_only);
         let claim = Claim::new(&destination, &manifest)?;
-        Ok(Self { model, hierarchy, manifest, claim, start: Start::New(inputs), deadline })
+        Ok(Self { model, structure, manifest, claim, start: Start::New(inputs), deadline })
     }
 
     /// The compiled model.

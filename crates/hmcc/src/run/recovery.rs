@@ -8,7 +8,7 @@
 use std::fmt::Display;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_inference::{Adaptation, ChainState, Draw, Fault, Gradients, Report, Settings, Sink};
+use hmcc_inference::{Adaptation, ChainState, Discard, Gradients, Report, Settings};
 
 use crate::folder::{Checkpoint, Scan};
 use crate::sampling::{Incidents, Targets};
@@ -32,15 +32,6 @@ pub(super) struct Search<'a> {
     /// How the build differs from the one that began the run, if it is known to.
     pub changed: Option<String>,
     pub cancel: &'a AtomicBool,
-}
-
-#[derive(Clone)]
-struct Nowhere;
-
-impl Sink for Nowhere {
-    fn record(&mut self, _: &Draw) -> Result<(), Fault> {
-        Ok(())
-    }
 }
 
 impl Search<'_> {
@@ -109,8 +100,8 @@ impl Search<'_> {
     }
 
     /// What it takes to run the chains for no draws.
-    fn idle(&self) -> (Settings, Vec<Nowhere>) {
-        (Settings { draws: 0, ..self.settings.clone() }, vec![Nowhere; self.settings.chains])
+    fn idle(&self) -> (Settings, Vec<Discard>) {
+        (Settings { draws: 0, ..self.settings.clone() }, vec![Discard; self.settings.chains])
     }
 
     /// Tries states on the model.

@@ -79,7 +79,7 @@ impl Run<'static> {
             .chain(stored.outcome.iter().flat_map(|outcome| &outcome.chains));
         plan(&mut manifest, &options, reports.map(|report| report.draws).max().unwrap_or(0))?;
 
-        let hierarchy = sampling::prepare(&model, &manifest.settings)?;
+        let structure = sampling::prepare(&model, &manifest.settings)?;
         let changed = manifest.changed_build(compiler.settings.kernels());
         let is_whole = |one: &Scan| [one.records, one.rows()] == [manifest.kept_draws(); 2];
         let is_same = (manifest.settings.draws, manifest.until)
@@ -91,7 +91,7 @@ impl Run<'static> {
             }
             Some(adaptation) if has_draws || checkpoint.is_some() => {
                 let settings = &manifest.settings;
-                let targets = Targets::new(&model, hierarchy.as_ref(), settings.chains, cancel);
+                let targets = Targets::new(&model, &structure, settings.chains, cancel);
                 let search = Search { stored: &stored, targets, settings, changed, cancel };
                 Start::Sampling(Box::new(search.recover(adaptation, checkpoint, scans)?))
             }
@@ -103,7 +103,7 @@ impl Run<'static> {
                 Start::Warmup(changed)
             }
         };
-        Ok(Self { model, hierarchy, manifest, claim, start, deadline })
+        Ok(Self { model, structure, manifest, claim, start, deadline })
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Runner<'a> {
             shared,
             targets: Targets::new(
                 &run.model,
-                run.hierarchy.as_ref(),
+                &run.structure,
                 run.manifest.settings.chains,
                 shared.stop,
             ),
@@ -205,6 +205,7 @@ impl<'a> Runner<'a> {
                 .chain(broken)
                 .chain(take(&mut self.notes))
                 .collect(),
+            unsettled: self.targets.unsettled(&self.report),
             divergent_at: describing(self.shared.stop, || self.targets.divergent_at(&self.report))
                 .unwrap_or_default(),
             chains: take(&mut self.report.chains),

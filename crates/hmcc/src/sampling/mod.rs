@@ -3,12 +3,13 @@
 mod incident;
 mod init;
 mod notes;
+mod regions;
 mod target;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
-use hmcc_compiler::{Diagnostic, Hierarchy, Model, Span};
+use hmcc_compiler::{Diagnostic, Hierarchy, Model, Prior, Span};
 use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use crate::Error;
@@ -16,6 +17,7 @@ use crate::words::{counted, grouped};
 pub(crate) use incident::{Example, Incidents, Tally};
 pub use incident::{Incident, IncidentKind, reason};
 pub(crate) use init::{initial_points, require_parameter, start, try_gradient};
+pub use regions::Unsettled;
 pub use target::ModelTarget;
 
 /// Refuses a model that the chosen sampler cannot take.
@@ -36,15 +38,25 @@ fn solver_refusal(model: &Model, span: Span) -> Error {
     Error::fatal(model.program(), &refusal)
 }
 
-/// Admits a model, and compiles the hierarchy that the sampler may re-centre. For a large model
-/// that takes a while and cannot be cancelled, so it comes before there is anything to save.
-pub(crate) fn prepare(model: &Model, settings: &Settings) -> Result<Option<Hierarchy>, Error> {
+/// What the sampler reads from a model's factor graph.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Structure {
+    /// What warmup may re-centre.
+    pub hierarchy: Option<Hierarchy>,
+    /// From where the search for modes draws starts.
+    pub prior: Option<Prior>,
+}
+
+/// Admits a model, and reads its structure. For a large model that takes a while and cannot be
+/// cancelled, so it comes before there is anything to save.
+pub(crate) fn prepare(model: &Model, settings: &Settings) -> Result<Structure, Error> {
     admit(model, settings)?;
     // Finding the hierarchy takes memory too, so what cannot fit without one is refused first.
     require_memory(model, settings, 0)?;
-    let hierarchy = settings.centring.then(|| model.hierarchy()).flatten();
+    let Some(graph) = model.factor_graph() else { return Ok(Structure::default()) };
+    let hierarchy = settings.centring.then(|| graph.hierarchy()).flatten();
     require_memory(model, settings, hierarchy.as_ref().map_or(0, |all| all.coordinates().len()))?;
-    Ok(hierarchy)
+    Ok(Structure { hierarchy, prior: graph.prior() })
 }
 
 /// The sampler may take the two thirds of the process's memory that compiling has given back.
@@ -76,8 +88,8 @@ pub(crate) fn sample(
     sinks: &mut [impl Sink],
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
-    let hierarchy = prepare(model, settings)?;
-    Targets::new(model, hierarchy.as_ref(), settings.chains, cancel).sample(settings, sinks)
+    let structure = prepare(model, settings)?;
+    Targets::new(model, &structure, settings.chains, cancel).sample(settings, sinks)
 }
 
 /// A model as the target of each chain of a run.
@@ -91,12 +103,15 @@ pub(crate) struct Targets<'a> {
 impl<'a> Targets<'a> {
     pub fn new(
         model: &'a Model,
-        hierarchy: Option<&'a Hierarchy>,
+        structure: &'a Structure,
         chains: usize,
         cancel: &'a AtomicBool,
     ) -> Self {
-        let target =
-            |_| ModelTarget::new(model).with_hierarchy(hierarchy.cloned()).with_cancel(cancel);
+        let hierarchy = structure.hierarchy.as_ref();
+        let target = |_| {
+            let target = ModelTarget::new(model).with_hierarchy(hierarchy.cloned());
+            target.with_prior(structure.prior.clone()).with_cancel(cancel)
+        };
         Self { model, hierarchy, each: (0..chains).map(target).collect(), cancel }
     }
 
@@ -134,8 +149,7 @@ impl<'a> Targets<'a> {
             hmcc_inference::Error::NoStart { chain, attempts } => {
                 self.each[chain - settings.first_chain].no_start(attempts)
             }
-            hmcc_inference::Error::Halted { fault, .. } => own_error(fault),
-            other => Error::setting(other),
+            other => failure(other),
         }
     }
 
@@ -157,6 +171,11 @@ impl<'a> Targets<'a> {
         notes::notes(self.model, self.hierarchy, report)
     }
 
+    /// What the search for modes found, and the run could not settle.
+    pub fn unsettled(&self, report: &Report) -> Vec<Unsettled> {
+        regions::unsettled(self.model, report)
+    }
+
     /// Each parameter column's median where trajectories diverged.
     pub fn divergent_at(&self, report: &Report) -> BTreeMap<String, f64> {
         notes::divergent_at(self.model, report)
@@ -169,6 +188,13 @@ impl From<hmcc_inference::Stopped> for Error {
             hmcc_inference::Stopped::Cancelled => Self::Cancelled,
             hmcc_inference::Stopped::Fault(fault) => own_error(fault),
         }
+    }
+}
+
+pub(crate) fn failure(error: hmcc_inference::Error) -> Error {
+    match error {
+        hmcc_inference::Error::Halted { fault, .. } => own_error(fault),
+        other => Error::setting(other),
     }
 }
 

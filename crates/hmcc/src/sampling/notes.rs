@@ -6,14 +6,17 @@ use hmcc_compiler::{Hierarchy, Model, Role, Variable};
 use hmcc_inference::Report;
 
 use crate::layout::spelled;
-use crate::words::{chains, grouped, listed};
+use crate::words::{grouped, listed};
 
 /// Fewer divergences than this gather somewhere by chance alone.
 const FEWEST_DIVERGENCES: usize = 6;
 
-/// A sentence for what was re-centred, and one for the chains that were restarted.
+/// A sentence for what was re-centred, and one for the regions that the chains jump between.
 pub(super) fn notes(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Vec<String> {
-    [recentred(model, hierarchy, report), restarted(report)].into_iter().flatten().collect()
+    [recentred(model, hierarchy, report), super::regions::note(model, report)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn recentred(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Option<String> {
@@ -33,12 +36,6 @@ fn recentred(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> O
         "The sampler re-centred {}. The draws are of the variables as declared.",
         listed(&names)
     ))
-}
-
-fn restarted(report: &Report) -> Option<String> {
-    let restarted = report.chains.iter().filter(|chain| chain.restarts > 0);
-    let restarted = chains(restarted.map(|chain| chain.chain))?;
-    Some(format!("Warmup moved {restarted} out of a region of negligible mass."))
 }
 
 /// The median of each parameter column over the points where trajectories diverged. The draws cannot

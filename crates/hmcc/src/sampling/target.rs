@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_compiler::{
-    DerivativeError, Hierarchy, Model, Rejection, RejectionKind, Workspace, interruptible,
+    DerivativeError, Hierarchy, Model, Prior, Rejection, RejectionKind, Variable, Workspace,
+    interruptible,
 };
 use hmcc_inference::{Centring, Element, Fault, Target};
 
@@ -19,6 +20,10 @@ pub struct ModelTarget<'a> {
     workspace: Workspace,
     cancel: &'a AtomicBool,
     hierarchy: Option<Elements>,
+    prior: Option<Prior>,
+    /// Whether each coordinate is the logarithm or the logit of a bounded quantity.
+    logarithmic: Vec<bool>,
+    is_searching: bool,
     /// The last point tried, until one has a finite log density and gradient.
     failed_start: Option<Vec<f64>>,
     /// Absent in warmup, whose wild steps are no news.
@@ -28,10 +33,14 @@ pub struct ModelTarget<'a> {
 impl<'a> ModelTarget<'a> {
     /// A target with a workspace of its own.
     pub fn new(model: &Model) -> Self {
+        let flags = |one: &Variable| vec![one.is_bounded(); one.coordinates.len()];
         Self {
             workspace: model.workspace(),
             cancel: &NEVER,
             hierarchy: None,
+            prior: None,
+            logarithmic: model.variables().iter().flat_map(flags).collect(),
+            is_searching: false,
             failed_start: Some(vec![0.0; model.dimension()]),
             rejections: None,
         }
@@ -40,6 +49,11 @@ impl<'a> ModelTarget<'a> {
     /// Offers the model's hierarchy to the sampler, to be re-centred.
     pub fn with_hierarchy(self, hierarchy: Option<Hierarchy>) -> Self {
         Self { hierarchy: hierarchy.map(Elements), ..self }
+    }
+
+    /// Offers the model's prior to the search for modes, to draw starts from.
+    pub fn with_prior(self, prior: Option<Prior>) -> Self {
+        Self { prior, ..self }
     }
 
     /// Lets `cancel` stop a solver or a loop within one evaluation, which then fails with
@@ -76,6 +90,8 @@ impl<'a> ModelTarget<'a> {
         let model = self.workspace.model();
         let kind = match rejection.kind {
             RejectionKind::Length => return Err(Error::setting(rejection).into()),
+            // No chain need ever come to such a point.
+            RejectionKind::Fatal if self.is_searching => IncidentKind::Rejection,
             RejectionKind::Fatal => {
                 return Err(
                     Error::fatal(model.program(), &reason(model, point, rejection.span)).into()
@@ -111,7 +127,7 @@ impl Target for ModelTarget<'_> {
 
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
         let result = self.evaluate(|workspace| workspace.log_density(position, gradient))?;
-        if self.failed_start.is_some() {
+        if self.failed_start.is_some() && !self.is_searching {
             let works = result.is_ok() && gradient.iter().all(|slope| slope.is_finite());
             self.failed_start = (!works).then(|| position.to_vec());
         }
@@ -134,6 +150,31 @@ impl Target for ModelTarget<'_> {
 
     fn hierarchy(&mut self) -> Option<&mut dyn hmcc_inference::Hierarchy> {
         Some(self.hierarchy.as_mut()?)
+    }
+
+    fn is_logarithmic(&self, coordinate: usize) -> bool {
+        self.logarithmic[coordinate]
+    }
+
+    fn draw_from_prior(&mut self, key: u64, position: &mut [f64]) {
+        self.prior.iter_mut().for_each(|prior| prior.draw(key, position));
+    }
+
+    fn magnitude(&mut self, position: &[f64]) -> f64 {
+        let values = self.model().constrain(position).unwrap_or_default();
+        values.iter().fold(0.0, |most, x| x.abs().max(most))
+    }
+
+    fn work(&self) -> u64 {
+        self.workspace.solver_evaluations()
+    }
+
+    fn set_budget(&mut self, work: Option<u64>) {
+        self.workspace.set_solver_budget(work);
+    }
+
+    fn set_searching(&mut self, is_searching: bool) {
+        self.is_searching = is_searching;
     }
 
     fn warmup_ended(&mut self) {

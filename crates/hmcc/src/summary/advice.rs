@@ -4,7 +4,7 @@ use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::Summariser;
 
 use super::{Background, Check, Diagnosed, Finding, Row, Transitions};
-use crate::words::{chains, grouped, listed};
+use crate::words::{chains, grouped, listed, rough};
 use crate::{Error, Outcome};
 
 /// The R-hat over which chains are examined one by one.
@@ -97,16 +97,6 @@ fn other_sampler(sampler: Sampler) -> Option<&'static str> {
 
 fn parameters<'e>(diagnosed: &'e Diagnosed) -> impl Iterator<Item = &'e Row> {
     diagnosed.rows.iter().filter(|row| row.is_parameter && !row.fixed)
-}
-
-/// Three significant digits.
-fn rough(x: f64) -> String {
-    let rounded: f64 = format!("{x:.2e}").parse().unwrap_or(x);
-    if x == 0.0 || (1e-3..1e6).contains(&x.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
 }
 
 /// Tells separate modes, where each chain is steady in its own place, from drift, where none is.

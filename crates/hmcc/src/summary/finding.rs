@@ -24,6 +24,8 @@ pub enum Trust {
 pub enum Check {
     /// The run did not finish.
     Unfinished,
+    /// A part of the posterior was found and not given its due weight, or it seems improper.
+    Regions,
     /// A chain never moved.
     Stuck,
     /// The chains disagree.

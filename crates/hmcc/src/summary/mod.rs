@@ -152,6 +152,7 @@ impl Summary {
             draws: draws.length(),
             transitions: &transitions,
             incidents: outcome.map_or(&[], |outcome| &outcome.incidents),
+            unsettled: outcome.map_or(&[], |outcome| &outcome.unsettled),
             finished,
             independent: background.independent,
         });

@@ -46,6 +46,7 @@ fn trust(spoil: impl FnOnce(&mut Case)) -> Trust {
         draws: 1000,
         transitions: &transitions,
         incidents: if count > 0 { &[incident] } else { &[] },
+        unsettled: &[],
         finished: true,
         independent: false,
     };
@@ -86,10 +87,18 @@ fn a_parameter_must_move_and_be_finite() {
 
 #[test]
 fn many_irreversible_steps_call_for_caution() {
-    let most = (MOST_IRREVERSIBLE * 4000.0) as usize;
+    let most = (MOST_IRREVERSIBLE[1] * 4000.0) as usize;
     let counts = [Some(most), Some(most + 1), Some(4000), None];
     let trusts = counts.map(|n| trust(|case| case.transitions.irreversible = n));
     assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Caution, Trust::Sound]);
+}
+
+#[test]
+fn a_few_irreversible_steps_call_for_caution_if_the_chains_are_slow() {
+    let trusts = [(8, 999.0), (9, 999.0), (9, 1000.0)].map(|(count, ess)| {
+        trust(|case| (case.transitions.irreversible, case.statistics.ess_tail) = (Some(count), ess))
+    });
+    assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Sound]);
 }
 
 /// The limits of each variable, given how many columns of each vary. As many again are constant.

@@ -7,14 +7,18 @@ use serde::Serialize;
 use super::limits::{ESS, RHAT};
 use super::{Check, Finding, Row, Transitions, Trust, write_verdict};
 use crate::words::{chains, counted, grouped, listed, wrapped};
-use crate::{Incident, IncidentKind};
+use crate::{Incident, IncidentKind, Unsettled};
 
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
 const MOST_UNSOLVED: f64 = 0.05;
-/// The share of trajectories that may end at a refined step that cannot be reversed.
-pub(super) const MOST_IRREVERSIBLE: f64 = 0.1;
+/// The share of trajectories that may end at a refined step that cannot be reversed: if the chains mix
+/// slowly, and if not. Such steps mark an edge that a chain seldom passes, and only a chain that comes
+/// to it often can be trusted to have seen what lies beyond.
+pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.002, 0.1];
+/// The chains mix slowly if some effective sample size is under this share of the draws.
+const SLOW: f64 = 0.25;
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// Whether to believe the draws, and why.
@@ -40,6 +44,7 @@ pub(super) struct Facts<'a> {
     pub draws: usize,
     pub transitions: &'a Transitions,
     pub incidents: &'a [Incident],
+    pub unsettled: &'a [Unsettled],
     pub finished: bool,
     /// Whether the model has no parameters, so that there is no convergence to judge.
     pub independent: bool,
@@ -48,6 +53,9 @@ pub(super) struct Facts<'a> {
 impl Verdict {
     pub(super) fn new(facts: &Facts) -> Self {
         let mut findings = vec![facts.unfinished()];
+        let unsettled =
+            |one: &Unsettled| finding(Check::Regions, one.is_grave, one.message.clone());
+        findings.extend(facts.unsettled.iter().map(unsettled));
         if !facts.independent {
             findings.extend([facts.stuck(), facts.rhat(), facts.ess(), facts.divergences()]);
             findings.extend([facts.solver(), facts.energy(), facts.depth(), facts.unsolved()]);
@@ -231,7 +239,10 @@ impl Facts<'_> {
 
     fn irreversible(&self) -> Option<Finding> {
         let count = self.transitions.irreversible?;
-        (count as f64 > MOST_IRREVERSIBLE * self.transitions.count as f64).then_some(())?;
+        let (all, kept) = (self.transitions.count, self.draws * self.chains.len());
+        let is_slow = |row: &Row| row.is_parameter && row.least_ess() < SLOW * kept as f64;
+        let most = MOST_IRREVERSIBLE[usize::from(!self.rows.iter().any(is_slow))];
+        (count as f64 > most * all as f64).then_some(())?;
         let message = format!(
             "{} ended at a step that could not be reversed, so the chains may have missed a \
              narrow part of the posterior.",

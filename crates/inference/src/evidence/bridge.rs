@@ -35,6 +35,15 @@ pub fn bridge(
     seed: u64,
     cancel: &AtomicBool,
 ) -> Result<Integral, Stopped> {
+    super::regions::sum(in_one_region, target, posterior, seed, cancel)
+}
+
+fn in_one_region(
+    target: &mut dyn Target,
+    posterior: Posterior,
+    seed: u64,
+    cancel: &AtomicBool,
+) -> Result<Integral, Stopped> {
     let (dimension, proposals) = (target.dimension(), posterior.draws());
     let log_ratio =
         |(squared_radius, log_density)| log_density - log_normal(dimension, squared_radius);

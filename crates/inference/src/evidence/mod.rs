@@ -1,11 +1,12 @@
 //! The integral of a target's density, with a standard error.
 //!
 //! [`bridge`] and [`importance`] start from a run's draws, and work in the coordinates that its
-//! warmup found. [`uniform`] needs only a box.
+//! warmup found, region by region. [`uniform`] needs only a box.
 
 mod bridge;
 mod importance;
 mod proposal;
+mod regions;
 #[cfg(test)]
 mod tests;
 mod uniform;

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::climb::reach;
+use crate::climb::longest_step;
 use crate::density::{Density, Point};
 use crate::error::Halt;
 
@@ -55,10 +55,10 @@ impl Whitening {
         Self { scales, factor: None, is_damped: true }
     }
 
-    /// Gives every coordinate enough curvature that its own Newton step is within reach.
+    /// Gives every coordinate enough curvature that its own Newton step is not too long.
     pub fn for_climbing(mut information: DMatrix<f64>, point: &Point) -> Self {
         for (i, (&x, slope)) in point.position.iter().zip(&point.gradient).enumerate() {
-            information[(i, i)] = information[(i, i)].abs().max(slope.abs() / reach(x));
+            information[(i, i)] = information[(i, i)].abs().max(slope.abs() / longest_step(x));
         }
         Self::new(information)
     }

@@ -8,10 +8,13 @@ mod diagnosis;
 
 use std::sync::atomic::AtomicBool;
 
+use crate::chains::Chains;
 use crate::climb::{ARRIVED, Climb};
+use crate::constants::PILOTS;
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::{Stopped, Target};
+use crate::search::Search;
+use crate::{Discard, Error, Settings, Stopped, Target};
 use curvature::{Whitening, information};
 
 /// With more dimensions than this no Hessian is computed, so a mode is not confirmed.
@@ -52,6 +55,46 @@ pub enum Shape {
     Wall(Vec<f64>),
     /// The density still rises, most of all in these coordinates, but the climb gets no further.
     Stalled(Vec<usize>),
+}
+
+/// Where to climb from, as the search for modes found.
+#[derive(Clone, Debug, Default)]
+pub struct Starts {
+    /// A point of each distinct mode, and the point of greatest mass.
+    pub positions: Vec<Vec<f64>>,
+    /// From how many random starts the search climbed.
+    pub searched: usize,
+    /// Its evaluations of the log density.
+    pub gradients: u64,
+}
+
+/// Runs the search that comes before sampling. Of the settings it reads `seed`, `starts` and `init`.
+///
+/// # Errors
+/// As for [`sample`](crate::sample), except that it gives `None` when `cancel` is raised.
+pub fn search(
+    target: &mut impl Target,
+    settings: &Settings,
+    cancel: &AtomicBool,
+) -> Result<Option<Starts>, Error> {
+    let (settings, failed) = (Settings { chains: 1, ..settings.clone() }, AtomicBool::new(false));
+    let (targets, sinks) = (std::slice::from_mut(target), &mut [Discard]);
+    let mut chains = Chains::new(&settings, targets, sinks, cancel, &failed)?;
+    let Search { peaks, report, .. } = match Search::run(&mut chains) {
+        Ok(search) => search,
+        Err((chain, halt)) => return halt.into_error(chain).map_or(Ok(None), Err),
+    };
+    // The other peaks lie in funnels, where a climb would only run down the neck.
+    let modes =
+        peaks.into_iter().enumerate().filter(|(rank, peak)| *rank == 0 || peak.best.is_mode);
+    let mut modes: Vec<Point> = modes.map(|(_, peak)| peak.best.place.point).collect();
+    modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
+    let positions = modes.into_iter().take(PILOTS[0]).map(|mode| mode.position);
+    Ok(Some(Starts {
+        positions: positions.chain(report.runaway).collect(),
+        searched: report.starts,
+        gradients: chains.all[0].density.evaluations,
+    }))
 }
 
 /// Climbs from each start, and examines the highest end. The target must have a Hessian.
@@ -144,9 +187,9 @@ fn climb(
 ) -> Result<Vec<f64>, Halt> {
     let solve = |vector: &[f64]| whitening.solve(vector);
     let (mut climb, mut squares) =
-        (Climb::to_the_mode(&solve), vec![[0.0; 2]; point.position.len()]);
+        (Climb::to_the_mode(point.position.len()), vec![[0.0; 2]; point.position.len()]);
     for _ in 0..steps {
-        let Some(next) = climb.step(density, point)? else { break };
+        let Some(next) = climb.step(density, point, &solve)? else { break };
         for (i, [moved, turned]) in squares.iter_mut().enumerate() {
             *moved += (next.position[i] - point.position[i]).powi(2);
             *turned += (next.gradient[i] - point.gradient[i]).powi(2);

@@ -64,7 +64,7 @@ fn every_evaluation_is_counted() {
 }
 
 #[test]
-fn thinning_keeps_the_first_of_each_stretch_in_both_phases() {
+fn thinning_keeps_the_first_of_each_interval_in_both_phases() {
     let settings =
         Settings { chains: 1, warmup: Some(5), draws: 7, thin: 3, save_warmup: true, ..short() };
     let mut seen = Vec::new();

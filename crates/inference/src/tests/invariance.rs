@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::targets::{CurvedFunnel, Funnel, autoregression, funnel, normal, standard_normal};
 use crate::density::{Density, Point};
-use crate::transition::{Context, Kernel, Nuts, Trail, mover};
+use crate::transition::{Context, Nuts, Trail, Transition, Tuning, kernel};
 use crate::{Centring, Metric, Purpose, Sampler, Target, WithGradient, stream};
 
 const DRAWS: usize = 20_000;
@@ -36,23 +36,24 @@ struct Setup {
     sampler: Sampler,
     centring: Option<Centring>,
     skips_reversibility_check: bool,
+    counts: Option<fn(&Transition) -> bool>,
 }
 
 /// The largest departure from standard normality after the transitions, in standard errors, and the
-/// share of transitions that were refined or unsolved.
+/// share of transitions that the setup counts: by default, those that were refined or unsolved.
 fn departure(
     mut target: impl Target,
     (colour, whiten): Exact,
-    kernel: Kernel,
+    tuning: Tuning,
     setup: Setup,
 ) -> (f64, f64) {
     let dimension = target.dimension();
     let lowered = AtomicBool::new(false);
     let density = &mut Density::new(&mut target, &lowered);
     density.set_centring(setup.centring.as_ref());
-    let mut mover = mover(setup.sampler, dimension, kernel.max_depth);
+    let mut kernel = kernel(setup.sampler, dimension, tuning.max_depth);
     if setup.skips_reversibility_check {
-        mover = Box::new(Nuts::new(dimension, kernel.max_depth).without_reversibility_check());
+        kernel = Box::new(Nuts::new(dimension, tuning.max_depth).without_reversibility_check());
     }
     let (mut sums, mut refined, mut moved) = (vec![[0.0; 4]; dimension], 0, 0);
     for draw in 0..DRAWS {
@@ -64,8 +65,10 @@ fn departure(
         let mut point = density.standardise(&start).0;
         for _ in 0..TRANSITIONS {
             let (point, rng, trail) = (&mut point, &mut rng, &mut Trail::default());
-            let made = mover.transition(Context { density, kernel, point, rng, trail }).unwrap();
-            refined += usize::from(made.refined || made.unsolved);
+            let made = kernel.transition(Context { density, tuning, point, rng, trail }).unwrap();
+            refined += usize::from(
+                setup.counts.map_or(made.refined || made.unsolved, |counts| counts(&made)),
+            );
         }
         let mut end = density.declared(&point).0.to_vec();
         moved += usize::from((end[0] - start.position[0]).abs() > 1e-6);
@@ -84,8 +87,8 @@ fn departure(
     (worst / (DRAWS as f64).sqrt(), refined as f64 / (DRAWS * TRANSITIONS) as f64)
 }
 
-fn kernel(metric: &Metric, step_size: f64, refine: bool) -> Kernel<'_> {
-    Kernel { metric, step_size, steps: 3, max_depth: 4, refine }
+fn tuning(metric: &Metric, step_size: f64, refine: bool) -> Tuning<'_> {
+    Tuning { metric, step_size, steps: 3, max_depth: 4, refine }
 }
 
 #[test]
@@ -94,7 +97,7 @@ fn plain_steps_keep_a_normal() {
     let (errors, _) = departure(
         WithGradient::new(2, standard_normal),
         IDENTITY,
-        kernel(&metric, 1.5, false),
+        tuning(&metric, 1.5, false),
         Setup::default(),
     );
     assert!(errors < MOST_ERRORS, "{errors}");
@@ -104,13 +107,13 @@ fn plain_steps_keep_a_normal() {
 fn every_form_of_metric_keeps_a_correlated_normal() {
     let scales = vec![0.5, 1.0, 0.7];
     let (first, second) = ([0.6, 0.8, 0.0], [0.0, 0.0, 1.0]);
-    let low_rank = Metric::stretched(scales.clone(), &[(&first, 2.0)]);
-    let dense = Metric::stretched(scales, &[(&first, 2.0), (&second, 0.5)]);
+    let low_rank = Metric::corrected(scales.clone(), &[(&first, 2.0)]);
+    let dense = Metric::corrected(scales, &[(&first, 2.0), (&second, 0.5)]);
     assert_eq!((low_rank.rank(), dense.rank()), (1, 3));
     for metric in [low_rank, dense] {
         let target = WithGradient::new(3, |x, gradient| autoregression(0.8, x, gradient));
         let (errors, _) =
-            departure(target, AUTOREGRESSION, kernel(&metric, 0.7, true), Setup::default());
+            departure(target, AUTOREGRESSION, tuning(&metric, 0.7, true), Setup::default());
         assert!(errors < MOST_ERRORS, "{errors}");
     }
 }
@@ -119,7 +122,7 @@ fn refined_funnel(skips_reversibility_check: bool) -> f64 {
     let metric = Metric::diagonal(vec![1.0; 3]);
     let setup = Setup { skips_reversibility_check, ..Setup::default() };
     let (errors, refined) =
-        departure(WithGradient::new(3, funnel), FUNNEL, kernel(&metric, 1.0, true), setup);
+        departure(WithGradient::new(3, funnel), FUNNEL, tuning(&metric, 1.0, true), setup);
     assert!(refined > 0.2, "{refined}");
     errors
 }
@@ -139,9 +142,13 @@ fn a_skipped_reversibility_check_is_detected() {
 #[test]
 fn the_limit_on_refined_length_keeps_a_funnel() {
     let metric = Metric::diagonal(vec![1.0; 3]);
-    let kernel = Kernel { max_depth: 2, ..kernel(&metric, 3.0, true) };
-    let (errors, _) = departure(WithGradient::new(3, funnel), FUNNEL, kernel, Setup::default());
-    assert!(errors < MOST_ERRORS, "{errors}");
+    let tuning = Tuning { max_depth: 2, ..tuning(&metric, 3.0, true) };
+    // Short of the greatest depth, only that limit cuts a trajectory off.
+    let counts =
+        Some((|made| made.cut_off && made.statistics.tree_depth < 2) as fn(&Transition) -> bool);
+    let setup = Setup { counts, ..Setup::default() };
+    let (errors, limited) = departure(WithGradient::new(3, funnel), FUNNEL, tuning, setup);
+    assert!(errors < MOST_ERRORS && limited > 0.002, "{errors}, {limited}");
 }
 
 fn centred_funnel(drops_jacobian: bool) -> f64 {
@@ -156,7 +163,7 @@ fn centred_funnel(drops_jacobian: bool) -> f64 {
     departure(
         target,
         FUNNEL,
-        kernel(&metric, 0.7, true),
+        tuning(&metric, 0.7, true),
         Setup { centring: Some(centring), ..Setup::default() },
     )
     .0
@@ -180,13 +187,13 @@ fn with(sampler: Sampler) -> Setup {
 
 #[test]
 fn metropolis_and_hmc_keep_a_correlated_normal_and_a_funnel() {
-    let metric = Metric::stretched(vec![0.5, 1.0, 0.7], &[(&[0.6, 0.8, 0.0], 2.0)]);
+    let metric = Metric::corrected(vec![0.5, 1.0, 0.7], &[(&[0.6, 0.8, 0.0], 2.0)]);
     for sampler in [Sampler::Metropolis, Sampler::Hmc] {
-        let kernel = kernel(&metric, 0.6, false);
+        let tuning = tuning(&metric, 0.6, false);
         let target = WithGradient::new(3, |x, gradient| autoregression(0.8, x, gradient));
-        let (errors, _) = departure(target, AUTOREGRESSION, kernel, with(sampler));
+        let (errors, _) = departure(target, AUTOREGRESSION, tuning, with(sampler));
         assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
-        let (errors, _) = departure(WithGradient::new(3, funnel), FUNNEL, kernel, with(sampler));
+        let (errors, _) = departure(WithGradient::new(3, funnel), FUNNEL, tuning, with(sampler));
         assert!(errors < MOST_ERRORS, "{sampler:?}: {errors}");
     }
 }
@@ -194,8 +201,8 @@ fn metropolis_and_hmc_keep_a_correlated_normal_and_a_funnel() {
 /// The steps are so long that many cannot be solved.
 #[test]
 fn riemannian_steps_keep_a_funnel() {
-    let metric = Metric::stretched(vec![2.0, 1.5], &[(&[0.6, 0.8], 1.5)]);
-    let kernel = Kernel { steps: 2, ..kernel(&metric, 0.6, false) };
-    let (errors, unsolved) = departure(CurvedFunnel(2), FUNNEL, kernel, with(Sampler::Riemannian));
+    let metric = Metric::corrected(vec![2.0, 1.5], &[(&[0.6, 0.8], 1.5)]);
+    let tuning = Tuning { steps: 2, ..tuning(&metric, 0.6, false) };
+    let (errors, unsolved) = departure(CurvedFunnel(2), FUNNEL, tuning, with(Sampler::Riemannian));
     assert!(errors < MOST_ERRORS && unsolved > 0.05, "{errors}, {unsolved}");
 }

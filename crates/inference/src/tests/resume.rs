@@ -18,7 +18,7 @@ fn go_on(fit: &mut Fit, target: &Funnel, states: &[ChainState], draws: usize) ->
 }
 
 #[test]
-fn stretches_make_the_draws_and_counts_of_one_run() {
+fn parts_make_the_draws_and_counts_of_one_run() {
     let target = Funnel::new(&[0.0, 1.0]);
     let whole = Fit::new(target.clone(), &settings(60));
     assert!(whole.adaptation().centring.is_some());

@@ -7,7 +7,7 @@ use num_dual::DualNum;
 use super::Fit;
 use super::targets::{CurvedFunnel, Funnel, normal, standard_normal};
 use crate::density::{Density, Point};
-use crate::transition::{Context, Kernel, Trail, mover};
+use crate::transition::{Context, Trail, Tuning, kernel};
 use crate::{
     Differentiated, Draw, DualDensity, Error, Fault, Move, Recorder, Sampler, Settings, Sink,
     Target, WithGradient, sample,
@@ -77,9 +77,13 @@ fn a_divergence_is_marked_on_the_sound_side_of_a_wall() {
     for sampler in [Sampler::Nuts, Sampler::Hmc] {
         let settings = Settings { warmup: Some(0), step_size: Some(0.1), ..one_chain(sampler) };
         let moves = watch(WithGradient::new(1, walled), &settings);
-        let brinks: Vec<f64> =
+        let divergent_positions: Vec<f64> =
             moves.iter().filter_map(|made| Some(made.path[made.divergence?][0])).collect();
-        assert!(brinks.len() > 5 && brinks.iter().all(|x| (0.5..=1.0).contains(x)), "{brinks:?}");
+        assert!(
+            divergent_positions.len() > 5
+                && divergent_positions.iter().all(|x| (0.5..=1.0).contains(x)),
+            "{divergent_positions:?}"
+        );
     }
 }
 
@@ -126,16 +130,16 @@ fn metropolis_adapts_to_scales_far_apart_and_counts_one_evaluation_a_draw() {
 fn short_riemannian_steps_keep_the_energy() {
     let (mut target, lowered) = (CurvedFunnel(4), AtomicBool::new(false));
     let density = &mut Density::new(&mut target, &lowered);
-    let metric = Metric::stretched(vec![1.5, 1.0, 0.7, 1.2], &[(&[0.6, 0.0, 0.8, 0.0], 1.5)]);
-    let kernel =
-        Kernel { metric: &metric, step_size: 0.001, steps: 100, max_depth: 1, refine: false };
-    let mut mover = mover(Sampler::Riemannian, 4, 1);
+    let metric = Metric::corrected(vec![1.5, 1.0, 0.7, 1.2], &[(&[0.6, 0.0, 0.8, 0.0], 1.5)]);
+    let tuning =
+        Tuning { metric: &metric, step_size: 0.001, steps: 100, max_depth: 1, refine: false };
+    let mut kernel = kernel(Sampler::Riemannian, 4, 1);
     for draw in 0..30 {
         let (mut point, mut rng) = (Point::new(4), stream(1, 1, draw, Purpose::Transition));
         point.position.fill_with(|| normal(&mut rng));
         density.evaluate(&mut point).unwrap();
         let (point, rng, trail) = (&mut point, &mut rng, &mut Trail::default());
-        let made = mover.transition(Context { density, kernel, point, rng, trail }).unwrap();
+        let made = kernel.transition(Context { density, tuning, point, rng, trail }).unwrap();
         assert!(made.statistics.accept_stat > 0.999, "{made:?}");
     }
     // Each step has a gradient, ten passes for third derivatives, and a Hessian each way at least.

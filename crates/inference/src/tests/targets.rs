@@ -168,3 +168,51 @@ impl Hierarchy for Funnel {
         }
     }
 }
+
+/// A mixture of two normals that integrates to one. The heavier lies at `offset` in every coordinate, with
+/// a scale of a half and an autocorrelation of 0.9. The other is standard normal about `-offset`.
+#[derive(Clone)]
+pub struct Mixture {
+    pub dimension: usize,
+    pub offset: f64,
+}
+
+impl Mixture {
+    pub const WEIGHT: f64 = 0.7;
+    const RHO: f64 = 0.9;
+
+    /// One whose first coordinate is positive just in the heavier mode, but for one draw in a million.
+    pub fn apart(dimension: usize) -> Self {
+        Mixture { dimension, offset: 5.0 }
+    }
+
+    pub fn draw(&self, rng: &mut Stream) -> Vec<f64> {
+        let mut x: Vec<f64> = (0..self.dimension).map(|_| normal(rng)).collect();
+        if !rng.random_bool(Self::WEIGHT) {
+            return x.iter().map(|x| x - self.offset).collect();
+        }
+        (1..x.len())
+            .for_each(|i| x[i] = Self::RHO * x[i - 1] + (1.0 - Self::RHO.powi(2)).sqrt() * x[i]);
+        x.iter().map(|x| self.offset + 0.5 * x).collect()
+    }
+}
+
+impl Target for Mixture {
+    fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        let (size, mut other) = (x.len() as f64, vec![0.0; x.len()]);
+        let scaled: Vec<f64> = x.iter().map(|x| 2.0 * (x - self.offset)).collect();
+        let shifted: Vec<f64> = x.iter().map(|x| x + self.offset).collect();
+        let log_volume = 0.5 * (size - 1.0) * (1.0 - Self::RHO.powi(2)).ln() - size * 2f64.ln();
+        let heavy = Self::WEIGHT.ln() + autoregression(Self::RHO, &scaled, gradient) - log_volume;
+        let light = (1.0 - Self::WEIGHT).ln() + standard_normal(&shifted, &mut other);
+        let total = crate::psis::log_sum_exp(&[heavy, light]);
+        for (g, other) in gradient.iter_mut().zip(other) {
+            *g = 2.0 * *g * (heavy - total).exp() + other * (light - total).exp();
+        }
+        Ok(total - 0.5 * size * std::f64::consts::TAU.ln())
+    }
+}

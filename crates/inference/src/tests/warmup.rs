@@ -2,25 +2,10 @@
 
 use super::Fit;
 use super::targets::{Funnel, autoregression, funnel, standard_normal};
-use crate::{Init, MetricChoice, Settings, Target, WithGradient};
+use crate::{MetricChoice, Settings, Target, WithGradient};
 
 fn correlated(dimension: usize, rho: f64) -> impl Target + Clone {
     WithGradient::new(dimension, move |x, gradient| autoregression(rho, x, gradient))
-}
-
-/// Two normal modes at -10 and 10; the second has this log weight and standard deviation.
-fn two_modes(log_weight: f64, sd: f64) -> impl Target + Clone {
-    WithGradient::new(1, move |x, gradient| {
-        let (left, right) = (x[0] + 10.0, (x[0] - 10.0) / sd);
-        let (a, b) = (-0.5 * left * left, log_weight - sd.ln() - 0.5 * right * right);
-        gradient[0] = if a > b { -left } else { -right / sd };
-        a.max(b)
-    })
-}
-
-fn starting_at(points: &[f64]) -> Settings {
-    let points = points.iter().map(|&x| vec![Some(x)]).collect();
-    Settings { init: Init { points, ..Init::default() }, ..Settings::default() }
 }
 
 #[test]
@@ -104,36 +89,6 @@ fn mass_is_found_far_away_and_on_a_tiny_scale() {
         fit.expect(|x| (x[0] - 5000.0).abs(), 1.0, 400.0);
         fit.expect(|x| ((x[1] - 1e7) / 1e-3).powi(2), 1.0, 400.0);
         fit.expect(|x| (x[2] / 1e8).powi(2), 1.0, 400.0);
-    }
-}
-
-#[test]
-fn a_chain_in_negligible_mass_is_restarted() {
-    let fit = Fit::new(two_modes(-25.0, 0.5), &starting_at(&[-10.0, -10.0, 10.0, -10.0]));
-    assert_eq!(
-        fit.report.chains.iter().map(|chain| chain.restarts).collect::<Vec<_>>(),
-        [0, 0, 1, 0]
-    );
-    fit.expect(|x| x[0], -10.0, 400.0);
-}
-
-#[test]
-fn modes_of_equal_mass_are_left_to_show_in_rhat() {
-    for sd in [1.0, 1e-6] {
-        let settings =
-            Settings { draws: 100, max_depth: 6, ..starting_at(&[-10.0, 10.0, -10.0, 10.0]) };
-        let fit = Fit::new(two_modes(0.0, sd), &settings);
-        assert_eq!(fit.total(|chain| chain.restarts), 0);
-        assert!(fit.summary(|x| x[0]).rhat > 1.5);
-    }
-}
-
-#[test]
-fn random_starts_fall_on_both_sides() {
-    for seed in 0..8 {
-        let settings =
-            Settings { seed, chains: 2, warmup: Some(100), draws: 100, ..Settings::default() };
-        assert!(Fit::new(two_modes(0.0, 1.0), &settings).summary(|x| x[0]).rhat > 1.5);
     }
 }
 

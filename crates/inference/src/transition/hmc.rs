@@ -5,7 +5,7 @@ use std::mem::swap;
 use rand::RngExt;
 
 use super::leapfrog::{Leapfrog, Phase};
-use super::{Context, DIVERGENCE, Kernel, Mover, Transition, acceptance};
+use super::{Context, DIVERGENCE, Kernel, Transition, Tuning, acceptance};
 use crate::density::Point;
 use crate::error::Halt;
 
@@ -29,9 +29,9 @@ pub(super) trait Flow: Send {
     fn previous(&self) -> &Point;
 }
 
-impl<F: Flow> Mover for F {
+impl<F: Flow> Kernel for F {
     fn transition(&mut self, mut context: Context) -> Result<Transition, Halt> {
-        let Kernel { step_size, steps, .. } = context.kernel;
+        let Tuning { step_size, steps, .. } = context.tuning;
         let step_size = step_size * (1.0 + JITTER * context.rng.random_range(-1.0..1.0));
         let start_energy = self.launch(&mut context)?;
         let mut outcome = Transition::default();
@@ -73,12 +73,12 @@ impl<F: Flow> Mover for F {
     }
 
     fn probe(&mut self, mut context: Context) -> Result<f64, Halt> {
-        let (start_energy, step_size) = (self.launch(&mut context)?, context.kernel.step_size);
+        let (start_energy, step_size) = (self.launch(&mut context)?, context.tuning.step_size);
         let energy = self.step(&mut context, step_size)?;
         Ok(energy.map_or(f64::INFINITY, |energy| (energy - start_energy).abs()))
     }
 
-    fn brink(&self) -> &Point {
+    fn last_sound_point(&self) -> &Point {
         self.previous()
     }
 }
@@ -99,14 +99,14 @@ impl Euclidean {
 
 impl Flow for Euclidean {
     fn launch(&mut self, context: &mut Context) -> Result<f64, Halt> {
-        let mut leapfrog = Leapfrog::new(context.density, context.kernel.metric, &mut self.scratch);
+        let mut leapfrog = Leapfrog::new(context.density, context.tuning.metric, &mut self.scratch);
         leapfrog.launch(context.point, &mut self.here, context.rng);
         Ok(self.here.energy)
     }
 
     fn step(&mut self, context: &mut Context, step_size: f64) -> Result<Option<f64>, Halt> {
         swap(&mut self.here, &mut self.before);
-        let mut leapfrog = Leapfrog::new(context.density, context.kernel.metric, &mut self.scratch);
+        let mut leapfrog = Leapfrog::new(context.density, context.tuning.metric, &mut self.scratch);
         leapfrog.step(&self.before, step_size, &mut self.here)?;
         Ok(Some(self.here.energy))
     }

@@ -5,7 +5,7 @@ use std::mem::swap;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Context, Kernel, Mover, Transition, acceptance};
+use super::{Context, Kernel, Transition, Tuning, acceptance};
 use crate::Statistics;
 use crate::density::Point;
 use crate::error::Halt;
@@ -25,18 +25,18 @@ impl Metropolis {
     /// Moves along the noise, or against it if `sign` is negative, and returns the log density lost.
     fn propose(&mut self, context: &mut Context, sign: f64) -> Result<f64, Halt> {
         let Metropolis { proposal, noise, scratch } = self;
-        let (Kernel { metric, step_size, .. }, from) = (context.kernel, &context.point);
+        let (Tuning { metric, step_size, .. }, from) = (context.tuning, &context.point);
         metric.drift(&from.position, sign * step_size, noise, &mut proposal.position, scratch);
         context.density.evaluate(proposal)?;
         Ok(from.log_density - proposal.log_density)
     }
 }
 
-impl Mover for Metropolis {
+impl Kernel for Metropolis {
     fn transition(&mut self, mut context: Context) -> Result<Transition, Halt> {
         self.noise.fill_with(|| context.rng.sample(StandardNormal));
         let accept_stat = acceptance(self.propose(&mut context, 1.0)?);
-        let Context { kernel: Kernel { step_size, .. }, point, rng, trail, .. } = context;
+        let Context { tuning: Tuning { step_size, .. }, point, rng, trail, .. } = context;
         trail.visit(true, &self.proposal);
         if rng.random::<f64>() < accept_stat {
             swap(point, &mut self.proposal);
@@ -63,7 +63,7 @@ impl Mover for Metropolis {
         Ok(loss.abs() / 2.83)
     }
 
-    fn brink(&self) -> &Point {
+    fn last_sound_point(&self) -> &Point {
         unreachable!("a random walk has no trajectory to diverge")
     }
 }

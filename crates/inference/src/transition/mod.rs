@@ -1,6 +1,6 @@
 //! The transitions: each sampler's way from one state of a chain to the next.
 //!
-//! A transition depends only on the state, the [`Kernel`] and its random stream.
+//! A transition depends only on the state, the [`Tuning`] and its random stream.
 
 mod hmc;
 mod leapfrog;
@@ -22,9 +22,9 @@ pub(crate) use trail::Trail;
 /// The energy error at which a trajectory has diverged.
 const DIVERGENCE: f64 = 1000.0;
 
-/// What fixes the transition kernel.
+/// The values that warmup tunes, as one transition takes them.
 #[derive(Clone, Copy)]
-pub(crate) struct Kernel<'a> {
+pub(crate) struct Tuning<'a> {
     pub metric: &'a Metric,
     pub step_size: f64,
     /// The length of a trajectory, where that is fixed.
@@ -54,7 +54,7 @@ pub(crate) struct Transition {
 /// All that a transition works with.
 pub(crate) struct Context<'c, 'a> {
     pub density: &'c mut Density<'a>,
-    pub kernel: Kernel<'c>,
+    pub tuning: Tuning<'c>,
     /// The chain's state.
     pub point: &'c mut Point,
     pub rng: &'c mut Stream,
@@ -62,7 +62,7 @@ pub(crate) struct Context<'c, 'a> {
 }
 
 /// A sampler with its working memory.
-pub(crate) trait Mover: Send {
+pub(crate) trait Kernel: Send {
     /// Replaces the point by the next state of the chain.
     fn transition(&mut self, context: Context) -> Result<Transition, Halt>;
 
@@ -71,10 +71,10 @@ pub(crate) trait Mover: Send {
     fn probe(&mut self, context: Context) -> Result<f64, Halt>;
 
     /// After a divergent transition, the last sound point of its trajectory.
-    fn brink(&self) -> &Point;
+    fn last_sound_point(&self) -> &Point;
 }
 
-pub(crate) fn mover(sampler: Sampler, dimension: usize, max_depth: u32) -> Box<dyn Mover> {
+pub(crate) fn kernel(sampler: Sampler, dimension: usize, max_depth: u32) -> Box<dyn Kernel> {
     match sampler {
         Sampler::Nuts => Box::new(Nuts::new(dimension, max_depth)),
         Sampler::Hmc => Box::new(Euclidean::new(dimension)),

@@ -14,9 +14,9 @@ use crate::vector::dot;
 use crate::{Metric, MetricChoice};
 
 /// The metric for these windows. `operations` is the cost of one gradient.
-pub(super) fn estimate(
+pub(crate) fn estimate(
     choice: MetricChoice,
-    windows: &[&Window],
+    windows: &[Window],
     previous: &Metric,
     operations: usize,
 ) -> Metric {
@@ -43,15 +43,15 @@ pub(super) fn estimate(
     let Some(directions) = fitted.directions(most) else { return Metric::diagonal(scales) };
 
     let variances = held_out.as_ref().unwrap_or(&fitted).variances(&directions);
-    let stretches: Vec<(&[f64], f64)> = (rank::choose(choice, &variances, dimension, operations)
+    let eigenpairs: Vec<(&[f64], f64)> = (rank::choose(choice, &variances, dimension, operations)
         .into_iter())
     .map(|j| (&directions.as_slice()[j * dimension..][..dimension], variances[j].sqrt()))
     .collect();
-    Metric::stretched(scales, &stretches)
+    Metric::corrected(scales, &eigenpairs)
 }
 
 /// The best diagonal: the fourth root of the draws' variance over the gradients'.
-pub(super) fn scales(windows: &[&Window], previous: &[f64]) -> Vec<f64> {
+fn scales(windows: &[Window], previous: &[f64]) -> Vec<f64> {
     let pooled = |part: fn(&Point) -> &Vec<f64>| {
         let mut total = vec![0.0; previous.len()];
         for window in windows {
@@ -84,7 +84,7 @@ struct Deviations {
 
 impl Deviations {
     fn new(
-        windows: &[&Window],
+        windows: &[Window],
         scales: &[f64],
         part: impl Fn(usize) -> std::ops::Range<usize>,
     ) -> Self {

@@ -1,7 +1,8 @@
-//! A bound on the memory of a run, which is greatest when the chains meet in warmup.
+//! A bound on the memory of a run, which is greatest when the chains pool their draws in warmup.
 
 use super::rank;
 use super::window::History;
+use crate::constants::PILOTS;
 use crate::{MetricChoice, Sampler, Settings};
 
 /// About the most bytes that [`sample`](crate::sample) takes, beside the targets and the sinks, for a
@@ -9,11 +10,12 @@ use crate::{MetricChoice, Sampler, Settings};
 pub fn memory_bound(settings: &Settings, dimension: usize, elements: usize) -> f64 {
     let capacity = History::capacity(dimension, settings.chains);
     let draws = settings.warmup.map_or(capacity, |length| length.min(capacity));
-    let (d, chains) = (dimension as f64, settings.chains as f64);
+    // The pilot chains are gone before the chains start, and there are seldom more than four.
+    let (d, chains) = (dimension as f64, settings.chains.max(PILOTS[1]) as f64);
     let pooled = chains * draws as f64;
 
     // All that follows counts numbers for each coordinate.
-    let mover = match settings.sampler {
+    let kernel = match settings.sampler {
         Sampler::Nuts => 27.0 + 3.0 * f64::from(settings.max_depth),
         Sampler::Hmc | Sampler::Metropolis => 9.0,
         Sampler::Riemannian => 2.0 * d * d + 25.0 * d,
@@ -30,5 +32,5 @@ pub fn memory_bound(settings: &Settings, dimension: usize, elements: usize) -> f
     let estimate = if directions > 0.0 { 2.0 * pooled + 8.0 * directions } else { 0.0 };
     // The chain's own points, and where its trajectories diverged.
     const STATES: f64 = 56.0;
-    8.0 * d * (chains * (STATES + mover + metric) + pooled * history + estimate)
+    8.0 * d * (chains * (STATES + kernel + metric) + pooled * history + estimate)
 }

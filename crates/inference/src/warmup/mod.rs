@@ -1,75 +1,108 @@
-//! Warmup: the chains find the mass, and agree on coordinates, a metric and a step size.
+//! Warmup: the search finds the mass, and the chains agree on coordinates, a metric and a step size.
 
+mod adapter;
 mod fisher;
-mod learner;
-mod meeting;
 mod memory;
+mod pooling;
 mod rank;
-mod reach;
 mod recentring;
 mod schedule;
-mod start;
 mod step_size;
-mod stranded;
+mod trajectory_length;
 mod window;
 
-use crate::team::{Outcome, Team};
-use crate::{Adaptation, Sampler};
-use learner::Learner;
-use meeting::Warmup;
+use crate::adaptation::Adaptation;
+use crate::chains::{Chains, Outcome};
+use crate::constants::{NEGLIGIBLE, SHORTEST};
+use crate::density::Point;
+use crate::regions::{Atlas, Region, Survey};
+use crate::search::{Search, SearchReport, in_the_box};
+pub(crate) use fisher::estimate as estimate_metric;
 pub use memory::memory_bound;
-use schedule::{Pace, Schedule};
-use step_size::StepSize;
+pub(crate) use pooling::Warmup;
+pub(crate) use schedule::Schedule;
+pub(crate) use window::{Window, moments};
 
-/// The share of transitions with a refined step over which curvature counts as varying.
-const OFTEN_REFINED: f64 = 0.03;
-
-pub(crate) fn run(team: &mut Team) -> Outcome<Adaptation> {
-    let settings = team.settings;
-    let target = &mut *team.chains[0].density.target;
-    let length = if target.dimension() == 0 { Some(0) } else { settings.warmup };
-    let pace = Pace::new(settings.sampler, target.dimension(), length);
-    let schedule = Schedule::new(length.map(|length| length / pace.each), settings.chains);
-    // The Riemannian metric is made of the target's own derivatives.
-    let centres = settings.centring && settings.sampler != Sampler::Riemannian;
-    let hierarchy = if centres && !schedule.is_spent() { target.hierarchy() } else { None };
-    let coordinates = hierarchy.map_or(Vec::new(), |hierarchy| hierarchy.coordinates().to_vec());
-
-    let learners = team.each(Learner::new)?;
-
-    let starts: Vec<&[f64]> =
-        learners.iter().map(|learner| &learner.declared.position[..]).collect();
-    let centring = (!coordinates.is_empty()).then(|| recentring::initial(&coordinates, &starts));
-
-    let mut warmup = Warmup { team, learners, schedule, coordinates, centring: None };
-    warmup.recentre(centring)?;
-    warmup.team.each_with(&mut warmup.learners, |chain, learner| learner.prepare(chain))?;
-    let mut settled = false;
-    loop {
-        let round = warmup.schedule.next(settled);
-        warmup
-            .team
-            .each_with(&mut warmup.learners, |chain, learner| learner.run(chain, round, pace))?;
-        if round.is_last {
-            break;
+pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
+    let (settings, dimension) = (chains.settings, chains.dimension());
+    let length = if dimension == 0 { Some(0) } else { settings.warmup };
+    let (starts, regions, search) = if length == Some(0) || settings.starts == Some(0) {
+        (chains.each(in_the_box)?, None, SearchReport::default())
+    } else {
+        explore(chains)?
+    };
+    let adaptation = match regions {
+        Some(regions) => burn_in(chains, starts, regions, length.unwrap_or(SHORTEST))?,
+        None => {
+            let schedule = Schedule::new(settings.sampler, dimension, length, settings.chains);
+            let mut warmup = Warmup::new(chains, starts, schedule)?;
+            while !warmup.round(chains)? {}
+            warmup.adaptation(settings)
         }
-        settled = warmup.meet()?;
+    };
+    Ok(Adaptation { search, ..adaptation })
+}
+
+/// Each chain's start, and the regions if the chains are to jump between several.
+fn explore(chains: &mut Chains) -> Outcome<(Vec<Point>, Option<Vec<Region>>, SearchReport)> {
+    let (settings, Search { peaks, given, mut report }) = (chains.settings, Search::run(chains)?);
+    let wanted = given.iter().filter(|start| start.is_none()).count();
+    let (mut positions, mut regions) = (Vec::new(), None);
+    if peaks.len() > 1 {
+        let survey = Survey::run(chains, &peaks, &mut report)?;
+        regions = chains
+            .with_density(|density| density.lend(u64::MAX, |lent| survey.regions(lent, settings)))?
+            .flatten();
+        let unreached;
+        (positions, unreached) = survey.starts(settings.first_chain, wanted);
+        report.unreached = if regions.is_none() && survey.len() > 1 { unreached } else { 0 };
     }
-    let Warmup { mut learners, schedule, centring, .. } = warmup;
-    let tuned = StepSize::pooled(learners.iter().map(|learner| learner.step_size)).get();
-    let is_kept = settings.sampler != Sampler::Nuts || schedule.done() == 0;
-    let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
-    let steps = reach::steps(settings, learners[0].time, step_size, settings.max_depth);
-    let total = |count: fn(&Learner) -> usize| learners.iter().map(count).sum::<usize>() as f64;
-    let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
-    let varies_step_size = (is_tuned && total(|learner| learner.unsolved) > 0.0)
-        || total(|learner| learner.refined) > OFTEN_REFINED * total(|learner| learner.refinable);
-    Ok(Adaptation {
-        warmup: schedule.done() * pace.each + pace.left_over,
-        step_size,
-        steps: settings.sampler.has_fixed_steps().then_some(steps),
-        varies_step_size,
-        metric: learners.swap_remove(0).metric,
-        centring,
-    })
+    if let ([], [best, ..]) = (&positions[..], &peaks[..]) {
+        positions.extend(best.approaches.iter().cycle().take(wanted).cloned());
+    }
+    let mut positions = positions.into_iter();
+    let planned: Vec<_> = (given.into_iter())
+        .map(|given| given.map(|point| point.position).or_else(|| positions.next()))
+        .collect();
+    let starts = chains.each_with(planned, |chain, position| match position {
+        Some(position) => chain.density.point_at(position),
+        None => in_the_box(chain),
+    })?;
+    Ok((starts, regions, report))
+}
+
+/// Warmup among regions whose pilots have tuned the kernels: the chains only forget their starts.
+fn burn_in(
+    chains: &mut Chains,
+    starts: Vec<Point>,
+    regions: Vec<Region>,
+    length: usize,
+) -> Outcome<Adaptation> {
+    let occupied = chains.each_with(starts, |chain, start| {
+        let atlas = Atlas::new(&regions);
+        chain.point = start;
+        for _ in 0..length {
+            let made = atlas.transition(chain, true)?;
+            chain.record(&made, true, length)?;
+        }
+        (chain.report.visits, chain.report.jumps) = Default::default();
+        Ok(atlas.region_of(&mut chain.density, &chain.point.position))
+    })?;
+    // A negligible region was kept only so that a chain which the caller started there could leave.
+    let is_needed = |(index, region): &(usize, Region)| {
+        region.most_share >= (-NEGLIGIBLE).exp() || occupied.contains(index)
+    };
+    let mut regions: Vec<Region> =
+        regions.into_iter().enumerate().filter(is_needed).map(|(_, region)| region).collect();
+    let mut adaptation = Adaptation { warmup: length, ..regions[0].adaptation.clone() };
+    if regions.len() > 1 {
+        (adaptation.centring, adaptation.regions) = (None, std::mem::take(&mut regions));
+        return Ok(adaptation);
+    }
+    chains.each(|chain| {
+        chain.density.set_centring(adaptation.centring.as_ref());
+        chain.point = chain.density.standardise(&chain.point).0;
+        chain.density.evaluate(&mut chain.point)
+    })?;
+    Ok(adaptation)
 }

@@ -1,14 +1,7 @@
 //! Which directions are worth correcting.
 
+use crate::constants::{LARGEST_FULL_SEARCH, LEAST_GAIN, LOW_RANK_CUTOFF, SUBSPACE};
 use crate::{Metric, MetricChoice};
-
-/// A low-rank metric corrects directions whose variance is off by more than this factor.
-const LOW_RANK_CUTOFF: f64 = 2.0;
-/// Examining every direction takes cubic time, so beyond this dimension a subspace must do.
-const LARGEST_FULL_SEARCH: usize = 256;
-const SUBSPACE: usize = 48;
-/// The gain that a correction must promise, since part of any predicted gain is noise.
-const LEAST_GAIN: f64 = 1.3;
 
 /// How many directions to examine: all of them when that is cheap, or when there are draws enough.
 pub(super) fn search_width(dimension: usize, draws: usize) -> usize {

@@ -21,7 +21,7 @@ pub(super) fn initial(coordinates: &[usize], starts: &[&[f64]]) -> Centring {
 }
 
 /// A better centring than `current`, under which the windows were standardised.
-pub(super) fn fit(current: &Centring, coordinates: &[usize], windows: &[&Window]) -> Centring {
+pub(super) fn fit(current: &Centring, coordinates: &[usize], windows: &[Window]) -> Centring {
     let mut fitted = current.clone();
     let (mut values, mut pulls) = (Vec::new(), Vec::new());
     for (index, &coordinate) in coordinates.iter().enumerate() {
@@ -51,7 +51,7 @@ pub(super) fn fit(current: &Centring, coordinates: &[usize], windows: &[&Window]
 }
 
 /// How much each element's map varies over the windows.
-pub(super) fn influence(elements: usize, windows: &[&Window]) -> Vec<f64> {
+pub(super) fn influence(elements: usize, windows: &[Window]) -> Vec<f64> {
     let influence = |index: usize| {
         let draws =
             windows.iter().flat_map(|window| &window.elements).map(|elements| elements[index]);

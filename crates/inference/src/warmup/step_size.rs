@@ -1,12 +1,10 @@
 //! Finding and tuning the step size.
 
 use crate::chain::Chain;
+use crate::constants::LOG_STEP_RANGE;
 use crate::error::Halt;
 use crate::vector::mean;
 use crate::{Metric, Purpose};
-
-/// The bounds of the log step size, which keep it finite on a flat or a singular density.
-const LOG_RANGE: (f64, f64) = (-200.0, 20.0);
 
 /// Robbins and Monro's stochastic approximation, on the log step size.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +28,7 @@ impl StepSize {
         // that slope is the gain under which the estimate converges fastest.
         let gain = (0.5 / (1.0 - target)).max(1.5) / (self.evidence + 2.0);
         let change = (gain * (acceptance - target)).max(-2.0);
-        self.log = (self.log + change).clamp(LOG_RANGE.0, LOG_RANGE.1);
+        self.log = (self.log + change).clamp(LOG_STEP_RANGE.0, LOG_STEP_RANGE.1);
         self.evidence += 1.0;
     }
 
@@ -48,10 +46,10 @@ impl StepSize {
         let mut error = |log: f64| chain.probe(metric, log.exp(), &mut rng);
         let mut log = self.log;
         // The error of one step goes as its cube, so a doubling seldom jumps this band.
-        while log < LOG_RANGE.1 && error(log)? < 0.02 && error(log + 2f64.ln())? < 0.5 {
+        while log < LOG_STEP_RANGE.1 && error(log)? < 0.02 && error(log + 2f64.ln())? < 0.5 {
             log += 2f64.ln();
         }
-        while log > LOG_RANGE.0 && error(log)? > 2.0 {
+        while log > LOG_STEP_RANGE.0 && error(log)? > 2.0 {
             log -= 2f64.ln();
         }
         if log != self.log {

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use crate::Element;
+use crate::constants::FEWEST_DRAWS;
 use crate::density::{Density, Point};
 use crate::vector::{mean, variance};
 
-/// The fewest draws that say anything of a scale.
-const FEWEST: usize = 4;
-
 /// A chain's recent warmup draws, in the target's coordinates so that they outlast a change of centring.
-#[derive(Clone)]
-pub(super) struct History {
+pub(crate) struct History {
     /// Each draw with the number of its transition.
     draws: Vec<(usize, Arc<Point>)>,
     /// One draw in this many is kept, which bounds memory and the cost of an estimate.
@@ -27,6 +24,10 @@ impl History {
     /// The most draws that a chain keeps. Over 16 chains share the room of 16.
     pub fn capacity(dimension: usize, chains: usize) -> usize {
         ((1 << 26) / chains.max(16) / dimension.max(1)).clamp(32, 640)
+    }
+
+    pub fn draws(&self) -> impl Iterator<Item = &Point> {
+        self.draws.iter().map(|(_, draw)| &**draw)
     }
 
     pub fn wants(&self, transition: usize) -> bool {
@@ -47,10 +48,10 @@ impl History {
         let oldest = round_start.min(if done < 30 { done / 2 } else { done / 3 });
         self.draws.retain(|draw| draw.0 >= oldest);
         let levels = self.window(density).log_densities();
-        let Some(latest) = levels.len().checked_sub(FEWEST) else { return true };
+        let Some(latest) = levels.len().checked_sub(FEWEST_DRAWS) else { return true };
         let dimension = self.draws[0].1.position.len() as f64;
         // In a normal distribution's typical set, the log density has a variance of half the dimension.
-        let floor = mean(&levels[levels.len() - FEWEST.max(levels.len() / 2)..])
+        let floor = mean(&levels[levels.len() - FEWEST_DRAWS.max(levels.len() / 2)..])
             - 3.0
             - 3.0 * (0.5 * dimension).sqrt();
         let arrival = levels.iter().position(|&level| level >= floor).unwrap_or(latest);
@@ -62,7 +63,7 @@ impl History {
     /// The draws in the sampler's present coordinates.
     pub fn window(&self, density: &mut Density) -> Window {
         let standardise = |(_, draw): &(usize, Arc<Point>)| {
-            if !density.is_centred() {
+            if !density.is_reparameterised() {
                 return (draw.clone(), Vec::new());
             }
             let (point, elements) = density.standardise(draw);
@@ -74,7 +75,7 @@ impl History {
 }
 
 /// Consecutive draws of one chain, in the sampler's coordinates.
-pub(super) struct Window {
+pub(crate) struct Window {
     /// Without a centring, they are the history's own.
     pub points: Vec<Arc<Point>>,
     /// The hierarchy's elements at each point.
@@ -88,7 +89,7 @@ impl Window {
 }
 
 /// The mean of each coordinate over some vectors, and the sum of its squared deviations.
-pub(super) fn moments<'a>(
+pub(crate) fn moments<'a>(
     vectors: impl ExactSizeIterator<Item = &'a Vec<f64>> + Clone,
 ) -> (Vec<f64>, Vec<f64>) {
     let count = vectors.len() as f64;
@@ -111,9 +112,9 @@ pub(super) fn moments<'a>(
 
 /// The variance between the halves of the windows over that within them, in the worst coordinate.
 /// It is about `R-hat² - 1`, or the inverse of the effective draws in half a window.
-pub(super) fn disagreement(windows: &[&Window]) -> f64 {
+pub(super) fn disagreement(windows: &[Window]) -> f64 {
     let pieces = if windows.len() == 1 { 4 } else { 2 };
-    if windows.iter().any(|window| window.points.len() < pieces * FEWEST) {
+    if windows.iter().any(|window| window.points.len() < pieces * FEWEST_DRAWS) {
         return f64::INFINITY;
     }
     let halves: Vec<_> = (windows.iter())

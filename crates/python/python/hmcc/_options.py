@@ -29,6 +29,7 @@ class SampleOptions(TypedDict, total=False):
     centring: bool
     init: float | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
     """A radius for random starts, or parameters' values: one dict, or one for each chain."""
+    starts: int | None
     keep: Sequence[str]
     prior_only: bool
     until_ess: float | None

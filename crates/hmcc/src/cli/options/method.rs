@@ -22,6 +22,9 @@ pub struct Method {
     /// a file for each chain [default: 2]
     #[arg(long, value_name = "RADIUS|FILE")]
     init: Vec<PathBuf>,
+    /// The starts of the search for modes; 0 turns it off [default: by the cost of a gradient]
+    #[arg(long, value_name = "N")]
+    starts: Option<usize>,
     /// How the chains move
     #[arg(long, value_name = "NAME", default_value = "nuts")]
     #[arg(value_parser = PossibleValuesParser::new(Sampler::ALL.map(Sampler::name)).try_map(named::<Sampler>))]
@@ -64,6 +67,7 @@ impl Method {
             max_depth: self.max_depth,
             step_size: self.step_size,
             init: Init { radius: radius.unwrap_or(Init::default().radius), points: Vec::new() },
+            starts: self.starts,
             centring: !self.no_centring,
             ..Settings::default()
         }

@@ -173,6 +173,11 @@ fn merged(outcomes: Vec<&Outcome>) -> Outcome {
         all.gradients.sampling = all.gradients.sampling.saturating_add(one.gradients.sampling);
         all.chains.extend_from_slice(&one.chains);
         one.incidents.iter().for_each(|incident| incident.add_to(&mut all.incidents));
+        for unsettled in &one.unsettled {
+            if !all.unsettled.contains(unsettled) {
+                all.unsettled.push(unsettled.clone());
+            }
+        }
         for note in &one.notes {
             if !all.notes.contains(note) {
                 all.notes.push(note.clone());

@@ -8,7 +8,7 @@ use std::mem::swap;
 use rand::RngExt;
 
 use super::leapfrog::{Leapfrog, Phase};
-use super::{Context, DIVERGENCE, Kernel, Mover, Trail, Transition};
+use super::{Context, DIVERGENCE, Kernel, Trail, Transition, Tuning};
 use crate::density::Point;
 use crate::error::Halt;
 use crate::{Statistics, Stream};
@@ -72,10 +72,10 @@ impl Nuts {
     }
 }
 
-impl Mover for Nuts {
+impl Kernel for Nuts {
     fn transition(&mut self, context: Context) -> Result<Transition, Halt> {
-        let Context { density, kernel, point, rng, trail } = context;
-        let mut leapfrog = Leapfrog::new(density, kernel.metric, &mut self.scratch);
+        let Context { density, tuning, point, rng, trail } = context;
+        let mut leapfrog = Leapfrog::new(density, tuning.metric, &mut self.scratch);
         let tree = &mut self.tree;
         let [back, front] = &mut tree.ends;
         leapfrog.launch(point, back, rng);
@@ -86,7 +86,7 @@ impl Mover for Nuts {
         loop {
             let side = usize::from(rng.random::<bool>());
             let Some(subtree) =
-                tree.extend(&mut leapfrog, kernel, (side, depth), &mut tally, rng, trail)?
+                tree.extend(&mut leapfrog, tuning, (side, depth), &mut tally, rng, trail)?
             else {
                 break;
             };
@@ -99,7 +99,7 @@ impl Mover for Nuts {
             let turned = tree.turning.join(depth, side);
             depth += 1;
             tally.cut_off =
-                !turned && (depth == kernel.max_depth || tally.length > kernel.longest());
+                !turned && (depth == tuning.max_depth || tally.length > tuning.longest());
             if turned || tally.cut_off {
                 break;
             }
@@ -107,7 +107,7 @@ impl Mover for Nuts {
         let statistics = Statistics {
             log_density: point.log_density,
             accept_stat: tally.acceptance / f64::from(tally.steps),
-            step_size: kernel.step_size,
+            step_size: tuning.step_size,
             tree_depth: depth,
             n_leapfrog: leapfrog.steps,
             divergent: tally.divergent,
@@ -119,20 +119,20 @@ impl Mover for Nuts {
         Ok(Transition { statistics, plain_acceptance, refined, irreversible, cut_off, unsolved })
     }
 
-    fn probe(&mut self, Context { density, kernel, point, rng, .. }: Context) -> Result<f64, Halt> {
-        let mut leapfrog = Leapfrog::new(density, kernel.metric, &mut self.scratch);
+    fn probe(&mut self, Context { density, tuning, point, rng, .. }: Context) -> Result<f64, Halt> {
+        let mut leapfrog = Leapfrog::new(density, tuning.metric, &mut self.scratch);
         let [from, to] = &mut self.tree.ends;
         leapfrog.launch(point, from, rng);
-        leapfrog.step(from, kernel.step_size, to)?;
+        leapfrog.step(from, tuning.step_size, to)?;
         Ok((to.energy - from.energy).abs())
     }
 
-    fn brink(&self) -> &Point {
+    fn last_sound_point(&self) -> &Point {
         self.tree.refiner.previous()
     }
 }
 
-impl Kernel<'_> {
+impl Tuning<'_> {
     /// The most leapfrog steps between the ends of a tree. Like the U-turn test, this limit holds for
     /// every subtree alike, whichever of its points the trajectory started from.
     fn longest(&self) -> u64 {
@@ -145,18 +145,18 @@ impl Tree {
     fn extend(
         &mut self,
         leapfrog: &mut Leapfrog,
-        kernel: Kernel,
+        tuning: Tuning,
         (side, height): (usize, u32),
         tally: &mut Tally,
         rng: &mut Stream,
         trail: &mut Trail,
     ) -> Result<Option<Subtree>, Halt> {
-        let step = if side == 1 { kernel.step_size } else { -kernel.step_size };
+        let step = if side == 1 { tuning.step_size } else { -tuning.step_size };
         let end = &mut self.ends[side];
         let mut subtree = Subtree { weight: 0.0, energy: tally.start_energy };
         let mut inner_length = 0;
         for leaf in 0..1u32 << height {
-            let outcome = if kernel.refine {
+            let outcome = if tuning.refine {
                 self.refiner.refined(leapfrog, end, step)?
             } else {
                 self.refiner.plain(leapfrog, end, step)?
@@ -169,9 +169,10 @@ impl Tree {
             let (Step::Taken { level }, false) = (outcome, tally.divergent) else {
                 if tally.divergent {
                     // A blocked step leaves the end where it was, though its first parts may be sound.
-                    let (brink, is_blocked) = (self.refiner.previous(), outcome == Step::Blocked);
-                    if is_blocked && brink.position != end.point.position {
-                        trail.visit(side == 1, brink);
+                    let (last_sound_point, is_blocked) =
+                        (self.refiner.previous(), outcome == Step::Blocked);
+                    if is_blocked && last_sound_point.position != end.point.position {
+                        trail.visit(side == 1, last_sound_point);
                     }
                     trail.diverge(side == 1);
                     if !is_blocked {
@@ -193,7 +194,7 @@ impl Tree {
             }
             tally.length += 1 << level;
             inner_length += u64::from(leaf > 0) << level;
-            tally.cut_off = inner_length > kernel.longest();
+            tally.cut_off = inner_length > tuning.longest();
             if tally.cut_off || self.turning.add_leaf(leaf, &end.momentum) {
                 return Ok(None);
             }

@@ -1,7 +1,7 @@
 //! The generalised U-turn test, kept up to date as leaves arrive.
 //!
-//! A stretch of trajectory has turned when its summed momentum points against the momentum at either
-//! end. Whenever two stretches join, the test is made on the whole, and on each stretch extended by the
+//! A subtree has turned when its summed momentum points against the momentum at either
+//! end. Whenever two subtrees join, the test is made on the whole, and on each subtree extended by the
 //! nearest point of the other: without those two, a trajectory of nearly a full period goes unnoticed.
 
 use std::mem::swap;
@@ -40,21 +40,21 @@ impl Turning {
     /// Adds the subtree's leaf number `leaf`, and tells whether any subtree that it completes has turned.
     pub fn add_leaf(&mut self, leaf: u32, momentum: &[f64]) -> bool {
         let height = leaf.trailing_ones() as usize;
-        let (earlier, [stretch, ..]) = self.waiting.split_at_mut(height) else {
+        let (earlier, [subtree, ..]) = self.waiting.split_at_mut(height) else {
             unreachable!("within the depth limit")
         };
-        stretch.last.copy_from_slice(momentum);
+        subtree.last.copy_from_slice(momentum);
         let [single, taller @ ..] = earlier else { return false };
-        swap(&mut stretch.first, &mut single.last);
-        if turned(&stretch.first, momentum, &stretch.first, momentum, &mut stretch.sum) {
+        swap(&mut subtree.first, &mut single.last);
+        if turned(&subtree.first, momentum, &subtree.first, momentum, &mut subtree.sum) {
             return true;
         }
         taller.iter_mut().any(|earlier| {
-            let later = [&stretch.first[..], momentum, &stretch.sum];
+            let later = [&subtree.first[..], momentum, &subtree.sum];
             let has_turned =
                 join([&earlier.first, &earlier.last, &earlier.sum], later, &mut self.spare);
-            swap(&mut stretch.first, &mut earlier.first);
-            swap(&mut stretch.sum, &mut self.spare);
+            swap(&mut subtree.first, &mut earlier.first);
+            swap(&mut subtree.sum, &mut self.spare);
             has_turned
         })
     }
@@ -86,7 +86,7 @@ vectorised! {
     }
 }
 
-/// Makes the three tests on two stretches, each as its first, last and summed momenta. Unless one of
+/// Makes the three tests on two subtrees, each as its first, last and summed momenta. Unless one of
 /// them finds a turn, `sum` is left with the total.
 fn join(
     [first, last, earlier]: [&[f64]; 3],

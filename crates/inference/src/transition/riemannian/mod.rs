@@ -123,9 +123,9 @@ impl Riemannian {
 impl Flow for Riemannian {
     fn launch(
         &mut self,
-        Context { density, kernel, point, rng, .. }: &mut Context,
+        Context { density, tuning, point, rng, .. }: &mut Context,
     ) -> Result<f64, Halt> {
-        self.factor = kernel.metric.factor();
+        self.factor = tuning.metric.factor();
         self.point.copy_from(point);
         self.force = None;
         if let Some(metric) = SoftAbs::at(density, &self.factor, &point.position)? {

@@ -1,4 +1,4 @@
-//! How far a trajectory of fixed length should go.
+//! How far a trajectory of fixed length should go. NUTS needs none of this.
 //!
 //! A coordinate with a normal density swings like a pendulum, and a quarter of a period takes it
 //! to an independent value. That time is `π/2` of its spread over its typical speed.
@@ -20,22 +20,23 @@ const PROBES: usize = 15;
 /// Unless the caller asks for more, a Riemannian trajectory has at most two to the this many steps.
 const RIEMANNIAN_DEPTH: u32 = 8;
 
-/// The steps of a trajectory: the caller's number, or as many as fill `time`.
-pub(super) fn steps(settings: &Settings, time: f64, step_size: f64, max_depth: u32) -> u32 {
-    let is_costly = settings.sampler == Sampler::Riemannian;
-    let depth = if is_costly { max_depth.min(RIEMANNIAN_DEPTH) } else { max_depth };
-    settings.steps.unwrap_or(((time / step_size).round() as u32).clamp(1, 1 << depth))
+/// The steps of a trajectory, if the sampler fixes them: the caller's number, or as many as fill `time`.
+pub(super) fn steps(settings: &Settings, time: f64, step_size: f64, max_depth: u32) -> Option<u32> {
+    let own_depth =
+        if settings.sampler == Sampler::Riemannian { RIEMANNIAN_DEPTH } else { u32::MAX };
+    let most = 1 << max_depth.min(settings.max_depth).min(own_depth);
+    let filling = ((time / step_size).round() as u32).clamp(1, most);
+    settings.sampler.has_fixed_steps().then(|| settings.steps.unwrap_or(filling))
 }
 
 /// The time that suits the slowest coordinate.
 ///
 /// A Riemannian metric is nowhere lighter than `metric`. So that is first widened to the widest
 /// coordinate, such as the mouth of a funnel, as far as the curvature allows.
-pub(super) fn fit(
-    chain: &mut Chain,
-    metric: &mut Metric,
-    windows: &[&Window],
-) -> Result<f64, Halt> {
+pub(super) fn fit(chain: &mut Chain, metric: &mut Metric, windows: &[Window]) -> Result<f64, Halt> {
+    if !chain.settings.sampler.has_fixed_steps() {
+        return Ok(LEAST_TIME);
+    }
     let dimension = metric.scales().len();
     let spreads: Vec<f64> = (0..dimension).map(|i| spread(windows, i)).collect();
     let slowest = |variances: Vec<f64>| {
@@ -65,7 +66,7 @@ pub(super) fn fit(
 
 /// A coordinate's standard deviation if it were normal, from the 95% quantile of its distance from
 /// each chain's median. Neither a heavy tail nor separate modes inflate that.
-fn spread(windows: &[&Window], coordinate: usize) -> f64 {
+fn spread(windows: &[Window], coordinate: usize) -> f64 {
     let quantile = |values: &mut [f64], p: f64| {
         *values.select_nth_unstable_by((p * values.len() as f64) as usize, f64::total_cmp).1
     };

@@ -11,15 +11,15 @@ use crate::{Error, Settings, Sink, Target, parallel_map};
 /// A result, or the number of the chain that stopped and its reason.
 pub(crate) type Outcome<T> = Result<T, (usize, Halt)>;
 
-/// The chains of one run. They work apart for a stretch, then meet.
-pub(crate) struct Team<'a> {
-    pub chains: Vec<Chain<'a>>,
+/// The chains of one run. Between rounds of warmup they pool what they have learnt.
+pub(crate) struct Chains<'a> {
+    pub all: Vec<Chain<'a>>,
     pub settings: &'a Settings,
     /// Raised by a chain that fails, to stop the others.
     failed: &'a AtomicBool,
 }
 
-impl<'a> Team<'a> {
+impl<'a> Chains<'a> {
     pub fn new<T: Target, S: Sink>(
         settings: &'a Settings,
         targets: &'a mut [T],
@@ -40,14 +40,52 @@ impl<'a> Team<'a> {
         let points_fit = settings.init.points.iter().all(|point| point.len() == dimension);
         require(points_fit, "each initial point", "of the target's dimension")?;
 
-        let chains = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
+        let all = (targets.iter_mut().zip(sinks).zip(settings.first_chain..))
             .map(|((target, sink), number)| {
                 let mut density = Density::new(target, cancel);
                 density.failed = Some(failed);
                 Chain::new(number, settings, density, sink)
             })
             .collect();
-        Ok(Team { chains, settings, failed })
+        Ok(Chains { all, settings, failed })
+    }
+
+    /// One chain by itself.
+    pub fn alone(chain: Chain<'a>, failed: &'a AtomicBool) -> Self {
+        Chains { settings: chain.settings, all: vec![chain], failed }
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.all[0].point.position.len()
+    }
+
+    /// Does `work` with the first chain's target.
+    pub fn with_density<R>(
+        &mut self,
+        work: impl FnOnce(&mut Density) -> Result<R, Halt>,
+    ) -> Outcome<R> {
+        let chain = &mut self.all[0];
+        work(&mut chain.density).map_err(|halt| (chain.report.chain, halt))
+    }
+
+    /// Deals any number of items out to the chains' targets, and returns the results in their order.
+    pub fn deal<I: Send, R: Send>(
+        &mut self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(&mut Density, I) -> Result<R, Halt> + Sync,
+    ) -> Outcome<Vec<R>> {
+        let mut hands: Vec<Vec<(usize, I)>> = self.all.iter().map(|_| Vec::new()).collect();
+        for (index, item) in items.into_iter().enumerate() {
+            hands[index % self.all.len()].push((index, item));
+        }
+        hands.retain(|hand| !hand.is_empty());
+        let results = self.each_with(hands, |chain, hand| {
+            let play = |(index, item)| Ok((index, work(&mut chain.density, item)?));
+            hand.into_iter().map(play).collect::<Result<Vec<_>, Halt>>()
+        })?;
+        let mut results: Vec<(usize, R)> = results.into_iter().flatten().collect();
+        results.sort_unstable_by_key(|&(index, _)| index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 
     /// Does `work` on every chain, and returns the results in the chains' order.
@@ -55,7 +93,7 @@ impl<'a> Team<'a> {
         &mut self,
         work: impl Fn(&mut Chain<'a>) -> Result<R, Halt> + Sync,
     ) -> Outcome<Vec<R>> {
-        self.each_with(0..self.chains.len(), |chain, _| work(chain))
+        self.each_with(0..self.all.len(), |chain, _| work(chain))
     }
 
     /// The same, with an item for each chain.
@@ -64,7 +102,7 @@ impl<'a> Team<'a> {
         items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator + Send>,
         work: impl Fn(&mut Chain<'a>, I) -> Result<R, Halt> + Sync,
     ) -> Outcome<Vec<R>> {
-        let (failed, pairs) = (self.failed, self.chains.iter_mut().zip(items));
+        let (failed, pairs) = (self.failed, self.all.iter_mut().zip(items));
         let work = |(): &mut (), (chain, item): (&mut Chain<'a>, I)| {
             work(chain, item).map_err(|halt| {
                 failed.store(true, Ordering::Relaxed);
@@ -76,7 +114,7 @@ impl<'a> Team<'a> {
         let cause = results
             .iter()
             .position(|r| matches!(r, Err((_, halt)) if !matches!(halt, Halt::Cancelled)));
-        results.swap(0, cause.unwrap_or(0));
+        cause.into_iter().for_each(|cause| results.swap(0, cause));
         results.into_iter().collect()
     }
 }

@@ -1,0 +1,100 @@
+//! The constants of the search and of warmup, each with its reason. None affects what the chains
+//! converge to, only whether they find it and how soon.
+
+// The search for modes.
+
+/// The starts of the first wave, where gradients are cheap and where they are dear.
+pub const STARTS: [usize; 2] = [32, 8];
+/// The operations of one gradient, summed over the starts, that the first wave may take.
+pub const STARTS_OPERATIONS: usize = 2_000_000;
+/// A wave that finds a new mode is followed by one twice as large, up to this many in all.
+pub const WAVES: usize = 3;
+/// The logarithm of the widest scale from which a coordinate with no prior is drawn.
+pub const WIDEST_START: f64 = 20.0;
+/// The points that are tried for one start, and by a chain before the run is given up.
+pub const ATTEMPTS: [usize; 2] = [6, 100];
+/// The evaluations that one climb may make. Most end within 50, and one that cannot is on a slope or
+/// a ridge that a pilot chain follows better.
+pub const CLIMB_ALLOWANCE: u64 = 300;
+/// A solver may work this many times as long as it usually does. Far from the mass an equation may be
+/// stiff, and take a million steps to fail.
+pub const WORK_MULTIPLE: u64 = 20;
+/// The fall in log density between two points that makes them separate. A chain crosses less with ease.
+pub const VALLEY: f64 = 1.0;
+/// A parameter beyond this has run off to infinity. No unit of measurement makes such numbers.
+pub const RUNAWAY: f64 = 1e100;
+
+/// A peak gets no pilot chain if both its log density and its ELBO are lower than another's by this.
+/// It would have to be 150 times as wide as it seems, in every direction, and would still not matter.
+pub fn hopeless_gap(dimension: usize) -> f64 {
+    50.0 + 5.0 * dimension as f64
+}
+
+// Pilot chains and regions.
+
+/// The most pilot chains from modes, and from the ends of climbs that found none. Those lie in funnels
+/// and on ridges, where they are seldom separate regions.
+pub const PILOTS: [usize; 2] = [12, 4];
+/// The evaluations that a pilot chain may make.
+pub const PILOT_ALLOWANCE: u64 = 20_000;
+/// The most doublings of a pilot's trajectory, so that its allowance lasts for its warmup.
+pub const PILOT_DEPTH: u32 = 7;
+/// The transitions after which pilots are first compared, when their metrics have settled a little.
+pub const PILOT_PATIENCE: usize = 16;
+/// Two pilots overlap if, in every coordinate, their means are within this many times the sum of their
+/// standard deviations. Between normal modes that close, the density hardly dips.
+pub const OVERLAP: f64 = 1.5;
+/// Two pilots are merged if both would cross the valley between them in this share of their transitions,
+/// which gives a run over a hundred crossings, or if either would in this share.
+pub const EASY_CROSSING: [f64; 2] = [0.05, 0.3];
+/// A region is dropped once its share of the mass is shown to be under `exp(-NEGLIGIBLE)`. Even a run
+/// of 20,000 draws would not expect one there.
+pub const NEGLIGIBLE: f64 = 10.0;
+/// Jumps that are accepted less often than this, in both directions, do not join two regions.
+pub const LEAST_JUMP_RATE: f64 = 0.02;
+/// The degrees of freedom of the Student's t that says which region a point belongs to. Its heavy
+/// tails forgive a scale that is a little off.
+pub const MEMBERSHIP_FREEDOM: f64 = 7.0;
+
+// The schedule of warmup, in transitions of each chain.
+
+/// The first rounds are this short, since draws with gradients give the scales almost at once.
+pub const FIRST_ROUND: usize = 4;
+/// Before the last round, for four chains that settle at once. Fewer draws leave the metric noisy.
+pub const SHORTEST: usize = 90;
+/// The last round, which tunes only the step size, and gets it within about a tenth.
+pub const LAST_ROUND: usize = 25;
+/// Warmup that chooses its own length starts its last round by now, and so ends within 1,000.
+pub const LONGEST: usize = 800;
+/// Steps are refined from here on. Far from the mass, energy errors are large at any step size and do
+/// no harm.
+pub const FIRST_REFINED: usize = 30;
+/// Where over 1% of trajectories break, curvature varies, and the step size must have met the tails.
+/// Warmup then lasts at least this long.
+pub const EXPLORATION: usize = 250;
+/// Chains have settled when they disagree less than this: a few effective draws in each half window.
+pub const SETTLED: f64 = 0.3;
+
+// The step size.
+
+/// The bounds of its logarithm, which keep it finite on a flat or a singular density.
+pub const LOG_STEP_RANGE: (f64, f64) = (-200.0, 20.0);
+/// What a broken trajectory takes off the acceptance statistic. Along a thin ridge a step that is too
+/// long breaks most trajectories, while the few steps before the break are accepted well enough.
+pub const BREAK_PENALTY: f64 = 8.0;
+/// The share of transitions with a refined step over which curvature counts as varying. On a normal
+/// target it is under a thousandth.
+pub const OFTEN_REFINED: f64 = 0.03;
+
+// The metric.
+
+/// The fewest draws that say anything of a scale.
+pub const FEWEST_DRAWS: usize = 4;
+/// A low-rank metric corrects directions whose variance is off by more than this factor.
+pub const LOW_RANK_CUTOFF: f64 = 2.0;
+/// Examining every direction takes cubic time, so beyond this dimension a subspace must do.
+pub const LARGEST_FULL_SEARCH: usize = 256;
+/// The width of that subspace, which costs about as much to find as a round costs to run.
+pub const SUBSPACE: usize = 48;
+/// The gain that a correction must promise, since part of any predicted gain is noise.
+pub const LEAST_GAIN: f64 = 1.3;

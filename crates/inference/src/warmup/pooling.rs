@@ -1,0 +1,132 @@
+//! The rounds of warmup. After each, the chains pool their draws to revise one shared kernel. They never
+//! share a position.
+
+use super::adapter::Adapter;
+use super::schedule::Schedule;
+use super::step_size::StepSize;
+use super::window::{self, Window};
+use super::{fisher, recentring, trajectory_length};
+use crate::adaptation::Adaptation;
+use crate::centring::Centring;
+use crate::chains::{Chains, Outcome};
+use crate::constants::{EXPLORATION, OFTEN_REFINED, SETTLED};
+use crate::density::Point;
+use crate::settings::Settings;
+
+pub(crate) struct Warmup {
+    pub adapters: Vec<Adapter>,
+    pub schedule: Schedule,
+    /// The coordinates of the hierarchy's elements.
+    coordinates: Vec<usize>,
+    pub centring: Option<Centring>,
+    has_settled: bool,
+}
+
+impl Warmup {
+    /// Puts each chain at its start, which is in the target's coordinates.
+    pub fn new(chains: &mut Chains, starts: Vec<Point>, schedule: Schedule) -> Outcome<Self> {
+        let settings = chains.settings;
+        let recentres = settings.centring && settings.sampler.recentres() && !schedule.is_spent();
+        let hierarchy = chains.all[0].density.target.hierarchy().filter(|_| recentres);
+        let coordinates = hierarchy.map_or(Vec::new(), |all| all.coordinates().to_vec());
+        let positions: Vec<&[f64]> = starts.iter().map(|start| &start.position[..]).collect();
+        let centring =
+            (!coordinates.is_empty()).then(|| recentring::initial(&coordinates, &positions));
+        let adapters = starts.into_iter().map(|start| Adapter::new(settings, start)).collect();
+        let mut warmup =
+            Warmup { adapters, schedule, coordinates, centring: None, has_settled: false };
+        warmup.recentre(chains, centring)?;
+        Ok(warmup)
+    }
+
+    /// Runs the next round, and tells whether it was the last.
+    pub fn round(&mut self, chains: &mut Chains) -> Outcome<bool> {
+        let round = self.schedule.next(self.has_settled);
+        chains.each_with(&mut self.adapters, |chain, adapter| adapter.run(chain, round))?;
+        if !round.is_last {
+            self.pool(chains)?;
+        }
+        Ok(round.is_last)
+    }
+
+    /// What the rounds so far have settled on.
+    pub fn adaptation(&self, settings: &Settings) -> Adaptation {
+        let adapters = &self.adapters;
+        let tuned = StepSize::pooled(adapters.iter().map(|adapter| adapter.step_size)).get();
+        let is_kept = settings.sampler.keeps_given_step_size() || self.schedule.done() == 0;
+        let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
+        let total = |count: fn(&Adapter) -> usize| adapters.iter().map(count).sum::<usize>() as f64;
+        let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
+        let varies_step_size = (is_tuned && total(|adapter| adapter.unsolved) > 0.0)
+            || total(|adapter| adapter.refined)
+                > OFTEN_REFINED * total(|adapter| adapter.refinable);
+        Adaptation {
+            warmup: self.schedule.transitions(),
+            step_size,
+            steps: trajectory_length::steps(settings, adapters[0].time, step_size, u32::MAX),
+            varies_step_size,
+            metric: adapters[0].metric.clone(),
+            centring: self.centring.clone(),
+            regions: Vec::new(),
+            search: Default::default(),
+        }
+    }
+
+    /// Revises the coordinates, the metric and the step size.
+    fn pool(&mut self, chains: &mut Chains) -> Outcome<()> {
+        let mut windows = Vec::new();
+        self.refresh(chains, &mut windows);
+        if let Some(centring) = &self.centring {
+            let fitted = recentring::fit(centring, &self.coordinates, &windows);
+            self.recentre(chains, Some(fitted))?;
+            self.refresh(chains, &mut windows);
+        }
+        self.has_settled = self.have_settled(&windows);
+        if self.schedule.is_ending(self.has_settled)
+            && let Some(centring) = &mut self.centring
+        {
+            centring.influence = recentring::influence(self.coordinates.len(), &windows);
+            if !centring.is_worthwhile() {
+                self.recentre(chains, None)?;
+                self.refresh(chains, &mut windows);
+            }
+        }
+        let (choice, chain) = (chains.settings.metric, &mut chains.all[0]);
+        let operations = chain.density.target.operations();
+        let mut metric = fisher::estimate(choice, &windows, &self.adapters[0].metric, operations);
+        let time = trajectory_length::fit(chain, &mut metric, &windows)
+            .map_err(|halt| (chain.report.chain, halt))?;
+        let step_size = StepSize::pooled(self.adapters.iter().map(|adapter| adapter.step_size));
+        for adapter in &mut self.adapters {
+            (adapter.metric, adapter.step_size, adapter.time) = (metric.clone(), step_size, time);
+        }
+        Ok(())
+    }
+
+    fn have_settled(&self, windows: &[Window]) -> bool {
+        let (done, adapters) = (self.schedule.done(), &self.adapters);
+        let breaks: usize = adapters.iter().map(|adapter| adapter.breaks).sum();
+        (done >= EXPLORATION || 100 * breaks < done * adapters.len())
+            && adapters.iter().all(|adapter| !adapter.is_climbing)
+            && window::disagreement(windows) < SETTLED
+    }
+
+    /// Brings the windows up to date. The old ones go first, since they are most of a run's memory.
+    fn refresh(&self, chains: &mut Chains, windows: &mut Vec<Window>) {
+        windows.clear();
+        let chains = chains.all.iter_mut().zip(&self.adapters);
+        windows.extend(chains.map(|(chain, adapter)| adapter.history.window(&mut chain.density)));
+    }
+
+    /// Moves every chain to new coordinates, or to the declared ones if some state overflows in those.
+    fn recentre(&mut self, chains: &mut Chains, centring: Option<Centring>) -> Outcome<()> {
+        for (chain, adapter) in chains.all.iter_mut().zip(&self.adapters) {
+            let is_finite = adapter.recentre(chain, centring.as_ref());
+            if !is_finite.map_err(|halt| (chain.report.chain, halt))? {
+                return self.recentre(chains, None);
+            }
+        }
+        self.centring = centring;
+        Ok(())
+    }
+}
