@@ -20,57 +20,54 @@
 
 #![warn(missing_docs)]
 
-mod access;
 #[cfg(feature = "cli")]
 pub mod cli;
-mod draws;
-mod error;
-mod evidence;
-mod files;
-mod folder;
-mod inputs;
-mod json;
-mod layout;
-mod optimize;
-mod parallel;
-mod plot;
-mod predictive;
-mod report;
-mod run;
-mod sampling;
-mod summary;
-mod tables;
-mod trajectories;
-mod words;
 
-pub use draws::Draws;
-pub use error::Error;
-pub use evidence::{
-    BayesFactor, Evidence, EvidenceMethod, EvidenceOptions, NoBayesFactor, bayes_factor, evidence,
-    evidence_of_run,
-};
-pub use folder::{
-    Destination, Ending, Manifest, Outcome, StoredChain, StoredDraw, StoredRun, UntilEss,
-};
+pub use hmcc_common::error::Error;
+pub use hmcc_common::error::table::TableError;
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
-pub use inputs::{Coding, Inputs, LabelSet, Source, read_data};
-pub use layout::{Block, Layout, Variable};
-pub use optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
-pub use plot::{Page, PageFormat};
-pub use predictive::{
-    Comparison, LogLikelihood, Loo, Origin, PointwiseLoo, PredictOptions, Predicted, PredictedRow,
-    Prediction, Ranked, ReplicateCheck, Replicated, compare, log_likelihood, loo, observed,
-    predict, replicate,
+pub use hmcc_report::plot::page::{Page, PageFormat};
+pub use hmcc_report::report::{Report, ReportOptions, report};
+pub use hmcc_report::trajectories::{Trajectories, TrajectoryOptions, trajectories};
+pub use hmcc_runs::draws::Draws;
+pub use hmcc_runs::evidence::factor::{BayesFactor, NoBayesFactor, bayes_factor};
+pub use hmcc_runs::evidence::{
+    Evidence, EvidenceMethod, EvidenceOptions, evidence, evidence_of_run,
 };
-pub use report::{Report, ReportOptions, report};
-pub use run::{Fit, ResumeOptions, Run, RunOptions};
-pub use sampling::{Incident, IncidentKind, ModelTarget, Unsettled, reason};
-pub use summary::{
-    Check, Finding, Row, Show, Summary, SummaryOptions, Transitions, Trust, Verdict, summarise_csv,
+pub use hmcc_runs::folder::chain_files::binary::StoredDraw;
+pub use hmcc_runs::folder::claim::Destination;
+pub use hmcc_runs::folder::manifest::{Ending, Manifest, Outcome, UntilEss};
+pub use hmcc_runs::folder::stored::StoredRun;
+pub use hmcc_runs::folder::stored::chain::StoredChain;
+pub use hmcc_runs::layout::{Block, Layout, Variable};
+pub use hmcc_runs::optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
+pub use hmcc_runs::predictive::checks::ReplicateCheck;
+pub use hmcc_runs::predictive::compare::{Comparison, Ranked, compare};
+pub use hmcc_runs::predictive::likelihood::{LogLikelihood, Origin, log_likelihood};
+pub use hmcc_runs::predictive::loo::{Loo, PointwiseLoo, loo};
+pub use hmcc_runs::predictive::predict::{
+    PredictOptions, Predicted, PredictedRow, Prediction, predict,
 };
-pub use tables::{Choices, Column, DataSources, Decimal, Rebound, Table, TableError};
-pub use trajectories::{Trajectories, TrajectoryOptions, trajectories};
+pub use hmcc_runs::predictive::replicate::{Replicated, observed, replicate};
+pub use hmcc_runs::run::resume::ResumeOptions;
+pub use hmcc_runs::run::{Fit, Run, RunOptions};
+pub use hmcc_runs::sampling::incident::{Incident, IncidentKind, reason};
+pub use hmcc_runs::sampling::regions::Unsettled;
+pub use hmcc_runs::sampling::target::ModelTarget;
+pub use hmcc_runs::summary::cmdstan::summarise_csv;
+pub use hmcc_runs::summary::finding::{Check, Finding, Trust};
+pub use hmcc_runs::summary::rows::Row;
+pub use hmcc_runs::summary::selection::Show;
+pub use hmcc_runs::summary::transitions::Transitions;
+pub use hmcc_runs::summary::verdict::Verdict;
+pub use hmcc_runs::summary::{Summary, SummaryOptions};
+pub use hmcc_tables::inputs::coding::{Coding, LabelSet};
+pub use hmcc_tables::inputs::source::Source;
+pub use hmcc_tables::inputs::{Inputs, read_data};
+pub use hmcc_tables::rebind::Rebound;
+pub use hmcc_tables::sources::{Choices, DataSources, Decimal};
+pub use hmcc_tables::table::{Column, Table};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]

@@ -1,15 +1,16 @@
 //! `hmcc check`.
 
 use anyhow::Result;
+use hmcc_common::error::Error;
+use hmcc_common::words::{counted, described, wrapped};
 use hmcc_compiler::{Diagnostic, Model, RejectionKind};
+use hmcc_runs::sampling::init::try_gradient;
+use hmcc_tables::inputs::Inputs;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::options::{CompilerArgs, ModelArgs, lacks_data};
+use super::options::model::{CompilerArgs, ModelArgs, lacks_data};
 use super::output::{Output, located, number, say};
-use crate::sampling::try_gradient;
-use crate::words::{counted, described, wrapped};
-use crate::{Error, Inputs};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,12 +1,12 @@
 //! `hmcc data`.
 
 use anyhow::Result;
+use hmcc_common::words::wrapped;
 use hmcc_compiler::Options;
 
 use super::Status;
-use super::options::ModelArgs;
+use super::options::model::ModelArgs;
 use super::output::{print, say};
-use crate::words::wrapped;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hmcc_common::error::Error;
+use hmcc_common::files::decode;
+use hmcc_common::words::counted;
 use hmcc_compiler::{Diagnostic, Engine, Model, Options, Rejection, RejectionKind, Workspace};
 use hmcc_inference::Target;
+use hmcc_runs::sampling::incident::reason;
+use hmcc_runs::sampling::target::ModelTarget;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::options::{CompilerArgs, ModelArgs};
+use super::options::model::{CompilerArgs, ModelArgs};
 use super::output::{located, number, numbers, print, say};
-use crate::files::decode;
-use crate::words::counted;
-use crate::{Error, ModelTarget};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,7 +133,7 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
             Ok(Answer { log_density, gradient, rejection: Value::Null, values })
         }
         Err(rejection) => {
-            let why = survive(rejection, crate::reason(&model, point, rejection.span))?;
+            let why = survive(rejection, reason(&model, point, rejection.span))?;
             gradient.fill(0.0);
             Ok(Answer {
                 log_density: f64::NEG_INFINITY,

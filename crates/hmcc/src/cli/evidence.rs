@@ -3,18 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use hmcc_common::error::Error;
+use hmcc_common::words::wrapped;
 use hmcc_inference::Settings;
+use hmcc_runs::evidence::factor::{NoBayesFactor, bayes_factor};
+use hmcc_runs::evidence::{Evidence, EvidenceMethod, EvidenceOptions, evidence, evidence_of_run};
+use hmcc_runs::folder::manifest::Manifest;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::summary::finding::Trust;
+use hmcc_tables::inputs::Inputs;
+use hmcc_tables::inputs::source::Source;
 use serde_json::json;
 
 use super::Status;
-use super::options::{CompilerArgs, MOST, MOST_THREADS, ModelArgs, between, cores, random_seed};
+use super::options::model::{CompilerArgs, ModelArgs};
+use super::options::{MOST, MOST_THREADS, between, cores, random_seed};
 use super::output::Output;
 use super::signals::Signals;
-use crate::words::wrapped;
-use crate::{
-    Error, Evidence, EvidenceMethod, EvidenceOptions, Inputs, Manifest, NoBayesFactor, Source,
-    StoredRun, Trust, bayes_factor, evidence, evidence_of_run,
-};
 
 const EXAMPLES: &str = "\
 Examples:

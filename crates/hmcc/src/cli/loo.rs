@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::predictive::compare::compare;
+use hmcc_runs::predictive::loo::loo;
 use serde_json::json;
 
 use super::Status;
 use super::options::cores;
 use super::output::Output;
-use crate::StoredRun;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,13 +31,13 @@ pub struct Args {
 
 pub fn run(args: Args, output: Output) -> Result<Status> {
     let runs = StoredRun::open_each(&args.runs)?;
-    let loos = runs.iter().map(|run| crate::loo(run, cores(), &false.into()));
+    let loos = runs.iter().map(|run| loo(run, cores(), &false.into()));
     let loos = loos.collect::<Result<Vec<_>, _>>()?;
     if let [loo] = &loos[..] {
         output.result(|| loo.to_string(), || json!(loo))?;
         return Ok(Status::of(loo.trust, args.no_fail));
     }
-    let comparison = crate::compare(loos)?;
+    let comparison = compare(loos)?;
     output.result(|| comparison.to_string(), || json!(comparison))?;
     Ok(Status::of(comparison.trust, args.no_fail))
 }

@@ -24,9 +24,10 @@ mod trajectories;
 use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
+use hmcc_common::error::Error;
+use hmcc_runs::summary::finding::Trust;
 use serde_json::json;
 
-use crate::{Error, Trust};
 use output::Output;
 use signals::Signals;
 

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
+use hmcc_runs::optimize::{OptimizeOptions, optimize};
+use hmcc_tables::inputs::read_data;
 use serde_json::json;
 
 use super::Status;
-use super::options::{CompilerArgs, ModelArgs, radius, random_seed};
+use super::options::model::{CompilerArgs, ModelArgs};
+use super::options::{radius, random_seed};
 use super::output::Output;
-use crate::{OptimizeOptions, optimize, read_data};
 
 const EXAMPLES: &str = "\
 Examples:

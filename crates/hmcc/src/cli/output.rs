@@ -4,12 +4,11 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use hmcc_common::json::Number;
+use hmcc_common::words::shell_word;
 use hmcc_compiler::{Diagnostic, Program};
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::json::Number;
-use crate::words::shell_word;
 
 /// The form of a command's result.
 #[derive(Clone, Copy)]

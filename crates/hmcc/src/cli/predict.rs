@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::predictive::predict::{PredictOptions, predict};
 use serde_json::json;
 
 use super::Status;
-use super::options::{DataArgs, cores};
+use super::options::cores;
+use super::options::data::DataArgs;
 use super::output::Output;
 use super::signals::Signals;
-use crate::{PredictOptions, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,7 +53,7 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let Args { keep, seed, output: file, force: replace, .. } = args;
     let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
     // A signal must leave time to remove a file that is half written.
-    let prediction = signals.deferred(|cancel| crate::predict(&run, &options, cancel))?;
+    let prediction = signals.deferred(|cancel| predict(&run, &options, cancel))?;
     let text = || {
         let mut text = if args.all { format!("{prediction:#}") } else { prediction.to_string() };
         if !args.all && prediction.is_abridged() {

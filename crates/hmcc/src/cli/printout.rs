@@ -1,13 +1,17 @@
 //! What `run` and `summary` print.
 
 use anyhow::Result;
+use hmcc_common::words::{counted, grouped, model_line, wrapped};
 use hmcc_inference::Sampler;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::folder::stored::chain::StoredChain;
+use hmcc_runs::summary::Summary;
+use hmcc_runs::summary::rows::Row;
+use hmcc_runs::summary::selection::Show;
 use serde_json::{Value, json};
 
 use super::Status;
 use super::output::{Output, number, numbers, quoted};
-use crate::words::{counted, grouped, model_line, wrapped};
-use crate::{Row, Show, StoredChain, StoredRun, Summary};
 
 /// Prints a run's summary, and gives the status that its verdict calls for.
 pub fn print(run: &StoredRun, summary: &Summary, no_fail: bool, output: Output) -> Result<Status> {

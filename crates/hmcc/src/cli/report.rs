@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use hmcc_report::plot::page::Page;
+use hmcc_report::report::{ReportOptions, report};
+use hmcc_runs::folder::REPORT;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::summary::selection::Show;
 
 use super::Status;
 use super::options::cores;
 use super::output::{Output, with_path};
 use super::signals::Signals;
-use crate::folder::REPORT;
-use crate::{Page, ReportOptions, Show, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +45,7 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     Page::may_replace(&path, args.force)?;
     let show = if args.show.is_empty() { Show::Screenful } else { Show::Named(args.show) };
     let options = ReportOptions { show, threads: cores() };
-    let report = crate::report(&run, &options, &false.into())?;
+    let report = report(&run, &options, &false.into())?;
     signals.deferred(|_| report.page.save(&path, args.force))?;
     let json = || with_path(&report, &path);
     output.result(|| format!("{report}\nThe report is in {}\n", path.display()), json)?;

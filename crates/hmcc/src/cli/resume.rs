@@ -5,6 +5,9 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use hmcc_compiler::Kernels;
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::run::Run;
+use hmcc_runs::run::resume::ResumeOptions;
 
 use super::Status;
 use super::options::{MOST, MOST_THREADS, between, cores};
@@ -12,7 +15,6 @@ use super::output::Output;
 use super::progress::Bars;
 use super::sampling::{self, Stopping};
 use super::signals::Signals;
-use crate::{ResumeOptions, Run, StoredRun};
 
 const EXAMPLES: &str = "\
 Examples:

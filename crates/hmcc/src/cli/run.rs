@@ -3,16 +3,22 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hmcc_common::error::Error;
 use hmcc_compiler::Data;
 use hmcc_inference::Settings;
+use hmcc_runs::folder::claim::Destination;
+use hmcc_runs::folder::manifest::Manifest;
+use hmcc_runs::run::{Run, RunOptions};
+use hmcc_tables::inputs::read_data;
 
 use super::Status;
-use super::options::{CompilerArgs, MOST, MOST_THREADS, Method, ModelArgs, between, cores};
+use super::options::method::Method;
+use super::options::model::{CompilerArgs, ModelArgs};
+use super::options::{MOST, MOST_THREADS, between, cores};
 use super::output::{Output, say};
 use super::progress::Bars;
 use super::sampling::{self, Stopping};
 use super::signals::Signals;
-use crate::{Destination, Error, Manifest, Run, RunOptions, read_data};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use hmcc_common::error::Error;
+use hmcc_common::words::counted;
+use hmcc_runs::folder::manifest::{Ending, UntilEss};
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::run::{Fit, Run};
 
 use super::options::{MOST, between};
 use super::output::{Output, quoted, say};
 use super::progress::Bars;
 use super::signals::Signals;
 use super::{Status, printout};
-use crate::words::counted;
-use crate::{Ending, Error, Fit, Run, StoredRun, UntilEss};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Stopping")]

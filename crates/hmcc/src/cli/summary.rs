@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hmcc_common::error::Error;
+use hmcc_common::words::{counted, wrapped};
+use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::summary::cmdstan::summarise_csv;
+use hmcc_runs::summary::selection::Show;
+use hmcc_runs::summary::{Summary, SummaryOptions};
 use serde_json::json;
 
 use super::options::cores;
 use super::output::{Output, print, say};
 use super::{Status, printout};
-use crate::words::{counted, wrapped};
-use crate::{Error, Show, StoredRun, Summary, SummaryOptions, summarise_csv};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,13 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hmcc_common::error::Error;
 use hmcc_inference::Settings;
+use hmcc_report::plot::page::{Page, PageFormat};
+use hmcc_report::trajectories::{TrajectoryOptions, trajectories};
+use hmcc_tables::inputs::read_data;
 
 use super::Status;
-use super::options::{CompilerArgs, Method, ModelArgs, cores};
+use super::options::cores;
+use super::options::method::Method;
+use super::options::model::{CompilerArgs, ModelArgs};
 use super::output::{Output, with_path};
 use super::signals::Signals;
-use crate::{Error, Page, PageFormat, TrajectoryOptions, read_data};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +74,7 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
         compiler: args.compiler.settings(),
         format,
     };
-    let picture = crate::trajectories(&args.model.read_with_data()?, &options, &false.into())?;
+    let picture = trajectories(&args.model.read_with_data()?, &options, &false.into())?;
     signals.deferred(|_| picture.page.save(&path, args.force))?;
     let json = || with_path(&picture, &path);
     output.result(|| format!("{picture}Picture {}\n", path.display()), json)?;

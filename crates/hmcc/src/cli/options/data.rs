@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-
-use crate::{Choices, DataSources, Decimal, Error};
+use hmcc_common::error::Error;
+use hmcc_tables::sources::{Choices, DataSources, Decimal};
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 pub struct DataArgs {

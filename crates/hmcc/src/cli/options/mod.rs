@@ -1,16 +1,12 @@
 //! The options that several commands share, with their ranges and defaults.
 
-mod data;
-mod method;
-mod model;
+pub mod data;
+pub mod method;
+pub mod model;
 
 use std::path::Path;
 
 use clap::builder::RangedU64ValueParser;
-
-pub use data::DataArgs;
-pub use method::Method;
-pub use model::{CompilerArgs, ModelArgs, lacks_data};
 
 /// Stan's readers and R take counts and seeds as 32-bit integers.
 pub const MOST: u64 = i32::MAX as u64;

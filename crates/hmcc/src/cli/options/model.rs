@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use hmcc_common::error::Error;
+use hmcc_common::words::wrapped;
 use hmcc_compiler::{Kernels, Optimisation, Options, Printer, Settings};
+use hmcc_tables::inputs::Inputs;
+use hmcc_tables::inputs::source::Source;
 
-use super::DataArgs;
+use super::data::DataArgs;
 use crate::cli::output::say;
-use crate::words::wrapped;
-use crate::{Error, Inputs, Source};
 
 #[derive(Clone, clap::Args)]
 pub struct ModelArgs {

@@ -1,0 +1,108 @@
+//! The ways in which reading, running or summarising can fail.
+
+pub mod table;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hmcc_compiler::{Diagnostic, Interrupted, Program};
+
+use table::TableError;
+
+/// Why there is no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program or its data is at fault.
+    #[error(transparent)]
+    Model(#[from] hmcc_compiler::Error),
+    /// A file of data or initial values is not in Stan's JSON format.
+    #[error(transparent)]
+    Data(#[from] hmcc_compiler::DataError),
+    /// A table does not fit the program, or could be read in more than one way.
+    #[error(transparent)]
+    Table(#[from] TableError),
+    /// Initial values do not fit their declarations.
+    #[error("the initial values cannot be used: {}", .0.to_string().trim_start_matches("error: "))]
+    Init(hmcc_compiler::Error),
+    /// No starting point has a finite log density and gradient.
+    #[error("no starting point works ({attempts} tried). At the last, {excerpt}")]
+    NoStart {
+        /// How many points were tried.
+        attempts: usize,
+        /// The statement and the value at fault, with the source line.
+        excerpt: String,
+    },
+    /// The program met a fault of its own, such as an index out of range, at some point.
+    #[error("{excerpt}")]
+    Fatal {
+        /// The fault, with the source line.
+        excerpt: String,
+    },
+    /// An option is out of its range, or names something that the model does not have.
+    #[error("{0}")]
+    Setting(String),
+    /// The caller's flag was raised before there was a result.
+    #[error("interrupted")]
+    Cancelled,
+    /// The time limit came before a run could begin or go on, so it changed no draws.
+    #[error("the time limit came before sampling could begin; allow more time")]
+    TimeLimit,
+    /// The operating system refused to read or write a file.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The refusal.
+        cause: io::Error,
+    },
+    /// A file or folder does not hold what it should.
+    #[error("{}: {problem}", path.display())]
+    Content {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+impl From<Interrupted> for Error {
+    fn from(_: Interrupted) -> Self {
+        Self::Cancelled
+    }
+}
+
+impl Error {
+    /// For `map_err` on a file operation.
+    pub fn file(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::File { action, path: path.to_owned(), cause }
+    }
+
+    /// [`Error::Cancelled`], if the flag is raised.
+    pub fn unless_cancelled(cancel: &AtomicBool) -> Result<(), Self> {
+        if cancel.load(Ordering::Relaxed) { Err(Self::Cancelled) } else { Ok(()) }
+    }
+
+    /// An [`Error::Setting`].
+    pub fn setting(why: impl ToString) -> Self {
+        Self::Setting(why.to_string())
+    }
+
+    /// An [`Error::Fatal`].
+    pub fn fatal(program: &Program, diagnostic: &Diagnostic) -> Self {
+        Self::Fatal { excerpt: excerpt(program, diagnostic) }
+    }
+
+    /// An [`Error::Content`].
+    pub fn content(path: &Path, problem: impl ToString) -> Self {
+        Self::Content { path: path.to_owned(), problem: problem.to_string() }
+    }
+}
+
+/// A diagnostic with its source line, fit to be part of another message.
+pub fn excerpt(program: &Program, diagnostic: &Diagnostic) -> String {
+    program.render(diagnostic).trim_start_matches("error: ").trim_end().to_owned()
+}

@@ -1,0 +1,18 @@
+//! Runs of a model, and all that is computed from them.
+//!
+//! [`sampling`] joins a compiled model to the sampler, and [`run`] drives the chains and stores
+//! their draws in a [`folder`]. [`summary`], [`predictive`] and [`evidence`] read a stored run.
+//! [`optimize`] finds a mode and needs no run.
+
+#![warn(missing_docs)]
+
+pub mod draws;
+pub mod evidence;
+pub mod folder;
+pub mod layout;
+pub mod optimize;
+mod parallel;
+pub mod predictive;
+pub mod run;
+pub mod sampling;
+pub mod summary;

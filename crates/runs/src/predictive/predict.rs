@@ -1,0 +1,241 @@
+//! Generated quantities and replicated outcomes from a run's draws, for its data or new rows.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+use hmcc_common::error::{Error, excerpt};
+use hmcc_common::json::{Number, number};
+use hmcc_common::words::{counted, listed};
+use hmcc_compiler::analysis::NewData;
+use hmcc_compiler::{Diagnostic, Options};
+use hmcc_tables::inputs::coding::Coding;
+use hmcc_tables::sources::DataSources;
+use serde::{Serialize, Serializer};
+
+use super::checks::{ReplicateCheck, checks};
+use super::columns::{Chosen, choose, summarise, write};
+use super::doubt;
+use crate::draws::Draws;
+use crate::folder::chain_files::binary::StoredDraw;
+use crate::folder::stored::StoredRun;
+use crate::folder::stored::chain::StoredChain;
+use crate::summary::finding::Trust;
+use crate::summary::rows::heavy_tails;
+
+/// What a caller may choose about predictions.
+#[derive(Clone, Debug, Default)]
+pub struct PredictOptions {
+    /// New data, which need no outcomes. What they leave out is as in the fit.
+    pub data: Option<DataSources>,
+    /// The outputs and outcomes to predict. If none is named, they are all generated quantities
+    /// and all outcomes.
+    pub keep: Vec<String>,
+    /// Seeds the random draws. Without it, the fit's data give the stored values again.
+    pub seed: Option<u64>,
+    /// A CSV file for the draws.
+    pub output: Option<PathBuf>,
+    /// Whether that file may replace one.
+    pub replace: bool,
+    /// The most threads to use. Zero means one.
+    pub threads: usize,
+}
+
+/// Predictions at every draw of a run.
+#[derive(Debug, Serialize)]
+pub struct Prediction {
+    /// The run's folder.
+    pub run: String,
+    /// The model's file.
+    pub model: String,
+    /// Where the new data came from. It is empty for the fit's own.
+    pub data: Vec<String>,
+    /// Whether the draws are of the prior alone.
+    pub prior_only: bool,
+    /// What was predicted, in the order of the columns.
+    pub variables: Vec<Predicted>,
+    /// One row for each column.
+    pub summary: Vec<PredictedRow>,
+    /// For the fit's own data, statistics of the outcomes and of their replicates.
+    pub checks: Vec<ReplicateCheck>,
+    /// The CSV file that was written.
+    pub output: Option<String>,
+    /// The verdict on the run's draws, or a caution if that is better and a prediction is not finite.
+    pub trust: Trust,
+    /// What a user should know. A note may go on with an excerpt of the source.
+    pub notes: Vec<String>,
+    /// The labels of the data that the predictions are for.
+    #[serde(skip)]
+    pub coding: Coding,
+    /// The draws. Large ones wait in a temporary file.
+    #[serde(skip)]
+    pub draws: Draws,
+}
+
+/// A variable that was predicted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Predicted {
+    /// Its name. A replicate has the name of its outcome.
+    pub name: String,
+    /// Its sizes. The first index changes fastest along its columns.
+    pub dims: Vec<usize>,
+    /// Whether its values are ints.
+    pub integer: bool,
+    /// The lines that observe it, if it is a replicated outcome. An output has none.
+    pub lines: Vec<usize>,
+    /// Whether it is declared with both bounds.
+    #[serde(skip)]
+    pub bounded: bool,
+    /// Its columns among the draws, and its rows in the summary.
+    #[serde(skip)]
+    pub columns: Range<usize>,
+}
+
+/// What the draws of one predicted number say.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PredictedRow {
+    /// Its name, with labels.
+    pub name: String,
+    /// The mean.
+    #[serde(serialize_with = "number")]
+    pub mean: f64,
+    /// The Monte Carlo standard error of the mean, unless the tails are too heavy for one.
+    #[serde(serialize_with = "optional_number")]
+    pub mcse: Option<f64>,
+    /// The standard deviation.
+    #[serde(serialize_with = "number")]
+    pub sd: f64,
+    /// The 5% quantile.
+    #[serde(serialize_with = "number")]
+    pub q5: f64,
+    /// The median.
+    #[serde(serialize_with = "number")]
+    pub q50: f64,
+    /// The 95% quantile.
+    #[serde(serialize_with = "number")]
+    pub q95: f64,
+    /// For an outcome whose values have labels, each label with its share of the draws.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<(String, f64)>,
+}
+
+fn optional_number<S: Serializer>(x: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
+    x.map(Number).serialize(to)
+}
+
+/// Predicts from every draw of a run.
+///
+/// It fails, and names the line, where the new data do not suit the draws, or where a row's
+/// prediction would depend on the rows that come with it.
+pub fn predict(
+    run: &StoredRun,
+    options: &PredictOptions,
+    cancel: &AtomicBool,
+) -> Result<Prediction, Error> {
+    match options.output.as_ref().filter(|path| path.exists()) {
+        Some(path) if !path.is_file() => {
+            return Err(Error::content(path, "this is not a plain file"));
+        }
+        Some(path) if !options.replace => {
+            return Err(Error::content(path, "the file exists; use --force to replace it"));
+        }
+        _ => {}
+    }
+    let (model, threads) = (run.model()?, options.threads.max(1));
+    let rebind = |given| run.inputs()?.rebind(given, &model.outcome_variables());
+    let rebound = options.data.as_ref().map(rebind).transpose()?;
+    let new = rebound.as_ref().map(|one| NewData { data: &one.inputs.data, absent: &one.absent });
+    let points = run.points()?;
+    let predictor = model.predictor(&points, new, &options.keep)?;
+    let inputs = rebound.map(|one| one.inputs);
+    // Outcomes that the analysis cannot replicate are left out with a note, but not those that the
+    // model itself cannot state for the new data.
+    if let (Some(inputs), Err(why)) = (&inputs, predictor.observed())
+        && model.replicates(&points[0]).is_ok()
+        && inputs.compile(&Options { prior_only: false, ..run.options() }).is_err()
+    {
+        return Err(why.clone().into());
+    }
+    let mut notes: Vec<String> =
+        inputs.iter().flat_map(|one| &one.notes).chain(predictor.notes()).cloned().collect();
+    let Chosen { variables, names, places } = choose(&predictor, &options.keep, &mut notes)?;
+
+    let failures = Mutex::new((0, None::<(usize, usize, Diagnostic)>));
+    let sampler = || {
+        let (mut sample, places) = (predictor.sampler(), &places);
+        move |chain: &StoredChain, draw: &StoredDraw| {
+            let (row, failure) = match options.seed {
+                None => sample(&draw.position, chain.seed(), chain.stream(draw)),
+                Some(seed) => {
+                    sample(&draw.position, seed, [chain.number as u64, draw.iteration as u64])
+                }
+            };
+            (places.iter().map(|&place| row[place]).collect::<Vec<f64>>(), failure)
+        }
+    };
+    let draws = run.compute(names, threads, cancel, || {
+        let (mut sample, failures) = (sampler(), &failures);
+        move |chain, draw| {
+            let (row, failure) = sample(chain, draw);
+            if let Some(failure) = failure {
+                let (count, first) = &mut *failures.lock().expect("nothing panics with this lock");
+                *count += 1;
+                if first
+                    .as_ref()
+                    .is_none_or(|first| (chain.number, draw.iteration) < (first.0, first.1))
+                {
+                    *first = Some((chain.number, draw.iteration, failure));
+                }
+            }
+            Ok(row)
+        }
+    })?;
+    if let (count, Some((.., first))) =
+        failures.into_inner().expect("nothing panics with this lock")
+    {
+        let excerpt = excerpt(model.program(), &first);
+        if count >= draws.chains().len() * draws.length() + draws.left_out() {
+            return Err(Error::Fatal {
+                excerpt: format!("the predictions fail at every draw: {excerpt}"),
+            });
+        }
+        notes.push(format!(
+            "At {}, some predictions failed and are NaN. At the first:\n{excerpt}",
+            counted(count, "draw")
+        ));
+    }
+
+    let (data, coding) = inputs
+        .map_or_else(|| (Vec::new(), run.manifest.coding.clone()), |one| (one.origins, one.coding));
+    let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
+    let outcomes = predictor.observed().ok().filter(|_| options.data.is_none());
+    let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
+    let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
+    notes.extend(doubt(run, trust));
+    let spoilt = summary.iter().filter(|row| !row.mean.is_finite());
+    let spoilt: Vec<String> = spoilt.map(|row| row.name.clone()).collect();
+    if !spoilt.is_empty() {
+        trust = trust.max(Trust::Caution);
+        notes.push(format!("Some draws of {} are NaN or infinite.", listed(&spoilt)));
+    }
+    notes.extend(heavy_tails(summary.iter().filter(|row| row.mcse.is_none()).map(|row| &row.name)));
+    if let Some(path) = &options.output {
+        let mut sample = sampler();
+        write(path, options.replace, run, &draws, cancel, |chain, draw| sample(chain, draw).0)?;
+    }
+    Ok(Prediction {
+        run: run.folder.to_string_lossy().into_owned(),
+        model: run.manifest.model().to_owned(),
+        data,
+        prior_only: run.manifest.prior_only,
+        variables,
+        summary,
+        checks,
+        output: options.output.as_ref().map(|path| path.to_string_lossy().into_owned()),
+        trust,
+        notes,
+        coding,
+        draws,
+    })
+}

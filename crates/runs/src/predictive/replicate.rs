@@ -1,0 +1,60 @@
+//! A run's outcomes beside a few replicates of them, for checks and plots.
+
+use std::sync::atomic::AtomicBool;
+
+use hmcc_common::error::Error;
+use hmcc_compiler::analysis::Observed;
+
+use crate::folder::stored::StoredRun;
+
+/// Outcomes, and data sets that the model simulates in their place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replicated {
+    /// The outcomes.
+    pub observed: Observed,
+    /// For each of the chosen draws, a value for each of them. One that cannot be drawn is NaN.
+    pub draws: Vec<Vec<f64>>,
+    /// What a user should know of the model's replicates, such as that they are not censored.
+    pub notes: Vec<String>,
+}
+
+/// The outcomes that a run's model observes, or the reason why they cannot be told.
+pub fn observed(run: &StoredRun) -> Result<Vec<Observed>, Error> {
+    Ok(run.model()?.observed(&run.points()?[0])?)
+}
+
+/// Replicates the outcomes at up to `draws` of a run's draws, evenly spread over its chains. They
+/// are the replicates that [`predict`](crate::predictive::predict::predict) gives at those draws.
+pub fn replicate(
+    run: &StoredRun,
+    draws: usize,
+    cancel: &AtomicBool,
+) -> Result<Vec<Replicated>, Error> {
+    let replicates = run.model()?.replicates(&run.points()?[0])?;
+    let empty = |observed: &Observed| Replicated {
+        observed: observed.clone(),
+        draws: Vec::new(),
+        notes: replicates.notes().to_vec(),
+    };
+    let mut all: Vec<Replicated> = replicates.observed().iter().map(empty).collect();
+    let mut stored = 0;
+    for chain in run.chains() {
+        stored += chain.draws()?.count();
+    }
+    let (wanted, mut seen, mut sample) = (draws.min(stored), 0, replicates.sampler());
+    for chain in run.chains() {
+        for draw in chain.draws()? {
+            Error::unless_cancelled(cancel)?;
+            let draw = draw?;
+            seen += 1;
+            if seen * wanted / stored.max(1) > (seen - 1) * wanted / stored.max(1) {
+                let mut row =
+                    sample(&draw.position, chain.seed(), chain.stream(&draw)).0.into_iter();
+                for one in &mut all {
+                    one.draws.push(row.by_ref().take(one.observed.columns.len()).collect());
+                }
+            }
+        }
+    }
+    Ok(all)
+}

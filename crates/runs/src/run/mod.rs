@@ -1,0 +1,210 @@
+//! One run: from a program and its data to draws in a folder.
+
+mod pace;
+mod recovery;
+pub mod resume;
+mod runner;
+mod sink;
+mod until;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use hmcc_common::error::Error;
+use hmcc_compiler::{Data, Model, Printer, interruptible};
+use hmcc_inference::{Progress, Settings};
+use hmcc_tables::inputs::Inputs;
+
+use crate::draws::Draws;
+use crate::folder::claim::{Claim, Destination};
+use crate::folder::manifest::{Ending, Manifest, UntilEss};
+use crate::folder::stored::StoredRun;
+use crate::layout::Layout;
+use crate::sampling::{self, init};
+use crate::summary::selection::Selection;
+use crate::summary::{Summary, SummaryOptions};
+use recovery::Recovery;
+use runner::Runner;
+use sink::Shared;
+
+/// What a caller may choose about a run.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    /// Where the run goes.
+    pub destination: Destination,
+    /// The sampler's settings. Their seed also seeds the model's own random draws.
+    pub settings: Settings,
+    /// The compiler's kernels and optimisations.
+    pub compiler: hmcc_compiler::Settings,
+    /// Where the program's `print` writes.
+    pub printer: Printer,
+    /// Starting values of some or all parameters: no sets, one for all chains, or one for each.
+    pub init: Vec<Data>,
+    /// The variables that go into the CSV files. If none is named, all do.
+    pub keep: Vec<String>,
+    /// An effective sample size to aim at, in place of the settings' number of draws.
+    pub until: Option<UntilEss>,
+    /// How long compiling, warmup and sampling may take. A run that it stops can be resumed.
+    pub time_limit: Option<Duration>,
+    /// Leaves out the observations, to sample the prior.
+    pub prior_only: bool,
+}
+
+impl RunOptions {
+    /// The defaults, with one thread and seed 0.
+    pub fn new(destination: Destination) -> Self {
+        Self {
+            destination,
+            settings: Settings::default(),
+            compiler: hmcc_compiler::Settings::default(),
+            printer: Printer::default(),
+            init: Vec::new(),
+            keep: Vec::new(),
+            until: None,
+            time_limit: None,
+            prior_only: false,
+        }
+    }
+}
+
+/// A compiled model with a folder that is reserved for its draws.
+#[derive(Debug)]
+pub struct Run<'a> {
+    model: Model,
+    structure: sampling::Structure,
+    manifest: Manifest,
+    claim: Claim,
+    start: Start<'a>,
+    deadline: Option<Instant>,
+}
+
+/// Where a run starts.
+#[derive(Debug)]
+enum Start<'a> {
+    /// From nothing.
+    New(&'a Inputs),
+    /// From a stored run whose warmup did not end, with how the build has changed since.
+    Warmup(Option<String>),
+    /// From a stored run after its warmup.
+    Sampling(Box<Recovery>),
+    /// From a stored run that lacks nothing.
+    Finished(Box<StoredRun>),
+}
+
+/// A run that has ended, with the draws that its summary needs.
+#[derive(Debug)]
+pub struct Fit {
+    /// The run's folder and description.
+    pub stored: StoredRun,
+    /// Whether it is in that folder. A run that is stopped before any chain has started is not.
+    pub is_stored: bool,
+    selection: Selection,
+    draws: Draws,
+}
+
+impl<'a> Run<'a> {
+    /// Compiles the model, and only then reserves the folder.
+    pub fn new(inputs: &'a Inputs, options: RunOptions) -> Result<Self, Error> {
+        let RunOptions {
+            destination,
+            mut settings,
+            compiler,
+            printer,
+            init,
+            keep,
+            until,
+            time_limit,
+            prior_only,
+        } = options;
+        let deadline = deadline(time_limit);
+        Manifest::validate(&settings)?;
+        if let Some(until) = until {
+            until.validate()?;
+            settings.draws = until.first(settings.chains, settings.thin);
+        }
+        let seed = settings.seed;
+        let options = hmcc_compiler::Options {
+            settings: compiler,
+            seed,
+            printer,
+            prior_only,
+            ..Default::default()
+        };
+        let compile = |stop: &AtomicBool| interruptible(stop, || inputs.compile(&options))?;
+        let model = pace::before(deadline, &AtomicBool::new(false), compile)?;
+        model.check_outputs()?;
+        let structure = sampling::prepare(&model, &settings)?;
+        if !init.is_empty() {
+            settings.init.points = init::initial_points(&model, &init, &settings)?;
+        }
+        let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
+        (manifest.until, manifest.prior_only) = (until, prior_only);
+        let claim = Claim::new(&destination, &manifest)?;
+        Ok(Self { model, structure, manifest, claim, start: Start::New(inputs), deadline })
+    }
+
+    /// The compiled model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// What the run sets out to do.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The folder.
+    pub fn folder(&self) -> &Path {
+        self.claim.folder()
+    }
+
+    /// Samples, and tells `progress` a chain's number after each of its transitions.
+    ///
+    /// The folder changes only once a chain has started, so a model that cannot start replaces
+    /// nothing. The draws so far are kept when `cancel` is raised, and after an error, and
+    /// [`resume`](Run::resume) goes on from them.
+    pub fn sample(
+        self,
+        progress: &(dyn Fn(usize, Progress) + Sync),
+        cancel: &AtomicBool,
+    ) -> Result<Fit, Error> {
+        let selection = Selection::screenful(&self.manifest.variables);
+        if let Start::Finished(mut stored) = self.start {
+            stored.manifest.settings.threads = self.manifest.settings.threads;
+            let draws =
+                stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
+            return Ok(Fit { stored: *stored, is_stored: true, selection, draws });
+        }
+        pace::before(self.deadline, cancel, |stop| {
+            let shared = Shared::new(&self, selection, progress, stop);
+            let mut runner = Runner::new(&self, &shared)?;
+            let ending = match runner.sample() {
+                Err(Error::Cancelled) if cancel.load(Ordering::Relaxed) => Ok(Ending::Interrupted),
+                Err(Error::Cancelled) => Ok(Ending::TimeLimit),
+                other => other,
+            };
+            runner.close(ending)
+        })
+    }
+}
+
+impl Fit {
+    /// How many draws after warmup were kept, over all chains.
+    pub fn draws(&self) -> usize {
+        self.draws.chains().len() * self.draws.length() + self.draws.left_out()
+    }
+
+    /// The summary that [`StoredRun::summary`] gives by default, without reading the folder.
+    pub fn summary(&self) -> Result<Summary, Error> {
+        let threads = self.stored.manifest.settings.threads;
+        let options = SummaryOptions { threads, ..SummaryOptions::default() };
+        let (background, cancel) = (self.stored.background(), AtomicBool::new(false));
+        Summary::new(background, &self.selection, &self.draws, &options, &cancel)
+    }
+}
+
+/// A limit that lies past the clock's range is none.
+fn deadline(limit: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(limit?)
+}

@@ -1,0 +1,110 @@
+//! A program, read from its files.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use hmcc_common::error::Error;
+use hmcc_common::files::decode;
+use hmcc_compiler::{Limits, Program, Resolver, SourceFile};
+use serde::{Deserialize, Serialize};
+
+use super::memory::default_limits;
+
+/// More of a source file is never read. The parser's own limit is lower, and has a message.
+const MOST_SOURCE_BYTES: u64 = 64 << 20;
+
+/// A checked program, which remembers what each `#include` found.
+#[derive(Clone, Debug)]
+pub struct Source {
+    program: Program,
+    entries: Vec<SourceEntry>,
+}
+
+/// One file of a program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceEntry {
+    /// Its name in messages.
+    pub name: String,
+    /// For each name after `#include` in it, the index of the file that was found.
+    pub includes: BTreeMap<String, usize>,
+}
+
+impl Source {
+    /// Checks a program that has no `#include`. `name` stands for its file in messages.
+    pub fn new(name: &str, text: &str) -> Result<Self, Error> {
+        Self::with_includes(name, text, &mut |_, _| {
+            Err("this program has no folder to look in".to_owned())
+        })
+    }
+
+    /// Checks a program, asking `resolver` for each file that it includes.
+    pub fn with_includes(name: &str, text: &str, resolver: &mut Resolver) -> Result<Self, Error> {
+        Self::with_limits(name, text, resolver, default_limits())
+    }
+
+    /// Reads and checks a program. An included file is sought in the model's folder, and then
+    /// beside the file that includes it.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        Self::with_includes(&path.to_string_lossy(), &read_source(path)?, &mut |name, includer| {
+            let name = name.trim_start_matches('/');
+            let places = [path.with_file_name(name), Path::new(includer).with_file_name(name)];
+            let found = places.iter().find(|place| place.exists()).unwrap_or(&places[0]);
+            let text = read_source(found).map_err(|why| why.to_string())?;
+            Ok(SourceFile::new(found.to_string_lossy(), &text))
+        })
+    }
+
+    /// Checks a stored program again, given the text of each entry.
+    pub fn restore(entries: &[SourceEntry], texts: &[String]) -> Result<Self, Error> {
+        Self::with_includes(&entries[0].name, &texts[0], &mut |name, includer| {
+            let includer = entries.iter().find(|entry| entry.name == includer);
+            let index = includer.and_then(|entry| entry.includes.get(name));
+            let index =
+                *index.filter(|&&index| index < entries.len()).ok_or("the run did not store it")?;
+            Ok(SourceFile::new(&entries[index].name, &texts[index]))
+        })
+    }
+
+    /// Like [`Source::with_includes`], with other limits. All that is done with it keeps to them.
+    pub fn with_limits(
+        name: &str,
+        text: &str,
+        find: &mut Resolver,
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        let mut links = Vec::new();
+        let mut resolver = |name: &str, includer: &str| {
+            find(name, includer)
+                .inspect(|file| links.push([includer, name, &file.name].map(String::from)))
+        };
+        let program = Program::with_limits(name, text, &mut resolver, limits)?;
+        let index = |name: &str| program.files().iter().position(|file| file.name == name);
+        let entry = |file: &SourceFile| {
+            let own = links.iter().filter(|[includer, ..]| *includer == file.name);
+            let includes = own.filter_map(|[_, name, found]| Some((name.clone(), index(found)?)));
+            SourceEntry { name: file.name.clone(), includes: includes.collect() }
+        };
+        Ok(Self { entries: program.files().iter().map(entry).collect(), program })
+    }
+
+    /// The program.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Its files, with the main one first.
+    pub fn entries(&self) -> &[SourceEntry] {
+        &self.entries
+    }
+}
+
+/// Bytes that are not text do no harm in a comment, and are a syntax error elsewhere.
+fn read_source(path: &Path) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes));
+    read.map_err(Error::file("read", path))?;
+    Ok(decode(&bytes).into_owned())
+}

@@ -1,0 +1,190 @@
+//! The files, tables and values that a user gives, before they meet a program.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use hmcc_common::access::Access;
+use hmcc_common::error::Error;
+use hmcc_common::files::{decode, decode_table};
+use hmcc_compiler::{Data, Program};
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::table::headings::ExpectedNames;
+use crate::table::{Table, delimited};
+use crate::training::Training;
+
+/// Everything that is given as data. [`Inputs::bind`](crate::inputs::Inputs::bind) fits it to a program.
+///
+/// ```
+/// use hmcc_tables::inputs::{Inputs, source::Source};
+/// use hmcc_tables::sources::DataSources;
+/// use hmcc_tables::table::{Column, Table};
+///
+/// let source = Source::new("m.hmc", "data { int N, J; array[N] int<lower=1, upper=J> site; }")?;
+/// let sites = Column::text("Site", [Some("south"), Some("north"), Some("south")]);
+/// let mut given = DataSources::default();
+/// given.add_table(Table::new("the plots", vec![sites])?);
+/// let inputs = Inputs::bind(source, &given)?;
+/// assert_eq!(inputs.data.get("site"), Some([2, 1, 2].into()));
+/// assert_eq!(inputs.data.get("J"), Some(2.into()));
+/// # Ok::<(), hmcc_common::error::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct DataSources {
+    /// What the tables alone do not settle.
+    pub choices: Choices,
+    tables: Vec<Given>,
+    values: Data,
+    /// The names that were set one by one, which the program must declare.
+    assigned: Vec<String>,
+    pub(super) origins: Vec<String>,
+    pub(super) access: Access,
+}
+
+#[derive(Clone, Debug)]
+enum Given {
+    /// A file's text is split only when the program's names can show which line is the header.
+    Text {
+        name: String,
+        text: String,
+    },
+    Table(Table),
+}
+
+/// How tables are read, where their headings and the declarations do not say.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    /// For a variable, its column, or the columns of a matrix. A heading may be `TABLE:HEADING`,
+    /// `FIRST..LAST` is a range, and `1` is a column of ones.
+    pub columns: BTreeMap<String, Vec<String>>,
+    /// For an int or its upper bound, the labels in order. `...` stands for all others, sorted, and
+    /// a lone `TABLE:HEADING` for that column's labels as they come.
+    pub levels: BTreeMap<String, Vec<String>>,
+    /// For a size, the heading of the column that names the rows of its tables.
+    pub keys: BTreeMap<String, String>,
+    /// The decimal mark, where a table leaves it in doubt.
+    pub decimal: Option<Decimal>,
+    /// Whether to drop rows with a missing value in a column that the program uses.
+    pub drop_incomplete: bool,
+}
+
+/// What stands between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decimal {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}
+
+impl DataSources {
+    /// Adds a file of Stan's JSON, or a table in CSV or TSV.
+    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        const BINARY: [&str; 14] = [
+            "xlsx", "xls", "xlsm", "ods", "numbers", "parquet", "feather", "rds", "rda", "rdata",
+            "dta", "sav", "gz", "zip",
+        ];
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if BINARY.contains(&extension.as_str()) {
+            let problem = format!("a .{extension} file cannot be read; save the table as CSV");
+            return Err(Error::content(path, problem));
+        }
+        let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
+        let name = path.to_string_lossy().into_owned();
+        // The JSON reader has the message for R's dump format.
+        let is_named_json = ["json", "r"].contains(&extension.as_str());
+        let text = if is_named_json { decode(&bytes) } else { decode_table(&bytes) };
+        let start = text.trim_start();
+        if is_named_json || start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{') {
+            self.values.merge(Data::from_json(&name, &text)?);
+        } else {
+            self.tables.push(Given::Text { name: name.clone(), text: text.into_owned() });
+        }
+        self.access.restrict(Access::of(path));
+        self.origins.push(name);
+        Ok(())
+    }
+
+    /// Adds one value, written `NAME=JSON`. The program must declare the name.
+    pub fn add_assignment(&mut self, assignment: &str) -> Result<(), Error> {
+        let data = Data::from_assignment(assignment).map_err(Error::setting)?;
+        self.assigned.extend(data.names().map(String::from));
+        self.values.merge(data);
+        self.access.restrict(Access::PRIVATE);
+        self.origins.push(assignment.to_owned());
+        Ok(())
+    }
+
+    /// Adds values as they are. Those that the program does not declare are ignored.
+    pub fn add_values(&mut self, data: Data) {
+        self.access.restrict(Access::PRIVATE);
+        self.origins.extend(data.names().next().and_then(|name| data.source(name)).map(Into::into));
+        self.values.merge(data);
+    }
+
+    /// Adds a table.
+    pub fn add_table(&mut self, table: Table) {
+        self.access.restrict(Access::PRIVATE);
+        self.origins.push(table.name.clone());
+        self.tables.push(Given::Table(table));
+    }
+
+    /// Whether no file, table or value has been added.
+    pub fn is_empty(&self) -> bool {
+        self.origins.is_empty()
+    }
+
+    /// The data, if there is nothing but values to take as they are.
+    pub(super) fn plain_values(&self, program: &Program) -> Result<Option<Data>, Error> {
+        self.check_names(program)?;
+        let is_plain = self.tables.is_empty() && self.choices == Choices::default();
+        Ok(is_plain.then(|| self.values.clone()))
+    }
+
+    /// Reads the tables for a program, and does `work` with them.
+    pub(super) fn with_context<T>(
+        &self,
+        program: &Program,
+        training: Option<Training>,
+        work: impl FnOnce(&Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.check_names(program)?;
+        let schema = program.schema();
+        let stored = training.iter().map(|training| &training.coding.columns);
+        let wanted =
+            ExpectedNames::new(&schema, stored.chain([&self.choices.columns]), &self.choices.keys);
+        let tables = self.tables.iter().map(|given| match given {
+            Given::Text { name, text } => delimited::read(name, text, &wanted).map(Cow::Owned),
+            Given::Table(table) => Ok(Cow::Borrowed(table)),
+        });
+        let tables = tables.collect::<Result<Vec<_>, _>>()?;
+        let tables = tables.iter().map(AsRef::as_ref).collect();
+        let (values, choices) = (&self.values, &self.choices);
+        let context = Context { program, schema, tables, values, choices, training };
+        let is_unused = |name: &&String| {
+            !(0..context.schema.axes.len()).any(|axis| context.names_axis(name, axis))
+        };
+        match choices.levels.keys().chain(choices.keys.keys()).find(is_unused) {
+            Some(name) => {
+                Err(Error::Setting(format!("`{name}` holds no ints, so it has no labels")))
+            }
+            None => work(&context),
+        }
+    }
+
+    fn check_names(&self, program: &Program) -> Result<(), Error> {
+        let Choices { columns, levels, keys, .. } = &self.choices;
+        let declared: Vec<&str> = program.data_names().collect();
+        let mut named =
+            self.assigned.iter().chain(columns.keys()).chain(levels.keys()).chain(keys.keys());
+        let Some(name) = named.find(|name| !declared.contains(&name.as_str())) else {
+            return Ok(());
+        };
+        let has = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
+        Err(Error::Setting(format!("the model declares no data `{name}`; it declares {has}")))
+    }
+}
