@@ -39,7 +39,7 @@ impl Model {
     fn changes(&self, tape: &Tape) -> Vec<String> {
         let locate = |span: Span| self.program().locate(span);
         let mut terms = BTreeMap::<_, usize>::new();
-        let flow = Flow::new(self.program().typed(), &Default::default());
+        let flow = Flow::new(self.program().typed());
         let calls =
             FactorGraph::whole(self, &flow, &[], &[]).map_or(Vec::new(), |graph| graph.calls);
         for call in calls.iter().filter(|call| call.function == Probability::LogDensity) {

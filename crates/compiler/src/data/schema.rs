@@ -1,13 +1,11 @@
 //! What a program says of its data before it has any: enough to fill its variables from tables.
 
-use std::collections::BTreeSet;
-
 use hmcc_parser::Span;
 
-use crate::flow::{Axes, Stored, VariableAxes};
+use crate::flow::{self, Axes, Flow, INDEX, VALUE, VariableAxes};
 use crate::program::Program;
 use crate::shape::Element;
-use crate::typed::{Declaration, Expr, ExprKind, Slot, Statement, Typed};
+use crate::typed::{Declaration, Expr, ExprKind};
 use crate::types::Type;
 
 /// The declarations of the `data` block, and how the program uses them.
@@ -94,11 +92,12 @@ impl Program {
         for &axis in typed.parameters.iter().flat_map(|one| &variables[&one.slot].dims) {
             axes[axis].sizes_parameters = true;
         }
-        let sizing = sizing(typed);
+        let sizes = typed.parameters.iter().map(|one| (VALUE, flow::sizes(one.slot)));
+        let sizing = Flow::new(typed).reach(&Vec::from_iter(sizes), VALUE | INDEX);
         for declaration in &typed.data {
             if let Some(axis) = variables[&declaration.slot].length {
                 axes[axis].sizes.push(declaration.name.clone());
-                axes[axis].sizes_parameters |= sizing.contains(&declaration.slot);
+                axes[axis].sizes_parameters |= sizing[flow::value(declaration.slot)];
             }
         }
         let data = typed.data.iter().map(|one| self.data_variable(one, &variables[&one.slot]));
@@ -139,11 +138,4 @@ impl Program {
             },
         }
     }
-}
-
-/// The variables that the parameters' sizes read, also by way of `transformed data`.
-fn sizing(typed: &Typed) -> BTreeSet<Slot> {
-    let statements: Vec<_> = Statement::walk(&typed.transformed_data).collect();
-    let sizes = typed.parameters.iter().flat_map(|parameter| parameter.shape.sizes());
-    Stored::new(typed, &statements).sources(sizes, Expr::children)
 }

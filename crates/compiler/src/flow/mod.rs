@@ -1,20 +1,17 @@
 //! What each variable and statement of a program may depend on, whatever the order of statements.
 //!
 //! A [`Flow`] misses no dependence, so a refusal can rest on it. A call's result depends on all of
-//! its arguments, and inside a function an argument depends on what any caller passes. [`Stored`]
-//! follows values alone, for callers that choose which operands count. [`Axes`] infers which
-//! dimensions run over the same things, and whether their order matters.
+//! its arguments, and inside a function an argument depends on what any caller passes. [`Axes`]
+//! infers which dimensions run over the same things, and whether their order matters.
 
 mod axes;
 mod reader;
-mod stored;
 
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::typed::{Slot, Statement, StatementKind, Typed};
 pub use axes::{Axes, VariableAxes};
-pub use stored::Stored;
 
 /// The kinds of dependence, as bit flags.
 pub type Ways = u8;
@@ -29,6 +26,10 @@ pub const PARAMETER_SIZE: Ways = 16;
 /// A parameter on its bounds, offset or multiplier.
 pub const BOUND: Ways = 32;
 pub const ANY: Ways = 63;
+/// A [`VALUE`] that passes through no density or CDF, other than as its outcome.
+pub const NOT_GIVEN: Ways = 64;
+/// A [`VALUE`] that passes through no density or CDF at all.
+pub const ARITHMETIC: Ways = 128;
 
 /// The functions that reduce a container to one number.
 pub const REDUCTIONS: [&str; 10] =
@@ -74,8 +75,12 @@ pub struct Flow {
 }
 
 impl Flow {
+    pub fn new(typed: &Typed) -> Self {
+        Self::with_constants(typed, &FxHashSet::default())
+    }
+
     /// The calls at the spans in `constant` depend on nothing.
-    pub fn new(typed: &Typed, constant: &FxHashSet<Span>) -> Self {
+    pub fn with_constants(typed: &Typed, constant: &FxHashSet<Span>) -> Self {
         let (mut frames, mut slots) = (Vec::new(), typed.names.len());
         for function in &typed.functions {
             frames.push(slots);
@@ -149,7 +154,7 @@ fn a_users_function_with_the_name_of_a_measure_reads_its_arguments() {
     let text = "functions { real size(real a, real b) { return a * b; } }
         data { real a, b; vector[2] c; } transformed data { real x = size(a, b) + size(c); }";
     let program = crate::Program::new("model.hmc", text).unwrap();
-    let flow = Flow::new(program.typed(), &FxHashSet::default());
+    let flow = Flow::new(program.typed());
     let reached = flow.reach(&[(VALUE, value(3))], ANY);
     assert_eq!([0, 1, 2].map(|slot| reached[value(slot)]), [true, true, false]);
 }

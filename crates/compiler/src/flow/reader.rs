@@ -4,8 +4,8 @@ use hmcc_parser::Span;
 use rustc_hash::FxHashSet;
 
 use super::{
-    BOUND, CONTROL, DensityCall, Flow, INDEX, MEASURES, PARAMETER_SIZE, REDUCTIONS, Reads, SIZE,
-    VALUE, Ways, sizes, stores, value,
+    ANY, ARITHMETIC, BOUND, CONTROL, DensityCall, Flow, INDEX, MEASURES, NOT_GIVEN, PARAMETER_SIZE,
+    REDUCTIONS, Reads, SIZE, VALUE, Ways, sizes, stores, value,
 };
 use crate::library::Suffix;
 use crate::trace::with_stack;
@@ -101,7 +101,8 @@ impl Reader<'_> {
             Tilde(tilde) => {
                 let bounds = statement.expressions().split_off(tilde.arguments.len());
                 let own = self.call(tilde.density, &tilde.arguments, statement.span);
-                [own, self.all(bounds, VALUE)].concat()
+                let bounds = self.all(bounds, VALUE).into_iter();
+                own.into_iter().chain(bounds.map(|(ways, node)| (ways & ANY, node))).collect()
             }
             Call(callee, arguments) => self.call(*callee, arguments, statement.span),
             If(..) | While(..) | For { .. } => self.all(statement.expressions(), CONTROL),
@@ -137,7 +138,9 @@ impl Reader<'_> {
 
     fn expression(&mut self, expr: &Expr) -> Reads {
         match &expr.kind {
-            &ExprKind::Variable(slot) => vec![(VALUE, value(self.slot(slot)))],
+            &ExprKind::Variable(slot) => {
+                vec![(VALUE | NOT_GIVEN | ARITHMETIC, value(self.slot(slot)))]
+            }
             ExprKind::Call(..) if self.constant.contains(&expr.span) => Vec::new(),
             ExprKind::Call(callee, arguments) => self.call(*callee, arguments, expr.span),
             ExprKind::Access(base, access) => {
@@ -183,6 +186,10 @@ impl Reader<'_> {
             let (outcome, others, generated) =
                 (each[0].clone(), each[1..].concat(), self.generated);
             self.flow.densities.insert(span, DensityCall { outcome, others, nested, generated });
+        }
+        if Suffix::of(name).is_probability() {
+            reads.iter_mut().for_each(|(ways, _)| *ways &= !ARITHMETIC);
+            reads[each[0].len()..].iter_mut().for_each(|(ways, _)| *ways &= !NOT_GIVEN);
         }
         if Suffix::of(name) == Suffix::Rng {
             reads.push((VALUE, self.flow.random));

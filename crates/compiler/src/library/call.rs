@@ -9,7 +9,7 @@ use super::{Body, LIBRARY};
 use crate::stop::{Result, Stop};
 use crate::trace::{Callback, Tracer, draw};
 use crate::types::Type;
-use crate::value::{Value, show};
+use crate::value::{Matrix, Value, show};
 
 /// One call of a built-in. The evaluator adds the function's name and place to any error.
 pub struct Call<'a, 'p> {
@@ -110,6 +110,11 @@ impl<'a, 'p> Call<'a, 'p> {
         sample: fn(&mut Xoshiro256PlusPlus, &[f64]) -> f64,
     ) -> Real {
         draw(self.tracer.next_stream(), parameters, sample)
+    }
+
+    /// Tells the watchers of a matrix that must be positive definite, and of its Cholesky factor.
+    pub fn report_factor(&self, matrix: &Matrix, factor: &Matrix) {
+        self.tracer.report_factor(matrix, factor);
     }
 
     /// Adds to the log Jacobian, as `jacobian +=` does.

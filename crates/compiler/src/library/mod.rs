@@ -24,6 +24,7 @@ use hmcc_autodiff::{Interval, Real};
 use rustc_hash::FxHashMap;
 
 pub use call::Call;
+pub use matrix::definite::Definite;
 pub use reference::function_reference;
 pub use suffix::{Suffix, defined_name};
 pub use univariate::Side;
@@ -58,6 +59,8 @@ pub struct Builtin {
     pub domains: Vec<Interval>,
     /// For a density or a CDF, the facts of its distribution.
     pub family: Option<Family>,
+    /// Why its result is positive semi-definite, where it may be.
+    pub definite: Option<Definite>,
     /// For a higher-order function, the signature of the user's function, without the arguments
     /// that are only handed on. `T` is the type of the argument that follows the function.
     pub callback: Option<&'static str>,
@@ -163,6 +166,7 @@ impl Library {
             body,
             domains: Vec::new(),
             family: Family::named(name),
+            definite: None,
             callback: None,
         });
         &mut self.entries[index]

@@ -140,6 +140,7 @@ pub fn symmetric(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
 pub fn positive_definite(call: &mut Call, name: &str, x: &Matrix) -> Result<Matrix> {
     symmetric(call, name, x)?;
     let l = cholesky(x);
+    call.report_factor(x, &l);
     for k in 0..l.nrows() {
         call.require_within(l[(k, k)], Interval::POSITIVE, || match k + 1 {
             1 => {

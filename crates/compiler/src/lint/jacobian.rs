@@ -2,6 +2,7 @@
 
 use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
+use crate::flow::ARITHMETIC;
 use crate::typed::{Callee, Expr, ExprKind, StatementKind};
 use crate::types::Type;
 
@@ -34,11 +35,10 @@ impl Dependence {
 }
 
 pub fn cautions(density: &Density) -> Vec<Diagnostic> {
-    let adjusted = density.sources(density.increments(), 0);
+    let adjusted = density.reads(ARITHMETIC);
     let mut variables = vec![Dependence::default(); density.typed.names.len()];
     for parameter in &density.typed.parameters {
-        variables[parameter.slot] =
-            Dependence { degree: 1, excused: adjusted.contains(&parameter.slot) };
+        variables[parameter.slot] = Dependence { degree: 1, excused: adjusted[parameter.slot] };
     }
     let stores: Vec<_> = density.statements.iter().flat_map(|&one| one.assignments()).collect();
     for &(slot, value) in stores.iter().cycle().take(PASSES * stores.len()) {

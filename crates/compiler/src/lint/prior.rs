@@ -2,8 +2,9 @@
 
 use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
+use crate::flow::NOT_GIVEN;
 use crate::shape::{Constraint, Element, Shape, Structure};
-use crate::typed::{Expr, Statement, StatementKind};
+use crate::typed::{Expr, Statement};
 
 pub fn cautions(density: &Density) -> Vec<Diagnostic> {
     let typed = density.typed;
@@ -17,11 +18,7 @@ pub fn cautions(density: &Density) -> Vec<Diagnostic> {
         used[slot] = true;
     }
     // A term is a prior of a parameter that it reads anywhere but in a distribution's parameters.
-    let outcomes = density.statements.iter().filter_map(|statement| match &statement.kind {
-        StatementKind::Tilde(tilde) => tilde.arguments.first(),
-        _ => None,
-    });
-    let has_prior = density.sources(outcomes.chain(density.increments()), 1);
+    let has_prior = density.reads(NOT_GIVEN);
 
     let cautions = typed.parameters.iter().filter_map(|parameter| {
         let name = &parameter.name;
@@ -30,7 +27,7 @@ pub fn cautions(density: &Density) -> Vec<Diagnostic> {
                 format!("nothing uses the parameter `{name}`"),
                 "remove it, or use it in the model".into(),
             )
-        } else if !has_prior.contains(&parameter.slot) && !is_bounded(&parameter.shape) {
+        } else if !has_prior[parameter.slot] && !is_bounded(&parameter.shape) {
             let fix =
                 format!("its prior is flat, so the posterior may be improper; add `{name} ~ ...;`");
             (format!("the parameter `{name}` has no prior"), fix)

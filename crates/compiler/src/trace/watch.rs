@@ -9,7 +9,7 @@ use super::{Tracer, Truncated, total};
 use crate::stop::Result;
 use crate::typed::{Callee, Expr};
 use crate::types::Type;
-use crate::value::Value;
+use crate::value::{Matrix, Value};
 
 /// A call or a distribution statement, with its arguments evaluated.
 pub struct Invocation<'a> {
@@ -38,12 +38,17 @@ pub struct Increment {
 /// Sees what the program itself calls and adds. The calls that a solver makes are not watched.
 pub trait Watcher {
     /// The value of a call. [`Tracer::perform`] gives the one that it would have without this watcher.
-    fn call(&self, tracer: &mut Tracer, call: &Invocation) -> Result<Value>;
+    fn call(&self, tracer: &mut Tracer, call: &Invocation) -> Result<Value> {
+        tracer.perform(call)
+    }
 
     /// Whether a term goes into the target.
     fn admits(&self, _: &Increment) -> bool {
         true
     }
+
+    /// Sees a matrix that must be positive definite, and its Cholesky factor.
+    fn factored(&self, _matrix: &Matrix, _factor: &Matrix) {}
 
     /// Whether `print` statements run.
     fn prints(&self) -> bool {
@@ -55,6 +60,11 @@ impl<'p> Tracer<'p> {
     /// Adds a watcher, which sees each call and term before the earlier ones do.
     pub fn watch(&mut self, watcher: Rc<dyn Watcher + 'p>) {
         self.watchers.push(watcher);
+    }
+
+    /// See [`Watcher::factored`].
+    pub fn report_factor(&self, matrix: &Matrix, factor: &Matrix) {
+        self.watchers.iter().for_each(|watcher| watcher.factored(matrix, factor));
     }
 
     /// The name of a function.

@@ -39,6 +39,31 @@ fn the_density_is_the_prior_whatever_the_observations_are() {
 }
 
 #[test]
+fn a_density_of_parameters_and_single_numbers_of_the_data_is_their_prior_if_they_have_no_other() {
+    let bind = |declared: &str, statement: &str| {
+        let source = format!(
+            "data {{ real m; vector[2] y; }} parameters {{ {declared} }}
+             model {{ {statement} y ~ normal(mu, 1); }}"
+        );
+        let data = Data::default().with("m", 4.0).with("y", [1.0, 2.0]);
+        let options = Options { prior_only: true, ..Options::default() };
+        Model::new(&Program::new("m.hmc", &source).unwrap(), &data, &options)
+    };
+    for (statement, z) in [("mu / m ~ std_normal();", 0.25), ("m - mu ~ normal(0, 1);", 3.0)] {
+        let found =
+            bind("real mu;", statement).unwrap().workspace().log_density(&[1.0], &mut [0.0]);
+        assert_close(&[found.unwrap()], &[normal(z, 0.0, 1.0)], statement);
+    }
+    for (declared, statement) in [
+        ("real mu;", "mu ~ normal(0, 9); m - mu ~ normal(0, 1);"),
+        ("real<lower=0, upper=9> mu;", "m - mu ~ normal(0, 1);"),
+        ("real mu;", "y[1] - mu ~ normal(0, 1);"),
+    ] {
+        assert_refused(bind(declared, statement), 2, "not data alone", statement);
+    }
+}
+
+#[test]
 fn outputs_stay_as_they_are_written() {
     let blocks =
         Blocks { transformed: "real total = normal_lpdf(y | a, s);", ..model("target += total;") };

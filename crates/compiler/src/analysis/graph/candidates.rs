@@ -66,9 +66,14 @@ impl<'t> Inputs<'t> {
     }
 
     /// Those that `roots` depend on in these ways.
-    pub fn read_by(&self, roots: &[(Ways, usize)], ways: Ways) -> Vec<&'t Declaration> {
+    fn read_by(&self, roots: &[(Ways, usize)], ways: Ways) -> Vec<&'t Declaration> {
         let reached = self.flow.reach(roots, ways);
         self.variables.iter().copied().filter(|one| reached[flow::value(one.slot)]).collect()
+    }
+
+    /// Those whose values enter the outcome of a call of a density.
+    pub fn read_by_outcome(&self, call: Span) -> Vec<&'t Declaration> {
+        self.read_by(self.flow.densities.get(&call).map_or(&[], |call| &call.outcome), VALUE)
     }
 
     /// Those that a statement depends on in these ways.

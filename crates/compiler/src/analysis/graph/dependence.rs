@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use hmcc_autodiff::{Op, Real};
 use rustc_hash::FxHashMap;
 
-use super::candidates::Inputs;
-use super::{Factor, FactorGraph, Term};
+use super::candidates::{Inputs, is_container};
+use super::{Factor, FactorGraph, Term, UNBOUNDED};
 use crate::analysis::walk::mark_below;
-use crate::flow::{Flow, VALUE};
+use crate::flow::Flow;
 use crate::typed::Slot;
 
 /// What a node depends on, as bits.
@@ -105,21 +105,19 @@ impl FactorGraph {
         self.dependence =
             Dependence { flags, outcomes, identities: (0..inputs as u64).map(|i| !i).collect() };
 
-        let (data, mut reads_data) =
+        let (data, mut residuals) =
             (Inputs::new(self.model.program().typed(), flow), FxHashMap::default());
         for (node, &is_element) in is_element.iter().enumerate().skip(inputs) {
             let (x, op, operands) =
                 (Real::of_node(node), self.graph.op(node), self.graph.operands(node));
             let (own, mut flags) = (self.flags(x), self.inherited(operands));
             if let Some(term) = self.term(x) {
-                let outcome =
-                    || flow.densities.get(&term.call.span).map_or(&[][..], |call| &call.outcome);
-                let reads = || {
-                    *reads_data
+                let is_residual = || {
+                    *residuals
                         .entry(term.call.span)
-                        .or_insert_with(|| !data.read_by(outcome(), VALUE).is_empty())
+                        .or_insert_with(|| self.is_residual(term, &data))
                 };
-                flags = self.term_flags(term, reads);
+                flags = self.term_flags(term, is_residual);
             } else if is_element {
                 // What its bounds read is not read by whatever reads the parameter.
                 flags = PARAMETER | flags & SUMMARY;
@@ -147,8 +145,37 @@ impl FactorGraph {
         }
     }
 
-    /// `reads_data` tells whether the outcome's expression reads any data, be they inputs or not.
-    fn term_flags(&self, term: Term, reads_data: impl FnOnce() -> bool) -> Flags {
+    /// Whether the density of a function of parameters may observe the data that the function reads.
+    ///
+    /// It cannot if those are single numbers, as in `sigma / scale`, and its parameters have no other
+    /// density and lack a bound. They would then have no proper prior, so it is theirs.
+    fn is_residual(&self, term: Term, data: &Inputs) -> bool {
+        let read = data.read_by_outcome(term.call.span);
+        if read.is_empty() || read.iter().any(|one| is_container(one)) {
+            return !read.is_empty();
+        }
+        let [own, others] = [true, false].map(|is_own| {
+            let terms = self.all_terms().filter(|other| {
+                other.is_density() && (other.call.span == term.call.span) == is_own
+            });
+            mark_below(self.graph.nodes(), terms.map(|one| self.links(one).outcome), |node| {
+                if self.owner(Real::of_node(node)).is_some() {
+                    &[]
+                } else {
+                    self.graph.operands(node)
+                }
+            })
+        });
+        self.elements.iter().any(|element| {
+            let mut nodes = element.numbers.iter().filter_map(|x| x.node());
+            let [lower, upper] = element.bounds();
+            let is_open =
+                element.structure().is_none() && (lower == UNBOUNDED[0] || upper == UNBOUNDED[1]);
+            nodes.any(|node| own[node] && (others[node] || !is_open))
+        })
+    }
+
+    fn term_flags(&self, term: Term, is_residual: impl FnOnce() -> bool) -> Flags {
         let links = self.links(term);
         let (outcome, given) =
             (self.flags(links.outcome), self.inherited(&[links.truncation, links.parameters]));
@@ -156,7 +183,7 @@ impl FactorGraph {
             (false, true, true) => CDF | RAW,
             (false, ..) => CDF,
             (true, true, true) => RESIDUAL,
-            (true, false, true) if !self.is_of_elements(term) && reads_data() => RESIDUAL,
+            (true, false, true) if !self.is_of_elements(term) && is_residual() => RESIDUAL,
             (true, false, true) => PRIOR | outcome & SUMMARY,
             (true, false, false) if outcome & SUMMARY != 0 => POOLED,
             (true, ..) => LIKELIHOOD,

@@ -17,6 +17,7 @@ pub mod evaluator;
 mod factors;
 mod record;
 
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
@@ -25,12 +26,13 @@ use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::walk::visit_below;
+use crate::library::Definite;
 use crate::library::family::{Family, Probability};
 use crate::model::Model;
 use crate::shape::{Constraint, Shape, Structure};
-use crate::trace::Truncated;
+use crate::trace::{Truncated, Watcher};
 use crate::typed::{Callee, Slot};
-use crate::value::Value;
+use crate::value::{Matrix, Value};
 use dependence::{Dependence, Flags, HOLDS_TERM, OUTCOME, TERM};
 use evaluator::Evaluator;
 
@@ -50,6 +52,9 @@ pub struct FactorGraph {
     pub(super) data: Vec<(Slot, Range<usize>)>,
     /// The blocks' variables at the end of the trace.
     pub(super) variables: Vec<Value>,
+    /// In the whole scope, the calls that may give semi-definite matrices, and the Cholesky factorisations.
+    pub(super) matrix_calls: Vec<MatrixCall>,
+    pub(super) factorisations: Vec<[Matrix; 2]>,
     /// The value of each input after the coordinates.
     constants: Vec<f64>,
     /// The call and the row of each node that is a term.
@@ -90,6 +95,23 @@ pub(super) struct Call {
     pub body: Option<Real>,
     /// The nodes that it recorded on the way.
     pub interior: Range<usize>,
+}
+
+/// One call of a function whose result is a square matrix, and may be positive semi-definite.
+pub(super) struct MatrixCall {
+    pub rule: Definite,
+    pub arguments: Vec<Value>,
+    pub result: Value,
+}
+
+/// Collects the matrices that must be positive definite, each with its Cholesky factor.
+#[derive(Default)]
+pub(super) struct Factorisations(pub RefCell<Vec<[Matrix; 2]>>);
+
+impl Watcher for Factorisations {
+    fn factored(&self, matrix: &Matrix, factor: &Matrix) {
+        self.0.borrow_mut().push([matrix.clone(), factor.clone()]);
+    }
 }
 
 /// The log density or log CDF of one outcome.

@@ -7,10 +7,10 @@ use std::rc::Rc;
 use hmcc_autodiff::{Real, record};
 use rustc_hash::FxBuildHasher;
 
-use super::{Call, Element, FactorGraph};
+use super::{Call, Element, FactorGraph, Factorisations, MatrixCall};
 use crate::flow::{Flow, REDUCTIONS};
-use crate::library::constraint;
 use crate::library::family::Probability;
+use crate::library::{Builtin, constraint};
 use crate::model::Model;
 use crate::shape::Shape;
 use crate::stop::{Cause, Result};
@@ -61,9 +61,11 @@ impl FactorGraph {
         let known_ints = known_ints.then(|| constants.clone());
         let recorder = Rc::new(Recorder { anchor, known_ints, ..Recorder::default() });
         let mut tracer = bound.tracer_with(variables);
+        let factorisations = Rc::new(Factorisations::default());
         tracer.watch(recorder.clone());
         let (graph, traced) = record(first + constants.len(), |inputs| -> Result<_> {
             if flow.is_some() {
+                tracer.watch(factorisations.clone());
                 tracer.set_key(bound.data_key());
                 tracer.run(&typed.transformed_data)?;
             } else {
@@ -90,6 +92,8 @@ impl FactorGraph {
             owners: numbers.filter(|(x, _)| x.node().is_some()).collect(),
             factors: Vec::new(),
             dependence: Default::default(),
+            matrix_calls: recorder.matrix_calls.take(),
+            factorisations: factorisations.0.take(),
             graph,
             target,
             calls,
@@ -141,6 +145,7 @@ struct Recorder {
     /// Whether the parameters have their values.
     has_begun: Cell<bool>,
     calls: RefCell<Vec<Call>>,
+    matrix_calls: RefCell<Vec<MatrixCall>>,
     increments: RefCell<Vec<Increment>>,
     /// The nodes that are a mean, a maximum or the like.
     summaries: RefCell<Vec<usize>>,
@@ -246,6 +251,14 @@ impl Watcher for Recorder {
             return match (callee, self.anchor) {
                 (Callee::Builtin(builtin), Some(anchor)) if summarises(&*builtin.name) => {
                     self.summary(anchor, tracer, invocation)
+                }
+                (Callee::Builtin(&Builtin { definite: Some(rule), .. }), Some(_)) => {
+                    let result = tracer.perform(invocation)?;
+                    if matches!(&result, Value::Matrix(matrix) if matrix.is_square()) {
+                        let (arguments, result) = (arguments.to_vec(), result.clone());
+                        self.matrix_calls.borrow_mut().push(MatrixCall { rule, arguments, result });
+                    }
+                    Ok(result)
                 }
                 _ => tracer.perform(invocation),
             };

@@ -13,6 +13,7 @@
 //! weights are checked.
 
 mod data;
+mod definite;
 mod mass;
 mod priors;
 mod ranges;
@@ -122,7 +123,7 @@ impl Model {
     fn read_priors(&self, points: &[&Vec<f64>]) -> Result<Normalisation> {
         // Outcomes that are also sizes or indexes must be known numbers.
         let mut split = Split::new(self, &[]).or_else(|_| {
-            let flow = Flow::new(self.program().typed(), &Default::default());
+            let flow = Flow::new(self.program().typed());
             FactorGraph::whole(self, &flow, &[], &[]).map(|graph| Split::of(graph, flow))
         })?;
         split.examine_weights(points[0]);

@@ -48,11 +48,19 @@ impl<'g> Ranges<'g> {
         }
     }
 
-    fn difference(&self, a: Real, b: Real) -> Option<Interval> {
+    /// The range of `a - b`.
+    pub fn difference(&self, a: Real, b: Real) -> Option<Interval> {
         let (first, second) = (self.of(a)?, self.of(b)?);
         match self.parts(a) {
+            _ if a == b && a.node().is_some() => self.of(Real::ZERO),
             // As with the elements of an ordered vector, or a parameter and its lower bound.
             Some((Op::Add, &[base, step] | &[step, base])) if base == b => self.of(step),
+            // As with a variance to which two others are added.
+            Some((Op::Add, &[inner, last])) if matches!(self.parts(inner), Some((Op::Add, terms)) if terms.contains(&b)) =>
+            {
+                let (step, last) = (self.difference(inner, b)?, self.of(last)?);
+                Some(Interval::new(step.low + last.low, step.high + last.high))
+            }
             _ if first.low == f64::INFINITY || second.high == f64::NEG_INFINITY => {
                 Some(Interval::new(f64::MAX, f64::INFINITY))
             }

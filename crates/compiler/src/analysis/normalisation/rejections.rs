@@ -1,21 +1,28 @@
 //! The points that the program rejects: by `reject`, by a transformed parameter's bound, or by a
-//! function's domain. They cut the prior as a declared bound would, unless ranges show that the priors
-//! never get there. That an outcome is beyond its support is no rejection, but a density of zero.
+//! function's domain.
+//!
+//! A check of an outcome needs no proof: an outcome beyond its support has a density of zero, and other
+//! data would have passed. Any other check fails whatever the data are, also if it is of a likelihood's
+//! scale. The integrals for all possible data then add up to the prior probability of passing, so that
+//! must be shown to be one.
+
+use std::rc::Rc;
 
 use hmcc_autodiff::{Graph, Interval, Op, Real, record, set_site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::definite::{Proofs, split};
 use super::priors::Priors;
 use super::ranges::Ranges;
 use super::{Flaw, Found};
 use crate::analysis::graph::dependence::{OUTCOME, SUMMARY};
 use crate::analysis::graph::evaluator::Evaluator;
-use crate::analysis::graph::{Element, FactorGraph};
+use crate::analysis::graph::{Element, FactorGraph, Factorisations, MatrixCall};
 use crate::analysis::walk::visit_below;
 use crate::shape::Structure;
 use crate::stop::Result;
 use crate::trace::labelled;
-use crate::value::Value;
+use crate::value::{Matrix, Value};
 
 /// The inputs after the coordinates. The first two are ones, by which a number is multiplied to mark it
 /// as data that are observed, or as needing no check. The third stands for the value of any term.
@@ -38,6 +45,8 @@ pub(super) struct Checks<'g> {
     /// The densities of outcomes that count at every point.
     likelihood: Vec<Real>,
     outcomes: FxHashSet<Real>,
+    matrix_calls: Vec<MatrixCall>,
+    factorisations: Vec<[Matrix; 2]>,
 }
 
 impl<'g> Checks<'g> {
@@ -46,6 +55,7 @@ impl<'g> Checks<'g> {
         let stated: FxHashSet<Real> =
             model.factors.iter().filter_map(|one| Some(model.stated(one)?.node())).collect();
         let (mut likelihood, mut outcomes) = (Vec::new(), FxHashSet::default());
+        let (mut matrix_calls, factorisations) = (Vec::new(), Rc::new(Factorisations::default()));
         let (graph, copies) = record(dimension + 3, |inputs| -> Result<_> {
             let (point, extra) = inputs.split_at(dimension);
             let (mut values, any) = (Evaluator::new(model, point), extra[ANY]);
@@ -53,16 +63,19 @@ impl<'g> Checks<'g> {
             for term in model.all_terms() {
                 values.set(term.node(), if term.is_density() { any } else { log_probability });
             }
+            values.tracer.watch(factorisations.clone());
+            for pair in &model.factorisations {
+                let copy = pair.each_ref().map(|matrix| matrix.map(|x| values.of(x)));
+                factorisations.0.borrow_mut().push(copy);
+            }
             for call in &model.calls {
                 let mut arguments: Vec<Value> =
                     call.arguments.iter().map(|x| values.value(x)).collect();
                 let is_observed = call.arguments[0].reals().iter().any(|&x| model.has(x, OUTCOME));
                 outcomes.extend(arguments[0].reals().iter().filter(|_| is_observed));
-                for (place, (copy, own)) in arguments.iter_mut().zip(&call.arguments).enumerate() {
-                    let mark = extra[if place == 0 && is_observed { OBSERVED } else { EXEMPT }];
-                    if place == 0 && !own.holds_ints() || is_definite(model, own) {
-                        *copy = copy.map(&mut |x| x * mark);
-                    }
+                if !arguments[0].holds_ints() {
+                    let mark = extra[if is_observed { OBSERVED } else { EXEMPT }];
+                    arguments[0] = arguments[0].map(&mut |x| x * mark);
                 }
                 let terms = match call.body {
                     _ if values.of(call.path) == Real::ZERO => continue,
@@ -83,6 +96,13 @@ impl<'g> Checks<'g> {
                     copy.guard(Interval::new(values.number(low), values.number(high)));
                 }
             }
+            let needed =
+                model.matrix_calls.iter().filter(|_| !factorisations.0.borrow().is_empty());
+            matrix_calls.extend(needed.map(|call| MatrixCall {
+                rule: call.rule,
+                arguments: call.arguments.iter().map(|x| values.value(x)).collect(),
+                result: values.value(&call.result),
+            }));
             let numbers = model
                 .elements
                 .iter()
@@ -97,7 +117,8 @@ impl<'g> Checks<'g> {
                     .map(|mark| node == dimension + mark || below().any(|x| marks[x][mark])),
             );
         }
-        Ok(Self { model, graph, copies: copies?, marks, likelihood, outcomes })
+        let (copies, factorisations) = (copies?, factorisations.0.take());
+        Ok(Self { model, graph, copies, marks, likelihood, outcomes, matrix_calls, factorisations })
     }
 
     fn ranges(&self, adjust: impl Fn(usize, Option<Interval>) -> Option<Interval>) -> Ranges<'_> {
@@ -149,8 +170,8 @@ impl<'g> Checks<'g> {
                 .any(|&x| ranges.of(x).is_some_and(|range| range.high == f64::NEG_INFINITY))
     }
 
-    /// The checks that are not shown to pass wherever the priors reach, each with a parameter that it reads.
-    pub fn unproved(&self, priors: &Priors) -> Vec<Found> {
+    /// The open interval in which the priors keep each number of the parameters.
+    fn allowed(&self, priors: &Priors) -> FxHashMap<usize, Interval> {
         let (model, mut allowed, mut alike) =
             (self.model, FxHashMap::default(), FxHashMap::default());
         let mut values = model.known_values();
@@ -178,14 +199,48 @@ impl<'g> Checks<'g> {
                 allowed.extend(self.copies[&x].node().map(|node| (node, range)));
             }
         }
-        let ranges = self.ranges(|node, range| {
-            let Some(allowed) = allowed.get(&node) else { return range };
-            let range = range.unwrap_or(Interval::NUMBER);
-            Some(Interval::new(
-                range.low.max(allowed.low.next_up()),
-                range.high.min(allowed.high.next_down()),
-            ))
-        });
+        allowed
+    }
+
+    /// The parameters whose types make them positive definite.
+    fn declared_definite(&self) -> Vec<Matrix> {
+        let is_definite = |one: &&Element| {
+            matches!(one.structure(), Some(Structure::CovMatrix | Structure::CorrMatrix))
+        };
+        let copy = |one: &Element| {
+            let size = one.numbers.len().isqrt();
+            Matrix::from_iterator(size, size, one.numbers.iter().map(|x| self.copies[x]))
+        };
+        self.model.elements.iter().filter(is_definite).map(copy).collect()
+    }
+
+    /// Where each node lies, wherever the priors reach. The Cholesky factor of a matrix that is proved to be
+    /// definite has a positive diagonal, which may in turn prove another.
+    fn ranges_under(&self, priors: &Priors) -> Ranges<'_> {
+        let (mut allowed, declared) = (self.allowed(priors), self.declared_definite());
+        let mut pending = Vec::from_iter(&self.factorisations);
+        loop {
+            let ranges = self.ranges(|node, range| {
+                let Some(allowed) = allowed.get(&node) else { return range };
+                let range = range.unwrap_or(Interval::NUMBER);
+                Some(Interval::new(
+                    range.low.max(allowed.low.next_up()),
+                    range.high.min(allowed.high.next_down()),
+                ))
+            });
+            let proofs = Proofs::new(&ranges, &declared, &self.matrix_calls);
+            let proved = pending.extract_if(.., |[matrix, _]| proofs.is_definite(matrix));
+            let pivots: Vec<Real> = proved.flat_map(|[_, factor]| split(factor).0).collect();
+            if pivots.is_empty() {
+                return ranges;
+            }
+            allowed.extend(pivots.iter().filter_map(|x| Some((x.node()?, Interval::NON_NEGATIVE))));
+        }
+    }
+
+    /// The checks that are not shown to pass wherever the priors reach, each with a parameter that it reads.
+    pub fn unproved(&self, priors: &Priors) -> Vec<Found> {
+        let (model, ranges) = (self.model, self.ranges_under(priors));
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         for (node, x, wanted) in self.guards().filter(|guard| self.marks[guard.0] == [false; 2]) {
             let is_identity = wanted.low < wanted.high && wanted.high - wanted.low < IDENTITY;
@@ -207,14 +262,4 @@ impl<'g> Checks<'g> {
         }
         found
     }
-}
-
-/// Whether a matrix is a parameter whose type makes it positive definite.
-fn is_definite(model: &FactorGraph, x: &Value) -> bool {
-    let Value::Matrix(matrix) = x else { return false };
-    let element = matrix.iter().find_map(|&x| model.owner(x)).map(|index| &model.elements[index]);
-    element.is_some_and(|one| {
-        matches!(one.structure(), Some(Structure::CovMatrix | Structure::CorrMatrix))
-            && one.numbers == matrix.as_slice()
-    })
 }

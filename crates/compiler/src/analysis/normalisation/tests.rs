@@ -195,6 +195,61 @@ fn each_flaw_names_its_parameter() {
 }
 
 #[test]
+fn a_covariance_is_proved_positive_definite_by_how_it_is_built() {
+    let parameters = "vector<lower=0>[3] s; real x; corr_matrix[3] c; cholesky_factor_corr[3] l;";
+    let passes = |matrix: &str, usage: &str| {
+        let blocks = format!(
+            "transformed parameters {{ matrix[3, 3] k = gp_exp_quad_cov(to_array_1d(z), s[1], s[2]), m;
+               {matrix} }}
+             model {{ s ~ exponential(1); x ~ normal(0, 1); c ~ lkj_corr(2); l ~ lkj_corr_cholesky(2);
+               {usage} }}"
+        );
+        let found = read(parameters, &blocks).unnormalised;
+        assert!(found.iter().all(|one| one.flaw == Flaw::Rejected), "{matrix}");
+        found.is_empty()
+    };
+    for (matrix, is_definite) in [
+        ("m = add_diag(k, 1e-9);", true),
+        ("m = k + diag_matrix(rep_vector(square(s[3]), 3));", true),
+        ("m = k; for (i in 1:3) m[i, i] = m[i, i] + s[3]^2 + 1e-9;", true),
+        (
+            "m = add_diag(k .* gp_periodic_cov(to_array_1d(z), 1, s[1], h) + exp(x) * k + h, s);",
+            true,
+        ),
+        ("m = c;", true),
+        ("m = quad_form_diag(c, s);", true),
+        ("m = diag_matrix(s);", true),
+        ("m = multiply_lower_tri_self_transpose(diag_pre_multiply(s, l));", true),
+        ("m = l * l' / s[1];", true),
+        ("m = s[1] * [[2, 1, 0], [1, 2, 1], [0, 1, 2]];", true),
+        ("m = tcrossprod(cholesky_decompose(c));", true),
+        ("m = inverse_spd(c) + rep_matrix(s[1], 3, 3);", true),
+        ("m = add_diag([x, 1, 2]' * [x, 1, 2], s);", true),
+        ("m = k;", false),
+        ("m = add_diag(k, x);", false),
+        ("m = x * c;", false),
+        ("m = 9 * c - k;", false),
+        ("m = c + x / 9;", false),
+        ("m = c; m[1, 1] = s[1];", false),
+        ("m = c; m[1, 2] = 0; m[2, 1] = 0;", false),
+        ("m = add_diag(gp_exp_quad_cov(to_array_1d(z), to_array_1d(y), s[1], s[2]), 9);", false),
+        ("m = add_diag(gp_periodic_cov({[0, 0]', [1, 0]', [0, 1]'}, s[1], s[2], h), 1e-9);", false),
+        ("m = tcrossprod(l[, :2]);", false),
+        ("m = add_diag(s[1] * [[1, 2, 0], [2, 1, 0], [0, 0, 1]], 9);", false),
+    ] {
+        for usage in
+            ["y ~ multi_normal(z, m);", "y ~ multi_normal_cholesky(z, cholesky_decompose(m));"]
+        {
+            assert_eq!(passes(matrix, usage), is_definite, "{matrix} {usage}");
+        }
+    }
+    // So large a matrix is factored by one block of the graph.
+    let large = "x ~ exponential(1); rep_vector(y[1], 40) ~ multi_normal(zeros_vector(40),
+        add_diag(gp_matern32_cov(linspaced_array(40, 0, 1), x, 1), x));";
+    expect("real<lower=0> x;", large, &[]);
+}
+
+#[test]
 fn a_flaw_is_found_without_a_point() {
     let source = "parameters { real x; } model { x ~ normal(0, 1); if (x < 0) reject(\"no\"); }";
     let program = Program::new("m.hmc", source).unwrap();

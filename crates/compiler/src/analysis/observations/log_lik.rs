@@ -26,7 +26,7 @@ impl Model {
         let (bound, typed) = (&*self.0, self.program().typed());
         self.require_dimension(point).ok()?;
         let slot = typed.outputs().find(|one| one.name == variable)?.slot;
-        let flow = Flow::new(typed, &Default::default());
+        let flow = Flow::new(typed);
         let sources = |call: &DensityCall| match candidates::has_parameter(
             typed,
             &flow.reach(&call.outcome, VALUE),

@@ -97,7 +97,7 @@ impl FactorGraph {
 impl Split {
     /// The `absent` variables hold only placeholders.
     pub fn new(model: &Model, absent: &[Slot]) -> Result<Self> {
-        let flow = Flow::new(model.program().typed(), &Default::default());
+        let flow = Flow::new(model.program().typed());
         let outcomes = candidates::all(model.program().typed(), &flow, false);
         let slots: BTreeSet<Slot> =
             outcomes.iter().map(|one| one.slot).chain(absent.iter().copied()).collect();
@@ -359,7 +359,7 @@ impl Model {
     /// The data variables that the outcome of some density is made of. New data may lack them.
     pub fn outcome_variables(&self) -> Vec<String> {
         let typed = self.program().typed();
-        let flow = Flow::new(typed, &Default::default());
+        let flow = Flow::new(typed);
         candidates::all(typed, &flow, true).iter().map(|one| one.name.clone()).collect()
     }
 

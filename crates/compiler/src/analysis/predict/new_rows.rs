@@ -24,10 +24,10 @@ impl Predictor {
         let data = read(fit, new, &absent)?;
         let known: Vec<_> = points.iter().map(|point| known(point)).collect();
 
-        let plain = Flow::new(typed, &Default::default());
+        let plain = Flow::new(typed);
         let changed = rows::changed(typed, &fit.constants, &data, &absent);
         let without_summaries =
-            Flow::new(typed, &Summaries::eligible(typed, &plain).into_keys().collect());
+            Flow::with_constants(typed, &Summaries::eligible(typed, &plain).into_keys().collect());
         let axes = rows::axes(typed, &plain, &without_summaries, &changed).map_err(refuse)?;
         let fitted = plain.of_density(typed);
         let fewer = axes.iter().filter(|&&axis| fitted[flow::value(axis)]).map(|&axis| {
@@ -44,7 +44,7 @@ impl Predictor {
         let summaries = Arc::new(Summaries::new(fit, &plain, &known[0], fewer.collect()));
         self.notes.extend(kept_note(program, &summaries));
 
-        let flow = Flow::new(typed, &summaries.spans(true).into_iter().collect());
+        let flow = Flow::with_constants(typed, &summaries.spans(true).into_iter().collect());
         let lost = flow.spread(absent.iter().map(|&slot| flow::value(slot)));
         let wanted = self.without_lost(&lost, new.absent).map_err(refuse)?;
         let wanted: Vec<&Declaration> =

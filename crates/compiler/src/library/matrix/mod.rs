@@ -1,6 +1,7 @@
 //! Products, decompositions, solves, covariance kernels and sparse matrices.
 
 mod decompositions;
+pub(super) mod definite;
 mod kernels;
 mod products;
 mod solves;
@@ -19,6 +20,7 @@ pub(super) fn register(library: &mut Library) {
     decompositions::register(library);
     kernels::register(library);
     sparse::register(library);
+    definite::register(library);
 }
 
 /// A matrix as the call's type, which may be a vector, a row vector or a real.
