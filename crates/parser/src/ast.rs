@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::Span;
+use crate::span::Span;
 
 /// A whole program. Its blocks are in the order of [`BlockKind`], each at most once.
 #[derive(Debug, Default)]

@@ -5,9 +5,10 @@ use std::ops::Range;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use crate::ast::{BlockKind, TypeName, is_reserved};
+use crate::error::{Fault, SyntaxError};
 use crate::grammar::Rule;
+use crate::spelling::nearest;
 use crate::splice::Spliced;
-use crate::{Fault, SyntaxError, nearest};
 
 /// Operators of other languages, and what to write for them.
 const FOREIGN_OPERATORS: [(&str, &str); 10] = [

@@ -1,7 +1,7 @@
 //! Every syntax error, and its wording.
 
-use crate::Span;
 use crate::ast::{BlockKind, TypeName};
+use crate::span::Span;
 
 /// Why a text is not a program, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

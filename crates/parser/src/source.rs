@@ -1,6 +1,6 @@
 //! The files that a program is made of.
 
-use crate::Span;
+use crate::span::Span;
 
 /// Finds an included file. It gets the name after `#include` and the name of the file which has
 /// that line, and returns the file or says why it cannot. Files with equal names are one file.

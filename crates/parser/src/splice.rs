@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use pest::Parser;
 
+use crate::error::{Fault, SyntaxError};
 use crate::grammar::{Grammar, Rule};
-use crate::{Fault, Resolver, Sources, Span, SyntaxError, SyntaxLimits};
+use crate::limits::SyntaxLimits;
+use crate::source::{Resolver, Sources};
+use crate::span::Span;
 
 /// The whole program as one text, with the way back to its files.
 #[derive(Default)]

@@ -29,13 +29,13 @@ impl Data {
         let mut reader = Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None };
         let Some(all) = self.values.get(name) else {
             // As in Stan, a variable without elements may be left out.
-            let value = reader.array(Part::Json(&EMPTY), shape, 0);
+            let value = reader.array(Entry::Json(&EMPTY), shape, 0);
             return value.ok_or_else(|| vec![self.missing(declaration)]);
         };
         let (first, source) = (&all[0], &all[0].source);
         if let Some(other) = all[1..].iter().find(|other| other.value != first.value) {
             let (ours, theirs) =
-                (Part::Json(&first.value).describe(), Part::Json(&other.value).describe());
+                (Entry::Json(&first.value).describe(), Entry::Json(&other.value).describe());
             let message = format!(
                 "`{name}` is given twice, and differently: {ours} in {source}, and {theirs} in {}",
                 other.source
@@ -45,7 +45,7 @@ impl Data {
         if is_transposed(&first.value, shape) {
             reader.hint = Some("it looks transposed: write one inner list for each row");
         }
-        reader.array(Part::Json(&first.value), shape, 0).ok_or_else(|| {
+        reader.array(Entry::Json(&first.value), shape, 0).ok_or_else(|| {
             let mut lines =
                 reader.faults.iter().map(|(path, fault)| format!("`{name}{path}` {fault}"));
             let message = format!("in {source}, {}", lines.next().unwrap_or_default());
@@ -82,27 +82,27 @@ impl Data {
 
 /// A value, or one number of a list of them.
 #[derive(Clone, Copy)]
-enum Part<'a> {
+enum Entry<'a> {
     Json(&'a Json),
     Number(f64),
 }
 
-impl<'a> Part<'a> {
+impl<'a> Entry<'a> {
     fn length(self) -> Option<usize> {
         match self {
-            Part::Json(Json::Numbers(numbers)) => Some(numbers.len()),
-            Part::Json(Json::List(items)) => Some(items.len()),
+            Entry::Json(Json::Numbers(numbers)) => Some(numbers.len()),
+            Entry::Json(Json::List(items)) => Some(items.len()),
             _ => None,
         }
     }
 
     /// An item of a list. `[]` stands for any number of empty lists.
-    fn item(self, index: usize) -> Part<'a> {
+    fn item(self, index: usize) -> Entry<'a> {
         match self {
-            Part::Json(Json::Numbers(numbers)) => {
-                numbers.get(index).map_or(self, |x| Part::Number(x.0))
+            Entry::Json(Json::Numbers(numbers)) => {
+                numbers.get(index).map_or(self, |x| Entry::Number(x.0))
             }
-            Part::Json(Json::List(items)) => Part::Json(&items[index]),
+            Entry::Json(Json::List(items)) => Entry::Json(&items[index]),
             _ => unreachable!("only a list has items"),
         }
     }
@@ -110,42 +110,43 @@ impl<'a> Part<'a> {
     /// Whether it holds no value, as `[]`, `[[], []]` and `{}` do.
     fn is_empty(self) -> bool {
         match self {
-            Part::Json(Json::Numbers(numbers)) => numbers.is_empty(),
-            Part::Json(Json::List(items)) => items.iter().all(|item| Part::Json(item).is_empty()),
-            Part::Json(Json::Object(members)) => members.is_empty(),
+            Entry::Json(Json::Numbers(numbers)) => numbers.is_empty(),
+            Entry::Json(Json::List(items)) => items.iter().all(|item| Entry::Json(item).is_empty()),
+            Entry::Json(Json::Object(members)) => members.is_empty(),
             _ => false,
         }
     }
 
     fn number(self) -> Option<f64> {
         match self {
-            Part::Number(x) | Part::Json(&Json::Number(Number(x))) => Some(x),
+            Entry::Number(x) | Entry::Json(&Json::Number(Number(x))) => Some(x),
             _ => None,
         }
     }
 
     /// The lengths of the list, of its first item, and so on.
     fn dims(self) -> Vec<usize> {
-        let first = |part: &Self| part.length().filter(|&length| length > 0).map(|_| part.item(0));
-        std::iter::successors(Some(self), first).map_while(Part::length).collect()
+        let first =
+            |entry: &Self| entry.length().filter(|&length| length > 0).map(|_| entry.item(0));
+        std::iter::successors(Some(self), first).map_while(Entry::length).collect()
     }
 
     fn describe(self) -> String {
         match self {
-            Part::Number(x) | Part::Json(&Json::Number(Number(x))) => show(x.into()),
-            Part::Json(Json::Numbers(_) | Json::List(_)) => {
+            Entry::Number(x) | Entry::Json(&Json::Number(Number(x))) => show(x.into()),
+            Entry::Json(Json::Numbers(_) | Json::List(_)) => {
                 format!("a list of {}", sizes(&self.dims()))
             }
-            Part::Json(Json::Object(_)) => "an object".into(),
-            Part::Json(Json::Text(text)) => format!("the text {:?}", format!("{text:.40}")),
-            Part::Json(Json::Word(word)) => (*word).into(),
+            Entry::Json(Json::Object(_)) => "an object".into(),
+            Entry::Json(Json::Text(text)) => format!("the text {:?}", format!("{text:.40}")),
+            Entry::Json(Json::Word(word)) => (*word).into(),
         }
     }
 }
 
 /// The lengths of a list, of its first item, and so on.
 pub(super) fn dims(json: &Json) -> Vec<usize> {
-    Part::Json(json).dims()
+    Entry::Json(json).dims()
 }
 
 fn is_transposed(json: &Json, shape: &Shape) -> bool {
@@ -161,7 +162,7 @@ enum Step {
 /// Each method returns `None` only after it has recorded a fault.
 struct Reader {
     path: Vec<Step>,
-    /// The indices of a part as they are written, and what is wrong with it.
+    /// The indices of an entry as they are written, and what is wrong with it.
     faults: Vec<(String, String)>,
     count: usize,
     hint: Option<&'static str>,
@@ -207,86 +208,91 @@ impl Reader {
     /// Reads the items of a list whose declared sizes are `dims`.
     fn list<T>(
         &mut self,
-        part: Part,
+        entry: Entry,
         dims: &[usize],
-        mut read: impl FnMut(&mut Self, Part) -> Option<T>,
+        mut read: impl FnMut(&mut Self, Entry) -> Option<T>,
     ) -> Option<Vec<T>> {
         // Writers of Stan's JSON differ on how many brackets a container without elements has.
-        let empty = dims.contains(&0) && part.is_empty();
-        let part = if empty { Part::Json(&EMPTY) } else { part };
-        let flattened = dims.len() > 1 && matches!(part, Part::Json(Json::Numbers(_)));
-        if empty || (part.length() == Some(dims[0]) && !flattened) {
-            return self.each(dims[0], Step::Index, |reader, index| read(reader, part.item(index)));
+        let empty = dims.contains(&0) && entry.is_empty();
+        let entry = if empty { Entry::Json(&EMPTY) } else { entry };
+        let flattened = dims.len() > 1 && matches!(entry, Entry::Json(Json::Numbers(_)));
+        if empty || (entry.length() == Some(dims[0]) && !flattened) {
+            return self
+                .each(dims[0], Step::Index, |reader, index| read(reader, entry.item(index)));
         }
-        let hint = match part {
+        let hint = match entry {
             _ if flattened => Some("write nested lists, with one inner list for each row"),
-            _ if part.number().is_some() && dims == [1] => {
+            _ if entry.number().is_some() && dims == [1] => {
                 Some("write it in brackets, even though it has one element")
             }
             _ => None,
         };
-        let wording = || match part.length() {
+        let wording = || match entry.length() {
             Some(_) => format!(
                 "has size {}, but is declared with size {}",
-                sizes(&part.dims()),
+                sizes(&entry.dims()),
                 sizes(dims)
             ),
             None => {
-                format!("is {}, but is declared as a list of size {}", part.describe(), sizes(dims))
+                format!(
+                    "is {}, but is declared as a list of size {}",
+                    entry.describe(),
+                    sizes(dims)
+                )
             }
         };
         self.fault(wording, hint)
     }
 
     /// Reads from array dimension `level` inwards.
-    fn array(&mut self, part: Part, shape: &Shape, level: usize) -> Option<Value> {
+    fn array(&mut self, entry: Entry, shape: &Shape, level: usize) -> Option<Value> {
         if level < shape.dims.len() {
-            let items = self.list(part, &shape.all_dims()[level..], |reader, item| {
+            let items = self.list(entry, &shape.all_dims()[level..], |reader, item| {
                 reader.array(item, shape, level + 1)
             });
             return items.map(|items| Value::Array(items.into()));
         }
         Some(match &shape.element {
-            Element::Int => Value::Int(self.int(part)?),
-            Element::Real => Value::Real(self.real(part)?),
-            &Element::Vector(n) => Value::Vector(self.list(part, &[n], Self::real)?.into()),
-            &Element::RowVector(n) => Value::RowVector(self.list(part, &[n], Self::real)?.into()),
+            Element::Int => Value::Int(self.int(entry)?),
+            Element::Real => Value::Real(self.real(entry)?),
+            &Element::Vector(n) => Value::Vector(self.list(entry, &[n], Self::real)?.into()),
+            &Element::RowVector(n) => Value::RowVector(self.list(entry, &[n], Self::real)?.into()),
             &Element::Matrix(rows, columns) => {
                 let mut numbers = Vec::new();
-                self.list(part, &[rows, columns], |reader, row| {
+                self.list(entry, &[rows, columns], |reader, row| {
                     reader
                         .list(row, &[columns], |reader, x| reader.real(x).map(|x| numbers.push(x)))
                         .map(drop)
                 })?;
                 Matrix::from_row_slice(rows, columns, &numbers).into()
             }
-            Element::Tuple(fields) => Value::tuple(self.tuple(part, fields)?),
+            Element::Tuple(fields) => Value::tuple(self.tuple(entry, fields)?),
         })
     }
 
-    fn tuple(&mut self, part: Part, fields: &[Shape]) -> Option<Vec<Value>> {
+    fn tuple(&mut self, entry: Entry, fields: &[Shape]) -> Option<Vec<Value>> {
         let key = |field: usize| (field + 1).to_string();
         let count = fields.len();
-        let member = |field: usize| match part {
-            Part::Json(Json::Object(members)) => members.get(&key(field)),
+        let member = |field: usize| match entry {
+            Entry::Json(Json::Object(members)) => members.get(&key(field)),
             _ => None,
         };
         let given = (0..count).filter_map(member).count();
-        let has_no_others = match part {
-            Part::Json(Json::Object(members)) => members.len() == given,
-            _ => part.is_empty(),
+        let has_no_others = match entry {
+            Entry::Json(Json::Object(members)) => members.len() == given,
+            _ => entry.is_empty(),
         };
         // As in Stan, a field without elements may be left out.
         let is_complete = (0..count).all(|at| member(at).is_some() || fields[at].numbers() == 0);
         match has_no_others && is_complete {
             true => self.each(count, Step::Field, |reader, field| {
-                reader.array(Part::Json(member(field).unwrap_or(&EMPTY)), &fields[field], 0)
+                reader.array(Entry::Json(member(field).unwrap_or(&EMPTY)), &fields[field], 0)
             }),
             false => self.fault(
                 || {
                     format!(
                         "is {}, but must be an object with just the keys \"1\" to \"{count}\"",
-                        part.describe()
+                        entry.describe()
                     )
                 },
                 Some(r#"a tuple is written as in {"1": 0.5, "2": [1, 2]}"#),
@@ -294,35 +300,35 @@ impl Reader {
         }
     }
 
-    fn real(&mut self, part: Part) -> Option<Real> {
-        part.number().map(Real::new).or_else(|| self.not_a_number(part, "a real"))
+    fn real(&mut self, entry: Entry) -> Option<Real> {
+        entry.number().map(Real::new).or_else(|| self.not_a_number(entry, "a real"))
     }
 
-    fn int(&mut self, part: Part) -> Option<i32> {
-        let Some(x) = part.number() else { return self.not_a_number(part, "an int") };
+    fn int(&mut self, entry: Entry) -> Option<i32> {
+        let Some(x) = entry.number() else { return self.not_a_number(entry, "an int") };
         if f64::from(x as i32) == x {
             return Some(x as i32);
         }
         let hint = (x.fract() == 0.0).then_some("an int lies between -2147483648 and 2147483647");
-        self.fault(|| format!("is {}, but is declared as an int", part.describe()), hint)
+        self.fault(|| format!("is {}, but is declared as an int", entry.describe()), hint)
     }
 
-    fn not_a_number<T>(&mut self, part: Part, wanted: &str) -> Option<T> {
+    fn not_a_number<T>(&mut self, entry: Entry, wanted: &str) -> Option<T> {
         const MISSING: &str =
             "data can have no missing values: leave the case out, or make the value a parameter";
-        let hint = match part {
-            Part::Json(Json::Word("null")) => Some(MISSING),
-            Part::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
-            Part::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA" | "N/A" | "n/a") => {
+        let hint = match entry {
+            Entry::Json(Json::Word("null")) => Some(MISSING),
+            Entry::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
+            Entry::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA" | "N/A" | "n/a") => {
                 Some(MISSING)
             }
-            Part::Json(Json::Text(text)) if text.trim().parse::<f64>().is_ok() => {
+            Entry::Json(Json::Text(text)) if text.trim().parse::<f64>().is_ok() => {
                 Some("write numbers without quotes")
             }
-            Part::Json(Json::Text(_)) => Some("give each label a number, counting from 1"),
-            _ if part.length() == Some(1) => Some("write a single number without brackets"),
+            Entry::Json(Json::Text(_)) => Some("give each label a number, counting from 1"),
+            _ if entry.length() == Some(1) => Some("write a single number without brackets"),
             _ => None,
         };
-        self.fault(|| format!("is {}, but is declared as {wanted}", part.describe()), hint)
+        self.fault(|| format!("is {}, but is declared as {wanted}", entry.describe()), hint)
     }
 }

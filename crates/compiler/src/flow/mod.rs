@@ -153,7 +153,7 @@ pub fn stores(statement: &Statement) -> Vec<Slot> {
 fn a_users_function_with_the_name_of_a_measure_reads_its_arguments() {
     let text = "functions { real size(real a, real b) { return a * b; } }
         data { real a, b; vector[2] c; } transformed data { real x = size(a, b) + size(c); }";
-    let program = crate::Program::new("model.hmc", text).unwrap();
+    let program = crate::program::Program::new("model.hmc", text).unwrap();
     let flow = Flow::new(program.typed());
     let reached = flow.reach(&[(VALUE, value(3))], ANY);
     assert_eq!([0, 1, 2].map(|slot| reached[value(slot)]), [true, true, false]);

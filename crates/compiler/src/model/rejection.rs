@@ -123,15 +123,15 @@ impl Model {
         let gradient = graph.recorded_gradient(target);
         let at = gradient.iter().position(|x| !x.is_finite())?;
         let variable = self.owner(at)?;
-        let (slope, element) = (show(gradient[at].into()), self.coordinate_name(at));
+        let (derivative, element) = (show(gradient[at].into()), self.coordinate_name(at));
         let steep = graph.first_infinite_derivative(target);
         let span =
             steep.map_or(variable.span, |node| source_of(self.program().typed(), &graph, node));
         let mut diagnostic =
-            Diagnostic::error(format!("the gradient in `{element}` is {slope}"), Some(span));
-        diagnostic
-            .notes
-            .extend(steep.map(|node| computation(&graph, node) + ", which has no finite slope"));
+            Diagnostic::error(format!("the gradient in `{element}` is {derivative}"), Some(span));
+        diagnostic.notes.extend(
+            steep.map(|node| computation(&graph, node) + ", which has no finite derivative"),
+        );
         Some(diagnostic)
     }
 

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
-use super::{Builder, Built, Parts};
-use crate::Fault;
+use super::{Builder, Built, Children};
 use crate::ast::{Call, Expr, ExprKind, Index, Infix, Prefix};
+use crate::error::Fault;
 use crate::grammar::{Pair, Rule};
 
 /// The operators, from the loosest to the tightest.
@@ -51,11 +51,11 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn expressions(&self, parts: Parts) -> Built<Vec<Expr>> {
+    pub(super) fn expressions(&self, parts: Children) -> Built<Vec<Expr>> {
         parts.listed().map(|pair| self.expression(pair)).collect()
     }
 
-    pub(super) fn optional_expression(&self, parts: &mut Parts) -> Built<Option<Expr>> {
+    pub(super) fn optional_expression(&self, parts: &mut Children) -> Built<Option<Expr>> {
         parts.next_if(Rule::expression).map(|pair| self.expression(pair)).transpose()
     }
 
@@ -69,7 +69,7 @@ impl Builder<'_> {
             return self.fail(fault, &name);
         }
         let mut call = Call { name: self.name(name)?, arguments: Vec::new(), conditioned: false };
-        for part in Parts::of(arguments).listed() {
+        for part in Children::of(arguments).listed() {
             match part.as_rule() {
                 Rule::bar => call.conditioned = true,
                 _ => call.arguments.push(self.expression(part)?),
@@ -80,7 +80,7 @@ impl Builder<'_> {
 
     fn primary(&self, pair: Pair) -> Built<Expr> {
         let span = self.span(&pair);
-        let mut parts = Parts::of(pair.clone());
+        let mut parts = Children::of(pair.clone());
         let kind = match pair.as_rule() {
             Rule::number => number(pair.as_str()).map_err(|fault| fault.at(span))?,
             Rule::name_or_call => match (parts.one(), parts.next()) {
@@ -92,7 +92,7 @@ impl Builder<'_> {
             },
             Rule::row_literal => ExprKind::Row(self.expressions(parts)?),
             Rule::array_literal => ExprKind::Array(self.expressions(parts)?),
-            _ if Parts::of(pair).nth(1).is_some() => ExprKind::Tuple(self.expressions(parts)?),
+            _ if Children::of(pair).nth(1).is_some() => ExprKind::Tuple(self.expressions(parts)?),
             _ => self.expression(parts.one())?.kind,
         };
         Ok(Expr { kind, span })
@@ -114,7 +114,7 @@ impl Builder<'_> {
                 Err(_) => return self.fail(Fault::IntegerTooLarge, &pair),
             },
             _ => {
-                let indices = Parts::of(pair).listed().map(|index| self.index(index));
+                let indices = Children::of(pair).listed().map(|index| self.index(index));
                 ExprKind::Index(operand, indices.collect::<Built<_>>()?)
             }
         };
@@ -126,7 +126,7 @@ impl Builder<'_> {
         let kind = match Infix::from_spelling(pair.as_str()) {
             Some(operator) => ExprKind::Infix(Box::new(left), operator, Box::new(right)),
             None => {
-                let middle = self.expression(Parts::of(pair).one())?;
+                let middle = self.expression(Children::of(pair).one())?;
                 ExprKind::Conditional(Box::new([left, middle, right]))
             }
         };
@@ -134,7 +134,7 @@ impl Builder<'_> {
     }
 
     fn index(&self, pair: Pair) -> Built<Index> {
-        let mut parts = Parts::of(pair);
+        let mut parts = Children::of(pair);
         Ok(match (self.optional_expression(&mut parts)?, parts.next_if(Rule::colon)) {
             (Some(value), None) => Index::Value(value),
             (from, _) => Index::Range(from, self.optional_expression(&mut parts)?),
@@ -143,7 +143,7 @@ impl Builder<'_> {
 }
 
 fn is_empty(arguments: &Pair) -> bool {
-    Parts::of(arguments.clone()).next().is_none()
+    Children::of(arguments.clone()).next().is_none()
 }
 
 fn number(text: &str) -> Result<ExprKind, Fault> {

@@ -8,9 +8,10 @@ use std::cell::Cell;
 
 use crate::ast::{Block, BlockKind, Function, Name, Parameter, Program};
 use crate::ast::{Statement, StatementKind, is_reserved};
+use crate::error::{Fault, SyntaxError};
 use crate::grammar::{Pair, Pairs, Rule};
+use crate::span::Span;
 use crate::splice::Spliced;
-use crate::{Fault, Span, SyntaxError};
 
 type Built<T> = Result<T, SyntaxError>;
 
@@ -19,7 +20,7 @@ pub(crate) fn program(pairs: Pairs, spliced: &Spliced) -> Built<Program> {
     let mut program = Program::default();
     let mut previous = None;
     for block in pairs.flat_map(Pair::into_inner).filter(|pair| pair.as_rule() != Rule::EOI) {
-        let mut parts = Parts::of(block);
+        let mut parts = Children::of(block);
         let heading = parts.one();
         let words: Vec<_> = heading.as_str().split_ascii_whitespace().collect();
         let kind = BlockKind::from_spelling(&words.join(" ")).expect("the grammar names blocks");
@@ -42,9 +43,9 @@ pub(crate) fn program(pairs: Pairs, spliced: &Spliced) -> Built<Program> {
 }
 
 /// The children of a pair, without the punctuation that only brackets or ends them.
-struct Parts<'a>(Pairs<'a>);
+struct Children<'a>(Pairs<'a>);
 
-impl<'a> Parts<'a> {
+impl<'a> Children<'a> {
     fn of(pair: Pair<'a>) -> Self {
         Self(pair.into_inner())
     }
@@ -68,7 +69,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl<'a> Iterator for Parts<'a> {
+impl<'a> Iterator for Children<'a> {
     type Item = Pair<'a>;
 
     fn next(&mut self) -> Option<Pair<'a>> {
@@ -137,7 +138,7 @@ impl Builder<'_> {
         self.fail(fault, &pair)
     }
 
-    fn block(&self, kind: BlockKind, parts: Parts) -> Built<Block> {
+    fn block(&self, kind: BlockKind, parts: Children) -> Built<Block> {
         let statements = self.statements(parts)?;
         let computes = |statement: &Statement| match &statement.kind {
             StatementKind::Declare(_, variables) => {
@@ -155,7 +156,7 @@ impl Builder<'_> {
     }
 
     fn function(&self, pair: Pair) -> Built<Function> {
-        let mut parts = Parts::of(pair);
+        let mut parts = Children::of(pair);
         let returns = match parts.next_if(Rule::keyword_void) {
             Some(_) => None,
             None => Some(self.unsized_type(parts.one(), 0)?),
@@ -173,7 +174,7 @@ impl Builder<'_> {
     }
 
     fn parameter(&self, pair: Pair) -> Built<Parameter> {
-        let mut parts = Parts::of(pair);
+        let mut parts = Children::of(pair);
         let data_only = parts.next_if(Rule::keyword_data).is_some();
         let (ty, name) = (parts.one(), parts.one());
         if let Some(dimensions) = parts.next() {

@@ -1,15 +1,15 @@
 //! Statements and declarations.
 
-use super::{Builder, Built, Parts, types};
-use crate::Fault;
+use super::{Builder, Built, Children, types};
 use crate::ast::{
     BoundKind, ExprKind, Infix, MessageKind, Printable, Statement, StatementKind, Truncation,
 };
 use crate::diagnose::not_a_type;
+use crate::error::Fault;
 use crate::grammar::{Pair, Rule};
 
 impl Builder<'_> {
-    pub(super) fn statements(&self, parts: Parts) -> Built<Vec<Statement>> {
+    pub(super) fn statements(&self, parts: Children) -> Built<Vec<Statement>> {
         parts.map(|pair| self.statement(pair)).collect()
     }
 
@@ -21,7 +21,7 @@ impl Builder<'_> {
     fn statement_kind(&self, pair: Pair) -> Built<StatementKind> {
         let body = |pair| self.statement(pair).map(Box::new);
         let rule = pair.as_rule();
-        let mut parts = Parts::of(pair);
+        let mut parts = Children::of(pair);
         Ok(match rule {
             Rule::declaration => self.declaration(parts)?,
             Rule::simple => self.simple(parts.one(), parts.next())?,
@@ -67,11 +67,11 @@ impl Builder<'_> {
         }
     }
 
-    fn declaration(&self, mut parts: Parts) -> Built<StatementKind> {
+    fn declaration(&self, mut parts: Children) -> Built<StatementKind> {
         let written = parts.one();
         let ty = self.sized_type(written.clone(), 0)?;
         let variables = parts.listed().map(|declarator| {
-            let mut parts = Parts::of(declarator);
+            let mut parts = Children::of(declarator);
             let name = parts.one();
             if let Some(dimensions) = parts.next_if(Rule::dimensions) {
                 return self.fail(types::old_array(&written, &name, &dimensions), &dimensions);
@@ -116,7 +116,7 @@ impl Builder<'_> {
         {
             return self.fail(not_a_type(name.trim()), &target);
         }
-        let mut parts = Parts::of(rest);
+        let mut parts = Children::of(rest);
         let operator = Infix::from_spelling(parts.one().as_str().trim_end_matches('='));
         let value = parts.one();
         Ok(match (target.as_str().trim_ascii_end(), operator) {
@@ -134,14 +134,14 @@ impl Builder<'_> {
 
     fn distribution(&self, outcome: Pair, rest: Pair) -> Built<StatementKind> {
         let outcome = self.expression(outcome)?;
-        let mut parts = Parts::of(rest);
+        let mut parts = Children::of(rest);
         let call = self.call(parts.one(), parts.one())?;
         if call.conditioned {
             return Err(Fault::BarInDistribution.at(call.name.span));
         }
         let truncation = parts.next().map(|pair| {
             let span = self.span(&pair);
-            let mut parts = Parts::of(pair);
+            let mut parts = Children::of(pair);
             let lower = self.optional_expression(&mut parts)?;
             parts.next_if(Rule::comma);
             Ok(Box::new(Truncation { lower, upper: self.optional_expression(&mut parts)?, span }))

@@ -1,8 +1,8 @@
 //! Types, with sizes for declarations and without for signatures.
 
-use super::{Builder, Built, Parts};
-use crate::Fault;
+use super::{Builder, Built, Children};
 use crate::ast::{BoundKind, Expr, SizedType, TypeName, UnsizedType};
+use crate::error::Fault;
 use crate::grammar::{Pair, Rule};
 
 /// The fault of `real y[N]`, with its current spelling.
@@ -16,11 +16,11 @@ pub(super) fn old_array(ty: &Pair, name: &Pair, dimensions: &Pair) -> Fault {
 }
 
 fn count(dimensions: &Pair) -> usize {
-    1 + Parts::of(dimensions.clone()).filter(|part| part.as_rule() == Rule::comma).count()
+    1 + Children::of(dimensions.clone()).filter(|part| part.as_rule() == Rule::comma).count()
 }
 
 fn has_sizes(dimensions: &Pair) -> bool {
-    Parts::of(dimensions.clone()).listed().next().is_some()
+    Children::of(dimensions.clone()).listed().next().is_some()
 }
 
 impl Builder<'_> {
@@ -87,12 +87,12 @@ impl Builder<'_> {
         }
     }
 
-    fn type_parts<'a>(&self, pair: &Pair<'a>, level: usize) -> Built<Parts<'a>> {
+    fn type_parts<'a>(&self, pair: &Pair<'a>, level: usize) -> Built<Children<'a>> {
         let limit = self.spliced.limits.nesting;
         if level > limit {
             return self.fail(Fault::NestedTooDeeply(limit), pair);
         }
-        Ok(Parts::of(pair.clone()))
+        Ok(Children::of(pair.clone()))
     }
 
     fn type_name(&self, pair: Pair) -> Built<TypeName> {
@@ -108,7 +108,7 @@ impl Builder<'_> {
     }
 
     fn sizes(&self, dimensions: Pair) -> Built<Vec<Expr>> {
-        let sizes = self.expressions(Parts::of(dimensions.clone()))?;
+        let sizes = self.expressions(Children::of(dimensions.clone()))?;
         if sizes.len() < count(&dimensions) {
             return self.fail(Fault::MissingSize, &dimensions);
         }
@@ -118,8 +118,8 @@ impl Builder<'_> {
     fn bounds(&self, name: TypeName, pair: Pair) -> Built<Vec<(BoundKind, Expr)>> {
         let is_affine = |kind| matches!(kind, BoundKind::Offset | BoundKind::Multiplier);
         let mut bounds: Vec<(BoundKind, Expr)> = Vec::new();
-        for bound in Parts::of(pair).listed() {
-            let mut parts = Parts::of(bound);
+        for bound in Children::of(pair).listed() {
+            let mut parts = Children::of(bound);
             let word = parts.one();
             let kind = BoundKind::from_spelling(word.as_str()).expect("the grammar names bounds");
             if name != name.unconstrained() || (name == TypeName::Int && is_affine(kind)) {

@@ -103,7 +103,7 @@ pub enum Flaw {
 }
 
 /// A flaw, with the index of its parameter and its place.
-type Found = (Option<usize>, Flaw, Span);
+type Finding = (Option<usize>, Flaw, Span);
 
 impl Model {
     /// Reads the priors. `points` must have a finite density, and are best a few posterior draws.
@@ -176,10 +176,10 @@ impl Model {
     }
 
     /// The gravest flaw of each parameter, in words.
-    fn worded(&self, mut found: Vec<Found>) -> Vec<Unnormalised> {
+    fn worded(&self, mut found: Vec<Finding>) -> Vec<Unnormalised> {
         found.sort_by_key(|&(variable, flaw, span)| (variable.unwrap_or(usize::MAX), flaw, span));
         found.dedup_by_key(|&mut (variable, _, span)| variable.ok_or(span));
-        let word = |(variable, flaw, span): Found| {
+        let word = |(variable, flaw, span): Finding| {
             let parameter = variable.map(|index| self.variables()[index].name.clone());
             let (file, line) = self.program().locate(span);
             let message = flaw.message(parameter.as_deref().unwrap_or_default());

@@ -5,7 +5,7 @@ use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rejections::Checks;
-use super::{Flaw, Found, NEGLIGIBLE};
+use super::{Finding, Flaw, NEGLIGIBLE};
 use crate::analysis::graph::dependence::{PARAMETER, PRIOR};
 use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::graph::{Element, Factor, FactorGraph, Term, UNBOUNDED};
@@ -62,7 +62,7 @@ impl<'g> Priors<'g> {
     }
 
     /// The elements whose masses are unknown, or are not made up for by the rest of the target.
-    pub fn flaws(&self, points: &[&Vec<f64>], checks: &Checks) -> Vec<Found> {
+    pub fn flaws(&self, points: &[&Vec<f64>], checks: &Checks) -> Vec<Finding> {
         let elements = &self.graph.elements;
         let mut bounds: Vec<[Real; 2]> = elements.iter().map(Element::bounds).collect();
         let (mut flawed, mut off) = self.balance(points, &bounds);
@@ -93,7 +93,7 @@ impl<'g> Priors<'g> {
                 }
             }
         };
-        let mut found: Vec<Found> =
+        let mut found: Vec<Finding> =
             flawed.into_iter().map(|(index, flaw)| blame(index, flaw)).collect();
         let Some(off) = off else { return found };
 
@@ -114,7 +114,7 @@ impl<'g> Priors<'g> {
             Some(_) => (Some(elements[index].variable), Flaw::Repeated, statement),
         };
         found.extend(untreated.into_iter().map(cut));
-        let suspects: [Vec<Found>; 4] = [
+        let suspects: [Vec<Finding>; 4] = [
             found,
             touched.iter().map(again).collect(),
             treated.into_iter().map(cut).collect(),
@@ -188,7 +188,7 @@ impl<'g> Priors<'g> {
     }
 
     /// The priors that depend on their own outcomes. Such conditionals multiply to no normalised density.
-    pub fn cycles(&self) -> Vec<Found> {
+    pub fn cycles(&self) -> Vec<Finding> {
         let (graph, mut found) = (self.graph, Vec::new());
         let element =
             |node: &usize| graph.owner(Real::of_node(*node)).map(|index| &graph.elements[index]);

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::definite::{Proofs, split};
 use super::priors::Priors;
 use super::ranges::Ranges;
-use super::{Flaw, Found};
+use super::{Finding, Flaw};
 use crate::analysis::graph::dependence::{OUTCOME, SUMMARY};
 use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::graph::{Element, FactorGraph, Factorisations, MatrixCall};
@@ -239,7 +239,7 @@ impl<'g> Checks<'g> {
     }
 
     /// The checks that are not shown to pass wherever the priors reach, each with a parameter that it reads.
-    pub fn unproved(&self, priors: &Priors) -> Vec<Found> {
+    pub fn unproved(&self, priors: &Priors) -> Vec<Finding> {
         let (model, ranges) = (self.model, self.ranges_under(priors));
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         for (node, x, wanted) in self.guards().filter(|guard| self.marks[guard.0] == [false; 2]) {

@@ -29,7 +29,7 @@ pub(super) struct Ingredients<'g> {
 
 /// What a walk down from an observation's factors finds.
 #[derive(Default)]
-struct Found<'g> {
+struct Contents<'g> {
     atoms: Vec<f64>,
     densities: Vec<(Term<'g>, Distribution)>,
     cdfs: Vec<Term<'g>>,
@@ -62,11 +62,12 @@ impl FactorGraph {
     ) -> Result<Ingredients<'g>, Diagnostic> {
         let span = Some(one.statement());
         let refuse = |cause: &str| Err(Purpose::Replicates.refusal(cause, span));
-        let (mut factors, is_part) = (one.factors.clone(), self.is_part(one));
+        let (mut factors, is_within_users_density) =
+            (one.factors.clone(), self.is_within_users_density(one));
         let mut lead = self.leads(one).next().expect("an observation without a lead is refused");
         let outcome = match numbers {
-            &[only] if is_part => only,
-            _ if is_part => return refuse(MANY),
+            &[only] if is_within_users_density => only,
+            _ if is_within_users_density => return refuse(MANY),
             _ => self.links(lead).outcome,
         };
         // A user's density may do no more than pick the density or the CDF for its row.
@@ -94,12 +95,12 @@ impl FactorGraph {
                 path: Real::ONE,
                 ..cases[0]
             });
-            Found { densities: vec![(lead, distribution)], ..found }
+            Contents { densities: vec![(lead, distribution)], ..found }
         } else {
             self.walk(outcome, factors.iter().flat_map(|one| [one.node, one.path]).collect())
         };
 
-        let usual = if is_part {
+        let usual = if is_within_users_density {
             MANY
         } else if self.has_cases(one) {
             BY_CASES
@@ -107,7 +108,7 @@ impl FactorGraph {
             NO_MIXTURE
         };
         let doubt = found.doubt.take().unwrap_or(usual.to_owned());
-        let Found { atoms, densities, cdfs, is_raw, tests_sign, .. } = found;
+        let Contents { atoms, densities, cdfs, is_raw, tests_sign, .. } = found;
         let terms = self.terms_under(one.factors.iter().map(|factor| factor.node));
         let fits = |(term, _): &(Term, _)| {
             term.is_discrete() == lead.is_discrete() && (!tests_sign || term.domain().low >= 0.0)
@@ -151,8 +152,8 @@ impl FactorGraph {
     }
 
     /// Walks down to an outcome, and into those users' densities of it that have no generator.
-    fn walk(&self, outcome: Real, mut roots: Vec<Real>) -> Found<'_> {
-        let mut found = Found::default();
+    fn walk(&self, outcome: Real, mut roots: Vec<Real>) -> Contents<'_> {
+        let mut found = Contents::default();
         // The path of `if (y)` is `y` itself.
         found.atoms.extend(roots.extract_if(.., |x| *x == outcome).map(|_| 0.0));
         visit_below(roots, &mut FxHashSet::default(), |node, below| {
@@ -196,7 +197,7 @@ impl FactorGraph {
                 _ => below.extend(operands),
             }
         });
-        let Found { atoms, densities, cdfs, .. } = &mut found;
+        let Contents { atoms, densities, cdfs, .. } = &mut found;
         // An index picks the first element where it tests for no other.
         atoms.extend((densities.is_empty() && atoms.contains(&2.0)).then_some(1.0));
         atoms.sort_by(f64::total_cmp);

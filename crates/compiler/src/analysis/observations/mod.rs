@@ -85,7 +85,7 @@ impl FactorGraph {
     }
 
     /// Whether an observation is arithmetic from inside a user's density.
-    fn is_part(&self, one: &Observation) -> bool {
+    fn is_within_users_density(&self, one: &Observation) -> bool {
         one.factors.iter().any(|factor| factor.within.is_some() && self.term(factor.node).is_none())
     }
 
@@ -165,7 +165,7 @@ impl Split {
     fn group(&self) -> Vec<Observation> {
         let (graph, factors) = (&self.graph, Vec::from_iter(self.factors(Role::Likelihood)));
         let (mut owners, mut sets) =
-            (vec![u32::MAX; graph.graph.nodes()], Sets::new(factors.len()));
+            (vec![u32::MAX; graph.graph.nodes()], DisjointSets::new(factors.len()));
         for (index, factor) in factors.iter().enumerate() {
             let mut pending = vec![factor.node, factor.path];
             while let Some(x) = pending.pop() {
@@ -206,8 +206,9 @@ impl Split {
         // Beside the density of `y[n]`, that of `y[n] == 0` only chooses the case.
         let densities =
             at(true, RAW).or_else(|| at(true, if one.outcomes.is_empty() { 0 } else { OUTCOME }));
-        let part =
-            graph.is_part(&one).then(|| Vec::from_iter(one.factors[0].within.map(Real::of_node)));
+        let part = graph
+            .is_within_users_density(&one)
+            .then(|| Vec::from_iter(one.factors[0].within.map(Real::of_node)));
         let leads = part
             .clone()
             .or(densities.clone())
@@ -258,7 +259,7 @@ impl Split {
         let cases_fit =
             one.factors.iter().all(is_case) && (one.densities.len() < 2 || lead.is_discrete());
         let is_conditional = one.factors.iter().any(|factor| graph.has(factor.path, PARAMETER));
-        Some(if graph.is_part(one) {
+        Some(if graph.is_within_users_density(one) {
             one.factors
                 .iter()
                 .any(|factor| factor.within != one.factors[0].within)
@@ -333,9 +334,9 @@ impl Split {
 }
 
 /// Disjoint sets of the numbers from zero.
-struct Sets(Vec<usize>);
+struct DisjointSets(Vec<usize>);
 
-impl Sets {
+impl DisjointSets {
     fn new(count: usize) -> Self {
         Self((0..count).collect())
     }

@@ -46,7 +46,7 @@ impl Split {
         let (graph, mut divided) = (&self.graph, FxHashMap::<Real, FxHashMap<_, Real>>::default());
         let outcome = |one: &Observation| {
             let numbers = || graph.leads(one).flat_map(|term| term.outcome());
-            if graph.is_part(one) {
+            if graph.is_within_users_density(one) {
                 let all = divided
                     .entry(one.leads[0])
                     .or_insert_with(|| numbers().map(|x| (graph.first_outcome(x), x)).collect());

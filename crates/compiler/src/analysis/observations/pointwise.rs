@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::obstacle::{Obstacle, Purpose};
 use super::roles::Role;
-use super::{Observed, Outcomes, Sets, Split};
+use super::{DisjointSets, Observed, Outcomes, Split};
 use crate::analysis::graph::candidates::Inputs;
 use crate::analysis::graph::dependence::OUTCOME;
 use crate::analysis::graph::distribution::number;
@@ -144,8 +144,8 @@ impl Pointwise {
 impl Split {
     /// The observations that are left out together. One whose density reads the outcome of another goes
     /// with that one, if they are of different variables, as two measurements of one row are.
-    fn rows(&mut self) -> Sets {
-        let (graph, mut rows) = (&self.graph, Sets::new(self.observations.len()));
+    fn rows(&mut self) -> DisjointSets {
+        let (graph, mut rows) = (&self.graph, DisjointSets::new(self.observations.len()));
         let variable = |node: usize| graph.data.partition_point(|(_, nodes)| nodes.end <= node);
         let mut owners = vec![usize::MAX; graph.graph.inputs()];
         for (index, one) in self.observations.iter().enumerate() {

@@ -87,8 +87,11 @@ impl Rule<'_> {
             |term: &Term| is_cut && self.graph.has(self.graph.links(*term).parameters, PARAMETER);
         // A missing outcome integrates out, whatever it is given.
         let integrates_out =
-            |term: Term| !is_cut && term.call.family().is_some() && self.is_barren(term);
-        match term.filter(informs).map(|term| [self.is_like_observed(term), self.is_barren(term)]) {
+            |term: Term| !is_cut && term.call.family().is_some() && self.is_childless(term);
+        match term
+            .filter(informs)
+            .map(|term| [self.is_like_observed(term), self.is_childless(term)])
+        {
             Some([true, true]) => Role::Unread(Obstacle::Imputed),
             Some([true, _] | [_, true]) => Role::Unread(Obstacle::MaybeImputed),
             _ if reads_outcome && !term.is_some_and(integrates_out) => {
@@ -136,7 +139,7 @@ impl Rule<'_> {
     }
 
     /// Whether a density's outcome is of parameters that nothing else reads.
-    fn is_barren(&self, term: Term) -> bool {
+    fn is_childless(&self, term: Term) -> bool {
         let graph = self.graph;
         let is_read = self.is_read.get_or_init(|| {
             let links = graph.all_terms().flat_map(|term| {

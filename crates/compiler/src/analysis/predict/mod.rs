@@ -120,7 +120,7 @@ impl Predictor {
 
 /// How the program of a fit is run on other rows.
 #[derive(Clone)]
-struct Setting<'a> {
+struct Rerun<'a> {
     fit: &'a Bound,
     /// The program without what depends on the absent data.
     pruned: Program,
@@ -131,7 +131,7 @@ struct Setting<'a> {
     replicates: bool,
 }
 
-impl Setting<'_> {
+impl Rerun<'_> {
     /// A model with these data and the fit's parameters, whose `transformed data` has not run.
     fn bound(&self, program: &Program, data: Vec<Value>) -> Bound {
         self.fit.variant(program, data, self.summaries.clone())

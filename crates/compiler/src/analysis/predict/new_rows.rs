@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::probe::{Probe, ROUNDING, near, tolerance};
 use super::summaries::Summaries;
-use super::{NewData, Predictor, Setting, prune, resized_parameter, rows};
+use super::{NewData, Predictor, Rerun, prune, resized_parameter, rows};
 use crate::analysis::observations::Replicates;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{self, Flow};
@@ -56,17 +56,17 @@ impl Predictor {
         }
         let pruned = program.variant(program.walk(|typed| prune::without(typed, &flow, &lost)));
         let replicates = matches!(self.replicates, Some(Ok(_)));
-        let mut setting = Setting { fit, pruned, absent, summaries, points: known, replicates };
-        let bound = same_parameters(&setting, &data).map_err(refuse)?;
+        let mut rerun = Rerun { fit, pruned, absent, summaries, points: known, replicates };
+        let bound = same_parameters(&rerun, &data).map_err(refuse)?;
         if replicates {
-            let whole = Model(Arc::new(setting.bound(program, data.clone())));
-            let made = Replicates::new(&whole, &points[0], &setting.absent).map_err(refuse);
-            setting.replicates = made.is_ok();
+            let whole = Model(Arc::new(rerun.bound(program, data.clone())));
+            let made = Replicates::new(&whole, &points[0], &rerun.absent).map_err(refuse);
+            rerun.replicates = made.is_ok();
             self.replicates = Some(made);
         }
 
         let probe =
-            Probe { setting: &setting, flow: &flow, wanted: &wanted, tolerance: tolerance(typed) };
+            Probe { rerun: &rerun, flow: &flow, wanted: &wanted, tolerance: tolerance(typed) };
         for rows in [None, Some(&data[..])] {
             axes.iter().try_for_each(|&axis| probe.check(rows, axis)).map_err(refuse)?;
         }
@@ -125,8 +125,8 @@ fn read(fit: &Bound, new: NewData, absent: &[Slot]) -> Result<Vec<Value>, Error>
 }
 
 /// The model of the new data, unless a point means other parameters there than in the fit.
-fn same_parameters(setting: &Setting, data: &[Value]) -> Result<Bound, Diagnostic> {
-    let bound = setting.bound(&setting.pruned, data.to_vec()).transformed()?;
+fn same_parameters(rerun: &Rerun, data: &[Value]) -> Result<Bound, Diagnostic> {
+    let bound = rerun.bound(&rerun.pruned, data.to_vec()).transformed()?;
     let changed = |what, parameter: &Declaration| {
         let message = format!(
             "the new data change the {what} of the parameter `{}`, so its draws do not apply",
@@ -134,14 +134,14 @@ fn same_parameters(setting: &Setting, data: &[Value]) -> Result<Bound, Diagnosti
         );
         Diagnostic::error(message, Some(parameter.span))
     };
-    if let Some(parameter) = resized_parameter(setting.fit, &mut bound.tracer())? {
+    if let Some(parameter) = resized_parameter(rerun.fit, &mut bound.tracer())? {
         return Err(changed("size", parameter));
     }
-    for point in &setting.points {
-        let (mut old, mut new) = (setting.fit.tracer(), bound.tracer());
-        setting.fit.parameters(&mut old, point)?;
+    for point in &rerun.points {
+        let (mut old, mut new) = (rerun.fit.tracer(), bound.tracer());
+        rerun.fit.parameters(&mut old, point)?;
         bound.parameters(&mut new, point)?;
-        for parameter in &setting.pruned.typed().parameters {
+        for parameter in &rerun.pruned.typed().parameters {
             let (old, new) =
                 (old.variables()[parameter.slot].reals(), new.variables()[parameter.slot].reals());
             if !old.iter().zip(new.iter()).all(|(&a, &b)| near(a, b, 0.0, ROUNDING)) {

@@ -7,7 +7,7 @@
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
-use super::Setting;
+use super::Rerun;
 use super::rows::{self, Selection};
 use super::snapshot::Snapshot;
 use crate::analysis::walk;
@@ -27,16 +27,16 @@ const SOLVER: f64 = 1e-3;
 
 /// How a variable of some rows compares with that of all the rows.
 #[derive(Clone, Copy, PartialEq)]
-enum Likeness {
+enum Agreement {
     Same,
     /// It has no rows, and another value.
-    Pools,
+    TotalDiffers,
     /// A row has another value.
-    Mixes,
+    RowDiffers,
 }
 
 pub struct Probe<'a> {
-    pub setting: &'a Setting<'a>,
+    pub rerun: &'a Rerun<'a>,
     pub flow: &'a Flow,
     /// The outputs that are asked for.
     pub wanted: &'a [&'a Declaration],
@@ -59,12 +59,12 @@ impl Probe<'_> {
     /// The sets of rows to try, the halves first. A program may need its rows sorted, as an ODE's
     /// times are, so the halves are reversed only if there are too many new rows to try each alone.
     fn selections(&self, axis: Slot, count: usize, is_fit: bool) -> Vec<Vec<usize>> {
-        if let Some(rows) = rows::with_extra(self.setting.pruned.typed(), axis, count) {
+        if let Some(rows) = rows::with_extra(self.rerun.pruned.typed(), axis, count) {
             return vec![rows];
         } else if count < 2 {
             return Vec::from_iter((is_fit && count == 1).then(|| vec![0, 0]));
         }
-        let is_exhaustive = !is_fit && count * (self.setting.fit.dimension + 100) <= EXHAUSTIVE;
+        let is_exhaustive = !is_fit && count * (self.rerun.fit.dimension + 100) <= EXHAUSTIVE;
         let mut parts = Vec::from([0, 1].map(|first| Vec::from_iter((first..count).step_by(2))));
         if !is_fit && !is_exhaustive {
             parts.iter_mut().for_each(|half| half.reverse());
@@ -76,19 +76,19 @@ impl Probe<'_> {
 
     /// Checks new data, or else the fit's own, of which the whole is run as it was in the fit.
     pub fn check(&self, new: Option<&[Value]>, axis: Slot) -> Result<(), Diagnostic> {
-        let as_fitted = Setting { summaries: Default::default(), ..self.setting.clone() };
-        let (is_fit, data) = (new.is_none(), new.unwrap_or(&self.setting.fit.constants));
-        let reference = if is_fit { &as_fitted } else { self.setting };
-        let (typed, count) = (self.setting.pruned.typed(), rows::count(data, axis));
+        let as_fitted = Rerun { summaries: Default::default(), ..self.rerun.clone() };
+        let (is_fit, data) = (new.is_none(), new.unwrap_or(&self.rerun.fit.constants));
+        let reference = if is_fit { &as_fitted } else { self.rerun };
+        let (typed, count) = (self.rerun.pruned.typed(), rows::count(data, axis));
         // A discrete draw shows a change in its distribution only at some keys.
-        let keys = (2000 / (count + self.setting.fit.dimension + 1)).clamp(1, 32) as u64;
+        let keys = (2000 / (count + self.rerun.fit.dimension + 1)).clamp(1, 32) as u64;
         let whole = Snapshot::new(reference, data.to_vec(), axis, keys)?;
         if let Some(Err(stop)) = whole.frames.iter().max_by_key(|frame| frame.is_ok()) {
             return Err(stop.diagnostic());
         }
         for (index, rows) in self.selections(axis, count, is_fit).iter().enumerate() {
             let data = rows::subset(typed, data, axis, rows);
-            let some = Snapshot::new(self.setting, data, axis, keys).map_err(fails_alone)?;
+            let some = Snapshot::new(self.rerun, data, axis, keys).map_err(fails_alone)?;
             let selection = Selection { rows, count };
             for pair in whole.frames.iter().zip(&some.frames) {
                 match pair {
@@ -111,27 +111,30 @@ impl Probe<'_> {
         some: &[Value],
         selection: Selection,
     ) -> Result<(), Diagnostic> {
-        let typed = self.setting.pruned.typed();
-        let likeness = |slot: Slot| likeness(&whole[slot], &some[slot], selection, self.tolerance);
+        let typed = self.rerun.pruned.typed();
+        let agreement =
+            |slot: Slot| agreement(&whole[slot], &some[slot], selection, self.tolerance);
         for output in self.wanted {
             let reads = vec![(VALUE, flow::value(output.slot))];
             let what = format!("`{}`", output.name);
-            match likeness(output.slot) {
-                Likeness::Same => {}
-                Likeness::Mixes => return Err(self.blame(&what, output.span, &reads, &likeness)),
+            match agreement(output.slot) {
+                Agreement::Same => {}
+                Agreement::RowDiffers => {
+                    return Err(self.blame(&what, output.span, &reads, &agreement));
+                }
                 // A total over the new rows is fine, but not on another basis than the fit's.
-                Likeness::Pools => {
+                Agreement::TotalDiffers => {
                     let (fitted, read) = (
-                        self.flow.of_density(self.setting.fit.context.program.typed()),
+                        self.flow.of_density(self.rerun.fit.context.program.typed()),
                         self.flow.reach(&reads, VALUE),
                     );
                     let mut shared = declarations(&typed.transformed_data)
                         .chain(declarations(&typed.transformed_parameters));
                     let is_used = |node: usize| fitted[node] && read[node];
                     if shared.any(|one| {
-                        is_used(flow::value(one.slot)) && likeness(one.slot) != Likeness::Same
+                        is_used(flow::value(one.slot)) && agreement(one.slot) != Agreement::Same
                     }) {
-                        return Err(self.blame(&what, output.span, &reads, &likeness));
+                        return Err(self.blame(&what, output.span, &reads, &agreement));
                     }
                 }
             }
@@ -164,15 +167,15 @@ impl Probe<'_> {
         };
         let mut frames = whole.frames.iter().zip(&some.frames);
         let frames = frames.find_map(|(whole, some)| whole.as_ref().ok().zip(some.as_ref().ok()));
-        let likeness = |slot: Slot| {
-            frames.map_or(Likeness::Same, |(a, b)| {
-                likeness(&a[slot], &b[slot], selection, self.tolerance)
+        let agreement = |slot: Slot| {
+            frames.map_or(Agreement::Same, |(a, b)| {
+                agreement(&a[slot], &b[slot], selection, self.tolerance)
             })
         };
         let reads =
             self.flow.densities.get(&span).map(|call| call.others.clone()).unwrap_or_default();
-        let what = format!("the distribution of `{}`", self.setting.pruned.typed().names[slot]);
-        Err(self.blame(&what, span, &reads, &likeness))
+        let what = format!("the distribution of `{}`", self.rerun.pruned.typed().names[slot]);
+        Err(self.blame(&what, span, &reads, &agreement))
     }
 
     /// Names the first statement that gives a variable, which `reads` depend on, a value that
@@ -182,19 +185,19 @@ impl Probe<'_> {
         what: &str,
         span: Span,
         reads: &Reads,
-        likeness: &dyn Fn(Slot) -> Likeness,
+        agreement: &dyn Fn(Slot) -> Agreement,
     ) -> Diagnostic {
-        let typed = self.setting.pruned.typed();
+        let typed = self.rerun.pruned.typed();
         let (reached, valued) =
             (self.flow.reach(reads, VALUE | INDEX | CONTROL), self.flow.reach(reads, VALUE));
         let blocks = walk::blocks(typed);
         // A loop's own variables just hold their last values.
         let is_top =
             |slot| blocks.iter().any(|block| declarations(block).any(|one| one.slot == slot));
-        let is_guilty = |&slot: &Slot| match likeness(slot) {
-            Likeness::Same => false,
-            Likeness::Pools => valued[flow::value(slot)] && is_top(slot),
-            Likeness::Mixes => reached[flow::value(slot)],
+        let differs = |&slot: &Slot| match agreement(slot) {
+            Agreement::Same => false,
+            Agreement::TotalDiffers => valued[flow::value(slot)] && is_top(slot),
+            Agreement::RowDiffers => reached[flow::value(slot)],
         };
         let culprit = walk::statements(blocks)
             .filter(|one| {
@@ -204,7 +207,7 @@ impl Probe<'_> {
             .filter(|one| {
                 one.expressions().last().is_some_and(|value| value.variables().next().is_some())
             })
-            .find(|one| flow::stores(one).iter().any(is_guilty));
+            .find(|one| flow::stores(one).iter().any(differs));
         let message = format!(
             "{what} cannot be predicted for new rows: here it depends on which other rows there \
              are, or on their order"
@@ -225,7 +228,7 @@ fn fails_alone(mut cause: Diagnostic) -> Diagnostic {
     cause
 }
 
-fn likeness(whole: &Value, some: &Value, selection: Selection, tolerance: f64) -> Likeness {
+fn agreement(whole: &Value, some: &Value, selection: Selection, tolerance: f64) -> Agreement {
     let (dims, all) = (some.dims(), whole.dims());
     let [mut ours, mut theirs] = [Vec::new(), Vec::new()];
     flatten(some, &mut ours);
@@ -240,9 +243,9 @@ fn likeness(whole: &Value, some: &Value, selection: Selection, tolerance: f64) -
             .is_some_and(|&y| near(x, y, scale, tolerance))
     });
     match (same, dims == all) {
-        (true, _) => Likeness::Same,
-        (false, true) => Likeness::Pools,
-        (false, false) => Likeness::Mixes,
+        (true, _) => Agreement::Same,
+        (false, true) => Agreement::TotalDiffers,
+        (false, false) => Agreement::RowDiffers,
     }
 }
 

@@ -7,7 +7,7 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
-use super::{Setting, resized_parameter, rows};
+use super::{Rerun, resized_parameter, rows};
 use crate::analysis::graph::distribution::number;
 use crate::analysis::observations::Split;
 use crate::diagnostic::Diagnostic;
@@ -18,7 +18,7 @@ use crate::typed::Slot;
 use crate::value::Value;
 
 /// The distribution of one replicated outcome.
-pub struct Distribution {
+pub struct RowDistribution {
     pub span: Span,
     /// The sizes of the outcome's variable.
     pub dims: Vec<usize>,
@@ -32,18 +32,13 @@ pub struct Snapshot {
     /// quantities may have failed.
     pub frames: Vec<Result<Vec<Value>>>,
     /// By the point's index, the outcome's slot, and its place there.
-    pub distributions: FxHashMap<(usize, Slot, usize), Distribution>,
+    pub distributions: FxHashMap<(usize, Slot, usize), RowDistribution>,
 }
 
 impl Snapshot {
     /// `keys` is the number of draws of the generated quantities at each point.
-    pub fn new(
-        setting: &Setting,
-        data: Vec<Value>,
-        axis: Slot,
-        keys: u64,
-    ) -> Result<Self, Diagnostic> {
-        let bound = setting.bound(&setting.pruned, data.clone());
+    pub fn new(rerun: &Rerun, data: Vec<Value>, axis: Slot, keys: u64) -> Result<Self, Diagnostic> {
+        let bound = rerun.bound(&rerun.pruned, data.clone());
         let typed = bound.context.program.typed();
         let mut tracer = bound.tracer();
         tracer.set_key(bound.data_key());
@@ -52,7 +47,7 @@ impl Snapshot {
             return Err(rows::latent(parameter, &typed.names[axis]));
         }
         let (constants, mut frames) = (tracer.variables().clone(), Vec::new());
-        for (point, index) in setting.points.iter().zip(0..) {
+        for (point, index) in rerun.points.iter().zip(0..) {
             let mut tracer = bound.tracer_with(constants.clone());
             bound.parameters(&mut tracer, point)?;
             tracer.run(&typed.transformed_parameters)?;
@@ -69,23 +64,23 @@ impl Snapshot {
             }));
         }
         let distributions =
-            if setting.replicates { distributions(setting, data)? } else { FxHashMap::default() };
+            if rerun.replicates { distributions(rerun, data)? } else { FxHashMap::default() };
         Ok(Self { frames, distributions })
     }
 }
 
 fn distributions(
-    setting: &Setting,
+    rerun: &Rerun,
     data: Vec<Value>,
-) -> Result<FxHashMap<(usize, Slot, usize), Distribution>, Diagnostic> {
-    let model = Model(Arc::new(setting.bound(&setting.fit.context.program, data)));
-    let split = Split::for_replicates(&model, &setting.absent)?;
+) -> Result<FxHashMap<(usize, Slot, usize), RowDistribution>, Diagnostic> {
+    let model = Model(Arc::new(rerun.bound(&rerun.fit.context.program, data)));
+    let split = Split::for_replicates(&model, &rerun.absent)?;
     let (typed, names, mut all) = (model.program().typed(), split.names(), FxHashMap::default());
-    for (index, point) in setting.points.iter().enumerate() {
+    for (index, point) in rerun.points.iter().enumerate() {
         let recipes = split.recipes(
             &Vec::from_iter(point.iter().copied().map(number)),
             point,
-            setting.absent.is_empty(),
+            rerun.absent.is_empty(),
         )?;
         for ((recipe, columns), one) in recipes.iter().zip(&names.columns).zip(&split.observations)
         {
@@ -104,7 +99,7 @@ fn distributions(
                 .collect();
             let span = recipe.components.first().map_or(one.statement(), |(_, one)| one.span);
             let dims = split.graph.variables[slot].dims();
-            all.insert((index, slot, place), Distribution { span, dims, families, numbers });
+            all.insert((index, slot, place), RowDistribution { span, dims, families, numbers });
         }
     }
     Ok(all)

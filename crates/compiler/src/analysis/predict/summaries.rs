@@ -21,9 +21,9 @@ use crate::types::Type;
 use crate::value::Value;
 
 /// The calls of users' functions that are under way, and then the summary's own.
-type Place = Vec<Span>;
+type CallStack = Vec<Span>;
 /// A place, and the values of the loop variables that the argument mentions.
-type Key = (Place, Vec<Real>);
+type Key = (CallStack, Vec<Real>);
 /// The size of the argument and the result, for each time.
 type Recorded = FxHashMap<Key, Vec<(usize, Value)>>;
 
@@ -58,7 +58,7 @@ impl Summaries {
         let mut this = Self { calls: Self::eligible(typed, flow), recorded: Recorded::default() };
         this.recorded = this.run(fit, fit.constants.clone(), point, Mode::Record);
         let found = fewer.into_iter().flat_map(|data| this.run(fit, data, point, Mode::Discover));
-        let pooled: FxHashSet<Place> = found.map(|((place, _), _)| place).collect();
+        let pooled: FxHashSet<CallStack> = found.map(|((place, _), _)| place).collect();
         this.recorded.retain(|(place, _), _| pooled.contains(place));
 
         // A summary that only the outputs use, such as the total of some weights, is one of the new
@@ -131,7 +131,7 @@ fn fitted_calls(typed: &Typed, flow: &Flow) -> FxHashSet<Span> {
 struct Replay<'a> {
     summaries: &'a Summaries,
     mode: Mode,
-    place: RefCell<Place>,
+    place: RefCell<CallStack>,
     times: RefCell<FxHashMap<Key, usize>>,
     found: RefCell<Recorded>,
 }

@@ -23,8 +23,8 @@ const METHODS: [(&str, Method, f64); 4] = [
     ("bdf", Method::Bdf, 1e-10),
 ];
 
-const SLOPES: &str = "(real t, vector y) -> vector";
-const OLD_SLOPES: &str = "(real t, array[] real y, array[] real theta, data array[] real x_r, \
+const RIGHT_HAND_SIDE: &str = "(real t, vector y) -> vector";
+const OLD_RIGHT_HAND_SIDE: &str = "(real t, array[] real y, array[] real theta, data array[] real x_r, \
     data array[] int x_i) -> array[] real";
 
 pub(super) fn register(library: &mut Library) {
@@ -45,16 +45,20 @@ pub(super) fn register(library: &mut Library) {
         library.higher_order(
             &format!("ode_{ending}"),
             &format!("({new}, ...) -> array[] vector"),
-            SLOPES,
+            RIGHT_HAND_SIDE,
             &doc,
             move |call| solve(call, method, tolerance, None, &call.args[4..]),
         );
         let signature = format!("({new}, {tolerances}, int max_steps, ...) -> array[] vector");
         let doc =
             format!("`ode_{ending}` with its tolerances, and its most steps between two times.");
-        library.higher_order(&format!("ode_{ending}_tol"), &signature, SLOPES, &doc, move |call| {
-            solve(call, method, tolerance, Some(4), &call.args[7..])
-        });
+        library.higher_order(
+            &format!("ode_{ending}_tol"),
+            &signature,
+            RIGHT_HAND_SIDE,
+            &doc,
+            move |call| solve(call, method, tolerance, Some(4), &call.args[7..]),
+        );
 
         let name = if ending == "ckrk" {
             "integrate_ode".to_owned()
@@ -65,7 +69,7 @@ pub(super) fn register(library: &mut Library) {
             "({old}) -> array[,] real; ({old}, {tolerances}, data real max_steps) -> array[,] real"
         );
         let doc = format!("The older form of `ode_{ending}`, for `f(t, y, theta, x_r, x_i)`.");
-        library.higher_order(&name, &signatures, OLD_SLOPES, &doc, move |call| {
+        library.higher_order(&name, &signatures, OLD_RIGHT_HAND_SIDE, &doc, move |call| {
             solve(call, method, tolerance, Some(7), &call.args[4..7])
         });
     }

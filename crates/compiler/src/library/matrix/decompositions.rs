@@ -8,7 +8,7 @@ use crate::stop::Result;
 use crate::value::{Matrix, Value};
 
 /// A function that gives one part of a decomposition: its name, its type and its line in the manual.
-type Part = (&'static str, &'static str, &'static str);
+type Component = (&'static str, &'static str, &'static str);
 
 pub(super) fn register(library: &mut Library) {
     library.section("Decompositions");
@@ -59,7 +59,7 @@ pub(super) fn register(library: &mut Library) {
 fn decomposition(
     library: &mut Library,
     name: &str,
-    parts: &[Part],
+    parts: &[Component],
     part_of: fn(&mut Call, &Matrix, usize) -> Result<Value>,
 ) {
     for (part, (name, ty, doc)) in parts.iter().enumerate() {

@@ -90,15 +90,17 @@ pub(super) fn register(library: &mut Library) {
             },
         )
         .ranks(&[0, 1, 1, 1])
-        .drawn_as("ordered_logistic", |x| vec![slopes(&x[1], &x[2])[0].into(), x[3].clone()]);
+        .drawn_as("ordered_logistic", |x| vec![products(&x[1], &x[2])[0].into(), x[3].clone()]);
     let signature = "(ints y, matrix|row_vector x, vector alpha, matrix beta) -> real";
     let doc = "`categorical_logit(alpha + (x[n] * beta)')`.";
     library
         .density("categorical_logit_glm_lpmf", signature, doc, categorical)
         .ranks(&[0, 1, 1, 2])
         .drawn_as("categorical_logit", |x| {
-            let (slopes, alpha) = (slopes(&x[1], &x[3]), x[2].reals());
-            vec![Value::vector(slopes.into_iter().zip(alpha.iter()).map(|(slope, &a)| a + slope))]
+            let (products, alpha) = (products(&x[1], &x[3]), x[2].reals());
+            vec![Value::vector(
+                products.into_iter().zip(alpha.iter()).map(|(product, &a)| a + product),
+            )]
         });
 
     let signature = "(matrix|row_vector x, vector alpha, vector beta) -> array[] int";
@@ -118,13 +120,13 @@ pub(super) fn register(library: &mut Library) {
 }
 
 /// One row of `x` times each column of `beta`.
-fn slopes(x: &Value, beta: &Value) -> Vec<Real> {
+fn products(x: &Value, beta: &Value) -> Vec<Real> {
     product(&x.matrix(), &beta.matrix()).data.into()
 }
 
 /// The predictor of one outcome, from its `x`, `alpha` and `beta`.
 fn one_predictor(x: &[Value]) -> Real {
-    x[1].real() + slopes(&x[0], &x[2])[0]
+    x[1].real() + products(&x[0], &x[2])[0]
 }
 
 /// `x * beta`, with a row for each row of `x`.
@@ -137,11 +139,11 @@ fn linear(x: &Value, beta: &Value) -> Result<Matrix> {
 /// A vector with an element for each of the outcomes `y`, or a real that serves them all.
 fn predictor(call: &mut Call, y: &Value, x: &Value, alpha: &Value, beta: &Value) -> Result<Value> {
     let shared = matches!(x, Value::RowVector(_));
-    let slopes = Each { name: "x", items: linear(x, beta)?.data.into(), shared };
+    let products = Each { name: "x", items: linear(x, beta)?.data.into(), shared };
     let alpha = Each::numbers("alpha", alpha);
-    observations(&[Each::numbers("y", y).size(), slopes.size(), alpha.size()])?;
-    let count = observations(&[slopes.size(), alpha.size()])?;
-    let eta: Vec<Real> = (0..count).map(|i| alpha[i] + slopes[i]).collect();
+    observations(&[Each::numbers("y", y).size(), products.size(), alpha.size()])?;
+    let count = observations(&[products.size(), alpha.size()])?;
+    let eta: Vec<Real> = (0..count).map(|i| alpha[i] + products[i]).collect();
     require::each(call, "(alpha + x * beta)", &eta, Interval::FINITE)?;
     Ok(if shared && alpha.shared { eta[0].into() } else { Value::vector(eta) })
 }
@@ -149,9 +151,9 @@ fn predictor(call: &mut Call, y: &Value, x: &Value, alpha: &Value, beta: &Value)
 fn categorical(call: &mut Call) -> Result<Vec<Real>> {
     let (y, alpha) = (Each::numbers("y", &call.args[0]), call.args[2].reals());
     call.elements(&[call.args[1].matrix().nrows(), call.args[3].matrix().ncols()])?;
-    let slopes = linear(&call.args[1], &call.args[3])?;
-    matching("the size of alpha", alpha.len(), "the columns of beta", slopes.ncols())?;
-    let eta = slopes.map_with_location(|_, k, slope| alpha[k] + slope);
+    let products = linear(&call.args[1], &call.args[3])?;
+    matching("the size of alpha", alpha.len(), "the columns of beta", products.ncols())?;
+    let eta = products.map_with_location(|_, k, product| alpha[k] + product);
     require::each_cell(call, "(alpha + x * beta)", &eta, LOG_WEIGHT)?;
     let items = (0..eta.nrows())
         .map(|i| log_softmax(&(0..eta.ncols()).map(|k| eta[(i, k)]).collect::<Vec<_>>()))

@@ -16,17 +16,17 @@ use crate::value::{Matrix, Value};
 
 /// How a matrix argument gives the covariance.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
+pub(super) enum MatrixForm {
     Covariance,
     Cholesky,
     Precision,
 }
 
-impl Form {
+impl MatrixForm {
     /// The lower triangular factor of the matrix, which must be valid.
     pub(super) fn factor(self, call: &mut Call, name: &str, x: &Value) -> Result<Matrix> {
         let x = x.matrix();
-        if self != Form::Cholesky {
+        if self != MatrixForm::Cholesky {
             return require::positive_definite(call, name, &x);
         }
         require::square(name, &x)?;
@@ -36,37 +36,37 @@ impl Form {
 
     /// The squared Mahalanobis length of each column, and the log normal density at the mean.
     fn measure(self, l: &Matrix, residuals: &Matrix) -> (Vec<Real>, Real) {
-        let (white, log_scale) = match self {
-            Form::Precision => (product(&l.transpose(), residuals), -log_diagonal_sum(l)),
+        let (whitened, log_scale) = match self {
+            MatrixForm::Precision => (product(&l.transpose(), residuals), -log_diagonal_sum(l)),
             _ => (solve_lower(l, residuals), log_diagonal_sum(l)),
         };
         let size = l.nrows();
         let lengths =
-            (0..white.ncols()).map(|j| sum_of_squares(&white.as_slice()[j * size..][..size]));
+            (0..whitened.ncols()).map(|j| sum_of_squares(&whitened.as_slice()[j * size..][..size]));
         (lengths.collect(), -(size as f64) * LN_SQRT_2PI - log_scale)
     }
 }
 
 pub(super) fn register(library: &mut Library) {
     let forms = [
-        ("", Form::Covariance, "Sigma", "`Sigma`"),
-        ("_cholesky", Form::Cholesky, "L", "`L * L'`"),
-        ("_prec", Form::Precision, "Omega", "`inverse(Omega)`"),
+        ("", MatrixForm::Covariance, "Sigma", "`Sigma`"),
+        ("_cholesky", MatrixForm::Cholesky, "L", "`L * L'`"),
+        ("_prec", MatrixForm::Precision, "Omega", "`inverse(Omega)`"),
     ];
     for (ending, form, name, covariance) in forms {
         let signature = format!("(vectors y, vectors mu, matrix {name}) -> real");
         let doc = format!("The normal distribution with mean `mu` and covariance {covariance}.");
-        let elliptical = (form != Form::Precision)
-            .then_some(family::Form::Elliptical { is_cholesky: form == Form::Cholesky });
+        let elliptical = (form != MatrixForm::Precision)
+            .then_some(family::Form::Elliptical { is_cholesky: form == MatrixForm::Cholesky });
         let normal = library
             .density(&format!("multi_normal{ending}_lpdf"), &signature, &doc, move |call| {
-                let (lengths, peak) = distances(call, form, name)?;
-                Ok(lengths.into_iter().map(|length| peak - 0.5 * length).collect())
+                let (lengths, log_constant) = distances(call, form, name)?;
+                Ok(lengths.into_iter().map(|length| log_constant - 0.5 * length).collect())
             })
             .ranks(&[1, 1, 2])
             .support(Support::Unbounded)
             .form(elliptical);
-        if form == Form::Precision {
+        if form == MatrixForm::Precision {
             normal.drawn_as("multi_normal", |x| {
                 let l = cholesky(&x[2].matrix());
                 let unit = Matrix::from_fn(l.nrows(), l.nrows(), |i, j| f64::from(i == j).into());
@@ -113,7 +113,7 @@ pub(super) fn register(library: &mut Library) {
 /// The locations and the factor, which are the last two arguments.
 fn location_and_factor<'a>(
     call: &mut Call<'a, '_>,
-    form: Form,
+    form: MatrixForm,
     name: &str,
 ) -> Result<(Each<Cow<'a, [Real]>>, Matrix)> {
     let last = call.args.len() - 1;
@@ -135,38 +135,38 @@ fn check_vectors(
     x.try_map(|name, x| require::each(call, name, x, interval)).map(drop)
 }
 
-fn distances(call: &mut Call, form: Form, name: &str) -> Result<(Vec<Real>, Real)> {
+fn distances(call: &mut Call, form: MatrixForm, name: &str) -> Result<(Vec<Real>, Real)> {
     let (y, (mu, l)) = (Each::vectors("y", &call.args[0]), location_and_factor(call, form, name)?);
     let count = observations(&[y.size(), mu.size()])?;
     check_vectors(call, &y, l.nrows(), Interval::NUMBER)?;
     Ok(form.measure(&l, &Matrix::from_fn(l.nrows(), count, |k, i| y[i][k] - mu[i][k])))
 }
 
-fn student(call: &mut Call, form: Form, name: &str) -> Result<Vec<Real>> {
+fn student(call: &mut Call, form: MatrixForm, name: &str) -> Result<Vec<Real>> {
     let (nu, half_size) = (call.real(1), 0.5 * call.args[3].matrix().nrows() as f64);
     call.require(nu, Interval::POSITIVE_FINITE, "nu")?;
-    let (lengths, normal_peak) = distances(call, form, name)?;
-    let (peak, power) =
-        (normal_peak + log_gamma_ratio(0.5 * nu, half_size.into()), 0.5 * nu + half_size);
-    Ok(lengths.into_iter().map(|length| peak - power * (length / nu).ln_1p()).collect())
+    let (lengths, normal_constant) = distances(call, form, name)?;
+    let (log_constant, power) =
+        (normal_constant + log_gamma_ratio(0.5 * nu, half_size.into()), 0.5 * nu + half_size);
+    Ok(lengths.into_iter().map(|length| log_constant - power * (length / nu).ln_1p()).collect())
 }
 
-fn processes(call: &mut Call, form: Form, name: &str) -> Result<Vec<Real>> {
+fn processes(call: &mut Call, form: MatrixForm, name: &str) -> Result<Vec<Real>> {
     let (y, l, w) =
         (call.args[0].matrix(), form.factor(call, name, &call.args[1])?, call.args[2].reals());
     matching("the columns of y", y.ncols(), "the rows of the matrix", l.nrows())?;
     matching("the rows of y", y.nrows(), "the size of w", w.len())?;
     require::each_cell(call, "y", &y, Interval::FINITE)?;
     require::each(call, "w", &w, Interval::POSITIVE_FINITE)?;
-    let (lengths, peak) = form.measure(&l, &y.transpose());
+    let (lengths, log_constant) = form.measure(&l, &y.transpose());
     Ok(lengths
         .into_iter()
         .zip(w.iter())
-        .map(|(length, &w)| peak + 0.5 * (l.nrows() as f64 * w.ln() - w * length))
+        .map(|(length, &w)| log_constant + 0.5 * (l.nrows() as f64 * w.ln() - w * length))
         .collect())
 }
 
-fn draws(call: &mut Call, form: Form, name: &str) -> Result<Value> {
+fn draws(call: &mut Call, form: MatrixForm, name: &str) -> Result<Value> {
     let nu = (call.args.len() == 3).then(|| call.real(0));
     nu.map_or(Ok(()), |nu| call.require(nu, Interval::POSITIVE_FINITE, "nu"))?;
     let (mu, l) = location_and_factor(call, form, name)?;

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use hmcc_autodiff::linalg::{gram, lower_triangle, solve_lower, solve_lower_transposed};
 use hmcc_autodiff::{Interval, Real, product};
 
-use super::normal::Form;
+use super::normal::MatrixForm;
 use super::{chi_square, standard_normal};
 use crate::library::family::Support;
 use crate::library::require::{matching, not_empty};
@@ -19,7 +19,7 @@ use crate::value::{Matrix, Value};
 #[derive(Clone, Copy)]
 struct Wishart {
     inverse: bool,
-    form: Form,
+    form: MatrixForm,
 }
 
 pub(super) fn register(library: &mut Library) {
@@ -29,8 +29,8 @@ pub(super) fn register(library: &mut Library) {
         let factored =
             format!("The density of the Cholesky factor of `{prefix}wishart(nu, S * S')`.");
         for (ending, doc, form, structure) in [
-            ("", plain, Form::Covariance, Structure::CovMatrix),
-            ("_cholesky", factored, Form::Cholesky, Structure::CholeskyFactorCov),
+            ("", plain, MatrixForm::Covariance, Structure::CovMatrix),
+            ("_cholesky", factored, MatrixForm::Cholesky, Structure::CholeskyFactorCov),
         ] {
             let (name, family) = (format!("{prefix}wishart{ending}"), Wishart { inverse, form });
             library
@@ -76,7 +76,11 @@ impl Wishart {
             - 0.5 * trace
             - lmgamma(size, 0.5 * nu);
         let jacobian = (0..size).map(|k| LN_2 + (size - k) as f64 * l[(k, k)].ln());
-        Ok(if self.form == Form::Cholesky { density + jacobian.sum::<Real>() } else { density })
+        Ok(if self.form == MatrixForm::Cholesky {
+            density + jacobian.sum::<Real>()
+        } else {
+            density
+        })
     }
 
     /// Bartlett's triangle `B` makes `B * B'` standard Wishart, or `B' * B` if its diagonal is reversed.
@@ -95,6 +99,6 @@ impl Wishart {
         } else {
             product(&scale, &triangle)
         });
-        Ok(if self.form == Form::Cholesky { l } else { gram(&l) }.into())
+        Ok(if self.form == MatrixForm::Cholesky { l } else { gram(&l) }.into())
     }
 }

@@ -42,7 +42,7 @@ pub fn logit(p: Real) -> Real {
     p.ln() - log1m(p)
 }
 
-/// `ln(p)` and `ln(1 - p)`, with no slope at their poles. A probability that has rounded to zero or
+/// `ln(p)` and `ln(1 - p)`, with no derivative at their poles. A probability that has rounded to zero or
 /// one would otherwise spoil the gradient of a result that is still finite.
 pub fn log_chances(p: Real) -> [Real; 2] {
     [p.select(p.ln(), f64::NEG_INFINITY), p.equals(1.0).select(f64::NEG_INFINITY, log1m(p))]

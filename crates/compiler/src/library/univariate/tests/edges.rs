@@ -174,7 +174,7 @@ fn messages_name_the_argument_and_its_value() {
 
 #[test]
 fn gradients_are_finite_where_a_formula_has_a_seam() {
-    for (expression, point, slope) in [
+    for (expression, point, derivative) in [
         ("student_t_lcdf(x | 1, 0, 1)", 0.0, 2.0 / PI),
         ("cauchy_lcdf(x | 0, 1)", 0.0, 2.0 / PI),
         ("double_exponential_lccdf(x | 0, 1)", 0.0, -1.0),
@@ -199,8 +199,8 @@ fn gradients_are_finite_where_a_formula_has_a_seam() {
         let mut gradient = [0.0];
         model.unwrap().workspace().log_density(&[point], &mut gradient).unwrap();
         assert!(
-            is_close(gradient[0], slope, 1e-12, 1.0),
-            "{expression} has slope {}, not {slope}",
+            is_close(gradient[0], derivative, 1e-12, 1.0),
+            "{expression} has derivative {}, not {derivative}",
             gradient[0]
         );
     }

@@ -55,7 +55,7 @@ impl Row {
             let want = self.gradient[i].unwrap();
             assert!(
                 is_close(got, want, 10.0 * tolerance, floor),
-                "{call} at {point:?} has slope {got}, not {want}"
+                "{call} at {point:?} has derivative {got}, not {want}"
             );
         }
     }
