@@ -31,7 +31,9 @@ impl<'r> Proofs<'r> {
     pub fn new(ranges: &'r Ranges<'r>, declared: &[Matrix], calls: &[MatrixCall]) -> Self {
         let mut this = Self { ranges, proved: FxHashMap::default() };
         declared.iter().for_each(|matrix| this.add(matrix, Sign::Definite));
-        calls.iter().for_each(|call| this.add(&call.result.matrix(), this.of_call(call)));
+        for (index, call) in calls.iter().enumerate() {
+            this.add(&call.result.matrix(), this.of_call(call, calls[..index].last()));
+        }
         this
     }
 
@@ -90,7 +92,7 @@ impl<'r> Proofs<'r> {
         if is_invertible { Sign::Definite } else { Sign::SemiDefinite }
     }
 
-    fn of_call(&self, call: &MatrixCall) -> Sign {
+    fn of_call(&self, call: &MatrixCall, previous: Option<&MatrixCall>) -> Sign {
         let of = |x: &Value| match x {
             Value::Matrix(matrix) if matrix.is_square() => self.of_matrix(matrix),
             _ if x.is_scalar() => self.of_difference(x.real(), Real::ZERO),
@@ -112,7 +114,20 @@ impl<'r> Proofs<'r> {
             }
             (Definite::Sum, [a, b]) => sum(of(a), of(b)),
             (Definite::Product, [a, b]) if !a.is_scalar() && !b.is_scalar() => match a {
-                _ if *a.matrix() != b.matrix().transpose() => Sign::Unknown,
+                // In `B * A * B'` the first two are multiplied first.
+                _ if *a.matrix() != b.matrix().transpose() => {
+                    let left = previous.filter(|one| {
+                        one.rule == Definite::Product && one.result.matrix() == a.matrix()
+                    });
+                    match left.map(|one| &one.arguments[..]) {
+                        Some([Value::Matrix(outer), inner @ Value::Matrix(_)])
+                            if outer.transpose() == *b.matrix() =>
+                        {
+                            of(inner).min(self.of_gram(b))
+                        }
+                        _ => Sign::Unknown,
+                    }
+                }
                 Value::Matrix(_) => self.of_gram(a),
                 _ => Sign::SemiDefinite,
             },

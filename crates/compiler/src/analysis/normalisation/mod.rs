@@ -121,18 +121,20 @@ impl Model {
     }
 
     fn read_priors(&self, points: &[&Vec<f64>]) -> Result<Normalisation> {
-        // Outcomes that are also sizes or indexes must be known numbers.
-        let mut split = Split::new(self, &[]).or_else(|_| {
+        let has_graph = |split: Split| {
+            let mut calls = split.graph.calls.iter();
+            match calls.find(|call| call.family().is_none() && call.body.is_none()) {
+                Some(call) => Err(Stop::retrace("it is run at each point").at(call.span)),
+                None => Ok(split),
+            }
+        };
+        // Outcomes that are also sizes, indexes or the ends of loops must be known numbers.
+        let mut split = Split::new(self, &[]).and_then(has_graph).or_else(|_| {
             let flow = Flow::new(self.program().typed());
-            FactorGraph::whole(self, &flow, &[], &[]).map(|graph| Split::of(graph, flow))
+            has_graph(Split::of(FactorGraph::whole(self, &flow, &[], &[])?, flow))
         })?;
         split.examine_weights(points[0]);
         let graph = &split.graph;
-        if let Some(call) =
-            graph.calls.iter().find(|call| call.family().is_none() && call.body.is_none())
-        {
-            return Err(Stop::retrace("it is run at each point").at(call.span));
-        }
         let (prior, hand_written) = sides(&split);
         let (priors, checks) = (Priors::new(&split, prior), Checks::new(graph)?);
         let mut found = priors.flaws(points, &checks);

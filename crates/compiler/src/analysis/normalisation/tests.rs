@@ -7,6 +7,7 @@ const DECLARED: &str = "
     functions {
         real own_lpdf(real x, real m) { return -square(x - m) / 2; }
         real wrapped_lpdf(real x) { return normal_lpdf(x | 0, 1); }
+        real counted_lpmf(int k, real x) { int i = 0; while (i < k) i += 1; return poisson_log_lpmf(i | x); }
         void prior_lp(real x) { x ~ normal(0, 1); }
     }
     data { vector[3] y; vector[3] z; array[4] int n; real h; int K; }";
@@ -109,6 +110,12 @@ fn normalised_priors_pass() {
             "cholesky_factor_corr[3] c; vector<lower=0>[3] s;",
             "c ~ lkj_corr_cholesky(2); s ~ exponential(1); y ~ multi_normal_cholesky(z, diag_pre_multiply(s, c));",
         ),
+        ("real<lower=0, upper=1> p; real x;", "x ~ normal(0, 9); n ~ binomial(5, p + (1 - p) * inv_logit(x * z[3]));"),
+        ("vector<lower=0, upper=1>[3] p;", "n ~ binomial(5, p[1] * p[2] + (1 - p[1]) * (1 - p[3]));"),
+        ("ordered[2] c; real x;", "c ~ normal(0, 1); target += log(2); x ~ normal(0, 1);
+          n ~ binomial(5, Phi(c[2] - h * x) - Phi(c[1] - h * x)); n[1] ~ bernoulli(inv_logit(x - c[1]) - inv_logit(x - c[2]));"),
+        ("vector<lower=0>[2] k;", "k ~ exponential(1); y ~ exponential(exp(-k[1] * z) - exp(-(k[1] + k[2]) * z));"),
+        ("real x;", "x ~ normal(0, 1); for (k in n) k ~ counted(x);"),
         // The likelihood is zero beyond these bounds.
         ("real<lower=max(y)> x;", "x ~ exponential(1); y ~ uniform(0, x);"),
         ("real<lower=2> x;", "x ~ exponential(1); y ~ uniform(0, x);"),
@@ -179,6 +186,22 @@ fn each_flaw_names_its_parameter() {
         ("real m; real<lower=0> x;", "m ~ gamma(2, 1); x ~ normal(m, m); y ~ normal(x, m);", Cut),
         ("real<lower=min(y)> x;", "x ~ normal(0, 1); y ~ normal(x, 1);", Cut),
         ("real<lower=max(y) + 1> x;", "x ~ exponential(1); y ~ uniform(0, x);", Cut),
+        ("vector<lower=0, upper=1>[2] x;", "n ~ binomial(5, x[1] + (1 - x[2]) * 0.5);", Rejected),
+        (
+            "vector<lower=0, upper=1>[2] x;",
+            "n ~ binomial(5, x[1] + (1 - x[1]) * (h * x[2]));",
+            Rejected,
+        ),
+        (
+            "vector<lower=0, upper=1>[2] x;",
+            "n ~ binomial(5, Phi(x[1]) - Phi(x[1] + x[2]));",
+            Rejected,
+        ),
+        (
+            "vector<lower=0, upper=1>[2] x;",
+            "n ~ poisson(exp(x[1] * (x[2] - 0.5)) - exp(2 * x[1] * (x[2] - 0.5)));",
+            Rejected,
+        ),
         ("real x; real m;", "x ~ cauchy(0, 1); m ~ normal(0, x);", Rejected),
         (
             "real x;",
@@ -225,6 +248,9 @@ fn a_covariance_is_proved_positive_definite_by_how_it_is_built() {
         ("m = tcrossprod(cholesky_decompose(c));", true),
         ("m = inverse_spd(c) + rep_matrix(s[1], 3, 3);", true),
         ("m = add_diag([x, 1, 2]' * [x, 1, 2], s);", true),
+        ("m = diag_matrix(s) * c * diag_matrix(s);", true),
+        ("m = add_diag(k * c * k', s);", true),
+        ("m = add_diag(diag_matrix(s) * c * diag_matrix(z), 9);", false),
         ("m = k;", false),
         ("m = add_diag(k, x);", false),
         ("m = x * c;", false),
