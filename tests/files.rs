@@ -84,15 +84,18 @@ fn nothing_that_reveals_the_data_is_more_readable_than_they_are() {
         scratch.hmcc(&format!("{RUN} --draws 50 --data {table} {more} -o r --force"), 0);
         scratch.hmcc("resume r --draws 60 --no-fail", 0);
         scratch.hmcc("report r -o page.html", 0);
+        scratch.hmcc("predict r -o new.csv --force --no-fail", 0);
         let run = hmcc::StoredRun::open(&scratch.path("r")).unwrap();
         run.copy(&scratch.path("copy"), true).unwrap();
         let names = scratch.list("r").into_iter().filter(|name| name != ".hmcc-lock");
         let names = names.flat_map(|name| [format!("r/{name}"), format!("copy/{name}")]);
-        for name in names.chain(["page.html".to_owned()]) {
+        for name in names.chain(["page.html", "new.csv"].map(String::from)) {
             assert_eq!(others(&name), expected, "{name} from {table} {more}");
         }
     }
-    scratch.hmcc("predict r -o new.csv --no-fail", 0);
+    // New data count too.
+    scratch.hmcc(&format!("{RUN} --draws 50 --data open.csv --data s.json -o r --force"), 0);
+    scratch.hmcc("predict r --data own.csv -o new.csv --force --no-fail", 0);
     assert_eq!(others("new.csv"), 0);
 }
 

@@ -14,6 +14,7 @@ mod harness;
 mod loo;
 #[cfg(unix)]
 mod manual;
+mod memory;
 mod optimize;
 mod pictures;
 mod predict;

@@ -140,3 +140,19 @@ fn a_signal_reaches_into_a_solver() {
     std::thread::sleep(Duration::from_millis(200));
     assert!(!Said::new(Endless(Some(child)).signal("TERM"), 130).err.contains("hmcc resume"));
 }
+
+#[test]
+fn a_signal_reaches_into_a_prediction_and_leaves_no_file() {
+    let solve = ENDLESS_SOLVE.replace("1e12", "end");
+    let scratch = Scratch::with(&format!(
+        "{SPIN} data {{ real end; }} parameters {{ real x; }} model {{ x ~ normal(0, 1); }}
+         generated quantities {{ real y = {solve}; }}"
+    ));
+    scratch.hmcc("run m.hmc --set end=0.1 --chains 1 --draws 20 -o r --no-fail", 0);
+    let before = scratch.list(".");
+    let mut command = scratch.command("predict r --set end=1e12 -o new.csv");
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    Said::new(Endless(Some(child)).signal("TERM"), 130);
+    assert_eq!(scratch.list("."), before);
+}

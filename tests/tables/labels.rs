@@ -84,7 +84,7 @@ fn two_values_need_to_be_truths_or_to_have_levels() {
     binary("y\nTRUE\nno\nYes\nFalse\n").gives("", json!({"y": [1, 0, 1, 0]}));
     table("int N; vector[N] x;", "x\nyes\nno\n").gives("", json!({"x": [1, 0]}));
     let fates = binary("y\ndead\nalive\n");
-    fates.refuses("", &["t.csv:2", "--levels 'y=alive,dead'"]);
+    fates.refuses("", &["t.csv:2", "--levels y=alive,dead"]);
     fates.gives("--levels y=dead,alive", json!({"y": [0, 1]}));
     fates.refuses("--levels y=dead,alive,lost", &["from 0 to 1"]);
     counties("yes,no").gives("", json!({"county": [2, 1]}));
@@ -116,7 +116,7 @@ fn labels_are_sorted_only_if_the_program_treats_them_alike() {
     ];
     for (functions, statements) in ordered {
         let case = using(functions, statements);
-        case.refuses("", &["t.csv:2", "m.hmc:", "--levels 'g=high,low,mid'"]);
+        case.refuses("", &["t.csv:2", "m.hmc:", "--levels g=high,low,mid"]);
         case.gives("--levels g=low,mid,high", json!({"g": [1, 3, 2]}));
     }
 }

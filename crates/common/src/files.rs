@@ -27,13 +27,8 @@ pub fn decode_table(bytes: &[u8]) -> Cow<'_, str> {
     detector.guess(Some(b"fr"), Utf8Detection::Allow).decode(bytes).0
 }
 
-/// A hidden file in the folder of `path`, which is deleted unless it is [`persist`]ed. Only its
-/// owner can read it.
-pub fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    temporary_with(path, &Access::PRIVATE)
-}
-
-/// The same, for content that reveals only data with this `access`.
+/// A hidden file in the folder of `path`, which is deleted unless it is [`persist`]ed. It is for
+/// content that reveals only data with this `access`.
 pub fn temporary_with(path: &Path, access: &Access) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     let create = |at: &Path| access.options(folder).create_new(true).open(at);
@@ -75,7 +70,7 @@ mod tests {
         for (replace, left) in [(false, "theirs"), (true, "ours")] {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("draws.csv");
-            let file = super::temporary_beside(&path).unwrap();
+            let file = super::temporary_with(&path, &super::Access::PRIVATE).unwrap();
             fs::write(&file, "ours").unwrap();
             fs::write(&path, "theirs").unwrap();
             assert_eq!(super::persist(file, &path, replace).is_ok(), replace);

@@ -7,4 +7,5 @@ pub mod access;
 pub mod error;
 pub mod files;
 pub mod json;
+pub mod message;
 pub mod words;

@@ -1,18 +1,14 @@
 //! Samples an hmcc or Stan program: the compiler and the sampler, joined to files.
 //!
-//! [`Inputs`] are a checked program and its data. A [`Run`] compiles them and streams draws into a
-//! run folder, and a [`StoredRun`] reads that folder again. Both give a [`Summary`] with a verdict.
+//! [`Inputs`] are a checked program and its data. A [`Run`] compiles them and keeps its draws in
+//! memory or in a run folder, which a [`StoredRun`] reads again. Both give a [`Summary`] with a
+//! verdict. This crate gathers the public names of the others, and holds the command.
 //!
 //! ```
-//! use hmcc::{Destination, Inputs, Run, RunOptions, Source, Trust};
-//! use std::sync::atomic::AtomicBool;
+//! use hmcc::{Inputs, Run, RunOptions, Source, Trust};
 //!
-//! # let scratch = tempfile::tempdir()?;
-//! # let folder = scratch.path().join("bell");
 //! let source = Source::new("bell.hmc", "parameters { real x; } model { x ~ normal(3, 1); }")?;
-//! let inputs = Inputs::new(source);
-//! let run = Run::new(&inputs, RunOptions::new(Destination::Folder(folder)))?;
-//! let summary = run.sample(&|_chain, _progress| {}, &AtomicBool::new(false))?.summary()?;
+//! let summary = Run::new(&Inputs::new(source), RunOptions::default())?.fit()?.summary()?;
 //! assert_eq!(summary.verdict.trust, Trust::Sound);
 //! assert!((summary.row("x").unwrap().statistics.mean - 3.0).abs() < 0.1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -22,9 +18,12 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "cli")]
+pub mod request;
 
 pub use hmcc_common::error::Error;
 pub use hmcc_common::error::table::TableError;
+pub use hmcc_common::message::{Hint, Message, Setting};
 pub use hmcc_compiler as compiler;
 pub use hmcc_inference as inference;
 pub use hmcc_report::plot::page::{Page, PageFormat};

@@ -49,7 +49,7 @@ impl Density {
     fn underived(&self, point: &[f64], error: DerivativeError) -> PyErr {
         match error {
             DerivativeError::Rejected(rejection) => self.rejected(point, rejection),
-            other => exception(Error::Setting(other.to_string())),
+            other => exception(Error::setting(other)),
         }
     }
 }

@@ -4,12 +4,15 @@ use std::io;
 
 use pyo3::prelude::*;
 
+use crate::hints::keyword;
+
 pyo3::import_exception!(hmcc._errors, Error);
 pyo3::import_exception!(hmcc._errors, ModelError);
 pyo3::import_exception!(hmcc._errors, SettingError);
 
 pub fn exception(error: impl Into<hmcc::Error>) -> PyErr {
-    let error = error.into();
+    let mut error = error.into();
+    error.respell(keyword);
     let message = error.to_string();
     let message = message.strip_prefix("error: ").unwrap_or(&message).to_owned();
     match error {

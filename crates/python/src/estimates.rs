@@ -1,38 +1,46 @@
 //! The mode and the evidence.
 
-use hmcc::{Destination, EvidenceMethod, EvidenceOptions, OptimizeOptions};
+use hmcc::request::estimates::{EvidenceRequest, OptimizeRequest};
+use hmcc::request::method::Init;
+use hmcc::{Evidence, EvidenceOptions, OptimizeOptions};
 use pyo3::prelude::*;
 
-use crate::cores;
 use crate::data::Values;
-use crate::error::{Error, SettingError};
+use crate::error::Error;
+use crate::hints::respell_findings;
 use crate::inputs::Inputs;
 use crate::results::Reported;
 use crate::run::Run;
-use crate::settings::{Encoded, run_options};
+use crate::settings::{Encoded, decoded};
 use crate::watch::watched;
 
 #[pyfunction]
 pub fn optimize(
     py: Python<'_>,
     inputs: &Inputs,
-    seed: u64,
-    jacobian: bool,
-    starts: Option<usize>,
+    request: Encoded,
     init: Option<&Values>,
 ) -> PyResult<Reported> {
-    let (inputs, init) = (inputs.0.clone(), init.map(|init| init.data.clone()));
+    let (inputs, mut request) = (inputs.0.clone(), decoded::<OptimizeRequest>(&request)?);
+    request.init = init.map(|values| Init::Values(values.data.clone()));
     watched(py, None, move |watch| {
-        let printer = watch.printed.printer();
-        let options =
-            OptimizeOptions { seed, jacobian, starts, init, printer, ..Default::default() };
-        Ok(Reported::of(&hmcc::optimize(&inputs, &options, &watch.cancel)?))
+        let options = OptimizeOptions { printer: watch.printed.printer(), ..request.options()? };
+        let mut mode = hmcc::optimize(&inputs, &options, &watch.cancel)?;
+        respell_findings(&mut mode.findings);
+        Ok(Reported::of(&mode))
     })
 }
 
 /// A model's evidence, which also remembers the data that it is of.
 #[pyclass(frozen, module = "hmcc._native")]
-pub struct Integral(hmcc::Evidence);
+pub struct Integral(Evidence);
+
+impl Integral {
+    fn of(mut evidence: Evidence) -> Self {
+        respell_findings(&mut evidence.findings);
+        Self(evidence)
+    }
+}
 
 #[pymethods]
 impl Integral {
@@ -46,39 +54,20 @@ impl Integral {
     }
 }
 
-fn chosen(method: &str, bounds: Option<(f64, f64)>) -> PyResult<EvidenceMethod> {
-    match (method, bounds) {
-        ("bridge", None) => Ok(EvidenceMethod::Bridge),
-        ("importance", None) => Ok(EvidenceMethod::Importance),
-        ("uniform", Some((low, high))) => Ok(EvidenceMethod::Uniform { low, high }),
-        _ => Err(SettingError::new_err(
-            "the method is bridge or importance, or for a model, uniform with box=(low, high)",
-        )),
-    }
-}
-
 #[pyfunction]
-pub fn evidence(
-    py: Python<'_>,
-    inputs: &Inputs,
-    method: &str,
-    bounds: Option<(f64, f64)>,
-    settings: Encoded,
-) -> PyResult<Integral> {
-    let (inputs, method) = (inputs.0.clone(), chosen(method, bounds)?);
-    let settings = run_options(&settings, Destination::Folder("".into()))?.settings;
+pub fn evidence(py: Python<'_>, inputs: &Inputs, request: Encoded) -> PyResult<Integral> {
+    let (inputs, request) = (inputs.0.clone(), decoded::<EvidenceRequest>(&request)?);
     watched(py, None, move |watch| {
-        let printer = watch.printed.printer();
-        let options = EvidenceOptions { method, settings, printer, ..Default::default() };
-        hmcc::evidence(&inputs, &options, &watch.cancel).map(Integral)
+        let options =
+            EvidenceOptions { printer: watch.printed.printer(), ..request.options(None)? };
+        hmcc::evidence(&inputs, &options, &watch.cancel).map(Integral::of)
     })
 }
 
 #[pyfunction]
-pub fn evidence_of_run(py: Python<'_>, run: &Run, method: &str, seed: u64) -> PyResult<Integral> {
-    let mut options = EvidenceOptions { method: chosen(method, None)?, ..Default::default() };
-    (options.settings.seed, options.settings.threads) = (seed, cores());
+pub fn evidence_of_run(py: Python<'_>, run: &Run, request: Encoded) -> PyResult<Integral> {
+    let request: EvidenceRequest = decoded(&request)?;
     run.watched(py, move |run, watch| {
-        hmcc::evidence_of_run(run, &options, &watch.cancel).map(Integral)
+        hmcc::evidence_of_run(run, &request.options(Some(run))?, &watch.cancel).map(Integral::of)
     })
 }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use hmcc::compiler::Options;
+use hmcc::request::method::Init;
+use hmcc::request::run::RunRequest;
 use hmcc::{Destination, Error};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -12,7 +14,7 @@ use crate::data::{DataSources, Values};
 use crate::density::Density;
 use crate::error::exception;
 use crate::results::Summary;
-use crate::settings::{Encoded, run_options};
+use crate::settings::{Encoded, decoded};
 use crate::source::Source;
 use crate::watch::watched;
 
@@ -80,18 +82,21 @@ impl Inputs {
         watcher: &Bound<'_, PyAny>,
     ) -> PyResult<Summary> {
         let destination = if replace { Destination::Replace } else { Destination::Folder };
-        let (inputs, mut options) = (self.0.clone(), run_options(&settings, destination(folder))?);
-        options.init = init.iter().map(|values| values.data.clone()).collect();
+        let mut request: RunRequest = decoded(&settings)?;
+        request.method.init.extend(init.iter().map(|values| Init::Values(values.data.clone())));
+        let (inputs, mut options) = (self.0.clone(), request.options().map_err(exception)?);
+        options.destination = destination(folder);
         watched(watcher.py(), Some(watcher), move |watch| {
             options.printer = watch.printed.printer();
             let (first, chains) = (options.settings.first_chain, options.settings.chains);
             let progress = |chain, progress| watch.note(chain - first, chains, progress);
-            let fit = hmcc::Run::new(&inputs, options)?.sample(&progress, &watch.cancel)?;
+            let run = hmcc::Run::with_cancel(&inputs, options, &watch.cancel)?;
+            let fit = run.sample(&progress, &watch.cancel)?;
             watch.go_on()?;
             if fit.draws() == 0 {
-                return Err(Error::Setting("the time limit came before the first draw".to_owned()));
+                return Err(Error::setting("the time limit came before the first draw"));
             }
-            Ok(Summary::of(&fit.summary()?))
+            Ok(Summary::of(fit.summary()?))
         })
     }
 }

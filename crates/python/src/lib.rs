@@ -7,6 +7,7 @@ mod data;
 mod density;
 mod error;
 mod estimates;
+mod hints;
 mod inputs;
 mod predictive;
 mod results;
@@ -27,7 +28,12 @@ fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
 
 #[pyfunction]
 fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    hmcc::request::cores()
+}
+
+#[pyfunction]
+fn random_seed() -> u64 {
+    hmcc::request::random_seed()
 }
 
 /// Numbers on their way to NumPy.
@@ -63,6 +69,7 @@ mod _native {
         inputs::Inputs,
         main,
         predictive::{compare, log_likelihood, loo, observed, predict},
+        random_seed,
         run::{Run, report},
         settings::check_settings,
         source::{Declared, Source},

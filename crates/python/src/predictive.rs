@@ -1,11 +1,13 @@
 //! What a run says of its observations and of new ones.
 
-use hmcc::{PredictOptions, StoredRun};
+use hmcc::StoredRun;
+use hmcc::request::estimates::PredictRequest;
 use pyo3::prelude::*;
 
 use crate::data::DataSources;
 use crate::results::Reported;
 use crate::run::{Columns, Run};
+use crate::settings::{Encoded, decoded};
 use crate::watch::watched;
 use crate::{Floats, cores};
 
@@ -53,11 +55,9 @@ pub fn predict(
     py: Python<'_>,
     run: &Run,
     data: Option<&DataSources>,
-    keep: Vec<String>,
-    seed: Option<u64>,
+    request: Encoded,
 ) -> PyResult<(Reported, Columns)> {
-    let data = data.map(|given| given.0.clone());
-    let options = PredictOptions { data, keep, seed, threads: cores(), ..Default::default() };
+    let options = decoded::<PredictRequest>(&request)?.options(data.map(|given| given.0.clone()));
     run.watched(py, move |run, watch| {
         let prediction = hmcc::predict(run, &options, &watch.cancel)?;
         Ok((Reported::of(&prediction), Columns::of(&prediction.draws)?))

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use pyo3::prelude::*;
 use serde::Serialize;
 
+use crate::hints::respell_verdict;
+
 /// A result as its command prints it, without `--json` and with it.
 #[derive(IntoPyObject)]
 pub struct Reported(String, String);
@@ -42,7 +44,8 @@ struct Row {
 }
 
 impl Summary {
-    pub fn of(summary: &hmcc::Summary) -> Self {
+    pub fn of(mut summary: hmcc::Summary) -> Self {
+        respell_verdict(&mut summary.verdict);
         let row = |hmcc::Row { name, statistics, .. }: &hmcc::Row| Row {
             name: name.clone(),
             mean: statistics.mean,

@@ -102,7 +102,7 @@ impl Run {
     fn summary(&self, py: Python<'_>, names: Option<Vec<String>>) -> PyResult<Summary> {
         let options = SummaryOptions { show: shown(names), threads: cores(), ..Default::default() };
         self.watched(py, move |run, watch| {
-            Ok(Summary::of(&run.summarise(&options, &watch.cancel)?.0))
+            Ok(Summary::of(run.summarise(&options, &watch.cancel)?.0))
         })
     }
 

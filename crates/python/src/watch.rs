@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use crate::error::exception;
 
 const TICK: Duration = Duration::from_millis(50);
-/// How long cancelled work gets to close its files. Compiling heeds no flag, and is left to run out.
+/// How long cancelled work gets to close its files. Work that heeds no flag is left to run out.
 const GRACE: Duration = Duration::from_millis(800);
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;

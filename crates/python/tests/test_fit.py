@@ -128,7 +128,7 @@ def test_temporary_folders_are_private_and_go(tmp_path, monkeypatch, apart):
     assert [folder.stat().st_mode & 0o777 for folder in tmp_path.iterdir()] == [0o700]
     del fit
     with pytest.raises(hmcc.ModelError, match="always"):
-        hmcc.Model('parameters { real x; } model { if (x < 9) reject("always"); }').sample(
+        hmcc.Model('parameters { real x; } model { if (sin(x) < 2) reject("always"); }').sample(
             apart=apart
         )
     gc.collect()

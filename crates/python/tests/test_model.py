@@ -96,14 +96,17 @@ def test_a_misspelt_option_is_not_ignored():
 
 
 def test_messages_name_keywords_and_quote_programs_as_they_are(tmp_path):
-    with pytest.warns(hmcc.UntrustedWarning, match="`draws`"):
+    with pytest.warns(hmcc.UntrustedWarning, match="`draws=`"):
         fit = hmcc.Model(MEAN, DATA).sample(seed=1, draws=10)
-    assert "`draws`" in " ".join(fit.verdict.advice) and "--" not in str(fit)
+    assert "`draws=`" in " ".join(fit.verdict.advice) and "--" not in str(fit)
     (tmp_path / "page.html").write_text("mine")
-    with pytest.raises(hmcc.Error, match="`force`"):
+    with pytest.raises(hmcc.Error, match="`force=True`"):
         fit.report(tmp_path / "page.html")
     with pytest.raises(hmcc.ModelError, match="real x = --steps;"):
         hmcc.Model("model { real x = --steps; }")
+    (tmp_path / "t.csv").write_text("a --draws b,c\n1,2\n")
+    with pytest.raises(hmcc.Error, match='a --draws b(?s:.*)`columns={"y": "COLUMN"}`'):
+        hmcc.Model("data { int N; vector[N] y; }", tmp_path / "t.csv")
 
 
 def test_print_reaches_pythons_standard_error(capsys):

@@ -69,7 +69,7 @@ impl Layout {
         let known: Vec<&str> = self.0.iter().map(|variable| variable.name.as_str()).collect();
         match names.iter().find(|name| *name != "lp__" && !known.contains(&name.as_str())) {
             None => Ok(()),
-            Some(name) => Err(Error::Setting(format!(
+            Some(name) => Err(Error::setting(format!(
                 "the model has no output variable `{name}`; it has {}",
                 [&["lp__"], &known[..]].concat().join(", ")
             ))),

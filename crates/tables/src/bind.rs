@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use hmcc_common::error::Error;
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::{Data, DataVariable, Extent};
 
@@ -13,7 +15,7 @@ use crate::inputs::Inputs;
 use crate::inputs::coding::Coding;
 use crate::inputs::source::Source;
 use crate::plan::Plan;
-use crate::plan::rows::Rows;
+use crate::plan::rows::KeptRows;
 use crate::sources::DataSources;
 use crate::values::Resolved;
 use crate::values::scalars::Scalars;
@@ -59,14 +61,14 @@ pub(super) struct Bound {
 }
 
 pub(super) fn bind(plan: &Plan) -> Result<Bound> {
-    let (context, rows) = (plan.context, Rows::new(plan)?);
+    let (context, rows) = (plan.context, KeptRows::new(plan)?);
     let mut coded = BTreeMap::new();
     for axis in 0..context.schema.axes.len() {
         coded.extend(Groups::code(plan, &rows, axis)?.map(|groups| (axis, groups)));
     }
     let resolved = Resolved { plan, rows, coded };
     let mut data = context.values.clone();
-    let origin = context.tables.first().map_or("--levels", |table| &table.name);
+    let origin = context.tables.first().map_or("the levels", |table| &table.name);
     for (name, (value, _)) in Scalars::of(&resolved)?.found {
         if !data.contains(name) {
             data.merge(Data::named(origin).with(name, value));
@@ -109,10 +111,14 @@ impl Context<'_> {
                 "the fit read `{name}` from {}",
                 series(headings.iter().map(|one| quoted(one)), 20)
             )),
-            (1, _) => fault
-                .hint(format!("to use a column with another name, give --columns {name}=COLUMN")),
-            (2, _) => fault
-                .hint(format!("to make a matrix of several columns, give --columns {name}=A,B,C")),
+            (1, _) => fault.hint(message![
+                "to use a column with another name, give ",
+                Setting::Columns.of(name, &["COLUMN"])
+            ]),
+            (2, _) => fault.hint(message![
+                "to make a matrix of several columns, give ",
+                Setting::Columns.of(name, &["A", "B", "C"])
+            ]),
             _ => fault.hint(format!("give `{name}` in a JSON file")),
         }
     }

@@ -2,6 +2,8 @@
 
 use hmcc_common::error::Error;
 use hmcc_common::error::table::{Result, TableError};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_compiler::{Data, DataValue, DataVariable, Extent};
 
 use crate::bind::{Bound, bind};
@@ -36,7 +38,11 @@ impl Inputs {
         optional: &[String],
     ) -> std::result::Result<Rebound, Error> {
         if !given.choices.levels.is_empty() {
-            return Err(Error::setting("new data take their --levels from the fit"));
+            return Err(Error::Setting(message![
+                "new data take their ",
+                Setting::Levels,
+                " from the fit"
+            ]));
         }
         let training = Training { data: &self.data, coding: &self.coding, optional };
         given.with_context(self.source.program(), Some(training), |context| {

@@ -170,7 +170,7 @@ impl DataSources {
         };
         match choices.levels.keys().chain(choices.keys.keys()).find(is_unused) {
             Some(name) => {
-                Err(Error::Setting(format!("`{name}` holds no ints, so it has no labels")))
+                Err(Error::setting(format!("`{name}` holds no ints, so it has no labels")))
             }
             None => work(&context),
         }
@@ -185,6 +185,6 @@ impl DataSources {
             return Ok(());
         };
         let has = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
-        Err(Error::Setting(format!("the model declares no data `{name}`; it declares {has}")))
+        Err(Error::setting(format!("the model declares no data `{name}`; it declares {has}")))
     }
 }

@@ -10,6 +10,8 @@ use hmcc_compiler::{Diagnostic, Interrupted, Program};
 
 use table::TableError;
 
+use crate::message::{Hint, Message};
+
 /// Why there is no result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -42,7 +44,7 @@ pub enum Error {
     },
     /// An option is out of its range, or names something that the model does not have.
     #[error("{0}")]
-    Setting(String),
+    Setting(Message),
     /// The caller's flag was raised before there was a result.
     #[error("interrupted")]
     Cancelled,
@@ -65,7 +67,7 @@ pub enum Error {
         /// The file or folder.
         path: PathBuf,
         /// What is wrong with it.
-        problem: String,
+        problem: Message,
     },
 }
 
@@ -86,9 +88,9 @@ impl Error {
         if cancel.load(Ordering::Relaxed) { Err(Self::Cancelled) } else { Ok(()) }
     }
 
-    /// An [`Error::Setting`].
+    /// An [`Error::Setting`] that suggests no option.
     pub fn setting(why: impl ToString) -> Self {
-        Self::Setting(why.to_string())
+        Self::Setting(why.to_string().into())
     }
 
     /// An [`Error::Fatal`].
@@ -97,8 +99,18 @@ impl Error {
     }
 
     /// An [`Error::Content`].
-    pub fn content(path: &Path, problem: impl ToString) -> Self {
-        Self::Content { path: path.to_owned(), problem: problem.to_string() }
+    pub fn content(path: &Path, problem: impl Into<Message>) -> Self {
+        Self::Content { path: path.to_owned(), problem: problem.into() }
+    }
+
+    /// Writes the options that it suggests as `spell` does.
+    pub fn respell(&mut self, spell: impl Fn(&Hint) -> String) {
+        match self {
+            Self::Setting(problem)
+            | Self::Content { problem, .. }
+            | Self::Table(TableError { problem, .. }) => problem.respell(spell),
+            _ => {}
+        }
     }
 }
 

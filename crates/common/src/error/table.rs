@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::message::Message;
 use crate::words::plain;
 
 /// The result of a step in reading tables.
@@ -19,12 +20,12 @@ pub struct TableError {
     /// The column's heading.
     pub column: Option<String>,
     /// What is wrong there. Further lines say what to do.
-    pub problem: String,
+    pub problem: Message,
 }
 
 impl TableError {
     /// A fault in a whole table, or in a declaration.
-    pub fn new(file: &str, problem: impl Into<String>) -> Self {
+    pub fn new(file: &str, problem: impl Into<Message>) -> Self {
         Self { file: file.to_owned(), line: None, row: None, column: None, problem: problem.into() }
     }
 
@@ -34,8 +35,9 @@ impl TableError {
     }
 
     /// Adds a line that says what to do.
-    pub fn hint(mut self, advice: impl fmt::Display) -> Self {
-        self.problem += &format!("\n  = {advice}");
+    pub fn hint(mut self, advice: impl Into<Message>) -> Self {
+        self.problem.push("\n  = ");
+        self.problem.push(advice);
         self
     }
 }

@@ -3,14 +3,15 @@
 use anyhow::Result;
 use hmcc_common::error::Error;
 use hmcc_common::words::{counted, described, wrapped};
-use hmcc_compiler::{Diagnostic, Model, RejectionKind};
+use hmcc_compiler::{Diagnostic, Model, Options, RejectionKind};
 use hmcc_runs::sampling::init::try_gradient;
 use hmcc_tables::inputs::Inputs;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::options::model::{CompilerArgs, ModelArgs, lacks_data};
-use super::output::{Output, located, number, say};
+use super::options::model::{ModelArgs, lacks_data};
+use super::output::{Output, located, number, printer, say};
+use crate::request::compiler::CompilerRequest;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(long, help_heading = "Output")]
     explain: bool,
     #[command(flatten)]
-    compiler: CompilerArgs,
+    compiler: CompilerRequest,
 }
 
 /// What binding the data showed.
@@ -80,8 +81,12 @@ fn untried(explain: bool) -> String {
 }
 
 impl Trial {
-    fn new(inputs: &Inputs, compiler: &CompilerArgs) -> Result<Self, Error> {
-        let model = inputs.compile(&compiler.options())?;
+    fn new(inputs: &Inputs, compiler: &CompilerRequest) -> Result<Self, Error> {
+        let model = inputs.compile(&Options {
+            settings: compiler.settings(),
+            printer: printer(),
+            ..Options::default()
+        })?;
         model.check_outputs()?;
         let (point, log_density) = try_gradient(&model)?;
         let failure = match model.workspace().outputs(&point, [0, 0], &mut vec![0.0; model.width()])

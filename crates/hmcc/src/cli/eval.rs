@@ -16,8 +16,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Status;
-use super::options::model::{CompilerArgs, ModelArgs};
-use super::output::{located, number, numbers, print, say};
+use super::options::model::ModelArgs;
+use super::output::{located, number, numbers, print, printer, say};
+use crate::request::compiler::CompilerRequest;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +43,7 @@ pub struct Args {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
-    compiler: CompilerArgs,
+    compiler: CompilerRequest,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -68,7 +69,9 @@ pub fn run(args: Args) -> Result<Status> {
     };
     let started = Instant::now();
     let inputs = args.model.read_with_data()?;
-    let model = inputs.compile(&Options { engine, seed: args.seed, ..args.compiler.options() })?;
+    let (settings, seed, printer) = (args.compiler.settings(), args.seed, printer());
+    let model =
+        inputs.compile(&Options { engine, settings, seed, printer, ..Options::default() })?;
     let compile_seconds = started.elapsed().as_secs_f64();
     model.check_outputs().map_err(Error::from)?;
 

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use hmcc_common::error::Error;
 use hmcc_common::words::wrapped;
-use hmcc_inference::Settings;
 use hmcc_runs::evidence::factor::{NoBayesFactor, bayes_factor};
-use hmcc_runs::evidence::{Evidence, EvidenceMethod, EvidenceOptions, evidence, evidence_of_run};
-use hmcc_runs::folder::manifest::Manifest;
+use hmcc_runs::evidence::{Evidence, EvidenceOptions, evidence, evidence_of_run};
 use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::summary::finding::Trust;
 use hmcc_tables::inputs::Inputs;
@@ -16,10 +14,9 @@ use hmcc_tables::inputs::source::Source;
 use serde_json::json;
 
 use super::Status;
-use super::options::model::{CompilerArgs, ModelArgs};
-use super::options::{MOST, MOST_THREADS, between, cores, random_seed};
-use super::output::Output;
-use super::signals::Signals;
+use super::options::model::ModelArgs;
+use super::output::{Output, printer};
+use crate::request::estimates::EvidenceRequest;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,46 +35,10 @@ pub struct Args {
     #[arg(index = 2)]
     other: Option<PathBuf>,
     #[command(flatten)]
-    method: MethodArgs,
+    request: EvidenceRequest,
     /// Exit with 0, not 3, when the estimate must not be trusted
     #[arg(long, help_heading = "Output")]
     no_fail: bool,
-    #[command(flatten)]
-    compiler: CompilerArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Method")]
-struct MethodArgs {
-    /// How to integrate
-    #[arg(long, value_name = "NAME", default_value = "bridge")]
-    method: Method,
-    /// For uniform: the range of every unconstrained coordinate
-    #[arg(long = "box", num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
-    #[arg(action = clap::ArgAction::Set, required_if_eq("method", "uniform"))]
-    bounds: Vec<f64>,
-    /// How many chains to run [default: 4]
-    #[arg(long, value_name = "N", value_parser = between(1, Manifest::MAX_CHAINS as u64))]
-    chains: Option<usize>,
-    /// Draws in each chain; as many points are proposed [default: 1000]
-    #[arg(long, value_name = "N", value_parser = between(1, MOST))]
-    draws: Option<usize>,
-    /// The mean acceptance to aim at, as for run
-    #[arg(long, value_name = "P")]
-    target_accept: Option<f64>,
-    /// Gives the same estimate at any number of threads [default: random, or a run's own]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = between(1, MOST_THREADS))]
-    threads: Option<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Method {
-    Bridge,
-    Importance,
-    Uniform,
 }
 
 enum Subject {
@@ -86,39 +47,12 @@ enum Subject {
 }
 
 impl Args {
-    fn options(&self) -> Result<EvidenceOptions, Error> {
-        let (chosen, defaults) = (&self.method, Settings::default());
-        let method = match (chosen.method, &chosen.bounds[..]) {
-            (Method::Bridge, []) => EvidenceMethod::Bridge,
-            (Method::Importance, []) => EvidenceMethod::Importance,
-            (Method::Uniform, &[low, high]) => EvidenceMethod::Uniform { low, high },
-            _ => return Err(Error::setting("--box is only for --method uniform")),
-        };
-        let settings = Settings {
-            chains: chosen.chains.unwrap_or(defaults.chains),
-            draws: chosen.draws.unwrap_or(defaults.draws),
-            target_accept: chosen.target_accept,
-            seed: chosen.seed.unwrap_or_else(random_seed),
-            threads: chosen.threads.unwrap_or_else(cores),
-            ..defaults
-        };
-        let compiling = self.compiler.options();
-        Ok(EvidenceOptions {
-            method,
-            settings,
-            compiler: compiling.settings,
-            printer: compiling.printer,
-        })
-    }
-
     /// Reads everything before anything is sampled.
     fn subjects(&self) -> Result<Vec<Subject>, Error> {
         let paths: Vec<&Path> =
             [self.model.path()].into_iter().chain(self.other.as_deref()).collect();
-        let MethodArgs { method, chains, draws, target_accept, .. } = self.method;
-        let samples = chains.or(draws).is_some() && method != Method::Uniform;
         if paths.iter().all(|path| path.is_dir())
-            && (self.model.names_data() || samples || target_accept.is_some())
+            && (self.model.names_data() || self.request.tunes_a_run())
         {
             let why = "a stored run has its own data and draws; give a model to change them";
             return Err(Error::setting(why));
@@ -141,17 +75,13 @@ impl Args {
     }
 }
 
-pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
-    let (options, subjects) = (args.options()?, args.subjects()?);
-    let estimate = |subject: &Subject| {
-        signals.deferred(|cancel| match subject {
-            Subject::Model(inputs) => evidence(inputs, &options, cancel),
-            Subject::Run(run) => {
-                let mut options = options.clone();
-                options.settings.seed = args.method.seed.unwrap_or(run.manifest.settings.seed);
-                evidence_of_run(run, &options, cancel)
-            }
-        })
+pub fn run(args: Args, output: Output) -> Result<Status> {
+    let options = EvidenceOptions { printer: printer(), ..args.request.options(None)? };
+    // There is nothing to save, so a signal may end the process at once.
+    let (subjects, cancel) = (args.subjects()?, &false.into());
+    let estimate = |subject: &Subject| match subject {
+        Subject::Model(inputs) => evidence(inputs, &options, cancel),
+        Subject::Run(run) => evidence_of_run(run, &args.request.options(Some(run))?, cancel),
     };
     let all: Vec<Evidence> = subjects.iter().map(estimate).collect::<Result<_, _>>()?;
     let trust = all.iter().map(|one| one.trust).fold(Trust::Sound, Trust::max);

@@ -9,8 +9,8 @@ use hmcc_runs::predictive::loo::loo;
 use serde_json::json;
 
 use super::Status;
-use super::options::cores;
 use super::output::Output;
+use crate::request::cores;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -129,7 +129,7 @@ fn dispatch(command: Command, output: Output) -> anyhow::Result<Status> {
         Command::Eval(args) => eval::run(args),
         Command::Completions(args) => completions::run(args, output),
         Command::Optimize(args) => optimize::run(*args, output),
-        Command::Evidence(args) => evidence::run(*args, signals, output),
+        Command::Evidence(args) => evidence::run(*args, output),
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hmcc_common::json::Number;
 use hmcc_common::words::shell_word;
-use hmcc_compiler::{Diagnostic, Program};
+use hmcc_compiler::{Diagnostic, Printer, Program};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -34,6 +35,11 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes a line to standard error, or nowhere if that fails.
 pub fn say(message: &str) {
     let _ = io::stderr().write_all(format!("{}\n", message.trim_end_matches('\n')).as_bytes());
+}
+
+/// Sends the program's `print` to standard error.
+pub fn printer() -> Printer {
+    Printer(Arc::new(say))
 }
 
 /// A path as one word of a command that the user may paste into a shell.

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use hmcc_runs::folder::stored::StoredRun;
-use hmcc_runs::predictive::predict::{PredictOptions, predict};
+use hmcc_runs::predictive::predict::predict;
 use serde_json::json;
 
 use super::Status;
-use super::options::cores;
 use super::options::data::DataArgs;
 use super::output::Output;
 use super::signals::Signals;
+use crate::request::estimates::PredictRequest;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,18 +27,8 @@ pub struct Args {
     runs: Vec<PathBuf>,
     #[command(flatten)]
     data: DataArgs,
-    /// Predict only these outputs and outcomes [default: generated quantities and outcomes]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Output")]
-    keep: Vec<String>,
-    /// Seeds the random draws [default: the run's, which gives the stored values again]
-    #[arg(long, value_name = "N", help_heading = "Output")]
-    seed: Option<u64>,
-    /// Write the draws to a CSV file
-    #[arg(long, short, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
-    /// Replace that file if it exists
-    #[arg(long, requires = "output", help_heading = "Output")]
-    force: bool,
+    #[command(flatten)]
+    request: PredictRequest,
     /// Print every row
     #[arg(long, help_heading = "Output")]
     all: bool,
@@ -50,10 +40,12 @@ pub struct Args {
 pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
     let data = args.data.is_given().then(|| args.data.sources()).transpose()?;
-    let Args { keep, seed, output: file, force: replace, .. } = args;
-    let options = PredictOptions { data, keep, seed, output: file, replace, threads: cores() };
-    // A signal must leave time to remove a file that is half written.
-    let prediction = signals.deferred(|cancel| predict(&run, &options, cancel))?;
+    let options = args.request.options(data);
+    let prediction = match options.output {
+        // A signal must leave time to remove a file that is half written.
+        Some(_) => signals.deferred(|cancel| predict(&run, &options, cancel)),
+        None => predict(&run, &options, &false.into()),
+    }?;
     let text = || {
         let mut text = if args.all { format!("{prediction:#}") } else { prediction.to_string() };
         if !args.all && prediction.is_abridged() {

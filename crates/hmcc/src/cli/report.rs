@@ -10,9 +10,9 @@ use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::summary::selection::Show;
 
 use super::Status;
-use super::options::cores;
 use super::output::{Output, with_path};
 use super::signals::Signals;
+use crate::request::cores;
 
 const EXAMPLES: &str = "\
 Examples:

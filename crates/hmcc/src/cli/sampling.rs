@@ -1,44 +1,16 @@
-//! What `run` and `resume` have in common: when to stop, and what to say afterwards.
-
-use std::time::Duration;
+//! What `run` and `resume` have in common: sampling, and what to say afterwards.
 
 use anyhow::{Result, anyhow};
 use hmcc_common::error::Error;
 use hmcc_common::words::counted;
-use hmcc_runs::folder::manifest::{Ending, UntilEss};
+use hmcc_runs::folder::manifest::Ending;
 use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::run::{Fit, Run};
 
-use super::options::{MOST, between};
 use super::output::{Output, quoted, say};
 use super::progress::Bars;
 use super::signals::Signals;
 use super::{Status, printout};
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Stopping")]
-pub struct Stopping {
-    /// Sample until every bulk and tail ESS is at least N, or that proves out of reach
-    #[arg(long, value_name = "N", value_parser = between(1, MOST))]
-    until_ess: Option<usize>,
-    /// Stop after this long, such as 90s, 15m or 2h30m; `hmcc resume` goes on
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    pub time_limit: Option<Duration>,
-}
-
-impl Stopping {
-    pub fn until(&self, most_draws: Option<usize>) -> Option<UntilEss> {
-        let until = UntilEss::new(self.until_ess? as f64);
-        Some(UntilEss { most_draws: most_draws.unwrap_or(until.most_draws), ..until })
-    }
-}
-
-/// A number alone counts seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("give a time such as 90s, 15m or 2h30m")
-}
 
 /// Samples, and prints the summary or says how to go on.
 pub fn sample(
@@ -48,7 +20,8 @@ pub fn sample(
     no_fail: bool,
     output: Output,
 ) -> Result<Status> {
-    let (folder, seed) = (run.folder().to_owned(), run.manifest().settings.seed);
+    let folder = run.folder().expect("the command's runs have folders").to_owned();
+    let seed = run.manifest().settings.seed;
     let fit = signals
         .deferred(|cancel| run.sample(&|chain, progress| bars.update(chain, progress), cancel));
     let ending = fit.as_ref().ok().and_then(|fit| fit.stored.outcome.as_ref()?.ending);

@@ -11,9 +11,9 @@ use hmcc_runs::summary::selection::Show;
 use hmcc_runs::summary::{Summary, SummaryOptions};
 use serde_json::json;
 
-use super::options::cores;
 use super::output::{Output, print, say};
 use super::{Status, printout};
+use crate::request::cores;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,14 +7,14 @@ use hmcc_common::error::Error;
 use hmcc_inference::Settings;
 use hmcc_report::plot::page::{Page, PageFormat};
 use hmcc_report::trajectories::{TrajectoryOptions, trajectories};
-use hmcc_tables::inputs::read_data;
 
 use super::Status;
-use super::options::cores;
-use super::options::method::Method;
-use super::options::model::{CompilerArgs, ModelArgs};
+use super::options::model::ModelArgs;
 use super::output::{Output, with_path};
 use super::signals::Signals;
+use crate::request::compiler::CompilerRequest;
+use crate::request::cores;
+use crate::request::method::MethodRequest;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,11 +42,11 @@ pub struct Args {
     #[arg(long, help_heading = "Output")]
     force: bool,
     #[command(flatten)]
-    method: Method,
+    method: MethodRequest,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
-    compiler: CompilerArgs,
+    compiler: CompilerRequest,
 }
 
 pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
@@ -60,17 +60,17 @@ pub fn run(args: Args, signals: &Signals, output: Output) -> Result<Status> {
     let (window, []) = args.window.as_chunks() else {
         return refuse("--window takes two or four numbers");
     };
-    let mut files = args.method.init_files();
-    let (init, None) = (files.next(), files.next()) else {
+    let mut init = args.method.values()?;
+    if init.len() > 1 {
         return refuse("one chain is drawn, so --init takes one file");
-    };
+    }
     Page::may_replace(&path, args.force)?;
     let options = TrajectoryOptions {
-        settings: Settings { threads: cores(), ..args.method.settings() },
+        settings: Settings { threads: cores(), ..args.method.settings()? },
         transitions: args.draws,
         coordinates: args.coordinates,
         window: window.to_vec(),
-        init: init.map(|path| read_data(path)).transpose()?,
+        init: init.pop(),
         compiler: args.compiler.settings(),
         format,
     };

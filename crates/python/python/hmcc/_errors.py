@@ -3,14 +3,9 @@
 import warnings
 from typing import Protocol
 
-from ._spelling import respelled
-
 
 class Error(Exception):
     """The model, the data or a file's content is at fault."""
-
-    def __str__(self) -> str:
-        return respelled(super().__str__())
 
 
 class ModelError(Error):

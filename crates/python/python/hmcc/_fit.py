@@ -17,10 +17,9 @@ from ._data import Data, TableOptions
 from ._errors import Error, SettingError, warn_unless_sound
 from ._folder import Files, Folder
 from ._jobs import Job, spread
-from ._options import require_known, seed_or_random, whole
+from ._options import encoded, require_known, seed_or_random
 from ._progress import bar
 from ._results import BayesFactor, Comparison, Evidence, Loo, Prediction, Summary, Verdict
-from ._spelling import respelled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -116,10 +115,9 @@ class Fit:
     def evidence(
         self, *, method: Literal["bridge", "importance"] = "bridge", seed: int | None = None
     ) -> Evidence:
-        """The log normalising constant, estimated from these draws."""
-        evidence = Evidence(
-            *_native.evidence_of_run(self._run, method, seed_or_random(seed)).report()
-        )
+        """The log normalising constant, estimated from these draws, by default with their seed."""
+        request = encoded({"method": method, "seed": seed})
+        evidence = Evidence(*_native.evidence_of_run(self._run, request).report())
         warn_unless_sound(evidence)
         return evidence
 
@@ -150,10 +148,9 @@ class Fit:
             raise SettingError(f"`{next(iter(options))}` says how to read new data; there is none")
         given = None if data is None else _data.sources(self._inputs.source, data, options)
         names = [keep] if isinstance(keep, str) else list(keep)
-        seed = None if seed is None else whole("seed", seed, 0)
-        report, read = _native.predict(self._run, given, names, seed)
+        report, read = _native.predict(self._run, given, encoded({"keep": names, "seed": seed}))
         prediction = Prediction(*report, _arrays.block(read), read["names"])
-        warn_unless_sound(prediction, "\n".join(map(respelled, prediction.details["notes"])))
+        warn_unless_sound(prediction, "\n".join(prediction.details["notes"]))
         return prediction
 
     def to_arviz(self, *, log_likelihood: bool = True) -> Any:
@@ -271,8 +268,8 @@ def bayes_factor(first: Fit, second: Fit, *, seed: int | None = None) -> BayesFa
     _require_fits([first, second])
     seed = seed_or_random(seed)
     # Other seeds keep the two errors independent.
-    one = _native.evidence_of_run(first._run, "bridge", seed)
-    other = _native.evidence_of_run(second._run, "bridge", seed ^ 1)
+    one = _native.evidence_of_run(first._run, encoded({"seed": seed}))
+    other = _native.evidence_of_run(second._run, encoded({"seed": seed ^ 1}))
     factor = BayesFactor(*one.over(other))
     estimates = [Evidence(*integral.report()) for integral in (one, other)]
     doubted = [str(estimate) for estimate in estimates if estimate.trust != "sound"]

@@ -37,14 +37,14 @@ class Job:
             settings["keep"] = [settings["keep"]]
         init = settings.pop("init", None)
         if isinstance(init, numbers.Real):
-            settings["radius"], init = init, None
+            settings["init"], init = [init], None
         sets = [] if init is None else init if isinstance(init, list | tuple) else [init]
         _native.check_settings(encoded(settings))
         return Job(inputs, settings, [_data.parameters(inputs.source, one) for one in sets])
 
     def chain(self, number: int) -> "Job":
         """One chain alone, as `hmcc run --chain` runs it."""
-        settings = {**self.settings, "chains": 1, "first_chain": whole("chain", number, 1)}
+        settings = {**self.settings, "chain": whole("chain", number, 1)}
         init = self.init[number - 1 : number] if len(self.init) > 1 else self.init
         if self.init and not init:
             raise SettingError(f"there are no initial values for chain {number}")

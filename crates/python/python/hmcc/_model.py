@@ -17,9 +17,8 @@ from ._data import Data, TableOptions
 from ._errors import SettingError, warn_unless_sound
 from ._fit import Fit, run_apart, run_together
 from ._jobs import Job
-from ._options import SampleOptions, encoded, seed_or_random, whole
+from ._options import SampleOptions, encoded, seed_or_random
 from ._results import Evidence, Mode
-from ._spelling import respelled
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -106,7 +105,7 @@ class Model:
     @property
     def notes(self) -> list[str]:
         """How the data was read: the coding of labels, and any rows that were dropped."""
-        return [respelled(note) for note in self._inputs.notes]
+        return self._inputs.notes
 
     def lint(self) -> list[str]:
         """Cautions about what is valid but probably a mistake."""
@@ -161,8 +160,8 @@ class Model:
     ) -> Mode:
         """The mode, with Laplace standard errors, as `hmcc optimize` finds it."""
         values = None if init is None else _data.parameters(self._inputs.source, init)
-        starts = None if starts is None else whole("starts", starts, 1)
-        report = _native.optimize(self._inputs, seed_or_random(seed), jacobian, starts, values)
+        request = encoded({"seed": seed, "jacobian": bool(jacobian), "starts": starts})
+        report = _native.optimize(self._inputs, request, values)
         mode = Mode(*report, self._columns, self._variables)
         warn_unless_sound(mode)
         return mode
@@ -176,10 +175,8 @@ class Model:
         seed: int | None = None,
     ) -> Evidence:
         """The log normalising constant, as `hmcc evidence` estimates it."""
-        settings = {"seed": seed_or_random(seed)} | ({} if draws is None else {"draws": draws})
-        bounds = None if box is None else tuple(box)
-        integral = _native.evidence(self._inputs, method, bounds, encoded(settings))
-        evidence = Evidence(*integral.report())
+        request = encoded({"method": method, "box": box, "draws": draws, "seed": seed})
+        evidence = Evidence(*_native.evidence(self._inputs, request).report())
         warn_unless_sound(evidence)
         return evidence
 

@@ -2,12 +2,12 @@
 
 import json
 import operator
-import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
 
+from . import _native
 from ._errors import SettingError
 
 
@@ -45,8 +45,8 @@ def require_known(options: Mapping[str, Any], known: type) -> None:
 
 
 def encoded(options: Mapping[str, Any]) -> dict[str, str]:
-    """Each option as JSON, so that the library can name the one at fault."""
-    return {name: json.dumps(value, default=_plain) for name, value in options.items()}
+    """Each option that is given, as JSON, so that the library can name the one at fault."""
+    return {name: json.dumps(x, default=_plain) for name, x in options.items() if x is not None}
 
 
 def _plain(value: Any) -> Any:
@@ -63,5 +63,4 @@ def whole(name: str, value: int, least: int) -> int:
 
 
 def seed_or_random(seed: int | None) -> int:
-    # As for the command, a random seed fits R's integers.
-    return 1 + secrets.randbelow(2**31 - 1) if seed is None else whole("seed", seed, 0)
+    return _native.random_seed() if seed is None else whole("seed", seed, 0)

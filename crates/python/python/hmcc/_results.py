@@ -9,7 +9,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ._arrays import Array, Variable, named
-from ._spelling import respelled
 
 Trust: TypeAlias = Literal["sound", "caution", "untrusted"]
 
@@ -20,7 +19,7 @@ class _Report:
     trust: Trust
 
     def __init__(self, text: str, document: str) -> None:
-        self._text = respelled(text).rstrip()
+        self._text = text.rstrip()
         self.details = json.loads(document)
         self.trust = self.details["trust"]
 
@@ -34,8 +33,8 @@ class Verdict(_Report):
     def __init__(self, text: str, document: str) -> None:
         super().__init__(text, document)
         self.message: str = self.details["message"]
-        self.findings = [respelled(one["message"]) for one in self.details["findings"]]
-        self.advice = [respelled(one) for one in self.details["advice"]]
+        self.findings: list[str] = [one["message"] for one in self.details["findings"]]
+        self.advice: list[str] = self.details["advice"]
 
 
 @dataclass(frozen=True)
@@ -74,8 +73,7 @@ class Summary:
     @staticmethod
     def of(fields: dict[str, Any]) -> "Summary":
         rows, verdict = [Row(**row) for row in fields["rows"]], Verdict(*fields["verdict"])
-        text, notes = respelled(fields["text"]), [respelled(one) for one in fields["notes"]]
-        fields = fields | {"text": text, "rows": rows, "verdict": verdict, "notes": notes}
+        fields = fields | {"rows": rows, "verdict": verdict}
         return Summary(**fields)
 
     def __repr__(self) -> str:

@@ -7,6 +7,8 @@ use std::path::Path;
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
 use hmcc_common::files;
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_runs::folder::reports::is_own_page;
 use hmcc_tables::inputs::Inputs;
 use maud::{DOCTYPE, Markup, html};
@@ -113,8 +115,11 @@ impl Page {
         if is_own_page(path).map_err(Error::file("read", path))? {
             return Ok(true);
         }
-        let problem = "this file is not a page that hmcc wrote; choose another name, or replace \
-                       it with --force";
+        let problem = message![
+            "this file is not a page that hmcc wrote; choose another name, or replace it \
+                with ",
+            Setting::Force
+        ];
         Err(Error::content(path, problem))
     }
 }

@@ -96,7 +96,7 @@ fn label(model: &Model, coding: &Coding, index: usize) -> String {
 fn find(model: &Model, coding: &Coding, name: &str) -> Result<usize, Error> {
     let dimension = model.dimension();
     if let Ok(number) = name.trim().parse::<usize>() {
-        let why = || Error::Setting(format!("the coordinates are numbered from 1 to {dimension}"));
+        let why = || Error::setting(format!("the coordinates are numbered from 1 to {dimension}"));
         return (1..=dimension).contains(&number).then(|| number - 1).ok_or_else(why);
     }
     let seek = |spell: &dyn Fn(&str) -> String| {
@@ -110,7 +110,7 @@ fn find(model: &Model, coding: &Coding, name: &str) -> Result<usize, Error> {
     let Some((variable, at)) = place else {
         let first = |variable: &Variable| coding.spell(&variable.column_names()[0]);
         let examples = listed(&parameters(model).map(first).collect::<Vec<_>>());
-        return Err(Error::Setting(format!(
+        return Err(Error::setting(format!(
             "`{name}` is not an element of a parameter; name one such as {examples}, or give a \
              coordinate's number from 1 to {dimension}"
         )));
@@ -121,7 +121,7 @@ fn find(model: &Model, coding: &Coding, name: &str) -> Result<usize, Error> {
     if element(model, variable, last).is_some_and(|(found, _)| found == at) {
         return Ok(last);
     }
-    Err(Error::Setting(format!(
+    Err(Error::setting(format!(
         "`{name}` has no coordinate of its own, since a constraint ties it to other elements; \
          the coordinates of `{}` have the numbers {} to {}",
         variable.name,

@@ -28,12 +28,12 @@ struct Node {
     sum: f64,
     squares: f64,
     /// The layers' gradients of the log density, weighted by their densities.
-    slope: Point,
+    gradient: Point,
 }
 
 impl Node {
     fn new(place: Point, area: f64) -> Self {
-        Self { place, area, log_highest: -1e300, sum: 0.0, squares: 0.0, slope: [0.0; 2] }
+        Self { place, area, log_highest: -1e300, sum: 0.0, squares: 0.0, gradient: [0.0; 2] }
     }
 
     fn add(&mut self, log_density: f64, gradient: Point) {
@@ -42,7 +42,7 @@ impl Node {
         self.log_highest = self.log_highest.max(log_density);
         self.sum = old * self.sum + new;
         self.squares = old * old * self.squares + new * new;
-        self.slope = [0, 1].map(|side| old * self.slope[side] + new * gradient[side]);
+        self.gradient = [0, 1].map(|side| old * self.gradient[side] + new * gradient[side]);
     }
 }
 
@@ -140,8 +140,8 @@ impl Field {
     /// The place of each arrow, and the gradient of the log density there.
     pub fn gradients(&self) -> impl Iterator<Item = [Point; 2]> {
         let arrows = self.nodes[self.grid().len()..].iter();
-        let arrows = arrows.map(|node| [node.place, node.slope.map(|slope| slope / node.sum)]);
-        arrows.filter(|[_, gradient]| gradient.iter().all(|slope| slope.is_finite()))
+        let arrows = arrows.map(|node| [node.place, node.gradient.map(|x| x / node.sum)]);
+        arrows.filter(|[_, gradient]| gradient.iter().all(|x| x.is_finite()))
     }
 }
 

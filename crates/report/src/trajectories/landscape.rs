@@ -208,8 +208,8 @@ fn add_kernels(field: &mut Field, points: &[Point], dimension: usize) {
         field.add(|place| {
             let dx = place[0] - point[0];
             let dy = if dimension == 2 { place[1] - point[1] } else { 0.0 };
-            let slope = [xy * dy - yy * dx, xy * dx - xx * dy].map(|x| x / determinant);
-            Some((0.5 * (slope[0] * dx + slope[1] * dy), slope))
+            let gradient = [xy * dy - yy * dx, xy * dx - xx * dy].map(|x| x / determinant);
+            Some((0.5 * (gradient[0] * dx + gradient[1] * dy), gradient))
         });
     }
 }

@@ -55,7 +55,7 @@ impl TrajectoryOptions {
         let draws = self.transitions.unwrap_or(usual);
         if !(1..=Self::MAX_TRANSITIONS).contains(&draws) {
             let most = grouped(Self::MAX_TRANSITIONS);
-            return Err(Error::Setting(format!("a picture has from 1 to {most} transitions")));
+            return Err(Error::setting(format!("a picture has from 1 to {most} transitions")));
         }
         if !self.window.iter().all(|[low, high]| low < high && (high - low).is_finite()) {
             let why = "each side of the window goes from a number to a greater one";

@@ -62,7 +62,7 @@ impl Draws {
     /// Each chain's draws of the column that has this place among the [`names`](Self::names).
     pub fn column(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {
         if index >= self.names.len() {
-            return Err(Error::Setting(format!("the draws have no column {index}")));
+            return Err(Error::setting(format!("the draws have no column {index}")));
         }
         self.stored(Statistics::NAMES.len() + index)
     }
@@ -70,7 +70,7 @@ impl Draws {
     /// Each chain's values of one of [`Statistics::NAMES`].
     pub fn statistic(&self, name: &str) -> Result<Vec<Vec<f64>>, Error> {
         let index = Statistics::NAMES.iter().position(|one| *one == name);
-        self.stored(index.ok_or_else(|| Error::Setting(format!("`{name}` is no statistic")))?)
+        self.stored(index.ok_or_else(|| Error::setting(format!("`{name}` is no statistic")))?)
     }
 
     /// The results of `work` on each column's index and chains, in order. Each of the `threads`

@@ -7,20 +7,22 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::json::number;
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::grouped;
 use hmcc_compiler::analysis::{Normalisation, Unnormalised};
-use hmcc_compiler::{Model, Options, Printer};
+use hmcc_compiler::{Model, Options, Printer, interruptible};
 use hmcc_inference::Settings;
 use hmcc_inference::evidence::{Integral, Posterior, bridge, importance, uniform};
 use hmcc_tables::inputs::Inputs;
 use serde::Serialize;
 
-use crate::folder::claim::Destination;
 use crate::folder::stored::StoredRun;
 use crate::run::{Run, RunOptions};
 use crate::sampling::init::try_gradient;
 use crate::sampling::stopped;
 use crate::sampling::target::ModelTarget;
+use crate::summary::SummaryOptions;
 use crate::summary::finding::{Finding, Trust};
 use crate::summary::selection::Show;
 use crate::summary::verdict::Verdict;
@@ -102,8 +104,8 @@ pub struct Evidence {
     normalisation: Normalisation,
 }
 
-/// Integrates a model's density. Unless the method is uniform, that takes a run, which is made in a
-/// temporary folder.
+/// Integrates a model's density. Unless the method is uniform, that takes a run, which is kept in
+/// memory.
 pub fn evidence(
     inputs: &Inputs,
     options: &EvidenceOptions,
@@ -113,20 +115,14 @@ pub fn evidence(
     settings.validate().map_err(Error::setting)?;
     let (seed, printer) = (settings.seed, printer.clone());
     let compiling = Options { settings: compiler, seed, printer, ..Options::default() };
-    let model = inputs.compile(&compiling)?;
+    let model = interruptible(cancel, || inputs.compile(&compiling))??;
     if matches!(method, EvidenceMethod::Uniform { .. }) || model.dimension() == 0 {
         return without_draws(&model, &inputs.origins, options, cancel);
     }
     require_room(settings.chains.saturating_mul(settings.draws), model.dimension())?;
-    // The inner folder is private, whatever the umask, since it holds the data.
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let scratch = builder.prefix("hmcc-").tempdir();
-    let scratch = scratch.map_err(Error::file("make a folder in", &std::env::temp_dir()))?;
-    let mut run = RunOptions::new(Destination::Folder(scratch.path().join("run")));
-    (run.settings, run.compiler, run.keep) = (settings.clone(), compiler, vec!["lp__".to_owned()]);
-    let fit = Run::new(inputs, run)?.sample(&|_, _| {}, cancel)?;
+    let keep = vec!["lp__".to_owned()];
+    let run = RunOptions { settings: settings.clone(), compiler, keep, ..RunOptions::default() };
+    let fit = Run::with_cancel(inputs, run, cancel)?.sample(&|_, _| {}, cancel)?;
     if !fit.stored.finished() {
         return Err(Error::Cancelled);
     }
@@ -141,16 +137,21 @@ pub fn evidence_of_run(
     cancel: &AtomicBool,
 ) -> Result<Evidence, Error> {
     if run.manifest.prior_only {
-        let why = "this run left out the observations (--prior-only), so it says nothing of them";
+        let why = message![
+            "this run left out the observations (",
+            Setting::PriorOnly,
+            "), so it says nothing of them"
+        ];
         return Err(Error::content(&run.folder, why));
     }
-    let model = run.model()?;
+    let model = interruptible(cancel, || run.model())??;
     if matches!(options.method, EvidenceMethod::Uniform { .. }) || model.dimension() == 0 {
         return without_draws(&model, &run.manifest.data, options, cancel);
     }
     require_room(run.chains().len().saturating_mul(run.manifest.kept_draws()), model.dimension())?;
-    let parameters_alone = Show::Named(vec!["lp__".to_owned()]);
-    let verdict = run.summary(&parameters_alone, options.settings.threads)?.verdict;
+    let (show, threads) = (Show::Named(vec!["lp__".to_owned()]), options.settings.threads);
+    let verdict_only = SummaryOptions { show, threads, ..SummaryOptions::default() };
+    let verdict = run.summarise(&verdict_only, cancel)?.0.verdict;
     from_draws(&model, run, verdict, options, cancel)
 }
 
@@ -159,7 +160,7 @@ fn require_room(draws: usize, dimension: usize) -> Result<(), Error> {
     let most = MOST_NUMBERS / (dimension + 10);
     if draws > most {
         let (draws, most) = (grouped(draws), grouped(most));
-        return Err(Error::Setting(format!(
+        return Err(Error::setting(format!(
             "{draws} draws of this model are too many to hold in memory; the most is {most}"
         )));
     }
@@ -173,7 +174,7 @@ fn without_draws(
     cancel: &AtomicBool,
 ) -> Result<Evidence, Error> {
     let (Settings { chains, draws, seed, .. }, (point, log_density)) =
-        (&options.settings, try_gradient(model)?);
+        (&options.settings, interruptible(cancel, || try_gradient(model))??);
     let integral = match options.method {
         EvidenceMethod::Uniform { low, high } if !(low < high && (high - low).is_finite()) => {
             return Err(Error::setting("the box must be finite, with LOW below HIGH"));
@@ -192,7 +193,8 @@ fn without_draws(
         }
         _ => Integral { log_value: log_density, ..Integral::default() },
     };
-    Ok(Evidence::new(model, data, options, integral, &[point], Vec::new()))
+    let evidence = || Evidence::new(model, data, options, integral, &[point], Vec::new());
+    Ok(interruptible(cancel, evidence)?)
 }
 
 fn from_draws(
@@ -215,7 +217,7 @@ fn from_draws(
         return Err(Error::content(&run.folder, "the run has no draws after warmup"));
     };
     let recentres = adaptation.centring.is_some() || !adaptation.regions.is_empty();
-    let hierarchy = recentres.then(|| model.hierarchy()).flatten();
+    let hierarchy = interruptible(cancel, || recentres.then(|| model.hierarchy()))?.flatten();
     let mut target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
     if !adaptation.fits(&mut target) {
         return Err(Error::content(&run.folder, "its adaptation is not of its model"));
@@ -230,10 +232,9 @@ fn from_draws(
     let integral =
         estimate(&mut target, posterior, options.settings.seed, cancel).map_err(stopped)?;
     let findings = words::of_chains(verdict);
-    Ok(Evidence {
-        draws,
-        ..Evidence::new(model, &run.manifest.data, options, integral, &points, findings)
-    })
+    let evidence =
+        || Evidence::new(model, &run.manifest.data, options, integral, &points, findings);
+    Ok(Evidence { draws, ..interruptible(cancel, evidence)? })
 }
 
 impl Evidence {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, file_and_line, grouped, listed, model_line, wrapped};
 use hmcc_compiler::{Program, Span};
 use hmcc_inference::evidence::Doubt;
@@ -16,34 +18,45 @@ pub(super) fn of_chains(verdict: Verdict) -> Vec<Finding> {
         verdict.findings.into_iter().filter(|finding| finding.check != Some(Check::Outputs));
     let mut all: Vec<_> = found.collect();
     if let Some(worst) = all.first_mut() {
-        verdict.advice.iter().for_each(|advice| worst.message += &format!(" {advice}"));
+        verdict.advice.into_iter().for_each(|advice| worst.message.push(message![" ", advice]));
     }
     all
 }
 
 pub(super) fn of_doubt(doubt: Doubt, method: EvidenceMethod) -> Finding {
     let cure = match method {
-        EvidenceMethod::Bridge => "Try more --draws.",
-        EvidenceMethod::Importance => "Try --method bridge.",
-        EvidenceMethod::Uniform { .. } => "Try a tighter --box, more --draws or --method bridge.",
+        EvidenceMethod::Bridge => message!["Try more ", Setting::Draws, "."],
+        EvidenceMethod::Importance => message!["Try ", Setting::Method.to("bridge"), "."],
+        EvidenceMethod::Uniform { .. } => message![
+            "Try a tighter ",
+            Setting::Box,
+            ", more ",
+            Setting::Draws,
+            " or ",
+            Setting::Method.to("bridge"),
+            "."
+        ],
     };
-    Finding::untrusted(match (doubt, method) {
+    let found = match (doubt, method) {
         (Doubt::FewEffective(count), _) => {
-            format!("The estimate rests on too few effective draws ({:.0}). {cure}", count.floor())
+            format!("The estimate rests on too few effective draws ({:.0}).", count.floor())
         }
         (Doubt::HeavyTail(shape), _) => format!(
             "The weights have a heavy tail (Pareto k is {shape:.2}), so the standard error is too \
-             small. {cure}"
+             small."
         ),
-        (Doubt::Missed(share), EvidenceMethod::Uniform { .. }) => format!(
-            "The box cuts off at least about {} of the integral. Widen it: it is in unconstrained \
+        (Doubt::Missed(share), EvidenceMethod::Uniform { .. }) => {
+            return Finding::untrusted(format!(
+                "The box cuts off at least about {} of the integral. Widen it: it is in unconstrained \
              coordinates, such as a scale's logarithm or a probability's log odds.",
-            percent(share)
-        ),
-        (Doubt::Missed(share), _) => {
-            format!("No proposal reached where {} of the run's draws are. {cure}", percent(share))
+                percent(share)
+            ));
         }
-    })
+        (Doubt::Missed(share), _) => {
+            format!("No proposal reached where {} of the run's draws are.", percent(share))
+        }
+    };
+    Finding::untrusted(message![found, " ", cure])
 }
 
 pub(super) fn of_hand_terms(program: &Program, spans: &[Span]) -> Option<Finding> {

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use hmcc_common::error::Error;
 use hmcc_common::files::{sync_folder, sync_names};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 
 use super::manifest::Manifest;
 use super::{MANIFEST, files, is_run, remove, reports};
@@ -17,8 +19,11 @@ const LOCK: &str = ".hmcc-lock";
 const STAGING: &str = ".hmcc-staging";
 
 /// Where a run goes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Destination {
+    /// No folder. The run lasts as long as its `Fit`, and cannot be resumed.
+    #[default]
+    Memory,
     /// A new folder inside this one, named after the model and numbered. A parent that has to be
     /// made is given a `.gitignore`, since runs hold data.
     Under(PathBuf),
@@ -43,14 +48,31 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    pub fn new(destination: &Destination, manifest: &Manifest) -> Result<Self, Error> {
+    /// Reserves the destination's folder, if it has one.
+    pub fn new(destination: &Destination, manifest: &Manifest) -> Result<Option<Self>, Error> {
         let (folder, made) = match destination {
+            Destination::Memory => return Ok(None),
             Destination::Under(parent) => (numbered(parent, &manifest.stem())?, true),
             Destination::Beside(parent) => (job(parent, manifest)?, true),
             Destination::Folder(folder) | Destination::Replace(folder) => {
                 (folder.clone(), ensure(folder)?)
             }
         };
+        let replace = matches!(destination, Destination::Replace(_));
+        Self::reserve(folder, made, replace, manifest).map(Some)
+    }
+
+    /// The right to write a run in a folder, in place of any that is there.
+    pub fn replacing(folder: &Path, manifest: &Manifest) -> Result<Self, Error> {
+        Self::reserve(folder.to_owned(), ensure(folder)?, true, manifest)
+    }
+
+    fn reserve(
+        folder: PathBuf,
+        made: bool,
+        replace: bool,
+        manifest: &Manifest,
+    ) -> Result<Self, Error> {
         let hint = match manifest.settings.first_chain {
             1 => String::new(),
             job => format!(". Each job of an array needs a folder of its own, such as fit/{job}"),
@@ -58,10 +80,12 @@ impl Claim {
         let mut claim = Self { _lock: lock(&folder, &hint)?, folder, made, old: Vec::new() };
         let folder = &claim.folder;
         if is_run(folder) {
-            if !matches!(destination, Destination::Replace(_)) {
-                let problem =
-                    "a run is already there; choose another folder, or replace it with --force";
-                return Err(Error::content(folder, format!("{problem}{hint}")));
+            if !replace {
+                let problem = message![
+                    "a run is already there; choose another folder, or replace it with ",
+                    Setting::Force
+                ];
+                return Err(Error::content(folder, message![problem, hint]));
             }
             claim.old = files(&Manifest::read(folder)?);
         }

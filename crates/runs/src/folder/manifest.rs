@@ -67,7 +67,8 @@ impl UntilEss {
         Self { ess, most_draws: 1_000_000 }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    /// Refuses a goal that no run could have.
+    pub fn validate(&self) -> Result<(), Error> {
         if self.ess > 0.0 && self.ess.is_finite() && self.most_draws > 0 {
             return Ok(());
         }
@@ -149,7 +150,7 @@ impl Manifest {
     /// Refuses settings with which no run can be made.
     pub(crate) fn validate(settings: &Settings) -> Result<(), Error> {
         if settings.chains > Self::MAX_CHAINS {
-            return Err(Error::Setting(format!("a run has at most {} chains", Self::MAX_CHAINS)));
+            return Err(Error::setting(format!("a run has at most {} chains", Self::MAX_CHAINS)));
         }
         settings.validate().map_err(Error::setting)
     }

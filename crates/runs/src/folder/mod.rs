@@ -158,7 +158,7 @@ fn write_json(folder: &Path, name: &str, value: &impl Serialize) -> Result<(), E
 /// Writes a file that appears whole or not at all.
 fn write_whole(folder: &Path, name: &str, json: serde_json::Result<String>) -> Result<(), Error> {
     let (partial, path) = (folder.join(PARTIAL), folder.join(name));
-    let text = json.map_err(|why| Error::content(&path, why))?;
+    let text = json.map_err(|why| Error::content(&path, why.to_string()))?;
     // One that a killed run left behind would keep its old permissions.
     remove(&partial)?;
     let written = file_options(folder).create_new(true).open(&partial).and_then(|mut file| {

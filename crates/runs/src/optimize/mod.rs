@@ -168,7 +168,7 @@ fn starts(model: &Model, options: &OptimizeOptions, cancel: &AtomicBool) -> Resu
     let OptimizeOptions { seed, starts, ref init, radius, .. } = *options;
     let count = starts.unwrap_or(1);
     if !(1..=MOST).contains(&count) {
-        return Err(Error::Setting(format!("the number of starts must be from 1 to {MOST}")));
+        return Err(Error::setting(format!("the number of starts must be from 1 to {MOST}")));
     }
     if !(0.0..f64::INFINITY).contains(&radius) {
         return Err(Error::setting("the initial radius must be finite and not negative"));

@@ -1,5 +1,7 @@
 //! What a climb's end means for the declared parameters.
 
+use hmcc_common::message;
+use hmcc_common::message::{Message, Setting};
 use hmcc_common::words::{file_and_line, grouped, listed};
 use hmcc_compiler::{Model, Role};
 use hmcc_inference::mode::{MOST_DIMENSIONS, Shape, Summit};
@@ -42,14 +44,22 @@ pub(super) fn find(
     }
     if let Some(next) = summit.lower_modes.first() {
         findings.push(Finding::caution(match no_mode {
-            None => format!(
-                "The starts led to several modes; the next has a log density of {next:.2}. There \
-                 may be a higher one, so try more --starts."
-            ),
-            Some(_) => format!(
-                "Another start led to a local mode, with a log density of {next:.2}. To see one, \
-                 start near it with --init."
-            ),
+            None => message![
+                format!(
+                    "The starts led to several modes; the next has a log density of {next:.2}. \
+                There may be a higher one, so try more "
+                ),
+                Setting::Starts,
+                "."
+            ],
+            Some(_) => message![
+                format!(
+                    "Another start led to a local mode, with a log density of {next:.2}. To see \
+                one, start near it with "
+                ),
+                Setting::Init,
+                "."
+            ],
         }));
     }
     (no_mode, findings)
@@ -81,7 +91,7 @@ fn unconfirmed(model: &Model) -> Finding {
     ))
 }
 
-type Fault = (NoMode, String);
+type Fault = (NoMode, Message);
 
 struct End<'a> {
     model: &'a Model,
@@ -131,15 +141,19 @@ impl End<'_> {
             "There is no finite mode: the density keeps rising as {limits}. One cause is \
              separation, where predictors fit some outcomes perfectly. Add a proper prior."
         );
-        Some((NoMode::Infinite, message))
+        Some((NoMode::Infinite, message.into()))
     }
 
     fn on_bounds(&self, direction: &[f64]) -> Option<Fault> {
         let limits = described(self.courses(direction).iter().filter(|one| one.limit.is_finite()))?;
-        let message = format!(
-            "The mode is on a boundary: the density is highest as {limits}, so there are no standard \
-             errors. Try --jacobian, a prior that vanishes there, or `hmcc run`."
-        );
+        let message = message![
+            format!(
+                "The mode is on a boundary: the density is highest as {limits}, so there are no \
+                standard errors. Try "
+            ),
+            Setting::Jacobian,
+            ", a prior that vanishes there, or `hmcc run`."
+        ];
         Some((NoMode::Boundary, message))
     }
 
@@ -157,14 +171,14 @@ impl End<'_> {
                  when a hierarchical scale collapses, with all its effects equal, or when a density is \
                  infinite at a bound. Use `hmcc run`."
             );
-            return Some((NoMode::Collapse, message));
+            return Some((NoMode::Collapse, message.into()));
         }
         let courses = beyond(FAR);
         let limits = described(courses.iter().filter(|one| one.column.estimate.abs() > HUGE))?;
         let message = format!(
             "There is no finite mode: the density grows without limit as {limits}. Add a proper prior."
         );
-        Some((NoMode::Infinite, message))
+        Some((NoMode::Infinite, message.into()))
     }
 
     fn flat(&self, coordinates: &[usize]) -> Fault {
@@ -174,7 +188,7 @@ impl End<'_> {
              or add a proper prior.",
             self.among(coordinates)
         );
-        (NoMode::Flat, message)
+        (NoMode::Flat, message.into())
     }
 
     fn wall(&self, point: &[f64]) -> Fault {
@@ -186,7 +200,7 @@ impl End<'_> {
              Declare that bound on the parameter.",
             why.message
         );
-        (NoMode::Boundary, message)
+        (NoMode::Boundary, message.into())
     }
 
     fn stalled(&self, coordinates: &[usize]) -> Fault {
@@ -195,7 +209,7 @@ impl End<'_> {
              there, as `abs` and `double_exponential` do, or a solver's tolerances may be too loose.",
             self.among(coordinates)
         );
-        (NoMode::Stalled, message)
+        (NoMode::Stalled, message.into())
     }
 
     /// " in" and the names of these coordinates' columns, or of their variables where they have none.

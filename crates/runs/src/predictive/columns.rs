@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+use hmcc_common::access::Access;
 use hmcc_common::error::Error;
 use hmcc_common::files;
 use hmcc_compiler::analysis::Predictor;
@@ -76,7 +77,7 @@ pub fn choose(
         let why = format!(
             "`{name}` is neither an output nor an outcome that can be predicted. {remarks}"
         );
-        return Err(Error::Setting(why.trim_end().to_owned()));
+        return Err(Error::setting(why.trim_end().to_owned()));
     }
     if chosen.variables.is_empty() {
         let excerpt = format!("there is nothing to predict for these data. {remarks}");
@@ -121,13 +122,14 @@ pub fn summarise(
 pub fn write(
     path: &Path,
     replace: bool,
+    access: &Access,
     run: &StoredRun,
     draws: &Draws,
     cancel: &AtomicBool,
     mut row: impl FnMut(&StoredChain, &StoredDraw) -> Vec<f64>,
 ) -> Result<(), Error> {
     let failed = Error::file("write", path);
-    let mut partial = files::temporary_beside(path).map_err(&failed)?;
+    let mut partial = files::temporary_with(path, access).map_err(&failed)?;
     let mut file = BufWriter::new(partial.as_file_mut());
     writeln!(file, "chain__,draw__,{}", draws.names().join(",")).map_err(&failed)?;
     let (chains, mut line) = (draws.chains(), Vec::new());
@@ -144,5 +146,7 @@ pub fn write(
     }
     file.flush().map_err(&failed)?;
     drop(file);
+    // The flag may have cut the last row short.
+    Error::unless_cancelled(cancel)?;
     files::persist(partial, path, replace).map_err(failed)
 }

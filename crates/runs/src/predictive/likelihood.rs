@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
-use hmcc_compiler::Role;
 use hmcc_compiler::analysis::Outcomes;
+use hmcc_compiler::{Role, interruptible};
 use serde::Serialize;
 
 use crate::draws::Draws;
@@ -42,7 +42,7 @@ pub fn log_likelihood(
     threads: usize,
     cancel: &AtomicBool,
 ) -> Result<LogLikelihood, Error> {
-    let (model, point) = (run.model()?, &run.points()?[0]);
+    let (model, point) = (interruptible(cancel, || run.model())??, &run.points()?[0]);
     let own = model.variables().iter().find(|one| one.name == LOG_LIK);
     if let Some(own) = own.filter(|one| one.role != Role::Parameter && one.columns.len() > 1) {
         let lines = vec![model.program().locate(own.span).1];
@@ -50,10 +50,11 @@ pub fn log_likelihood(
             origins: vec![Origin { variable: own.name.clone(), lines }],
             draws: run.draws(std::slice::from_ref(&own.columns), threads, cancel)?,
             notes: Vec::new(),
-            outcomes: model.outcomes_of(LOG_LIK, point).unwrap_or_default(),
+            outcomes: interruptible(cancel, || model.outcomes_of(LOG_LIK, point))?
+                .unwrap_or_default(),
         });
     }
-    let pointwise = model.pointwise(point)?;
+    let pointwise = interruptible(cancel, || model.pointwise(point))??;
     let draws = run.compute(pointwise.names().to_vec(), threads, cancel, || {
         let mut evaluate = pointwise.evaluator();
         move |_, draw| Ok(evaluate(&draw.position)?)

@@ -7,9 +7,11 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::{Error, excerpt};
 use hmcc_common::json::{Number, number};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, listed};
 use hmcc_compiler::analysis::NewData;
-use hmcc_compiler::{Diagnostic, Options};
+use hmcc_compiler::{Diagnostic, Options, interruptible};
 use hmcc_tables::inputs::coding::Coding;
 use hmcc_tables::sources::DataSources;
 use serde::{Serialize, Serializer};
@@ -133,12 +135,23 @@ pub fn predict(
     options: &PredictOptions,
     cancel: &AtomicBool,
 ) -> Result<Prediction, Error> {
+    interruptible(cancel, || predictions(run, options, cancel))?
+}
+
+fn predictions(
+    run: &StoredRun,
+    options: &PredictOptions,
+    cancel: &AtomicBool,
+) -> Result<Prediction, Error> {
     match options.output.as_ref().filter(|path| path.exists()) {
         Some(path) if !path.is_file() => {
             return Err(Error::content(path, "this is not a plain file"));
         }
         Some(path) if !options.replace => {
-            return Err(Error::content(path, "the file exists; use --force to replace it"));
+            return Err(Error::content(
+                path,
+                message!["the file exists; use ", Setting::Force, " to replace it"],
+            ));
         }
         _ => {}
     }
@@ -206,6 +219,7 @@ pub fn predict(
         ));
     }
 
+    let access = inputs.as_ref().map_or_else(|| run.access(), |one| one.access.clone());
     let (data, coding) = inputs
         .map_or_else(|| (Vec::new(), run.manifest.coding.clone()), |one| (one.origins, one.coding));
     let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
@@ -222,7 +236,9 @@ pub fn predict(
     notes.extend(heavy_tails(summary.iter().filter(|row| row.mcse.is_none()).map(|row| &row.name)));
     if let Some(path) = &options.output {
         let mut sample = sampler();
-        write(path, options.replace, run, &draws, cancel, |chain, draw| sample(chain, draw).0)?;
+        write(path, options.replace, &access, run, &draws, cancel, |chain, draw| {
+            sample(chain, draw).0
+        })?;
     }
     Ok(Prediction {
         run: run.folder.to_string_lossy().into_owned(),

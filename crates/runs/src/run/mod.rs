@@ -1,4 +1,4 @@
-//! One run: from a program and its data to draws in a folder.
+//! One run: from a program and its data to draws in a folder or in memory.
 
 mod pace;
 mod recovery;
@@ -28,8 +28,8 @@ use recovery::Recovery;
 use runner::Runner;
 use sink::Shared;
 
-/// What a caller may choose about a run.
-#[derive(Clone, Debug)]
+/// What a caller may choose about a run. By default it is in memory, with one thread and seed 0.
+#[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     /// Where the run goes.
     pub destination: Destination,
@@ -52,29 +52,19 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// The defaults, with one thread and seed 0.
+    /// The defaults, for a run that goes here.
     pub fn new(destination: Destination) -> Self {
-        Self {
-            destination,
-            settings: Settings::default(),
-            compiler: hmcc_compiler::Settings::default(),
-            printer: Printer::default(),
-            init: Vec::new(),
-            keep: Vec::new(),
-            until: None,
-            time_limit: None,
-            prior_only: false,
-        }
+        Self { destination, ..Self::default() }
     }
 }
 
-/// A compiled model with a folder that is reserved for its draws.
+/// A compiled model, with any folder that is reserved for its draws.
 #[derive(Debug)]
 pub struct Run<'a> {
     model: Model,
     structure: sampling::Structure,
     manifest: Manifest,
-    claim: Claim,
+    claim: Option<Claim>,
     start: Start<'a>,
     deadline: Option<Instant>,
 }
@@ -97,7 +87,8 @@ enum Start<'a> {
 pub struct Fit {
     /// The run's folder and description.
     pub stored: StoredRun,
-    /// Whether it is in that folder. A run that is stopped before any chain has started is not.
+    /// Whether it is in that folder. A run in memory is not, nor one that is stopped before any
+    /// chain has started.
     pub is_stored: bool,
     selection: Selection,
     draws: Draws,
@@ -106,6 +97,15 @@ pub struct Fit {
 impl<'a> Run<'a> {
     /// Compiles the model, and only then reserves the folder.
     pub fn new(inputs: &'a Inputs, options: RunOptions) -> Result<Self, Error> {
+        Self::with_cancel(inputs, options, &AtomicBool::new(false))
+    }
+
+    /// As [`new`](Self::new), which `cancel` can stop.
+    pub fn with_cancel(
+        inputs: &'a Inputs,
+        options: RunOptions,
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
         let RunOptions {
             destination,
             mut settings,
@@ -131,10 +131,12 @@ impl<'a> Run<'a> {
             prior_only,
             ..Default::default()
         };
-        let compile = |stop: &AtomicBool| interruptible(stop, || inputs.compile(&options))?;
-        let model = pace::before(deadline, &AtomicBool::new(false), compile)?;
-        model.check_outputs()?;
-        let structure = sampling::prepare(&model, &settings)?;
+        let (model, structure) = pace::before(deadline, cancel, |stop| {
+            let model = interruptible(stop, || inputs.compile(&options))??;
+            interruptible(stop, || model.check_outputs())??;
+            let structure = sampling::prepare(&model, &settings, stop)?;
+            Ok((model, structure))
+        })?;
         if !init.is_empty() {
             settings.init.points = init::initial_points(&model, &init, &settings)?;
         }
@@ -154,9 +156,14 @@ impl<'a> Run<'a> {
         &self.manifest
     }
 
-    /// The folder.
-    pub fn folder(&self) -> &Path {
-        self.claim.folder()
+    /// The folder, unless the run is in memory.
+    pub fn folder(&self) -> Option<&Path> {
+        self.claim.as_ref().map(Claim::folder)
+    }
+
+    /// Samples to the end. [`sample`](Self::sample) also reports progress, and can be stopped.
+    pub fn fit(self) -> Result<Fit, Error> {
+        self.sample(&|_, _| {}, &AtomicBool::new(false))
     }
 
     /// Samples, and tells `progress` a chain's number after each of its transitions.

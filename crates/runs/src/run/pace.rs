@@ -1,7 +1,7 @@
-//! How sampling is divided into stretches, and kept within its time.
+//! How sampling is divided into checkpoint intervals, and kept within its time.
 //!
-//! The chains meet after each stretch, where a checkpoint can be written and all have one length.
-//! The clock chooses where that is, which changes no draw.
+//! After each interval the chains have one length, so a checkpoint can be written. The clock
+//! chooses how long an interval is, which changes no draw.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -10,19 +10,20 @@ use std::time::{Duration, Instant};
 use hmcc_common::error::Error;
 use hmcc_compiler::{Interrupted, interruptible};
 
-/// A stretch takes as long as all before it, within these bounds in seconds. Longer ones leave
+/// An interval takes as long as all before it, within these bounds in seconds. Longer ones leave
 /// threads idle less often, and shorter ones leave less to repeat after a kill.
 const SECONDS: [f64; 2] = [0.5, 30.0];
-/// A few transitions tell little of their speed, so a stretch is at most this many times the last.
+/// A few transitions tell little of their speed, so an interval is at most this many times
+/// the last.
 const GROWTH: f64 = 32.0;
-/// Under this many seconds before the deadline, no stretch begins.
+/// Under this many seconds before the deadline, no interval begins.
 const MARGIN: f64 = 0.05;
 /// How long each part of the description of a stopped run may take.
 const GRACE: Duration = Duration::from_millis(250);
 
 pub(super) struct Pace {
     deadline: Option<Instant>,
-    /// The transitions and seconds of the last stretch.
+    /// The transitions and seconds of the last interval.
     last: Option<(f64, f64)>,
     spent: f64,
 }
@@ -32,7 +33,7 @@ impl Pace {
         Self { deadline, last: None, spent: 0.0 }
     }
 
-    /// The transitions of the next stretch, unless there is no time for one. It takes at most half
+    /// The transitions of the next interval, unless there is no time for one. It takes at most half
     /// of the time that is left, so that it ends in time even if the chains slow down.
     pub fn next(&self) -> Option<usize> {
         let left = self.deadline.map(|at| at.saturating_duration_since(Instant::now()));

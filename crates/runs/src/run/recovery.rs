@@ -22,7 +22,7 @@ use crate::sampling::incident::Incidents;
 pub(super) struct Recovery {
     pub adaptation: Adaptation,
     pub checkpoint: Checkpoint,
-    /// The report of a stretch that ends at the checkpoint.
+    /// The report of an interval that ends at the checkpoint.
     pub report: Report,
     pub scans: Vec<Scan>,
 }

@@ -5,6 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use hmcc_common::error::Error;
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::counted;
 use hmcc_compiler::{Kernels, Printer, interruptible};
 use hmcc_inference::Settings;
@@ -84,7 +86,7 @@ impl Run<'static> {
             .chain(stored.outcome.iter().flat_map(|outcome| &outcome.chains));
         plan(&mut manifest, &options, reports.map(|report| report.draws).max().unwrap_or(0))?;
 
-        let structure = sampling::prepare(&model, &manifest.settings)?;
+        let structure = sampling::prepare(&model, &manifest.settings, cancel)?;
         let changed = manifest.changed_build(compiler.settings.kernels());
         let is_whole = |one: &Scan| [one.records, one.rows()] == [manifest.kept_draws(); 2];
         let is_same = (manifest.settings.draws, manifest.until)
@@ -108,7 +110,7 @@ impl Run<'static> {
                 Start::Warmup(changed)
             }
         };
-        Ok(Self { model, structure, manifest, claim, start, deadline })
+        Ok(Self { model, structure, manifest, claim: Some(claim), start, deadline })
     }
 }
 
@@ -126,11 +128,14 @@ fn plan(manifest: &mut Manifest, options: &ResumeOptions, made: usize) -> Result
         _ => {}
     }
     if settings.draws < made {
-        return Err(Error::Setting(format!(
-            "a chain of this run already has {}, and none is thrown away; --draws is the number \
-             that each is to have in all",
-            counted(made, "draw")
-        )));
+        return Err(Error::Setting(message![
+            format!(
+                "a chain of this run already has {}, and none is thrown away; ",
+                counted(made, "draw")
+            ),
+            Setting::Draws,
+            " is the number that each is to have in all"
+        ]));
     }
     Manifest::validate(settings)
 }

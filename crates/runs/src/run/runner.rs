@@ -1,6 +1,7 @@
-//! Drives the chains: warmup or the reopening of their files, and then stretches of draws.
+//! Drives the chains: warmup or the reopening of their files, and then checkpoint intervals.
 
 use std::mem::take;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hmcc_common::error::Error;
@@ -13,14 +14,15 @@ use super::until::Judgement;
 use super::{Fit, Run, Start};
 use crate::draws::Draws;
 use crate::folder;
+use crate::folder::chain_files::writer::ChainWriter;
 use crate::folder::checkpoint::Checkpoint;
 use crate::folder::manifest::{Ending, Manifest, Outcome};
-use crate::folder::stored::StoredRun;
+use crate::folder::stored::{InMemory, StoredRun};
 use crate::sampling::Targets;
 use crate::sampling::incident::Incidents;
 use crate::summary::{Background, Summary, SummaryOptions};
 
-/// Stretches that end sooner than this after a checkpoint get none of their own.
+/// Intervals that end sooner than this after a checkpoint get none of their own.
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_millis(200);
 
 pub(super) struct Runner<'a> {
@@ -33,7 +35,7 @@ pub(super) struct Runner<'a> {
     /// The manifest as it stands in the folder. Its draws grow while an ESS is aimed at.
     plan: Manifest,
     checkpoint: Checkpoint,
-    /// The counts so far, which go past the checkpoint's in a stretch that is cut short.
+    /// The counts so far, which go past the checkpoint's in an interval that is cut short.
     report: Report,
     notes: Vec<String>,
     clock: Instant,
@@ -71,7 +73,7 @@ impl<'a> Runner<'a> {
     fn reopen(&mut self, recovery: &Recovery) -> Result<(), Error> {
         let Recovery { adaptation, checkpoint, report, scans } = recovery;
         (self.checkpoint, self.report) = (checkpoint.clone(), report.clone());
-        let folder = self.run.folder();
+        let folder = self.run.folder().expect("only a run in a folder is resumed");
         checkpoint.write(folder)?;
         folder::write_plan(folder, &self.plan)?;
         folder::write_config(folder, &self.plan, adaptation.warmup, self.plan.settings.draws)?;
@@ -96,7 +98,7 @@ impl<'a> Runner<'a> {
         };
         let mut pace = Pace::new(self.run.deadline);
         loop {
-            if !self.reach(&adaptation, &mut pace)? {
+            if !self.sample_planned(&adaptation, &mut pace)? {
                 return Ok(Ending::TimeLimit);
             }
             let Some(until) = self.plan.until else { return Ok(Ending::Draws) };
@@ -108,7 +110,7 @@ impl<'a> Runner<'a> {
                     return Ok(Ending::EssOutOfReach);
                 }
             }
-            folder::write_plan(self.run.folder(), &self.plan)?;
+            self.write(|folder| folder::write_plan(folder, &self.plan))?;
         }
     }
 
@@ -119,13 +121,13 @@ impl<'a> Runner<'a> {
         self.checkpoint.incidents = vec![Incidents::default(); settings.chains];
         let adaptation = self.report.adaptation.clone().filter(|_| !self.report.cancelled);
         let adaptation = adaptation.ok_or(Error::Cancelled)?;
-        folder::write_adaptation(self.run.folder(), &self.plan, &adaptation)?;
+        self.write(|folder| folder::write_adaptation(folder, &self.plan, &adaptation))?;
         self.save()?;
         Ok(adaptation)
     }
 
     /// Makes the planned draws, and says whether there was time for all.
-    fn reach(&mut self, adaptation: &Adaptation, pace: &mut Pace) -> Result<bool, Error> {
+    fn sample_planned(&mut self, adaptation: &Adaptation, pace: &mut Pace) -> Result<bool, Error> {
         let planned = self.plan.settings.draws;
         self.sinks.iter_mut().for_each(|sink| sink.planned = planned);
         let mut saved = Instant::now();
@@ -135,7 +137,7 @@ impl<'a> Runner<'a> {
                 return self.save().map(|()| made >= planned);
             };
             let (draws, started) = (planned.min(made.saturating_add(more)), Instant::now());
-            self.stretch(adaptation, draws)?;
+            self.sample_interval(adaptation, draws)?;
             pace.made(draws - made, started.elapsed());
             if draws < planned && saved.elapsed() >= BETWEEN_CHECKPOINTS {
                 self.save()?;
@@ -145,14 +147,14 @@ impl<'a> Runner<'a> {
     }
 
     /// Goes on until each chain has made `draws` transitions after warmup.
-    fn stretch(&mut self, adaptation: &Adaptation, draws: usize) -> Result<(), Error> {
+    fn sample_interval(&mut self, adaptation: &Adaptation, draws: usize) -> Result<(), Error> {
         let settings = Settings { draws, ..self.plan.settings.clone() };
         let (states, sinks) = (&self.report.states, &mut self.sinks);
         let report = self.targets.resume(&settings, adaptation, states, sinks);
         let failures = self.sinks.iter_mut().map(|sink| take(&mut sink.failures));
         let count = || self.targets.count_incidents(failures, &mut self.checkpoint.incidents);
         let counted = describing(self.shared.stop, count);
-        if self.sinks.iter().any(ChainSink::has_parted) {
+        if self.sinks.iter().any(ChainSink::has_departed) {
             self.checkpoint.note_break("a draw that was made again came out otherwise".to_owned());
         }
         self.report = report?;
@@ -162,10 +164,15 @@ impl<'a> Runner<'a> {
 
     /// Writes the draws so far, and then the checkpoint that covers them.
     fn save(&mut self) -> Result<(), Error> {
-        self.sinks.iter_mut().try_for_each(|sink| sink.writer.flush())?;
+        self.sinks.iter_mut().flat_map(|sink| &mut sink.writer).try_for_each(ChainWriter::flush)?;
         self.checkpoint.seconds.sampling += self.lap().as_secs_f64();
         self.checkpoint.chains = self.report.states.clone();
-        self.checkpoint.write(self.run.folder())
+        self.write(|folder| self.checkpoint.write(folder))
+    }
+
+    /// Writes in the run's folder, if it has one.
+    fn write(&self, write: impl FnOnce(&Path) -> Result<(), Error>) -> Result<(), Error> {
+        self.run.folder().map_or(Ok(()), write)
     }
 
     fn lap(&mut self) -> Duration {
@@ -215,16 +222,24 @@ impl<'a> Runner<'a> {
                 .unwrap_or_default(),
             chains: take(&mut self.report.chains),
         };
-        let folder = self.run.folder();
-        if begun {
+        if let Some(folder) = self.run.folder().filter(|_| begun) {
             if let Some(adaptation) = &self.report.adaptation {
-                let draws = self.sinks.iter().map(|sink| sink.writer.draws()).min().unwrap_or(0);
+                let writers = self.sinks.iter().flat_map(|sink| &sink.writer);
+                let draws = writers.map(ChainWriter::draws).min().unwrap_or(0);
                 folder::write_config(folder, &self.plan, adaptation.warmup, draws)?;
             }
             folder::write_outcome(folder, &outcome)?;
         }
         let draws = self.draws(outcome.finished);
-        let stored = StoredRun::new(folder, self.plan, Some(outcome));
+        let stored = match (self.run.folder(), &self.run.start) {
+            (Some(folder), _) => StoredRun::new(folder, self.plan, Some(outcome)),
+            (None, &Start::New(inputs)) => {
+                let chains = self.sinks.into_iter().map(|sink| sink.in_memory).collect();
+                let (inputs, adaptation) = (inputs.clone(), self.report.adaptation);
+                StoredRun::from_memory(InMemory { inputs, adaptation, chains }, self.plan, outcome)
+            }
+            (None, _) => unreachable!("only a run in a folder is resumed"),
+        };
         Ok(Fit { stored, is_stored: begun, selection: self.shared.selection.clone(), draws })
     }
 }

@@ -25,7 +25,8 @@ use crate::summary::selection::Selection;
 pub(super) struct Shared<'a> {
     model: &'a Model,
     manifest: &'a Manifest,
-    claim: &'a Claim,
+    /// A run in memory has none.
+    claim: Option<&'a Claim>,
     start: &'a Start<'a>,
     pub selection: Selection,
     kept: Columns,
@@ -51,7 +52,7 @@ impl<'a> Shared<'a> {
         Self {
             model,
             manifest,
-            claim,
+            claim: claim.as_ref(),
             start,
             selection,
             kept,
@@ -70,12 +71,13 @@ impl<'a> Shared<'a> {
             chain,
             workspace: model.workspace(),
             row: vec![0.0; model.width()],
-            writer: ChainWriter::new(claim.folder(), manifest, chain, &names),
+            writer: claim.map(|claim| ChainWriter::new(claim.folder(), manifest, chain, &names)),
+            in_memory: Vec::new(),
             draws: manifest.chain_draws(chain, self.selection.watched.len()),
             failures: Tally::default(),
             planned: manifest.settings.draws,
             stored: None,
-            parted: false,
+            departed: false,
         };
         manifest.chains().map(sink).collect()
     }
@@ -83,7 +85,7 @@ impl<'a> Shared<'a> {
     /// Makes way for this run's draws in the folder, the first time that it is called.
     fn begin(&self) -> bool {
         *self.begun.get_or_init(|| {
-            let Self { claim, manifest, start, .. } = self;
+            let Self { claim: Some(claim), manifest, start, .. } = self else { return false };
             let result = match start {
                 Start::New(inputs) => {
                     claim.install(|to| folder::write_inputs(to, manifest, inputs))
@@ -108,7 +110,7 @@ impl<'a> Shared<'a> {
         }
         sinks
             .iter_mut()
-            .map(|sink| sink.writer.finish(seconds))
+            .filter_map(|sink| Some(sink.writer.as_mut()?.finish(seconds)))
             .fold(Ok(()), Result::and)
             .map(|()| true)
     }
@@ -119,16 +121,18 @@ pub(super) struct ChainSink<'a> {
     chain: usize,
     workspace: Workspace,
     row: Vec<f64>,
-    pub writer: ChainWriter<'a>,
+    pub writer: Option<ChainWriter<'a>>,
+    /// The kept draws, if there is no writer.
+    pub in_memory: Vec<StoredDraw>,
     /// The watched columns.
     pub draws: ChainDraws,
     /// The draws whose outputs failed.
     pub failures: Tally,
-    /// The transitions after warmup that the run aims at, over all its stretches.
+    /// The transitions after warmup that the run aims at, over all its checkpoint intervals.
     pub planned: usize,
     /// The last draw that the files had when they were reopened. None up to it is written again.
     stored: Option<StoredDraw>,
-    parted: bool,
+    departed: bool,
 }
 
 impl ChainSink<'_> {
@@ -140,7 +144,8 @@ impl ChainSink<'_> {
         adaptation: &Adaptation,
         cancel: &AtomicBool,
     ) -> Result<(), Error> {
-        self.writer.reopen(scan, adaptation)?;
+        let writer = self.writer.as_mut().expect("only a run in a folder is resumed");
+        writer.reopen(scan, adaptation)?;
         self.stored = scan.last.clone();
         if scan.rows() < scan.records {
             for draw in chain.draws()?.skip(scan.rows()) {
@@ -151,15 +156,15 @@ impl ChainSink<'_> {
                 let _ = interruptible(cancel, || {
                     self.workspace.outputs(&position, stream, &mut self.row)
                 })?;
-                self.writer.push_row(statistics, self.shared.kept.of(&self.row))?;
+                writer.push_row(statistics, self.shared.kept.of(&self.row))?;
             }
         }
-        self.writer.flush()
+        writer.flush()
     }
 
     /// Whether the chain came to another point than its last stored draw, on making that again.
-    pub fn has_parted(&self) -> bool {
-        self.parted
+    pub fn has_departed(&self) -> bool {
+        self.departed
     }
 
     fn compute_outputs(&mut self, draw: &Draw) -> Result<(), Error> {
@@ -184,11 +189,19 @@ impl Sink for ChainSink<'_> {
     fn record(&mut self, draw: &Draw) -> Result<(), Fault> {
         self.compute_outputs(draw)?;
         if let Some(stored) = self.stored.as_ref().filter(|last| draw.iteration <= last.iteration) {
-            self.parted |= draw.iteration == stored.iteration && draw.position != stored.position;
+            self.departed |= draw.iteration == stored.iteration && draw.position != stored.position;
             return Ok(());
         }
-        if self.shared.begin() {
-            self.writer.push(draw, self.shared.kept.of(&self.row))?;
+        match &mut self.writer {
+            Some(writer) if self.shared.begin() => {
+                writer.push(draw, self.shared.kept.of(&self.row))?
+            }
+            None if !draw.warmup => self.in_memory.push(StoredDraw {
+                iteration: draw.iteration,
+                statistics: draw.statistics.values(),
+                position: draw.position.to_vec(),
+            }),
+            _ => {}
         }
         if !draw.warmup {
             let watched = self.shared.selection.watched.of(&self.row);
@@ -198,15 +211,16 @@ impl Sink for ChainSink<'_> {
     }
 
     fn adapted(&mut self, adaptation: &Adaptation) -> Result<(), Fault> {
+        let Some(writer) = &mut self.writer else { return Ok(()) };
         if !self.shared.begin() {
             return Ok(self.shared.take_failure()?);
         }
-        Ok(self.writer.adapted(adaptation)?)
+        Ok(writer.adapted(adaptation)?)
     }
 
     fn progress(&mut self, progress: Progress) {
         self.shared.begin();
-        self.writer.progress(progress);
+        self.writer.iter_mut().for_each(|writer| writer.progress(progress));
         let planned = if progress.warmup { progress.planned } else { self.planned };
         (self.shared.progress)(self.chain, Progress { planned, ..progress });
     }

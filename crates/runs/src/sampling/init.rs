@@ -21,7 +21,7 @@ pub(crate) fn require_parameter(model: &Model, values: &Data) -> Result<(), Erro
         return Ok(());
     }
     let names = names.join(", ");
-    Err(Error::Setting(format!("the initial values name none of the parameters ({names})")))
+    Err(Error::setting(format!("the initial values name none of the parameters ({names})")))
 }
 
 /// The first random point that has a finite log density and gradient, with that log density.
@@ -52,7 +52,7 @@ pub(crate) fn start(
             point.iter_mut().zip(given).for_each(|(x, given)| *x = given.unwrap_or(*x));
         }
         let value = target.log_density(&point, &mut gradient).map_err(super::own_error)?;
-        if value.is_finite() && gradient.iter().all(|slope| slope.is_finite()) {
+        if value.is_finite() && gradient.iter().all(|x| x.is_finite()) {
             return Ok((point, value));
         }
     }
@@ -70,7 +70,7 @@ pub fn initial_points(
         let why = format!(
             "{sets} sets of initial values do not fit {chains} chains; give one, or one for each"
         );
-        return Err(Error::Setting(why));
+        return Err(Error::setting(why));
     }
     init.iter().try_for_each(|values| require_parameter(model, values))?;
     let chains = (settings.first_chain..).zip(init.iter().cycle()).take(settings.chains);

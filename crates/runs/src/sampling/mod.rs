@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::words::{counted, grouped};
-use hmcc_compiler::{Diagnostic, Hierarchy, Model, Prior, Span};
+use hmcc_compiler::{Diagnostic, Hierarchy, Model, Prior, Span, interruptible};
 use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use incident::{Incidents, Tally};
@@ -45,16 +45,24 @@ pub(crate) struct Structure {
     pub prior: Option<Prior>,
 }
 
-/// Admits a model, and reads its structure. For a large model that takes a while and cannot be
-/// cancelled, so it comes before there is anything to save.
-pub(crate) fn prepare(model: &Model, settings: &Settings) -> Result<Structure, Error> {
+/// Admits a model, and reads its structure. For a large model that takes a while.
+pub(crate) fn prepare(
+    model: &Model,
+    settings: &Settings,
+    cancel: &AtomicBool,
+) -> Result<Structure, Error> {
     admit(model, settings)?;
     // Finding the hierarchy takes memory too, so what cannot fit without one is refused first.
     require_memory(model, settings, 0)?;
-    let Some(graph) = model.factor_graph() else { return Ok(Structure::default()) };
-    let hierarchy = settings.centring.then(|| graph.hierarchy()).flatten();
+    let Some(graph) = interruptible(cancel, || model.factor_graph())? else {
+        return Ok(Structure::default());
+    };
+    Error::unless_cancelled(cancel)?;
+    let hierarchy =
+        interruptible(cancel, || settings.centring.then(|| graph.hierarchy()))?.flatten();
     require_memory(model, settings, hierarchy.as_ref().map_or(0, |all| all.coordinates().len()))?;
-    Ok(Structure { hierarchy, prior: graph.prior() })
+    Error::unless_cancelled(cancel)?;
+    Ok(Structure { hierarchy, prior: interruptible(cancel, || graph.prior())? })
 }
 
 /// The sampler may take the two thirds of the process's memory that compiling has given back.
@@ -73,7 +81,7 @@ fn require_memory(model: &Model, settings: &Settings, elements: usize) -> Result
         ),
         span: largest.map(|variable| variable.span),
         related: Vec::new(),
-        notes: vec!["fewer chains take less, and so does --metric diag".to_owned()],
+        notes: vec!["fewer chains take less, and so does the `diag` metric".to_owned()],
         warning: false,
     };
     Err(Error::fatal(model.program(), &refusal))
@@ -86,7 +94,7 @@ pub fn sample(
     sinks: &mut [impl Sink],
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
-    let structure = prepare(model, settings)?;
+    let structure = prepare(model, settings, cancel)?;
     Targets::new(model, &structure, settings.chains, cancel).sample(settings, sinks)
 }
 

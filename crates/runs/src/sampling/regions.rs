@@ -1,5 +1,6 @@
 //! What the search for modes and the jumps between regions mean for the user.
 
+use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, listed, rough, spelled};
 use hmcc_compiler::{Model, Role, Variable};
 use hmcc_inference::{Region, Report};
@@ -17,20 +18,24 @@ const HUGE: f64 = 1e30;
 pub struct Unsettled {
     /// Whether the draws must not be used.
     pub is_grave: bool,
-    /// What was found and what to try.
+    /// What was found.
     pub message: String,
+    /// The setting to raise, if that would help.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raise: Option<Setting>,
 }
 
 pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
     let Some(adaptation) = &report.adaptation else { return Vec::new() };
     let (search, mut all) = (&adaptation.search, Vec::new());
-    let mut add = |is_grave, message| all.push(Unsettled { is_grave, message });
+    let mut add = |is_grave, raise, message| all.push(Unsettled { is_grave, message, raise });
     if let Some(position) = &search.runaway {
         let values = model.constrain(position).unwrap_or_default();
         let huge = column_names(model).zip(values).filter(|(_, value)| value.abs() > HUGE);
         let names: Vec<String> = huge.map(|(name, _)| name).collect();
         add(
             false,
+            None,
             format!(
                 "The density never falls on the way to infinity in {}, so the posterior seems to be \
                  improper. The draws describe at most a local mode. Add a proper prior.",
@@ -41,9 +46,10 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
     if search.unreached > 0 {
         add(
             true,
+            Some(Setting::Chains),
             format!(
                 "The search found {} that no chain started in or could jump to, and that may hold \
-                 much of the posterior. Use more --chains to see them.",
+                 much of the posterior.",
                 counted(search.unreached, "separate region")
             ),
         );
@@ -51,7 +57,7 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
     if search.is_incomplete {
         let message = "The posterior has many modes, and the search may not have found all that \
                        matter. If they mirror each other, add an ordering or a sign constraint.";
-        add(false, message.to_owned());
+        add(false, None, message.to_owned());
     }
     let jumps = totals(report, |chain| &chain.jumps);
     // The share of the most visited region is right if those of all the others are.
@@ -62,9 +68,10 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
             let (name, places) = places(model, &adaptation.regions);
             add(
                 region.most_share > MISSED[1],
+                Some(Setting::Draws),
                 format!(
                     "The chains made only {} into the region where {name} is near {}, so its share \
-                     of the draws may be far off. Try more --draws.",
+                     of the draws may be far off.",
                     counted(jumps, "jump"),
                     places[index]
                 ),

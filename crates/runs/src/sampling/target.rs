@@ -128,7 +128,7 @@ impl Target for ModelTarget<'_> {
     fn log_density(&mut self, position: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
         let result = self.evaluate(|workspace| workspace.log_density(position, gradient))?;
         if self.failed_start.is_some() && !self.is_searching {
-            let works = result.is_ok() && gradient.iter().all(|slope| slope.is_finite());
+            let works = result.is_ok() && gradient.iter().all(|x| x.is_finite());
             self.failed_start = (!works).then(|| position.to_vec());
         }
         result.or_else(|rejection| self.reject(rejection, position))
@@ -157,7 +157,9 @@ impl Target for ModelTarget<'_> {
     }
 
     fn draw_from_prior(&mut self, key: u64, position: &mut [f64]) {
-        self.prior.iter_mut().for_each(|prior| prior.draw(key, position));
+        let Some(prior) = &mut self.prior else { return };
+        // A draw that is cut short is not used, since the search sees the flag too.
+        let _ = interruptible(self.cancel, || prior.draw(key, position));
     }
 
     fn magnitude(&mut self, position: &[f64]) -> f64 {

@@ -1,6 +1,8 @@
 //! Which variables are behind the trouble that the verdict found, and what to try.
 
 use hmcc_common::error::Error;
+use hmcc_common::message;
+use hmcc_common::message::{Message, Setting};
 use hmcc_common::words::{chains, grouped, listed, rough};
 use hmcc_inference::Sampler;
 use hmcc_inference::diagnostics::Summariser;
@@ -26,7 +28,7 @@ pub(super) fn advise(
     findings: &[Finding],
     Background { outcome, sampler, .. }: Background,
     transitions: &Transitions,
-) -> Result<Vec<String>, Error> {
+) -> Result<Vec<Message>, Error> {
     let found = |check| findings.iter().any(|finding| finding.check == Some(check));
     let mixes_poorly = found(Check::Rhat) || found(Check::Ess);
     if (mixes_poorly || found(Check::Stuck) || found(Check::Divergences) || found(Check::Unsolved))
@@ -35,67 +37,97 @@ pub(super) fn advise(
         return Ok(vec![advice]);
     }
     if found(Check::Stuck) {
-        let stuck = "A chain sticks where the density jumps or is rejected all around, or when its step is far \
-                     too long. Try other --init values, and leave --warmup and --step-size to the sampler.";
-        return Ok(vec![stuck.to_owned()]);
+        let stuck = message![
+            "A chain sticks where the density jumps or is rejected all around, or when its \
+                step is far too long. Try other ",
+            Setting::Init,
+            " values, and leave ",
+            Setting::Warmup,
+            " and ",
+            Setting::StepSize,
+            " to the sampler."
+        ];
+        return Ok(vec![stuck]);
     }
-    let mut advice = disagreement(diagnosed, sampler)?;
+    let mut advice =
+        Vec::from_iter(disagreement(diagnosed, sampler)?.into_iter().map(Message::from));
     let is_explained = !advice.is_empty();
     if found(Check::Divergences) {
         advice.push(divergences(diagnosed, outcome));
     }
     if found(Check::Irreversible) {
-        advice.push(
-            "Steps fail to reverse where the posterior's scale changes abruptly, as in a funnel or \
-             at a bound that is not declared. Try --target-accept 0.95, and see whether the \
-             estimates change; or a prior that keeps a scale away from zero."
-                .to_owned(),
-        );
+        advice.push(message![
+            "Steps fail to reverse where the posterior's scale changes abruptly, as in a \
+                funnel or at a bound that is not declared. Try ",
+            Setting::TargetAccept.to("0.95"),
+            ", and see whether the estimates change; or a prior that keeps a scale away \
+                from zero."
+        ]);
     }
     if found(Check::Unsolved) {
-        advice.push("Try --target-accept 0.99, or a smaller --step-size.".to_owned());
+        advice.push(message![
+            "Try ",
+            Setting::TargetAccept.to("0.99"),
+            ", or a smaller ",
+            Setting::StepSize,
+            "."
+        ]);
     }
     if found(Check::Energy) && !is_explained {
-        advice.extend(energy(diagnosed)?);
+        advice.extend(energy(diagnosed)?.map(Message::from));
     }
     if found(Check::Depth) && !is_explained {
-        advice.push(
-            "Try a greater --max-depth, or priors that pin down weakly identified parameters."
-                .to_owned(),
-        );
+        advice.push(message![
+            "Try a greater ",
+            Setting::MaxDepth,
+            ", or priors that pin down weakly identified parameters."
+        ]);
     }
     if mixes_poorly && !is_explained {
         advice.extend(more_draws(diagnosed));
     }
     if mixes_poorly || found(Check::Divergences) {
-        advice.extend(other_sampler(sampler).map(str::to_owned));
+        advice.extend(other_sampler(sampler));
     }
     Ok(advice)
 }
 
 /// With so few proposals accepted, any other trouble follows from that.
-fn steps_too_long(sampler: Sampler, acceptance: f64) -> Option<String> {
+fn steps_too_long(sampler: Sampler, acceptance: f64) -> Option<Message> {
     let least = match sampler {
         Sampler::Nuts => return None,
         Sampler::Metropolis => 0.05,
         Sampler::Hmc | Sampler::Riemannian => 0.3,
     };
-    let advice = "Most proposals are rejected, because the steps are too long or leave the model's \
-                  support. Try a smaller --step-size, or leave --step-size and --warmup to the sampler.";
-    (acceptance < least).then(|| advice.to_owned())
+    let advice = message![
+        "Most proposals are rejected, because the steps are too long or leave the \
+                model's support. Try a smaller ",
+        Setting::StepSize,
+        ", or leave ",
+        Setting::StepSize,
+        " and ",
+        Setting::Warmup,
+        " to the sampler."
+    ];
+    (acceptance < least).then_some(advice)
 }
 
-fn other_sampler(sampler: Sampler) -> Option<&'static str> {
+fn other_sampler(sampler: Sampler) -> Option<Message> {
     match sampler {
         Sampler::Nuts => None,
-        Sampler::Metropolis => Some(
-            "A random walk needs at least three steps for each dimension to make one effective \
-             draw. --sampler nuts needs far fewer.",
-        ),
-        Sampler::Hmc | Sampler::Riemannian => Some(
-            "One length of trajectory may not suit the whole posterior. Try other --steps, or \
-             --sampler nuts, which chooses the length each time and refines steps that are too long.",
-        ),
+        Sampler::Metropolis => Some(message![
+            "A random walk needs at least three steps for each dimension to make one \
+                effective draw. ",
+            Setting::Sampler.to("nuts"),
+            " needs far fewer."
+        ]),
+        Sampler::Hmc | Sampler::Riemannian => Some(message![
+            "One length of trajectory may not suit the whole posterior. Try other ",
+            Setting::Steps,
+            ", or ",
+            Setting::Sampler.to("nuts"),
+            ", which chooses the length each time and refines steps that are too long."
+        ]),
     }
 }
 
@@ -161,7 +193,7 @@ fn separate_modes(name: &str, mut ranges: Vec<(&[f64], usize)>) -> Option<String
 }
 
 /// Names the parameters that were far out in a tail where trajectories diverged.
-fn divergences(diagnosed: &Diagnosed, outcome: Option<&Outcome>) -> String {
+fn divergences(diagnosed: &Diagnosed, outcome: Option<&Outcome>) -> Message {
     let place = |row: &Row| {
         let (at, quantiles) =
             (*outcome?.divergent_at.get(&row.numbered)?, &row.statistics.quantiles);
@@ -175,13 +207,22 @@ fn divergences(diagnosed: &Diagnosed, outcome: Option<&Outcome>) -> String {
     places.sort_by(|a, b| b.0.total_cmp(&a.0));
     let places: Vec<String> = places.into_iter().map(|place| place.1).collect();
     if places.is_empty() {
-        "No one place stands out for the divergences. Try --target-accept 0.95.".to_owned()
+        message![
+            "No one place stands out for the divergences. Try ",
+            Setting::TargetAccept.to("0.95"),
+            "."
+        ]
     } else {
-        format!(
-            "The divergences gather where {}. If the model rejects points there, declare that bound on \
-             the parameter; otherwise try a prior that keeps away from there, or --target-accept 0.95.",
-            listed(&places)
-        )
+        message![
+            format!(
+                "The divergences gather where {}. If the model rejects points there, declare \
+                that bound on the parameter; otherwise try a prior that keeps away from there, \
+                or ",
+                listed(&places)
+            ),
+            Setting::TargetAccept.to("0.95"),
+            "."
+        ]
     }
 }
 
@@ -207,7 +248,7 @@ fn energy(diagnosed: &Diagnosed) -> Result<Option<String>, Error> {
 }
 
 /// How many draws would bring the least effective sample size to a safe level.
-fn more_draws(diagnosed: &Diagnosed) -> Option<String> {
+fn more_draws(diagnosed: &Diagnosed) -> Option<Message> {
     let ess = Row::least_ess;
     let slowest = diagnosed
         .rows
@@ -215,9 +256,9 @@ fn more_draws(diagnosed: &Diagnosed) -> Option<String> {
         .filter(|row| ess(row) > 0.0)
         .min_by(|a, b| ess(a).total_cmp(&ess(b)))?;
     let times = (600.0 / ess(slowest)).ceil().max(2.0) as usize;
-    Some(format!(
-        "{} mixes most slowly. Try {} times as many --draws.",
-        slowest.name,
-        grouped(times)
-    ))
+    Some(message![
+        format!("{} mixes most slowly. Try {} times as many ", slowest.name, grouped(times)),
+        Setting::Draws,
+        "."
+    ])
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use hmcc_common::message::Message;
 use hmcc_common::words::wrapped;
 use serde::Serialize;
 
@@ -58,16 +59,16 @@ pub struct Finding {
     /// How bad it is.
     pub trust: Trust,
     /// What was found and what it means, in plain words.
-    pub message: String,
+    pub message: Message,
 }
 
 impl Finding {
-    pub(crate) fn caution(message: String) -> Self {
-        Self { check: None, trust: Trust::Caution, message }
+    pub(crate) fn caution(message: impl Into<Message>) -> Self {
+        Self { check: None, trust: Trust::Caution, message: message.into() }
     }
 
-    pub(crate) fn untrusted(message: String) -> Self {
-        Self { check: None, trust: Trust::Untrusted, message }
+    pub(crate) fn untrusted(message: impl Into<Message>) -> Self {
+        Self { check: None, trust: Trust::Untrusted, message: message.into() }
     }
 
     /// Puts the worst first, and says how bad it is.

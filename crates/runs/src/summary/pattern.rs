@@ -61,7 +61,7 @@ fn no_element(layout: &Layout, pattern: &str, printed: &[String]) -> Error {
         Some([only]) => format!("; that variable has only {only}"),
         _ => String::new(),
     };
-    Error::Setting(format!("the model has no output column `{pattern}`{hint}"))
+    Error::setting(format!("the model has no output column `{pattern}`{hint}"))
 }
 
 /// Splits at the commas that are not between brackets.

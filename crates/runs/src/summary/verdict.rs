@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use hmcc_common::message;
+use hmcc_common::message::Message;
 use hmcc_common::words::{chains, counted, grouped, listed, wrapped};
 use serde::Serialize;
 
@@ -34,7 +36,7 @@ pub struct Verdict {
     /// The trouble, worst first.
     pub findings: Vec<Finding>,
     /// What to try.
-    pub advice: Vec<String>,
+    pub advice: Vec<Message>,
 }
 
 /// What the checks go by.
@@ -56,8 +58,14 @@ pub(super) struct Facts<'a> {
 impl Verdict {
     pub(super) fn new(facts: &Facts) -> Self {
         let mut findings = vec![facts.unfinished()];
-        let unsettled =
-            |one: &Unsettled| finding(Check::Regions, one.is_grave, one.message.clone());
+        let unsettled = |one: &Unsettled| {
+            let advice = one.raise.map(|setting| message![" Try more ", setting, "."]);
+            finding(
+                Check::Regions,
+                one.is_grave,
+                message![&*one.message, advice.unwrap_or_default()],
+            )
+        };
         findings.extend(facts.unsettled.iter().map(unsettled));
         if !facts.independent {
             findings.extend([facts.stuck(), facts.rhat(), facts.ess(), facts.divergences()]);
@@ -76,9 +84,9 @@ impl Verdict {
     }
 }
 
-fn finding(check: Check, grave: bool, message: String) -> Option<Finding> {
+fn finding(check: Check, grave: bool, message: impl Into<Message>) -> Option<Finding> {
     let trust = if grave { Trust::Untrusted } else { Trust::Caution };
-    Some(Finding { check: Some(check), trust, message })
+    Some(Finding { check: Some(check), trust, message: message.into() })
 }
 
 impl Facts<'_> {

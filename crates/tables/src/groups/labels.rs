@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -136,7 +138,7 @@ pub(crate) fn check_near_duplicates(
             let problem = format!("differs only in {how} from {} on {place}", quoted(other));
             return Err(found
                 .fault(at, &problem)
-                .hint("spell them alike, or list both in --levels"));
+                .hint(message!["spell them alike, or list both in ", Setting::Levels]));
         }
     }
     Ok(())

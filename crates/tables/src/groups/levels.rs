@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
-use hmcc_common::words::{plain, shell_word};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 
 use super::labels::{LabelColumn, check_near_duplicates, distinct};
 use crate::plan::Plan;
@@ -33,7 +34,7 @@ impl Plan<'_> {
                 ))),
             };
         };
-        let fault = |problem| TableError::new(&format!("--levels {name}"), problem);
+        let fault = |problem| TableError::new(&format!("the levels of `{name}`"), problem);
         if let Some((other, _)) = chosen.find(|(_, other)| *other != levels) {
             return Err(fault(format!(
                 "`{name}` and `{other}` share their labels, but are given different ones"
@@ -65,12 +66,8 @@ impl Plan<'_> {
 /// Asks for the order of the labels, with an option that lists them.
 pub(crate) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> TableError {
     const MOST: usize = 12;
-    let field = |label: &String| match plain(label) {
-        label if label.contains([',', '"']) => format!("\"{}\"", label.replace('"', "\"\"")),
-        label => label,
-    };
     let more = (labels.len() > MOST).then(|| OTHERS.to_owned());
-    let list: Vec<String> = labels.iter().take(MOST).map(field).chain(more).collect();
-    let value = shell_word(&format!("{name}={}", list.join(",")));
-    fault.hint(format!("list the labels from lowest to highest, as in --levels {value}"))
+    let list: Vec<String> = labels.iter().take(MOST).cloned().chain(more).collect();
+    let levels = Setting::Levels.of(name, &list);
+    fault.hint(message!["list the labels from lowest to highest, as in ", levels])
 }

@@ -7,6 +7,8 @@ mod order;
 use std::collections::{HashMap, HashSet};
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::{DataVariable, Extent};
 
@@ -14,7 +16,7 @@ use crate::context::{is_group_index, value_of};
 use crate::inputs::coding::LabelSet;
 use crate::plan::Plan;
 use crate::plan::columns::as_heading;
-use crate::plan::rows::Rows;
+use crate::plan::rows::KeptRows;
 use crate::table::numbers::is_number;
 use crate::table::{Categories, composed};
 use labels::LabelColumn;
@@ -57,7 +59,7 @@ pub(super) struct Groups<'a> {
 }
 
 impl<'a> Groups<'a> {
-    pub fn code(plan: &'a Plan<'a>, rows: &Rows, axis: usize) -> Result<Option<Coded>> {
+    pub fn code(plan: &'a Plan<'a>, rows: &KeptRows, axis: usize) -> Result<Option<Coded>> {
         let groups = Self::gather(plan, rows, axis)?;
         if groups.columns.is_empty() && groups.chosen.is_none() {
             return Ok(None);
@@ -84,7 +86,7 @@ impl<'a> Groups<'a> {
         Ok(Some(Coded { codes: codes.collect::<Result<_>>()?, set, count }))
     }
 
-    fn gather(plan: &'a Plan<'a>, rows: &Rows, axis: usize) -> Result<Self> {
+    fn gather(plan: &'a Plan<'a>, rows: &KeptRows, axis: usize) -> Result<Self> {
         let context = plan.context;
         let chosen = plan
             .keyed_headings(axis)
@@ -211,8 +213,11 @@ impl<'a> Groups<'a> {
             );
             return Err(found
                 .fault(at, &problem)
-                .hint(format!("if they are identifiers, number them with --levels {name}={OTHERS}"))
-                .hint(format!("if not, give --set {size}=NUMBER")));
+                .hint(message![
+                    "if they are identifiers, number them with ",
+                    Setting::Levels.of(&name, &[OTHERS])
+                ])
+                .hint(message!["if not, give ", Setting::Set.of(size, &["NUMBER"])]));
         }
         Ok(Some(largest as usize))
     }
@@ -283,7 +288,10 @@ fn unknown(found: &LabelColumn, at: usize, set: &LabelSet, is_new: bool) -> Tabl
         None => fault
             .hint(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
     };
-    let hint =
-        "to predict for a group without data, fit with it in --levels or in a table of groups";
+    let hint = message![
+        "to predict for a group without data, fit with it in ",
+        Setting::Levels,
+        " or in a table of groups"
+    ];
     if is_new { fault.hint(hint) } else { fault }
 }

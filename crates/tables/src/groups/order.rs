@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::{DataVariable, Extent};
 
@@ -76,8 +78,10 @@ impl Groups<'_> {
             if let Some(at) =
                 cells().position(|cell| totals::says_total(cell) && !listed.contains(&**cell))
             {
-                let hint =
-                    format!("delete such rows, or list the label in --levels {}=", self.name());
+                let hint = message![
+                    "delete such rows, or list the label in ",
+                    Setting::Levels.of(&self.name(), &["LABELS"])
+                ];
                 return Err(found.fault(at, "marks a row that sums up others").hint(hint));
             }
             let rounded = |cell: &str| {
@@ -90,10 +94,10 @@ impl Groups<'_> {
                     .hint("format the column as text"));
             }
             if let Some(at) = found.word_among_numbers().filter(|_| self.chosen.is_none()) {
-                let hint = format!(
-                    "correct it, or take all the cells as labels with --levels {}={OTHERS}",
-                    self.name()
-                );
+                let hint = message![
+                    "correct it, or take all the cells as labels with ",
+                    Setting::Levels.of(&self.name(), &[OTHERS])
+                ];
                 return Err(found.fault(at, "is a word in a column of numbers").hint(hint));
             }
         }
@@ -114,7 +118,8 @@ impl Groups<'_> {
             let (file, example) = (&words.table.name, quoted(&words.cells[0].0));
             let problem =
                 format!("is a number, but {file} has labels such as {example} for these groups");
-            let hint = "use the same labels in both, or give their order with --levels";
+            let hint =
+                message!["use the same labels in both, or give their order with ", Setting::Levels];
             return Err(numbers.fault(at, &problem).hint(hint));
         }
         Ok(())
@@ -191,7 +196,7 @@ impl Groups<'_> {
                 );
                 let fault = TableError::new(&self.plan.context.place(member.span), problem);
                 return Err(if count < room {
-                    fault.hint("list them all with --levels")
+                    fault.hint(message!["list them all with ", Setting::Levels])
                 } else {
                     fault
                 });

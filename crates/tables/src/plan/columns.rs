@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use hmcc_common::error::table::{Result, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 
 use super::keys::is_distinct;
@@ -93,7 +95,7 @@ impl Plan<'_> {
         ));
         Err(match size {
             Some(size) if !found.is_empty() => {
-                fault.hint(format!("name it with --key {size}=COLUMN"))
+                fault.hint(message!["name it with ", Setting::Key.of(size, &["COLUMN"])])
             }
             _ => fault,
         })

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use hmcc_common::error::table::{Result, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::Extent;
 
@@ -174,9 +176,13 @@ impl<'a> Plan<'a> {
             }
         };
         let problem = format!("`{name}` has a value for each `{groups}`, but {lack}");
-        Err(table.fault(problem).hint(format!(
-            "rows are matched by a key, never by their order: name it with --key {groups}=COLUMN"
-        )).hint(format!("it has {}", table.headings())))
+        Err(table
+            .fault(problem)
+            .hint(message![
+                "rows are matched by a key, never by their order: name it with ",
+                Setting::Key.of(groups, &["COLUMN"])
+            ])
+            .hint(format!("it has {}", table.headings())))
     }
 
     /// The table's columns that bear the name of an int that refers to the axis.

@@ -11,6 +11,8 @@ mod side_by_side;
 use std::collections::HashMap;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::DataVariable;
 
@@ -97,13 +99,16 @@ impl<'a> Plan<'a> {
             let fault = |problem| TableError::new(&self.context.place(variable.span), problem);
             let found = self.chosen(at, items)?;
             return match found.first().map(|first| first.columns.len()) {
-                _ if !fits => {
-                    Err(fault(format!("--columns needs one or two dimensions in `{name}`")))
-                }
+                _ if !fits => Err(fault(message![
+                    Setting::Columns,
+                    format!(" needs one or two dimensions in `{name}`")
+                ])),
                 None => Err(self.not_found(variable, items)?),
-                Some(count) if rank == 1 && count != 1 => {
-                    Err(fault(format!("`{name}` takes one column, and --columns gives it {count}")))
-                }
+                Some(count) if rank == 1 && count != 1 => Err(fault(message![
+                    format!("`{name}` takes one column, and "),
+                    Setting::Columns,
+                    format!(" gives it {count}")
+                ])),
                 Some(_) => Ok(found),
             };
         }
@@ -123,7 +128,7 @@ impl<'a> Plan<'a> {
                     );
                     return Err(self.context.tables[table]
                         .fault(problem)
-                        .hint(format!("use --columns {name}=A,B,...")));
+                        .hint(message!["use ", Setting::Columns.of(name, &["A", "B", "..."])]));
                 }
                 columns.push(own);
             }
@@ -148,8 +153,10 @@ impl<'a> Plan<'a> {
 
     fn not_found(&self, variable: &DataVariable, items: &[String]) -> Result<TableError> {
         let listed = series(items.iter().map(|item| quoted(item)), 8);
-        let problem =
-            format!("--columns gives `{}` {listed}, which no one table has", variable.name);
+        let problem = message![
+            Setting::Columns,
+            format!(" gives `{}` {listed}, which no one table has", variable.name)
+        ];
         let mut fault = TableError::new(&self.context.place(variable.span), problem);
         for (table, headings) in self.context.tables.iter().zip(&self.headings) {
             if let Err(item) = headings.listed(items)? {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, grouped, series};
 use hmcc_compiler::Extent;
 
@@ -11,7 +13,7 @@ use crate::context::is_group_index;
 use crate::table::{Table, totals};
 
 /// The rows that are kept, for each binding and each key.
-pub(crate) struct Rows {
+pub(crate) struct KeptRows {
     kept: Vec<Vec<usize>>,
     of_bindings: Vec<usize>,
     of_keys: Vec<usize>,
@@ -28,7 +30,7 @@ struct Used {
     axis: Option<usize>,
 }
 
-impl Rows {
+impl KeptRows {
     pub fn new(plan: &Plan) -> Result<Self> {
         let (of_bindings, of_keys) = sets(plan);
         let mut used = BTreeMap::<usize, BTreeSet<Used>>::new();
@@ -192,5 +194,5 @@ fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> Table
     };
     table
         .cell_fault(row, column, what + &all)
-        .hint("fill it in, or drop such rows with --drop-incomplete")
+        .hint(message!["fill it in, or drop such rows with ", Setting::DropIncomplete])
 }

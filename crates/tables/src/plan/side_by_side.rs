@@ -4,6 +4,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use hmcc_common::error::table::{Result, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, grouped};
 
 use super::keys::is_distinct;
@@ -29,19 +31,20 @@ pub(crate) fn check(plan: &Plan, ours: &[&Binding]) -> Result<()> {
                     "`{theirs}` is given twice, here and in {}, and {difference}",
                     a.name
                 ))
-                .hint(format!(
-                    "leave one table out, or choose with --columns {theirs}=TABLE:COLUMN"
-                )),
+                .hint(message![
+                    "leave one table out, or choose with ",
+                    Setting::Columns.of(theirs, &["TABLE:COLUMN"])
+                ]),
             None => {
                 let size = plan.context.schema.axes[plan.variable(other).axes[0]].sizes.first();
                 let problem = format!(
                     "`{theirs}` must have the rows of `{name}` in {}, but {difference}",
                     a.name
                 );
-                b.fault(problem).hint(format!(
-                    "to match the rows by a column, use --key {}=COLUMN",
-                    size.map_or("SIZE", String::as_str)
-                ))
+                b.fault(problem).hint(message![
+                    "to match the rows by a column, use ",
+                    Setting::Key.of(size.map_or("SIZE", String::as_str), &["COLUMN"])
+                ])
             }
         });
     }

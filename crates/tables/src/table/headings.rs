@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_compiler::Schema;
 
 use super::Table;
@@ -117,7 +119,7 @@ impl<'a> Headings<'a> {
                 return Err(self
                     .table
                     .fault(problem)
-                    .hint(format!("use --columns {name}=A,B,...")));
+                    .hint(message!["use ", Setting::Columns.of(name, &["A", "B", "..."])]));
             }
         }
         Ok(found.into_iter().map(|(_, at)| at).collect())

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use hmcc_common::error::Error;
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message::Message;
 use hmcc_common::words::series;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
@@ -182,7 +183,7 @@ impl Table {
         series(named.map(|column| quoted(&column.name)), 20)
     }
 
-    pub(super) fn fault(&self, problem: impl Into<String>) -> TableError {
+    pub(super) fn fault(&self, problem: impl Into<Message>) -> TableError {
         TableError::new(&self.name, problem)
     }
 
@@ -190,7 +191,7 @@ impl Table {
         &self,
         row: usize,
         column: usize,
-        problem: impl Into<String>,
+        problem: impl Into<Message>,
     ) -> TableError {
         TableError {
             line: self.file.as_ref().map(|file| file.lines[row] as usize),

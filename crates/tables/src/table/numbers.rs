@@ -4,6 +4,8 @@
 use std::borrow::Cow;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 
 use super::{Cells, Table};
 use crate::sources::Decimal;
@@ -197,7 +199,12 @@ impl Numeric<'_> {
         let (fraction, thousands) = (cell.replace(',', "."), cell.replace(['.', ','], ""));
         let problem = format!("{} may be {fraction} or {thousands}", quoted(&cell));
         let fault = self.table.cell_fault(row, self.column, problem);
-        fault.hint("say which mark is the decimal one, with --decimal point or --decimal comma")
+        fault.hint(message![
+            "say which mark is the decimal one, with ",
+            Setting::Decimal.to("point"),
+            " or ",
+            Setting::Decimal.to("comma")
+        ])
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use hmcc_common::error::table::{Result, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 
 use super::numbers::Numeric;
 use super::{Column, Table};
@@ -38,7 +40,11 @@ pub(crate) fn check(table: &Table, used: &BTreeSet<usize>, levels: &[&String]) -
         };
         if is_called_so && stands_out() && !levels.iter().any(|level| **level == cell) {
             let problem = format!("{} marks a row that sums up others", quoted(&cell));
-            let hint = "delete the row, or list its label in --levels if it is an observation";
+            let hint = message![
+                "delete the row, or list its label in ",
+                Setting::Levels,
+                " if it is an observation"
+            ];
             return Err(table.cell_fault(row, at, problem).hint(hint));
         }
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_common::words::series;
 use hmcc_compiler::{Data, DataValue, Extent};
 
@@ -126,9 +128,10 @@ impl Resolved<'_> {
             format!("{cell} {problem} ({})", context.place(variable.span)),
         );
         Err(match (is_group_index(variable), &context.training) {
-            (true, None) => fault.hint(format!(
-                "if the numbers are only labels, number them in order with --levels {name}=..."
-            )),
+            (true, None) => fault.hint(message![
+                "if the numbers are only labels, number them in order with ",
+                Setting::Levels.of(name, &["..."])
+            ]),
             (true, Some(_)) => fault.hint("the fit has no such group"),
             _ => fault,
         })

@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 use crate::groups::Coded;
 use crate::inputs::coding::{Coding, LabelSet};
 use crate::plan::Plan;
-use crate::plan::rows::Rows;
+use crate::plan::rows::KeptRows;
 
 /// The columns, rows and group codes from which the variables are read.
 pub(super) struct Resolved<'a> {
     pub plan: &'a Plan<'a>,
-    pub rows: Rows,
+    pub rows: KeptRows,
     pub coded: BTreeMap<usize, Coded>,
 }
 

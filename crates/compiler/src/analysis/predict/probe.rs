@@ -215,7 +215,7 @@ impl Probe<'_> {
         let advice = [
             "summaries such as `mean(x)` and `sd(x)` keep their values from the fit; give any \
              other centre or scale as data",
-            "--keep chooses other quantities",
+            "the option `keep` chooses other quantities",
         ];
         Diagnostic::error(message, Some(culprit.map_or(span, |one| one.span)))
             .with_notes(advice.map(String::from))

@@ -64,7 +64,7 @@ fn by_name<T: Clone + PartialEq>(
 ) -> Result<BTreeMap<String, T>, Error> {
     let map: BTreeMap<String, T> = given.iter().cloned().collect();
     match given.iter().find(|(name, value)| map[name] != *value) {
-        Some((name, _)) => Err(Error::Setting(format!("--{option} is given twice for `{name}`"))),
+        Some((name, _)) => Err(Error::setting(format!("--{option} is given twice for `{name}`"))),
         None => Ok(map),
     }
 }

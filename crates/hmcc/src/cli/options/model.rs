@@ -1,11 +1,9 @@
 //! The options of every command that compiles a model.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use hmcc_common::error::Error;
 use hmcc_common::words::wrapped;
-use hmcc_compiler::{Kernels, Optimisation, Options, Printer, Settings};
 use hmcc_tables::inputs::Inputs;
 use hmcc_tables::inputs::source::Source;
 
@@ -19,30 +17,6 @@ pub struct ModelArgs {
     model: PathBuf,
     #[command(flatten)]
     data: DataArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Compiler")]
-pub struct CompilerArgs {
-    /// portable, avx2 or avx512 [default: the fastest that the processor has]
-    #[arg(long, env = "HMCC_KERNELS", value_name = "FAMILY")]
-    kernels: Option<Kernels>,
-    #[arg(long, env = "HMCC_WITHOUT", value_name = "NAMES", value_delimiter = ',')]
-    #[arg(value_parser = optimisations, help = without_help())]
-    without: Vec<Vec<Optimisation>>,
-}
-
-fn optimisations(name: &str) -> Result<Vec<Optimisation>, String> {
-    match name.trim() {
-        "" => Ok(Vec::new()),
-        "all" => Ok(Optimisation::ALL.to_vec()),
-        name => Ok(vec![name.parse()?]),
-    }
-}
-
-fn without_help() -> String {
-    let names: Vec<&str> = Optimisation::ALL.iter().map(|one| one.name()).collect();
-    format!("Switch off optimisations: all, or any of {}", names.join(", "))
 }
 
 impl ModelArgs {
@@ -86,16 +60,4 @@ impl ModelArgs {
 /// Whether the program declares data and none at all was given.
 pub fn lacks_data(inputs: &Inputs) -> bool {
     inputs.origins.is_empty() && inputs.source.program().data_names().next().is_some()
-}
-
-impl CompilerArgs {
-    pub fn settings(&self) -> Settings {
-        let chosen = self.kernels.and_then(|kernels| Settings::default().with_kernels(kernels));
-        self.without.concat().into_iter().fold(chosen.unwrap_or_default(), Settings::without)
-    }
-
-    /// Options with which the program's `print` writes to standard error.
-    pub fn options(&self) -> Options {
-        Options { settings: self.settings(), printer: Printer(Arc::new(say)), ..Options::default() }
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hmcc_common::error::Error;
 use hmcc_inference::Adaptation;
 
-use super::Part;
+use super::Job;
 use crate::folder::chain_files::binary::{self, StoredDraw};
 use crate::folder::{ADAPTATION, binary_file, damaged, read_json};
 
@@ -18,22 +18,22 @@ pub struct StoredChain {
     pub number: usize,
     /// Its number in its own folder, which keys its random streams.
     pub(super) own: usize,
-    pub(super) part: Arc<Part>,
+    pub(super) job: Arc<Job>,
 }
 
 impl StoredChain {
-    pub(super) fn new(part: &Arc<Part>, own: usize) -> Self {
-        Self { number: own, own, part: part.clone() }
+    pub(super) fn new(job: &Arc<Job>, own: usize) -> Self {
+        Self { number: own, own, job: job.clone() }
     }
 
     /// The folder that holds its files.
     pub fn folder(&self) -> &Path {
-        &self.part.folder
+        &self.job.folder
     }
 
     /// The seed of its random streams.
     pub fn seed(&self) -> u64 {
-        self.part.manifest.settings.seed
+        self.job.manifest.settings.seed
     }
 
     /// The stream from which a draw's generated quantities took their random numbers.
@@ -43,6 +43,9 @@ impl StoredChain {
 
     /// What its warmup settled on, if that ended.
     pub fn adaptation(&self) -> Result<Option<Adaptation>, Error> {
+        if let Some(memory) = &self.job.memory {
+            return Ok(memory.adaptation.clone());
+        }
         let path = self.folder().join(ADAPTATION);
         path.exists().then(|| read_json(&path)).transpose()
     }
@@ -51,12 +54,17 @@ impl StoredChain {
     pub fn draws(
         &self,
     ) -> Result<impl Iterator<Item = Result<StoredDraw, Error>> + Send + use<>, Error> {
-        let dimension = self.part.manifest.variables.dimension();
+        let dimension = self.job.manifest.variables.dimension();
         let (chain, path) = (self.clone(), self.path(binary_file));
-        let mut reader =
-            self.expects(&path).then(|| binary::Reader::open(&path, dimension)).transpose()?;
+        let has_file = self.job.memory.is_none() && self.expects(&path);
+        let mut reader = has_file.then(|| binary::Reader::open(&path, dimension)).transpose()?;
         let mut count = 0;
         Ok(std::iter::from_fn(move || {
+            if let Some(memory) = &chain.job.memory {
+                let draws = &memory.chains[chain.own - chain.job.manifest.settings.first_chain];
+                count += 1;
+                return draws.get(count - 1).cloned().map(Ok);
+            }
             let next = reader.as_mut()?.next();
             if let Some(Ok(_)) = next {
                 count += 1;
@@ -72,7 +80,7 @@ impl StoredChain {
     }
 
     fn finished(&self) -> bool {
-        self.part.outcome.as_ref().is_some_and(|outcome| outcome.finished)
+        self.job.outcome.as_ref().is_some_and(|outcome| outcome.finished)
     }
 
     /// Whether a file is there or should be. Only a run that did not finish may lack one.
@@ -82,7 +90,7 @@ impl StoredChain {
 
     /// Refuses a file of a finished run that had only `found` draws.
     pub(super) fn require_all(&self, path: &Path, found: usize) -> Result<(), Error> {
-        let expected = self.part.manifest.kept_draws();
+        let expected = self.job.manifest.kept_draws();
         if self.finished() && found != expected {
             let cure = if found < expected { "; `hmcc resume` restores them" } else { "" };
             let why = format!("it has {found} draws, and the run wrote {expected}{cure}");

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
-use hmcc_compiler::{Model, Options};
+use hmcc_compiler::{Model, Options, interruptible};
 use hmcc_inference::Statistics;
 
 use super::StoredRun;
@@ -20,8 +20,8 @@ use crate::parallel;
 impl StoredRun {
     /// The draws of some output columns, given as ascending ranges of [`Model::columns`].
     ///
-    /// They come from the CSV files, unless those lack one; then they are computed again from the
-    /// unconstrained draws.
+    /// They come from the CSV files, unless those lack one or the run is in memory; then they are
+    /// computed again from the unconstrained draws.
     pub fn draws(
         &self,
         columns: &[Range<usize>],
@@ -42,9 +42,11 @@ impl StoredRun {
         let layout = &self.manifest.variables;
         if !chosen.ascend_below(layout.width()) {
             let why = format!("the columns must ascend, and lie below {}", layout.width());
-            return Err(Error::Setting(why));
+            return Err(Error::setting(why));
         }
-        let model = (!chosen.lie_in(&layout.kept())).then(|| self.model()).transpose()?;
+        let is_in_csv = self.in_memory().is_none() && chosen.lie_in(&layout.kept());
+        let compile = || interruptible(cancel, || self.model())?;
+        let model = (!is_in_csv).then(compile).transpose()?;
         let read = |(): &mut (), index: usize| {
             let chain = &self.chains[index];
             let mut draws = self.manifest.chain_draws(chain.number, chosen.len());
@@ -100,7 +102,7 @@ impl StoredChain {
         draws: &mut ChainDraws,
         cancel: &AtomicBool,
     ) -> Result<Vec<String>, Error> {
-        let (manifest, path) = (&self.part.manifest, self.path(csv_file));
+        let (manifest, path) = (&self.job.manifest, self.path(csv_file));
         if !self.expects(&path) {
             return Ok(Vec::new());
         }
@@ -151,7 +153,8 @@ impl StoredChain {
         for draw in self.draws()? {
             Error::unless_cancelled(cancel)?;
             let draw = draw?;
-            draws.push(draw.statistics.iter().chain(&row(&draw)?))?;
+            let values = interruptible(cancel, || row(&draw))??;
+            draws.push(draw.statistics.iter().chain(&values))?;
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use hmcc_common::error::Error;
 use hmcc_common::files::{sync_folder, sync_names};
 
-use super::{Part, StoredRun};
-use crate::folder::claim::{Claim, Destination};
+use super::{Job, StoredRun};
+use crate::folder::claim::Claim;
 use crate::folder::{OUTCOME, PARTIAL, access, files, is_run};
 
 impl StoredRun {
@@ -18,40 +18,41 @@ impl StoredRun {
     /// A run of either layout that is already there is deleted if `replace` is set, and is an error
     /// otherwise. No other file is touched, and nothing changes until every check has passed.
     pub fn copy(&self, folder: &Path, replace: bool) -> Result<Self, Error> {
+        if self.in_memory().is_some() {
+            return Err(Error::setting("a run in memory has no files to copy"));
+        }
         let mut chains: Vec<_> = self.chains.iter().collect();
         chains.dedup_by_key(|chain| chain.folder());
         let place = |number| match chains.len() {
             1 => folder.to_owned(),
             _ => folder.join(format!("chain-{number}")),
         };
-        let parts: Vec<(&Part, PathBuf)> =
-            chains.iter().map(|chain| (&*chain.part, place(chain.number))).collect();
+        let jobs: Vec<(&Job, PathBuf)> =
+            chains.iter().map(|chain| (&*chain.job, place(chain.number))).collect();
 
-        let old = occupants(folder, parts.len() > 1)?;
+        let old = occupants(folder, jobs.len() > 1)?;
         if !replace && !old.is_empty() {
             let problem = "a run is already there; choose another folder, or force its replacement";
             return Err(Error::content(folder, problem));
         }
         let is_source = |old: &&PathBuf| {
-            parts.iter().any(|(part, _)| part.folder.canonicalize().ok() == old.canonicalize().ok())
+            jobs.iter().any(|(job, _)| job.folder.canonicalize().ok() == old.canonicalize().ok())
         };
         if let Some(source) = old.iter().find(is_source) {
             return Err(Error::content(source, "a run cannot replace itself"));
         }
-        let claim = |to: &Path, part: &Part| {
-            Claim::new(&Destination::Replace(to.to_owned()), &part.manifest)
-        };
+        let claim = |to: &Path, job: &Job| Claim::replacing(to, &job.manifest);
         let claims: Vec<Claim> =
-            parts.iter().map(|(part, to)| claim(to, part)).collect::<Result<_, _>>()?;
-        let stale = old.iter().filter(|old| parts.iter().all(|(_, to)| to != *old));
+            jobs.iter().map(|(job, to)| claim(to, job)).collect::<Result<_, _>>()?;
+        let stale = old.iter().filter(|old| jobs.iter().all(|(_, to)| to != *old));
         let stale: Vec<Claim> =
-            stale.map(|old| claim(old, &Part::read(old)?)).collect::<Result<_, _>>()?;
+            stale.map(|old| claim(old, &Job::read(old)?)).collect::<Result<_, _>>()?;
 
-        for (claim, (part, _)) in claims.iter().zip(&parts) {
-            claim.install(|staging| part.copy(staging))?;
+        for (claim, (job, _)) in claims.iter().zip(&jobs) {
+            claim.install(|staging| job.copy(staging))?;
         }
         if !stale.is_empty() {
-            parts.iter().for_each(|(_, to)| sync_names(to));
+            jobs.iter().for_each(|(_, to)| sync_names(to));
             sync_names(folder);
         }
         stale.iter().try_for_each(Claim::clear)?;
@@ -83,7 +84,7 @@ fn occupants(folder: &Path, into_subfolders: bool) -> Result<Vec<PathBuf>, Error
     Ok(runs)
 }
 
-impl Part {
+impl Job {
     /// `outcome.json` says that the other files are complete, so it is left out if it was written
     /// after the run was opened.
     fn copy(&self, to: &Path) -> Result<(), Error> {

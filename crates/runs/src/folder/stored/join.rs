@@ -6,9 +6,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use hmcc_common::error::Error;
+use hmcc_common::message;
+use hmcc_common::message::{Message, Setting};
 use hmcc_inference::Settings;
 
-use super::{Part, StoredRun};
+use super::{Job, StoredRun};
 use crate::folder::manifest::{Manifest, Outcome};
 use crate::folder::{input_files, is_run};
 
@@ -63,7 +65,7 @@ fn within(folder: &Path) -> Result<Vec<StoredRun>, Error> {
     if folders.is_empty() {
         folders.push(folder.to_owned());
     }
-    folders.iter().map(|folder| Part::read(folder).map(StoredRun::of)).collect()
+    folders.iter().map(|folder| Job::read(folder).map(StoredRun::of)).collect()
 }
 
 fn joined(mut runs: Vec<StoredRun>) -> Result<StoredRun, Error> {
@@ -74,35 +76,38 @@ fn joined(mut runs: Vec<StoredRun>) -> Result<StoredRun, Error> {
         [only] => return Ok(only.clone()),
         [first, others @ ..] => (first, others),
     };
-    let refuse = |one: &Path, other: &Path, why: &str| {
+    let refuse = |one: &Path, other: &Path, why: Message| {
         Err(Error::content(
             other,
-            format!("cannot be read as one run with {}: {why}", one.display()),
+            message![format!("cannot be read as one run with {}: ", one.display()), why],
         ))
     };
     for other in others {
         if let Some(why) = difference(first, other)? {
-            return refuse(&first.folder, &other.folder, why);
+            return refuse(&first.folder, &other.folder, why.into());
         }
     }
     let mut chains: Vec<_> = runs.iter().flat_map(|run| run.chains.iter().cloned()).collect();
     let mut streams = HashMap::new();
     for chain in &chains {
         if let Some(earlier) = streams.insert((chain.seed(), chain.own), chain.folder()) {
-            let why = format!(
-                "both have chain {} of seed {}, so they repeat a random stream; give each job \
-                 its own --chain",
-                chain.own,
-                chain.seed()
-            );
-            return refuse(earlier, chain.folder(), &why);
+            let why = message![
+                format!(
+                    "both have chain {} of seed {}, so they repeat a random stream; give each job \
+                its own ",
+                    chain.own,
+                    chain.seed()
+                ),
+                Setting::Chain
+            ];
+            return refuse(earlier, chain.folder(), why);
         }
     }
     if let Some(other) = others.iter().find(|run| run.chains[0].seed() != first.chains[0].seed())
         && first.model()?.depends_on_seed()
     {
         let why = "`transformed data` makes random draws, so their seeds give them different data";
-        return refuse(&first.folder, &other.folder, why);
+        return refuse(&first.folder, &other.folder, why.into());
     }
     if chains.iter().map(|chain| chain.own).collect::<HashSet<_>>().len() < chains.len() {
         chains.iter_mut().zip(1..).for_each(|(chain, number)| chain.number = number);

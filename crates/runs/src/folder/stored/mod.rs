@@ -11,19 +11,23 @@ use std::sync::Arc;
 
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
+use hmcc_common::message;
 use hmcc_compiler::{Model, Optimisation, Options, Settings};
+use hmcc_inference::Adaptation;
 use hmcc_tables::inputs::source::Source;
 use hmcc_tables::inputs::{Inputs, read_data};
 
+use super::chain_files::binary::StoredDraw;
 use super::{DATA, MANIFEST, OUTCOME, is_run, read_json, source_file};
 use crate::folder::manifest::{Manifest, Outcome};
 use crate::layout::Layout;
 use chain::StoredChain;
 
-/// A run, finished or not: one folder, or the folders of a job array read as one.
+/// A run, finished or not: one folder, the folders of a job array read as one, or a run in memory.
 #[derive(Clone, Debug)]
 pub struct StoredRun {
-    /// Where it is. Of several folders that were named one by one, this is the first.
+    /// Where it is. Of several folders that were named one by one, this is the first. A run in
+    /// memory has the word `memory` here, for messages.
     pub folder: PathBuf,
     /// What the run set out to do. Of several folders, this is the first's, with the number of
     /// chains in all and the most draws in any.
@@ -33,15 +37,26 @@ pub struct StoredRun {
     chains: Vec<StoredChain>,
 }
 
-/// One folder of a run.
+/// The chains that one process ran: a whole run, or one job of an array.
 #[derive(Debug)]
-struct Part {
+struct Job {
     pub folder: PathBuf,
     pub manifest: Manifest,
     pub outcome: Option<Outcome>,
+    /// What stands in for the folder's files, if there are none.
+    pub memory: Option<InMemory>,
 }
 
-impl Part {
+/// The content of a run that has no folder.
+#[derive(Debug)]
+pub(crate) struct InMemory {
+    pub inputs: Inputs,
+    pub adaptation: Option<Adaptation>,
+    /// Each chain's kept draws.
+    pub chains: Vec<Vec<StoredDraw>>,
+}
+
+impl Job {
     pub fn read(folder: &Path) -> Result<Self, Error> {
         fs::metadata(folder).map_err(Error::file("read", folder))?;
         if !is_run(folder) {
@@ -54,26 +69,35 @@ impl Part {
             path.exists().then(|| read_json(&path)).transpose().map_err(|error| match error {
                 Error::Content { path, problem } => Error::content(
                     &path,
-                    problem + "; delete it, and `hmcc resume` writes it again",
+                    message![problem, "; delete it, and `hmcc resume` writes it again"],
                 ),
                 other => other,
             })?;
-        Ok(Self { folder: folder.to_owned(), manifest, outcome })
+        Ok(Self { folder: folder.to_owned(), manifest, outcome, memory: None })
     }
 }
 
 impl StoredRun {
     pub(crate) fn new(folder: &Path, manifest: Manifest, outcome: Option<Outcome>) -> Self {
-        Self::of(Part { folder: folder.to_owned(), manifest, outcome })
+        Self::of(Job { folder: folder.to_owned(), manifest, outcome, memory: None })
     }
 
-    fn of(part: Part) -> Self {
-        let part = Arc::new(part);
+    pub(crate) fn from_memory(memory: InMemory, manifest: Manifest, outcome: Outcome) -> Self {
+        let (outcome, memory) = (Some(outcome), Some(memory));
+        Self::of(Job { folder: "memory".into(), manifest, outcome, memory })
+    }
+
+    fn in_memory(&self) -> Option<&InMemory> {
+        self.chains[0].job.memory.as_ref()
+    }
+
+    fn of(job: Job) -> Self {
+        let job = Arc::new(job);
         Self {
-            folder: part.folder.clone(),
-            manifest: part.manifest.clone(),
-            outcome: part.outcome.clone(),
-            chains: part.manifest.chains().map(|own| StoredChain::new(&part, own)).collect(),
+            folder: job.folder.clone(),
+            manifest: job.manifest.clone(),
+            outcome: job.outcome.clone(),
+            chains: job.manifest.chains().map(|own| StoredChain::new(&job, own)).collect(),
         }
     }
 
@@ -87,15 +111,19 @@ impl StoredRun {
         &self.chains
     }
 
-    /// The folders that hold the chains.
+    /// The folders that hold the chains: none, for a run in memory.
     pub fn folders(&self) -> Vec<&Path> {
-        let mut folders: Vec<&Path> = self.chains.iter().map(StoredChain::folder).collect();
+        let stored = self.chains.iter().filter(|chain| chain.job.memory.is_none());
+        let mut folders: Vec<&Path> = stored.map(StoredChain::folder).collect();
         folders.dedup();
         folders
     }
 
     /// The program and the data that the run used.
     pub fn inputs(&self) -> Result<Inputs, Error> {
+        if let Some(memory) = self.in_memory() {
+            return Ok(memory.inputs.clone());
+        }
         let folder = self.chains[0].folder();
         let read = |index| {
             let path = folder.join(source_file(index));
@@ -106,13 +134,19 @@ impl StoredRun {
         inputs.data = read_data(&folder.join(DATA))?;
         (inputs.origins, inputs.coding) =
             (self.manifest.data.clone(), self.manifest.coding.clone());
-        inputs.access = Access::default();
-        self.folders().into_iter().for_each(|part| inputs.access.restrict(super::access(part)));
+        inputs.access = self.access();
         Ok(inputs)
     }
 
+    /// Who can read the run's data.
+    pub(crate) fn access(&self) -> Access {
+        let mut access = self.in_memory().map(|all| all.inputs.access.clone()).unwrap_or_default();
+        self.folders().into_iter().for_each(|folder| access.restrict(super::access(folder)));
+        access
+    }
+
     /// How the run's model was compiled, with the same kernels if this processor has them. The
-    /// seed is part of that, since it fixes what `transformed data` draws.
+    /// seed is job of that, since it fixes what `transformed data` draws.
     pub fn options(&self) -> Options {
         let manifest = &self.manifest;
         let kernels = manifest.kernels.parse().ok();
