@@ -1,8 +1,8 @@
 //! From tables, JSON and single values to a program with its data, [`inputs::Inputs`].
 //! `docs/data.md` has the rules.
 //!
-//! Each step refuses what it would have to guess: `table` reads text into columns
-//! and cells into numbers; `plan` gives each variable its columns, its key and its rows; `groups`
+//! Each step refuses what it would have to guess: `table` reads text into columns and cells into
+//! numbers; `plan` gives each variable its columns, its key and its rows; `groups`
 //! numbers the labels; `values` reads the variables. `bind` and `rebind` put the steps together.
 
 #![warn(missing_docs)]

@@ -13,8 +13,8 @@ use crate::plot::sample::{Sample, tallest};
 
 const CARD: Point = [320.0, 180.0];
 const WIDE: Point = [420.0, 170.0];
-/// A trace has this many stretches at most, and shows the lowest and highest draw of each.
-const STRETCHES: usize = 200;
+/// A trace has this many bins at most, and shows the lowest and highest draw of each.
+const BINS: usize = 200;
 const RANK_BINS: usize = 20;
 
 /// A chain that is drawn.
@@ -41,17 +41,17 @@ pub(super) fn rank_shares(pooled: &Sample, chain: &[f64]) -> [f64; RANK_BINS] {
     bins
 }
 
-/// The lowest and the highest draw of each stretch, in the order in which they came.
+/// The lowest and the highest draw of each bin, in the order in which they came.
 fn envelope(chain: &[f64]) -> Vec<Point> {
-    let stretch = chain.len().div_ceil(STRETCHES).max(1);
+    let bin_width = chain.len().div_ceil(BINS).max(1);
     let extremes = |(index, draws): (usize, &[f64])| {
         let finite = || (0..draws.len()).filter(|&at| draws[at].is_finite());
         let order = |a: &usize, b: &usize| draws[*a].total_cmp(&draws[*b]);
         let [low, high] =
             [finite().min_by(order), finite().max_by(order)].map(|at| at.unwrap_or(0));
-        [low.min(high), low.max(high)].map(|at| [(index * stretch + at + 1) as f64, draws[at]])
+        [low.min(high), low.max(high)].map(|at| [(index * bin_width + at + 1) as f64, draws[at]])
     };
-    chain.chunks(stretch).enumerate().flat_map(extremes).collect()
+    chain.chunks(bin_width).enumerate().flat_map(extremes).collect()
 }
 
 /// One column's draws.
@@ -125,7 +125,7 @@ impl Plot {
         let y = scale(&self.name, self.pooled.range()).padded(0.07);
         let figure = Figure::new(WIDE, Axis::new("draw", [0.0, length as f64]).whole(), y);
         let mut divergences = divergences.to_vec();
-        divergences.dedup_by_key(|at| *at * STRETCHES / 2 / length);
+        divergences.dedup_by_key(|at| *at * BINS / 2 / length);
         let foot = |at: usize| [at as f64 + 1.0, figure.y.at(0.03)];
         let marks = html! {
             g.trace {
@@ -185,6 +185,6 @@ mod tests {
         let mut chain = vec![0.0; 1_000_000];
         (chain[123_456], chain[123_457]) = (9.0, f64::NAN);
         let points = envelope(&chain);
-        assert!(points.len() <= 2 * STRETCHES && points.contains(&[123_457.0, 9.0]));
+        assert!(points.len() <= 2 * BINS && points.contains(&[123_457.0, 9.0]));
     }
 }

@@ -100,7 +100,7 @@ struct End<'a> {
 }
 
 /// How a parameter's column behaves along a direction.
-struct Course<'a> {
+struct Trend<'a> {
     column: &'a Estimate,
     /// Where it goes: a bound, or an infinity.
     limit: f64,
@@ -117,26 +117,26 @@ impl End<'_> {
     }
 
     /// The columns that `direction` moves. One that has all but stopped has met a bound.
-    fn courses(&self, direction: &[f64]) -> Vec<Course<'_>> {
+    fn trends(&self, direction: &[f64]) -> Vec<Trend<'_>> {
         let at = |by: f64| {
             let point: Vec<f64> =
                 self.position.iter().zip(direction).map(|(x, d)| x + by * d).collect();
             self.model.constrain(&point).unwrap_or_default()
         };
-        let course = |((ahead, behind), column): ((f64, f64), _)| {
+        let trend = |((ahead, behind), column): ((f64, f64), _)| {
             let column: &Estimate = column;
             let (rest, past) = (ahead - column.estimate, column.estimate - behind);
             let has_stopped = rest.abs() < 1e-2 * past.abs();
             let bound = if ahead.abs() < 1e-4 * past.abs() { 0.0 } else { ahead };
             let limit = if has_stopped { bound } else { f64::INFINITY.copysign(past) };
-            (past != 0.0).then_some(Course { column, limit })
+            (past != 0.0).then_some(Trend { column, limit })
         };
-        at(0.25).into_iter().zip(at(-1.0)).zip(self.estimates).filter_map(course).collect()
+        at(0.25).into_iter().zip(at(-1.0)).zip(self.estimates).filter_map(trend).collect()
     }
 
     fn unbounded(&self, direction: &[f64]) -> Option<Fault> {
         let limits =
-            described(self.courses(direction).iter().filter(|one| one.limit.is_infinite()))?;
+            described(self.trends(direction).iter().filter(|one| one.limit.is_infinite()))?;
         let message = format!(
             "There is no finite mode: the density keeps rising as {limits}. One cause is \
              separation, where predictors fit some outcomes perfectly. Add a proper prior."
@@ -145,7 +145,7 @@ impl End<'_> {
     }
 
     fn on_bounds(&self, direction: &[f64]) -> Option<Fault> {
-        let limits = described(self.courses(direction).iter().filter(|one| one.limit.is_finite()))?;
+        let limits = described(self.trends(direction).iter().filter(|one| one.limit.is_finite()))?;
         let message = message![
             format!(
                 "The mode is on a boundary: the density is highest as {limits}, so there are no \
@@ -161,7 +161,7 @@ impl End<'_> {
     fn collapse(&self) -> Option<Fault> {
         let beyond = |least: f64| {
             let far = (0..self.position.len()).filter(|&i| self.position[i].abs() > least);
-            self.courses(&self.far_out(far))
+            self.trends(&self.far_out(far))
         };
         // Others may rest on their bounds meanwhile, but the one that gains goes much further.
         let bounded = |least| described(beyond(least).iter().filter(|one| one.limit.is_finite()));
@@ -173,8 +173,8 @@ impl End<'_> {
             );
             return Some((NoMode::Collapse, message.into()));
         }
-        let courses = beyond(FAR);
-        let limits = described(courses.iter().filter(|one| one.column.estimate.abs() > HUGE))?;
+        let trends = beyond(FAR);
+        let limits = described(trends.iter().filter(|one| one.column.estimate.abs() > HUGE))?;
         let message = format!(
             "There is no finite mode: the density grows without limit as {limits}. Add a proper prior."
         );
@@ -236,11 +236,11 @@ impl End<'_> {
     }
 }
 
-fn described<'a>(courses: impl Iterator<Item = &'a Course<'a>>) -> Option<String> {
-    let words = |Course { column, limit }: &Course| match *limit {
+fn described<'a>(trends: impl Iterator<Item = &'a Trend<'a>>) -> Option<String> {
+    let words = |Trend { column, limit }: &Trend| match *limit {
         f64::INFINITY => format!("{} goes to infinity", column.name),
         f64::NEG_INFINITY => format!("{} goes to minus infinity", column.name),
         bound => format!("{} goes to {}", column.name, significant(bound, 3)),
     };
-    Some(listed(&courses.map(words).collect::<Vec<_>>())).filter(|words| !words.is_empty())
+    Some(listed(&trends.map(words).collect::<Vec<_>>())).filter(|words| !words.is_empty())
 }

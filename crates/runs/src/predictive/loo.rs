@@ -9,7 +9,7 @@ use hmcc_inference::psis;
 use serde::Serialize;
 
 use super::likelihood::{LOG_LIK, LogLikelihood, Origin, log_likelihood};
-use super::{doubt, summary};
+use super::{summary, trust_note};
 use crate::folder::stored::StoredRun;
 use crate::summary::Summary;
 use crate::summary::finding::Trust;
@@ -126,7 +126,7 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
         unreliable_p_loo,
         pointwise: PointwiseLoo { names, elpd_loo: elpd, pareto_k },
         trust: own.max(summary.verdict.trust),
-        notes: notes.into_iter().chain(doubt(run, summary.verdict.trust)).collect(),
+        notes: notes.into_iter().chain(trust_note(run, summary.verdict.trust)).collect(),
         outcomes,
     })
 }

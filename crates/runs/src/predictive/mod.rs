@@ -22,7 +22,7 @@ fn summary(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Summa
 }
 
 /// A sentence on how far a run's draws can be believed, unless they are sound.
-fn doubt(run: &StoredRun, trust: Trust) -> Option<String> {
+fn trust_note(run: &StoredRun, trust: Trust) -> Option<String> {
     let folder = run.folder.display();
     match trust {
         Trust::Sound => None,

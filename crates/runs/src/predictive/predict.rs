@@ -18,7 +18,7 @@ use serde::{Serialize, Serializer};
 
 use super::checks::{ReplicateCheck, checks};
 use super::columns::{Chosen, choose, summarise, write};
-use super::doubt;
+use super::trust_note;
 use crate::draws::Draws;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
@@ -226,7 +226,7 @@ fn predictions(
     let outcomes = predictor.observed().ok().filter(|_| options.data.is_none());
     let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
     let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
-    notes.extend(doubt(run, trust));
+    notes.extend(trust_note(run, trust));
     let spoilt = summary.iter().filter(|row| !row.mean.is_finite());
     let spoilt: Vec<String> = spoilt.map(|row| row.name.clone()).collect();
     if !spoilt.is_empty() {

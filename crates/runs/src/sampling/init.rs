@@ -59,7 +59,7 @@ pub(crate) fn start(
     Err(target.no_start(ATTEMPTS))
 }
 
-/// Each chain's [`initial_point`], from one set of values or from one for each.
+/// Each chain's starting coordinates, from one set of values or from one for each.
 pub fn initial_points(
     model: &Model,
     init: &[Data],

@@ -153,7 +153,7 @@ impl Numeric<'_> {
         }
         for mark in [Decimal::Point, Decimal::Comma] {
             let Some(row) = seen.doubtful[mark as usize] else { continue };
-            if !self.is_decimal(mark, &seen).ok_or_else(|| self.doubt(row))? {
+            if !self.is_decimal(mark, &seen).ok_or_else(|| self.ambiguity(row))? {
                 for (value, &row) in values.iter_mut().zip(rows) {
                     if let Some(Reading::Doubtful { mark: its, as_thousands, .. }) =
                         reading(&column.cell(row))
@@ -194,7 +194,7 @@ impl Numeric<'_> {
         }
     }
 
-    fn doubt(&self, row: usize) -> TableError {
+    fn ambiguity(&self, row: usize) -> TableError {
         let cell = self.table.columns[self.column].cell(row);
         let (fraction, thousands) = (cell.replace(',', "."), cell.replace(['.', ','], ""));
         let problem = format!("{} may be {fraction} or {thousands}", quoted(&cell));
