@@ -112,3 +112,41 @@ fn new_data_that_are_at_fault_give_no_prediction_and_no_file() {
     }
     scratch.hmcc(new(2, 1, 0), 0).prints(&["gap", "y[2]"]);
 }
+
+#[test]
+fn an_index_that_is_out_of_range_at_only_some_draws_gives_no_prediction() {
+    let mean = "(a[1] > 2 ? a[h[i]] : 0)";
+    for (model, generated) in [
+        (format!("for (i in 1:N) y[i] ~ lognormal({mean}, 1e3);"), String::new()),
+        (String::new(), format!("vector[N] mu; for (i in 1:N) mu[i] = {mean};")),
+    ] {
+        let scratch = Scratch::with(&format!(
+            "data {{ int N; array[N] int<lower=1> h; vector[N] y; }} parameters {{ vector[2] a; }}
+             model {{ a ~ std_normal(); {model} }} generated quantities {{ {generated} }}"
+        ));
+        scratch.write("d.json", r#"{"N": 2, "h": [1, 2], "y": [1, 2]}"#);
+        let outcomes = if model.is_empty() { r#", "y": [1, 2]"# } else { "" };
+        scratch.write("new.json", format!(r#"{{"N": 2, "h": [1, 3]{outcomes}}}"#));
+        scratch.hmcc("run m.hmc --data d.json --seed 1 --no-fail -o fit", 0);
+        scratch.hmcc("predict fit --data new.json -o p.csv", 1).complains(&["m.hmc:2", "index"]);
+        assert_eq!(scratch.list(""), ["d.json", "fit", "m.hmc", "new.json"]);
+    }
+}
+
+#[test]
+fn new_rows_may_be_of_any_groups_however_many_rows_each_had_in_the_fit() {
+    let scratch = Scratch::with(MODEL);
+    scratch.write("d.csv", "plot,x,y\n1,2,0.1\n2,4,3.8\n3,6,5.0\n");
+    scratch.hmcc(&format!("{RUN} -o fit"), 0);
+    let chains = [1, 2].map(|chain| scratch.csv(&format!("fit/chain-{chain}.csv")));
+    for plots in [&[3, 1, 2][..], &[2, 2, 2], &[1, 2], &[3, 3, 1, 3]] {
+        // At the fit's mean of `x`, a row's mean is its plot's effect.
+        let rows: String = plots.iter().map(|plot| format!("{plot},4\n")).collect();
+        scratch.write("new.csv", format!("plot,x\n{rows}"));
+        scratch.hmcc("predict fit --data new.csv -o p.csv --force", 0);
+        for (plot, row) in plots.iter().zip(1..) {
+            let effect = chains.each_ref().map(|one| one.column(&format!("a.{plot}"))).concat();
+            assert_eq!(scratch.csv("p.csv").column(&format!("mu.{row}")), effect);
+        }
+    }
+}

@@ -78,6 +78,12 @@ impl Stop {
     }
 }
 
+impl From<Stop> for OutputError {
+    fn from(stop: Stop) -> Self {
+        Self { rejection: stop.rejection(), diagnostic: stop.diagnostic().into() }
+    }
+}
+
 impl Model {
     pub(crate) fn misfit(&self, point: &[f64]) -> Option<Diagnostic> {
         misfit("point", point.len(), self.dimension())

@@ -170,10 +170,7 @@ impl Workspace {
         let result = bound.row(&known(inputs), &mut values);
         row.fill(f64::NAN);
         row.iter_mut().zip(values).for_each(|(cell, x)| *cell = x.known().unwrap_or(f64::NAN));
-        result.map_err(|stop| OutputError {
-            rejection: stop.rejection(),
-            diagnostic: stop.diagnostic().into(),
-        })
+        Ok(result?)
     }
 }
 

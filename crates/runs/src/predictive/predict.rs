@@ -11,7 +11,7 @@ use hmcc_common::message;
 use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, listed};
 use hmcc_compiler::analysis::NewData;
-use hmcc_compiler::{Diagnostic, Options, interruptible};
+use hmcc_compiler::{Diagnostic, Options, OutputError, RejectionKind, interruptible};
 use hmcc_tables::inputs::coding::Coding;
 use hmcc_tables::sources::DataSources;
 use serde::{Serialize, Serializer};
@@ -188,17 +188,20 @@ fn predictions(
         }
     };
     let draws = run.compute(names, threads, cancel, || {
-        let (mut sample, failures) = (sampler(), &failures);
+        let (mut sample, failures, program) = (sampler(), &failures, model.program());
         move |chain, draw| {
             let (row, failure) = sample(chain, draw);
-            if let Some(failure) = failure {
+            if let Some(OutputError { rejection, diagnostic }) = failure {
+                if rejection.kind == RejectionKind::Fatal {
+                    return Err(Error::fatal(program, &diagnostic));
+                }
                 let (count, first) = &mut *failures.lock().expect("nothing panics with this lock");
                 *count += 1;
                 if first
                     .as_ref()
                     .is_none_or(|first| (chain.number, draw.iteration) < (first.0, first.1))
                 {
-                    *first = Some((chain.number, draw.iteration, failure));
+                    *first = Some((chain.number, draw.iteration, *diagnostic));
                 }
             }
             Ok(row)

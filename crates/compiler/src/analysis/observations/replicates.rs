@@ -1,7 +1,9 @@
 //! Replicated outcomes. A tape computes the distributions' arguments, and the library's own
 //! generators draw from them.
 
-use hmcc_autodiff::{Real, Tape, record};
+use std::rc::Rc;
+
+use hmcc_autodiff::{Op, Real, Tape, record};
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
@@ -9,10 +11,15 @@ use super::obstacle::Purpose;
 use super::recipe::Recipe;
 use super::roles::Role;
 use super::{Observed, Split};
+use crate::analysis::graph::dependence::OUTCOME;
+use crate::analysis::graph::evaluator::Evaluator;
 use crate::diagnostic::{Diagnostic, Error};
-use crate::model::{Model, key};
-use crate::trace::labelled;
-use crate::typed::Slot;
+use crate::library::Builtin;
+use crate::model::{Model, OutputError, Rejection, key, known};
+use crate::stop::{Cause, Result, Stop};
+use crate::trace::{Invocation, Tracer, Watcher, labelled};
+use crate::typed::{Callee, Slot};
+use crate::value::Value;
 
 const CENSORED: &str = "The replicates are of the outcomes before the censoring at {}, so they \
                         need not look like the data.";
@@ -44,8 +51,16 @@ impl Replicates {
     pub(crate) fn new(model: &Model, point: &[f64], absent: &[Slot]) -> Result<Self, Diagnostic> {
         let (bound, split) = (&*model.0, Split::for_replicates(model, absent)?);
         split.require_observations(Purpose::Replicates)?;
-        let (graph, recipes) =
-            record(bound.dimension, |at| split.recipes(point, at, absent.is_empty()));
+        let (graph, recipes) = record(bound.dimension, |at| {
+            // The recipes leave out a branch that fails, so the program's checks must come with them.
+            let (model, mut values) = (&split.graph, Evaluator::new(&split.graph, at));
+            let guards = (0..model.graph.nodes()).filter(|&node| model.graph.op(node) == Op::Guard);
+            guards
+                .map(Real::of_node)
+                .filter(|&x| !model.has(x, OUTCOME))
+                .for_each(|x| _ = values.of(x));
+            split.recipes(point, at, absent.is_empty())
+        });
         let (mut recipes, names) = (recipes?, split.names());
         let censoring =
             split.factors(Role::Likelihood).filter(|factor| split.graph.censors(factor));
@@ -91,19 +106,26 @@ impl Replicates {
     /// NaN, and the reason for the first such comes with the row.
     pub fn sampler(
         &self,
-    ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<Diagnostic>) + '_ {
+    ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<OutputError>) + '_ {
         let (bound, mut arena) = (&*self.model.0, self.tape.arena());
         let width = self.observed.iter().map(|one| one.columns.len()).sum();
         move |point, seed, stream| {
             let mut row = vec![f64::NAN; width];
             if let Some(misfit) = self.model.misfit(point) {
-                return (row, Some(misfit));
+                return (
+                    row,
+                    Some(OutputError { rejection: Rejection::LENGTH, diagnostic: misfit.into() }),
+                );
             }
             let outputs = match self.tape.run(&mut arena, point) {
                 Ok(outputs) => outputs,
                 Err(failure) => {
                     let reason = failure.reason.unwrap_or_else(|| "this has no value".to_owned());
-                    return (row, Some(Diagnostic::error(reason, Some(labelled(failure.site)))));
+                    let unexplained = || Stop::reject(reason).at(labelled(failure.site));
+                    return (
+                        row,
+                        Some(self.run_program(point).err().unwrap_or_else(unexplained).into()),
+                    );
                 }
             };
             let (mut tracer, mut failure) = (bound.plain_tracer(), None);
@@ -115,10 +137,34 @@ impl Replicates {
             {
                 match recipe.draw(&mut tracer, &mut value) {
                     Ok(drawn) => columns.iter().zip(drawn).for_each(|(&at, x)| row[at] = x),
-                    Err(stop) => _ = failure.get_or_insert_with(|| stop.at(statement).diagnostic()),
+                    Err(mut stop) => {
+                        // A draw that overflows an int is no fault of the program.
+                        stop.0.cause = Cause::Rejected;
+                        failure.get_or_insert_with(|| stop.at(statement).into());
+                    }
                 }
             }
             (row, failure)
+        }
+    }
+
+    /// Runs the program at a point, to learn why the tape failed there.
+    fn run_program(&self, point: &[f64]) -> Result<()> {
+        let (bound, mut tracer) = (&self.model.0, self.model.0.tracer());
+        tracer.watch(Rc::new(WithoutDensities));
+        bound.parameters(&mut tracer, &known(point))?;
+        bound.add_terms(&mut tracer)
+    }
+}
+
+/// Skips the built-in densities, which could reject outcomes that are only placeholders.
+struct WithoutDensities;
+
+impl Watcher for WithoutDensities {
+    fn call(&self, tracer: &mut Tracer, call: &Invocation) -> Result<Value> {
+        match call.callee {
+            Callee::Builtin(Builtin { family: Some(_), .. }) => Ok(Real::ZERO.into()),
+            _ => tracer.perform(call),
         }
     }
 }

@@ -14,8 +14,8 @@ use hmcc_autodiff::Real;
 
 use crate::analysis::observations::{Observed, Replicates};
 use crate::data::Data;
-use crate::diagnostic::{Diagnostic, Error};
-use crate::model::{Bound, Model, Role, Variable, restream};
+use crate::diagnostic::Error;
+use crate::model::{Bound, Model, OutputError, RejectionKind, Role, Variable, restream};
 use crate::program::Program;
 use crate::stop::Result;
 use crate::trace::Tracer;
@@ -96,24 +96,29 @@ impl Predictor {
     }
 
     /// A function for one thread, from an unconstrained point, a seed and a stream to a row of
-    /// predictions. What cannot be computed there is NaN, and the first reason comes with the row.
+    /// predictions. What cannot be computed there is NaN, and the reason comes with the row. If that is
+    /// [`Fatal`](RejectionKind::Fatal), as for an index out of range, the program does not suit the data.
     ///
     /// With the model's seed, the generated quantities are those that
     /// [`Workspace::outputs`](crate::Workspace::outputs) gives for that stream.
     pub fn sampler(
         &self,
-    ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<Diagnostic>) + '_ {
+    ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<OutputError>) + '_ {
         let (mut workspace, mut outputs) = (self.model.workspace(), vec![0.0; self.model.width()]);
         let mut replicates = self.replicates.iter().flatten().next().map(Replicates::sampler);
         move |point, seed, stream| {
             let own_stream = restream(self.model.0.seed, seed, stream);
             let computed = (!self.variables.is_empty())
                 .then(|| workspace.outputs(point, own_stream, &mut outputs));
-            let failure = computed.and_then(|one| one.err()).map(|failure| *failure.diagnostic);
+            let failure = computed.and_then(|one| one.err());
             let own = self.variables.iter().flat_map(|one| &outputs[one.columns.clone()]);
             let (drawn, other) =
                 replicates.as_mut().map(|draw| draw(point, seed, stream)).unwrap_or_default();
-            (own.copied().chain(drawn).collect(), failure.or(other))
+            let is_minor = |one: &OutputError| one.rejection.kind != RejectionKind::Fatal;
+            (
+                own.copied().chain(drawn).collect(),
+                failure.into_iter().chain(other).min_by_key(is_minor),
+            )
         }
     }
 }
