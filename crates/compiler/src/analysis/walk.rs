@@ -1,6 +1,6 @@
 //! Ways through a graph and through a typed program.
 
-use hmcc_autodiff::Real;
+use hmcc_autodiff::{Graph, Interval, Op, Real};
 use rustc_hash::FxHashSet;
 
 use crate::typed::{Expr, Statement, Typed};
@@ -34,6 +34,14 @@ pub fn visit_below(
             visit(node, &mut pending);
         }
     }
+}
+
+/// Each guard's node, what it checks, and where that must lie.
+pub fn guards(graph: &Graph) -> impl Iterator<Item = (usize, Real, Interval)> {
+    (0..graph.nodes()).filter_map(|node| match (graph.op(node), graph.operands(node)) {
+        (Op::Guard, &[x, low, high]) => Some((node, x, Interval::new(low.known()?, high.known()?))),
+        _ => None,
+    })
 }
 
 /// The blocks that hold statements, in the order in which they run.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::expression::convert;
 use super::indexing::project;
-use super::scope::Role;
+use super::scope::Binding;
 use super::{Checked, Checker, Fault};
 use crate::typed::{Access, Expr, ExprKind, Index, Pattern, Place, Slot, Statement, StatementKind};
 use crate::types::Type;
@@ -60,7 +60,7 @@ impl Checker<'_> {
             for index in ends.flatten() {
                 if self.effectful_call(index).is_some() {
                     let (ty, span) = (index.ty.clone(), index.span);
-                    let slot = self.add_slot("the index", span, ty.clone(), Role::LoopVariable);
+                    let slot = self.add_slot("the index", span, ty.clone(), Binding::LoopVariable);
                     let variable = Expr { kind: ExprKind::Variable(slot), ty, span };
                     hoisted.push((slot, std::mem::replace(index, variable)));
                 }
@@ -117,10 +117,10 @@ impl Checker<'_> {
         let variable = &self.frame.variables[slot];
         let name = || variable.name.to_owned();
         match variable.role {
-            Role::Argument => Fault::ReadOnly(name(), "a function's argument").at(span),
-            Role::LoopVariable => Fault::ReadOnly(name(), "a loop's variable").at(span),
-            Role::Declared if variable.block == self.block => Ok(()),
-            Role::Declared => {
+            Binding::Argument => Fault::ReadOnly(name(), "a function's argument").at(span),
+            Binding::LoopVariable => Fault::ReadOnly(name(), "a loop's variable").at(span),
+            Binding::Declared if variable.block == self.block => Ok(()),
+            Binding::Declared => {
                 Fault::AssignToEarlierBlock { name: name(), block: variable.block }.at(span)
             }
         }

@@ -5,7 +5,7 @@ use hmcc_parser::ast::{self, BlockKind, BoundKind, SizedType, TypeName, UnsizedT
 
 use super::expression::{convert, promote, wrong_type};
 use super::fault::a;
-use super::scope::Role;
+use super::scope::Binding;
 use super::{Checked, Checker, Fault};
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::typed::{Declaration, Expr, Place, Statement, StatementKind};
@@ -76,7 +76,7 @@ impl<'a> Checker<'a> {
             if self.has_given_up() {
                 return;
             }
-            let slot = self.declare(name, ty.clone(), Role::Declared);
+            let slot = self.declare(name, ty.clone(), Binding::Declared);
             let value = value.as_ref().and_then(|value| {
                 let value = self
                     .expression(value)

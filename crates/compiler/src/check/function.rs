@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::declaration::unsized_type;
 use super::higher_order::higher_order_entry;
 use super::overload::best_builtin;
-use super::scope::Role;
+use super::scope::Binding;
 use super::{Checked, Checker, Fault};
 use crate::library::Suffix;
 use crate::typed::{Function, Printed, Statement, StatementKind};
@@ -110,7 +110,7 @@ impl<'a> Checker<'a> {
         let arguments = self.functions[index].types.clone();
         self.function = Some(index);
         for (parameter, ty) in parameters.iter().zip(&arguments) {
-            let slot = self.declare(&parameter.name, ty.clone(), Role::Argument);
+            let slot = self.declare(&parameter.name, ty.clone(), Binding::Argument);
             self.frame.variables[slot].is_data = parameter.data_only;
         }
         let mut body = self.body(written);

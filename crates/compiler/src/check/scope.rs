@@ -10,7 +10,7 @@ use crate::typed::{Expr, ExprKind, Slot};
 use crate::types::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum Binding {
     Declared,
     Argument,
     LoopVariable,
@@ -20,7 +20,7 @@ pub struct Variable<'a> {
     pub name: &'a str,
     pub span: Span,
     pub ty: Type,
-    pub role: Role,
+    pub role: Binding,
     pub block: BlockKind,
     /// Whether no parameter can affect it.
     pub is_data: bool,
@@ -62,7 +62,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Adds a variable. A name that is taken is a fault, and then keeps its earlier meaning.
-    pub(super) fn declare(&mut self, name: &'a Name, ty: Type, role: Role) -> Slot {
+    pub(super) fn declare(&mut self, name: &'a Name, ty: Type, role: Binding) -> Slot {
         let free = self.require_free(name);
         self.recover(free);
         let slot = self.add_slot(&name.text, name.span, ty, role);
@@ -74,7 +74,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Adds a variable that no name refers to.
-    pub(super) fn add_slot(&mut self, name: &'a str, span: Span, ty: Type, role: Role) -> Slot {
+    pub(super) fn add_slot(&mut self, name: &'a str, span: Span, ty: Type, role: Binding) -> Slot {
         let is_data = matches!(self.block, BlockKind::Data | BlockKind::TransformedData);
         self.frame.variables.push(Variable { name, span, ty, role, block: self.block, is_data });
         self.frame.variables.len() - 1

@@ -7,7 +7,7 @@ use hmcc_parser::ast::{self, MessageKind, Printable};
 
 use super::expression::{convert, wrong_type};
 use super::privilege::Privilege;
-use super::scope::Role;
+use super::scope::Binding;
 use super::{Checked, Checker, Fault};
 use crate::typed::{Expr, Printed, Slot, Statement, StatementKind};
 use crate::types::Type;
@@ -152,7 +152,7 @@ impl<'a> Checker<'a> {
         body: &'a ast::Statement,
     ) -> (Slot, Vec<Statement>) {
         self.in_scope(|checker| {
-            let slot = checker.declare(variable, ty, Role::LoopVariable);
+            let slot = checker.declare(variable, ty, Binding::LoopVariable);
             checker.frame.variables[slot].is_data = is_data;
             (slot, checker.loop_body(body))
         })

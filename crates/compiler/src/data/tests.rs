@@ -1,5 +1,6 @@
 use super::Data;
-use crate::{Model, Options, Program};
+use crate::model::{Model, Options};
+use crate::program::Program;
 
 fn json(text: &str) -> Data {
     Data::from_json("d.json", text).unwrap_or_else(|error| panic!("{error}"))

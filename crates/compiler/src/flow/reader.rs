@@ -72,13 +72,17 @@ impl Reader<'_> {
 
     /// Reads a block, all of which depends on the conditions under which it is left early.
     fn with_exits(&mut self, block: &[Statement], exits: fn(&StatementKind) -> bool) {
+        // One node stands for all the conditions, so that each statement has one edge to them.
+        let conditions = self.flow.edges.len();
+        self.flow.edges.push(Vec::new());
+        self.control.push((CONTROL, conditions));
         let leaves = |side| Statement::walk(side).any(|inner| exits(&inner.kind));
         for statement in Statement::walk(block) {
             if let StatementKind::If(condition, yes, no) = &statement.kind
                 && (leaves(yes) || leaves(no))
             {
                 let reads = self.all([condition], CONTROL);
-                self.control.extend(reads);
+                self.flow.edges[conditions].extend(reads);
             }
         }
         self.block(block);

@@ -60,7 +60,7 @@ impl Dependence {
     }
 }
 
-/// What depends on a condition with these flags has.
+/// The flags that a node inherits from a condition with these flags.
 fn under_condition(flags: Flags) -> Flags {
     if flags & (OUTCOME | PARAMETER) == OUTCOME { flags & !RAW | CASE } else { flags }
 }
@@ -119,7 +119,7 @@ impl FactorGraph {
                 };
                 flags = self.term_flags(term, is_residual);
             } else if is_element {
-                // What its bounds read is not read by whatever reads the parameter.
+                // A node that reads a parameter does not thereby depend on that parameter's bounds.
                 flags = PARAMETER | flags & SUMMARY;
             } else if own == MARKER && flags & (OUTCOME | PARAMETER) == OUTCOME {
                 flags = SUMMARY;

@@ -92,14 +92,14 @@ impl FactorGraph {
         self.is_cdf(factor) && factor.weight < 0.0
     }
 
-    /// Whether it does so at every point, and names no outcome that it belongs to.
+    /// Whether a factor is a normaliser under no branch and reads no outcome, so that its observation must be sought.
     pub(in crate::analysis) fn is_unassigned(&self, factor: &Factor) -> bool {
         self.is_normaliser(factor)
             && factor.path == Real::ONE
             && self.flags(factor.node) & (OUTCOME | PARAMETER) == PARAMETER
     }
 
-    /// What was added to `before`, with signs, if that is how `after` came about.
+    /// The signed terms whose sum is `after - before`, if `after` was made by adding them to `before`.
     fn excess(&self, mut after: Real, before: Real) -> Option<Vec<(f64, Real)>> {
         if before == Real::ZERO {
             return Some(vec![(1.0, after)]);
@@ -122,8 +122,8 @@ impl FactorGraph {
 
     /// The parts of a user's density of several outcomes, if it is a plain sum with parts for each.
     ///
-    /// Nothing but a truncation may be left over. Each outcome's arithmetic must also be built alike, or the first
-    /// could be a running total that began with something that all the outcomes share.
+    /// Every addend but a truncation must belong to one outcome. Each outcome's addends must also have the same
+    /// number of nodes, since otherwise the first could hide a term that all the outcomes share.
     fn by_outcome(&self, factor: Factor) -> Option<Vec<Factor>> {
         let term = self.term(factor.node).filter(|term| !term.call.arguments[0].is_scalar())?;
         let (body, links) = (term.call.body?, self.links(term));

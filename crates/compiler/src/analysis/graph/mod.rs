@@ -73,7 +73,7 @@ pub(super) struct Factor {
     pub statement: Span,
     /// Whether `jacobian +=` adds it.
     pub is_jacobian: bool,
-    /// The term of a user's density of many outcomes, if this is its part for one of them.
+    /// If this factor is one row's share of a user's density of many outcomes, the node of that call.
     pub within: Option<usize>,
 }
 
@@ -93,7 +93,7 @@ pub(super) struct Call {
     pub terms: Vec<Real>,
     /// What a user's function returns, as a logarithm, unless it must be run again at each point.
     pub body: Option<Real>,
-    /// The nodes that it recorded on the way.
+    /// The nodes that a user's function recorded.
     pub interior: Range<usize>,
 }
 
@@ -197,7 +197,7 @@ impl FactorGraph {
         self.has(truncation, OUTCOME) || self.has(parameters, OUTCOME)
     }
 
-    /// The density that a factor is, if it counts once at every point.
+    /// The factor as a density, if it is one with a weight of one and under no branch.
     pub(super) fn stated(&self, factor: &Factor) -> Option<Term<'_>> {
         let is_plain = factor.weight == 1.0 && factor.path == Real::ONE;
         self.term(factor.node).filter(|term| is_plain && term.is_density())
@@ -232,7 +232,7 @@ impl FactorGraph {
         if self.has(Real::of_node(node), TERM) { &operands[1..2] } else { operands }
     }
 
-    /// The nodes at or under `root` on the way to outcomes. Those that are inputs are the outcomes.
+    /// The nodes between `root` and the outcomes that it reads, both included. The outcomes are the inputs among them.
     pub(super) fn trail(&self, root: Real) -> Vec<usize> {
         let mut found = Vec::new();
         visit_below(vec![root], &mut FxHashSet::default(), |node, below| {
@@ -259,7 +259,7 @@ impl FactorGraph {
         self.owners.get(&x).copied()
     }
 
-    /// Whether all that varies in a term's outcome is numbers of the parameters, as they are.
+    /// Whether a term's outcome consists of untransformed parameters, and perhaps of constants.
     pub(super) fn is_of_elements(&self, term: Term) -> bool {
         term.outcome().iter().all(|&x| x.node().is_none() || self.owner(x).is_some())
     }

@@ -33,7 +33,7 @@ impl FactorGraph {
         slots: &[Slot],
         absent: &[Slot],
     ) -> Result<Self> {
-        // The largest category may well be a size, which must be known.
+        // If `max(y)` is a size, the first trace fails, and the second keeps it a known number.
         let trace = |known_ints| Self::trace(model, Some(flow), slots, absent, known_ints);
         trace(false).or_else(|_| trace(true))
     }
@@ -156,8 +156,8 @@ fn wrap(anchor: Real, x: Real) -> usize {
     anchor.select(x, anchor).node().expect("the anchor is a node")
 }
 
-/// A number that depends on all of `numbers`, and is the same expression only for the same numbers and
-/// `label`. Its value means nothing. If it is a sum, a term's weight tells its place.
+/// A node that only records a dependence on all of `numbers`; its value means nothing. Two such nodes are the
+/// same expression only for the same numbers and `label`. It is a sum in which each weight encodes a position.
 fn join(label: impl Hash, numbers: &[Real]) -> Real {
     let mut hasher = FxBuildHasher.build_hasher();
     label.hash(&mut hasher);
@@ -199,7 +199,7 @@ impl Recorder {
             counts.extend(count);
         }
         if counts.iter().any(|&count| count != counts[0]) {
-            // The library has the words for sizes that differ.
+            // The sizes differ, and the call itself gives the error.
             tracer.perform(invocation)?;
         }
         let truncation =

@@ -35,7 +35,7 @@ impl ObservedData {
         let (mut values, mut outcomes) = (graph.known_values(), Vec::new());
         for (one, outcome) in split.observations.iter().zip(split.outcomes()) {
             let is_probability =
-                graph.leads(one).any(|term| term.is_discrete() || !term.is_density());
+                graph.main_terms(one).any(|term| term.is_discrete() || !term.is_density());
             let counted = one
                 .factors
                 .iter()

@@ -42,7 +42,7 @@ impl Priors<'_> {
         };
         let log_mass = match (element.structure(), all.first()) {
             (None, _) => self.of_number(numbers[0], bounds, at)?,
-            // Of the orders in which like draws can fall, the type keeps one.
+            // K exchangeable draws fall in each of K! orders with the same probability.
             (_, Some(_)) if element.is_ordered() && is_exchangeable => {
                 numbers.len() as f64 * self.of_number(numbers[0], bounds, at)?
                     - log_factorial(numbers.len())

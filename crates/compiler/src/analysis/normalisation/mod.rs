@@ -164,7 +164,7 @@ impl Model {
         found.extend(mixtures.into_iter().take(usize::from(hand_written.is_empty())));
         for one in &split.observations {
             let is_own =
-                one.weight != 1.0 || graph.leads(one).any(|term| term.call.family().is_none());
+                one.weight != 1.0 || graph.main_terms(one).any(|term| term.call.family().is_none());
             let by_users =
                 one.factors.iter().filter(|factor| is_own || !graph.has(factor.node, HOLDS_TERM));
             by_hand.extend(by_users.map(|factor| factor.statement));

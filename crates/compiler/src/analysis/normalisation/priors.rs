@@ -73,7 +73,7 @@ impl<'g> Priors<'g> {
             let (element, own) = (&elements[index], &mut bounds[index]);
             if !are_cut.contains(&element.variable) {
                 (0..2)
-                    .filter(|&side| checks.is_likelihoods(element, side))
+                    .filter(|&side| checks.is_implied_by_likelihood(element, side))
                     .for_each(|side| own[side] = UNBOUNDED[side]);
             }
             are_cut.extend((*own == declared[index]).then_some(element.variable));
@@ -97,7 +97,7 @@ impl<'g> Priors<'g> {
             flawed.into_iter().map(|(index, flaw)| blame(index, flaw)).collect();
         let Some(off) = off else { return found };
 
-        // The sum cannot tell which prior was left out. Those whose CDFs are never called come first.
+        // Only the total is known to be wrong. Blame first the priors whose CDFs the target never subtracts.
         let has_normaliser = |&index: &usize| {
             let prior = self.of(elements[index].numbers[0]).first();
             prior.is_some_and(|&term| normalised.contains(&self.graph.distribution_key(term)))
@@ -123,8 +123,8 @@ impl<'g> Priors<'g> {
         suspects.into_iter().find(|all| !all.is_empty()).unwrap_or_default()
     }
 
-    /// The elements whose masses within `bounds` are unknown, and, unless the rest of the target makes
-    /// up for the others, those whose masses are not one.
+    /// Returns the elements whose prior masses within `bounds` are unknown, and those whose masses are not one.
+    /// The second is `None` if the normalising terms in the target cancel all those masses.
     fn balance(
         &self,
         points: &[&Vec<f64>],

@@ -8,7 +8,7 @@
 
 use std::rc::Rc;
 
-use hmcc_autodiff::{Graph, Interval, Op, Real, record, set_site};
+use hmcc_autodiff::{Graph, Interval, Real, record, set_site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definite::{Proofs, split};
@@ -18,7 +18,7 @@ use super::{Finding, Flaw};
 use crate::analysis::graph::dependence::{OUTCOME, SUMMARY};
 use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::graph::{Element, FactorGraph, Factorisations, MatrixCall};
-use crate::analysis::walk::visit_below;
+use crate::analysis::walk::{guards, visit_below};
 use crate::shape::Structure;
 use crate::stop::Result;
 use crate::trace::labelled;
@@ -86,15 +86,11 @@ impl<'g> Checks<'g> {
                 likelihood
                     .extend(terms.into_iter().zip(&call.terms).filter(counts).map(|pair| pair.0));
             }
-            for node in 0..model.graph.nodes() {
-                if let (Op::Guard, &[x, low, high]) =
-                    (model.graph.op(node), model.graph.operands(node))
-                {
-                    let copy = values.of(x)
-                        * if model.has(x, OUTCOME) { extra[OBSERVED] } else { Real::ONE };
-                    set_site(model.graph.site(node));
-                    copy.guard(Interval::new(values.number(low), values.number(high)));
-                }
+            for (node, x, wanted) in guards(&model.graph) {
+                let mark = if model.has(x, OUTCOME) { extra[OBSERVED] } else { Real::ONE };
+                let copy = values.of(x) * mark;
+                set_site(model.graph.site(node));
+                copy.guard(wanted);
             }
             let needed =
                 model.matrix_calls.iter().filter(|_| !factorisations.0.borrow().is_empty());
@@ -128,21 +124,9 @@ impl<'g> Checks<'g> {
         })
     }
 
-    /// Each guard's node, what it checks, and where that must lie.
-    fn guards(&self) -> impl Iterator<Item = (usize, Real, Interval)> {
-        (0..self.graph.nodes()).filter_map(|node| {
-            match (self.graph.op(node), self.graph.operands(node)) {
-                (Op::Guard, &[x, low, high]) => {
-                    Some((node, x, Interval::new(low.known()?, high.known()?)))
-                }
-                _ => None,
-            }
-        })
-    }
-
-    /// Whether a number's lower (0) or upper (1) bound comes from the outcomes, and they are impossible
-    /// beyond it.
-    pub fn is_likelihoods(&self, element: &Element, side: usize) -> bool {
+    /// Whether a parameter's lower (0) or upper (1) bound is computed from the outcomes, and the
+    /// likelihood is zero beyond it.
+    pub fn is_implied_by_likelihood(&self, element: &Element, side: usize) -> bool {
         let (bound, number) = (element.bounds()[side], self.copies[&element.numbers[0]].node());
         let is_of_outcomes = self.model.has(bound, OUTCOME | SUMMARY)
             || self.outcomes.contains(&self.copies[&bound]);
@@ -163,7 +147,7 @@ impl<'g> Checks<'g> {
                     .of(x)
                     .is_some_and(|range| range.high < wanted.low || range.low > wanted.high)
         };
-        self.guards().any(fails)
+        guards(&self.graph).any(fails)
             || self
                 .likelihood
                 .iter()
@@ -186,7 +170,7 @@ impl<'g> Checks<'g> {
                     .of(x)
                     .first()
                     .map(|&term| (model.distribution_key(term), term.call.bounds()));
-                // A type that ties numbers together leaves each only part of its prior, or shifts it.
+                // In a simplex or an ordered vector, a number's marginal is not its stated prior, so only its bounds count.
                 let own = if element.structure().is_none() { x } else { Real::NAN };
                 let mut range = *alike
                     .entry((prior.filter(|_| own == x), bounds))
@@ -242,7 +226,9 @@ impl<'g> Checks<'g> {
     pub fn unproved(&self, priors: &Priors) -> Vec<Finding> {
         let (model, ranges) = (self.model, self.ranges_under(priors));
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-        for (node, x, wanted) in self.guards().filter(|guard| self.marks[guard.0] == [false; 2]) {
+        for (node, x, wanted) in
+            guards(&self.graph).filter(|guard| self.marks[guard.0] == [false; 2])
+        {
             let is_identity = wanted.low < wanted.high && wanted.high - wanted.low < IDENTITY;
             let passes = |range: Interval| {
                 wanted.low <= range.low.max(f64::MIN) && range.high.min(f64::MAX) <= wanted.high

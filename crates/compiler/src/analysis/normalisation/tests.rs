@@ -1,7 +1,9 @@
 //! Each case is a program's blocks after its data, and the flaws that it has.
 
 use super::{Flaw, Normalisation};
-use crate::{Data, Model, Options, Program};
+use crate::data::Data;
+use crate::model::{Model, Options};
+use crate::program::Program;
 
 const DECLARED: &str = "
     functions {

@@ -57,8 +57,8 @@ impl Outcomes {
 
     pub(super) fn observed(count: usize, names: &Names, split: &Split) -> Self {
         let (graph, mut kinds) = (&split.graph, [false; 2]);
-        let leads = split.observations.iter().filter_map(|one| graph.leads(one).next());
-        leads.for_each(|term| kinds[usize::from(!term.is_discrete())] = true);
+        let main_terms = split.observations.iter().filter_map(|one| graph.main_terms(one).next());
+        main_terms.for_each(|term| kinds[usize::from(!term.is_discrete())] = true);
         kinds[0] |=
             split.observations.iter().flat_map(|one| &one.factors).any(|one| graph.censors(one));
         let values: Vec<f64> = names.observed.iter().flat_map(|one| one.values.clone()).collect();

@@ -23,7 +23,7 @@ pub(super) struct Ingredients<'g> {
     pub densities: Vec<(Term<'g>, Distribution)>,
     /// The CDFs that may truncate it.
     pub cdfs: Vec<Term<'g>>,
-    /// Why it cannot be drawn, if it does not add up.
+    /// The reason to give if its probabilities turn out not to add up to one.
     pub doubt: String,
 }
 
@@ -64,38 +64,39 @@ impl FactorGraph {
         let refuse = |cause: &str| Err(Purpose::Replicates.refusal(cause, span));
         let (mut factors, is_within_users_density) =
             (one.factors.clone(), self.is_within_users_density(one));
-        let mut lead = self.leads(one).next().expect("an observation without a lead is refused");
+        let mut main_term =
+            self.main_terms(one).next().expect("an observation without a main_term is refused");
         let outcome = match numbers {
             &[only] if is_within_users_density => only,
             _ if is_within_users_density => return refuse(MANY),
-            _ => self.links(lead).outcome,
+            _ => self.links(main_term).outcome,
         };
         // A user's density may do no more than pick the density or the CDF for its row.
-        let inner = lead.call.body.and_then(|body| self.term(body)).filter(|&inner| {
-            self.links(inner).outcome == outcome && self.distribution(lead).is_none()
+        let inner = main_term.call.body.and_then(|body| self.term(body)).filter(|&inner| {
+            self.links(inner).outcome == outcome && self.distribution(main_term).is_none()
         });
         if let (Some(inner), Some(factor)) =
-            (inner, factors.iter_mut().find(|one| one.node == lead.node()))
+            (inner, factors.iter_mut().find(|one| one.node == main_term.node()))
         {
-            (factor.node, lead) = (inner.node(), inner);
+            (factor.node, main_term) = (inner.node(), inner);
         }
         let mut found = if factors.iter().any(|factor| self.censors(factor)) {
             let cases =
                 Vec::from_iter(factors.extract_if(.., |factor| !self.is_normaliser(factor)));
-            if !self.have_one_distribution(&cases, lead) {
+            if !self.have_one_distribution(&cases, main_term) {
                 return refuse("this censored outcome has several distributions");
             }
-            let Some(distribution) = self.distribution(lead) else {
-                return refuse(&self.lacks_generator(lead));
+            let Some(distribution) = self.distribution(main_term) else {
+                return refuse(&self.lacks_generator(main_term));
             };
             let found = self.walk(outcome, factors.iter().map(|factor| factor.node).collect());
             factors.push(Factor {
-                node: lead.node(),
+                node: main_term.node(),
                 weight: one.weight,
                 path: Real::ONE,
                 ..cases[0]
             });
-            Contents { densities: vec![(lead, distribution)], ..found }
+            Contents { densities: vec![(main_term, distribution)], ..found }
         } else {
             self.walk(outcome, factors.iter().flat_map(|one| [one.node, one.path]).collect())
         };
@@ -111,11 +112,12 @@ impl FactorGraph {
         let Contents { atoms, densities, cdfs, is_raw, tests_sign, .. } = found;
         let terms = self.terms_under(one.factors.iter().map(|factor| factor.node));
         let fits = |(term, _): &(Term, _)| {
-            term.is_discrete() == lead.is_discrete() && (!tests_sign || term.domain().low >= 0.0)
+            term.is_discrete() == main_term.is_discrete()
+                && (!tests_sign || term.domain().low >= 0.0)
         };
         // Point masses alone may read the outcome as they like, and need only add up to one.
         let is_drawn = match densities[..] {
-            [] => !atoms.is_empty() && lead.is_discrete(),
+            [] => !atoms.is_empty() && main_term.is_discrete(),
             _ => !is_raw && densities.iter().all(fits),
         };
         if terms
@@ -124,7 +126,8 @@ impl FactorGraph {
             .any(|term| self.is_lagged(term))
         {
             Err(Obstacle::Lagged.diagnostic(span, Purpose::Replicates))
-        } else if !are_known && lead.call.family().is_some_and(|family| family.has_fixed_total) {
+        } else if !are_known && main_term.call.family().is_some_and(|family| family.has_fixed_total)
+        {
             refuse("the number of trials is the sum of the outcome")
         } else if numbers.iter().any(|&x| !self.has(x, OUTCOME)) {
             refuse("a part of this outcome is a fixed number")
@@ -136,13 +139,13 @@ impl FactorGraph {
     }
 
     /// Whether each case of a censored outcome is the density, a CDF or an interval of one distribution.
-    fn have_one_distribution(&self, cases: &[Factor], lead: Term) -> bool {
+    fn have_one_distribution(&self, cases: &[Factor], main_term: Term) -> bool {
         cases.iter().all(|case| {
             let terms = self.terms_under([case.node]);
             (self.term(case.node).is_some() || self.is_cdf(case) && terms.len() == 2)
                 && terms
                     .iter()
-                    .all(|&term| self.distribution_key(term) == self.distribution_key(lead))
+                    .all(|&term| self.distribution_key(term) == self.distribution_key(main_term))
                 && (cases.len() == 1 || self.factor_flags(case) & CASE != 0)
         })
     }
@@ -198,7 +201,7 @@ impl FactorGraph {
             }
         });
         let Contents { atoms, densities, cdfs, .. } = &mut found;
-        // An index picks the first element where it tests for no other.
+        // Indexing by the outcome tests it for 2, 3 and so on, and otherwise takes element 1.
         atoms.extend((densities.is_empty() && atoms.contains(&2.0)).then_some(1.0));
         atoms.sort_by(f64::total_cmp);
         atoms.dedup();

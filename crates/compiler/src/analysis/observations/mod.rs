@@ -23,7 +23,7 @@ mod weights;
 
 use std::collections::BTreeSet;
 
-use hmcc_autodiff::{Op, Real};
+use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
@@ -35,6 +35,7 @@ pub use replicates::Replicates;
 
 use super::graph::dependence::{CASE, LIKELIHOOD, OUTCOME, PARAMETER, RAW, SUMMARY};
 use super::graph::{Factor, FactorGraph, Term, candidates};
+use super::walk::guards;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::Flow;
 use crate::model::Model;
@@ -64,11 +65,11 @@ pub(super) struct Observation {
     pub weight: f64,
     /// The numbers of the data that it consists of. A CDF at a limit has none.
     pub outcomes: Vec<usize>,
-    /// The terms that are densities of those.
+    /// The terms that are densities of its outcome.
     pub densities: Vec<Real>,
-    /// The terms that tell what its outcome is: those densities, or else its CDFs, or else the user's
-    /// density of which it is a part.
-    pub leads: Vec<Real>,
+    /// The terms that give its outcome and its family. They are its densities if it has any, and its CDFs
+    /// if it is censored. If it is one row of a user's density of many, they are that call.
+    pub main_terms: Vec<Real>,
 }
 
 impl Observation {
@@ -89,8 +90,8 @@ impl FactorGraph {
         one.factors.iter().any(|factor| factor.within.is_some() && self.term(factor.node).is_none())
     }
 
-    pub(super) fn leads<'g>(&'g self, one: &'g Observation) -> impl Iterator<Item = Term<'g>> {
-        one.leads.iter().filter_map(|&x| self.term(x))
+    pub(super) fn main_terms<'g>(&'g self, one: &'g Observation) -> impl Iterator<Item = Term<'g>> {
+        one.main_terms.iter().filter_map(|&x| self.term(x))
     }
 }
 
@@ -161,7 +162,7 @@ impl Split {
             .map(|pair| pair.0)
     }
 
-    /// Joins the likelihood's factors that meet in a node which depends on outcomes.
+    /// Makes one observation of the likelihood's factors that share an outcome.
     fn group(&self) -> Vec<Observation> {
         let (graph, factors) = (&self.graph, Vec::from_iter(self.factors(Role::Likelihood)));
         let (mut owners, mut sets) =
@@ -190,7 +191,7 @@ impl Split {
         groups
     }
 
-    /// Finds an observation's densities, leads and weight.
+    /// Finds an observation's densities, main terms and weight.
     fn described(&self, one: Observation) -> Observation {
         let graph = &self.graph;
         let adding = || one.factors.iter().filter(|factor| !graph.is_normaliser(factor));
@@ -209,7 +210,7 @@ impl Split {
         let part = graph
             .is_within_users_density(&one)
             .then(|| Vec::from_iter(one.factors[0].within.map(Real::of_node)));
-        let leads = part
+        let main_terms = part
             .clone()
             .or(densities.clone())
             .or_else(|| at(false, OUTCOME))
@@ -222,7 +223,7 @@ impl Split {
         Observation {
             weight,
             densities: densities.filter(|_| part.is_none()).unwrap_or_default(),
-            leads,
+            main_terms,
             ..one
         }
     }
@@ -242,22 +243,24 @@ impl Split {
         }
     }
 
-    /// Drops the outcomes that have no case, as under `if (y[n] != missing)`.
+    /// Drops the outcomes that add nothing to the target, as under `if (y[n] != missing)`.
     fn drop_unobserved(&mut self) {
         let mut values = self.graph.known_values();
         let mut applies = |path| self.graph.has(path, PARAMETER) || values.number(path) != 0.0;
         self.observations.retain(|one| one.factors.iter().any(|factor| applies(factor.path)));
     }
 
-    /// What shows, without any point, that an observation is not the distribution of its outcome.
+    /// Why an observation is not the distribution of its outcome, where its form alone shows that.
     fn flaw(&self, one: &Observation) -> Option<Obstacle> {
         let graph = &self.graph;
         let is_case =
             |factor: &Factor| graph.factor_flags(factor) & CASE != 0 || graph.is_cdf(factor);
-        let Some(lead) = graph.leads(one).next() else { return Some(Obstacle::OtherTerm) };
+        let Some(main_term) = graph.main_terms(one).next() else {
+            return Some(Obstacle::OtherTerm);
+        };
         // A real outcome has one case with a density, or else the cases do not integrate to one.
         let cases_fit =
-            one.factors.iter().all(is_case) && (one.densities.len() < 2 || lead.is_discrete());
+            one.factors.iter().all(is_case) && (one.densities.len() < 2 || main_term.is_discrete());
         let is_conditional = one.factors.iter().any(|factor| graph.has(factor.path, PARAMETER));
         Some(if graph.is_within_users_density(one) {
             one.factors
@@ -266,10 +269,11 @@ impl Split {
                 .then_some(Obstacle::Miscounted)?
         } else if graph.has_cases(one) && !cases_fit {
             Obstacle::OtherTerm
-        } else if one.outcomes.is_empty() && lead.is_density() {
+        } else if one.outcomes.is_empty() && main_term.is_density() {
             Obstacle::FixedNumber
         } else if one.weight < 0.0
-            || one.leads.len() == 1 && (is_conditional || graph.has(lead.call.path, PARAMETER))
+            || one.main_terms.len() == 1
+                && (is_conditional || graph.has(main_term.call.path, PARAMETER))
         {
             Obstacle::Miscounted
         } else {
@@ -296,20 +300,17 @@ impl Split {
                 found.push((Obstacle::SummaryInBounds, call.span));
             }
         }
-        for node in (0..graph.graph.nodes()).filter(|&node| !is_interior[node]) {
-            if let (Op::Guard, &[x, low, high]) = (graph.graph.op(node), graph.graph.operands(node))
-            {
-                let joins =
-                    PARAMETER | if (low, high) == (Real::ZERO, Real::ZERO) { OUTCOME } else { RAW };
-                if graph.flags(x) & joins == joins {
-                    found.push((Obstacle::Rejects, labelled(graph.graph.site(node))));
-                }
+        for (node, x, wanted) in guards(&graph.graph).filter(|guard| !is_interior[guard.0]) {
+            let is_reject = (wanted.low, wanted.high) == (0.0, 0.0);
+            let joins = PARAMETER | if is_reject { OUTCOME } else { RAW };
+            if graph.flags(x) & joins == joins {
+                found.push((Obstacle::Rejects, labelled(graph.graph.site(node))));
             }
         }
         found
     }
 
-    /// A sentence about some statements, which stand in it for `{}`, unless there are none.
+    /// `sentence` with the lines of `statements` in place of `{}`, unless there are no statements.
     fn note(&self, statements: impl Iterator<Item = Span>, sentence: &str) -> Option<String> {
         let lines: Vec<String> = self.lines(statements).iter().map(usize::to_string).collect();
         let plural = if lines.len() > 1 { "s" } else { "" };
@@ -357,14 +358,14 @@ impl DisjointSets {
 }
 
 impl Model {
-    /// The data variables that the outcome of some density is made of. New data may lack them.
+    /// The data variables that enter the outcome of any density. New data may lack them.
     pub fn outcome_variables(&self) -> Vec<String> {
         let typed = self.program().typed();
         let flow = Flow::new(typed);
         candidates::all(typed, &flow, true).iter().map(|one| one.name.clone()).collect()
     }
 
-    /// The outcomes that the model observes, or the line that keeps them from being told. `point`
+    /// The outcomes that the model observes, or the line that makes them ambiguous. `point`
     /// is any at which the model has a density.
     pub fn observed(&self, point: &[f64]) -> Result<Vec<Observed>, Error> {
         self.require_dimension(point)?;

@@ -45,10 +45,10 @@ impl Split {
     pub fn outcomes(&self) -> Vec<Vec<Real>> {
         let (graph, mut divided) = (&self.graph, FxHashMap::<Real, FxHashMap<_, Real>>::default());
         let outcome = |one: &Observation| {
-            let numbers = || graph.leads(one).flat_map(|term| term.outcome());
+            let numbers = || graph.main_terms(one).flat_map(|term| term.outcome());
             if graph.is_within_users_density(one) {
                 let all = divided
-                    .entry(one.leads[0])
+                    .entry(one.main_terms[0])
                     .or_insert_with(|| numbers().map(|x| (graph.first_outcome(x), x)).collect());
                 return one
                     .outcomes
@@ -62,7 +62,7 @@ impl Split {
             let mut seen = BTreeSet::new();
             numbers()
                 .filter(|&x| {
-                    one.leads.len() == 1
+                    one.main_terms.len() == 1
                         || seen.insert(graph.first_outcome(x).ok_or(graph.identity(x)))
                 })
                 .collect()
@@ -92,21 +92,23 @@ impl Split {
         let (outcomes, mut spelled) = (self.outcomes(), FxHashMap::<Span, String>::default());
         let mut variables: BTreeMap<(String, Option<Slot>), Members> = BTreeMap::new();
         for (index, (one, outcome)) in self.observations.iter().zip(&outcomes).enumerate() {
-            let Some(lead) = graph.leads(one).next() else { continue };
+            let Some(main_term) = graph.main_terms(one).next() else { continue };
             for (position, &x) in outcome.iter().enumerate() {
                 let home = x.node().and_then(|node| homes.get(&node));
                 let cell = home.or_else(|| {
                     homes.get(&graph.first_outcome(x).or(one.outcomes.first().copied())?)
                 });
-                let spell = || identifier(&program.text(lead.call.written), &typed.names);
+                let spell = || identifier(&program.text(main_term.call.written), &typed.names);
                 let name = match (home, cell) {
                     (Some(&(slot, _)), _) => typed.names[slot].clone(),
-                    (_, Some(_)) => spelled.entry(lead.call.written).or_insert_with(spell).clone(),
+                    (_, Some(_)) => {
+                        spelled.entry(main_term.call.written).or_insert_with(spell).clone()
+                    }
                     _ => identifier("censored", &typed.names),
                 };
                 let members = variables.entry((name, cell.map(|cell| cell.0))).or_default();
-                members.integer = lead.call.arguments[0].holds_ints()
-                    && (lead.is_density() || lead.is_discrete());
+                members.integer = main_term.call.arguments[0].holds_ints()
+                    && (main_term.is_density() || main_term.is_discrete());
                 members.statements.extend(one.factors.iter().map(|factor| factor.statement));
                 members.places.push((
                     cell.map_or(members.places.len(), |cell| cell.1),

@@ -13,13 +13,13 @@ pub enum Purpose {
     Prior,
 }
 
-/// Those that explain the most come first, since one cause often sets off several.
+/// One cause often gives several obstacles, so they are ordered with the most informative first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     Bounds,
     /// A bounded parameter has the distribution of observed outcomes, and nothing else reads it.
     Imputed,
-    /// One of those two holds.
+    /// A bounded parameter has that distribution, or nothing else reads it, but not both.
     MaybeImputed,
     Residual,
     Pooled,

@@ -142,8 +142,8 @@ impl Pointwise {
 }
 
 impl Split {
-    /// The observations that are left out together. One whose density reads the outcome of another goes
-    /// with that one, if they are of different variables, as two measurements of one row are.
+    /// The sets of observations that are left out together. If the density of `y[n]` reads another outcome
+    /// `x[n]`, the two are one set. If it reads another element of `y`, the model is refused as lagged.
     fn rows(&mut self) -> DisjointSets {
         let (graph, mut rows) = (&self.graph, DisjointSets::new(self.observations.len()));
         let variable = |node: usize| graph.data.partition_point(|(_, nodes)| nodes.end <= node);
@@ -187,7 +187,7 @@ impl Split {
         rows
     }
 
-    /// A constant beside the observations, or made from them, may be their Jacobian or their normaliser.
+    /// Finds the constants that may be a Jacobian or a normalising constant of the likelihood.
     fn examine_constants(&mut self) {
         let (graph, inputs) =
             (&self.graph, Inputs::new(self.graph.model.program().typed(), &self.flow));

@@ -85,8 +85,8 @@ impl Split {
         values.failure.map_or(Ok(recipes), |stop| Err(stop.diagnostic()))
     }
 
-    /// Values in which each outcome is its atom with this index, or else none of its atoms and its
-    /// densities have the given values.
+    /// An evaluator in which each outcome equals its point mass number `atom`. With no `atom`, each outcome
+    /// is away from its point masses, and its log density number `i` is `density(i)`.
     fn values<'g>(
         &'g self,
         all: &[&Ingredients],
@@ -176,7 +176,7 @@ impl Split {
                         .iter()
                         .zip(&mut at_atoms)
                         .filter(|(y, _)| term.is_discrete() && is_within(**y));
-                    // An atom beyond the density's own truncation has no value, and takes nothing.
+                    // The density is NaN at a point mass beyond its truncation, and counts as zero there.
                     let taken: f64 = taken
                         .map(|(_, values)| {
                             (number(weight) + values.number(term.node())).exp().max(0.0)

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use hmcc_autodiff::{Op, Real, Tape, record};
+use hmcc_autodiff::{Real, Tape, record};
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,7 @@ use super::roles::Role;
 use super::{Observed, Split};
 use crate::analysis::graph::dependence::OUTCOME;
 use crate::analysis::graph::evaluator::Evaluator;
+use crate::analysis::walk::guards;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::library::Builtin;
 use crate::model::{Model, OutputError, Rejection, key, known};
@@ -54,11 +55,9 @@ impl Replicates {
         let (graph, recipes) = record(bound.dimension, |at| {
             // The recipes leave out a branch that fails, so the program's checks must come with them.
             let (model, mut values) = (&split.graph, Evaluator::new(&split.graph, at));
-            let guards = (0..model.graph.nodes()).filter(|&node| model.graph.op(node) == Op::Guard);
-            guards
-                .map(Real::of_node)
-                .filter(|&x| !model.has(x, OUTCOME))
-                .for_each(|x| _ = values.of(x));
+            for (node, ..) in guards(&model.graph).filter(|guard| !model.has(guard.1, OUTCOME)) {
+                values.of(Real::of_node(node));
+            }
             split.recipes(point, at, absent.is_empty())
         });
         let (mut recipes, names) = (recipes?, split.names());

@@ -20,7 +20,7 @@ use crate::flow::{CONTROL, Flow, INDEX, SIZE, VALUE};
 pub enum Role {
     Prior,
     Likelihood,
-    /// It divides by a probability. Once it is matched, it is that of an observation.
+    /// It divides by a probability, as a truncation does. It is later matched with an observation.
     Normaliser,
     /// It is free of the parameters.
     Constant,
@@ -80,12 +80,12 @@ impl Rule<'_> {
         }
     }
 
-    /// The role of a density of parameters. A mixture of such has no one `term`.
+    /// The role of a density of parameters. `term` is `None` for a mixture of several.
     fn of_prior(&self, term: Option<Term>, reads_outcome: bool) -> Role {
         let is_cut = term.is_some_and(|term| may_be_cut(self.graph, term));
         let informs =
             |term: &Term| is_cut && self.graph.has(self.graph.links(*term).parameters, PARAMETER);
-        // A missing outcome integrates out, whatever it is given.
+        // A missing outcome that nothing else reads integrates out, even if its density reads observed ones.
         let integrates_out =
             |term: Term| !is_cut && term.call.family().is_some() && self.is_childless(term);
         match term
@@ -105,7 +105,7 @@ impl Rule<'_> {
     fn of_cdf(&mut self, factor: &Factor) -> Role {
         let (graph, terms) = (self.graph, self.graph.terms_under([factor.node]));
         let varies = |term: Term| graph.has(graph.links(term).outcome, PARAMETER);
-        // At a literal it could as well be a soft constraint, unless outcomes have its distribution.
+        // A CDF at a literal could be a soft constraint. It is censoring if observed outcomes have its distribution.
         let is_at_data =
             |&term: &Term| !varies(term) && (!term.call.is_literal || self.is_like_observed(term));
         if factor.weight > 0.0 && terms.iter().all(is_at_data) {

@@ -1,7 +1,7 @@
 //! Truncation by hand: which observation, or prior, each CDF that is subtracted belongs to.
 //!
-//! It belongs to one with the same distribution. If several observations have that, then either they
-//! are all truncated alike, or each CDF follows its density, row for row.
+//! A CDF belongs to a density with the same family and parameters. Where several observations have those,
+//! either all must be truncated at the same points, or each density must be followed by its own CDF.
 
 use hmcc_autodiff::Real;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +34,7 @@ impl Split {
             return;
         }
         for (index, one) in self.observations.iter().enumerate() {
-            groups.entry(key(graph, graph.leads(one))).and_modify(|group| group.1.push(index));
+            groups.entry(key(graph, graph.main_terms(one))).and_modify(|group| group.1.push(index));
         }
         let priors: FxHashSet<_> = self
             .factors(Role::Prior)
@@ -84,10 +84,11 @@ impl Split {
             );
         }
         let place = |term: Term| (term.call.terms.len(), term.row, term.node().node());
-        let lead =
-            |&index: &usize| Some((place(graph.leads(&self.observations[index]).next()?), index));
+        let main_term = |&index: &usize| {
+            Some((place(graph.main_terms(&self.observations[index]).next()?), index))
+        };
         let (mut places, mut taken) =
-            (Vec::from_iter(observations.iter().filter_map(lead)), FxHashSet::default());
+            (Vec::from_iter(observations.iter().filter_map(main_term)), FxHashSet::default());
         places.sort_unstable();
         let pair = |&factor: &Factor| {
             let own = place(*graph.terms_under([factor.node]).first()?);

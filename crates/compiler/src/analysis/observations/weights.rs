@@ -1,9 +1,9 @@
 //! Checks that an observation of several densities, or of arithmetic on one, is still a density.
 //!
-//! Give every density the value `s` for each of its outcomes. The observation then has that value too:
-//! its derivative in `s` shows outcomes that count twice, and its value at zero is the logarithm of the
-//! total of a mixture's weights. A mixture is also linear in its components, which shows when the first
-//! density gets another `s` than the others.
+//! Replace each log density by `s` times its number of outcomes. A proper observation of `n` outcomes then
+//! has the value `n s`. A larger derivative in `s` means that an outcome counts twice, and the value at
+//! `s = 0` is the logarithm of the sum of a mixture's weights. A mixture must also be linear in its components'
+//! densities, which is tested by giving the first a different `s` from the others.
 
 use hmcc_autodiff::Real;
 
@@ -27,7 +27,7 @@ impl Split {
             ([density], [factor]) => factor.node == *density,
             (densities, _) => densities.is_empty() || one.outcomes.is_empty(),
         };
-        // How many outcomes a density has. A number that is made of several may be made of all.
+        // How many outcomes a density has. A function of several outcomes is taken to read all of them.
         let count = |one: &Observation, density: Real| -> usize {
             let numbers = graph.term(density).map_or(Vec::new(), |term| term.outcome());
             let each = numbers.into_iter().filter(|x| x.node().is_some());

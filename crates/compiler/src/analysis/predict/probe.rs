@@ -122,7 +122,7 @@ impl Probe<'_> {
                 Agreement::RowDiffers => {
                     return Err(self.blame(&what, output.span, &reads, &agreement));
                 }
-                // A total over the new rows is fine, but not on another basis than the fit's.
+                // A total over the new rows is allowed, unless it reads a variable of the density that changes with them.
                 Agreement::TotalDiffers => {
                     let (fitted, read) = (
                         self.flow.of_density(self.rerun.fit.context.program.typed()),
@@ -203,7 +203,7 @@ impl Probe<'_> {
             .filter(|one| {
                 !matches!(one.kind, StatementKind::For { .. } | StatementKind::ForEach { .. })
             })
-            // A start such as `total = 0` is not where rows meet.
+            // An initial value such as `total = 0` does not mix rows.
             .filter(|one| {
                 one.expressions().last().is_some_and(|value| value.variables().next().is_some())
             })

@@ -110,8 +110,8 @@ fn indexes(typed: &Typed, axis: Slot) -> impl Iterator<Item = &Declaration> {
     })
 }
 
-/// Rows that an index refers to cannot be taken away. They are tried in reverse instead, with half of
-/// them once more.
+/// The rows to try where an index refers to them, so that none can be removed: all in reverse order, and
+/// then every second one again.
 pub fn with_extra(typed: &Typed, axis: Slot, count: usize) -> Option<Vec<usize>> {
     indexes(typed, axis).next().map(|_| (0..count).rev().chain((0..count).step_by(2)).collect())
 }

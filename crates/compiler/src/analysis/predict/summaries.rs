@@ -1,7 +1,7 @@
 //! Summaries of the data, such as `mean(x)`, which keep the values that they had in the fit.
 //!
-//! They are recorded on the fit's data. Those whose argument changes size when rows are taken away
-//! pool the rows, and give their recorded values from then on.
+//! Each call's result is recorded on the fit's data. If its argument changes size when rows are removed, the
+//! call pools the rows, and returns the recorded result for any new data.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -78,7 +78,7 @@ impl Summaries {
         let mut tracer = Tracer::new(&fit.context, data);
         tracer.watch(watcher.clone());
         tracer.set_key(fit.data_key());
-        // What an error hides stays as it is written, and the check of the rows judges it.
+        // Calls after an error are not recorded. If they pool the rows, the probe refuses them later.
         if tracer.run(&typed.transformed_data).is_ok()
             && super::resized_parameter(fit, &mut tracer).is_ok_and(|found| found.is_none())
             && fit.parameters(&mut tracer, point).is_ok()

@@ -1,6 +1,8 @@
 //! Each program is also evaluated before and after a relabelling, as a check on the proof.
 
-use crate::{Data, Model, Options, Program};
+use crate::data::Data;
+use crate::model::{Model, Options};
+use crate::program::Program;
 
 const FUNCTIONS: &str = "
     matrix scale_r_cor(matrix z, vector sd, matrix L) { return transpose(diag_pre_multiply(sd, L) * z); }

@@ -4,8 +4,10 @@ mod edges;
 mod generators;
 mod tables;
 
+use crate::data::Data;
 use crate::library::Library;
-use crate::{Data, Model, Options, Program};
+use crate::model::{Model, Options};
+use crate::program::Program;
 
 /// The names of the univariate distributions' functions.
 fn names() -> Vec<String> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Number;
 
 use super::{bind, is_close, names};
-use crate::{Engine, Options};
+use crate::model::{Engine, Options};
 
 const CHOSEN: &str = include_str!("chosen.jsonl");
 const RANDOM: &str = include_str!("random.jsonl");
