@@ -187,3 +187,22 @@ fn censoring_and_truncation_inside_a_users_function_leave_each_row_its_own() {
         assert_close(&found, &[a + 7.0 * b, a - 3.0 * b], text);
     }
 }
+
+#[test]
+fn a_multinomial_whose_counts_are_absent_is_not_replicated() {
+    for family in ["multinomial_logit", "own"] {
+        let source = format!(
+            "functions {{ real own_lpmf(array[] int y, vector m) {{ return multinomial_lpmf(y | softmax(m)); }} }}
+             data {{ int N; vector[N] x; array[N, 2] int y; }} parameters {{ real b; }}
+             model {{ for (n in 1:N) y[n] ~ {family}([0, b * x[n]]'); }}"
+        );
+        let fit = r#"{"N": 2, "x": [1, 2], "y": [[1, 4], [3, 2]]}"#;
+        let new = r#"{"N": 1, "x": [4], "y": [[0, 0]]}"#;
+        let [fit, new] = [fit, new].map(|text| Data::from_json("d", text).unwrap());
+        let program = Program::new("m.hmc", &source).unwrap();
+        let model = Model::new(&program, &fit, &Options::default()).unwrap();
+        let new = NewData { data: &new, absent: &["y".to_owned()] };
+        let predictor = model.predictor(&[vec![0.5]], Some(new), &[]).unwrap();
+        assert_refused(predictor.observed().map_err(Error::clone), 3, "number of trials", family);
+    }
+}

@@ -115,6 +115,8 @@ impl FactorGraph {
             term.is_discrete() == main_term.is_discrete()
                 && (!tests_sign || term.domain().low >= 0.0)
         };
+        let has_fixed_total =
+            |term: &Term| term.call.family().is_some_and(|one| one.has_fixed_total);
         // Point masses alone may read the outcome as they like, and need only add up to one.
         let is_drawn = match densities[..] {
             [] => !atoms.is_empty() && main_term.is_discrete(),
@@ -126,8 +128,7 @@ impl FactorGraph {
             .any(|term| self.is_lagged(term))
         {
             Err(Obstacle::Lagged.diagnostic(span, Purpose::Replicates))
-        } else if !are_known && main_term.call.family().is_some_and(|family| family.has_fixed_total)
-        {
+        } else if !are_known && densities.iter().any(|(term, _)| has_fixed_total(term)) {
             refuse("the number of trials is the sum of the outcome")
         } else if numbers.iter().any(|&x| !self.has(x, OUTCOME)) {
             refuse("a part of this outcome is a fixed number")
