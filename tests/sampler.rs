@@ -108,6 +108,58 @@ fn an_improper_posterior_is_not_trusted() {
 }
 
 #[test]
+fn an_improper_posterior_with_a_local_mode_is_not_called_sound() {
+    let data = "transformed data { vector[12] x = linspaced_vector(12, 1, 12), y = 9 * x ./ (3 + x) + sin(x) / 5; }";
+    let models = [
+        (
+            "range of v and k",
+            "parameters { real<lower=0> v, k, s; } model { y ~ normal(v * x ./ (k + x), s); }",
+        ),
+        (
+            "range of tau",
+            "parameters { real mu; real<lower=0> tau; vector[12] theta; }
+             model { target += -log(tau); theta ~ normal(mu, tau); x ~ normal(theta, 0.5); }",
+        ),
+        ("range of a", "parameters { real a; } model { y ~ normal(12 * inv_logit(a), 2); }"),
+    ];
+    for (words, model) in models {
+        let scratch = Scratch::with(&format!("{data} {model}"));
+        let said = scratch
+            .hmcc("run m.hmc --seed 1 --draws 100 --warmup 50 --max-depth 5 --no-fail --json", 0);
+        assert!(said.json()["verdict"]["findings"].to_string().contains(words), "{}", said.out);
+    }
+}
+
+/// The means are from quadrature over tau, with mu and theta integrated out.
+#[test]
+fn a_hierarchy_far_from_zero_or_at_odds_with_its_prior() {
+    let model = |centre: f64, spread: f64, prior: f64| {
+        format!(
+            "transformed data {{ vector[30] y = {centre} + {spread} * inv_Phi(linspaced_vector(30, 0.5, 29.5) / 30); }}
+             parameters {{ real mu; real<lower=0> tau; vector[30] theta; }}
+             model {{ mu ~ normal(0, {prior}); tau ~ cauchy(0, 2.5); theta ~ normal(mu, tau); y ~ normal(theta, 1); }}"
+        )
+    };
+    assert_sound(&report(&model(170.0, 6.0, 100.0), "", 0), &[("mu", 169.9789), ("tau", 5.9655)]);
+    // A mode at mu = 4 holds a part of the mass, and the rest lies towards the neck, at no mode.
+    let conflict = report(&model(12.0, 1.0, 1.0), "--draws 2000", 0);
+    assert_sound(&conflict, &[("mu", 9.4556), ("tau", 2.5671)]);
+}
+
+#[test]
+fn a_start_is_found_where_only_the_prior_reaches() {
+    let model =
+        "parameters { real m; } model { m ~ normal(8e4, 1e3); if (m < 5e4) reject(\"low\"); }";
+    assert_sound(&report(model, "", 0), &[("m", 8e4)]);
+}
+
+#[test]
+fn a_fatal_error_that_only_the_search_meets_ends_no_run() {
+    let model = "parameters { real x; } model { if (abs(x) > 50) fatal_error(\"far\"); target += -x^2 / 2; }";
+    assert_sound(&report(model, "", 0), &[("x", 0.0)]);
+}
+
+#[test]
 fn a_chain_that_stays_stuck_is_not_trusted() {
     let scratch = Scratch::with(
         "parameters { real x; } model { if (x == 30) target += 0; else if (x > 9) reject(\"no\"); else x ~ std_normal(); }",

@@ -43,6 +43,7 @@ impl Adaptation {
         centring_fits
             && self.step_size > 0.0
             && self.metric.fits(target.dimension())
+            && self.search.level.iter().all(|&coordinate| coordinate < target.dimension())
             && runaway.is_none_or(|position| position.len() == target.dimension())
             && (self.regions.is_empty() || (self.regions.len() > 1 && self.centring.is_none()))
             && self.regions.iter().all(|region| region.fits(target))

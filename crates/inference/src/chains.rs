@@ -59,13 +59,10 @@ impl<'a> Chains<'a> {
         self.all[0].point.position.len()
     }
 
-    /// Does `work` with the first chain's target.
-    pub fn with_density<R>(
-        &mut self,
-        work: impl FnOnce(&mut Density) -> Result<R, Halt>,
-    ) -> Outcome<R> {
+    /// Lends the first chain's target to a part of the search for modes.
+    pub fn explore<R>(&mut self, work: impl FnOnce(&mut Density) -> Result<R, Halt>) -> Outcome<R> {
         let chain = &mut self.all[0];
-        work(&mut chain.density).map_err(|halt| (chain.report.chain, halt))
+        chain.density.explore(work).map_err(|halt| (chain.report.chain, halt))
     }
 
     /// Deals any number of items out to the chains' targets, and returns the results in their order.

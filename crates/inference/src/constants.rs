@@ -3,11 +3,14 @@
 
 // The search for modes.
 
-/// The starts of the first wave, where gradients are cheap and where they are dear.
-pub const STARTS: [usize; 2] = [32, 8];
+/// The starts of the first wave: where gradients are dear, where they are cheap, and where the climbs are
+/// short as well.
+pub const STARTS: [usize; 3] = [8, 32, 160];
+/// Short climbs are added until they have made this many evaluations, a sixth of the shortest run's.
+pub const LEAST_EVALUATIONS: usize = 2400;
 /// The operations of one gradient, summed over the starts, that the first wave may take.
 pub const STARTS_OPERATIONS: usize = 2_000_000;
-/// A wave that finds a new mode is followed by one twice as large, up to this many in all.
+/// A wave that finds a new mode is followed by a larger one, up to this many in all.
 pub const WAVES: usize = 3;
 /// The logarithm of the widest scale from which a coordinate with no prior is drawn.
 pub const WIDEST_START: f64 = 20.0;
@@ -18,9 +21,12 @@ pub const ATTEMPTS: [usize; 2] = [6, 100];
 pub const CLIMB_ALLOWANCE: u64 = 300;
 /// A solver may work this many times as long as it usually does. Far from the mass an equation may be
 /// stiff, and take a million steps to fail.
-pub const WORK_MULTIPLE: u64 = 20;
+pub const WORK_MULTIPLE: u64 = 10;
 /// The fall in log density between two points that makes them separate. A chain crosses less with ease.
 pub const VALLEY: f64 = 1.0;
+/// Two modes are separate, valley or none, if some coordinate's scale differs by this factor. Steps that
+/// suit the narrower take hundreds of transitions to cross the wider.
+pub const SCALE_CONTRAST: f64 = 20.0;
 /// A parameter beyond this has run off to infinity. No unit of measurement makes such numbers.
 pub const RUNAWAY: f64 = 1e100;
 

@@ -86,6 +86,14 @@ impl<'a> Density<'a> {
         }
     }
 
+    /// The same with no allowance.
+    pub fn explore<R>(
+        &mut self,
+        work: impl FnOnce(&mut Density) -> Result<R, Halt>,
+    ) -> Result<R, Halt> {
+        self.lend(u64::MAX, work)?.ok_or(Halt::Spent)
+    }
+
     /// From now on, rejects a point that takes far more than this work. Zero lifts the limit.
     pub fn expect_work(&mut self, usual: u64) {
         self.usual_work = usual;

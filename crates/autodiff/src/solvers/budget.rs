@@ -47,9 +47,9 @@ pub fn budgeted<T>(limit: Option<u64>, work: impl FnOnce() -> T) -> (T, Usage) {
     (result, BUDGET.get().usage)
 }
 
-/// Counts one evaluation, if it may be made.
+/// Counts one evaluation, if it may be made. A caller may count work of its own of about that size.
 #[inline]
-pub(super) fn take_evaluation() -> bool {
+pub fn take_evaluation() -> bool {
     let Budget { limit, usage: Usage { evaluations, .. } } = BUDGET.get();
     let exhausted = evaluations == limit;
     let usage = Usage { evaluations: evaluations + u64::from(!exhausted), exhausted };

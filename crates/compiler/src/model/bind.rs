@@ -159,6 +159,7 @@ fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<
             columns,
             coordinates,
             bounded: super::columns::is_bounded(&declaration.shape),
+            constrained: super::columns::is_constrained(&declaration.shape),
             shape,
         });
     }

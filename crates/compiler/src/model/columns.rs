@@ -43,6 +43,8 @@ pub struct Variable {
     pub coordinates: Range<usize>,
     /// Whether its declaration bounds every number in it on both sides.
     pub bounded: bool,
+    /// Whether a bound or its type confines it, so that its coordinates are logarithms or logits.
+    pub constrained: bool,
     pub(super) shape: Shape,
 }
 
@@ -50,17 +52,6 @@ impl Variable {
     /// The array dimensions, then a vector's length or a matrix's rows and columns.
     pub fn dims(&self) -> Vec<usize> {
         self.shape.all_dims()
-    }
-
-    /// Whether a bound or its type confines it, so that its coordinates are logarithms or logits.
-    pub fn is_bounded(&self) -> bool {
-        use crate::shape::{Constraint, Structure};
-        !matches!(
-            self.shape.constraint,
-            Constraint::None
-                | Constraint::Affine { .. }
-                | Constraint::Structure(Structure::SumToZero)
-        )
     }
 
     /// Whether every number in the variable is an int.
@@ -73,6 +64,14 @@ impl Variable {
         let mut names = Vec::with_capacity(self.columns.len());
         name_columns(&self.name, &self.shape, &mut names);
         names
+    }
+}
+
+pub(super) fn is_constrained<S, B>(shape: &Shape<S, B>) -> bool {
+    match shape.constraint {
+        Constraint::Bounds { .. } => true,
+        Constraint::Structure(structure) => structure != Structure::SumToZero,
+        Constraint::None | Constraint::Affine { .. } => false,
     }
 }
 

@@ -4,12 +4,13 @@
 //! it declared. What a built-in does within one call is capped by the recorder's [`Allowance`].
 
 use hmcc_autodiff::interrupt::{self, is_interrupted};
+use hmcc_autodiff::solvers::take_evaluation;
 use hmcc_autodiff::{Allowance, allow};
 use hmcc_parser::Span;
 
 use super::Tracer;
 use crate::limits::{Limits, amount};
-use crate::stop::{Result, Stop};
+use crate::stop::{Cause, Result, Stop};
 use crate::typed::{Slot, Statement, StatementKind};
 use crate::value::Value;
 
@@ -183,6 +184,10 @@ impl Tracer<'_> {
     fn check_limits(&mut self) -> Result<()> {
         if is_interrupted() {
             return Err(Stop::fault(interrupt::REASON));
+        }
+        // A loop whose length depends on a parameter may be as slow as a solver, and shares its budget.
+        if !take_evaluation() {
+            return Err(Stop::new(Cause::SolverFailed, "the budget of work is spent"));
         }
         let meter = &mut self.meter;
         if meter.allowed.is_some() {

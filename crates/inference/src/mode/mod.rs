@@ -86,7 +86,7 @@ pub fn search(
     };
     // The other peaks lie in funnels, where a climb would only run down the neck.
     let modes =
-        peaks.into_iter().enumerate().filter(|(rank, peak)| *rank == 0 || peak.best.is_mode);
+        peaks.into_iter().enumerate().filter(|(rank, peak)| *rank == 0 || peak.best.place.is_mode);
     let mut modes: Vec<Point> = modes.map(|(_, peak)| peak.best.place.point).collect();
     modes.sort_by(|a, b| b.log_density.total_cmp(&a.log_density));
     let positions = modes.into_iter().take(PILOTS[0]).map(|mode| mode.position);

@@ -28,12 +28,20 @@ pub struct Region {
     pub deviations: Vec<f64>,
     /// A bound on its share of the mass, from how readily its pilot chain would jump out of it.
     pub most_share: f64,
+    /// The chance that a jump out of it is accepted.
+    pub exit_rate: f64,
     /// The kernel of the transitions within it.
     pub adaptation: Adaptation,
     pub(crate) shape: Shape,
 }
 
 impl Region {
+    /// A bound on its share, once the chains have made this many jumps into it in this many transitions.
+    /// As many jumps go out as in, and the 3 allows for the luck of a small count.
+    pub fn most_share_after(&self, jumps: usize, transitions: usize) -> f64 {
+        self.most_share.min((jumps + 3) as f64 / (transitions as f64 * self.exit_rate))
+    }
+
     /// Whether it has the sizes of this target, as one that was read from a file may not.
     pub(crate) fn fits(&self, target: &mut dyn Target) -> bool {
         let dimension = target.dimension();

@@ -87,8 +87,9 @@ impl Pilot {
             let apart = (own.point.position[i] - other.point.position[i]).abs();
             apart <= OVERLAP * (own.scales[i] + other.scales[i])
         };
-        Ok(walls.is_some_and(|(forth, back)| forth.is_needless(back))
-            || ((0..own.scales.len()).all(is_near) && !own.has_valley_toward(density, other)?))
+        let is_open = walls.is_some_and(|(forth, back)| forth.is_needless(back));
+        Ok((is_open && !own.contrasts_with(other))
+            || ((0..own.scales.len()).all(is_near) && !own.is_apart_from(density, other)?))
     }
 
     /// Runs a round on a borrowed target, or at first as many rounds as it takes to say anything.
@@ -140,8 +141,10 @@ impl Pilot {
                 let (mean, squares) = moments(fit.draws.iter().map(|draw| &draw.position));
                 let count = fit.draws.len() as f64;
                 let scales = squares.iter().map(|sum| (sum / count).sqrt()).collect();
-                (self.place, self.fit) =
-                    (Place { point: density.point_at(mean)?, scales }, Some(fit));
+                (self.place, self.fit) = (
+                    Place { point: density.point_at(mean)?, scales, is_mode: self.place.is_mode },
+                    Some(fit),
+                );
                 return Ok(has_ended);
             }
         }
@@ -176,9 +179,6 @@ impl Fit {
     }
 
     /// The log Metropolis ratios of jumps from some of these draws to another region, in ascending order.
-    ///
-    /// The ratio's mean over this region is the mass that the jumps reach, over this region's own. So by
-    /// Markov's inequality, twice the inverse of its median bounds this region's share, whatever the maps.
     pub fn jump_ratios(&self, density: &mut Density, to: &Fit) -> Result<Vec<f64>, Halt> {
         let (own, other, mut ratios) = (self.chart(), to.chart(), Vec::new());
         for draw in self.draws.iter().rev().step_by(self.draws.len().div_ceil(TRIAL_JUMPS)) {

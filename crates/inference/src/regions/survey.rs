@@ -7,6 +7,7 @@ use crate::chains::{Chains, Outcome};
 use crate::constants::{LEAST_JUMP_RATE, NEGLIGIBLE, PILOT_PATIENCE, PILOTS, RUNAWAY, WAVES};
 use crate::density::Density;
 use crate::error::Halt;
+use crate::psis::log_sum_exp;
 use crate::sampler::Sampler;
 use crate::search::{Peak, SearchReport};
 use crate::settings::Settings;
@@ -21,32 +22,27 @@ impl Survey {
     /// Runs a pilot chain from each peak, until one is left or all have ended their warmup.
     pub fn run(chains: &mut Chains, peaks: &[Peak], report: &mut SearchReport) -> Outcome<Self> {
         let (settings, mut room) = (chains.settings, PILOTS);
-        let (mut chosen, mut has_more_modes) = (Vec::new(), false);
+        let (mut pilots, mut has_more_modes) = (Vec::new(), false);
         for peak in peaks {
-            let room = &mut room[usize::from(!peak.best.is_mode)];
+            let room = &mut room[usize::from(!peak.best.place.is_mode)];
             if *room > 0 || peak.is_given {
                 // No chain has such a number, so none shares a pilot's random streams.
-                let number = !settings.first_chain.wrapping_mul(1 << 16).wrapping_add(chosen.len());
-                chosen.push((number, peak));
+                let number = !settings.first_chain.wrapping_mul(1 << 16).wrapping_add(pilots.len());
+                pilots.push(Pilot::new(number, peak));
                 *room = room.saturating_sub(1);
             } else {
-                has_more_modes |= peak.best.is_mode;
+                has_more_modes |= peak.best.place.is_mode;
             }
         }
-        let mut survey =
-            Survey { pilots: chosen.iter().map(|&(n, peak)| Pilot::new(n, peak)).collect() };
+        let mut survey = Survey { pilots };
         // A pilot that starts at no mode first moves to where its mass is, so that walls can be placed.
-        let adrift =
-            survey.pilots.iter_mut().zip(&chosen).filter(|(_, (_, peak))| !peak.best.is_mode);
-        chains.deal(adrift, |density, (pilot, _)| pilot.advance(density, settings))?;
+        let adrift = survey.pilots.iter_mut().filter(|pilot| !pilot.place.is_mode);
+        chains.deal(adrift, |density, pilot| pilot.advance(density, settings))?;
         loop {
-            chains
-                .with_density(|density| density.lend(u64::MAX, |lent| survey.build_walls(lent)))?;
+            chains.explore(|density| survey.build_walls(density))?;
             let running = survey.pilots.iter_mut().filter(|pilot| !pilot.is_finished);
             chains.deal(running, |density, pilot| pilot.advance(density, settings))?;
-            chains.with_density(|density| {
-                density.lend(u64::MAX, |density| survey.thin(density, report))
-            })?;
+            chains.explore(|density| survey.thin(density, report))?;
             if survey.pilots.len() < 2 || survey.pilots.iter().all(|pilot| pilot.is_finished) {
                 break;
             }
@@ -97,7 +93,7 @@ impl Survey {
                 }
             }
             // A short pilot may not yet have seen the whole width of its region.
-            let doubt = (10 + pilot.place.point.position.len()) * PILOT_PATIENCE / own.transitions;
+            let doubt = (10 + pilot.place.scales.len().min(60)) * PILOT_PATIENCE / own.transitions;
             let margin = NEGLIGIBLE + if pilot.is_finished { 0.0 } else { doubt as f64 };
             let best = kept.iter().map(fit).find(|better| !better.is_climbing);
             if let Some(best) = best.filter(|_| !pilot.is_given)
@@ -155,11 +151,12 @@ impl Survey {
         }
         let (mut regions, mut links) = (Vec::new(), Vec::new());
         for (from, pilot) in self.pilots.iter().enumerate() {
-            let mut log_share: f64 = 0.0;
+            let (mut log_share, mut exit_rate) = (0.0f64, 0.0);
             for to in (0..count).filter(|&to| to != from) {
                 let ratios = fit(pilot).jump_ratios(density, fit(&self.pilots[to]))?;
                 log_share = log_share.min(log_most_share(&ratios));
                 let rates: Vec<f64> = ratios.iter().map(|log| log.min(0.0).exp()).collect();
+                exit_rate += mean(&rates) / (count - 1) as f64;
                 links.extend((mean(&rates) >= LEAST_JUMP_RATE).then_some([from, to]));
             }
             let Fit { centring, shape, .. } = fit(pilot);
@@ -168,6 +165,7 @@ impl Survey {
                 position: pilot.place.point.position.clone(),
                 deviations: pilot.place.scales.clone(),
                 most_share: log_share.exp(),
+                exit_rate,
                 adaptation: crate::Adaptation {
                     centring: centring.clone(),
                     ..warmup.adaptation(settings)
@@ -188,7 +186,11 @@ fn fit(pilot: &Pilot) -> &Fit {
     pilot.fit.as_ref().expect("pilots with no fit are dropped")
 }
 
-/// The bound of [`Fit::jump_ratios`].
+/// A bound on a region's share of the mass, from the sorted log ratios of jumps out of it.
+///
+/// A ratio's expectation is the mass that the jumps reach over the region's own, whatever the maps. By
+/// Markov's inequality, at most half of the ratios are twice that, and their mean is seldom 50 times that.
 fn log_most_share(ratios: &[f64]) -> f64 {
-    2f64.ln() - ratios[(ratios.len() - 1) / 2]
+    let log_mean = log_sum_exp(ratios) - (ratios.len() as f64).ln();
+    f64::min(2f64.ln() - ratios[(ratios.len() - 1) / 2], 50f64.ln() - log_mean)
 }

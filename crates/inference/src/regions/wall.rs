@@ -22,13 +22,13 @@ pub(crate) struct Wall {
 }
 
 impl Wall {
-    /// The wall as each of two pilots sees it, if there is a valley between them. It is Fisher's linear
+    /// The wall as each of two pilots sees it, if they are apart. It is Fisher's linear
     /// discriminant, and stands as many standard deviations from the one as from the other.
     pub(super) fn between(
         density: &mut Density,
         [(first, from), (second, to)]: [(usize, &Place); 2],
     ) -> Result<Option<[Wall; 2]>, Halt> {
-        if !from.has_valley_toward(density, to)? {
+        if !from.is_apart_from(density, to)? {
             return Ok(None);
         }
         let slope = |i: usize| {
@@ -36,11 +36,12 @@ impl Wall {
             (to.point.position[i] - from.point.position[i]) / variance
         };
         let normal: Vec<f64> = (0..from.scales.len()).map(slope).collect();
-        let [(near, near_width), (far, far_width)] = [from, to].map(|Place { point, scales }| {
-            let variance: f64 =
-                normal.iter().zip(scales).map(|(x, scale)| (x * scale).powi(2)).sum();
-            (dot(&normal, &point.position), variance.sqrt())
-        });
+        let [(near, near_width), (far, far_width)] =
+            [from, to].map(|Place { point, scales, .. }| {
+                let variance: f64 =
+                    normal.iter().zip(scales).map(|(x, scale)| (x * scale).powi(2)).sum();
+                (dot(&normal, &point.position), variance.sqrt())
+            });
         let offset = near + (far - near) * near_width / (near_width + far_width);
         let wall = |neighbour, normal, offset| Wall {
             neighbour,

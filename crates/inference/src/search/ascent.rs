@@ -32,8 +32,6 @@ pub(crate) struct Candidate {
     pub place: Place,
     /// The ELBO, up to a constant.
     pub elbo: f64,
-    /// Whether the climb levelled off here.
-    pub is_mode: bool,
     /// Where the climb first came as near to this height as a typical draw is.
     pub approach: Vec<f64>,
 }
@@ -47,7 +45,7 @@ impl Candidate {
     /// Whether floating point can still tell a step of one scale from none. Deep in a funnel it cannot,
     /// and the density is rounding noise.
     pub(super) fn is_resolved(&self) -> bool {
-        let Place { point, scales } = &self.place;
+        let Place { point, scales, .. } = &self.place;
         scales.iter().zip(&point.position).all(|(scale, x)| *scale > 1e-12 * x.abs())
     }
 
@@ -61,7 +59,7 @@ impl Candidate {
         let coordinates = density.target.hierarchy().into_iter().flat_map(|all| all.coordinates());
         coordinates.zip(elements).for_each(|(&i, element)| scales[i] *= element.spread);
         let approach = density.declare_position(self.approach).0;
-        Ok(Candidate { place: Place { point, scales }, elbo: self.elbo, is_mode: false, approach })
+        Ok(Candidate { place: Place { point, scales, is_mode: false }, elbo: self.elbo, approach })
     }
 }
 
@@ -102,10 +100,11 @@ impl Ascent {
                     break;
                 }
             }
-            let (here, gain) = (self.candidate(), self.point.log_density - last_height);
+            let gain = self.point.log_density - last_height;
+            let here = self.candidate(gain < LEVEL && self.newton_gain() < LEVEL);
             last_height = self.point.log_density;
-            if gain < LEVEL && self.newton_gain() < LEVEL {
-                self.mode = Some(Candidate { is_mode: true, ..here });
+            if here.place.is_mode {
+                self.mode = Some(here);
                 return Ok(());
             }
             idle += 1;
@@ -146,14 +145,13 @@ impl Ascent {
         self.point = next;
     }
 
-    fn candidate(&self) -> Candidate {
+    fn candidate(&self, is_mode: bool) -> Candidate {
         // On a slope with no curvature, the density changes over the inverse of the gradient.
         let width = |(scale, g): (&f64, &f64)| scale.min(g.abs().recip()).ln();
         let volume: f64 = self.scales.iter().zip(&self.point.gradient).map(width).sum();
         Candidate {
-            place: Place { point: self.point.clone(), scales: self.scales.clone() },
+            place: Place { point: self.point.clone(), scales: self.scales.clone(), is_mode },
             elbo: self.point.log_density + volume,
-            is_mode: false,
             approach: self.path[0].position.clone(),
         }
     }

@@ -7,6 +7,7 @@
 mod ascent;
 mod peaks;
 mod place;
+mod plateau;
 mod starts;
 
 use rand::RngExt;
@@ -14,7 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::centring::Centring;
 use crate::chains::{Chains, Outcome};
-use crate::constants::{CLIMB_ALLOWANCE, NEGLIGIBLE, RUNAWAY, STARTS, STARTS_OPERATIONS, WAVES};
+use crate::constants::{
+    CLIMB_ALLOWANCE, LEAST_EVALUATIONS, NEGLIGIBLE, RUNAWAY, STARTS, STARTS_OPERATIONS, WAVES,
+};
 use crate::density::{Density, Point};
 use crate::error::Halt;
 use crate::random::{Purpose, stream};
@@ -33,6 +36,9 @@ pub struct SearchReport {
     /// A position far out in a direction in which the density never falls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runaway: Option<Vec<f64>>,
+    /// The coordinates along each of which, alone, the density never falls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub level: Vec<usize>,
     /// Whether it was still finding modes that matter when it stopped.
     pub is_incomplete: bool,
     /// How many regions that may matter have no chain, and cannot be reached by a jump.
@@ -47,6 +53,10 @@ pub(crate) struct Search {
     /// The start that the caller gave for each chain.
     pub given: Vec<Option<Point>>,
     pub report: SearchReport,
+    /// The candidates that lie beyond any sensible number.
+    runaways: Vec<Candidate>,
+    /// The [`Target::work`](crate::Target::work) of an ordinary evaluation.
+    usual_work: u64,
 }
 
 impl Search {
@@ -54,56 +64,13 @@ impl Search {
         let given =
             chains.each(|chain| starts::is_given(chain).then(|| in_the_box(chain)).transpose())?;
         let settings = chains.settings;
-        let usual_work = chains.with_density(|density| usual_work(density, settings))?;
-        let operations = chains.all[0].density.target.operations().max(20 * chains.dimension())
-            + 50 * usual_work as usize;
-        let first_wave = (STARTS_OPERATIONS / operations).clamp(STARTS[1], STARTS[0]);
-
-        let mut search = Search { given, ..Search::default() };
-        let mut runaways = Vec::new();
-        for wave in 0..if settings.starts.is_some() { 1 } else { WAVES } {
-            let (first, count) =
-                (search.report.starts, settings.starts.unwrap_or(first_wave << wave));
-            search.report.starts += count;
-            let mut starts: Vec<_> = (first..first + count).map(|number| (number, None)).collect();
-            if wave == 0 {
-                let mut given: Vec<_> = search.given.iter().flatten().collect();
-                given.dedup();
-                starts.extend(given.into_iter().map(|point| (0, Some(point.clone()))));
-            }
-            let ends = chains.deal(starts, |density, (number, given)| {
-                let is_given = given.is_some();
-                let candidates = climb(density, settings, usual_work, number, given)?;
-                Ok(candidates.into_iter().map(|one| (one, is_given)).collect::<Vec<_>>())
-            })?;
-            let mut ends: Vec<(Candidate, bool)> = ends.into_iter().flatten().collect();
-            ends.sort_by(|a, b| b.0.elbo.total_cmp(&a.0.elbo));
-            chains.with_density(|density| {
-                density.lend(u64::MAX, |density| {
-                    density.expect_work(usual_work);
-                    for (end, is_given) in ends {
-                        if density.target.magnitude(&end.place.point.position) > RUNAWAY {
-                            runaways.push(end);
-                        } else if end.is_resolved() {
-                            peaks::add(&mut search.peaks, density, end, wave, is_given)?;
-                        }
-                    }
-                    Ok(())
-                })
-            })?;
-            if !search.is_finding_modes(wave) {
-                break;
-            }
+        let usual_work = chains.explore(|density| usual_work(density, settings))?;
+        let mut search = Search { given, usual_work, ..Search::default() };
+        match settings.starts {
+            Some(count) => search.add_starts(chains, count, 0)?,
+            None => search.add_waves(chains)?,
         }
-        let least = search.peaks.first().map(|best| best.best.elbo - NEGLIGIBLE);
-        // A posterior that lies wholly at a mode out there only has odd units.
-        let runaway =
-            (runaways.into_iter()).find(|end| least.map_or(!end.is_mode, |least| end.elbo > least));
-        search.report.runaway = runaway.map(|end| end.place.point.position);
-        if search.report.runaway.is_some() && search.peaks.iter().any(|peak| peak.best.is_mode) {
-            // The climbs that found no mode were on their way there.
-            search.peaks.retain(|peak| peak.best.is_mode || peak.is_given);
-        }
+        search.drop_runaways();
         let hopeless: Vec<bool> =
             search.peaks.iter().map(|peak| peak.is_hopeless(&search.peaks)).collect();
         let mut hopeless = hopeless.into_iter();
@@ -111,11 +78,82 @@ impl Search {
         Ok(search)
     }
 
+    /// Takes as many starts as are cheap, and then more for as long as they find more.
+    fn add_waves(&mut self, chains: &mut Chains) -> Outcome<()> {
+        let operations = chains.all[0].density.target.operations().max(20 * chains.dimension())
+            + 50 * self.usual_work as usize;
+        let batch = (STARTS_OPERATIONS / operations).clamp(STARTS[0], STARTS[1]);
+        self.add_starts(chains, batch, 0)?;
+        if batch == STARTS[1] {
+            let spent: u64 = chains.all.iter().map(|chain| chain.density.evaluations).sum();
+            let total = (batch * LEAST_EVALUATIONS / spent.max(1) as usize).min(STARTS[2]);
+            self.add_starts(chains, total.saturating_sub(batch), 0)?;
+        }
+        for wave in 1..WAVES {
+            if !self.is_finding_modes(wave - 1) {
+                break;
+            }
+            self.add_starts(chains, self.report.starts + batch, wave)?;
+        }
+        Ok(())
+    }
+
+    /// Climbs from this many more random starts, and the first time also from the caller's.
+    fn add_starts(&mut self, chains: &mut Chains, count: usize, wave: usize) -> Outcome<()> {
+        let (settings, usual_work, first) = (chains.settings, self.usual_work, self.report.starts);
+        let mut given: Vec<_> = self.given.iter().flatten().filter(|_| first == 0).collect();
+        given.dedup();
+        let random = (first..first + count).map(|number| (number, None));
+        let starts = random.chain(given.into_iter().map(|point| (0, Some(point.clone()))));
+        let ends = chains.deal(starts, |density, (number, given)| {
+            let is_given = given.is_some();
+            let candidates = climb(density, settings, usual_work, number, given)?;
+            Ok(candidates.into_iter().map(|one| (one, is_given)).collect::<Vec<_>>())
+        })?;
+        self.report.starts += count;
+        let mut ends: Vec<(Candidate, bool)> = ends.into_iter().flatten().collect();
+        ends.sort_by(|a, b| b.0.elbo.total_cmp(&a.0.elbo));
+        chains.explore(|density| {
+            density.expect_work(usual_work);
+            for (end, is_given) in ends {
+                if density.target.magnitude(&end.place.point.position) > RUNAWAY {
+                    self.runaways.push(end);
+                } else if end.is_resolved() {
+                    peaks::add(&mut self.peaks, density, end, wave, is_given)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Reports a climb that ran off to infinity without losing mass on the way.
+    fn drop_runaways(&mut self) {
+        let least = self.peaks.first().map(|best| best.best.elbo - NEGLIGIBLE);
+        // A posterior that lies wholly at a mode out there only has odd units.
+        let matters = |end: &Candidate| least.map_or(!end.place.is_mode, |least| end.elbo > least);
+        self.report.runaway =
+            self.runaways.drain(..).find(matters).map(|end| end.place.point.position);
+        if self.report.runaway.is_some() && self.peaks.iter().any(|peak| peak.best.place.is_mode) {
+            // The climbs that found no mode were on their way there.
+            self.peaks.retain(|peak| peak.best.place.is_mode || peak.is_given);
+        }
+    }
+
+    /// Reports the coordinates along which the density never falls, far out from the best peak.
+    pub fn try_plateaus(&mut self, chains: &mut Chains) -> Outcome<()> {
+        let Some(best) = self.peaks.first() else { return Ok(()) };
+        self.report.level = chains.explore(|density| {
+            density.expect_work(self.usual_work);
+            plateau::level_coordinates(density, &best.best.place.point)
+        })?;
+        Ok(())
+    }
+
     /// Whether more starts may find more: this wave added a mode that rivals the best peak, or there are
     /// several modes and the best was found only by luck.
     fn is_finding_modes(&self, wave: usize) -> bool {
         let Some(best) = self.peaks.first() else { return true };
-        let mut others = self.peaks.iter().skip(1).filter(|peak| peak.best.is_mode);
+        let mut others = self.peaks.iter().skip(1).filter(|peak| peak.best.place.is_mode);
         let was_luck = best.wave == wave && best.approaches.len() <= 2;
         others.any(|peak| was_luck || (peak.wave == wave && peak.rivals(best)))
     }
@@ -154,35 +192,30 @@ fn climb(
         }
         if start.is_finite() { ascent.insert(Ascent::new(start)).run(density, rng) } else { Ok(()) }
     })?;
-    let candidates = density.lend(u64::MAX, |density| {
+    density.explore(|density| {
         density.set_centring(non_centred.as_ref());
         let candidates = ascent.into_iter().flat_map(Ascent::candidates);
         candidates.map(|candidate| candidate.declared(density)).collect()
-    })?;
-    Ok(candidates.unwrap_or_default())
+    })
 }
 
-/// The work of an evaluation at an ordinary start: the median of a few, under the least budget that lets
+/// The work of an evaluation at an ordinary start: the least of a few, under the least budget that lets
 /// some of them finish.
 fn usual_work(density: &mut Density, settings: &Settings) -> Result<u64, Halt> {
-    let measured = density.lend(u64::MAX, |density| {
-        let mut works = Vec::new();
-        for budget in [1e5 as u64, 1e6 as u64, 1e7 as u64] {
-            density.target.set_budget(Some(budget));
-            for number in 0..4 {
-                let rng = &mut stream(settings.seed, settings.first_chain, number, Purpose::Search);
-                let start = starts::random(density, number % 2, radius(settings), rng)?;
-                works.extend(start.map(|_| density.target.work()));
-                if works == [0] {
-                    break;
-                }
-            }
-            works.sort_unstable();
-            if let Some(&median) = works.get(works.len() / 2) {
-                return Ok(median);
+    let mut works = Vec::new();
+    for budget in [1e5 as u64, 1e6 as u64, 1e7 as u64] {
+        density.target.set_budget(Some(budget));
+        for number in 0..4 {
+            let rng = &mut stream(settings.seed, settings.first_chain, number, Purpose::Search);
+            let start = starts::random(density, number % 2, radius(settings), rng)?;
+            works.extend(start.map(|_| density.target.work()));
+            if works == [0] {
+                break;
             }
         }
-        Ok(0)
-    })?;
-    Ok(measured.unwrap_or(0))
+        if let Some(&least) = works.iter().min() {
+            return Ok(least);
+        }
+    }
+    Ok(0)
 }

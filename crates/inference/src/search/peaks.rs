@@ -35,7 +35,7 @@ pub(super) fn add(
     nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut found = None;
     for &(_, index) in nearest.iter().take(NEIGHBOURS) {
-        if !candidate.place.has_valley_toward(density, &peaks[index].best.place)? {
+        if !candidate.place.is_apart_from(density, &peaks[index].best.place)? {
             found = Some(index);
             break;
         }
@@ -47,7 +47,7 @@ pub(super) fn add(
             (peak.best, peak.approaches) = (candidate, vec![approach]);
         } else if candidate.elbo > peak.best.elbo - noise {
             peak.approaches.push(approach);
-            if candidate.is_mode && !peak.best.is_mode {
+            if candidate.place.is_mode && !peak.best.place.is_mode {
                 peak.best = candidate;
             }
         }

@@ -65,16 +65,20 @@ pub(super) fn random(
             2 => (0.25 * WIDEST_START * share * share, true, false),
             _ => (WIDEST_START * share, true, true),
         };
-        // In many dimensions all points of a box are alike, and near none of its corners. So the
-        // coordinates of most starts share a shift.
-        let shift = if is_shifted { rng.random_range(-1.0..1.0) } else { 0.0 };
+        // In many dimensions all points of a box are alike, and none has coordinates that agree, as those
+        // of a vector of like effects do. So in most starts they are spread about a shared shift.
+        let (shift, spread) = match is_shifted {
+            true => (rng.random_range(-1.0..1.0), rng.random::<f64>().powi(2)),
+            false => (0.0, 1.0),
+        };
         let coordinate = |i| {
             let is_logarithmic = density.target.is_logarithmic(i);
             let scale = if is_logarithmic { radius + log_scale } else { radius * log_scale.exp() };
             // Some coordinates start very near zero, where a prior may have a spike.
             let is_small = number % 8 == 4 && !is_logarithmic && rng.random();
             let scale = if is_small { 1e-4 * scale } else { scale };
-            scale * (shift + rng.random_range(-1.0..1.0) * (1.0 - 0.5 * f64::abs(shift)))
+            let own = rng.random_range(-1.0..1.0);
+            scale * if is_logarithmic { own } else { shift + spread * own }
         };
         let mut position: Vec<f64> = (0..density.target.dimension()).map(coordinate).collect();
         if has_prior {

@@ -89,7 +89,7 @@ fn region(dimension: usize, centre: f64, scale: f64, centring: Option<Centring>)
     };
     let (position, deviations) = (vec![centre; dimension], vec![scale; dimension]);
     let shape = Shape { centre: position.clone(), metric };
-    Region { position, deviations, most_share: 1.0, adaptation, shape }
+    Region { position, deviations, most_share: 1.0, exit_rate: 1.0, adaptation, shape }
 }
 
 #[test]

@@ -45,14 +45,14 @@ pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
 
 /// Each chain's start, and the regions if the chains are to jump between several.
 fn explore(chains: &mut Chains) -> Outcome<(Vec<Point>, Option<Vec<Region>>, SearchReport)> {
-    let (settings, Search { peaks, given, mut report }) = (chains.settings, Search::run(chains)?);
+    let (settings, mut search) = (chains.settings, Search::run(chains)?);
+    search.try_plateaus(chains)?;
+    let Search { peaks, given, mut report, .. } = search;
     let wanted = given.iter().filter(|start| start.is_none()).count();
     let (mut positions, mut regions) = (Vec::new(), None);
     if peaks.len() > 1 {
         let survey = Survey::run(chains, &peaks, &mut report)?;
-        regions = chains
-            .with_density(|density| density.lend(u64::MAX, |lent| survey.regions(lent, settings)))?
-            .flatten();
+        regions = chains.explore(|density| survey.regions(density, settings))?;
         let unreached;
         (positions, unreached) = survey.starts(settings.first_chain, wanted);
         report.unreached = if regions.is_none() && survey.len() > 1 { unreached } else { 0 };

@@ -29,16 +29,19 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
     let Some(adaptation) = &report.adaptation else { return Vec::new() };
     let (search, mut all) = (&adaptation.search, Vec::new());
     let mut add = |is_grave, raise, message| all.push(Unsettled { is_grave, message, raise });
-    if let Some(position) = &search.runaway {
-        let values = model.constrain(position).unwrap_or_default();
+    if search.runaway.is_some() || !search.level.is_empty() {
+        let values = search.runaway.iter().flat_map(|at| model.constrain(at).unwrap_or_default());
         let huge = column_names(model).zip(values).filter(|(_, value)| value.abs() > HUGE);
-        let names: Vec<String> = huge.map(|(name, _)| name).collect();
+        let mut names: Vec<String> = huge.map(|(name, _)| name).collect();
+        if names.is_empty() {
+            names.extend(search.level.iter().map(|&coordinate| model.coordinate_name(coordinate)));
+        }
         add(
             false,
             None,
             format!(
-                "The density never falls on the way to infinity in {}, so the posterior seems to be \
-                 improper. The draws describe at most a local mode. Add a proper prior.",
+                "The density never falls towards one end of the range of {}, so the posterior \
+                 seems to be improper. The draws describe at most a local mode. Add a proper prior.",
                 listed(&names)
             ),
         );
@@ -64,10 +67,11 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
     let visits = totals(report, |chain| &chain.visits);
     let most_visited = (0..visits.len()).max_by_key(|&index| visits[index]);
     for (index, (region, jumps)) in adaptation.regions.iter().zip(jumps).enumerate() {
-        if jumps < FEWEST_JUMPS && region.most_share > MISSED[0] && Some(index) != most_visited {
+        let most_share = region.most_share_after(jumps, visits.iter().sum());
+        if jumps < FEWEST_JUMPS && most_share > MISSED[0] && Some(index) != most_visited {
             let (name, places) = places(model, &adaptation.regions);
             add(
-                region.most_share > MISSED[1],
+                most_share > MISSED[1],
                 Some(Setting::Draws),
                 format!(
                     "The chains made only {} into the region where {name} is near {}, so its share \

@@ -33,7 +33,7 @@ pub struct ModelTarget<'a> {
 impl<'a> ModelTarget<'a> {
     /// A target with a workspace of its own.
     pub fn new(model: &Model) -> Self {
-        let flags = |one: &Variable| vec![one.is_bounded(); one.coordinates.len()];
+        let flags = |one: &Variable| vec![one.constrained; one.coordinates.len()];
         Self {
             workspace: model.workspace(),
             cancel: &NEVER,

@@ -97,7 +97,7 @@ fn many_irreversible_steps_call_for_caution() {
 
 #[test]
 fn a_few_irreversible_steps_call_for_caution_if_the_chains_are_slow() {
-    let trusts = [(8, 999.0), (9, 999.0), (9, 1000.0)].map(|(count, ess)| {
+    let trusts = [(4, 999.0), (5, 999.0), (5, 1000.0)].map(|(count, ess)| {
         trust(|case| (case.transitions.irreversible, case.statistics.ess_tail) = (Some(count), ess))
     });
     assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Sound]);

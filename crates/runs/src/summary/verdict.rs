@@ -21,7 +21,7 @@ const MOST_UNSOLVED: f64 = 0.05;
 /// The share of trajectories that may end at a refined step that cannot be reversed: if the chains mix
 /// slowly, and if not. Such steps mark an edge that a chain seldom passes, and only a chain that comes
 /// to it often can be trusted to have seen what lies beyond.
-pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.002, 0.1];
+pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.001, 0.1];
 /// The chains mix slowly if some effective sample size is under this share of the draws.
 const SLOW: f64 = 0.25;
 const LEAST_E_BFMI: f64 = 0.3;
