@@ -1,6 +1,7 @@
 //! The target as a chain sees it: counted, interruptible, and in the sampler's coordinates.
 
 use std::mem::swap;
+use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::constants::WORK_MULTIPLE;
@@ -39,8 +40,8 @@ pub(crate) struct Density<'a> {
     pub evaluations: u64,
     /// The evaluations after which [`Halt::Spent`] ends the work.
     allowance: u64,
-    /// The [`Target::work`] that counts as one evaluation against the allowance, or zero.
-    usual_work: u64,
+    /// The [`Target::work`] that counts as one evaluation against the allowance.
+    usual_work: Option<NonZeroU64>,
     /// Whether the sampler's coordinates differ from the target's.
     reparameterised: bool,
     declared: Vec<f64>,
@@ -55,7 +56,7 @@ impl<'a> Density<'a> {
             failed: None,
             evaluations: 0,
             allowance: u64::MAX,
-            usual_work: 0,
+            usual_work: None,
             reparameterised: false,
             declared,
         }
@@ -96,7 +97,7 @@ impl<'a> Density<'a> {
 
     /// From now on, rejects a point that takes far more than this work. Zero lifts the limit.
     pub fn expect_work(&mut self, usual: u64) {
-        self.usual_work = usual;
+        self.usual_work = NonZeroU64::new(usual);
         self.target.set_budget((usual > 0).then(|| usual.saturating_mul(WORK_MULTIPLE)));
     }
 
@@ -136,8 +137,8 @@ impl<'a> Density<'a> {
         let value = self.target.log_density(&point.position, &mut point.gradient);
         // A target that watches the flag too can stop only by failing.
         let value = value.or_else(|fault| self.unless_cancelled().and(Err(fault.into())))?;
-        if self.usual_work > 0 {
-            self.allowance = self.allowance.saturating_sub(self.target.work() / self.usual_work);
+        if let Some(usual) = self.usual_work {
+            self.allowance = self.allowance.saturating_sub(self.target.work() / usual);
         }
         point.log_density = if value.is_finite() { value } else { f64::NEG_INFINITY };
         Ok(())

@@ -29,6 +29,8 @@ pub(super) struct Pilot {
     pub walls: Vec<Wall>,
     /// Where it is: at first its peak, and then the mean and standard deviations of its recent draws.
     pub place: Place,
+    /// The mode at which it started, until it has been sent back there.
+    home: Option<Place>,
     /// Its state, in its own coordinates.
     point: Point,
     pub warmup: Option<Warmup>,
@@ -62,6 +64,7 @@ impl Pilot {
         Pilot {
             report: ChainReport { chain: number, ..ChainReport::default() },
             place: peak.best.place.clone(),
+            home: peak.best.place.is_mode.then(|| peak.best.place.clone()),
             point: peak.best.place.point.clone(),
             walls: Vec::new(),
             warmup: None,
@@ -90,6 +93,17 @@ impl Pilot {
         let is_open = walls.is_some_and(|(forth, back)| forth.is_needless(back));
         Ok((is_open && !own.contrasts_with(other))
             || ((0..own.scales.len()).all(is_near) && !own.is_apart_from(density, other)?))
+    }
+
+    /// Starts again at its mode within closer walls, once, and tells whether it did. A pilot that meets
+    /// another across a wall may only have strayed into the other's tail, and left its own mass behind.
+    pub fn go_home(&mut self) -> bool {
+        let Some(home) = self.home.take() else { return false };
+        self.walls.iter_mut().for_each(|wall| wall.close_in_on(&home.point.position));
+        self.report = ChainReport { chain: self.report.chain, ..ChainReport::default() };
+        (self.point, self.place) = (home.point.clone(), home);
+        (self.warmup, self.is_finished) = (None, false);
+        true
     }
 
     /// Runs a round on a borrowed target, or at first as many rounds as it takes to say anything.

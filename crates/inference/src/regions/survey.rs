@@ -70,7 +70,7 @@ impl Survey {
     /// Drops the pilots that ran away or are in negligible mass, and merges those that overlap.
     fn thin(&mut self, density: &mut Density, report: &mut SearchReport) -> Result<(), Halt> {
         // A pilot that could not complete its first rounds is on no ground that a chain could use.
-        self.pilots.retain(|pilot| pilot.fit.is_some());
+        self.pilots.retain(|pilot| pilot.fit.is_some() && pilot.warmup.is_some());
         self.pilots.retain(|pilot| {
             let position = &pilot.place.point.position;
             let has_run_away = density.target.magnitude(position) > RUNAWAY;
@@ -81,17 +81,21 @@ impl Survey {
         });
         self.pilots.sort_by(|a, b| fit(b).elbo.total_cmp(&fit(a).elbo));
         let mut kept: Vec<Pilot> = Vec::new();
-        'pilots: for pilot in std::mem::take(&mut self.pilots) {
-            let own = fit(&pilot);
-            for better in &mut kept {
+        'pilots: for mut pilot in std::mem::take(&mut self.pilots) {
+            for better in kept.iter_mut().filter(|better| better.warmup.is_some()) {
                 if better.meets(density, &pilot)? {
-                    better.merged.extend(own.draws.last().map(|draw| draw.position.clone()));
+                    if better.wall_toward(&pilot).is_some() && (better.go_home() | pilot.go_home()) {
+                        kept.push(pilot);
+                        continue 'pilots;
+                    }
+                    better.merged.extend(fit(&pilot).draws.last().map(|draw| draw.position.clone()));
                     better.merged.extend(pilot.merged);
                     better.wave = better.wave.min(pilot.wave);
                     better.is_given |= pilot.is_given;
                     continue 'pilots;
                 }
             }
+            let own = fit(&pilot);
             // A short pilot may not yet have seen the whole width of its region.
             let doubt = (10 + pilot.place.scales.len().min(60)) * PILOT_PATIENCE / own.transitions;
             let margin = NEGLIGIBLE + if pilot.is_finished { 0.0 } else { doubt as f64 };

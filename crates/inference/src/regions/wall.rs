@@ -42,7 +42,15 @@ impl Wall {
                     normal.iter().zip(scales).map(|(x, scale)| (x * scale).powi(2)).sum();
                 (dot(&normal, &point.position), variance.sqrt())
             });
-        let offset = near + (far - near) * near_width / (near_width + far_width);
+        // A pilot that found no mode has had only a few draws in which to show its width, and its tail
+        // could outweigh the whole of a mode. So it gets at least half of the way.
+        let share = near_width / (near_width + far_width);
+        let share = match (from.is_mode, to.is_mode) {
+            (true, false) => share.min(0.5),
+            (false, true) => share.max(0.5),
+            _ => share,
+        };
+        let offset = near + (far - near) * share;
         let wall = |neighbour, normal, offset| Wall {
             neighbour,
             normal,
@@ -52,6 +60,12 @@ impl Wall {
         };
         let back = wall(first, normal.iter().map(|x| -x).collect(), -offset);
         Ok(Some([wall(second, normal, offset), back]))
+    }
+
+    /// Moves it halfway to a position, and starts its counts afresh.
+    pub(super) fn close_in_on(&mut self, position: &[f64]) {
+        self.offset = self.offset.midpoint(dot(&self.normal, position));
+        (self.transitions, self.crossings) = (0, 0);
     }
 
     /// Counts a transition, and tells whether it crosses to the other side.
