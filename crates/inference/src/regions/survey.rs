@@ -84,11 +84,14 @@ impl Survey {
         'pilots: for mut pilot in std::mem::take(&mut self.pilots) {
             for better in kept.iter_mut().filter(|better| better.warmup.is_some()) {
                 if better.meets(density, &pilot)? {
-                    if better.wall_toward(&pilot).is_some() && (better.go_home() | pilot.go_home()) {
+                    if better.wall_toward(&pilot).is_some() && (better.go_home() | pilot.go_home())
+                    {
                         kept.push(pilot);
                         continue 'pilots;
                     }
-                    better.merged.extend(fit(&pilot).draws.last().map(|draw| draw.position.clone()));
+                    better
+                        .merged
+                        .extend(fit(&pilot).draws.last().map(|draw| draw.position.clone()));
                     better.merged.extend(pilot.merged);
                     better.wave = better.wave.min(pilot.wave);
                     better.is_given |= pilot.is_given;

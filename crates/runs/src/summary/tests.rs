@@ -96,11 +96,15 @@ fn many_irreversible_steps_call_for_caution() {
 }
 
 #[test]
-fn a_few_irreversible_steps_call_for_caution_if_the_chains_are_slow() {
-    let trusts = [(4, 999.0), (5, 999.0), (5, 1000.0)].map(|(count, ess)| {
-        trust(|case| (case.transitions.irreversible, case.statistics.ess_tail) = (Some(count), ess))
+fn a_few_irreversible_steps_call_for_caution_in_a_funnel() {
+    let cases = [(5, 1199.0, 0.79), (4, 1199.0, 0.79), (5, 1200.0, 0.79), (5, 1199.0, 0.8)];
+    let trusts = cases.map(|(count, ess, e_bfmi)| {
+        trust(|case| {
+            (case.transitions.irreversible, case.transitions.e_bfmi[2]) = (Some(count), e_bfmi);
+            case.statistics.ess_tail = ess;
+        })
     });
-    assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Sound]);
+    assert_eq!(trusts, [Trust::Caution, Trust::Sound, Trust::Sound, Trust::Sound]);
 }
 
 /// The limits of each variable, given how many columns of each vary. As many again are constant.

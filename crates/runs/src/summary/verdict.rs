@@ -18,12 +18,12 @@ use crate::sampling::regions::Unsettled;
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
 const MOST_UNSOLVED: f64 = 0.05;
-/// The share of trajectories that may end at a refined step that cannot be reversed: if the chains mix
-/// slowly, and if not. Such steps mark an edge that a chain seldom passes, and only a chain that comes
-/// to it often can be trusted to have seen what lies beyond.
+/// The share of trajectories that may end at a refined step that cannot be reversed: in a funnel, and
+/// otherwise. In a funnel such steps mark the edge of the neck, where a chain comes too seldom to be
+/// trusted to have seen what lies beyond.
 pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.001, 0.1];
-/// The chains mix slowly if some effective sample size is under this share of the draws.
-const SLOW: f64 = 0.25;
+/// The signs of a funnel: a parameter's ESS under this share of the draws, and an E-BFMI under this.
+const FUNNEL: (f64, f64) = (0.3, 0.8);
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// Whether to believe the draws, and why.
@@ -251,8 +251,10 @@ impl Facts<'_> {
     fn irreversible(&self) -> Option<Finding> {
         let count = self.transitions.irreversible?;
         let (all, kept) = (self.transitions.count, self.draws * self.chains.len());
-        let is_slow = |row: &Row| row.is_parameter && row.least_ess() < SLOW * kept as f64;
-        let most = MOST_IRREVERSIBLE[usize::from(!self.rows.iter().any(is_slow))];
+        let is_slow = |row: &Row| row.is_parameter && row.least_ess() < FUNNEL.0 * kept as f64;
+        let is_funnel =
+            self.rows.iter().any(is_slow) && self.transitions.e_bfmi.iter().any(|&x| x < FUNNEL.1);
+        let most = MOST_IRREVERSIBLE[usize::from(!is_funnel)];
         (count as f64 > most * all as f64).then_some(())?;
         let message = format!(
             "{} ended at a step that could not be reversed, so the chains may have missed a \
