@@ -17,6 +17,9 @@ def test_every_model_is_calibrated() -> None:
     for model, result in zip(MODELS, results, strict=True):
         assert result.exercises(model.exercises), model.name
         assert result.density_error < 1e-6, model.name
+        # These halve a few steps in a hundred, which must not pass for a funnel.
+        if model.name in ("simplex", "correlations", "truncation"):
+            assert not result.exercises("refined"), model.name
     # A few data sets say little of one model, so the models' ranks are pooled: those of the log
     # density, of the first parameter, and of the last.
     pooled = [[rank for one in results for rank in list(one.ranks.values())[i]] for i in (0, 1, -1)]

@@ -33,7 +33,7 @@ for model in MODELS:
     print(
         f"| {model.name} | {len(own)} | {own[worst]:.3f} (`{worst}`) | {own['lp__']:.2f} "
         f"| {np.quantile(result.ess, 0.01):,.0f} | {result.centred:,} "
-        f"| {np.mean(result.refined):.1%} | {result.diverged} | {result.untrusted} |",
+        f"| {np.mean(result.refined):.2%} | {result.diverged} | {result.untrusted} |",
         flush=True,
     )
     p_values += own.values()

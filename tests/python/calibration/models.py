@@ -150,25 +150,25 @@ WALK = Model(
 
 
 def neck(rng: Rng) -> tuple[Values, Values]:
-    mu, sigma = rng.normal(0, 3), rng.lognormal(0, 1.2)
-    return {"mu": mu, "sigma": sigma}, {"y": rng.laplace(mu, sigma, 2)}
+    mu, sigma = rng.normal(0, 3), rng.lognormal(-1, 2)
+    return {"mu": mu, "sigma": sigma}, {"y": mu + sigma * rng.standard_cauchy(2)}
 
 
-# With two observations the posterior is a funnel that no prior states, so centring leaves it.
+# The posterior has a neck at each observation. No prior states them, so centring leaves them.
 NECK = Model(
     "neck",
     """data { vector[2] y; }
     parameters { real mu; real<lower=0> sigma; }
     model {
       mu ~ normal(0, 3);
-      sigma ~ lognormal(0, 1.2);
-      y ~ double_exponential(mu, sigma);
+      sigma ~ lognormal(-1, 2);
+      y ~ cauchy(mu, sigma);
     }""",
     neck,
     lambda p, d: (
         normal(p["mu"], 0, 3)
-        + log_normal(p["sigma"], 0, 1.2)
-        + stats.laplace.logpdf(d["y"], p["mu"], p["sigma"]).sum()
+        + log_normal(p["sigma"], -1, 2)
+        + stats.cauchy.logpdf(d["y"], p["mu"], p["sigma"]).sum()
     ),
     "refined",
 )

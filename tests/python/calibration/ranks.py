@@ -21,7 +21,7 @@ class Calibration:
     """What one model's runs gave. Every run counts, whatever its verdict."""
 
     ranks: dict[str, list[int]] = field(default_factory=dict)
-    # For each run: its least bulk ESS, and its share of transitions with a refined step.
+    # For each run: its least bulk ESS, and its share of transitions with a finely split step.
     ess: list[float] = field(default_factory=list)
     refined: list[float] = field(default_factory=list)
     # Counts of runs.
@@ -36,7 +36,7 @@ class Calibration:
         if feature == "centred":
             return self.centred > len(self.ess) / 2
         if feature == "refined":
-            return bool(np.mean(self.refined) > 0.03)
+            return bool(np.mean(self.refined) > 0.002)
         return feature is None or feature in self.explanation
 
 
@@ -50,6 +50,21 @@ def thinned_draws(run: Path) -> Values:
         header, *lines = (line for line in chain.read_text().splitlines() if line[0] != "#")
         rows += [line.split(",") for line in lines[THINNING - 1 :: THINNING]]
     return dict(zip(header.split(","), np.array(rows[:DRAWS], dtype=float).T, strict=True))
+
+
+def finely_split(run: Path) -> float:
+    """The share of transitions with more leapfrog steps than a few halved steps could explain.
+
+    Any model has a step halved now and then. Only a funnel has them split much further.
+    """
+    rows = [
+        line.split(",", 5)[3:5]
+        for chain in run.glob("chain-*.csv")
+        for line in chain.read_text().splitlines()
+        if not line.startswith(("#", "lp__"))
+    ]
+    depth, steps = np.array(rows, dtype=float).T
+    return float(np.mean(steps > 4 * 2**depth + 8))
 
 
 def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration:
@@ -79,8 +94,7 @@ def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration
 def count(result: Calibration, report: Values, run: Path) -> None:
     sizes = [float(row["ess_bulk"]) for row in report["summary"]]
     result.ess.append(float(np.nanmin(sizes)))
-    chains = json.loads((run / "outcome.json").read_text())["chains"]
-    result.refined.append(sum(chain["refined"] for chain in chains) / report["transitions"])
+    result.refined.append(finely_split(run))
     result.centred += json.loads((run / "adaptation.json").read_text())["centring"] is not None
     result.diverged += report["divergences"] > 0
     result.untrusted += report["verdict"]["trust"] == "untrusted"
