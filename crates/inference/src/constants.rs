@@ -3,12 +3,13 @@
 
 // The search for modes.
 
-/// The starts of the first wave: where gradients are dear, where they are cheap, and where the climbs are
-/// short as well.
-pub const STARTS: [usize; 3] = [8, 32, 160];
+/// The first batch of starts, where gradients are dear and where they are cheap.
+pub const STARTS: [usize; 2] = [8, 32];
 /// Short climbs are added until they have made this many evaluations, a sixth of the shortest run's.
 pub const LEAST_EVALUATIONS: usize = 2400;
-/// The operations of one gradient, summed over the starts, that the first wave may take.
+/// Those make at most this many batches, beyond which the same few basins are only met again.
+pub const MOST_BATCHES: usize = 5;
+/// The operations of one gradient, summed over the starts, that the first batch may take.
 pub const STARTS_OPERATIONS: usize = 2_000_000;
 /// A wave that finds a new mode is followed by a larger one, up to this many in all.
 pub const WAVES: usize = 3;

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use crate::centring::Centring;
 use crate::chains::{Chains, Outcome};
 use crate::constants::{
-    CLIMB_ALLOWANCE, LEAST_EVALUATIONS, NEGLIGIBLE, RUNAWAY, STARTS, STARTS_OPERATIONS, WAVES,
+    CLIMB_ALLOWANCE, LEAST_EVALUATIONS, MOST_BATCHES, NEGLIGIBLE, RUNAWAY, STARTS,
+    STARTS_OPERATIONS, WAVES,
 };
 use crate::density::{Density, Point};
 use crate::error::Halt;
@@ -84,11 +85,9 @@ impl Search {
             + 50 * self.usual_work as usize;
         let batch = (STARTS_OPERATIONS / operations).clamp(STARTS[0], STARTS[1]);
         self.add_starts(chains, batch, 0)?;
-        if batch == STARTS[1] {
-            let spent: u64 = chains.all.iter().map(|chain| chain.density.evaluations).sum();
-            let total = (batch * LEAST_EVALUATIONS / spent.max(1) as usize).min(STARTS[2]);
-            self.add_starts(chains, total.saturating_sub(batch), 0)?;
-        }
+        let spent: u64 = chains.all.iter().map(|chain| chain.density.evaluations).sum();
+        let total = (batch * LEAST_EVALUATIONS / spent.max(1) as usize).min(MOST_BATCHES * batch);
+        self.add_starts(chains, total.saturating_sub(batch), 0)?;
         for wave in 1..WAVES {
             if !self.is_finding_modes(wave - 1) {
                 break;

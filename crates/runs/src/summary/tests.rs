@@ -97,7 +97,7 @@ fn many_irreversible_steps_call_for_caution() {
 
 #[test]
 fn a_few_irreversible_steps_call_for_caution_in_a_funnel() {
-    let cases = [(5, 1199.0, 0.79), (4, 1199.0, 0.79), (5, 1200.0, 0.79), (5, 1199.0, 0.8)];
+    let cases = [(1, 1199.0, 0.79), (0, 1199.0, 0.79), (1, 1200.0, 0.79), (1, 1199.0, 0.8)];
     let trusts = cases.map(|(count, ess, e_bfmi)| {
         trust(|case| {
             (case.transitions.irreversible, case.transitions.e_bfmi[2]) = (Some(count), e_bfmi);

@@ -21,7 +21,7 @@ const MOST_UNSOLVED: f64 = 0.05;
 /// The share of trajectories that may end at a refined step that cannot be reversed: in a funnel, and
 /// otherwise. In a funnel such steps mark the edge of the neck, where a chain comes too seldom to be
 /// trusted to have seen what lies beyond.
-pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.001, 0.1];
+pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.0, 0.1];
 /// The signs of a funnel: a parameter's ESS under this share of the draws, and an E-BFMI under this.
 const FUNNEL: (f64, f64) = (0.3, 0.8);
 const LEAST_E_BFMI: f64 = 0.3;
