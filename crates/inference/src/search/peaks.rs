@@ -59,6 +59,16 @@ pub(super) fn add(
 }
 
 impl Peak {
+    /// Starts for this many chains. R-hat can show only what the chains do not share from the outset, so
+    /// they are spread evenly over the approaches, from the nearest to the peak to the farthest.
+    pub fn starts(&self, count: usize) -> Vec<Vec<f64>> {
+        let mut approaches: Vec<&Vec<f64>> = self.approaches.iter().collect();
+        approaches
+            .sort_by(|a, b| self.best.place.distance(a).total_cmp(&self.best.place.distance(b)));
+        let place = |chain: usize| (2 * chain + 1) * approaches.len() / (2 * count);
+        (0..count).map(|chain| approaches[place(chain)].clone()).collect()
+    }
+
     /// Whether its ELBO is near enough to the best peak's that it may well matter.
     pub(super) fn rivals(&self, best: &Peak) -> bool {
         self.best.elbo > best.best.elbo - NEGLIGIBLE - elbo_noise(self.best.place.scales.len())

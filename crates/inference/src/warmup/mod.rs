@@ -58,7 +58,7 @@ fn explore(chains: &mut Chains) -> Outcome<(Vec<Point>, Option<Vec<Region>>, Sea
         report.unreached = if regions.is_none() && survey.len() > 1 { unreached } else { 0 };
     }
     if let ([], [best, ..]) = (&positions[..], &peaks[..]) {
-        positions.extend(best.approaches.iter().cycle().take(wanted).cloned());
+        positions = best.starts(wanted);
     }
     let mut positions = positions.into_iter();
     let planned: Vec<_> = (given.into_iter())

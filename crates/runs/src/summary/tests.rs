@@ -89,22 +89,28 @@ fn a_parameter_must_move_and_be_finite() {
 
 #[test]
 fn many_irreversible_steps_call_for_caution() {
-    let most = (MOST_IRREVERSIBLE[1] * 4000.0) as usize;
+    let most = (MOST_IRREVERSIBLE[0] * 4000.0) as usize;
     let counts = [Some(most), Some(most + 1), Some(4000), None];
     let trusts = counts.map(|n| trust(|case| case.transitions.irreversible = n));
     assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Caution, Trust::Sound]);
 }
 
 #[test]
-fn a_few_irreversible_steps_call_for_caution_in_a_funnel() {
-    let cases = [(1, 1199.0, 0.79), (0, 1199.0, 0.79), (1, 1200.0, 0.79), (1, 1199.0, 0.8)];
+fn fewer_irreversible_steps_call_for_caution_in_slow_chains_and_funnels() {
+    let cases = [
+        (1, 1199.0, 0.79),
+        (0, 1199.0, 0.79),
+        (1, 1200.0, 0.79),
+        (100, 1199.0, 0.8),
+        (101, 1199.0, 0.8),
+    ];
     let trusts = cases.map(|(count, ess, e_bfmi)| {
         trust(|case| {
             (case.transitions.irreversible, case.transitions.e_bfmi[2]) = (Some(count), e_bfmi);
             case.statistics.ess_tail = ess;
         })
     });
-    assert_eq!(trusts, [Trust::Caution, Trust::Sound, Trust::Sound, Trust::Sound]);
+    assert_eq!(trusts, [Trust::Caution, Trust::Sound, Trust::Sound, Trust::Sound, Trust::Caution]);
 }
 
 /// The limits of each variable, given how many columns of each vary. As many again are constant.

@@ -18,12 +18,14 @@ use crate::sampling::regions::Unsettled;
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
 const MOST_UNSOLVED: f64 = 0.05;
-/// The share of trajectories that may end at a refined step that cannot be reversed: in a funnel, and
-/// otherwise. In a funnel such steps mark the edge of the neck, where a chain comes too seldom to be
-/// trusted to have seen what lies beyond.
-pub(super) const MOST_IRREVERSIBLE: [f64; 2] = [0.0, 0.1];
-/// The signs of a funnel: a parameter's ESS under this share of the draws, and an E-BFMI under this.
-const FUNNEL: (f64, f64) = (0.3, 0.8);
+/// The share of trajectories that may end at a refined step that cannot be reversed: in any run, if the
+/// chains are slow, and if they are in a funnel as well. Such steps mark the edge of a narrow part, and a
+/// slow chain comes there too seldom to be trusted to have seen what lies beyond.
+pub(super) const MOST_IRREVERSIBLE: [f64; 3] = [0.1, 0.025, 0.0];
+/// The chains are slow if a parameter's ESS is under this share of the draws.
+const SLOW: f64 = 0.3;
+/// An E-BFMI under this is the sign of a funnel.
+const FUNNEL: f64 = 0.8;
 const LEAST_E_BFMI: f64 = 0.3;
 
 /// Whether to believe the draws, and why.
@@ -251,10 +253,10 @@ impl Facts<'_> {
     fn irreversible(&self) -> Option<Finding> {
         let count = self.transitions.irreversible?;
         let (all, kept) = (self.transitions.count, self.draws * self.chains.len());
-        let is_slow = |row: &Row| row.is_parameter && row.least_ess() < FUNNEL.0 * kept as f64;
-        let is_funnel =
-            self.rows.iter().any(is_slow) && self.transitions.e_bfmi.iter().any(|&x| x < FUNNEL.1);
-        let most = MOST_IRREVERSIBLE[usize::from(!is_funnel)];
+        let is_slow = |row: &Row| row.is_parameter && row.least_ess() < SLOW * kept as f64;
+        let is_funnel = self.transitions.e_bfmi.iter().any(|&e_bfmi| e_bfmi < FUNNEL);
+        let signs = if self.rows.iter().any(is_slow) { 1 + usize::from(is_funnel) } else { 0 };
+        let most = MOST_IRREVERSIBLE[signs];
         (count as f64 > most * all as f64).then_some(())?;
         let message = format!(
             "{} ended at a step that could not be reversed, so the chains may have missed a \
