@@ -154,6 +154,14 @@ fn a_start_is_found_where_only_the_prior_reaches() {
 }
 
 #[test]
+fn a_loop_that_a_wide_start_makes_endless_stalls_no_run() {
+    // From e^20 the loop would pass its limit on steps, many times over.
+    let model = "parameters { real<lower=0> x; }
+        model { real rest = x; while (rest > 1) rest -= 1; target += -x + 0 * rest; }";
+    assert_sound(&report(model, "", 0), &[("x", 1.0)]);
+}
+
+#[test]
 fn a_fatal_error_that_only_the_search_meets_ends_no_run() {
     let model = "parameters { real x; } model { if (abs(x) > 50) fatal_error(\"far\"); target += -x^2 / 2; }";
     assert_sound(&report(model, "", 0), &[("x", 0.0)]);

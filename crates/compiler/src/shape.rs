@@ -53,6 +53,36 @@ pub enum Structure {
     ColumnStochastic,
 }
 
+impl<S, B> Shape<S, B> {
+    /// Whether a bound or a structure confines it on some side.
+    pub fn is_constrained(&self) -> bool {
+        match self.constraint {
+            Constraint::Bounds { .. } => true,
+            Constraint::Structure(structure) => structure != Structure::SumToZero,
+            Constraint::None | Constraint::Affine { .. } => false,
+        }
+    }
+
+    /// Whether it is confined on every side, so that a flat prior is a proper one.
+    pub fn is_bounded(&self) -> bool {
+        use Structure::*;
+        match (&self.element, &self.constraint) {
+            (Element::Tuple(fields), _) => fields.iter().all(Self::is_bounded),
+            (_, Constraint::Bounds { lower, upper }) => lower.is_some() && upper.is_some(),
+            (_, Constraint::Structure(structure)) => matches!(
+                structure,
+                Simplex
+                    | UnitVector
+                    | CholeskyFactorCorr
+                    | CorrMatrix
+                    | RowStochastic
+                    | ColumnStochastic
+            ),
+            _ => false,
+        }
+    }
+}
+
 impl<S, B> Element<S, B> {
     /// A vector's length, or a matrix's rows and columns.
     pub fn sizes(&self) -> Vec<&S> {

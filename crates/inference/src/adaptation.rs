@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::centring::Centring;
+use crate::metric::Metric;
+use crate::regions::Region;
+use crate::search::SearchReport;
+use crate::target::Target;
 use crate::transition::Tuning;
-use crate::{Centring, Metric, Region, SearchReport, Target};
 
 /// What warmup settled on. It fixes the kernel of every kept draw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

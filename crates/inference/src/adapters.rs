@@ -2,7 +2,8 @@
 
 use num_dual::{Dual64, DualNum, HyperDual64, HyperHyperDual64};
 
-use crate::{Fault, Target};
+use crate::error::Fault;
+use crate::target::Target;
 
 /// A target from a closure that returns the log density and writes its gradient.
 ///

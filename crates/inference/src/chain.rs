@@ -1,12 +1,15 @@
 //! One chain: its state, its transition and its sink.
 
+use crate::adaptation::Adaptation;
+use crate::counts::ChainReport;
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::metric::Metric;
+use crate::random::{Purpose, Stream};
 use crate::regions::{Atlas, Wall};
+use crate::settings::Settings;
+use crate::sink::{Draw, Progress, Sink, Statistics};
 use crate::transition::{Context, Kernel, Trail, Transition, Tuning, kernel};
-use crate::{
-    Adaptation, ChainReport, Draw, Metric, Progress, Purpose, Settings, Sink, Statistics, Stream,
-};
 
 const MOST_DIVERGENT_POSITIONS: usize = 16;
 
@@ -51,7 +54,7 @@ impl<'a> Chain<'a> {
     }
 
     pub fn stream(&self, purpose: Purpose) -> Stream {
-        crate::stream(self.settings.seed, self.report.chain, self.iteration(), purpose)
+        crate::random::stream(self.settings.seed, self.report.chain, self.iteration(), purpose)
     }
 
     /// Makes one transition, in the sampler's coordinates.

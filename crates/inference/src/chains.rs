@@ -4,9 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::chain::Chain;
 use crate::density::Density;
-use crate::error::Halt;
-use crate::settings::require;
-use crate::{Error, Settings, Sink, Target, parallel_map};
+use crate::error::{Error, Halt};
+use crate::parallel::parallel_map;
+use crate::settings::{Settings, require};
+use crate::sink::Sink;
+use crate::target::Target;
 
 /// A result, or the number of the chain that stopped and its reason.
 pub(crate) type Outcome<T> = Result<T, (usize, Halt)>;

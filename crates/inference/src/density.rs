@@ -4,9 +4,10 @@ use std::mem::swap;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::centring::{Centring, Element, Hierarchy};
 use crate::constants::WORK_MULTIPLE;
 use crate::error::Halt;
-use crate::{Centring, Element, Hierarchy, Target};
+use crate::target::Target;
 
 /// A position with its log density and gradient.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,9 +2,15 @@
 
 use std::sync::atomic::AtomicBool;
 
+use crate::adaptation::Adaptation;
 use crate::chains::{Chains, Outcome};
-use crate::settings::require;
-use crate::{Adaptation, ChainState, Error, Report, Settings, Sink, Target, warmup};
+use crate::error::Error;
+use crate::report::Report;
+use crate::settings::{Settings, require};
+use crate::sink::Sink;
+use crate::state::ChainState;
+use crate::target::Target;
+use crate::warmup;
 
 /// Warms up and runs one chain for each target, and hands its draws to the matching sink.
 ///

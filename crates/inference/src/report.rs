@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Adaptation, ChainReport, ChainState, Gradients};
+use crate::adaptation::Adaptation;
+use crate::counts::{ChainReport, Gradients};
+use crate::state::ChainState;
 
 /// What a run did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Sampler};
+use crate::error::Error;
+use crate::sampler::Sampler;
 
 /// The options of a run. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

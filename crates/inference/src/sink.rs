@@ -1,6 +1,7 @@
 //! Where draws go.
 
-use crate::{Adaptation, Fault};
+use crate::adaptation::Adaptation;
+use crate::error::Fault;
 
 /// Receives one chain's draws as they come, on the thread that runs the chain.
 pub trait Sink: Send {

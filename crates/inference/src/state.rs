@@ -5,10 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::adaptation::Adaptation;
 use crate::chain::Chain;
+use crate::counts::{ChainReport, Gradients};
 use crate::density::Point;
 use crate::error::Halt;
-use crate::{Adaptation, ChainReport, Gradients};
 
 /// All that a chain carries from one transition after warmup to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

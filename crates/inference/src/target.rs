@@ -1,6 +1,7 @@
 //! What a sampler needs to know of a distribution.
 
-use crate::{Fault, Hierarchy};
+use crate::centring::Hierarchy;
+use crate::error::Fault;
 
 /// A log density over unconstrained coordinates. Each chain has its own, so it may hold scratch space.
 pub trait Target: Send {

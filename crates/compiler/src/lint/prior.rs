@@ -3,7 +3,6 @@
 use super::{Density, caution};
 use crate::diagnostic::Diagnostic;
 use crate::flow::NOT_GIVEN;
-use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::typed::{Expr, Statement};
 
 pub fn cautions(density: &Density) -> Vec<Diagnostic> {
@@ -27,7 +26,7 @@ pub fn cautions(density: &Density) -> Vec<Diagnostic> {
                 format!("nothing uses the parameter `{name}`"),
                 "remove it, or use it in the model".into(),
             )
-        } else if !has_prior[parameter.slot] && !is_bounded(&parameter.shape) {
+        } else if !has_prior[parameter.slot] && !parameter.shape.is_bounded() {
             let fix =
                 format!("its prior is flat, so the posterior may be improper; add `{name} ~ ...;`");
             (format!("the parameter `{name}` has no prior"), fix)
@@ -37,23 +36,4 @@ pub fn cautions(density: &Density) -> Vec<Diagnostic> {
         Some(caution(message, parameter.span, fix))
     });
     cautions.collect()
-}
-
-/// Whether a flat prior is a proper one.
-fn is_bounded(shape: &Shape<Expr, Expr>) -> bool {
-    use Structure::*;
-    match (&shape.element, &shape.constraint) {
-        (Element::Tuple(fields), _) => fields.iter().all(is_bounded),
-        (_, Constraint::Bounds { lower, upper }) => lower.is_some() && upper.is_some(),
-        (_, Constraint::Structure(structure)) => matches!(
-            structure,
-            Simplex
-                | UnitVector
-                | CholeskyFactorCorr
-                | CorrMatrix
-                | RowStochastic
-                | ColumnStochastic
-        ),
-        _ => false,
-    }
 }

@@ -158,8 +158,8 @@ fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<
             span: declaration.span,
             columns,
             coordinates,
-            bounded: super::columns::is_bounded(&declaration.shape),
-            constrained: super::columns::is_constrained(&declaration.shape),
+            bounded: declaration.shape.is_bounded(),
+            constrained: declaration.shape.is_constrained(),
             shape,
         });
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
-use crate::shape::{Constraint, Element, Shape, Structure};
+use crate::shape::{Element, Shape};
 use crate::typed::{Declaration, Typed, declarations};
 use crate::value::Value;
 
@@ -64,32 +64,6 @@ impl Variable {
         let mut names = Vec::with_capacity(self.columns.len());
         name_columns(&self.name, &self.shape, &mut names);
         names
-    }
-}
-
-pub(super) fn is_constrained<S, B>(shape: &Shape<S, B>) -> bool {
-    match shape.constraint {
-        Constraint::Bounds { .. } => true,
-        Constraint::Structure(structure) => structure != Structure::SumToZero,
-        Constraint::None | Constraint::Affine { .. } => false,
-    }
-}
-
-pub(super) fn is_bounded<S, B>(shape: &Shape<S, B>) -> bool {
-    use Structure::*;
-    match (&shape.element, &shape.constraint) {
-        (Element::Tuple(fields), _) => fields.iter().all(is_bounded),
-        (_, Constraint::Bounds { lower, upper }) => lower.is_some() && upper.is_some(),
-        (_, Constraint::Structure(structure)) => matches!(
-            structure,
-            Simplex
-                | UnitVector
-                | CholeskyFactorCorr
-                | CorrMatrix
-                | RowStochastic
-                | ColumnStochastic
-        ),
-        _ => false,
     }
 }
 

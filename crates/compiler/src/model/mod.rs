@@ -185,6 +185,11 @@ impl Model {
         }
     }
 
+    /// Whether no one graph serves every point, so that the density is traced again at each.
+    pub fn is_retraced(&self) -> bool {
+        matches!(self.0.density(), Plan::Retraced(_))
+    }
+
     /// Roughly how many arithmetic operations one gradient takes.
     pub fn cost(&self) -> usize {
         const RETRACING: usize = 100_000;

@@ -46,7 +46,8 @@ impl Workspace {
     }
 
     /// Sets how often one call of [`log_density`](Self::log_density) may evaluate right-hand sides,
-    /// integrands and residuals, over all its solvers. A point that needs more is rejected with
+    /// integrands and residuals, over all its solvers. In a retraced model, every few hundred
+    /// steps count as one more. A point that needs more is rejected with
     /// [`RejectionKind::Solver`]. There is no budget at first, and outputs never have one.
     pub fn set_solver_budget(&mut self, evaluations: Option<u64>) {
         self.solver_budget = evaluations;

@@ -186,7 +186,7 @@ impl Tracer<'_> {
             return Err(Stop::fault(interrupt::REASON));
         }
         // A loop whose length depends on a parameter may be as slow as a solver, and shares its budget.
-        if !take_evaluation() {
+        if self.meter.steps >= STEPS_BETWEEN_CHECKS && !take_evaluation() {
             return Err(Stop::new(Cause::SolverFailed, "the budget of work is spent"));
         }
         let meter = &mut self.meter;

@@ -16,7 +16,9 @@ use super::weights::Weights;
 use super::{Doubt, FEWEST_EFFECTIVE, Integral, Posterior, normal};
 use crate::density::Density;
 use crate::diagnostics::Summariser;
-use crate::{Purpose, Stopped, Target, stream};
+use crate::error::Stopped;
+use crate::random::{Purpose, stream};
+use crate::target::Target;
 
 /// The iteration slows down only where the two sets of draws barely overlap.
 const MOST_ITERATIONS: usize = 1000;

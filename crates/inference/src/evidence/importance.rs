@@ -9,8 +9,10 @@ use super::proposal::{Proposal, log_normal, whiten};
 use super::weights::average;
 use super::{Doubt, Integral, Posterior, normal};
 use crate::density::Density;
+use crate::error::Stopped;
 use crate::psis::log_sum_exp;
-use crate::{Purpose, Stopped, Target, stream};
+use crate::random::{Purpose, stream};
+use crate::target::Target;
 
 /// The degrees of freedom of the proposal's heavy-tailed half.
 const FREEDOM: usize = 4;

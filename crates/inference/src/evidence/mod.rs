@@ -12,7 +12,7 @@ mod tests;
 mod uniform;
 mod weights;
 
-use crate::Adaptation;
+use crate::adaptation::Adaptation;
 
 pub use bridge::bridge;
 pub use importance::importance;
@@ -66,6 +66,6 @@ pub enum Doubt {
 const FEWEST_EFFECTIVE: f64 = 100.0;
 
 /// A standard normal number.
-fn normal(rng: &mut crate::Stream) -> f64 {
+fn normal(rng: &mut crate::random::Stream) -> f64 {
     rand::RngExt::sample(rng, rand_distr::StandardNormal)
 }

@@ -8,9 +8,10 @@ use std::f64::consts::TAU;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::Metric;
+use crate::adaptation::Adaptation;
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::metric::Metric;
 use crate::vector::{dot, mean, variance};
 
 /// Beyond this many dimensions, correlations are left to the metric.
@@ -24,11 +25,11 @@ pub(super) struct Whitened {
     log_density: f64,
 }
 
-/// Each chain's draws in whitened coordinates. From now on `density` is in centred ones.
+/// Each chain's draws in whitened coordinates. From now on `density` is in the sampler's.
 pub(super) fn whiten(
     density: &mut Density,
     chains: Vec<Vec<Vec<f64>>>,
-    adaptation: &crate::Adaptation,
+    adaptation: &Adaptation,
 ) -> Result<Vec<Vec<Whitened>>, Halt> {
     density.set_centring(adaptation.centring.as_ref());
     let (inverse, log_determinant) = adaptation.metric.inverse_factor();
@@ -37,9 +38,9 @@ pub(super) fn whiten(
     let mut one = |position: Vec<f64>| {
         declared.position = position;
         density.evaluate_declared(&mut declared)?;
-        let centred = density.standardise(&declared).0;
-        let position = inverse(&centred.position);
-        Ok(Whitened { position, log_density: centred.log_density + log_determinant })
+        let point = density.standardise(&declared).0;
+        let position = inverse(&point.position);
+        Ok(Whitened { position, log_density: point.log_density + log_determinant })
     };
     chains.into_iter().map(|chain| chain.into_iter().take(length).map(&mut one).collect()).collect()
 }

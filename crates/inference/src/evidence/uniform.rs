@@ -7,7 +7,9 @@ use rand::RngExt;
 use super::weights::{Weights, average};
 use super::{Doubt, Integral};
 use crate::density::{Density, Point};
-use crate::{Purpose, Stopped, Target, stream};
+use crate::error::Stopped;
+use crate::random::{Purpose, stream};
+use crate::target::Target;
 
 /// Integrates over the box in which every coordinate is between `low` and `high`.
 ///

@@ -12,9 +12,11 @@ use crate::chains::Chains;
 use crate::climb::{ARRIVED, Climb};
 use crate::constants::PILOTS;
 use crate::density::{Density, Point};
-use crate::error::Halt;
+use crate::error::{Error, Halt, Stopped};
 use crate::search::Search;
-use crate::{Discard, Error, Settings, Stopped, Target};
+use crate::settings::Settings;
+use crate::sink::Discard;
+use crate::target::Target;
 use curvature::{Whitening, information};
 
 /// With more dimensions than this no Hessian is computed, so a mode is not confirmed.

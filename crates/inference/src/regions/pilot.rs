@@ -13,6 +13,7 @@ use crate::constants::{
 use crate::counts::ChainReport;
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::metric::Metric;
 use crate::sampler::Sampler;
 use crate::search::{Peak, Place};
 use crate::settings::{MetricChoice, Settings};
@@ -207,7 +208,7 @@ impl Fit {
 }
 
 /// The mean of the draws, corrected by their mean gradient, which makes it exact for a normal.
-fn centre(window: &Window, metric: &crate::Metric) -> Vec<f64> {
+fn centre(window: &Window, metric: &Metric) -> Vec<f64> {
     let mut centre = moments(window.points.iter().map(|point| &point.position)).0;
     let gradient = moments(window.points.iter().map(|point| &point.gradient)).0;
     let [mut force, mut step, mut scratch, origin] = [(); 4].map(|()| vec![0.0; centre.len()]);

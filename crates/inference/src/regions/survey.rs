@@ -3,6 +3,7 @@
 use super::Region;
 use super::pilot::{Fit, Pilot};
 use super::wall::Wall;
+use crate::adaptation::Adaptation;
 use crate::chains::{Chains, Outcome};
 use crate::constants::{LEAST_JUMP_RATE, NEGLIGIBLE, PILOT_PATIENCE, PILOTS, RUNAWAY, WAVES};
 use crate::density::Density;
@@ -173,7 +174,7 @@ impl Survey {
                 deviations: pilot.place.scales.clone(),
                 most_share: log_share.exp(),
                 exit_rate,
-                adaptation: crate::Adaptation {
+                adaptation: Adaptation {
                     centring: centring.clone(),
                     ..warmup.adaptation(settings)
                 },

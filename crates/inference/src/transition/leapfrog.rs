@@ -5,8 +5,9 @@ use rand_distr::StandardNormal;
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::metric::Metric;
+use crate::random::Stream;
 use crate::vector::{add_scaled, dot, vectorised};
-use crate::{Metric, Stream};
 
 /// A point of phase space.
 #[derive(Clone)]

@@ -6,9 +6,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::{Context, Kernel, Transition, Tuning, acceptance};
-use crate::Statistics;
 use crate::density::Point;
 use crate::error::Halt;
+use crate::sink::Statistics;
 
 pub(super) struct Metropolis {
     proposal: Point,

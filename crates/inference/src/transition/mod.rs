@@ -11,7 +11,10 @@ mod trail;
 
 use crate::density::{Density, Point};
 use crate::error::Halt;
-use crate::{Metric, Sampler, Statistics, Stream};
+use crate::metric::Metric;
+use crate::random::Stream;
+use crate::sampler::Sampler;
+use crate::sink::Statistics;
 use hmc::Euclidean;
 use metropolis::Metropolis;
 pub(crate) use nuts::Nuts;

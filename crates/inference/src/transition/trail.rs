@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::Move;
 use crate::density::{Density, Point};
+use crate::sink::Move;
 
 /// The path of the transition under way, in the sampler's coordinates. The default records nothing.
 #[derive(Default)]

@@ -10,8 +10,9 @@ use nalgebra::{DMatrix, SymmetricEigen};
 use super::rank;
 use super::window::{Window, moments};
 use crate::density::Point;
+use crate::metric::Metric;
+use crate::settings::MetricChoice;
 use crate::vector::dot;
-use crate::{Metric, MetricChoice};
 
 /// The metric for these windows. `operations` is the cost of one gradient.
 pub(crate) fn estimate(

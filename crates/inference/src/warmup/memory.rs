@@ -3,7 +3,8 @@
 use super::rank;
 use super::window::History;
 use crate::constants::PILOTS;
-use crate::{MetricChoice, Sampler, Settings};
+use crate::sampler::Sampler;
+use crate::settings::{MetricChoice, Settings};
 
 /// About the most bytes that [`sample`](crate::sample) takes, beside the targets and the sinks, for a
 /// target with this many coordinates and this many elements in its [`Hierarchy`](crate::Hierarchy).

@@ -1,7 +1,8 @@
 //! Which directions are worth correcting.
 
 use crate::constants::{LARGEST_FULL_SEARCH, LEAST_GAIN, LOW_RANK_CUTOFF, SUBSPACE};
-use crate::{Metric, MetricChoice};
+use crate::metric::Metric;
+use crate::settings::MetricChoice;
 
 /// How many directions to examine: all of them when that is cheap, or when there are draws enough.
 pub(super) fn search_width(dimension: usize, draws: usize) -> usize {

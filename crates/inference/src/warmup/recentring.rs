@@ -7,7 +7,7 @@
 //! where the others are.
 
 use super::window::Window;
-use crate::Centring;
+use crate::centring::Centring;
 use crate::vector::{mean, variance};
 
 /// The centring for these starts: non-centred where a scale is small, and centred where it is large,

@@ -3,8 +3,9 @@
 use crate::chain::Chain;
 use crate::constants::LOG_STEP_RANGE;
 use crate::error::Halt;
+use crate::metric::Metric;
+use crate::random::Purpose;
 use crate::vector::mean;
-use crate::{Metric, Purpose};
 
 /// Robbins and Monro's stochastic approximation, on the log step size.
 #[derive(Clone, Copy, Debug)]

@@ -8,8 +8,10 @@ use std::f64::consts::FRAC_PI_2;
 use super::window::Window;
 use crate::chain::Chain;
 use crate::error::Halt;
+use crate::metric::Metric;
+use crate::sampler::Sampler;
+use crate::settings::{MetricChoice, Settings};
 use crate::transition::Survey;
-use crate::{Metric, MetricChoice, Sampler, Settings};
 
 /// The time of a trajectory under a metric that fits a normal target exactly.
 pub(super) const LEAST_TIME: f64 = FRAC_PI_2;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Element;
+use crate::centring::Element;
 use crate::constants::FEWEST_DRAWS;
 use crate::density::{Density, Point};
 use crate::vector::{mean, variance};

@@ -168,7 +168,8 @@ impl Target for ModelTarget<'_> {
     }
 
     fn work(&self) -> u64 {
-        self.workspace.solver_evaluations()
+        // A loop that is short here may be endless elsewhere.
+        self.workspace.solver_evaluations().max(self.model().is_retraced().into())
     }
 
     fn set_budget(&mut self, work: Option<u64>) {

@@ -11,7 +11,8 @@ use super::leapfrog::{Leapfrog, Phase};
 use super::{Context, DIVERGENCE, Kernel, Trail, Transition, Tuning};
 use crate::density::Point;
 use crate::error::Halt;
-use crate::{Statistics, Stream};
+use crate::random::Stream;
+use crate::sink::Statistics;
 use refinement::{Refiner, Step};
 use turning::Turning;
 

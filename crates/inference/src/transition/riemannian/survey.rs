@@ -1,9 +1,9 @@
 //! What warmup learns from the curvature at some of its draws.
 
 use super::softabs::{Matrix, SoftAbs, Vector};
-use crate::Metric;
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::metric::Metric;
 
 pub(crate) struct Survey {
     factor: Matrix,
