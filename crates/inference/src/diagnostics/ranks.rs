@@ -60,9 +60,12 @@ impl Ranks {
         self.score(out);
     }
 
-    /// The same for each draw's distance from the median.
+    /// The same for each draw's distance from the median of the split chains, as in ArviZ.
     pub fn folded_normal_scores(&mut self, out: &mut [f64]) {
-        let median = self.quantile(0.5);
+        let mut split =
+            self.sorted.iter().filter(|draw| draw.1 != LEFT_OUT).skip(out.len() / 2 - 1);
+        let [below, above] = [(); 2].map(|()| split.next().map_or(f64::NAN, |draw| draw.0));
+        let median = below.midpoint(above);
         self.ranked.resize(self.sorted.len(), (0.0, LEFT_OUT));
         // The farthest of the remaining draws is always at one end. Which end is too random to
         // branch on.
