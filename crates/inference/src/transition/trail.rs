@@ -52,8 +52,7 @@ impl Trail {
         let reached = points.iter().rposition(|position| *position == point.position);
         let proposal = reached.filter(|_| !refused).unwrap_or(last);
         let declare = |position| {
-            let point = Point { position, gradient: Vec::new(), log_density: 0.0 };
-            let (position, log_jacobian) = density.declared(&point);
+            let (position, log_jacobian) = density.declare_position(position);
             position.iter().map(|&x| if log_jacobian.is_finite() { x } else { f64::NAN }).collect()
         };
         let path = points.into_iter().map(declare).collect();
