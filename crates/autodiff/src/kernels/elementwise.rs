@@ -23,7 +23,10 @@ pub(super) fn map<V: Vector>(
     if let (KernelOp::Special(function @ (Special::Lgamma | Special::Digamma)), 3..) = (op, lanes) {
         gamma::map::<V>(memory, function, to, lanes, operands[0]);
     } else if lanes > 2 * V::LANES {
-        map_on::<Pair<V>>(memory, op, to, lanes, operands);
+        V::apart(
+            #[inline(always)]
+            || map_on::<Pair<V>>(memory, op, to, lanes, operands),
+        );
     } else {
         map_on::<V>(memory, op, to, lanes, operands);
     }

@@ -13,6 +13,10 @@ pub trait Vector:
     const LANES: usize;
     type Mask: Copy;
 
+    /// Does `work` in a function of its own, which has the processor's features. A large kernel is
+    /// then compiled once, however many callers it has. `work` must be `#[inline(always)]`.
+    fn apart<T>(work: impl FnOnce() -> T) -> T;
+
     fn splat(x: f64) -> Self;
     fn from_fn(lane: impl FnMut(usize) -> f64) -> Self;
     fn lane(self, i: usize) -> f64;
@@ -111,6 +115,11 @@ impl<const N: usize> Vector for Portable<N> {
     const LANES: usize = N;
     type Mask = [bool; N];
 
+    #[inline(never)]
+    fn apart<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
     inlined! {
         fn splat(x: f64) -> Self { Self([x; N]) }
         fn from_fn(lane: impl FnMut(usize) -> f64) -> Self { Self(from_fn(lane)) }
@@ -151,6 +160,11 @@ pairwise!(Add add, Sub sub, Mul mul, Div div);
 impl<V: Vector> Vector for Pair<V> {
     const LANES: usize = 2 * V::LANES;
     type Mask = (V::Mask, V::Mask);
+
+    #[inline(always)]
+    fn apart<T>(work: impl FnOnce() -> T) -> T {
+        V::apart(work)
+    }
 
     inlined! {
         fn splat(x: f64) -> Self { Self(V::splat(x), V::splat(x)) }

@@ -28,6 +28,22 @@ macro_rules! intrinsics {
     )*};
 }
 
+/// Defines [`Vector::apart`] with these features.
+macro_rules! apart {
+    ($features:literal) => {
+        #[inline(always)]
+        fn apart<T>(work: impl FnOnce() -> T) -> T {
+            #[inline(never)]
+            #[target_feature(enable = $features)]
+            fn with_features<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: see the top of the file.
+            unsafe { with_features(work) }
+        }
+    };
+}
+
 macro_rules! operators {
     ($vector:ident: $($operator:ident $method:ident $intrinsic:ident),*) => {$(
         impl $operator for $vector {
@@ -43,6 +59,8 @@ operators!(Avx512: Add add _mm512_add_pd, Sub sub _mm512_sub_pd, Mul mul _mm512_
 impl Vector for Avx2 {
     const LANES: usize = 4;
     type Mask = __m256d;
+
+    apart!("avx2,fma");
 
     #[inline(always)]
     fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64 {
@@ -74,6 +92,8 @@ impl Vector for Avx2 {
 impl Vector for Avx512 {
     const LANES: usize = 8;
     type Mask = __mmask8;
+
+    apart!("avx512f,avx2,fma");
 
     #[inline(always)]
     fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64 {
