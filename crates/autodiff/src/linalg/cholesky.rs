@@ -1,23 +1,25 @@
 //! The Cholesky factor. Its derivatives are from Murray, arXiv:1602.07527.
 
-use num_dual::Dual64;
+use hmcc_dense::{Layout, Product, diagonal_positions, packed_length};
 
-use super::panels::{factor, substitute, unfactor};
-use super::routine::{Routine, joined, split, square};
+use super::multiply::multiply;
+use super::packed::{pack, scale_diagonal, unpack, unpack_symmetric};
+use super::routine::{Routine, square};
+use super::triangular::Triangular;
 use super::{
-    Matrix, UNROLLED_ROWS, fold_onto_lower, lower_triangle, product, quotient,
-    solve_lower_transposed, sparse_dot,
+    Matrix, UNROLLED_ROWS, gram, identity, lower_triangle, quotient, solve_lower_transposed,
+    sparse_dot,
 };
-use crate::graph::{Real, record};
+use crate::graph::Real;
 
 /// The lower triangular `L` with `L * L' = a`, from the lower triangle of `a`. The matrix is
 /// positive definite exactly if all of the factor's diagonal is positive.
 pub fn cholesky(a: &Matrix) -> Matrix {
     let size = a.nrows();
-    let mut l = lower_triangle(a);
     if size > UNROLLED_ROWS {
-        return lower_triangle(&square(&Cholesky { size }.apply(&[&l]), size));
+        return unpack(size, &Cholesky { size }.apply_to(&pack(a)));
     }
+    let mut l = lower_triangle(a);
     for j in 0..size {
         let rest =
             |l: &Matrix, i: usize| l[(i, j)] - sparse_dot((0..j).map(|k| (l[(i, k)], l[(j, k)])));
@@ -31,6 +33,47 @@ pub fn cholesky(a: &Matrix) -> Matrix {
     l
 }
 
+/// The inverse of `L * L'`, exactly symmetric, where `L` is the lower triangle of `l`.
+pub fn inverse_from_factor(l: &Matrix) -> Matrix {
+    let size = l.nrows();
+    if size <= UNROLLED_ROWS {
+        return gram(&solve_lower_transposed(l, &identity(size)));
+    }
+    // The inverse is the derivative of the log determinant, which is twice the sum of `ln L[k, k]`.
+    let (l, mut seed) = (pack(l), vec![Real::ZERO; packed_length(size)]);
+    diagonal_positions(size).for_each(|at| seed[at] = l[at].recip());
+    symmetric_adjoint(size, Adjoint { size }.apply_to(&[l, seed].concat()))
+}
+
+/// Twice the adjoint of a symmetric matrix, given that of its packed lower triangle.
+fn symmetric_adjoint(size: usize, mut adjoint: Vec<Real>) -> Matrix {
+    scale_diagonal(size, &mut adjoint, 2.0);
+    unpack_symmetric(size, &adjoint)
+}
+
+/// How the factor `l` moves as the matrix moves along `direction`. All are packed.
+fn tangent(size: usize, l: &[Real], direction: &[Real]) -> Vec<Real> {
+    let solve = Triangular { rows: size, columns: size, transposed: false };
+    let half_solved = |x: Matrix| square(&solve.apply_to(&[l, x.as_slice()].concat()), size);
+    let mut inner = pack(&half_solved(half_solved(unpack_symmetric(size, direction)).transpose()));
+    scale_diagonal(size, &mut inner, 0.5);
+    multiply(Product { left: Layout::LOWER, ..times_triangle(size) }, l, &inner)
+}
+
+/// The lower triangle of a square matrix times a lower triangle.
+fn times_triangle(size: usize) -> Product {
+    Product { right: Layout::LOWER, lower: true, ..Product::new(size, size, size) }
+}
+
+fn reals(numbers: &[f64]) -> Vec<Real> {
+    numbers.iter().map(|&x| Real::new(x)).collect()
+}
+
+fn numbers(known: &[Real]) -> Vec<f64> {
+    known.iter().map(|x| x.number()).collect()
+}
+
+/// From a packed lower triangle to its packed factor.
 #[derive(Debug)]
 struct Cholesky {
     size: usize,
@@ -42,31 +85,19 @@ impl Routine for Cholesky {
     }
 
     fn outputs(&self) -> usize {
-        self.size * self.size
+        packed_length(self.size)
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        outputs.copy_from_slice(inputs);
-        factor(outputs, self.size, work);
+        hmcc_dense::cholesky(self.size, inputs, outputs, work);
     }
 
     fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
-        let mut inner = square(direction, self.size);
-        inner.fill_upper_triangle_with_lower_triangle();
-        for _ in 0..2 {
-            substitute(outputs, self.size, false, inner.as_mut_slice(), &mut Vec::new());
-            inner.transpose_mut();
-        }
-        inner.set_diagonal(&(inner.diagonal() / 2.0));
-        joined(&[&(square(outputs, self.size).lower_triangle() * inner.lower_triangle())])
+        numbers(&tangent(self.size, &reals(outputs), &reals(direction)))
     }
 
     fn pull_back(&self, _: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
-        let [l, l_bar] = [outputs, adjoints].map(|x| square(x, self.size));
-        joined(&[&lower_triangle(&square(
-            &Adjoint { size: self.size }.apply(&[&l, &l_bar]),
-            self.size,
-        ))])
+        Adjoint { size: self.size }.apply_to(&[outputs, adjoints].concat())
     }
 
     fn cost(&self) -> usize {
@@ -74,20 +105,18 @@ impl Routine for Cholesky {
     }
 }
 
-/// The reverse rule, from the factor and its adjoint, in a sixth of the work of its formula.
+/// The reverse rule, from the packed factor `L` and its adjoint `B`. The [`symmetric_adjoint`] `S`
+/// of its result solves `lower(S * L) = B`, and the derivatives below are those of that equation.
 #[derive(Debug)]
 struct Adjoint {
     size: usize,
 }
 
 impl Adjoint {
-    fn formula(&self, inputs: &[Real]) -> Vec<Real> {
-        let [l, l_bar] = split(inputs, [(self.size, self.size); 2]);
-        let inner = product(&lower_triangle(&l).transpose(), &l_bar);
-        let inner =
-            lower_triangle(&inner.map_with_location(|i, j, x| if i == j { 0.5 * x } else { x }));
-        let half = solve_lower_transposed(&l, &inner.transpose());
-        joined(&[&fold_onto_lower(&solve_lower_transposed(&l, &half.transpose()))])
+    /// `-lower(S * x)` for a packed `x`.
+    fn against(&self, outputs: &[Real], x: &[Real]) -> Vec<Real> {
+        let s = symmetric_adjoint(self.size, outputs.to_vec());
+        multiply(Product { negated: true, ..times_triangle(self.size) }, s.as_slice(), x)
     }
 }
 
@@ -97,40 +126,26 @@ impl Routine for Adjoint {
     }
 
     fn outputs(&self) -> usize {
-        self.size * self.size
+        packed_length(self.size)
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
         let (l, l_bar) = inputs.split_at(outputs.len());
-        outputs.copy_from_slice(l_bar);
-        unfactor(l, outputs, self.size, work);
+        hmcc_dense::cholesky_adjoint(self.size, l, l_bar, outputs, work);
     }
 
-    fn push_forward(&self, inputs: &[f64], _: &[f64], direction: &[f64]) -> Vec<f64> {
-        let (graph, outputs) = record(inputs.len(), |inputs| self.formula(inputs));
-        let inputs: Vec<Dual64> =
-            inputs.iter().zip(direction).map(|(&x, &dx)| Dual64::new(x, dx)).collect();
-        graph
-            .evaluate_dual(&inputs, &outputs)
-            .expect("the formula has no guard")
-            .iter()
-            .map(|x| x.eps)
-            .collect()
+    fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
+        let (l, (dl, db)) = (&inputs[..outputs.len()], direction.split_at(outputs.len()));
+        let mut moved = numbers(&self.against(&reals(outputs), &reals(dl)));
+        hmcc_dense::slices::add_multiple(&mut moved, 1.0, db);
+        let mut result = vec![0.0; outputs.len()];
+        hmcc_dense::cholesky_adjoint(self.size, l, &moved, &mut result, &mut Vec::new());
+        result
     }
 
-    /// Only third derivatives need this, so it is the formula's reverse sweep, copied in.
-    fn pull_back(&self, inputs: &[Real], _: &[Real], adjoints: &[Real]) -> Vec<Real> {
-        let mut images = [inputs, adjoints].concat();
-        let (mut graph, seeds) = record(images.len(), |all| {
-            let (inputs, adjoints) = all.split_at(inputs.len());
-            self.formula(inputs).into_iter().zip(adjoints.iter().copied()).collect::<Vec<_>>()
-        });
-        let pulled = graph.pull_back(&seeds, inputs.len());
-        images.resize(graph.nodes(), Real::NAN);
-        for node in graph.inputs()..graph.nodes() {
-            graph.repeat(node, &mut images).expect("linear algebra gives NaN where it fails");
-        }
-        pulled.into_iter().map(|x| x.image(&images)).collect()
+    fn pull_back(&self, inputs: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
+        let b_bar = tangent(self.size, &inputs[..outputs.len()], adjoints);
+        [self.against(outputs, &b_bar), b_bar].concat()
     }
 
     fn cost(&self) -> usize {

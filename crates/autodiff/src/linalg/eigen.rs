@@ -1,9 +1,12 @@
 //! Eigenvalues and eigenvectors of a symmetric matrix. The derivatives are from Giles, "An extended
 //! collection of matrix derivative results", 2008.
 
-use super::routine::{Routine, joined, square};
-use super::tridiagonal::diagonalise;
-use super::{Matrix, all_zero, lower_triangle, mirrored, product, rotation_rate};
+use hmcc_dense::{Layout, Product};
+
+use super::multiply::multiply;
+use super::packed::{pack, scale_diagonal, unpack_symmetric};
+use super::routine::{Routine, square};
+use super::{Matrix, all_zero, mirrored, product, rotation_rate};
 use crate::graph::Real;
 
 /// The ascending eigenvalues of the symmetric matrix with the lower triangle of `a`, and its
@@ -13,7 +16,7 @@ use crate::graph::Real;
 /// into one another, and a higher derivative that would need them to is NaN.
 pub fn symmetric_eigen(a: &Matrix) -> (Vec<Real>, Matrix) {
     let size = a.nrows();
-    let outputs = Eigen { size }.apply(&[&lower_triangle(a)]);
+    let outputs = Eigen { size }.apply_to(&pack(a));
     (outputs[..size].to_vec(), square(&outputs[size..], size))
 }
 
@@ -33,15 +36,12 @@ impl Routine for Eigen {
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
         let (values, vectors) = outputs.split_at_mut(self.size);
-        if !diagonalise(inputs, values, vectors, work) {
-            outputs.fill(f64::NAN);
-        }
+        hmcc_dense::symmetric_eigen(inputs, values, vectors, work);
     }
 
     fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let (values, vectors) = (&outputs[..self.size], square(&outputs[self.size..], self.size));
-        let mut da = square(direction, self.size);
-        da.fill_upper_triangle_with_lower_triangle();
+        let da = unpack_symmetric(self.size, direction);
         let inner = vectors.tr_mul(&da) * &vectors;
         let scale = inner.amax();
         let turn = inner.map_with_location(|i, j, x| {
@@ -68,10 +68,11 @@ impl Routine for Eigen {
             });
             product(&vectors, &mirrored(&inner))
         };
-        let twice = product(&left, &vectors.transpose());
-        joined(&[&lower_triangle(
-            &twice.map_with_location(|i, j, x| if i == j { 0.5 * x } else { x }),
-        )])
+        let plain = Product::new(self.size, self.size, self.size);
+        let back = Product { right: Layout::FULL.transpose(), lower: true, ..plain };
+        let mut adjoint = multiply(back, left.as_slice(), vectors.as_slice());
+        scale_diagonal(self.size, &mut adjoint, 0.5);
+        adjoint
     }
 
     fn cost(&self) -> usize {

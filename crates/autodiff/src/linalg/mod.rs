@@ -2,30 +2,31 @@
 //!
 //! Nothing here fails. Where a matrix is singular, indefinite or not finite the result holds NaN,
 //! for the caller to guard. Sizes that do not fit are the caller's bug.
+//!
+//! Small matrices take plain arithmetic. Large ones are blocks, whose numbers `hmcc_dense` computes
+//! and whose reverse rules are made of the same blocks.
 
 mod cholesky;
 mod eigen;
 mod exponential;
-mod jacobi;
 mod lu;
 mod multiply;
-mod panels;
+mod packed;
 mod qr;
 mod routine;
-pub(crate) mod slices;
 mod svd;
 #[cfg(test)]
 mod tests;
 mod triangular;
-mod tridiagonal;
 
+pub(crate) use hmcc_dense::slices;
 use nalgebra::DMatrix;
 
-pub use cholesky::cholesky;
+pub use cholesky::{cholesky, inverse_from_factor};
 pub use eigen::symmetric_eigen;
 pub use exponential::exponential;
-pub use lu::{determinant, log_determinant, solve};
-pub use multiply::product;
+pub use lu::{determinant, inverse, log_determinant, solve};
+pub use multiply::{gram, product};
 pub use qr::Qr;
 pub use svd::{pseudo_inverse, svd};
 pub use triangular::{solve_lower, solve_lower_transposed};
@@ -52,11 +53,6 @@ pub fn mirrored(a: &Matrix) -> Matrix {
     a.map_with_location(|i, j, _| a[(i.max(j), i.min(j))])
 }
 
-/// `a * a'`, exactly symmetric.
-pub fn gram(a: &Matrix) -> Matrix {
-    mirrored(&product(a, &a.transpose()))
-}
-
 /// The sum of products, without those that have a known zero, so that sparsity is kept.
 fn sparse_dot(pairs: impl Iterator<Item = (Real, Real)>) -> Real {
     Real::dot(pairs.filter(|&(a, b)| a != Real::ZERO && b != Real::ZERO))
@@ -69,13 +65,6 @@ fn quotient(x: Real, divisor: Real, reciprocal: Real) -> Real {
         None if x == Real::ZERO => x,
         None => x * reciprocal,
     }
-}
-
-/// The adjoint of a lower triangle, given that of the symmetric matrix that mirrors it.
-fn fold_onto_lower(adjoint: &Matrix) -> Matrix {
-    lower_triangle(
-        &adjoint.map_with_location(|i, j, x| if i > j { x + adjoint[(j, i)] } else { x }),
-    )
 }
 
 /// How fast a direction that mixes two eigenvectors by `mixing` turns one into the other. Those of a

@@ -28,10 +28,14 @@ pub(super) trait Routine: Debug + Send + Sync + Sized + 'static {
     fn cost(&self) -> usize;
 
     fn apply(self, inputs: &[&Matrix]) -> Vec<Real> {
+        self.apply_to(&joined(inputs))
+    }
+
+    fn apply_to(self, inputs: &[Real]) -> Vec<Real> {
         if self.outputs() == 0 {
             return Vec::new();
         }
-        Real::block(Dense(self), &joined(inputs)).expect("linear algebra gives NaN where it fails")
+        Real::block(Dense(self), inputs).expect("linear algebra gives NaN where it fails")
     }
 }
 

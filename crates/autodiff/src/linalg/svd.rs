@@ -3,7 +3,6 @@
 
 use nalgebra::DMatrix;
 
-use super::jacobi::decompose;
 use super::routine::{Routine, joined, split};
 use super::{Matrix, all_zero, product, rotation_rate};
 use crate::graph::Real;
@@ -56,19 +55,10 @@ impl Routine for Svd {
         self.rank() * (1 + self.rows + self.columns)
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        let Some([d, mut u, mut v]) =
-            decompose(DMatrix::from_column_slice(self.rows, self.columns, inputs))
-        else {
-            return outputs.fill(f64::NAN);
-        };
-        for (mut u, mut v) in u.column_iter_mut().zip(v.column_iter_mut()) {
-            if v[v.iamax()] < 0.0 {
-                u.neg_mut();
-                v.neg_mut();
-            }
-        }
-        outputs.copy_from_slice(&joined(&[&d, &u, &v]));
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        let (d, vectors) = outputs.split_at_mut(self.rank());
+        let (u, v) = vectors.split_at_mut(self.rows * self.rank());
+        hmcc_dense::svd((self.rows, self.columns), inputs, [d, u, v], work);
     }
 
     fn push_forward(&self, _: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
@@ -137,14 +127,13 @@ impl Routine for PseudoInverse {
         self.rows * self.columns
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], _: &mut Vec<f64>) {
-        let Some([d, u, v]) =
-            decompose(DMatrix::from_column_slice(self.rows, self.columns, inputs))
-        else {
-            return outputs.fill(f64::NAN);
-        };
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        let svd = Svd { rows: self.rows, columns: self.columns };
+        let mut parts = vec![0.0; svd.outputs()];
+        svd.evaluate(inputs, &mut parts, work);
+        let [d, u, v] = split(&parts, svd.output_sizes());
         let negligible = d[0] * f64::EPSILON * self.rows.max(self.columns) as f64;
-        let scaled = v.map_with_location(|_, j, x| if d[j] > negligible { x / d[j] } else { 0.0 });
+        let scaled = v.map_with_location(|_, j, x| if d[j] <= negligible { 0.0 } else { x / d[j] });
         outputs.copy_from_slice((scaled * u.transpose()).as_slice());
     }
 

@@ -69,6 +69,37 @@ fn triangular_derivatives_at_sizes_around_each_threshold() {
 }
 
 #[test]
+fn derivatives_of_products_with_triangles() {
+    for size in [8, UNROLLED_ROWS + 1, 20] {
+        let triangles: [fn(&Matrix) -> Matrix; 3] =
+            [Matrix::clone, lower_triangle, |a| lower_triangle(a).transpose()];
+        for left in triangles {
+            assert_derivatives(size, size, |a| gram(&left(a)));
+            assert_derivatives(size, size, |a| product(&left(a), &a.columns(0, 1).into()));
+            assert_derivatives(size, size, |a| product(&a.rows(0, 2).into(), &left(a)));
+            for right in triangles {
+                assert_derivatives(size, size, |a| product(&left(a), &right(a)));
+            }
+        }
+    }
+}
+
+#[test]
+fn inverses_and_their_derivatives() {
+    for size in [1, 3, UNROLLED_ROWS + 1, 17, 35] {
+        let a = definite(&random(size, size, 1).map(Real::new));
+        for found in [inverse(&a), inverse_from_factor(&cholesky(&a))] {
+            assert!((known(&found) * known(&a)).is_identity(1e-12));
+        }
+        let skewed = |a: &Matrix| definite(a).map_with_location(|i, _, x| x * (1 + i % 3) as f64);
+        assert_derivatives(size, 2, |a| inverse(&skewed(a)));
+        assert_derivatives(size, 2, |a| column(vec![log_determinant(&skewed(a))]));
+        assert_derivatives(size, 2, |a| solve(&skewed(a), a));
+        assert_derivatives(size, 2, |a| inverse_from_factor(&cholesky(&definite(a))));
+    }
+}
+
+#[test]
 fn other_derivatives() {
     assert_derivatives(5, 2, |b| {
         solve(&definite(b).map_with_location(|i, j, x| x * (1 + i + 2 * j) as f64), b)
@@ -241,6 +272,7 @@ fn numbers_out_of_range_give_nan_and_no_hang() {
                 svd(&a).0,
                 pseudo_inverse(&a),
                 solve(&a, &a),
+                inverse(&a),
             ];
             assert!(
                 !x.is_nan() || results.iter().all(|result| result.iter().any(|&x| x == Real::NAN))

@@ -1,8 +1,12 @@
 //! Solves with a lower triangular matrix or its transpose.
 
-use super::panels::substitute;
-use super::routine::{Routine, joined, split};
-use super::{Matrix, UNROLLED_ROWS, lower_triangle, product, quotient, sparse_dot};
+use hmcc_dense::slices::add_multiple;
+use hmcc_dense::{Layout, Product, packed_length};
+
+use super::multiply::multiply;
+use super::packed::pack;
+use super::routine::Routine;
+use super::{Matrix, UNROLLED_ROWS, quotient, sparse_dot};
 use crate::graph::Real;
 
 /// The `x` with `L * x = b`, where `L` is the lower triangle of `l`.
@@ -15,18 +19,21 @@ pub fn solve_lower_transposed(l: &Matrix, b: &Matrix) -> Matrix {
     Triangular { rows: b.nrows(), columns: b.ncols(), transposed: true }.solve(l, b)
 }
 
+/// From a packed triangle and the right-hand sides to the solutions.
 #[derive(Clone, Copy, Debug)]
-struct Triangular {
-    rows: usize,
-    columns: usize,
-    transposed: bool,
+pub(super) struct Triangular {
+    pub rows: usize,
+    pub columns: usize,
+    pub transposed: bool,
 }
 
 impl Triangular {
     fn solve(self, l: &Matrix, b: &Matrix) -> Matrix {
         let Self { rows, columns, transposed } = self;
         if rows > UNROLLED_ROWS {
-            return Matrix::from_vec(rows, columns, self.apply(&[&lower_triangle(l), b]));
+            let mut inputs = pack(l);
+            inputs.extend_from_slice(b.as_slice());
+            return Matrix::from_vec(rows, columns, self.apply_to(&inputs));
         }
         let mut x = b.clone();
         for step in 0..rows {
@@ -41,10 +48,6 @@ impl Triangular {
         }
         x
     }
-
-    fn sizes(&self) -> [(usize, usize); 2] {
-        [(self.rows, self.rows), (self.rows, self.columns)]
-    }
 }
 
 impl Routine for Triangular {
@@ -57,26 +60,37 @@ impl Routine for Triangular {
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let (l, b) = inputs.split_at(self.rows * self.rows);
+        let (l, b) = inputs.split_at(packed_length(self.rows));
         outputs.copy_from_slice(b);
-        substitute(l, self.rows, self.transposed, outputs, work);
+        hmcc_dense::solve_lower(self.rows, l, self.transposed, outputs, work);
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
-        let ([dl, db], [x]) =
-            (split(direction, self.sizes()), split(outputs, [(self.rows, self.columns)]));
-        let mut dx = db - if self.transposed { dl.tr_mul(&x) } else { dl * x };
-        substitute(inputs, self.rows, self.transposed, dx.as_mut_slice(), &mut Vec::new());
-        joined(&[&dx])
+        let Self { rows, columns, transposed } = *self;
+        let (dl, db) = direction.split_at(packed_length(rows));
+        let (mut dx, mut work) = (db.to_vec(), Vec::new());
+        let left = Layout { lower: true, transposed };
+        Product { left, negated: true, ..Product::new(rows, rows, columns) }
+            .compute(dl, outputs, &mut dx, &mut work);
+        add_multiple(&mut dx, 1.0, db);
+        hmcc_dense::solve_lower(rows, &inputs[..dl.len()], transposed, &mut dx, &mut work);
+        dx
     }
 
-    fn pull_back(&self, inputs: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
-        let [l, _] = split(inputs, self.sizes());
-        let [x, x_bar] =
-            [outputs, adjoints].map(|x| Matrix::from_column_slice(self.rows, self.columns, x));
-        let b_bar = Self { transposed: !self.transposed, ..*self }.solve(&l, &x_bar);
-        let (left, right) = if self.transposed { (&x, &b_bar) } else { (&b_bar, &x) };
-        joined(&[&lower_triangle(&product(&left.map(|x| -x), &right.transpose())), &b_bar])
+    fn pull_back(&self, inputs: &[Real], x: &[Real], x_bar: &[Real]) -> Vec<Real> {
+        let Self { rows, columns, transposed } = *self;
+        let l = &inputs[..packed_length(rows)];
+        let b_bar = Self { transposed: !transposed, ..*self }.apply_to(&[l, x_bar].concat());
+        let (left, right) = if transposed { (x, &b_bar[..]) } else { (&b_bar[..], x) };
+        let outer = Product {
+            right: Layout::FULL.transpose(),
+            lower: true,
+            negated: true,
+            ..Product::new(rows, columns, rows)
+        };
+        let mut both = multiply(outer, left, right);
+        both.extend(b_bar);
+        both
     }
 
     fn cost(&self) -> usize {

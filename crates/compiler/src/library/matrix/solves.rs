@@ -1,6 +1,8 @@
 //! Solves, inverses, determinants, powers and exponentials of square matrices.
 
-use hmcc_autodiff::linalg::{self, gram, identity, solve_lower, solve_lower_transposed};
+use hmcc_autodiff::linalg::{
+    self, identity, inverse_from_factor, solve_lower, solve_lower_transposed,
+};
 use hmcc_autodiff::{Interval, Real};
 
 use super::{product, shaped};
@@ -38,9 +40,7 @@ pub(super) fn register(library: &mut Library) {
             f(call, &a)
         });
     };
-    of_square("inverse", "matrix", "The inverse.", |_, a| {
-        Ok(linalg::solve(a, &identity(a.nrows())).into())
-    });
+    of_square("inverse", "matrix", "The inverse.", |_, a| Ok(linalg::inverse(a).into()));
     of_square(
         "inverse_spd",
         "matrix",
@@ -114,10 +114,6 @@ fn divisions(library: &mut Library, ending: &str, note: &str, solver: Solver) {
         let x = solver(call, &a, &b.transpose(), true)?;
         Ok(shaped(call, x.transpose()))
     });
-}
-
-fn inverse_from_factor(l: &Matrix) -> Matrix {
-    gram(&solve_lower_transposed(l, &identity(l.nrows())))
 }
 
 fn exponential_times(call: &Call, scale: Real, matrices: &[Value]) -> Result<Value> {

@@ -1,13 +1,32 @@
 //! The symmetric QR algorithm: Golub and Van Loan, Matrix Computations, section 8.3.
 //!
-//! nalgebra has one too. This one allocates nothing, and its reflections and rotations have the
-//! signs of Stan's, so its eigenvectors do as well.
+//! faer has one too. This one's reflections and rotations have the signs of Stan's, so its
+//! eigenvectors do as well.
 
-use super::slices::{add_multiple, dot, rotate};
+use crate::packed::column;
+use crate::slices::{add_multiple, dot, rotate, vectorised};
 
-/// Writes the ascending eigenvalues and the eigenvectors of the symmetric matrix with this lower
-/// triangle, or returns false if it is not finite.
-pub(super) fn diagonalise(
+/// Writes the ascending eigenvalues and the eigenvectors of the symmetric matrix with this packed
+/// lower triangle.
+pub fn symmetric_eigen(
+    lower: &[f64],
+    values: &mut [f64],
+    vectors: &mut [f64],
+    work: &mut Vec<f64>,
+) {
+    let succeeded = values.is_empty()
+        || vectorised(
+            #[inline(always)]
+            || diagonalise(lower, values, vectors, work),
+        );
+    if !succeeded {
+        values.fill(f64::NAN);
+        vectors.fill(f64::NAN);
+    }
+}
+
+#[inline(always)]
+fn diagonalise(
     lower: &[f64],
     values: &mut [f64],
     vectors: &mut [f64],
@@ -25,7 +44,7 @@ pub(super) fn diagonalise(
     let (off_diagonal, weights) = rest.split_at_mut(n);
     for j in 0..n {
         for i in j..n {
-            a[i + n * j] = lower[i + n * j] / scale;
+            a[i + n * j] = lower[column(n, j).start + i - j] / scale;
             a[j + n * i] = a[i + n * j];
         }
     }
@@ -47,6 +66,7 @@ pub(super) fn diagonalise(
 }
 
 /// Makes `a` tridiagonal by reflections `I - weight * v * v'`, and leaves each `v` below the diagonal.
+#[inline(always)]
 fn reduce(a: &mut [f64], diagonal: &mut [f64], off_diagonal: &mut [f64], weights: &mut [f64]) {
     let n = diagonal.len();
     for k in 0..n {
@@ -80,6 +100,7 @@ fn reduce(a: &mut [f64], diagonal: &mut [f64], off_diagonal: &mut [f64], weights
 }
 
 /// Writes the product of the reflections.
+#[inline(always)]
 fn accumulate(a: &[f64], weights: &[f64], q: &mut [f64]) {
     let n = weights.len();
     q.fill(0.0);
@@ -94,6 +115,7 @@ fn accumulate(a: &[f64], weights: &[f64], q: &mut [f64]) {
 }
 
 /// Drives the off-diagonal `e` to zero, and returns whether that took the usual few steps.
+#[inline(always)]
 fn iterate(d: &mut [f64], e: &mut [f64], q: &mut [f64]) -> bool {
     let (mut start, mut end) = (0, d.len() - 1);
     for _ in 0..30 * d.len() {
@@ -111,6 +133,7 @@ fn iterate(d: &mut [f64], e: &mut [f64], q: &mut [f64]) -> bool {
 }
 
 /// One implicit QR step with Wilkinson's shift, on the block that begins at column `start` of `q`.
+#[inline(always)]
 fn chase_bulge(d: &mut [f64], e: &mut [f64], q: &mut [f64], start: usize) {
     let (n, last) = (q.len().isqrt(), e.len());
     let (half_gap, corner) = (0.5 * (d[last - 1] - d[last]), e[last - 1].powi(2));
