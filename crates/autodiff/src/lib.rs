@@ -18,6 +18,7 @@ mod higher;
 pub mod interrupt;
 mod kernels;
 pub mod linalg;
+mod merged;
 mod note;
 
 mod reverse;
@@ -32,8 +33,8 @@ mod tests;
 
 pub use dual::Scalar;
 pub use graph::{
-    Allowance, Block, Failure, Graph, Interval, Op, Operation, Real, Scratch, Site, allow, record,
-    record_at, set_site,
+    Allowance, Block, Evaluation, Failure, Graph, Interval, Likeness, Op, Operation, Real, Scratch,
+    Site, allow, record, record_at, set_site,
 };
 pub use higher::HigherDerivatives;
 pub use kernels::Arena;

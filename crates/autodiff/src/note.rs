@@ -24,6 +24,8 @@ pub enum Change {
     Collapsed,
     /// Like terms of a large sum became a loop over tiles of a few.
     Rolled,
+    /// Like calls of a solver or a matrix function became one, which runs them side by side.
+    Lanes,
     /// Operations became batches.
     Batched,
     /// Operations stayed apart, as in a recurrence. Their number is unchanged.

@@ -85,6 +85,8 @@ pub enum Optimisation {
     Rolling,
     /// Like nodes run side by side in SIMD lanes.
     Batching,
+    /// Like calls of a solver or a matrix function run side by side too.
+    Lanes,
 }
 
 impl Optimisation {
@@ -101,6 +103,7 @@ impl Optimisation {
         Self::Chains,
         Self::Rolling,
         Self::Batching,
+        Self::Lanes,
     ];
 
     /// Those that change how results are rounded.
@@ -129,6 +132,7 @@ impl Optimisation {
             Self::Chains => "chains",
             Self::Rolling => "rolling",
             Self::Batching => "batching",
+            Self::Lanes => "lanes",
         }
     }
 }

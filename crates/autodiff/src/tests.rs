@@ -10,7 +10,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::graph::{Graph, Interval, Real, record, record_at, set_site};
 use crate::kernels::tests::run_eight_wide;
-use crate::linalg::product;
+use crate::linalg::{exponential, product};
 use crate::note::Change;
 use crate::roll::Thresholds;
 use crate::settings::{Kernels, Optimisation, Settings};
@@ -70,7 +70,7 @@ impl Author {
         let bounded = |x: Real| Real::special(Special::Tanh, &[x]);
         let each =
             |f: &dyn Fn(Real, Real, Real) -> Real| (0..n).map(|i| f(a[i], b[i], c[i])).collect();
-        match self.rng.random_range(0..26) {
+        match self.rng.random_range(0..27) {
             0 => each(&|a, b, c| a + b - 0.7 * c),
             1 => each(&|a, b, c| bounded(a) * b + c / 3.0),
             2 => each(&|a, b, _| a / positive(b)),
@@ -163,6 +163,18 @@ impl Author {
                     alpha = (0..states).map(next).collect();
                 }
                 alpha.iter().map(|&x| x / n as f64).collect()
+            }
+            // Exponentials that need unequal numbers of squarings, and some that need others.
+            26 => {
+                let of = |entries: [Real; 4]| exponential(&DMatrix::from_row_slice(2, 2, &entries));
+                let first = |i: usize| {
+                    let (a, b, c) = (bounded(a[i]), bounded(b[i]), bounded(c[i]));
+                    of([a - 1.0, b * (i % 7) as f64, -b * (i % 5) as f64, c])
+                };
+                let second = |x: DMatrix<Real>| of([x[0], x[1], x[2], x[3]].map(bounded))[2];
+                (0..n)
+                    .map(|i| if i % 3 == 2 { second(first(i)) } else { first(i)[i % 4] })
+                    .collect()
             }
             21 => each(&|a, b, c| bounded(a).less_equal(1.0) * b + positive(b).less_equal(0.9) * c),
             20 => each(&|a, b, _| (a - 1e5 + 1e5) * bounded(b)),
@@ -271,7 +283,7 @@ fn random_graphs_agree_with_dual_numbers() {
     }
     assert!(accepted > 500 && rejected > 30, "{accepted} points accepted and {rejected} rejected");
     assert!(
-        [Change::Merged, Change::Collapsed, Change::Rolled, Change::Batched]
+        [Change::Merged, Change::Collapsed, Change::Rolled, Change::Batched, Change::Lanes]
             .iter()
             .all(|change| changes.contains(change))
     );

@@ -2,10 +2,12 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use num_dual::Dual64;
 
 use super::Real;
+use crate::settings::Settings;
 
 /// A block's [identity](Block::identity) and inputs, which together fix its outputs.
 pub(crate) type BlockCall = ((&'static str, [usize; 3]), Vec<Real>);
@@ -22,10 +24,23 @@ impl Scratch {
     }
 }
 
+/// What a call has in common with those that it can run beside.
+#[derive(Clone, Debug)]
+pub struct Likeness {
+    /// Calls of one type of block are alike if their keys are equal.
+    pub key: Vec<u64>,
+    /// How many of the call's outputs are then computed, which includes all that are read.
+    pub outputs: usize,
+}
+
+/// Evaluates a group of like calls. Their inputs lie end to end, and so do their outputs.
+pub type Evaluation =
+    Box<dyn Fn(&[f64], &mut [f64], &mut Scratch) -> Result<(), String> + Send + Sync>;
+
 /// A pure function from many numbers to many numbers. [`Real::block`] applies one.
 ///
 /// A block may be handed any numbers at all, NaN included, such as on the untaken side of a select.
-pub trait Block: Debug + Send + Sync {
+pub trait Block: Any + Debug + Send + Sync {
     /// How many numbers come out.
     fn outputs(&self) -> usize;
 
@@ -63,4 +78,20 @@ pub trait Block: Debug + Send + Sync {
 
     /// Roughly how many arithmetic operations one evaluation takes.
     fn cost(&self) -> usize;
+
+    /// Which calls this one can run beside, if any, when only its first `read` outputs are read.
+    fn likeness(&self, _read: usize) -> Option<Likeness> {
+        None
+    }
+
+    /// How to evaluate each group of independent calls. All have one [likeness](Block::likeness).
+    /// This call is the first of them, and `outputs` of its outputs are to be computed.
+    fn merge(
+        &self,
+        _outputs: usize,
+        _groups: &[Vec<Arc<dyn Block>>],
+        _settings: Settings,
+    ) -> Vec<Evaluation> {
+        unreachable!("a block with a likeness merges its calls")
+    }
 }

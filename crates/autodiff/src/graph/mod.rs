@@ -16,7 +16,7 @@ use crate::note::Note;
 
 pub use allowance::Allowance;
 pub(crate) use block::BlockCall;
-pub use block::{Block, Scratch};
+pub use block::{Block, Evaluation, Likeness, Scratch};
 pub use interval::Interval;
 pub use op::Op;
 pub use op::Operation;

@@ -6,6 +6,7 @@
 mod elementwise;
 mod gamma;
 pub mod instruction;
+pub mod lanes;
 mod linear;
 mod math;
 mod sum_log;

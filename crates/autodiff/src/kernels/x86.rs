@@ -1,7 +1,7 @@
 //! The vectors of AVX2 and AVX-512.
 //!
-//! The intrinsics are sound to call because these types are named only by the two entry points in
-//! the parent module, which run only on a processor that has their features.
+//! The intrinsics are sound to call because these types are named only by the entry points in the
+//! parent module and in `lanes`, which run only on a processor that has their features.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;

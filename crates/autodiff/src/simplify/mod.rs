@@ -13,6 +13,7 @@ mod guards;
 mod logs;
 mod lower;
 mod outcomes;
+mod side_by_side;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -68,6 +69,7 @@ impl Graph {
                 new.lower(old.op(node), x, divisor.map_or(0, |divisor| divisions[divisor]))
             });
         drop((uses, divisions));
+        let (graph, outputs) = graph.with_merged_calls(outputs, settings);
         let root: &[Rewrite<Lowered>] = &[(Optimisation::Logs, Builder::multiply_before_log)];
         graph.rewritten(&outputs, Rewrites { every_sum: &[], root }, settings)
     }

@@ -65,6 +65,7 @@ impl Model {
                 Change::Merged => format!("repeated terms merged, {} fewer", before - after),
                 Change::Collapsed => format!("{before} squares collapsed to {after}"),
                 Change::Rolled => format!("{before} terms run in a loop over tiles of like rows"),
+                Change::Lanes => format!("{before} like calls run side by side"),
                 Change::Batched => {
                     format!("{before} operations batched, about {} at a time", before / after)
                 }

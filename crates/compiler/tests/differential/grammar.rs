@@ -162,6 +162,8 @@ pub const MOTIFS: Rules = &[
     "{ real @u = $r1, @v = $r1; for (@N in 1:N) { real @w = log_sum_exp(@u + log(p), @v + $o);
        @v = log_sum_exp(@u + log1m(p), @v) - square(y[@N] - a); @u = @w; } target += log_sum_exp(@u, @v); }",
     "target += hmm_marginal(rep_matrix($rK, 3) .* M[:, {1, 2, 1}], T_, theta);",
+    // A matrix function for each row.
+    "for (@N in 1:min(N, 9)) target += matrix_exp(w[@N] * tanh($m) / K)[h[@N], 1];",
     // Wide sums.
     "target += sum(log($pN));", "target += $l * sum(log1p($pN));", "target += $r1 * $rN;", "target += $rN / $p1;",
     "y ~ cauchy(a + b * x, $p1);", "target += log(w + $p1);", "target += log1p(q .* exp($e));", "y ~ logistic($e, $p1);",
