@@ -21,6 +21,7 @@ pub mod linalg;
 mod merged;
 mod note;
 
+mod region;
 mod reverse;
 mod roll;
 mod settings;
@@ -41,6 +42,7 @@ pub use kernels::Arena;
 pub use linalg::product;
 pub use note::{Change, Note};
 pub use num_dual::Dual64;
+pub use region::{Paths, Region};
 pub use settings::{Kernels, Optimisation, Settings};
 pub use special::Special;
 pub use tape::Tape;

@@ -195,7 +195,7 @@ fn mask(adjoint: Real, always_used: bool, passed_on: Real) -> Real {
 }
 
 /// `adjoint` times the partial derivative of `result = op(x)` in operand `i`.
-fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
+pub(crate) fn chain(op: Op, i: usize, x: &[Real], result: Real, adjoint: Real) -> Real {
     let softmax2 = |a, b| Real::apply(Op::Softmax2, [a, b]);
     match (op, i) {
         (Op::Add, _) | (Op::Sub, 0) => adjoint,

@@ -83,6 +83,8 @@ pub enum Optimisation {
     Chains,
     /// The like terms of a large sum are compiled once, and run in a loop.
     Rolling,
+    /// A loop on a parameter is one node, so that the model around it is not traced again at each point.
+    Regions,
     /// Like nodes run side by side in SIMD lanes.
     Batching,
     /// Like calls of a solver or a matrix function run side by side too.
@@ -102,6 +104,7 @@ impl Optimisation {
         Self::Logs,
         Self::Chains,
         Self::Rolling,
+        Self::Regions,
         Self::Batching,
         Self::Lanes,
     ];
@@ -131,6 +134,7 @@ impl Optimisation {
             Self::Logs => "logs",
             Self::Chains => "chains",
             Self::Rolling => "rolling",
+            Self::Regions => "regions",
             Self::Batching => "batching",
             Self::Lanes => "lanes",
         }

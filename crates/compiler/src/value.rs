@@ -90,9 +90,9 @@ impl Value {
     pub fn int(&self) -> Result<i32> {
         match *self {
             Value::Int(n) => Ok(n),
-            Value::VaryingInt(_) => Err(Stop::retrace(
-                "an index, size or count depends on a parameter or a random draw",
-            )),
+            Value::VaryingInt(x) => x.decided().map(|x| x as i32).ok_or_else(|| {
+                Stop::retrace("an index, size or count depends on a parameter or a random draw")
+            }),
             _ => unreachable!("not an int: {self:?}"),
         }
     }

@@ -55,6 +55,8 @@ pub struct Graph<O = Op> {
     blocks: Vec<Arc<dyn Block>>,
     /// Each node's value, in a graph that was recorded at a point.
     values: Option<Vec<f64>>,
+    /// Whether it is the trace of a region, in which nodes can be [decided](Real::decided).
+    pub(crate) follows_a_path: bool,
     /// The first node of the reverse sweep, which takes the elements of a vector from the last.
     pub(crate) backward_from: Option<usize>,
     /// What the simplifier did on the way to this graph.
@@ -78,6 +80,7 @@ impl<O: Operation> Graph<O> {
             operands: Vec::new(),
             blocks: Vec::new(),
             values: None,
+            follows_a_path: false,
             backward_from: None,
             notes: Vec::new(),
         }
@@ -162,6 +165,11 @@ impl<O: Operation> Graph<O> {
             None => x.known(),
             Some(node) => Some(self.values.as_ref()?[node]),
         }
+    }
+
+    /// Whether a node is a block that can fail.
+    pub fn can_fail(&self, node: usize) -> bool {
+        !self.is(node, Op::Guard) && self.is_root(node)
     }
 
     pub(crate) fn block(&self, index: u32) -> &Arc<dyn Block> {

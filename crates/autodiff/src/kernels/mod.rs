@@ -9,6 +9,7 @@ pub mod instruction;
 pub mod lanes;
 mod linear;
 mod math;
+pub mod registers;
 mod sum_log;
 #[cfg(test)]
 pub mod tests;
@@ -123,6 +124,12 @@ struct Memory {
 }
 
 impl Memory {
+    /// For kernels that read no weights and gather nothing.
+    #[inline(always)]
+    fn of_slots(slots: *mut f64) -> Self {
+        Self { slots, weights: std::ptr::null(), indexes: std::ptr::null() }
+    }
+
     #[inline(always)]
     fn at(self, slot: Slot) -> *mut f64 {
         self.slots.wrapping_offset(slot.0 as isize)

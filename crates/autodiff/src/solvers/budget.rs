@@ -50,9 +50,16 @@ pub fn budgeted<T>(limit: Option<u64>, work: impl FnOnce() -> T) -> (T, Usage) {
 /// Counts one evaluation, if it may be made. A caller may count work of its own of about that size.
 #[inline]
 pub fn take_evaluation() -> bool {
+    take_evaluations(1)
+}
+
+/// Counts so many evaluations, if they may all be made.
+#[inline]
+pub fn take_evaluations(count: u64) -> bool {
     let Budget { limit, usage: Usage { evaluations, .. } } = BUDGET.get();
-    let exhausted = evaluations == limit;
-    let usage = Usage { evaluations: evaluations + u64::from(!exhausted), exhausted };
+    let exhausted = count > limit - evaluations;
+    let usage =
+        Usage { evaluations: if exhausted { limit } else { evaluations + count }, exhausted };
     BUDGET.set(Budget { limit, usage });
     !exhausted && !is_interrupted()
 }

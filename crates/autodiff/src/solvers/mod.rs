@@ -12,7 +12,7 @@ mod root;
 mod switches;
 mod system;
 
-pub use budget::{Usage, budgeted, take_evaluation};
+pub use budget::{Usage, budgeted, take_evaluation, take_evaluations};
 pub use ode::{Method, Ode};
 pub use quadrature::integrate;
 pub use root::find_root;

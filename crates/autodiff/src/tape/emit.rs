@@ -272,7 +272,7 @@ impl<'a> Emitter<'a> {
 }
 
 /// The kernel of an operation that is not a sum, a guard or a block.
-fn kernel(op: Lowered) -> KernelOp {
+pub(crate) fn kernel(op: Lowered) -> KernelOp {
     match op {
         Lowered::Recorded(Op::Div) => KernelOp::Div,
         Lowered::Recorded(Op::Sqrt) => KernelOp::Sqrt,

@@ -12,6 +12,7 @@ use crate::kernels::{Arena, Program};
 use crate::note::Note;
 use crate::roll::Thresholds;
 use crate::settings::Settings;
+pub(crate) use emit::kernel;
 
 /// A graph compiled for this processor. Threads share it, each with its own [`Arena`].
 #[derive(Debug)]

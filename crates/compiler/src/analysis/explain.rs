@@ -9,6 +9,7 @@ use super::graph::FactorGraph;
 use crate::flow::Flow;
 use crate::library::family::Probability;
 use crate::model::{Model, Plan};
+use crate::stop::Stop;
 use crate::trace::labelled;
 
 /// Fewer operations than this in one line are not worth a mention.
@@ -22,15 +23,29 @@ impl Model {
             lines.push(format!("One gradient takes about {} arithmetic operations.", tape.cost()));
             lines.extend(self.changes(tape));
         }
+        let place = |stop: &Stop| {
+            let place = stop.0.span.map(|span| self.program().locate(span));
+            place.map_or(String::new(), |(file, line)| format!("{file}:{line}: "))
+        };
         let parts = [
             (self.0.density(), "the log density is traced again at every point"),
             (self.0.outputs(), "the outputs are traced again for every draw"),
         ];
         for (plan, what) in parts {
             if let Plan::Retraced(stop) = plan {
-                let place = stop.0.span.map(|span| self.program().locate(span));
-                let place = place.map_or(String::new(), |(file, line)| format!("{file}:{line}: "));
-                lines.push(format!("{place}{what}, which is slow, because {}.", stop.0.message));
+                lines.push(format!(
+                    "{}{what}, which is slow, because {}.",
+                    place(stop),
+                    stop.0.message
+                ));
+            }
+        }
+        let regions = self.0.regions().into_iter().chain(self.0.output_regions.get());
+        for (what, stop) in regions.flat_map(|regions| regions.reasons(self.program().typed())) {
+            let (place, why) = (place(stop), &stop.0.message);
+            let line = format!("{place}only {what} runs again at each point, because {why}.");
+            if !lines.contains(&line) {
+                lines.push(line);
             }
         }
         lines

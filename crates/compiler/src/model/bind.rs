@@ -53,6 +53,8 @@ impl Bound {
             dimension: 0,
             variables: Vec::new(),
             density: OnceLock::new(),
+            density_regions: OnceLock::new(),
+            output_regions: OnceLock::new(),
             runaways: Default::default(),
             outputs: OnceLock::new(),
             higher: OnceLock::new(),

@@ -71,7 +71,9 @@ impl Bound {
             return (Graph::default(), Err(stop.clone()));
         }
         let mut tracer = self.tracer();
-        if let Some(Plan::Retraced(_)) = self.density.get() {
+        if matches!(self.density.get(), Some(Plan::Retraced(_)))
+            || self.density_regions.get().is_some()
+        {
             tracer.limit_as_retraced();
         }
         let (graph, target) = record_at(point, |point| self.log_density(&mut tracer, point));
@@ -86,18 +88,30 @@ impl Bound {
     /// Appends the outputs, block by block, so that an error leaves those of the earlier blocks.
     /// `inputs` are the point and the key of the random draws.
     pub(super) fn row(&self, inputs: &[Real], row: &mut Vec<Real>) -> Result<()> {
-        let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
-        if let Some(Plan::Retraced(_)) = self.outputs.get() {
+        let mut tracer = self.tracer();
+        if matches!(self.outputs.get(), Some(Plan::Retraced(_)))
+            || self.output_regions.get().is_some()
+        {
             tracer.limit_as_retraced();
         }
+        self.row_with(&mut tracer, inputs, row)
+    }
+
+    pub(super) fn row_with<'p>(
+        &'p self,
+        tracer: &mut Tracer<'p>,
+        inputs: &[Real],
+        row: &mut Vec<Real>,
+    ) -> Result<()> {
+        let typed = self.context.program.typed();
         tracer.set_key(inputs[self.dimension]);
-        self.parameters(&mut tracer, &inputs[..self.dimension])?;
+        self.parameters(tracer, &inputs[..self.dimension])?;
         let mut append = |variables: &[Value], declaration: &Declaration| {
             flatten(&variables[declaration.slot], row)
         };
         typed.parameters.iter().for_each(|declaration| append(tracer.variables(), declaration));
         for block in [&typed.transformed_parameters, &typed.generated_quantities] {
-            run_and_validate(&mut tracer, block)?;
+            run_and_validate(tracer, block)?;
             declarations(block).for_each(|declaration| append(tracer.variables(), declaration));
         }
         Ok(())

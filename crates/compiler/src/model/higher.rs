@@ -36,16 +36,16 @@ pub(super) type Higher = std::result::Result<HigherDerivatives, Site>;
 
 impl Model {
     /// The call of a solver on which the log density depends, if there is one. In a model that is
-    /// retraced, only [`Workspace::third_derivatives`] at a point can tell.
+    /// retraced or has a loop on a parameter, only [`Workspace::third_derivatives`] at a point can tell.
     pub fn solver(&self) -> Option<Span> {
         self.0.higher()?.as_ref().err().map(|&site| labelled(site))
     }
 }
 
 impl Bound {
-    /// There is none for a model that is retraced.
+    /// There is none for a model that is retraced or has regions.
     fn higher(&self) -> Option<&Higher> {
-        let Plan::Compiled(_) = self.density() else { return None };
+        let (Plan::Compiled(_), None) = (self.density(), self.regions()) else { return None };
         let differentiate = || {
             let (graph, target) = self.trace(&mut self.tracer());
             let target = target.expect("it was traced before");

@@ -8,6 +8,7 @@ mod delta;
 mod higher;
 mod init;
 mod place;
+mod regions;
 mod rejection;
 mod workspace;
 
@@ -31,7 +32,7 @@ use crate::diagnostic::{Diagnostic, Error};
 use crate::limits::amount;
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
-use crate::trace::{Context, Printer, Watcher, labelled};
+use crate::trace::{Context, Printer, Regions, Watcher, labelled};
 use crate::value::Value;
 
 /// How a gradient is computed.
@@ -97,6 +98,9 @@ pub(crate) struct Bound {
     pub dimension: usize,
     pub variables: Vec<Variable>,
     density: OnceLock<Plan>,
+    /// The regions of the compiled density, if it has any, and those of the outputs.
+    density_regions: OnceLock<Regions>,
+    pub output_regions: OnceLock<Regions>,
     /// The points at which tracing ran into a limit, which takes too long to find out twice.
     runaways: Mutex<Vec<(Vec<f64>, Stop)>>,
     /// Compiled on first use, so that generated quantities never delay or slow the density.
@@ -218,9 +222,17 @@ impl Model {
 impl Bound {
     pub(crate) fn density(&self) -> &Plan {
         self.density.get_or_init(|| {
-            let (graph, target) = self.trace(&mut self.tracer());
-            self.plan(target, |target, bytes| {
-                Tape::gradient_within(graph, target, self.dimension, self.context.settings, bytes)
+            self.plan_with_regions(&self.density_regions, |this, tracer| {
+                let (graph, target) = this.trace(tracer);
+                self.plan(target, |target, bytes| {
+                    Tape::gradient_within(
+                        graph,
+                        target,
+                        self.dimension,
+                        self.context.settings,
+                        bytes,
+                    )
+                })
             })
         })
     }
@@ -228,10 +240,13 @@ impl Bound {
     /// The inputs are the point and then the key of the random draws.
     pub(crate) fn outputs(&self) -> &Plan {
         let compile = || {
-            let mut row: Vec<Real> = Vec::new();
-            let (graph, result) = record(self.dimension + 1, |inputs| self.row(inputs, &mut row));
-            self.plan(result, |(), bytes| {
-                graph.compiles_within(bytes).map(|()| self.exact_tape(graph, &row))
+            self.plan_with_regions(&self.output_regions, |this, tracer| {
+                let mut row: Vec<Real> = Vec::new();
+                let (graph, result) =
+                    record(self.dimension + 1, |inputs| this.row_with(tracer, inputs, &mut row));
+                self.plan(result, |(), bytes| {
+                    graph.compiles_within(bytes).map(|()| self.exact_tape(graph, &row))
+                })
             })
         };
         self.outputs.get_or_init(|| uninterrupted(compile))

@@ -7,9 +7,12 @@ use rustc_hash::FxHashMap;
 use super::bind::key;
 use super::rejection::misfit;
 use super::{Engine, Model, OutputError, Plan, Rejection, RejectionKind, known};
-use crate::trace::labelled;
+use crate::trace::{STEPS_BETWEEN_CHECKS, labelled};
 
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
+
+/// Budgets are multiples of the usual work, and a loop that is usually short should still have room.
+const LEAST_WORK_OF_LOOPS: u64 = 100;
 
 /// The memory in which one thread evaluates a [`Model`]. Results never depend on earlier calls.
 ///
@@ -25,6 +28,7 @@ pub struct Workspace {
     meanings: FxHashMap<hmcc_autodiff::Site, Rejection>,
     solver_budget: Option<u64>,
     solver_evaluations: u64,
+    retraced_points: u64,
 }
 
 impl Workspace {
@@ -37,6 +41,7 @@ impl Workspace {
             meanings: FxHashMap::default(),
             solver_budget: None,
             solver_evaluations: 0,
+            retraced_points: 0,
         }
     }
 
@@ -46,8 +51,8 @@ impl Workspace {
     }
 
     /// Sets how often one call of [`log_density`](Self::log_density) may evaluate right-hand sides,
-    /// integrands and residuals, over all its solvers. In a retraced model, every few hundred
-    /// steps count as one more. A point that needs more is rejected with
+    /// integrands and residuals, over all its solvers. In a loop on a parameter or a retraced model,
+    /// every few hundred steps count as one more. A point that needs more is rejected with
     /// [`RejectionKind::Solver`]. There is no budget at first, and outputs never have one.
     pub fn set_solver_budget(&mut self, evaluations: Option<u64>) {
         self.solver_budget = evaluations;
@@ -59,11 +64,18 @@ impl Workspace {
         self.solver_evaluations
     }
 
+    /// At how many points the whole model was traced for its density. Tests tell by it that a loop
+    /// on a parameter gave an answer of its own.
+    #[doc(hidden)]
+    pub fn retraced_points(&self) -> u64 {
+        self.retraced_points
+    }
+
     /// The log density at an unconstrained point, with constants and Jacobian. It is finite, though
     /// `gradient` may not be. After a rejection `gradient` holds nothing of use.
     ///
     /// Both slices must have the model's dimension. Only the first call allocates, unless the model
-    /// is retraced or has a solver, an SVD or products of large matrices.
+    /// is retraced or has a loop on a parameter, a solver, an SVD or products of large matrices.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let bound = &*self.model.0;
         self.solver_evaluations = 0;
@@ -78,29 +90,52 @@ impl Workspace {
                 let arena = self.density.get_or_insert_with(|| tape.arena());
                 let (outputs, usage) = budgeted(self.solver_budget, || tape.run(arena, point));
                 self.solver_evaluations = usage.evaluations;
+                let has_regions = bound.density_regions.get().is_some();
+                if has_regions {
+                    self.solver_evaluations = usage.evaluations.max(LEAST_WORK_OF_LOOPS);
+                }
                 match outputs {
+                    // A region treats data as it does parameters, so it misses the library's special
+                    // cases for data at the edge of a domain.
+                    Ok(outputs) if has_regions && !outputs.iter().all(|x| x.is_finite()) => {
+                        self.retrace(point, gradient)?
+                    }
                     Ok(outputs) => {
                         gradient.copy_from_slice(&outputs[1..]);
                         outputs[0]
                     }
                     Err(failure) if usage.exhausted => return Err(rejection(&failure)),
+                    // A region gives up on any point at which something is out of the ordinary.
+                    Err(Failure { reason: Some(_), .. }) if has_regions => {
+                        self.retrace(point, gradient)?
+                    }
                     Err(failure) => {
-                        return Err(
-                            budgeted(self.solver_budget, || self.meaning(&failure, point)).0
-                        );
+                        return Err(budgeted(self.budget_of_a_trace(), || {
+                            self.meaning(&failure, point)
+                        })
+                        .0);
                     }
                 }
             }
-            Plan::Retraced(_) => {
-                let (value, usage) = budgeted(self.solver_budget, || self.retrace(point, gradient));
-                self.solver_evaluations = usage.evaluations;
-                value?
-            }
+            Plan::Retraced(_) => self.retrace(point, gradient)?,
         };
         if value.is_finite() { Ok(value) } else { Err(NOT_FINITE) }
     }
 
-    fn retrace(&self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
+    /// The budget was set for the regions alone, and a trace also runs the model around them.
+    fn budget_of_a_trace(&self) -> Option<u64> {
+        let around = self.model.0.regions().map_or(0, |regions| regions.steps_around);
+        Some(self.solver_budget?.saturating_add(2 * around.div_ceil(STEPS_BETWEEN_CHECKS)))
+    }
+
+    fn retrace(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
+        let (value, usage) = budgeted(self.budget_of_a_trace(), || self.trace(point, gradient));
+        self.solver_evaluations += usage.evaluations;
+        self.retraced_points += 1;
+        value
+    }
+
+    fn trace(&self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let (mut graph, target) = self.model.0.trace_at(point);
         let target = target.map_err(|stop| stop.rejection())?;
         gradient.copy_from_slice(&match self.model.0.engine {

@@ -21,8 +21,8 @@ impl<'p> Tracer<'p> {
         no: impl FnOnce(&mut Self) -> Result<Value>,
     ) -> Result<Value> {
         let holds = self.evaluate(condition)?.real();
-        if let Some(holds) = holds.value() {
-            return if holds == 0.0 { no(self) } else { yes(self) };
+        if let Some(holds) = self.holds(holds, condition) {
+            return if holds { yes(self) } else { no(self) };
         }
         let sides = (self.side(holds, true, yes)?, self.side(holds, false, no)?);
         set_site(label(condition.span));

@@ -23,6 +23,9 @@ impl Tracer<'_> {
         arguments: Vec<Value>,
         from: Option<Span>,
     ) -> Result<Value> {
+        if let Some(result) = self.function_as_region(index, &arguments, from) {
+            return Ok(result);
+        }
         let function = &self.context.program.typed().functions[index];
         if self.depth > 0 && self.calls.contains(&index) {
             return Err(Stop::retrace(format!(

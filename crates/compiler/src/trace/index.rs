@@ -138,7 +138,10 @@ impl<'p> Tracer<'p> {
         Ok(match index {
             Index::Single(expr) => match self.evaluate(expr)? {
                 Value::Int(i) => Pick::One(i),
-                varying => Pick::Varying(varying.real()),
+                other => other
+                    .real()
+                    .decided()
+                    .map_or(Pick::Varying(other.real()), |i| Pick::One(i as i32)),
             },
             Index::Many(expr) => Pick::Many(self.evaluate(expr)?.ints()?),
             Index::Range(first, last) => {

@@ -19,7 +19,8 @@ const VALUE_BYTES_IN_A_STEP: usize = 16;
 const GRAPH_BYTES_IN_A_STEP: u64 = 4;
 const ARITHMETIC_IN_A_STEP: u64 = 32;
 
-const STEPS_BETWEEN_CHECKS: u64 = 256;
+/// So many steps also count as one evaluation in the solvers' budget.
+pub const STEPS_BETWEEN_CHECKS: u64 = 256;
 
 /// The stack that the evaluator takes for an expression or a block inside another.
 pub(super) const LEVEL_BYTES: usize = 1024;
@@ -125,6 +126,11 @@ impl Tracer<'_> {
     /// Gives loops the lower limit of code that is traced again and again.
     pub fn limit_as_retraced(&mut self) {
         self.meter.limits.loop_steps = self.meter.limits.retraced_loop_steps;
+    }
+
+    /// How many steps this tracer has taken.
+    pub fn steps(&self) -> u64 {
+        self.meter.steps
     }
 
     /// Gives a variable of the blocks its value.

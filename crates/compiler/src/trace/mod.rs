@@ -15,6 +15,7 @@ mod function;
 mod index;
 mod meter;
 mod parts;
+mod regions;
 mod statement;
 mod tilde;
 mod watch;
@@ -28,6 +29,8 @@ use hmcc_parser::Span;
 
 pub use draw::draw;
 pub use function::Callback;
+pub use meter::STEPS_BETWEEN_CHECKS;
+pub use regions::Regions;
 pub use tilde::{Truncated, total};
 pub use watch::{Increment, Invocation, Watcher};
 
@@ -102,6 +105,7 @@ pub struct Tracer<'p> {
     /// The number that all draws share, once [`Tracer::draw_in_lockstep`] has been called.
     lockstep: Option<u64>,
     meter: Meter,
+    regions: regions::Role<'p>,
     spare_arguments: Vec<Vec<Value>>,
     spare_picks: Vec<Vec<parts::Pick>>,
 }
@@ -128,6 +132,7 @@ impl<'p> Tracer<'p> {
             stream: (Real::ZERO, 0),
             lockstep: None,
             meter: Meter::new(context.program.limits(), held),
+            regions: regions::Role::None,
             spare_arguments: Vec::new(),
             spare_picks: Vec::new(),
         }

@@ -76,6 +76,9 @@ impl<'p> Tracer<'p> {
         if self.calls.is_empty() {
             self.in_block = statement.span;
         }
+        if self.statement_as_region(statement)? {
+            return Ok(Control::Next);
+        }
         match &statement.kind {
             StatementKind::Declare(declaration) => self.declare(declaration)?,
             StatementKind::Assign(place, value) => {
@@ -111,8 +114,8 @@ impl<'p> Tracer<'p> {
             }
             StatementKind::If(condition, yes, no) => {
                 let holds = self.evaluate(condition)?.real();
-                return match holds.value() {
-                    Some(holds) => self.statements(if holds == 0.0 { no } else { yes }),
+                return match self.holds(holds, condition) {
+                    Some(holds) => self.statements(if holds { yes } else { no }),
                     None => {
                         self.branch(holds, [yes, no], rest).map_err(|stop| stop.at(condition.span))
                     }
@@ -200,7 +203,7 @@ impl<'p> Tracer<'p> {
         let varies = || {
             Stop::retrace("the length of a `while` loop depends on a parameter").at(condition.span)
         };
-        Ok(self.evaluate(condition)?.real().value().ok_or_else(varies)? != 0.0)
+        self.evaluate(condition)?.real().tested().ok_or_else(varies)
     }
 
     fn unpack(&mut self, patterns: &'p [Pattern], tuple: &Value) -> Result<()> {

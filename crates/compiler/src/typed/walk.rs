@@ -91,19 +91,22 @@ impl Pattern {
 impl Statement {
     /// These statements and all those inside them, in the program's order.
     pub fn walk(block: &[Statement]) -> impl Iterator<Item = &Statement> {
-        use StatementKind::*;
         let mut pending: Vec<_> = block.iter().rev().collect();
         std::iter::from_fn(move || {
             let next = pending.pop()?;
-            match &next.kind {
-                If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise).rev()),
-                While(_, body) | For { body, .. } | ForEach { body, .. } | Block(body) => {
-                    pending.extend(body.iter().rev())
-                }
-                _ => {}
-            }
+            pending.extend(next.bodies().into_iter().flatten().rev());
             Some(next)
         })
+    }
+
+    /// The lists of statements directly inside this one.
+    pub fn bodies(&self) -> Vec<&[Statement]> {
+        use StatementKind::*;
+        match &self.kind {
+            If(_, then, otherwise) => vec![then, otherwise],
+            While(_, body) | For { body, .. } | ForEach { body, .. } | Block(body) => vec![body],
+            _ => Vec::new(),
+        }
     }
 
     /// The statement's own expressions, without those of the statements inside it.

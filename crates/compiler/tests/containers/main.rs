@@ -5,6 +5,7 @@ mod higher;
 mod impossible;
 mod random;
 mod reference;
+mod regions;
 mod solvers;
 mod stopping;
 mod switches;

@@ -113,7 +113,9 @@ pub fn compare(
     for (want, _) in &standards {
         tally.add(if want.is_ok() { "points accepted" } else { "points rejected" });
     }
-    let is_retraced = dual.graph(None).1.is_none();
+    let has_one_graph = dual.graph(None).1.is_some();
+    let is_retraced = !has_one_graph
+        && Model::new(tested, data, &Options::default()).is_ok_and(|model| model.is_retraced());
     tally.add(if is_retraced { "programs retraced" } else { "programs compiled" });
 
     let mut defaults: Option<(usize, Vec<Answer>)> = None;
@@ -124,6 +126,16 @@ pub fn compare(
             .map_err(|error| format!("{name}: {error}"))?;
         let mut workspace = model.workspace();
         let answers: Vec<_> = points.iter().map(|point| evaluate(&mut workspace, point)).collect();
+        if defaults.is_none() && !has_one_graph && !is_retraced {
+            // A rejection may come from a trace of the whole model, but few densities should.
+            let rejected = answers.iter().filter(|answer| answer.is_err()).count() as u64;
+            let is_own = workspace.retraced_points() <= rejected;
+            tally.add(if is_own {
+                "programs with regions"
+            } else {
+                "programs whose regions gave up"
+            });
+        }
         // This leaves infinities and NaN all over the workspace.
         let _ = evaluate(&mut workspace, &points[0].iter().map(|x| x * 1e200).collect::<Vec<_>>());
         for ((point, got), (want, judge)) in points.iter().zip(&answers).zip(&standards).rev() {

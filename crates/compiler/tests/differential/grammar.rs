@@ -54,7 +54,7 @@ pub const REDUCTION: Rules = &[
     "log_sum_exp($rK)", "log_sum_exp($rJ)", "max($rJ)", "min($rK)", "prod($uK)", "sd($rK)",
     "(X[$iN] * $rK)", "$m[$iK, $iK]", "quad_form($m, $rK)", "log_determinant($v)", "trace($m)",
     "squared_distance($rJ, $rJ)", "sum($rJ[:$iJ])", "sum($rN[$iN:$iN])", "norm2($pK)", "to_real(g[$iN])",
-    "smooth($r, $r)", "piecewise($r, $r)", "iterate($r, $iK)", "halve($p)", "checked($r)", "fold($rK, $r)",
+    "smooth($r, $r)", "piecewise($r, $r)", "iterate($r, $iK)", "halve($p)", "series($u, $r)", "climb($rK, $r)[$iK]", "checked($r)", "fold($rK, $r)",
 ];
 #[rustfmt::skip]
 pub const VECTOR: Rules = &[
@@ -161,6 +161,7 @@ pub const MOTIFS: Rules = &[
        target += log_sum_exp(@f); }",
     "{ real @u = $r1, @v = $r1; for (@N in 1:N) { real @w = log_sum_exp(@u + log(p), @v + $o);
        @v = log_sum_exp(@u + log1m(p), @v) - square(y[@N] - a); @u = @w; } target += log_sum_exp(@u, @v); }",
+    "{ real @u = a, @v = b; for (@i in 1:12) { real @w = log_sum_exp(@u, @v - tanh($r1)); @v = log_sum_exp(@u - 1, @v); @u = @w; } target += @u; }",
     "target += hmm_marginal(rep_matrix($rK, 3) .* M[:, {1, 2, 1}], T_, theta);",
     // A matrix function for each row.
     "for (@N in 1:min(N, 9)) target += matrix_exp(w[@N] * tanh($m) / K)[h[@N], 1];",
@@ -177,6 +178,9 @@ pub const STATEMENT: Rules = &[
     "for (@K in 1:K) { if ($c) continue; $s }", "for (@K in 1:K) { $s if ($c) break; }",
     "for (@x in $rK) target += @x * $r1;", "{ int @K = 1; while (@K < K) { $s @K += 1; } }",
     "{ real @x = fmin($p1, 9); while (@x > 0.7) { @x *= 0.5; target += @x * $r1; } }",
+    "{ real @x = fmin($p1, 9); while (@x > 0.7) { @x *= 0.4; $s } }",
+    "for (@N in 1:N) { real @x = fmin(w[@N] * $p1, 9); while (@x > 0.7) { @x *= 0.4; $a y[@N] ~ normal(@x, $p1); } }",
+    "for (@N in 1:N) target += series(q[@N] * $u1, $o);",
     "{ real @x = normal_lpdf($r1 | $r1, $p1); }", "if ($c && $c) reject(\"no\");", "$r1 ~ bump($r1, $p1);",
     "if ($c && $c && $c) fatal_error(\"never\");", "$u1 ~ bump($r1, $p1) T[0, ];", "penalise_lp($r1);",
     "{ real @x; if ($c) @x = $r1; else @x = $r1; target += @x; }", "target += 0.1 * tanh(target());",
@@ -237,6 +241,11 @@ pub const FUNCTIONS: &[(&str, &str)] = &[
     ("piecewise", "real piecewise(real x, real y) { if ($c) return $r1; if ($c) { return $r1; } return $r1; }"),
     ("iterate", "real iterate(real x, int n) { real y = tanh(x); return n == 0 ? x : iterate($r1, n - 1); }"),
     ("halve", "real halve(real x) { if (x > 1 && x < 50) return 1 + halve(x / 2); return x; }"),
+    ("series", "real series(real x, real y) { vector[40] terms; int k = 1; terms[1] = 1;
+       while (terms[k] > 0.03 && k < 40) { k += 1; terms[k] = terms[k - 1] * x; if (k == 9 && $c) return $r1; }
+       return log_sum_exp(terms[1:k] * $r1); }"),
+    ("climb", "vector climb(vector v, real y) { vector[rows(v)] w = v;
+       for (i in 1:5) { real x = w[1]; if ($c) break; w = tanh(w + $r1); } return w; }"),
     ("checked", "real checked(real x) { real y = x; if (x < -1.5) reject(\"low\"); return $r1; }"),
     ("fold", "real fold(vector v, real start) { real y = start; for (x in v) y = tanh($r1); return y; }"),
     ("shifted", "vector shifted(vector v, real y) { vector[rows(v)] w = v; real x = v[1];

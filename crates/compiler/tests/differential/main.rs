@@ -72,6 +72,8 @@ fn random_programs_agree_with_the_dual_engine() {
         assert!(
             tally.get("programs compiled") > count * 3 / 4 && tally.get("programs retraced") > 0
         );
+        assert!(tally.get("programs with regions") > count / 10);
+        assert!(tally.get("programs whose regions gave up") < count / 40);
         let excused =
             tally.0.iter().filter(|entry| entry.0.contains("excused")).map(|entry| entry.1);
         assert!(excused.sum::<u64>() < tally.get("answers that agree closely") / 100);

@@ -23,7 +23,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use hmcc_autodiff::{Arena, Real};
+use hmcc_autodiff::{Arena, Graph, Real};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Call, FactorGraph};
@@ -55,12 +55,15 @@ impl FactorGraph {
         let (calls, settings) = (self.stated_calls(), self.model.0.context.settings);
         // A graph cannot be read while it is being extended.
         let mut graph = self.graph.clone();
-        let priors = graph.extend(|| {
+        let mut priors = graph.extend(|| {
             let mut claims = prior::Claims::new(self.model.dimension());
             calls.iter().for_each(|call| stated::read(&self.graph, call, &mut claims));
             implied::read(&self.graph, &calls, self.target, &mut claims);
             claims.into_priors()
         });
+        if self.model.0.regions().is_some() {
+            drop_fallible(&graph, &mut priors);
+        }
         let order = order::Order::new(&graph, priors);
         (!order.priors.is_empty())
             .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, settings))))
@@ -76,6 +79,19 @@ impl FactorGraph {
         let counts_once =
             |call: &&Call| call.terms.iter().find_map(|x| weights.get(x)) == Some(&1.0);
         self.calls.iter().filter(counts_once).collect()
+    }
+}
+
+/// A region may give up at a point that has a density, and the map must be defined at all of those.
+fn drop_fallible(graph: &Graph, priors: &mut [Option<prior::Prior>]) {
+    let mut may_fail = vec![false; graph.nodes()];
+    let reads =
+        |may_fail: &[bool], x: &[Real]| x.iter().filter_map(|x| x.node()).any(|x| may_fail[x]);
+    for node in 0..graph.nodes() {
+        may_fail[node] = graph.can_fail(node) || reads(&may_fail, graph.operands(node));
+    }
+    for prior in priors {
+        prior.take_if(|one| reads(&may_fail, &[one.intercept, one.slope, one.gradient]));
     }
 }
 

@@ -69,6 +69,7 @@ impl FactorGraph {
                 tracer.set_key(bound.data_key());
                 tracer.run(&typed.transformed_data)?;
             } else {
+                bound.regions().into_iter().for_each(|regions| tracer.use_regions(regions));
                 bound.omission.iter().for_each(|one| tracer.watch(one.amendment.watcher()));
             }
             let shapes = bound.parameters(&mut tracer, inputs)?;

@@ -27,7 +27,7 @@ pub(super) fn register(library: &mut Library) {
         let doc = format!("The indexes that put `x` in {order} order.");
         library.function(name, &of_line(") -> array[] int"), &doc, move |call| {
             Ok(Value::array(
-                permutation(call, &call.args[0].reals(), sign)?.into_iter().map(|i| i as i32 + 1),
+                permutation(&call.args[0].reals(), sign)?.into_iter().map(|i| i as i32 + 1),
             ))
         });
     }
@@ -56,11 +56,10 @@ pub(super) fn register(library: &mut Library) {
 }
 
 /// The places of `x` in ascending order of `sign * x`, with equals left in their order.
-fn permutation(call: &Call, x: &[Real], sign: f64) -> Result<Vec<usize>> {
+fn permutation(x: &[Real], sign: f64) -> Result<Vec<usize>> {
     // Adding zero makes the two zeros equal.
-    let key = |&x: &Real| {
-        Ok(sign * call.decide(x, "an order depends on a parameter or a random draw")? + 0.0)
-    };
+    let varies = || Stop::retrace("an order depends on a parameter or a random draw");
+    let key = |&x: &Real| Ok(sign * x.value().ok_or_else(varies)? + 0.0);
     let keys = x.iter().map(key).collect::<Result<Vec<f64>>>()?;
     let mut places: Vec<usize> = (0..x.len()).collect();
     places.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
@@ -73,7 +72,7 @@ fn permutation(call: &Call, x: &[Real], sign: f64) -> Result<Vec<usize>> {
 fn sorted(call: &mut Call) -> Result<Vec<Real>> {
     let x = call.args[0].reals();
     require::each(call, "x", &x, Interval::NUMBER)?;
-    match permutation(call, &x, 1.0) {
+    match permutation(&x, 1.0) {
         Ok(places) => Ok(places.into_iter().map(|i| x[i]).collect()),
         Err(_) if x.len() <= LARGEST_NETWORK => Ok(sort_by_selects(x.into_owned())),
         Err(retrace) => Err(retrace),

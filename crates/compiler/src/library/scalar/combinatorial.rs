@@ -34,7 +34,7 @@ pub fn register(library: &mut Library) {
             call.decide(n, "the dimension of lmgamma depends on a parameter")?;
         }
         let dimensions = int("n").within(Interval::new(0.0, MAX_DIMENSIONS));
-        pairwise(call, [dimensions, X], |n, x| lmgamma(n.value().unwrap_or_default() as usize, x))
+        pairwise(call, [dimensions, X], |n, x| lmgamma(n.decided().unwrap_or_default() as usize, x))
     });
     let incomplete = [real("a").within(Interval::POSITIVE), real("z").at_least(0.0)];
     library.binary(
