@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use num_dual::Dual64;
 use thread_local::ThreadLocal;
 
-use crate::graph::{Block, Real, Scratch};
+use crate::graph::{Block, Evaluation, Likeness, Real, Scratch};
 use crate::settings::Settings;
 use crate::solvers::Trace;
 use path::{FIRST_LENGTH, LONGEST, Path};
@@ -98,13 +98,19 @@ impl fmt::Debug for Region {
 
 /// A call of a region. If that has one output, its partial derivatives follow as further outputs.
 /// Otherwise a reverse call, which also takes the outputs' adjoints, runs it again to give the inputs'.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Call {
     region: Arc<Region>,
     is_reverse: bool,
 }
 
 impl Call {
+    /// How many outputs are computed if the first `read` are read.
+    fn computed(&self, read: usize) -> usize {
+        let values = self.region.outputs;
+        if self.is_reverse || read > values { self.outputs() } else { values }
+    }
+
     fn run(&self, calls: usize, inputs: &[f64], results: &mut [f64]) -> Result<(), String> {
         let (region, has_seeds) = (&*self.region, self.is_reverse);
         let differentiates = has_seeds || results.len() > calls * region.outputs;
@@ -131,11 +137,8 @@ impl Block for Call {
         outputs: &mut [f64],
         scratch: &mut Scratch,
     ) -> Result<(), String> {
-        let (all, values) = (scratch.get(Vec::new), self.region.outputs);
-        all.resize(
-            if self.is_reverse || outputs.len() > values { self.outputs() } else { values },
-            0.0,
-        );
+        let all = scratch.get(Vec::new);
+        all.resize(self.computed(outputs.len()), 0.0);
         self.run(1, inputs, all)?;
         outputs.copy_from_slice(&all[..outputs.len()]);
         Ok(())
@@ -176,5 +179,19 @@ impl Block for Call {
 
     fn cost(&self) -> usize {
         self.region.cost
+    }
+
+    fn likeness(&self, read: usize) -> Option<Likeness> {
+        let outputs = self.computed(read);
+        let key = [Arc::as_ptr(&self.region).addr(), self.is_reverse.into(), outputs];
+        Some(Likeness { key: key.map(|word| word as u64).into(), outputs })
+    }
+
+    fn merge(&self, _: usize, groups: &[Vec<Arc<dyn Block>>], _: Settings) -> Vec<Evaluation> {
+        let evaluation = |group: &Vec<_>| -> Evaluation {
+            let (call, calls) = (self.clone(), group.len());
+            Box::new(move |inputs, outputs, _| call.run(calls, inputs, outputs))
+        };
+        groups.iter().map(evaluation).collect()
     }
 }

@@ -26,9 +26,9 @@ impl Bound {
             Plan::Retraced(stop) if may_have_regions => stop.clone(),
             _ => return first,
         };
-        let typed = self.context.program.typed();
-        let mut regions = Regions::new(typed);
-        while stop.0.cause == Cause::Retrace && regions.mark(typed, &stop) {
+        let program = &self.context.program;
+        let mut regions = Regions::new(program.typed());
+        while stop.0.cause == Cause::Retrace && regions.mark(program, &stop) {
             let mut tracer = self.tracer();
             tracer.use_regions(&regions);
             let (plan, steps) = (compile(self, &mut tracer), tracer.steps());

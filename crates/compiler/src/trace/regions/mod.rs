@@ -23,6 +23,7 @@ use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
 use super::{Tracer, with_stack};
+use crate::program::Program;
 use crate::stop::Stop;
 use crate::typed::{Expr, Statement, StatementKind, Typed};
 use call::Calls;
@@ -81,7 +82,8 @@ impl Regions {
     }
 
     /// Marks a part around the place of `stop`, and tells whether one was left to try.
-    pub fn mark(&mut self, typed: &Typed, stop: &Stop) -> bool {
+    pub fn mark(&mut self, program: &Program, stop: &Stop) -> bool {
+        let typed = program.typed();
         let places = stop.0.span.iter().chain(&stop.0.calls);
         let mut candidates = places.map(|&span| self.candidates(typed, span));
         let candidates = candidates.find(|all| !all.is_empty()).unwrap_or_default();
@@ -90,7 +92,8 @@ impl Regions {
             return false;
         };
         let outlines = statement.into_iter().flat_map(|(statement, names)| {
-            [true, false].map(|by_element| Arc::new(Outline::new(statement, names, by_element)))
+            let outline = |by_element| Outline::new(program, statement, names, by_element);
+            program.walk(|_| [true, false].map(outline).map(Arc::new))
         });
         self.marks.insert(
             part,

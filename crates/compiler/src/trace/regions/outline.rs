@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::trace::with_stack;
+use crate::program::Program;
 use crate::typed::{
     Access, Callee, Declaration, Expr, ExprKind, Index, Pattern, Place, Slot, Statement,
     StatementKind,
@@ -20,6 +20,16 @@ pub(super) struct Outline {
     pub ports: Vec<Port>,
     /// What the statement declares if it is a declaration, without the value.
     pub declared: Option<Declaration>,
+    program: Program,
+}
+
+impl Drop for Outline {
+    /// Dropping a statement recurses.
+    fn drop(&mut self) {
+        let kind = std::mem::replace(&mut self.statement.kind, StatementKind::Break);
+        let parts = (kind, std::mem::take(&mut self.ports), self.declared.take());
+        self.program.walk(|_| drop(parts));
+    }
 }
 
 /// A variable or an element that the statement takes from its frame.
@@ -32,8 +42,13 @@ pub(super) struct Port {
 }
 
 impl Outline {
-    /// `names` are those of the statement's frame.
-    pub fn new(statement: &Statement, names: &[String], by_element: bool) -> Self {
+    /// `names` are those of the statement's frame. This recurses, so it needs [`Program::walk`].
+    pub fn new(
+        program: &Program,
+        statement: &Statement,
+        names: &[String],
+        by_element: bool,
+    ) -> Self {
         let (mut local, mut changing) = (FxHashSet::default(), FxHashSet::default());
         for one in Statement::walk(std::slice::from_ref(statement)) {
             changing.extend(one.assignments().into_iter().map(|(slot, _)| slot));
@@ -76,7 +91,13 @@ impl Outline {
         };
         let ports = used.into_iter().map(port).collect();
         let names = names.iter().chain(elements.iter().map(|one| &names[one.slot]));
-        Self { names: names.cloned().collect(), statement, ports, declared }
+        Self {
+            names: names.cloned().collect(),
+            statement,
+            ports,
+            declared,
+            program: program.clone(),
+        }
     }
 }
 
@@ -132,7 +153,7 @@ impl Rewriter<'_> {
             Break | Continue | Return(_) | Print(_) => return,
         };
         expressions.into_iter().for_each(|expr| self.expression(expr));
-        with_stack(|| bodies.into_iter().flatten().for_each(|one| self.statement(one)));
+        bodies.into_iter().flatten().for_each(|one| self.statement(one));
     }
 
     fn place(&mut self, place: &mut Place) {
@@ -162,16 +183,16 @@ impl Rewriter<'_> {
                 vec![base]
             }
         };
-        with_stack(|| children.into_iter().for_each(|child| self.expression(child)));
+        children.into_iter().for_each(|child| self.expression(child));
     }
 
     fn indexes(&mut self, access: &mut Access) {
         let Access::Index(indexes) = access else { return };
         for index in indexes {
             match index {
-                Index::Single(expr) | Index::Many(expr) => with_stack(|| self.expression(expr)),
+                Index::Single(expr) | Index::Many(expr) => self.expression(expr),
                 Index::Range(first, last) => {
-                    first.iter_mut().chain(last).for_each(|end| with_stack(|| self.expression(end)))
+                    first.iter_mut().chain(last).for_each(|end| self.expression(end))
                 }
             }
         }
