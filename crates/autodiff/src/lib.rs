@@ -45,4 +45,4 @@ pub use num_dual::Dual64;
 pub use region::{Paths, Region};
 pub use settings::{Kernels, Optimisation, Settings};
 pub use special::Special;
-pub use tape::Tape;
+pub use tape::{Tape, all_finite};

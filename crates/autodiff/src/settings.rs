@@ -35,6 +35,15 @@ impl Kernels {
         }
     }
 
+    /// The lanes of one vector.
+    pub(crate) fn lanes(self) -> usize {
+        match self {
+            Self::Portable => 2,
+            Self::Avx2 => 4,
+            Self::Avx512 => 8,
+        }
+    }
+
     /// The name that [`FromStr`] reads.
     pub fn name(self) -> &'static str {
         match self {
@@ -89,6 +98,8 @@ pub enum Optimisation {
     Batching,
     /// Like calls of a solver or a matrix function run side by side too.
     Lanes,
+    /// Short instructions become machine code, on x86-64 with AVX2.
+    MachineCode,
 }
 
 impl Optimisation {
@@ -107,6 +118,7 @@ impl Optimisation {
         Self::Regions,
         Self::Batching,
         Self::Lanes,
+        Self::MachineCode,
     ];
 
     /// Those that change how results are rounded.
@@ -119,6 +131,7 @@ impl Optimisation {
         Self::Logs,
         Self::Chains,
         Self::Rolling,
+        Self::MachineCode,
     ];
 
     /// The name that [`FromStr`] reads.
@@ -137,6 +150,7 @@ impl Optimisation {
             Self::Regions => "regions",
             Self::Batching => "batching",
             Self::Lanes => "lanes",
+            Self::MachineCode => "machine-code",
         }
     }
 }
@@ -189,6 +203,11 @@ impl Settings {
     /// The kernels, which this processor can always run.
     pub fn kernels(self) -> Kernels {
         self.kernels
+    }
+
+    /// Whether tapes become machine code, as far as the system allows it.
+    pub(crate) fn generates_code(self) -> bool {
+        self.uses(Optimisation::MachineCode) && self.kernels != Kernels::Portable
     }
 
     /// Whether an optimisation is on.

@@ -5,7 +5,7 @@
 //! vectors, so it may read and write up to [`OVERRUN`] lanes past the end of its batch. That is
 //! harmless: the slots there are computed later, and every array is padded.
 
-use std::ops::Add;
+use std::ops::{Add, Range};
 use std::sync::Arc;
 
 pub use super::vector::WIDEST;
@@ -13,7 +13,7 @@ use crate::graph::{Block, Site};
 use crate::special::Special;
 
 /// A place in the arena.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub i32);
 
 impl Slot {
@@ -183,4 +183,6 @@ pub struct Code {
     /// How many slots there are from zero up.
     pub slots: usize,
     pub blocks: usize,
+    /// The slots that hold results after a run. Machine code may leave any other unwritten.
+    pub outputs: Range<i32>,
 }

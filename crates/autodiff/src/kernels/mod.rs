@@ -9,6 +9,8 @@ pub mod instruction;
 pub mod lanes;
 mod linear;
 mod math;
+#[cfg(target_arch = "x86_64")]
+mod native;
 pub mod registers;
 mod sum_log;
 #[cfg(test)]
@@ -17,6 +19,8 @@ mod vector;
 mod verify;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+
+use std::ops::Range;
 
 use instruction::{Code, Instruction, OVERRUN, Operand, Slot, Stream};
 use vector::{Portable, Vector, WIDEST};
@@ -29,6 +33,8 @@ use crate::settings::{Kernels, Settings};
 pub struct Program {
     code: Code,
     kernels: Kernels,
+    #[cfg(target_arch = "x86_64")]
+    machine_code: Option<native::MachineCode>,
 }
 
 /// The memory in which one thread runs one [`Tape`](crate::Tape).
@@ -59,7 +65,15 @@ impl Program {
             verify::stays_in_bounds(&code),
             "a bug in the scheduler: an instruction leaves the arena"
         );
-        Self { code, kernels: settings.kernels() }
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            machine_code: settings
+                .generates_code()
+                .then(|| native::MachineCode::new(&mut code, settings.kernels()))
+                .flatten(),
+            code,
+            kernels: settings.kernels(),
+        }
     }
 
     pub fn arena(&self) -> Arena {
@@ -89,12 +103,29 @@ impl Program {
         // SAFETY: the code was verified, the arena is large enough for it, and `Settings` holds only
         // kernels that the processor has.
         unsafe {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(machine_code) = &self.machine_code {
+                return machine_code.run(self, arena);
+            }
+            self.interpret(0..code.instructions.len(), arena)
+        }
+    }
+
+    /// Runs some of the instructions on the kernels.
+    ///
+    /// # Safety
+    /// The arena must be large enough for the code.
+    #[inline]
+    unsafe fn interpret(&self, part: Range<usize>, arena: &mut Arena) -> Result<(), Failure> {
+        let code = &self.code;
+        // SAFETY: as in `Program::run`.
+        unsafe {
             match self.kernels {
                 #[cfg(target_arch = "x86_64")]
-                Kernels::Avx512 => run_avx512(code, arena),
+                Kernels::Avx512 => run_avx512(code, part, arena),
                 #[cfg(target_arch = "x86_64")]
-                Kernels::Avx2 => run_avx2(code, arena),
-                _ => run::<Portable<2>>(code, arena),
+                Kernels::Avx2 => run_avx2(code, part, arena),
+                _ => run::<Portable<2>>(code, part, arena),
             }
         }
     }
@@ -102,16 +133,16 @@ impl Program {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma")]
-unsafe fn run_avx2(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+unsafe fn run_avx2(code: &Code, part: Range<usize>, arena: &mut Arena) -> Result<(), Failure> {
     // SAFETY: the caller's promise is passed on.
-    unsafe { run::<x86::Avx2>(code, arena) }
+    unsafe { run::<x86::Avx2>(code, part, arena) }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx2,fma")]
-unsafe fn run_avx512(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+unsafe fn run_avx512(code: &Code, part: Range<usize>, arena: &mut Arena) -> Result<(), Failure> {
     // SAFETY: the caller's promise is passed on.
-    unsafe { run::<x86::Avx512>(code, arena) }
+    unsafe { run::<x86::Avx512>(code, part, arena) }
 }
 
 /// The arrays of verified code and its arena. One exists only while [`run`] does, and is handed only
@@ -203,14 +234,18 @@ impl Memory {
 /// # Safety
 /// The code must be verified, the arena large enough for it, and the processor able to run `V`.
 #[inline(always)]
-unsafe fn run<V: Vector>(code: &Code, arena: &mut Arena) -> Result<(), Failure> {
+unsafe fn run<V: Vector>(
+    code: &Code,
+    part: Range<usize>,
+    arena: &mut Arena,
+) -> Result<(), Failure> {
     let slots = arena.numbers.as_mut_ptr().wrapping_add(arena.origin);
     let memory = Memory {
         slots,
         weights: code.weights[code.first_weight..].as_ptr(),
         indexes: code.indexes.as_ptr(),
     };
-    for instruction in &code.instructions {
+    for instruction in &code.instructions[part] {
         match *instruction {
             Instruction::Map { op, to, lanes, ref operands } => {
                 elementwise::map::<V>(memory, op, to, lanes as usize, operands)

@@ -14,8 +14,9 @@ use crate::tape::Tape;
 pub fn run_eight_wide(tape: &Tape, inputs: &[f64]) -> Option<Vec<f64>> {
     let mut arena = tape.arena();
     arena.slots(Slot::FIRST, inputs.len()).copy_from_slice(inputs);
+    let code = &tape.program.code;
     // SAFETY: the code was verified, the arena is its own, and portable lanes run anywhere.
-    unsafe { run::<Portable<8>>(&tape.program.code, &mut arena) }.ok()?;
+    unsafe { run::<Portable<8>>(code, 0..code.instructions.len(), &mut arena) }.ok()?;
     Some(arena.slots(tape.outputs.0, tape.outputs.1).to_vec())
 }
 

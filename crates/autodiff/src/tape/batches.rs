@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::costs::Costs;
 use crate::graph::{Graph, Op, Operation, Real, terms};
 use crate::settings::{Optimisation, Settings};
 use crate::simplify::Lowered;
@@ -25,6 +26,7 @@ pub struct Plan<'a> {
     /// Products whose only users are sums, which compute them as they go.
     fused: Vec<bool>,
     batching: bool,
+    pub costs: Costs,
 }
 
 impl<'a> Plan<'a> {
@@ -48,7 +50,8 @@ impl<'a> Plan<'a> {
             only_in_sums && (uses[node] == 1 || repeats_freely(node))
         };
         let fused = (0..graph.nodes()).map(fuses).collect();
-        Self { graph, uses, fused, batching: settings.uses(Optimisation::Batching) }
+        let costs = Costs::new(settings, graph.size());
+        Self { graph, uses, fused, batching: settings.uses(Optimisation::Batching), costs }
     }
 
     pub fn is_live(&self, node: usize) -> bool {

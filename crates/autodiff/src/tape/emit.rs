@@ -14,6 +14,7 @@ use crate::simplify::Lowered;
 
 /// Batches of this many lanes start on a cache line.
 const ALIGNED_FROM: usize = 32;
+const ALIGNMENT: usize = 8;
 
 pub struct Emitter<'a> {
     pub(super) graph: &'a Graph<Lowered>,
@@ -63,7 +64,7 @@ impl<'a> Emitter<'a> {
         *count = (count.0 + nodes.len(), count.1 + 1);
         self.cost += nodes.len() * cost(op, arity);
         if nodes.len() >= ALIGNED_FROM {
-            self.code.slots = self.code.slots.next_multiple_of(8);
+            self.code.slots = self.code.slots.next_multiple_of(ALIGNMENT);
         }
         match op {
             Lowered::Recorded(Op::Sum | Op::Mul) => self.sums(nodes),
@@ -79,7 +80,9 @@ impl<'a> Emitter<'a> {
 
     /// Puts the outputs side by side, and returns the first one's slot.
     pub fn outputs(&mut self, outputs: &[Real]) -> Slot {
-        self.side_by_side(outputs.iter().map(|&x| self.cell(x)).collect())
+        let first = self.side_by_side(outputs.iter().map(|&x| self.cell(x)).collect());
+        self.code.outputs = first.0..(first + outputs.len()).0;
+        first
     }
 
     /// The code, its cost in arithmetic operations, and what was done to get it.

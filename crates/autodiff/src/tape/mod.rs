@@ -1,6 +1,7 @@
 //! The compiled engine: a simplified graph, cut into batches and laid out in an arena.
 
 mod batches;
+mod costs;
 mod emit;
 mod memory;
 mod sums;
@@ -105,4 +106,10 @@ impl Tape {
     pub fn notes(&self) -> &[Note] {
         &self.notes
     }
+}
+
+/// Whether all these numbers are finite, as the inputs of a tape must be.
+pub fn all_finite(numbers: &[f64]) -> bool {
+    // A finite number times zero is a zero, and any other is NaN. This form has no branches.
+    numbers.iter().fold(0, |bits, x| bits | (x * 0.0).to_bits()) << 1 == 0
 }

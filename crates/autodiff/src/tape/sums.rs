@@ -4,15 +4,13 @@
 //! factors. Rows run side by side in lanes, or one by one with the lanes across their terms, or in
 //! the scalar stream, whichever looks cheapest.
 
+use super::costs::SHORT;
 use super::emit::Emitter;
 use super::table::{Cell, OperandTable, Pattern, SHORTEST_RUN, best_order};
 use crate::graph::{Op, Real, terms};
 use crate::kernels::instruction::{
     Factors, Instruction, Operand, Segment, Slot, Step, Stream, Term, WIDEST,
 };
-
-/// The most terms that a lone sum runs in the scalar stream.
-const SHORT: usize = 8;
 
 impl Emitter<'_> {
     pub(super) fn sums(&mut self, nodes: &[u32]) {
@@ -35,9 +33,7 @@ impl Emitter<'_> {
         for run in rows.runs(SHORTEST_RUN).into_iter().map(|run| rows.slice(run)) {
             let nodes = run.order.iter().map(|&row| nodes[row as usize]);
             let patterns = run.patterns();
-            if run.lanes() > 2
-                && cost_side_by_side(run, &patterns) <= run.lanes() * cost_alone(run.row(0))
-            {
+            if self.plan.costs.runs_side_by_side(run, &patterns) {
                 self.side_by_side_sums(run, &patterns, nodes);
             } else {
                 for (lane, node) in nodes.enumerate() {
@@ -202,22 +198,4 @@ impl Emitter<'_> {
         };
         Term { weight: weight.number(), shared, factors }
     }
-}
-
-/// About how many cycles these rows take with one in each lane.
-fn cost_side_by_side(rows: OperandTable, patterns: &[Pattern]) -> usize {
-    let (vectors, terms) = (rows.lanes().div_ceil(4), rows.width / 3 - 1);
-    let gathers = patterns.iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
-    8 + terms * (3 * vectors.div_ceil(8) + vectors) + 4 * gathers * vectors
-}
-
-/// About how many cycles a row takes by itself.
-fn cost_alone(row: &[Cell]) -> usize {
-    let terms = row.len() / 3 - 1;
-    if terms <= SHORT {
-        return 1 + 3 * terms;
-    }
-    10 + terms / 4
-        + OperandTable { cells: &row[3..], width: 3, order: &(0..terms as u32).collect::<Vec<_>>() }
-            .overhead()
 }

@@ -82,7 +82,7 @@ impl Workspace {
         if point.len() != bound.dimension || gradient.len() != bound.dimension {
             return Err(Rejection::LENGTH);
         }
-        if !point.iter().fold(true, |all, x| all & x.is_finite()) {
+        if !hmcc_autodiff::all_finite(point) {
             return Err(NOT_FINITE);
         }
         let value = match bound.density() {
