@@ -36,6 +36,15 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     interruptible(&AtomicBool::new(false), work).expect("nothing raises this flag")
 }
 
+/// Does `work` with the flag of the work under way, which it may hand to other threads. If one of
+/// those was interrupted, so was this.
+pub(crate) fn sharing_flag<T>(
+    work: impl FnOnce(&AtomicBool) -> Result<T, Interrupted>,
+) -> Result<T, Interrupted> {
+    let result = if FLAG.is_set() { FLAG.with(work) } else { work(&AtomicBool::new(false)) };
+    result.inspect_err(|_| SEEN.set(true))
+}
+
 /// Whether the work under way should give up.
 #[inline]
 pub fn is_interrupted() -> bool {

@@ -1,10 +1,16 @@
 //! The block that stands for many like calls, with their inputs and their outputs end to end.
+//!
+//! Its groups are fixed when it is compiled, so it gives the same bits on any number of threads.
 
 use std::fmt;
 
 use num_dual::Dual64;
 
 use crate::graph::{Block, Evaluation, Real, Scratch};
+use crate::solvers::on_threads;
+
+/// Less work than this, some tens of microseconds, does not repay waking another thread.
+const LEAST_COST_ON_THREADS: usize = 1_000_000;
 
 /// Calls that run side by side on one thread.
 pub struct Group {
@@ -26,11 +32,17 @@ impl Merged {
         mut outputs: &mut [f64],
         scratches: &mut [Scratch],
     ) -> Result<(), String> {
-        self.groups.iter().zip(scratches).try_for_each(|(group, scratch)| {
+        let mut parts = self.groups.iter().zip(scratches).map(|(group, scratch)| {
             let inputs = inputs.split_off(..group.inputs).expect("each call has its inputs");
             let outputs = outputs.split_off_mut(..group.outputs).expect("and its outputs");
-            (group.evaluate)(inputs, outputs, scratch)
-        })
+            move || (group.evaluate)(inputs, outputs, scratch)
+        });
+        let has_threads =
+            rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1;
+        match has_threads && self.groups.len() > 1 && self.cost >= LEAST_COST_ON_THREADS {
+            true => on_threads(parts.collect(), |mut part| part()),
+            false => parts.try_for_each(|mut part| part()),
+        }
     }
 }
 

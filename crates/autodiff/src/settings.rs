@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 /// A family of kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernels {
     /// Plain Rust, for any processor.
     Portable,
@@ -176,7 +176,7 @@ fn choose<T: Copy>(
 }
 
 /// How a graph is compiled. The default is every optimisation, on the fastest kernels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Settings {
     kernels: Kernels,
     switched_off: u32,

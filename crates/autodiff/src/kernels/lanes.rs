@@ -3,6 +3,7 @@
 //! Only what is inlined into [`Work::run`] has the processor's features. So whatever computes with a
 //! vector there must be `#[inline(always)]`, or be set [apart](Vector::apart).
 
+pub use super::math::{exp, log};
 use super::vector::WIDEST;
 pub use super::vector::{Portable, Vector};
 #[cfg(target_arch = "x86_64")]
@@ -35,6 +36,19 @@ pub fn run<W: Work>(settings: Settings, work: W) -> W::Output {
     }
 }
 
+/// How many lanes the vectors have with which [`run`] works.
+pub fn in_a_vector(settings: Settings) -> usize {
+    struct Count;
+    impl Work for Count {
+        type Output = usize;
+
+        fn run<V: Vector>(self) -> usize {
+            V::LANES
+        }
+    }
+    run(settings, Count)
+}
+
 /// The lanes of some vectors, end to end.
 #[inline(always)]
 pub fn numbers<V: Vector>(vectors: &[V]) -> &[f64] {
@@ -54,6 +68,13 @@ pub fn numbers_mut<V: Vector>(vectors: &mut [V]) -> &mut [f64] {
 pub fn load<V: Vector>(numbers: &[f64], at: usize) -> V {
     // SAFETY: the slice has `LANES` numbers.
     unsafe { V::load(numbers[at..at + V::LANES].as_ptr()) }
+}
+
+/// Writes a vector from `numbers[at]` on.
+#[inline(always)]
+pub fn store<V: Vector>(numbers: &mut [f64], at: usize, x: V) {
+    // SAFETY: the slice has `LANES` numbers.
+    unsafe { x.store(numbers[at..at + V::LANES].as_mut_ptr()) }
 }
 
 /// Gives the lanes of `mask` their values in `new`.

@@ -19,7 +19,6 @@ mod svd;
 mod tests;
 mod triangular;
 
-pub(crate) use hmcc_dense::slices;
 use nalgebra::DMatrix;
 
 pub use cholesky::{cholesky, inverse_from_factor};

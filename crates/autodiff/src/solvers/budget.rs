@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use rayon::prelude::*;
+
 use crate::interrupt::{self, is_interrupted};
 
 /// What solvers did within [`budgeted`] work.
@@ -53,15 +55,34 @@ pub fn take_evaluation() -> bool {
     take_evaluations(1)
 }
 
-/// Counts so many evaluations, if they may all be made.
+/// Counts some evaluations, as far as the budget goes, and tells whether all of them may be made.
 #[inline]
 pub fn take_evaluations(count: u64) -> bool {
-    let Budget { limit, usage: Usage { evaluations, .. } } = BUDGET.get();
-    let exhausted = count > limit - evaluations;
-    let usage =
-        Usage { evaluations: if exhausted { limit } else { evaluations + count }, exhausted };
-    BUDGET.set(Budget { limit, usage });
+    let Budget { limit, usage: Usage { evaluations, exhausted } } = BUDGET.get();
+    let allowed = count.min(limit - evaluations);
+    let exhausted = exhausted || allowed < count;
+    BUDGET.set(Budget { limit, usage: Usage { evaluations: evaluations + allowed, exhausted } });
     !exhausted && !is_interrupted()
+}
+
+/// Does `work` on each part, on the idle threads of the pool. The outcome and the count are those of
+/// doing the parts in order until one fails.
+pub(crate) fn on_threads<T: Send>(
+    parts: Vec<T>,
+    work: impl Fn(T) -> Result<(), String> + Sync,
+) -> Result<(), String> {
+    let Budget { limit, usage } = BUDGET.get();
+    let left = Some(limit - usage.evaluations);
+    let all = interrupt::sharing_flag(|flag| {
+        let one = |part| interrupt::interruptible(flag, || budgeted(left, || work(part)));
+        // While this thread waits it may take up other work, which has no claim on the budget.
+        budgeted(None, || parts.into_par_iter().map(one).collect::<Result<Vec<_>, _>>()).0
+    });
+    for (outcome, usage) in all.map_err(|_| interrupt::REASON)? {
+        take_evaluations(usage.evaluations + u64::from(usage.exhausted));
+        require_none_refused().and(outcome)?;
+    }
+    Ok(())
 }
 
 /// Fails if an evaluation may have been refused. A solver cannot tell that from a point where its

@@ -1,17 +1,19 @@
 //! What every solver has in common as a block.
 
+use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use num_dual::Dual64;
+use rustc_hash::FxHashMap;
 
 use super::budget::require_none_refused;
+use super::compiled::{Compiled, Form};
 use super::system::{Evaluator, System};
-use crate::graph::{Block, Real, Scratch};
+use crate::graph::{Block, Evaluation, Likeness, Real, Scratch};
+use crate::settings::Settings;
 
 pub(super) trait Problem: Debug + Send + Sync + Sized + 'static {
-    /// What a solve keeps between calls, so that it need not allocate.
-    type Memory: Default + Send + 'static;
-
     fn system(&self) -> &System;
 
     /// How many numbers the solution has, and how many partial derivatives each of them has.
@@ -20,42 +22,90 @@ pub(super) trait Problem: Debug + Send + Sync + Sized + 'static {
     /// The input in which partial derivative `k` of a number of the solution is taken.
     fn input(&self, number: usize, k: usize) -> usize;
 
-    /// Writes the solution and, unless `partials` is empty, each number's derivatives in turn.
-    fn solve(
+    /// What else must be equal, beside the shape of their systems, for problems to be solved together.
+    fn likeness(&self) -> Vec<u64>;
+
+    /// How the system is to be compiled for so many like calls.
+    fn form(&self, calls: usize, with_partials: bool) -> Form;
+
+    /// Solves like problems, of which this is the first, until one fails. `memory` is kept for the
+    /// next time that the same calls are made.
+    fn solve<'a>(
         &self,
-        inputs: &[f64],
-        solution: &mut [f64],
-        partials: &mut [f64],
+        calls: &mut dyn Iterator<Item = Call<'a, Self>>,
+        with_partials: bool,
         evaluator: &mut Evaluator,
-        memory: &mut Self::Memory,
+        memory: &mut Scratch,
     ) -> Result<(), String>;
 
     fn apply(self, inputs: &[Real]) -> Result<Vec<Real>, String> {
         let numbers = self.size().0;
-        let mut outputs = Real::block(Solver(self), inputs)?;
+        let mut outputs = Real::block(Solver { problem: self, inputs: inputs.len() }, inputs)?;
         outputs.truncate(numbers);
         Ok(outputs)
     }
+}
+
+/// One problem at one point.
+pub(super) struct Call<'a, P> {
+    pub problem: &'a P,
+    pub inputs: &'a [f64],
+    pub solution: &'a mut [f64],
+    /// Each number's derivatives in turn, or nothing if they are not wanted.
+    pub partials: &'a mut [f64],
 }
 
 /// How many times a typical solve evaluates its system.
 const TYPICAL_EVALUATIONS: usize = 300;
 
 #[derive(Debug)]
-struct Solver<P>(P);
+struct Solver<P> {
+    problem: P,
+    inputs: usize,
+}
 
 impl<P: Problem> Solver<P> {
     /// Each partial derivative: its number of the solution, its input, and its place among the outputs.
     fn partials(&self) -> impl Iterator<Item = (usize, usize, usize)> {
-        let (numbers, each) = self.0.size();
+        let (numbers, each) = self.problem.size();
         (0..numbers * each)
-            .map(move |at| (at / each, self.0.input(at / each, at % each), numbers + at))
+            .map(move |at| (at / each, self.problem.input(at / each, at % each), numbers + at))
+    }
+
+    /// Whether there are partial derivatives among so many outputs.
+    fn has_partials(&self, outputs: usize) -> bool {
+        outputs > self.problem.size().0
+    }
+
+    fn computed(&self, with_partials: bool) -> usize {
+        if with_partials { self.outputs() } else { self.problem.size().0 }
+    }
+
+    /// Makes like calls, of which this is the first. Their inputs and outputs lie end to end.
+    fn solve<'a>(
+        &self,
+        solvers: impl Iterator<Item = &'a Self>,
+        (mut inputs, mut outputs): (&'a [f64], &'a mut [f64]),
+        with_partials: bool,
+        compiled: impl FnOnce() -> Arc<Compiled>,
+        scratch: &mut Scratch,
+    ) -> Result<(), String> {
+        let (evaluator, memory) =
+            scratch.get(|| (Evaluator::new(self.problem.system(), compiled()), Scratch::default()));
+        let mut calls = solvers.map_while(|solver| {
+            let outputs = outputs.split_off_mut(..solver.computed(with_partials))?;
+            let (solution, partials) = outputs.split_at_mut(solver.problem.size().0);
+            let inputs = inputs.split_off(..solver.inputs)?;
+            Some(Call { problem: &solver.problem, inputs, solution, partials })
+        });
+        let outcome = self.problem.solve(&mut calls, with_partials, evaluator, memory);
+        require_none_refused().and(outcome)
     }
 }
 
 impl<P: Problem> Block for Solver<P> {
     fn outputs(&self) -> usize {
-        let (numbers, each) = self.0.size();
+        let (numbers, each) = self.problem.size();
         numbers * (1 + each)
     }
 
@@ -65,13 +115,11 @@ impl<P: Problem> Block for Solver<P> {
         outputs: &mut [f64],
         scratch: &mut Scratch,
     ) -> Result<(), String> {
-        let (all, evaluator, memory) =
-            scratch.get(|| (Vec::new(), self.0.system().evaluator(), P::Memory::default()));
-        let numbers = self.0.size().0;
-        all.resize(if outputs.len() > numbers { self.outputs() } else { numbers }, 0.0);
-        let (solution, partials) = all.split_at_mut(numbers);
-        let outcome = self.0.solve(inputs, solution, partials, evaluator, memory);
-        require_none_refused().and(outcome)?;
+        let (all, scratch) = scratch.get(<(Vec<f64>, Scratch)>::default);
+        let with_partials = self.has_partials(outputs.len());
+        all.resize(self.computed(with_partials), 0.0);
+        let compiled = || self.problem.system().general(self.problem.form(1, with_partials));
+        self.solve([self].into_iter(), (inputs, all), with_partials, compiled, scratch)?;
         outputs.copy_from_slice(&all[..outputs.len()]);
         Ok(())
     }
@@ -85,7 +133,7 @@ impl<P: Problem> Block for Solver<P> {
             &mut Scratch::default(),
         )?;
         for (i, output) in outputs.iter_mut().enumerate() {
-            *output = Dual64::new(plain[i], if i < self.0.size().0 { 0.0 } else { f64::NAN });
+            *output = Dual64::new(plain[i], if i < self.problem.size().0 { 0.0 } else { f64::NAN });
         }
         for (number, input, place) in
             self.partials().filter(|&(_, input, _)| inputs[input].eps != 0.0)
@@ -116,6 +164,54 @@ impl<P: Problem> Block for Solver<P> {
     }
 
     fn cost(&self) -> usize {
-        TYPICAL_EVALUATIONS * (self.0.system().cost() + 10 * self.0.size().1)
+        TYPICAL_EVALUATIONS * (self.problem.system().cost() + 10 * self.problem.size().1)
+    }
+
+    fn likeness(&self, read: usize) -> Option<Likeness> {
+        let (shape, with_partials) =
+            (self.problem.system().shared_shape()?, self.has_partials(read));
+        let mut key = self.problem.likeness();
+        key.extend([Arc::as_ptr(shape).addr() as u64, with_partials.into()]);
+        Some(Likeness { key, outputs: self.computed(with_partials) })
+    }
+
+    /// The numbers that all the calls have in common are compiled into their function.
+    fn merge(
+        &self,
+        outputs: usize,
+        groups: &[Vec<Arc<dyn Block>>],
+        _: Settings,
+    ) -> Vec<Evaluation> {
+        let solver = |block: &Arc<dyn Block>| {
+            let block: Arc<dyn Any + Send + Sync> = block.clone();
+            block.downcast::<Self>().expect("like calls have one type")
+        };
+        let groups: Vec<Vec<_>> =
+            groups.iter().map(|all| all.iter().map(solver).collect()).collect();
+        let (system, with_partials) = (self.problem.system(), self.has_partials(outputs));
+        let mut holes: Vec<Option<f64>> = system.constants.iter().copied().map(Some).collect();
+        for solver in groups.iter().flatten() {
+            for (hole, own) in holes.iter_mut().zip(&solver.problem.system().constants) {
+                hole.take_if(|common| common.to_bits() != own.to_bits());
+            }
+        }
+        let shape = system.shared_shape().expect("it has a likeness");
+        let mut forms = FxHashMap::default();
+        let evaluation = |solvers: Vec<Arc<Self>>| -> Evaluation {
+            let form = self.problem.form(solvers.len(), with_partials);
+            let compile = || Arc::new(Compiled::new(shape, &holes, form));
+            let compiled = forms.entry(form).or_insert_with(compile).clone();
+            Box::new(move |inputs, outputs, scratch| {
+                let all = solvers.iter().map(|solver| &**solver);
+                solvers[0].solve(
+                    all,
+                    (inputs, outputs),
+                    with_partials,
+                    || compiled.clone(),
+                    scratch,
+                )
+            })
+        };
+        groups.into_iter().map(evaluation).collect()
     }
 }

@@ -2,13 +2,16 @@
 //!
 //! The rules need a smooth function, so a range is split where the function branches on the variable.
 
+use std::borrow::Cow;
 use std::f64::consts::FRAC_PI_2;
+use std::sync::OnceLock;
 
-use super::problem::Problem;
+use super::budget::take_evaluations;
+use super::compiled::Form;
+use super::problem::{Call, Problem};
 use super::switches::{Inputs, Switch, Switching};
-use super::system::{Evaluator, System, all_finite};
-use crate::graph::Real;
-use crate::linalg::slices::add_multiple;
+use super::system::{Evaluator, System};
+use crate::graph::{Real, Scratch};
 
 /// The rules for a finite and an infinite range sum over `t` up to this far from zero, where their
 /// nodes leave the floating-point range.
@@ -22,6 +25,8 @@ const MOST_LEVELS: i32 = 14;
 const LEVELS_FOR_ZERO: i32 = 9;
 /// A function that branches more often than this is integrated in one piece.
 const MOST_SWITCHES: usize = 1000;
+/// How many nodes are evaluated at once. On each side of a finite range, a level has a multiple of six.
+const MOST_LANES: usize = 12;
 
 /// The integral from `lower` to `upper`, which are in order and may be infinite. Its error, and that
 /// of each derivative, is held to `tolerance` times the integral of the absolute value.
@@ -108,8 +113,6 @@ struct Side {
 }
 
 impl Problem for Integral {
-    type Memory = Vec<Estimate>;
-
     fn system(&self) -> &System {
         &self.system
     }
@@ -122,47 +125,67 @@ impl Problem for Integral {
         self.varied[k]
     }
 
-    fn solve(
+    fn likeness(&self) -> Vec<u64> {
+        Vec::new()
+    }
+
+    /// The lanes hold the nodes of one integral.
+    fn form(&self, _: usize, with_partials: bool) -> Form {
+        Form { lanes: self.system.most_lanes().min(MOST_LANES), with_jacobian: with_partials }
+    }
+
+    fn solve<'a>(
         &self,
-        inputs: &[f64],
-        solution: &mut [f64],
-        partials: &mut [f64],
+        calls: &mut dyn Iterator<Item = Call<'a, Self>>,
+        _: bool,
+        evaluator: &mut Evaluator,
+        memory: &mut Scratch,
+    ) -> Result<(), String> {
+        for call in calls {
+            call.problem.integrate(call, evaluator, memory.get(Vec::new))?;
+        }
+        Ok(())
+    }
+}
+
+impl Integral {
+    fn integrate(
+        &self,
+        Call { inputs, solution, partials, .. }: Call<Self>,
         evaluator: &mut Evaluator,
         estimates: &mut Vec<Estimate>,
     ) -> Result<(), String> {
-        inputs.clone_into(&mut evaluator.inputs);
         let (lower, upper) = (inputs[self.parameters], inputs[self.parameters + 1]);
         solution[0] = 0.0;
         partials.fill(0.0);
+        let mut nudged = Cow::from(inputs);
         let switches = (self.switching.as_ref())
-            .and_then(|all| all.find(&self.system, &mut evaluator.inputs, [lower, upper]).ok())
+            .and_then(|all| all.find(&self.system, &mut nudged, [lower, upper]).ok())
             .map(|(switches, _)| switches)
             .unwrap_or_default();
+        (0..evaluator.lanes()).for_each(|lane| evaluator.load(lane, &self.system, &nudged));
         let middle = 0f64.max(lower).min(upper);
         let halves = [[lower, middle], [middle, upper]].into_iter().filter(|[a, b]| a < b);
         for piece in halves.flat_map(|half| pieces(half, &switches)) {
             estimates.clear();
-            estimates.resize(
-                if partials.is_empty() { 1 } else { 1 + self.system.entries.len() },
-                Estimate::default(),
-            );
+            estimates.resize(1 + evaluator.compiled.entries.len(), Estimate::default());
             self.refine(piece, evaluator, estimates)?;
             solution[0] += estimates[0].coarser;
-            self.system
-                .entries
-                .iter()
-                .zip(&estimates[1..])
-                .for_each(|(&(_, input), estimate)| partials[input] += estimate.coarser);
+            let derivatives = evaluator.compiled.entries.iter().zip(&estimates[1..]);
+            derivatives.for_each(|(&(_, input), estimate)| partials[input] += estimate.coarser);
         }
-        let mut value =
-            |x, complement| self.at(evaluator, x, complement, false).map_or(f64::NAN, |all| all[0]);
+        let mut value = |x, complement| {
+            self.place(evaluator, 0, x, complement);
+            let value = take_evaluations(1).then(|| evaluator.run(&self.system)[0]);
+            value.filter(|value| value.is_finite()).unwrap_or(f64::NAN)
+        };
         // A jump that moves with a parameter adds its height times its speed to that derivative.
         for switch in switches.iter().filter(|one| lower < one.before && one.after < upper) {
             if let Some(gradient) = switch.movement().filter(|_| !partials.is_empty()) {
                 let half = if switch.time < middle { [lower, middle] } else { [middle, upper] };
                 let complement = complement_in(half, switch.time);
                 let jump = value(switch.before, complement) - value(switch.after, complement);
-                add_multiple(partials, jump, gradient);
+                partials.iter_mut().zip(gradient).for_each(|(x, speed)| *x += jump * speed);
             }
         }
         for (partial, &input) in partials.iter_mut().zip(&self.varied).skip(self.parameters) {
@@ -173,21 +196,84 @@ impl Problem for Integral {
         }
         Ok(())
     }
-}
 
-impl Integral {
-    fn at<'a>(
+    fn place(&self, evaluator: &mut Evaluator, lane: usize, x: f64, complement: f64) {
+        let lanes = evaluator.lanes();
+        let own = &mut evaluator.inputs()[self.parameters * lanes + lane..];
+        (own[0], own[lanes]) = (complement, x);
+    }
+
+    /// Adds the terms at `nodes` on one side of zero, as far as the function has a value.
+    fn add_terms(
         &self,
-        evaluator: &'a mut Evaluator,
-        x: f64,
-        complement: f64,
-        with_jacobian: bool,
-    ) -> Option<&'a [f64]> {
-        evaluator.inputs[self.parameters..].copy_from_slice(&[complement, x]);
-        // Where the function has underflowed, its derivatives count as zero whatever they are.
-        self.system
-            .evaluate(evaluator, with_jacobian)
-            .filter(|results| results[0] == 0.0 || all_finite(results))
+        (piece, side): (Piece, usize),
+        nodes: &[Node],
+        Side { outermost, failure }: &mut Side,
+        evaluator: &mut Evaluator,
+        estimates: &mut [Estimate],
+    ) -> Result<(), String> {
+        let (lanes, largest_t) =
+            (evaluator.lanes(), LARGEST_T[usize::from(piece.open().is_some())]);
+        for nodes in nodes.chunks(lanes) {
+            let (mut weights, mut count) = ([0.0; MOST_LANES], 0);
+            for node in nodes.iter().take_while(|node| node.t <= largest_t && node.t < *failure) {
+                let (x, complement, weight) = piece.locate(node, side);
+                if x < piece.inside[0] || x > piece.inside[1] {
+                    break;
+                }
+                self.place(evaluator, count, x, complement);
+                weights[count] =
+                    if x.is_finite() && complement.is_finite() { weight } else { f64::NAN };
+                count += 1;
+            }
+            if count == 0 {
+                break;
+            }
+            if !take_evaluations(count as u64) {
+                return Err("it may evaluate the integrand no more".to_owned());
+            }
+            let results = evaluator.run(&self.system);
+            // Where the function has underflowed, its derivatives count as zero whatever they are.
+            let mut zeros = [0.0; MOST_LANES];
+            for row in results.chunks_exact(lanes) {
+                zeros.iter_mut().zip(row).for_each(|(zero, x)| *zero += 0.0 * x);
+            }
+            let has_value = |&lane: &usize| {
+                !weights[lane].is_nan() && (results[lane] == 0.0 || zeros[lane] == 0.0)
+            };
+            let valued = (0..count).take_while(has_value).count();
+            let is_edge = |&lane: &usize| {
+                let t = nodes[lane].t;
+                t >= *outermost && (t <= EXTREME_T || results[lane] != 0.0)
+            };
+            let edge = (0..valued).rfind(is_edge);
+            for (estimate, row) in estimates.iter_mut().zip(results.chunks_exact(lanes)) {
+                let term = |lane: usize| {
+                    if row[lane].is_finite() { weights[lane] * row[lane] } else { 0.0 }
+                };
+                for term in (0..valued).map(term) {
+                    (estimate.sum, estimate.absolute_sum) =
+                        (estimate.sum + term, estimate.absolute_sum + term.abs());
+                }
+                if let Some(lane) = edge {
+                    estimate.edges[side] = term(lane).abs();
+                }
+                for lane in (0..valued).take_while(|&lane| nodes[lane].is_whole) {
+                    estimate.whole[side][nodes[lane].t as usize] = term(lane).abs();
+                }
+            }
+            *outermost = edge.map_or(*outermost, |lane| nodes[lane].t);
+            if valued < count {
+                *failure = nodes[valued].t;
+                if *failure <= *outermost {
+                    return Err(self.failure(evaluator, piece.locate(&nodes[valued], side)));
+                }
+            }
+            if valued < nodes.len() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Halves the spacing until every estimate has settled on its `coarser`.
@@ -198,48 +284,11 @@ impl Integral {
         estimates: &mut [Estimate],
     ) -> Result<(), String> {
         let mut sides = [Side { outermost: 0.0, failure: f64::INFINITY }; 2];
-        let largest_t =
-            LARGEST_T[usize::from(piece.limits.iter().any(|limit| limit.is_infinite()))];
         for level in 0..=MOST_LEVELS {
             let spacing = 0.5f64.powi(level);
-            for (side, Side { outermost, failure }) in sides.iter_mut().enumerate() {
-                let (first, stride) = if level == 0 { (side, 1) } else { (1, 2) };
-                for t in (first..)
-                    .step_by(stride)
-                    .map(|k| k as f64 * spacing)
-                    .take_while(|&t| t <= largest_t)
-                {
-                    if t >= *failure {
-                        break;
-                    }
-                    let (x, complement, weight) = piece.node(t, side);
-                    if x < piece.inside[0] || x > piece.inside[1] {
-                        break;
-                    }
-                    let Some(results) = self.at(evaluator, x, complement, estimates.len() > 1)
-                    else {
-                        if t <= *outermost {
-                            return Err(self.failure(evaluator));
-                        }
-                        *failure = t;
-                        break;
-                    };
-                    let is_edge = t >= *outermost && (t <= EXTREME_T || results[0] != 0.0);
-                    for (estimate, &result) in estimates.iter_mut().zip(results) {
-                        let term = if result.is_finite() { weight * result } else { 0.0 };
-                        (estimate.sum, estimate.absolute_sum) =
-                            (estimate.sum + term, estimate.absolute_sum + term.abs());
-                        if is_edge {
-                            estimate.edges[side] = term.abs();
-                        }
-                        if level == 0 {
-                            estimate.whole[side][t as usize] = term.abs();
-                        }
-                    }
-                    if is_edge {
-                        *outermost = t;
-                    }
-                }
+            for (side, extent) in sides.iter_mut().enumerate() {
+                let nodes = &Node::of_level(level)[if level == 0 { side } else { 0 }..];
+                self.add_terms((piece, side), nodes, extent, evaluator, estimates)?;
             }
             let mut settled = level
                 >= if estimates[0].absolute_sum > 0.0 { LEAST_LEVELS } else { LEVELS_FOR_ZERO };
@@ -268,14 +317,14 @@ impl Integral {
                 self.tolerance
             ));
         };
-        let (x, complement, _) = piece.node(sides[side].failure, side);
-        evaluator.inputs[self.parameters..].copy_from_slice(&[complement, x]);
-        Err(self.failure(evaluator))
+        Err(self.failure(evaluator, piece.locate(&Node::new(sides[side].failure), side)))
     }
 
-    fn failure(&self, evaluator: &Evaluator) -> String {
-        let reason = self.system.fault(&evaluator.inputs).unwrap_or_default();
-        format!("the integrand fails at {}: {reason}", evaluator.inputs[self.parameters + 1])
+    fn failure(&self, evaluator: &mut Evaluator, (x, complement, _): (f64, f64, f64)) -> String {
+        let lanes = evaluator.lanes();
+        let parameters = evaluator.inputs().iter().step_by(lanes).take(self.parameters).copied();
+        let inputs: Vec<f64> = parameters.chain([complement, x]).collect();
+        format!("the integrand fails at {x}: {}", self.system.fault(&inputs).unwrap_or_default())
     }
 }
 
@@ -284,19 +333,53 @@ fn complement_in([lower, upper]: [f64; 2], x: f64) -> f64 {
     if x - lower < upper - x { lower - x } else { upper - x }
 }
 
-impl Piece {
-    /// The variable, the nearer finite limit less the variable, and the weight, at `t` toward the
-    /// limit `side`. At least one limit is finite.
-    fn node(&self, t: f64, side: usize) -> (f64, f64, f64) {
-        let limits = self.limits;
+/// What the rules need of one `t`, whatever the range.
+struct Node {
+    t: f64,
+    is_whole: bool,
+    speed: f64,
+    /// In an infinite range, the distance from the finite limit when moving toward it, and away.
+    distances: [f64; 2],
+    /// In a finite range, the distance from the nearer limit as a fraction of the range.
+    fraction: f64,
+}
+
+impl Node {
+    fn new(t: f64) -> Self {
         let (u, speed) = (FRAC_PI_2 * t.sinh(), FRAC_PI_2 * t.cosh());
-        let (near, distance, weight) = match limits.iter().position(|limit| limit.is_infinite()) {
+        let fraction = (1.0 + (2.0 * u).exp()).recip();
+        Self { t, is_whole: t.fract() == 0.0, speed, distances: [(-u).exp(), u.exp()], fraction }
+    }
+
+    /// The nodes that are new when the spacing has been halved so often.
+    fn of_level(level: i32) -> &'static [Node] {
+        static LEVELS: [OnceLock<Vec<Node>>; MOST_LEVELS as usize + 1] =
+            [const { OnceLock::new() }; MOST_LEVELS as usize + 1];
+        LEVELS[level as usize].get_or_init(|| {
+            let multiples = if level == 0 { (0..).step_by(1) } else { (1..).step_by(2) };
+            let all = multiples.map(|k| f64::from(k) * 0.5f64.powi(level));
+            all.take_while(|&t| t <= LARGEST_T[1]).map(Node::new).collect()
+        })
+    }
+}
+
+impl Piece {
+    /// Which limit is infinite. At least one is finite.
+    fn open(&self) -> Option<usize> {
+        self.limits.iter().position(|limit| limit.is_infinite())
+    }
+
+    /// The variable, the nearer finite limit less the variable, and the weight, at a node toward the
+    /// limit `side`.
+    #[inline]
+    fn locate(&self, node: &Node, side: usize) -> (f64, f64, f64) {
+        let (limits, &Node { speed, distances, fraction, .. }) = (self.limits, node);
+        let (near, distance, weight) = match self.open() {
             Some(open) => {
-                let distance = if side == open { u } else { -u }.exp();
+                let distance = distances[usize::from(side == open)];
                 (1 - open, distance, distance * speed)
             }
             None => {
-                let fraction = (1.0 + (2.0 * u).exp()).recip();
                 let distance = (limits[1] - limits[0]) * fraction;
                 (side, distance, 2.0 * speed * distance * (1.0 - fraction))
             }

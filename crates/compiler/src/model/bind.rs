@@ -29,6 +29,7 @@ impl Bound {
         let context = Context {
             program: program.clone(),
             settings,
+            shapes: Default::default(),
             printer: printer.clone(),
             without_jacobian,
         };

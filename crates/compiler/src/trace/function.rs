@@ -116,6 +116,11 @@ pub(super) fn or_runaway(stop: Stop) -> Stop {
 }
 
 impl Callback {
+    /// The solvers' functions that the model has compiled.
+    pub fn shapes(&self) -> &hmcc_autodiff::solvers::Shapes {
+        &self.context.shapes
+    }
+
     /// Calls `function`. The arguments must hold no nodes of any graph but the one being recorded.
     pub fn invoke(&self, function: &Value, arguments: Vec<Value>) -> Result<Value> {
         RUNAWAY.with_borrow(Clone::clone).map_or(Ok(()), Err)?;

@@ -24,6 +24,7 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use hmcc_autodiff::solvers::Shapes;
 use hmcc_autodiff::{Interval, Real, Settings};
 use hmcc_parser::Span;
 
@@ -63,6 +64,7 @@ impl fmt::Debug for Printer {
 pub struct Context {
     pub program: Program,
     pub settings: Settings,
+    pub shapes: Shapes,
     pub printer: Printer,
     pub without_jacobian: bool,
 }

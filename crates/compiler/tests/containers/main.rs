@@ -6,6 +6,7 @@ mod impossible;
 mod random;
 mod reference;
 mod regions;
+mod side_by_side;
 mod solvers;
 mod stopping;
 mod switches;

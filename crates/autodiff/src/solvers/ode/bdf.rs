@@ -2,14 +2,15 @@
 //! Shampine and Reichelt, "The MATLAB ODE suite", 1997.
 //!
 //! The state and its sensitivities are corrected together. One Newton matrix serves them all,
-//! since each sensitivity's equation has the state's own Jacobian.
+//! since each sensitivity's equation has the state's own Jacobian. Each lane has its own order, and
+//! gives the differences above it a weight of zero.
 
-use nalgebra::DMatrix;
-
+use super::Ode;
+use super::layout::{Lanes, Largest, Layout, at_most, less, multiply};
+use super::newton_matrix::NewtonMatrix;
 use super::sensitivities::SensitivityEquations;
-use super::{Ode, Stepper};
-use crate::linalg::slices::add_multiple;
-use crate::solvers::system::all_finite;
+use super::stepper::{Request, Stepper};
+use crate::kernels::lanes::{Vector, exp, log, mask, replace};
 
 const MAX_ORDER: usize = 5;
 /// The sums `1 + 1/2 + ... + 1/k`.
@@ -18,234 +19,369 @@ const NEWTON_ITERATIONS: usize = 4;
 /// The fraction of a step's tolerance that Newton's method may leave.
 const NEWTON_TOLERANCE: f64 = 0.1;
 /// After this many steps the Newton matrix is renewed, even if nothing has gone wrong.
-const MATRIX_LIFE: usize = 20;
+const MATRIX_LIFE: f64 = 20.0;
 
-#[derive(Default)]
-pub(super) struct Bdf {
-    time: f64,
-    step: f64,
-    order: usize,
+pub(super) struct Bdf<V> {
+    ode: Ode,
+    layout: Layout,
+    time: V,
+    step: V,
+    order: V,
     /// Steps since the order or the step size changed.
-    equal_steps: usize,
-    /// The state, and its backward differences at the present step size.
-    differences: [Vec<f64>; MAX_ORDER + 3],
+    equal_steps: V,
+    /// Each number of the state, and its backward differences at the present step size.
+    differences: Vec<[V; MAX_ORDER + 2]>,
     /// The inverse of `I - c J`, and how many more steps it may serve.
-    inverse: DMatrix<f64>,
-    matrix_life: usize,
+    matrix: NewtonMatrix<V>,
+    matrix_life: V,
     /// How fast Newton's method has converged with that matrix.
-    rate: f64,
-    state: Vec<f64>,
+    rate: V,
+    state: Vec<V>,
     /// The state less its prediction.
-    correction: Vec<f64>,
-    history: Vec<f64>,
-    residual: Vec<f64>,
-    change: Vec<f64>,
+    correction: Vec<V>,
+    history: Vec<V>,
+    residual: Vec<V>,
+    change: Vec<V>,
     /// The reciprocal of each number's tolerance.
-    weights: Vec<f64>,
+    weights: Vec<V>,
+    attempt: Attempt<V>,
 }
 
-impl Bdf {
-    fn weigh(&mut self, ode: &Ode) {
-        for (weight, y) in self.weights.iter_mut().zip(&self.differences[0]) {
-            *weight = (ode.absolute_tolerance + ode.relative_tolerance * y.abs()).recip();
+#[derive(Clone, Copy)]
+struct Attempt<V> {
+    lanes: Lanes,
+    /// Those whose Newton matrix is made for this attempt.
+    fresh: Lanes,
+    iterating: Lanes,
+    converged: Lanes,
+    iterations: usize,
+    to: V,
+    c: V,
+    /// The size of Newton's last change.
+    last: V,
+}
+
+impl<V: Vector> Bdf<V> {
+    #[inline(always)]
+    fn weigh(&mut self) {
+        let (absolute, relative) =
+            (V::splat(self.ode.absolute_tolerance), V::splat(self.ode.relative_tolerance));
+        for (weight, differences) in self.weights.iter_mut().zip(&self.differences) {
+            *weight = V::splat(1.0) / relative.mul_add(differences[0].abs(), absolute);
         }
     }
 
-    /// The largest element relative to its tolerance.
-    fn norm(&self, x: &[f64]) -> f64 {
-        x.iter()
-            .zip(&self.weights)
-            .fold(0.0, |largest, (x, weight)| f64::max(largest, (x * weight).abs()))
+    /// The largest element relative to its tolerance, or NaN if one is not finite.
+    #[inline(always)]
+    fn norm(&self, x: &[V]) -> V {
+        let mut largest = Largest::new();
+        for (&x, &weight) in x.iter().zip(&self.weights) {
+            largest.include(x * weight);
+        }
+        largest.get(self.layout)
+    }
+
+    /// `x` in the lanes whose order is at least `k`, and zero in the rest.
+    #[inline(always)]
+    fn up_to_order(&self, k: usize, x: V) -> V {
+        V::select(V::splat(k as f64).less_equal(self.order), x, V::splat(0.0))
+    }
+
+    /// The weight of each backward difference in the value at `x` steps from now.
+    #[inline(always)]
+    fn newton_basis(&self, x: V) -> [V; MAX_ORDER + 1] {
+        let mut basis = [V::splat(1.0); MAX_ORDER + 1];
+        for k in 1..MAX_ORDER + 1 {
+            let factor = (x + V::splat((k - 1) as f64)) * V::splat(1.0 / k as f64);
+            basis[k] = basis[k - 1] * self.up_to_order(k, factor);
+        }
+        basis
     }
 
     /// Multiplies the step size, and takes the differences of the same polynomial at the new one.
-    fn rescale(&mut self, factor: f64) {
-        let order = self.order;
-        let mut table = [[0.0; MAX_ORDER + 1]; MAX_ORDER + 1];
+    #[inline(always)]
+    fn rescale(&mut self, lanes: Lanes, factor: V) {
+        let (lanes, zero) = (mask::<V>(lanes), V::splat(0.0));
+        let mut table = [[zero; MAX_ORDER + 1]; MAX_ORDER + 1];
         for (back, row) in table.iter_mut().enumerate() {
-            *row = newton_basis(-factor * back as f64);
+            *row = self.newton_basis(factor * V::splat(-(back as f64)));
         }
-        for level in 1..=order {
-            for back in (level..=order).rev() {
-                table[back] = std::array::from_fn(|j| table[back - 1][j] - table[back][j]);
+        for level in 1..MAX_ORDER + 1 {
+            for back in (level..MAX_ORDER + 1).rev() {
+                let (earlier, row) = (table[back - 1], &mut table[back]);
+                for (weight, earlier) in row.iter_mut().zip(earlier) {
+                    *weight = earlier - *weight;
+                }
             }
         }
         // A new difference depends on none of lower order, so they can be replaced in turn.
-        for (k, row) in table.iter().enumerate().take(order + 1).skip(1) {
-            let (lower, higher) = self.differences[..=order].split_at_mut(k + 1);
-            lower[k].iter_mut().for_each(|x| *x *= row[k]);
-            higher
-                .iter()
-                .zip(&row[k + 1..])
-                .for_each(|(other, &weight)| add_multiple(&mut lower[k], weight, other));
+        for differences in &mut self.differences {
+            for k in 1..MAX_ORDER + 1 {
+                let mut sum = zero;
+                for j in k..MAX_ORDER + 1 {
+                    sum = table[k][j].mul_add(differences[j], sum);
+                }
+                replace(&mut differences[k], lanes, sum);
+            }
         }
-        (self.step, self.equal_steps, self.matrix_life) = (self.step * factor, 0, 0);
+        self.step = V::select(lanes, self.step * factor, self.step);
+        replace(&mut self.equal_steps, lanes, zero);
+        replace(&mut self.matrix_life, lanes, zero);
     }
 
-    fn renew_matrix(
-        &mut self,
-        equations: &mut SensitivityEquations,
-        time: f64,
-        c: f64,
-    ) -> Option<()> {
-        if self.inverse.nrows() != equations.states {
-            self.inverse = DMatrix::zeros(equations.states, equations.states);
+    /// Predicts the state at the end of the step.
+    #[inline(always)]
+    fn predict(&mut self) {
+        let zero = V::splat(0.0);
+        let (mut counts, mut harmonics) = ([zero; MAX_ORDER + 1], [zero; MAX_ORDER + 1]);
+        for k in 1..MAX_ORDER + 1 {
+            counts[k] = self.up_to_order(k, V::splat(1.0));
+            harmonics[k] = self.up_to_order(k, V::splat(HARMONIC[k]));
+            harmonics[0] = harmonics[0].max(harmonics[k]);
         }
-        equations.jacobian(time, &self.state, &mut self.inverse)?;
-        self.inverse *= -c;
-        (0..equations.states).for_each(|i| self.inverse[(i, i)] += 1.0);
-        self.inverse.try_inverse_mut().then(|| (self.matrix_life, self.rate) = (MATRIX_LIFE, 1.0))
+        let scale = V::splat(1.0) / harmonics[0];
+        self.attempt.c = self.step * scale;
+        let each = self.state.iter_mut().zip(&mut self.history).zip(&mut self.correction);
+        for (((state, history), correction), differences) in each.zip(&self.differences) {
+            let (mut sum, mut weighted) = (differences[0], zero);
+            for k in 1..MAX_ORDER + 1 {
+                sum = counts[k].mul_add(differences[k], sum);
+                weighted = harmonics[k].mul_add(differences[k], weighted);
+            }
+            (*state, *history, *correction) = (sum, weighted * scale, zero);
+        }
     }
 
-    /// Predicts the state at `time` and solves for its correction, if Newton's method converges.
-    fn correct(&mut self, equations: &mut SensitivityEquations, time: f64) -> Option<()> {
-        let (order, width, c) = (self.order, equations.width, self.step / HARMONIC[self.order]);
-        self.state.copy_from_slice(&self.differences[0]);
-        self.history.fill(0.0);
-        self.correction.fill(0.0);
-        for (difference, harmonic) in self.differences.iter().zip(HARMONIC).take(order + 1).skip(1)
+    /// One iteration of Newton's method, from the right-hand side in `residual`.
+    #[inline(always)]
+    fn correct(&mut self) {
+        let Attempt { iterating, iterations, c, last, .. } = self.attempt;
+        let (lanes, one) = (mask::<V>(iterating), V::splat(1.0));
+        for ((x, &history), &correction) in
+            self.residual.iter_mut().zip(&self.history).zip(&self.correction)
         {
-            add_multiple(&mut self.state, 1.0, difference);
-            add_multiple(&mut self.history, harmonic / HARMONIC[order], difference);
+            *x = c * *x - history - correction;
         }
-        if self.matrix_life == 0 {
-            self.renew_matrix(equations, time, c)?;
+        let matrix = &self.matrix;
+        multiply(self.layout, |i| matrix.row(i), &self.residual, 0, &mut self.change);
+        for ((state, correction), &change) in
+            self.state.iter_mut().zip(&mut self.correction).zip(&self.change)
+        {
+            let change = V::select(lanes, change, V::splat(0.0));
+            (*state, *correction) = (*state + change, *correction + change);
         }
-        let mut last = f64::INFINITY;
-        for iteration in 0..NEWTON_ITERATIONS {
-            equations.right_hand_side(time, &self.state, &mut self.residual)?;
-            for (i, residual) in self.residual.iter_mut().enumerate() {
-                *residual = c * *residual - self.history[i] - self.correction[i];
-            }
-            self.change.fill(0.0);
-            for (residual, column) in self
-                .residual
-                .chunks_exact(width)
-                .zip(self.inverse.as_slice().chunks_exact(equations.states))
-            {
-                self.change
-                    .chunks_exact_mut(width)
-                    .zip(column)
-                    .for_each(|(row, &weight)| add_multiple(row, weight, residual));
-            }
-            all_finite(&self.change).then_some(())?;
-            add_multiple(&mut self.state, 1.0, &self.change);
-            add_multiple(&mut self.correction, 1.0, &self.change);
-            let size = self.norm(&self.change);
-            if iteration > 0 {
-                self.rate = (0.3 * self.rate).max(size / last);
-            }
-            if size * self.rate.min(1.0) <= NEWTON_TOLERANCE * (order + 1) as f64 {
-                return Some(());
-            }
-            // The sensitivities lag the state by one iteration, so their second change may be the larger.
-            (iteration < 2 || size < 2.0 * last).then_some(())?;
-            last = size;
+        let size = self.norm(&self.change);
+        let finite = iterating & at_most(size, size);
+        if iterations > 0 {
+            let rate = (V::splat(0.3) * self.rate).max(size / last);
+            replace(&mut self.rate, mask::<V>(finite), rate);
         }
-        None
-    }
-
-    /// The factor by which a step of this order may grow, given the difference that is its error.
-    fn growth(&self, order: usize, difference: &[f64]) -> f64 {
-        // Aiming at a fraction of the tolerance makes failed steps rare.
-        (6.0 * self.norm(difference) / (order + 1) as f64).powf(-1.0 / (order + 1) as f64)
+        let tolerance = V::splat(NEWTON_TOLERANCE) * (self.order + one);
+        let converged = finite & at_most(size * self.rate.min(one), tolerance);
+        // The sensitivities lag the state by one iteration, so their second change may be the larger.
+        let hopeful = if iterations < 2 { finite } else { finite & less(size, last + last) };
+        let attempt = &mut self.attempt;
+        (attempt.iterating, attempt.converged) =
+            (hopeful & !converged, attempt.converged | converged);
+        (attempt.iterations, attempt.last) = (iterations + 1, size);
     }
 
     /// Moves to the neighbouring order that allows the longest step, if that is worth a new matrix.
-    fn adapt(&mut self) {
-        let orders = (self.order - 1).max(1)..=(self.order + 1).min(MAX_ORDER);
-        let choices = orders.map(|order| (self.growth(order, &self.differences[order + 1]), order));
-        match choices.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((factor, order)) if !(0.8..1.2).contains(&factor) => {
-                self.order = order;
-                self.rescale(factor.min(10.0));
+    /// Gives the lanes that are to be rescaled, and the factor.
+    #[inline(always)]
+    fn adapt(&mut self, lanes: Lanes) -> (Lanes, V) {
+        let mut largest = [Largest::new(); MAX_ORDER];
+        for (differences, &weight) in self.differences.iter().zip(&self.weights) {
+            for (largest, &difference) in largest.iter_mut().zip(&differences[2..]) {
+                largest.include(difference * weight);
             }
-            _ => self.equal_steps -= 2,
         }
+        let mut errors = [V::splat(f64::NAN); MAX_ORDER];
+        for (error, largest) in errors.iter_mut().zip(largest) {
+            *error = largest.get(self.layout);
+        }
+        let (mut best, mut best_order) = (V::splat(f64::NEG_INFINITY), self.order);
+        for change in [-1.0, 0.0, 1.0] {
+            let (order, mut error) = (self.order + V::splat(change), V::splat(f64::NAN));
+            for (k, &own) in errors.iter().enumerate() {
+                error = V::select(order.equal(V::splat((k + 1) as f64)), own, error);
+            }
+            let growth = log_growth(order, error);
+            let is_best = best.less_equal(growth);
+            (best, best_order) =
+                (V::select(is_best, growth, best), V::select(is_best, order, best_order));
+        }
+        let kept = lanes & at_most(V::splat(0.8f64.ln()), best) & less(best, V::splat(1.2f64.ln()));
+        self.equal_steps =
+            self.equal_steps - V::select(mask::<V>(kept), V::splat(2.0), V::splat(0.0));
+        replace(&mut self.order, mask::<V>(lanes & !kept), best_order);
+        (lanes & !kept, exp(best).min(V::splat(10.0)))
+    }
+
+    /// Accepts or rejects each lane's step.
+    #[inline(always)]
+    fn judge(&mut self) {
+        let (Attempt { lanes, fresh, converged, .. }, zero) = (self.attempt, V::splat(0.0));
+        let error = self.norm(&self.correction);
+        let accepted = converged & at_most(error, self.order + V::splat(1.0));
+        self.accept(accepted);
+        replace(&mut self.matrix_life, mask::<V>(lanes & !converged), zero);
+        let shortened = (fresh | converged) & !accepted;
+        if shortened != 0 {
+            let factor = exp(log_growth(self.order, error)).max(V::splat(0.1));
+            self.rescale(shortened, V::select(mask::<V>(converged), factor, V::splat(0.25)));
+        }
+    }
+
+    /// The correction is the new difference just above the order. Each lower one grows by the next,
+    /// and the one above it, which only guides the choice of order, is what it has changed by.
+    #[inline(always)]
+    fn accept(&mut self, lanes: Lanes) {
+        let (accepted, zero, one) = (mask::<V>(lanes), V::splat(0.0), V::splat(1.0));
+        let (mut counts, mut is_above) = ([zero; MAX_ORDER + 2], [accepted; MAX_ORDER + 2]);
+        for k in 0..MAX_ORDER + 2 {
+            counts[k] = self.up_to_order(k, one);
+            is_above[k] = (self.order + one).less(V::splat(k as f64));
+        }
+        let each = self.differences.iter_mut().zip(&self.correction).zip(&self.state);
+        for ((differences, &correction), &state) in each {
+            // A stiff system would magnify any rounding between the state and what Newton's method found.
+            replace(&mut differences[0], accepted, state);
+            let mut sum = correction;
+            for k in (1..MAX_ORDER + 2).rev() {
+                sum = counts[k].mul_add(differences[k], sum);
+                let new = match k {
+                    1 | 2 => sum,
+                    _ => V::select(is_above[k], correction - differences[k - 1], sum),
+                };
+                replace(&mut differences[k], accepted, new);
+            }
+        }
+        let taken = V::select(accepted, one, zero);
+        (self.equal_steps, self.matrix_life) = (self.equal_steps + taken, self.matrix_life - taken);
+        replace(&mut self.time, accepted, self.attempt.to);
     }
 }
 
-impl Stepper for Bdf {
-    fn start(&mut self, ode: &Ode, time: f64, first_stop: f64, state: &[f64], derivative: &[f64]) {
-        let vectors = [
-            &mut self.state,
-            &mut self.correction,
-            &mut self.history,
-            &mut self.residual,
-            &mut self.change,
-            &mut self.weights,
-        ];
-        for vector in vectors.into_iter().chain(&mut self.differences) {
-            vector.clear();
-            vector.resize(state.len(), 0.0);
+/// The logarithm of the factor by which a step of this order may grow, given the size of the
+/// difference that is its error. Aiming at a fraction of the tolerance makes failed steps rare.
+#[inline(always)]
+fn log_growth<V: Vector>(order: V, error: V) -> V {
+    let power = V::splat(-1.0) / (order + V::splat(1.0));
+    power * log(V::splat(-6.0) * power * error)
+}
+
+impl<V: Vector> Stepper<V> for Bdf<V> {
+    #[inline(always)]
+    fn new(ode: Ode, layout: Layout) -> Self {
+        let zero = V::splat(0.0);
+        let state = || vec![zero; layout.vectors()];
+        let ([lanes, fresh, iterating, converged], [to, c, last]) = ([0; 4], [zero; 3]);
+        Self {
+            ode,
+            layout,
+            time: zero,
+            step: zero,
+            order: V::splat(1.0),
+            equal_steps: zero,
+            differences: vec![[zero; MAX_ORDER + 2]; layout.vectors()],
+            matrix: NewtonMatrix::new(layout.states),
+            matrix_life: zero,
+            rate: zero,
+            state: state(),
+            correction: state(),
+            history: state(),
+            residual: state(),
+            change: state(),
+            weights: state(),
+            attempt: Attempt { lanes, fresh, iterating, converged, iterations: 0, to, c, last },
         }
-        self.differences[0].copy_from_slice(state);
-        self.weigh(ode);
-        // The first step is of order one, so its error is about the square of its relative change.
-        let cautious = (ode.relative_tolerance.sqrt() * self.norm(derivative))
-            .recip()
-            .min(1e-3 * (first_stop - time));
-        self.step = cautious.max(1e-13 * time.abs()).max(1e-150);
-        (self.time, self.order, self.equal_steps, self.matrix_life) = (time, 1, 0, 0);
-        self.differences[1]
-            .iter_mut()
-            .zip(derivative)
-            .for_each(|(difference, derivative)| *difference = self.step * derivative);
     }
 
-    fn time(&self) -> f64 {
+    #[inline(always)]
+    fn start(&mut self, lanes: Lanes, time: V, first_stop: V, state: &[V], derivative: &[V]) {
+        let (lanes, zero, one) = (mask::<V>(lanes), V::splat(0.0), V::splat(1.0));
+        for (differences, &y) in self.differences.iter_mut().zip(state) {
+            for (k, difference) in differences.iter_mut().enumerate() {
+                replace(difference, lanes, if k == 0 { y } else { zero });
+            }
+        }
+        self.weigh();
+        // The first step is of order one, so its error is about the square of its relative change.
+        let speed = V::splat(self.ode.relative_tolerance.sqrt()) * self.norm(derivative);
+        let cautious = (one / speed).max(zero).min(V::splat(1e-3) * (first_stop - time));
+        let step = cautious.max(V::splat(1e-13) * time.abs()).max(V::splat(1e-150));
+        for (differences, &rate) in self.differences.iter_mut().zip(derivative) {
+            replace(&mut differences[1], lanes, step * rate);
+        }
+        replace(&mut self.step, lanes, step);
+        replace(&mut self.time, lanes, time);
+        replace(&mut self.order, lanes, one);
+        replace(&mut self.equal_steps, lanes, zero);
+        replace(&mut self.matrix_life, lanes, zero);
+    }
+
+    #[inline(always)]
+    fn time(&self) -> V {
         self.time
     }
 
-    fn attempt(&mut self, equations: &mut SensitivityEquations, ode: &Ode, end: f64) {
-        self.weigh(ode);
-        if self.equal_steps > self.order {
-            self.adapt();
-        }
-        let last_step = self.time + self.step > end;
-        if last_step {
-            self.rescale((end - self.time) / self.step);
-        }
-        let (time, order, fresh) = (
-            if last_step { end } else { self.time + self.step },
-            self.order,
-            self.matrix_life == 0,
-        );
-        if time <= self.time || self.correct(equations, time).is_none() {
-            return if fresh { self.rescale(0.25) } else { self.matrix_life = 0 };
-        }
-        if self.norm(&self.correction) > (order + 1) as f64 {
-            return self.rescale(self.growth(order, &self.correction).max(0.1));
-        }
-        for (i, &correction) in self.correction.iter().enumerate() {
-            self.differences[order + 2][i] = correction - self.differences[order + 1][i];
-            self.differences[order + 1][i] = correction;
-        }
-        for k in (0..=order).rev() {
-            let (lower, higher) = self.differences.split_at_mut(k + 1);
-            add_multiple(&mut lower[k], 1.0, &higher[0]);
-        }
-        (self.time, self.equal_steps, self.matrix_life) =
-            (time, self.equal_steps + 1, self.matrix_life - 1);
-    }
-
-    fn step_size(&self) -> f64 {
+    #[inline(always)]
+    fn step_size(&self) -> V {
         self.step
     }
 
-    fn interpolate(&self, time: f64, state: &mut [f64]) {
-        state.fill(0.0);
-        let basis = newton_basis((time - self.time) / self.step);
-        self.differences[..=self.order]
-            .iter()
-            .zip(basis)
-            .for_each(|(difference, weight)| add_multiple(state, weight, difference));
+    #[inline(always)]
+    fn attempt(&mut self, lanes: Lanes, end: V) {
+        self.weigh();
+        let (steady, one) = (lanes & less(self.order, self.equal_steps), V::splat(1.0));
+        let (changed, factor) = if steady == 0 { (0, one) } else { self.adapt(steady) };
+        let factor = V::select(mask::<V>(changed), factor, one);
+        let last_step = lanes & less(end, self.time + self.step * factor);
+        let is_last = mask::<V>(last_step);
+        if changed | last_step != 0 {
+            let factor = V::select(is_last, (end - self.time) / self.step, factor);
+            self.rescale(changed | last_step, factor);
+        }
+        let attempt = &mut self.attempt;
+        attempt.to = V::select(is_last, end, self.time + self.step);
+        attempt.fresh = lanes & at_most(self.matrix_life, V::splat(0.0));
+        attempt.iterating = lanes & less(self.time, attempt.to);
+        (attempt.lanes, attempt.converged, attempt.iterations) = (lanes, 0, 0);
+        self.predict();
     }
-}
 
-/// The weight of each backward difference in the value at `x` steps from now.
-fn newton_basis(x: f64) -> [f64; MAX_ORDER + 1] {
-    let mut basis = [1.0; MAX_ORDER + 1];
-    (1..=MAX_ORDER).for_each(|k| basis[k] = basis[k - 1] * (x + (k - 1) as f64) / k as f64);
-    basis
+    #[inline(always)]
+    fn request(&mut self) -> Request<'_, V> {
+        let Attempt { iterating: lanes, to: time, .. } = self.attempt;
+        Request { lanes, time, state: &self.state, derivative: &mut self.residual }
+    }
+
+    #[inline(always)]
+    fn resume(&mut self, equations: &SensitivityEquations<V>) -> bool {
+        let Attempt { fresh, iterations, c, .. } = self.attempt;
+        if iterations == 0 && fresh != 0 {
+            self.matrix.renew(fresh, c, equations);
+            replace(&mut self.matrix_life, mask::<V>(fresh), V::splat(MATRIX_LIFE));
+            replace(&mut self.rate, mask::<V>(fresh), V::splat(1.0));
+        }
+        self.correct();
+        let is_over = self.attempt.iterating == 0 || self.attempt.iterations == NEWTON_ITERATIONS;
+        if is_over {
+            self.judge();
+        }
+        is_over
+    }
+
+    #[inline(always)]
+    fn interpolate(&self, lanes: Lanes, time: V, state: &mut [V]) {
+        let (basis, lanes) = (self.newton_basis((time - self.time) / self.step), mask::<V>(lanes));
+        for (y, differences) in state.iter_mut().zip(&self.differences) {
+            let mut sum = differences[0];
+            for k in 1..MAX_ORDER + 1 {
+                sum = basis[k].mul_add(differences[k], sum);
+            }
+            replace(y, lanes, sum);
+        }
+    }
 }

@@ -2,16 +2,21 @@
 
 mod bdf;
 mod dormand_prince;
+mod group;
 mod integration;
+mod layout;
+mod newton_matrix;
 mod sensitivities;
+mod stepper;
 
-use integration::Integration;
-use sensitivities::SensitivityEquations;
+use group::Group;
 
-use super::problem::Problem;
+use super::compiled::Form;
+use super::problem::{Call, Problem};
 use super::switches::{Inputs, Switching};
 use super::system::{Evaluator, System};
-use crate::graph::Real;
+use crate::graph::{Real, Scratch};
+use crate::kernels::lanes;
 
 /// How often the right-hand side may switch in one solve.
 const MOST_SWITCHES: usize = 1_000_000;
@@ -90,35 +95,14 @@ struct InitialValue {
     times_vary: bool,
 }
 
-/// An adaptive method that is under way.
-trait Stepper {
-    /// Begins afresh. Nothing is wanted of it before `first_stop`, which suggests a scale of time.
-    fn start(&mut self, ode: &Ode, time: f64, first_stop: f64, state: &[f64], derivative: &[f64]);
-
-    /// The time that has been reached.
-    fn time(&self) -> f64;
-
-    /// Tries one step, which ends no later than `end`. After a failure the next is shorter.
-    fn attempt(&mut self, equations: &mut SensitivityEquations, ode: &Ode, end: f64);
-
-    /// The length of the next step.
-    fn step_size(&self) -> f64;
-
-    /// The state at a time within the step that just succeeded, or at the start if there was none.
-    fn interpolate(&self, time: f64, state: &mut [f64]);
-}
-
-#[derive(Default)]
-struct Memory {
-    state: Vec<f64>,
-    derivative: Vec<f64>,
-    dormand_prince: dormand_prince::DormandPrince,
-    bdf: bdf::Bdf,
+impl InitialValue {
+    /// How many numbers each equation has: its value and its sensitivities.
+    fn width(&self, with_partials: bool) -> usize {
+        1 + if with_partials { self.varied.len() } else { 0 }
+    }
 }
 
 impl Problem for InitialValue {
-    type Memory = Memory;
-
     fn system(&self) -> &System {
         &self.system
     }
@@ -131,64 +115,27 @@ impl Problem for InitialValue {
         self.varied.get(k).copied().unwrap_or(self.start_at + 1 + number / self.states)
     }
 
-    fn solve(
+    fn likeness(&self) -> Vec<u64> {
+        let Ode { method, relative_tolerance, absolute_tolerance, max_steps } = self.ode;
+        let tolerances = [relative_tolerance, absolute_tolerance].map(f64::to_bits);
+        let sizes = [method as usize, self.states].into_iter().chain(self.varied.iter().copied());
+        sizes.map(|size| size as u64).chain(tolerances).chain([max_steps]).collect()
+    }
+
+    fn form(&self, calls: usize, with_partials: bool) -> Form {
+        let width = self.width(with_partials);
+        let lanes = self.system.lanes_for(calls, self.states * width);
+        Form { lanes, with_jacobian: width > 1 || self.ode.method == Method::Bdf }
+    }
+
+    fn solve<'a>(
         &self,
-        inputs: &[f64],
-        solution: &mut [f64],
-        partials: &mut [f64],
+        calls: &mut dyn Iterator<Item = Call<'a, Self>>,
+        with_partials: bool,
         evaluator: &mut Evaluator,
-        memory: &mut Memory,
+        memory: &mut Scratch,
     ) -> Result<(), String> {
-        let varied = if partials.is_empty() { &[] } else { &self.varied[..] };
-        let (width, start, times) =
-            (1 + varied.len(), inputs[self.start_at], &inputs[self.start_at + 1..]);
-        inputs[..=self.start_at].clone_into(&mut evaluator.inputs);
-        let mut equations = SensitivityEquations::new(&self.system, evaluator, self.states, width);
-
-        let Memory { state, derivative, dormand_prince, bdf } = memory;
-        state.clear();
-        for (i, &y) in inputs[..self.states].iter().enumerate() {
-            state.push(y);
-            state.extend(varied.iter().map(|&input| f64::from(input == i)));
-        }
-        derivative.resize(state.len(), 0.0);
-
-        let end = times[times.len() - 1];
-        let (switches, search) =
-            self.switching.find(&self.system, equations.inputs(state), [start, end])?;
-        let stepper: &mut dyn Stepper = match self.ode.method {
-            Method::DormandPrince => dormand_prince,
-            Method::Bdf => bdf,
-        };
-        let mut integration = Integration {
-            ode: &self.ode,
-            equations,
-            stepper,
-            state,
-            derivative,
-            switches,
-            next: 0,
-            search,
-            end,
-        };
-        integration.start(start, times[0], varied.last() == Some(&self.start_at))?;
-
-        let each = partials.len() / solution.len();
-        for (output, &time) in times.iter().enumerate() {
-            integration.advance(time)?;
-            let Integration { equations, state, derivative, .. } = &mut integration;
-            if each > varied.len() {
-                equations.require_right_hand_side(time, state, derivative)?;
-            }
-            for (i, row) in state.chunks_exact(width).enumerate() {
-                let number = output * self.states + i;
-                let (sensitivities, in_time) =
-                    partials[number * each..][..each].split_at_mut(varied.len());
-                solution[number] = row[0];
-                sensitivities.copy_from_slice(&row[1..]);
-                in_time.fill(derivative[i * width]);
-            }
-        }
-        Ok(())
+        let group = Group { problem: self, calls, with_partials, evaluator, memory };
+        lanes::run(self.system.settings, group)
     }
 }

@@ -1,124 +1,107 @@
 //! The differential equation together with those of its sensitivities.
 
-use nalgebra::DMatrix;
+use super::layout::{Lanes, Layout, multiply};
+use crate::kernels::lanes::{Vector, mask, replace};
+use crate::solvers::system::Rows;
 
-use crate::solvers::system::{Evaluator, System, all_finite};
-
-/// A state here has one row for each equation: its value, its sensitivity to each parameter, and
-/// then its sensitivities to the initial conditions.
-pub(super) struct SensitivityEquations<'a> {
-    system: &'a System,
-    evaluator: &'a mut Evaluator,
-    pub states: usize,
-    /// The length of a row, which is one if no sensitivities are wanted.
-    pub width: usize,
-    /// Times are moved into this range, so that near a switch the function keeps one form.
-    pub piece: [f64; 2],
+/// Turns the results of the system into the derivative in time of a whole [state](super::layout).
+pub(super) struct SensitivityEquations<V> {
+    layout: Layout,
+    /// The system's last results: the rates, and then the entries of the Jacobian.
+    results: Vec<V>,
+    /// For each equation, its results that are derivatives in a state, each with that state.
+    in_states: Vec<Vec<(usize, usize)>>,
+    /// The results that are derivatives in a parameter, each with the vector and lanes that it drives.
+    in_parameters: Vec<(usize, usize, Lanes)>,
 }
 
-impl<'a> SensitivityEquations<'a> {
-    /// The evaluator's inputs already hold the parameters.
-    pub fn new(
-        system: &'a System,
-        evaluator: &'a mut Evaluator,
-        states: usize,
-        width: usize,
-    ) -> Self {
-        Self { system, evaluator, states, width, piece: [f64::NEG_INFINITY, f64::INFINITY] }
-    }
-
-    /// The system's inputs for this state.
-    #[inline]
-    pub fn inputs(&mut self, state: &[f64]) -> &mut [f64] {
-        let inputs = &mut self.evaluator.inputs;
-        for (i, y) in inputs[..self.states].iter_mut().enumerate() {
-            *y = state[i * self.width];
-        }
-        inputs
-    }
-
-    #[inline]
-    fn evaluate(
-        &mut self,
-        time: f64,
-        state: &[f64],
-        with_jacobian: bool,
-    ) -> Option<(&[f64], &[f64])> {
-        let time = time.max(self.piece[0]).min(self.piece[1]);
-        *self.inputs(state).last_mut()? = time;
-        Some(self.system.evaluate(self.evaluator, with_jacobian)?.split_at(self.states))
-    }
-
-    /// Writes the state's derivative in time, which need not be finite, if it has one.
-    #[inline]
-    pub fn right_hand_side(
-        &mut self,
-        time: f64,
-        state: &[f64],
-        derivative: &mut [f64],
-    ) -> Option<()> {
-        let (system, states, width) = (self.system, self.states, self.width);
-        let (values, jacobian) = self.evaluate(time, state, width > 1)?;
-        derivative.fill(0.0);
-        for (&(output, input), &entry) in system.entries.iter().zip(jacobian) {
-            let row = &mut derivative[output * width..][..width];
-            if input >= states {
-                row[1 + input - states] += entry;
-            } else if entry.is_finite() {
-                row.iter_mut()
-                    .zip(&state[input * width..][..width])
-                    .for_each(|(x, s)| *x += entry * s);
-            } else {
-                // An infinite derivative is harmless where nothing moves its state, as with a root of zero.
-                row.iter_mut()
-                    .zip(&state[input * width..])
-                    .filter(|(_, s)| **s != 0.0)
-                    .for_each(|(x, _)| *x = entry);
+impl<V: Vector> SensitivityEquations<V> {
+    #[inline(always)]
+    pub fn new(layout: Layout, entries: &[(usize, usize)]) -> Self {
+        let (mut in_states, mut in_parameters) = (vec![Vec::new(); layout.states], Vec::new());
+        for (result, &(output, input)) in (layout.states..).zip(entries) {
+            if input < layout.states {
+                in_states[output].push((result, input));
+            } else if layout.width > 1 {
+                let place = layout.place(0, output, 1 + input - layout.states);
+                let lanes = if layout.is_alone { 1 << (place % V::LANES) } else { !0 };
+                in_parameters.push((result, place / V::LANES, lanes));
             }
         }
-        for (i, &value) in values.iter().enumerate() {
-            derivative[i * width] = value;
-        }
-        Some(())
+        let results = vec![V::splat(0.0); layout.states + entries.len()];
+        Self { layout, results, in_states, in_parameters }
     }
 
-    /// Like [`SensitivityEquations::right_hand_side`], where a shorter step is no remedy.
-    pub fn require_right_hand_side(
+    /// Writes the derivative of `state`, and tells in which of `lanes` a result was not finite.
+    #[inline(always)]
+    pub fn derivative(
         &mut self,
-        time: f64,
-        state: &[f64],
-        derivative: &mut [f64],
-    ) -> Result<(), String> {
-        if self.right_hand_side(time, state, derivative).is_some() && all_finite(derivative) {
-            return Ok(());
+        found: Rows,
+        lanes: Lanes,
+        state: &[V],
+        derivative: &mut [V],
+    ) -> Lanes {
+        let (layout, zero) = (self.layout, V::splat(0.0));
+        let mut total = zero;
+        for (i, result) in self.results.iter_mut().enumerate() {
+            *result = found.get(i);
+            total = total + *result;
         }
-        Err(format!(
-            "at time {time}, {}",
-            self.fault().unwrap_or("the sensitivities are not finite".to_owned())
-        ))
-    }
-
-    /// Writes the Jacobian of the equations in their values, with zero for what is not finite.
-    pub fn jacobian(
-        &mut self,
-        time: f64,
-        state: &[f64],
-        jacobian: &mut DMatrix<f64>,
-    ) -> Option<()> {
-        let (system, states) = (self.system, self.states);
-        jacobian.fill(0.0);
-        for (&(output, input), &entry) in
-            system.entries.iter().zip(self.evaluate(time, state, true)?.1)
-        {
-            if input < states && entry.is_finite() {
-                jacobian[(output, input)] = entry;
+        let spoilt = lanes & !finite(total);
+        if spoilt != 0 {
+            for &(result, _) in self.in_states.iter().flatten() {
+                let entry = &mut self.results[result];
+                replace(entry, mask::<V>(!finite(*entry)), zero);
             }
         }
-        Some(())
+        let (results, in_states) = (&self.results[..], &self.in_states[..]);
+        let terms = |i: usize| in_states[i].iter().map(move |&(result, j)| (results[result], j));
+        multiply(layout, terms, state, usize::from(!layout.is_alone), derivative);
+        if spoilt != 0 {
+            self.spread_what_is_not_finite(found, state, derivative);
+        }
+        if layout.is_alone {
+            for &(result, at, lanes) in &self.in_parameters {
+                derivative[at] =
+                    derivative[at] + V::select(mask::<V>(lanes), results[result], zero);
+            }
+            for (i, &rate) in results[..layout.states].iter().enumerate() {
+                replace(&mut derivative[i * layout.row], mask::<V>(1), rate);
+            }
+        } else {
+            for &(result, at, _) in &self.in_parameters {
+                derivative[at] = derivative[at] + results[result];
+            }
+            for (i, &rate) in results[..layout.states].iter().enumerate() {
+                derivative[i * layout.row] = rate;
+            }
+        }
+        spoilt
     }
 
-    /// What was wrong at the last evaluation, if anything.
-    pub fn fault(&self) -> Option<String> {
-        self.system.fault(&self.evaluator.inputs).map(|fault| format!("the system fails: {fault}"))
+    /// An infinite derivative is harmless where nothing moves its state, as with a root of zero.
+    #[inline(always)]
+    fn spread_what_is_not_finite(&self, found: Rows, state: &[V], derivative: &mut [V]) {
+        let row = self.layout.row;
+        for (rates, terms) in derivative.chunks_exact_mut(row).zip(&self.in_states) {
+            for &(result, j) in terms {
+                let entry: V = found.get(result);
+                for (rate, x) in rates.iter_mut().zip(&state[j * row..]) {
+                    let harmless = finite(entry) | V::bits(x.equal(V::splat(0.0)));
+                    replace(rate, mask::<V>(!harmless), entry);
+                }
+            }
+        }
     }
+
+    /// A row of the last Jacobian of the equations in their values, with zero for what is not finite.
+    #[inline(always)]
+    pub fn jacobian(&self, i: usize) -> impl Iterator<Item = (V, usize)> {
+        self.in_states[i].iter().map(|&(result, j)| (self.results[result], j))
+    }
+}
+
+#[inline(always)]
+fn finite<V: Vector>(x: V) -> Lanes {
+    V::bits(x.abs().less(V::splat(f64::INFINITY)))
 }

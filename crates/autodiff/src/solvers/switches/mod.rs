@@ -57,14 +57,14 @@ impl Switching {
     pub fn find<'a>(
         &'a self,
         system: &'a System,
-        inputs: &mut [f64],
+        inputs: &mut Cow<[f64]>,
         span: [f64; 2],
     ) -> Result<(Cow<'a, [Switch]>, Option<Search<'a>>), String> {
         if let Some(known) = &self.known {
             return Ok((known.into(), None));
         }
         let mut search = Search::new(system, self.branches.as_ref(), &self.layout, span);
-        let switches = search.all(inputs, self.most)?;
+        let switches = search.all(inputs.to_mut(), self.most)?;
         Ok((switches.into(), search.depends_on_state.then_some(search)))
     }
 }

@@ -70,6 +70,7 @@ impl Closure {
     ) -> Result<System> {
         let (callback, function, arguments) =
             (call.solver()?, call.args[0].clone(), self.arguments.clone());
+        let (shapes, settings) = (callback.shapes().clone(), call.settings());
         let trace = move |inputs: &[Real]| {
             let results = callback
                 .invoke(&function, [own(inputs), arguments.clone()].concat())?
@@ -87,9 +88,9 @@ impl Closure {
         let (graph, results) = record(varied + undifferentiated, &trace);
         let trace = Box::new(move |inputs: &[Real]| trace(inputs).map_err(|stop| stop.0.message));
         match results {
-            Ok(results) => Ok(System::compiled(graph, &results, varied, call.settings(), trace)),
+            Ok(results) => Ok(System::compiled(graph, &results, varied, &shapes, settings, trace)),
             Err(stop) if stop.0.cause == Cause::Retrace => {
-                Ok(System::retraced(outputs, varied, trace))
+                Ok(System::retraced(varied + undifferentiated, outputs, varied, settings, trace))
             }
             Err(stop) => Err(stop),
         }

@@ -2,11 +2,18 @@
 //! descent it takes a Levenberg-Marquardt step, and where the search stalls it starts again nearby.
 //! The derivatives are those of the implicit function.
 
+mod newton;
+
 use nalgebra::{DMatrix, DVector};
 
-use super::problem::Problem;
+use newton::Newton;
+
+use super::budget::take_evaluation;
+use super::compiled::Form;
+use super::problem::{Call, Problem};
 use super::system::{Evaluator, System, all_finite};
-use crate::graph::Real;
+use crate::graph::{Real, Scratch};
+use crate::kernels::lanes;
 
 /// How often a step is shortened before it is given up.
 const SHORTENINGS: i32 = 30;
@@ -47,10 +54,11 @@ struct Root {
     max_steps: u64,
 }
 
-/// A point and the system's outputs there.
+/// A point and the system's outputs there, with the entries of its Jacobian.
 struct Iterate {
     x: DVector<f64>,
     residual: DVector<f64>,
+    entries: Vec<f64>,
 }
 
 /// A point with the system's Jacobians there, in the unknowns and in the parameters.
@@ -73,8 +81,6 @@ impl Linearised {
 }
 
 impl Problem for Root {
-    type Memory = ();
-
     fn system(&self) -> &System {
         &self.system
     }
@@ -87,15 +93,41 @@ impl Problem for Root {
         self.unknowns + k
     }
 
-    fn solve(
+    fn likeness(&self) -> Vec<u64> {
+        vec![self.unknowns as u64, self.tolerance.to_bits(), self.max_steps]
+    }
+
+    fn form(&self, calls: usize, _: bool) -> Form {
+        let numbers = self.unknowns * (self.unknowns + self.parameters);
+        Form { lanes: self.system.lanes_for(calls, numbers), with_jacobian: true }
+    }
+
+    fn solve<'a>(
         &self,
-        inputs: &[f64],
-        solution: &mut [f64],
-        partials: &mut [f64],
+        calls: &mut dyn Iterator<Item = Call<'a, Self>>,
+        _: bool,
         evaluator: &mut Evaluator,
-        _: &mut (),
+        memory: &mut Scratch,
     ) -> Result<(), String> {
-        inputs.clone_into(&mut evaluator.inputs);
+        loop {
+            let mut some: Vec<_> = calls.take(evaluator.lanes()).collect();
+            if some.is_empty() {
+                return Ok(());
+            }
+            let newton = Newton { calls: &mut some, evaluator, memory };
+            let solved = lanes::run(self.system.settings, newton);
+            for (_, call) in some.into_iter().enumerate().filter(|(k, _)| solved >> k & 1 == 0) {
+                call.problem.find(call, evaluator)?;
+            }
+        }
+    }
+}
+
+impl Root {
+    /// The full search, in the first lane.
+    fn find(&self, call: Call<Self>, evaluator: &mut Evaluator) -> Result<(), String> {
+        let Call { inputs, solution, partials, .. } = call;
+        evaluator.load(0, &self.system, inputs);
         let Some(guess) = self.at(evaluator, DVector::from_column_slice(&inputs[..self.unknowns]))
         else {
             return Err(format!(
@@ -143,23 +175,19 @@ fn displaced(x: &DVector<f64>, distance: f64) -> DVector<f64> {
 
 impl Root {
     fn at(&self, evaluator: &mut Evaluator, x: DVector<f64>) -> Option<Iterate> {
-        evaluator.inputs[..self.unknowns].copy_from_slice(x.as_slice());
-        let residual =
-            self.system.evaluate(evaluator, false).filter(|residual| all_finite(residual))?;
-        Some(Iterate { x, residual: DVector::from_column_slice(residual) })
+        (take_evaluation() && all_finite(x.as_slice())).then_some(())?;
+        let lanes = evaluator.lanes();
+        evaluator.inputs().iter_mut().step_by(lanes).zip(&x).for_each(|(input, &x)| *input = x);
+        let mut results = evaluator.run(&self.system).iter().step_by(lanes).copied();
+        let residual = DVector::from_iterator(self.unknowns, results.by_ref().take(self.unknowns));
+        let entries = results.collect();
+        all_finite(residual.as_slice()).then_some(Iterate { x, residual, entries })
     }
 
-    /// The Jacobians are NaN if the system has none there.
-    fn linearise(&self, evaluator: &mut Evaluator, at: Iterate) -> Linearised {
+    fn linearise(&self, evaluator: &Evaluator, at: Iterate) -> Linearised {
         let n = self.unknowns;
-        evaluator.inputs[..n].copy_from_slice(at.x.as_slice());
         let mut both = DMatrix::zeros(n, n + self.parameters);
-        match self.system.evaluate(evaluator, true) {
-            Some(all) => {
-                self.system.entries.iter().zip(&all[n..]).for_each(|(&at, &x)| both[at] = x)
-            }
-            None => both.fill(f64::NAN),
-        }
+        evaluator.compiled.entries.iter().zip(&at.entries).for_each(|(&at, &x)| both[at] = x);
         let in_unknowns = both.columns(0, n).into_owned();
         Linearised { at, in_unknowns, in_parameters: both.remove_columns(0, n) }
     }
@@ -211,7 +239,7 @@ impl Root {
         from: &Linearised,
         solved: bool,
     ) -> Option<Iterate> {
-        let Linearised { at: Iterate { x, residual }, in_unknowns: jacobian, .. } = from;
+        let Linearised { at: Iterate { x, residual, .. }, in_unknowns: jacobian, .. } = from;
         // The rounding error of a large equation can hide all progress in a small one, unless each
         // is measured against its own terms.
         let weights =
