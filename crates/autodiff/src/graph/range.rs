@@ -5,7 +5,6 @@
 //! must not decide a comparison with zero.
 
 use super::{Graph, Interval, Op, Real, terms};
-use crate::special::Special;
 
 /// Stands for no range in a table of ranges.
 pub const UNKNOWN: Interval = Interval::new(f64::NAN, f64::NAN);
@@ -53,6 +52,7 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
             if a < 1e-300 { f64::NEG_INFINITY } else { a.ln() }
         }),
         Op::Log1p => rising(range(x[0]).filter(|a| a.low > -1.0)?, f64::ln_1p),
+        Op::Special(function) => function.range(x, range)?,
         Op::Abs => magnitude(range(x[0])?, |a| a),
         Op::LogSumExp => {
             both().map(|(a, b)| Interval::new(a.low.max(b.low), a.high.max(b.high) + 1.0))?
@@ -63,7 +63,6 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
         Op::Softmax2 => both().map(|_| Interval::new(TINY, 1.0))?,
         Op::Less | Op::LessEqual | Op::Equal => Interval::UNIT,
         Op::Select => range(x[1])?.hull(range(x[2])?),
-        Op::Special(Special::Tanh) => range(x[0]).map(|_| Interval::new(-1.0, 1.0))?,
         _ => return None,
     };
     (result.low <= result.high).then_some(result)

@@ -1,8 +1,9 @@
 //! Kernels that do one operation in each lane.
 
 use super::instruction::{KernelOp, Operand, Slot};
+use super::sources::{Sources, in_chunks};
 use super::vector::{Pair, Vector};
-use super::{Memory, gamma, math};
+use super::{Memory, math, special};
 use crate::special::Special;
 
 #[inline(always)]
@@ -12,6 +13,7 @@ pub(super) fn copy<V: Vector>(memory: Memory, to: Slot, lanes: usize, from: Oper
     }
 }
 
+/// A lane's result has the same bits whatever its neighbours are, and however many.
 #[inline(always)]
 pub(super) fn map<V: Vector>(
     memory: Memory,
@@ -20,26 +22,68 @@ pub(super) fn map<V: Vector>(
     lanes: usize,
     operands: &[Operand],
 ) {
-    if let (KernelOp::Special(function @ (Special::Lgamma | Special::Digamma)), 3..) = (op, lanes) {
-        gamma::map::<V>(memory, function, to, lanes, operands[0]);
-    } else if lanes > 2 * V::LANES {
+    let is_done = lanes <= 2 * V::LANES
+        && map_common::<V>(
+            memory,
+            op,
+            to,
+            lanes,
+            #[inline(always)]
+            |i, lane| memory.read(operands[i], lane),
+        );
+    if !is_done {
         V::apart(
             #[inline(always)]
-            || map_on::<Pair<V>>(memory, op, to, lanes, operands),
+            || map_in_pairs::<V>(memory, op, to, lanes, operands),
         );
-    } else {
-        map_on::<V>(memory, op, to, lanes, operands);
     }
 }
 
 #[inline(always)]
-fn map_on<V: Vector>(memory: Memory, op: KernelOp, to: Slot, lanes: usize, operands: &[Operand]) {
+fn map_in_pairs<V: Vector>(
+    memory: Memory,
+    op: KernelOp,
+    to: Slot,
+    lanes: usize,
+    operands: &[Operand],
+) {
+    in_chunks::<Pair<V>>(
+        memory,
+        to,
+        lanes,
+        operands,
+        #[inline(always)]
+        |chunk: &Sources| {
+            if !map_common::<Pair<V>>(
+                memory,
+                op,
+                chunk.to,
+                chunk.lanes,
+                #[inline(always)]
+                |i, lane| chunk.read(i, lane),
+            ) {
+                special::map::<Pair<V>>(op, chunk);
+            }
+        },
+    );
+}
+
+/// Runs `op` if it is one of the short kernels, and tells whether it is. `read` gives the vector of
+/// an operand from a lane on.
+#[inline(always)]
+fn map_common<V: Vector>(
+    memory: Memory,
+    op: KernelOp,
+    to: Slot,
+    lanes: usize,
+    read: impl Fn(usize, usize) -> V,
+) -> bool {
     macro_rules! each {
         (|$($x:ident),+| $result:expr) => {{
-            let &[$($x),+] = operands else { unreachable!("wrong number of operands") };
             let mut lane = 0;
             while lane < lanes {
-                $(let $x: V = memory.read($x, lane);)+
+                let mut operand = 0;
+                $(operand += 1; let $x = read(operand - 1, lane);)+
                 memory.store(to, lane, $result);
                 lane += V::LANES;
             }
@@ -60,36 +104,13 @@ fn map_on<V: Vector>(memory: Memory, op: KernelOp, to: Slot, lanes: usize, opera
         KernelOp::LessEqual => each!(|a, b| V::select(a.less_equal(b), one, zero)),
         KernelOp::Equal => each!(|a, b| V::select(a.equal(b), one, zero)),
         KernelOp::Select => each!(|a, b, c| V::select(a.equal(zero), c, b)),
-        KernelOp::ExpNegAbsDiff => {
-            each!(|a, b| math::exp_of_negative(V::select(a.equal(b), zero, zero - (a - b).abs())))
-        }
+        KernelOp::ExpNegAbsDiff => each!(|a, b| math::exp_neg_abs_diff(a, b)),
         KernelOp::Max => each!(|a, b| a.max(b)),
         KernelOp::Softmax2FromExp => each!(|a, b, c| V::select(a.less(b), c, one) / (c + one)),
         KernelOp::Special(Special::Tanh) => each!(|a| math::tanh(a)),
-        KernelOp::Pow => lane_by_lane(memory, to, lanes, operands, &|x| x[0].powf(x[1])),
-        KernelOp::Special(function) => {
-            lane_by_lane(memory, to, lanes, operands, &|x| function.evaluate(x))
-        }
-        KernelOp::Partial(function, argument) => {
-            lane_by_lane(memory, to, lanes, operands, &|x| function.partial(argument.into(), x))
-        }
+        KernelOp::Pow | KernelOp::Special(_) | KernelOp::Partial(..) => return false,
     }
-}
-
-#[inline(never)]
-fn lane_by_lane(
-    memory: Memory,
-    to: Slot,
-    lanes: usize,
-    operands: &[Operand],
-    function: &impl Fn(&[f64]) -> f64,
-) {
-    let mut buffer = [0.0; 8];
-    let x = &mut buffer[..operands.len()];
-    for lane in 0..lanes {
-        x.iter_mut().zip(operands).for_each(|(x, &operand)| *x = memory.read_one(operand, lane));
-        memory.set(to + lane, function(x));
-    }
+    true
 }
 
 #[inline(always)]

@@ -4,7 +4,6 @@
 //! [`instruction`] promises, which [`Program::new`] verifies once.
 
 mod elementwise;
-mod gamma;
 pub mod instruction;
 pub mod lanes;
 mod linear;
@@ -12,6 +11,8 @@ mod math;
 #[cfg(target_arch = "x86_64")]
 mod native;
 pub mod registers;
+mod sources;
+mod special;
 mod sum_log;
 #[cfg(test)]
 pub mod tests;

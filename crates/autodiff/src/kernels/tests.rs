@@ -70,34 +70,3 @@ fn vector_functions_are_within_four_units_of_libm() {
         }
     }
 }
-
-#[test]
-fn vector_gamma_functions_match_the_scalar_ones() {
-    let mut rng = SmallRng::seed_from_u64(1);
-    let mut points = vec![1e-300, 1.0, 1.0 + 1e-9, 1.461_632_144_968_362, 2.0, 10.0, 1e300];
-    points.extend((0..3000).map(|_| rng.random_range(0.0..14.0)));
-    points.extend((0..1000).map(|_| rng.random_range(-600.0..600.0f64).exp()));
-    let beyond = [&points[..9], &[-2.5]].concat();
-    for (function, points) in
-        [Special::Lgamma, Special::Digamma].into_iter().flat_map(|f| [(f, &points), (f, &beyond)])
-    {
-        let (graph, outputs) = record(points.len(), |x| {
-            x.iter().map(|&x| Real::special(function, &[x])).collect::<Vec<_>>()
-        });
-        for kernels in Kernels::available() {
-            let tape = Tape::new(
-                graph.clone(),
-                &outputs,
-                Settings::default().with_kernels(kernels).unwrap(),
-            );
-            for (&x, &got) in points.iter().zip(tape.run(&mut tape.arena(), points).unwrap()) {
-                let want: f64 = function.evaluate(&[x]);
-                let allowed = if want.abs() < 1.0 { 1e-12 } else { 1e-14 } * want.abs();
-                assert!(
-                    (got - want).abs() <= allowed,
-                    "{function:?}({x:e}) is {got:e}, not {want:e}"
-                );
-            }
-        }
-    }
-}

@@ -33,6 +33,8 @@ pub trait Vector:
     fn less_equal(self, other: Self) -> Self::Mask;
     fn equal(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    /// The lanes that are set in both.
+    fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask;
     /// Bit `i` tells whether lane `i` is set.
     fn bits(mask: Self::Mask) -> u32;
     fn and_bits(self, bits: u64) -> Self;
@@ -60,6 +62,27 @@ pub trait Vector:
     #[inline(always)]
     fn abs(self) -> Self {
         self.and_bits(u64::MAX >> 1)
+    }
+
+    #[inline(always)]
+    fn negated(self) -> Self {
+        self.add_bits(1 << 63)
+    }
+
+    /// The lanes that lie strictly between two numbers.
+    #[inline(always)]
+    fn between(self, low: f64, high: f64) -> Self::Mask {
+        Self::both(Self::splat(low).less(self), self.less(Self::splat(high)))
+    }
+
+    #[inline(always)]
+    fn all(mask: Self::Mask) -> bool {
+        Self::bits(mask) == (1 << Self::LANES) - 1
+    }
+
+    #[inline(always)]
+    fn any(mask: Self::Mask) -> bool {
+        Self::bits(mask) != 0
     }
 
     /// The first `count` lanes of `self`, and the rest of `other`.
@@ -133,6 +156,7 @@ impl<const N: usize> Vector for Portable<N> {
         fn less_equal(self, other: Self) -> [bool; N] { from_fn(|i| self.0[i] <= other.0[i]) }
         fn equal(self, other: Self) -> [bool; N] { from_fn(|i| self.0[i] == other.0[i]) }
         fn select(mask: [bool; N], yes: Self, no: Self) -> Self { Self(from_fn(|i| if mask[i] { yes.0[i] } else { no.0[i] })) }
+        fn both(a: [bool; N], b: [bool; N]) -> [bool; N] { from_fn(|i| a[i] & b[i]) }
         fn bits(mask: [bool; N]) -> u32 { (0..N).map(|i| u32::from(mask[i]) << i).sum() }
         fn and_bits(self, bits: u64) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits() & bits))) }
         fn add_bits(self, bits: u64) -> Self { Self(self.0.map(|x| f64::from_bits(x.to_bits().wrapping_add(bits)))) }
@@ -183,6 +207,8 @@ impl<V: Vector> Vector for Pair<V> {
         fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
             Self(V::select(mask.0, yes.0, no.0), V::select(mask.1, yes.1, no.1))
         }
+        fn both(a: Self::Mask, b: Self::Mask) -> Self::Mask { (V::both(a.0, b.0), V::both(a.1, b.1)) }
+        fn all(mask: Self::Mask) -> bool { V::all(V::both(mask.0, mask.1)) }
         fn bits(mask: Self::Mask) -> u32 { V::bits(mask.0) | V::bits(mask.1) << V::LANES }
         fn and_bits(self, bits: u64) -> Self { Self(self.0.and_bits(bits), self.1.and_bits(bits)) }
         fn add_bits(self, bits: u64) -> Self { Self(self.0.add_bits(bits), self.1.add_bits(bits)) }

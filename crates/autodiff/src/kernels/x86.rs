@@ -79,6 +79,7 @@ impl Vector for Avx2 {
         fn less_equal(self, other: Self) -> __m256d { _mm256_cmp_pd::<_CMP_LE_OQ>(self.0, other.0) }
         fn equal(self, other: Self) -> __m256d { _mm256_cmp_pd::<_CMP_EQ_OQ>(self.0, other.0) }
         fn select(mask: __m256d, yes: Self, no: Self) -> Self { Self(_mm256_blendv_pd(no.0, yes.0, mask)) }
+        fn both(a: __m256d, b: __m256d) -> __m256d { _mm256_and_pd(a, b) }
         fn bits(mask: __m256d) -> u32 { _mm256_movemask_pd(mask) as u32 }
         fn and_bits(self, bits: u64) -> Self { Self(_mm256_and_pd(self.0, _mm256_set1_pd(f64::from_bits(bits)))) }
         fn add_bits(self, bits: u64) -> Self {
@@ -98,6 +99,11 @@ impl Vector for Avx512 {
     #[inline(always)]
     fn scalar_mul_add(a: f64, b: f64, c: f64) -> f64 {
         a.mul_add(b, c)
+    }
+
+    #[inline(always)]
+    fn both(a: __mmask8, b: __mmask8) -> __mmask8 {
+        a & b
     }
 
     #[inline(always)]

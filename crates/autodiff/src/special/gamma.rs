@@ -9,7 +9,7 @@ use crate::dual::Scalar;
 pub const ASYMPTOTIC: f64 = 10.0;
 
 /// The Bernoulli numbers B2, B4, ...
-const BERNOULLI: [f64; 7] =
+pub const BERNOULLI: [f64; 7] =
     [1.0 / 6.0, -1.0 / 30.0, 1.0 / 42.0, -1.0 / 30.0, 5.0 / 66.0, -691.0 / 2730.0, 7.0 / 6.0];
 
 /// The Bernoulli numbers, each divided by a function of its index.
@@ -137,9 +137,11 @@ pub fn lbeta<S: Scalar>(a: S, b: S) -> S {
     }
 }
 
-/// `ln(1 + t) - t`, given a logarithm of `1 + t` that keeps its digits where `t` is near -1.
-fn log_less_linear<S: Scalar>(t: S, logarithm: impl FnOnce() -> S) -> S {
-    if t.re().abs() < 0.5 { log1p_minus(t) } else { logarithm() - t }
+/// `a (ln(1 + t) - t)` for `t = change / a`, given a logarithm of `1 + t` that keeps its digits where
+/// `t` is near -1.
+fn deviance<S: Scalar>(a: S, change: S, logarithm: impl FnOnce() -> S) -> S {
+    let t = change / a;
+    if t.re().abs() < 0.5 { a * log1p_minus(t) } else { a * logarithm() - change }
 }
 
 /// `a ln(x) - x - lgamma(a)`, whose terms nearly cancel for large `a` (Loader, 2000).
@@ -150,8 +152,7 @@ pub fn gamma_kernel<S: Scalar>(a: S, x: S) -> S {
     if a.re() < ASYMPTOTIC || x.re() > 10.0 * a.re() {
         return a * x.ln() - x - lgamma(a);
     }
-    a * log_less_linear((x - a) / a, || x.ln() - a.ln()) + (a / TAU).ln() * 0.5
-        - stirling_remainder(a)
+    deviance(a, x - a, || x.ln() - a.ln()) + (a / TAU).ln() * 0.5 - stirling_remainder(a)
 }
 
 /// A probability and its complement, each with its own digits.
@@ -189,8 +190,8 @@ pub fn beta_kernel<S: Scalar>(a: S, b: S, p: Split<S>) -> S {
         return a * p.ln_x + b * p.ln_y - lbeta(a, b);
     }
     let (surplus, n) = (p.surplus(a, b), a + b);
-    let deviance = a * log_less_linear(-surplus / a, || p.ln_x + (b / a).ln_1p())
-        + b * log_less_linear(surplus / b, || p.ln_y + (a / b).ln_1p());
+    let deviances = deviance(a, -surplus, || p.ln_x + (b / a).ln_1p())
+        + deviance(b, surplus, || p.ln_y + (a / b).ln_1p());
     let remainders = stirling_remainder(n) - stirling_remainder(a) - stirling_remainder(b);
-    deviance - ((a.recip() + b.recip()) * TAU).ln() * 0.5 + remainders
+    deviances - ((a.recip() + b.recip()) * TAU).ln() * 0.5 + remainders
 }

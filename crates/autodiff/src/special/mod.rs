@@ -8,6 +8,7 @@ pub(crate) mod gamma;
 mod incomplete;
 pub(crate) mod normal;
 mod numerics;
+mod range;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +17,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10, TAU};
 use num_dual::Dual;
 
 use crate::dual::Scalar;
-use crate::graph::Real;
+use crate::graph::{Op, Real};
 use gamma::Split;
 
 /// A function of a few real arguments. [`Real::special`] applies one.
@@ -24,6 +25,8 @@ use gamma::Split;
 pub enum Special {
     /// `exp(x) - 1`.
     Expm1,
+    /// `ln(1 - exp(x))`.
+    Log1mExp,
     /// The logarithm to base 2.
     Log2,
     /// The logarithm to base 10.
@@ -110,7 +113,7 @@ pub enum Special {
     Erfc,
     /// The log CDF of the standard normal.
     NormalLcdf,
-    /// `NormalLcdf(z) + z^2 / 2`.
+    /// `NormalLcdf(z) + min(z, 0)^2 / 2`, which stays modest in both tails.
     ScaledNormalLcdf,
     /// The inverse of the standard normal CDF.
     NormalQuantile,
@@ -144,6 +147,7 @@ impl Special {
     pub(crate) fn evaluate<S: Scalar>(self, x: &[S]) -> S {
         match self {
             Self::Expm1 => x[0].exp_m1(),
+            Self::Log1mExp => numerics::log1m_exp(x[0]),
             Self::Log2 => x[0].log2(),
             Self::Log10 => x[0].log10(),
             Self::Cbrt => x[0].cbrt(),
@@ -206,7 +210,8 @@ impl Special {
         }
     }
 
-    /// The partial derivative in one argument, by dual numbers.
+    /// The partial derivative in one argument, by dual numbers. The function's value may follow the
+    /// arguments. A vector kernel starts from it, and it is not read here.
     pub(crate) fn partial<S: Scalar>(self, argument: usize, x: &[S]) -> S {
         let mut seeded = [Dual::from(0.0); 4];
         for (i, &x) in x.iter().enumerate() {
@@ -215,14 +220,18 @@ impl Special {
         self.evaluate(&seeded[..x.len()]).eps
     }
 
-    /// The same partial derivative as a formula, where there is one that is cheaper or more exact.
+    /// The same partial derivative as a formula, where there is one that is cheaper or more exact,
+    /// or that can start from the result.
     pub(crate) fn derivative(self, argument: usize, x: &[Real], result: Real) -> Option<Real> {
         let of = |function: Special| Real::special(function, x);
+        let from_result =
+            || Real::apply_to_slice(Op::Partial(self, argument as u8), &[x, &[result]].concat());
         let one_less_square = || (1.0 - x[0]) * (1.0 + x[0]);
         let log_normal_density = |z: Real| -0.5 * z.square() - normal::LN_SQRT_2PI;
         Some(match self {
             Self::Floor | Self::Ceil | Self::Round | Self::Trunc => Real::ZERO,
             Self::Expm1 => x[0].exp(),
+            Self::Log1mExp => -(x[0] - result).exp(),
             Self::Log2 => LN_2.recip() / x[0],
             Self::Log10 => LN_10.recip() / x[0],
             Self::Cbrt => (1.0 / 3.0) / result.square(),
@@ -244,12 +253,11 @@ impl Special {
             Self::Digamma => of(Self::Trigamma),
             Self::Erf => FRAC_2_SQRT_PI * (-x[0].square()).exp(),
             Self::Erfc => -FRAC_2_SQRT_PI * (-x[0].square()).exp(),
-            Self::NormalLcdf => {
-                // Far to the left the two logarithms cancel, and the ratio's own series takes over.
-                let u = x[0].square().recip();
-                let series = || -x[0] * (1.0 + u * (1.0 + u * (10.0 * u - 2.0)));
-                x[0].less(-100.0).branch(series, || (log_normal_density(x[0]) - result).exp())
+            Self::NormalLcdf | Self::ScaledNormalLcdf | Self::LogGammaP | Self::LogGammaQ => {
+                from_result()
             }
+            Self::LogIncBeta if argument == 2 => from_result(),
+            Self::StudentLcdf if argument == 0 => from_result(),
             Self::NormalQuantile => (-log_normal_density(result)).exp(),
             Self::OwensT if argument == 0 => {
                 -0.5 * log_normal_density(x[0]).exp()

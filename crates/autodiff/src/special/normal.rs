@@ -11,7 +11,7 @@ use crate::dual::Scalar;
 pub const LN_SQRT_2PI: f64 = 0.9189385332046728;
 
 /// Below this, the asymptotic series for the CDF is exact to rounding.
-const FAR_LEFT: f64 = -25.0;
+pub const FAR_LEFT: f64 = -25.0;
 
 fn erf_slope<S: Scalar>(x: S) -> S {
     (-x * x).exp() * FRAC_2_SQRT_PI
@@ -34,13 +34,15 @@ pub fn lcdf<S: Scalar>(z: S) -> S {
     }
 }
 
-/// `lcdf(z) + z^2 / 2`.
+/// `lcdf(z) + min(z, 0)^2 / 2`.
 pub fn scaled_lcdf<S: Scalar>(z: S) -> S {
     if z.re() < FAR_LEFT {
         let series = [0.0, -1.0, 3.0, -15.0, 105.0, -945.0, 10395.0, -135135.0, 2027025.0];
         polynomial(z.recip().powi(2), &series).ln_1p() - (-z).ln() - LN_SQRT_2PI
-    } else {
+    } else if z.re() < 0.0 {
         lcdf(z) + z * z * 0.5
+    } else {
+        lcdf(z)
     }
 }
 

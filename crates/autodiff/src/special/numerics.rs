@@ -79,7 +79,7 @@ pub fn log1p_minus<S: Scalar>(t: S) -> S {
     r * (odd_powers - t)
 }
 
-/// `ln(1 - exp(x))`.
+/// `ln(1 - exp(x))` (Maechler, 2012).
 pub fn log1m_exp<S: Scalar>(x: S) -> S {
     match x.re() {
         0.0 => S::from(f64::NEG_INFINITY),

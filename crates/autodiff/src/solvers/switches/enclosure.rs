@@ -109,14 +109,14 @@ impl Enclosure {
 /// The special functions that have an enclosure, each with its number of arguments. All but the
 /// first two are [monotone].
 #[rustfmt::skip]
-const BOUNDED: [(Special, usize); 29] = {
+const BOUNDED: [(Special, usize); 30] = {
     use Special::*;
     [
         (Sin, 1), (Cos, 1), (Asin, 1), (Acos, 1), (Atan, 1), (Sinh, 1), (Cosh, 1), (Tanh, 1),
         (Asinh, 1), (Acosh, 1), (Atanh, 1), (Expm1, 1), (Log2, 1), (Log10, 1), (Cbrt, 1), (Hypot, 2),
         (LambertW0, 1), (LambertWm1, 1), (Erf, 1), (Erfc, 1), (NormalLcdf, 1), (ScaledNormalLcdf, 1),
         (NormalQuantile, 1), (NormalLogQuantile, 1), (SkewNormalLcdf, 2), (StudentLcdf, 2),
-        (LogGammaP, 2), (LogGammaQ, 2), (LogIncBeta, 3),
+        (LogGammaP, 2), (LogGammaQ, 2), (LogIncBeta, 3), (Log1mExp, 1),
     ]
 };
 

@@ -1,6 +1,6 @@
 //! Formulas that functions and densities share. They check no arguments.
 
-use std::f64::consts::{LN_2, PI};
+use std::f64::consts::PI;
 
 use hmcc_autodiff::{Real, Special};
 
@@ -52,9 +52,9 @@ pub fn log_inv_logit(x: Real) -> Real {
     -(-x).softplus()
 }
 
-/// `ln(1 - exp(x))` (Maechler, 2012).
+/// `ln(1 - exp(x))`.
 pub fn log1m_exp(x: Real) -> Real {
-    x.greater(-LN_2).branch(|| (-expm1(x)).ln(), || log1m(x.exp()))
+    Real::special(Special::Log1mExp, &[x])
 }
 
 /// `ln(exp(a) - exp(b))`.
@@ -69,16 +69,7 @@ pub fn log_inv_logit_diff(a: Real, b: Real) -> Real {
 
 /// The logarithm of the beta function.
 pub fn lbeta(a: Real, b: Real) -> Real {
-    if a.known().is_some() && b.known().is_some() {
-        return Real::special(Special::Lbeta, &[a, b]);
-    }
-    // The three terms run in SIMD, but cancel for large arguments. The exact function runs lane by
-    // lane, so it is sent to its pole, where it returns at once, unless it is needed.
-    let large = (a + b).greater(1e4);
-    large.select(
-        Real::special(Special::Lbeta, &[large.select(a, 0.0), b]),
-        lgamma(a) + lgamma(b) - lgamma(a + b),
-    )
+    Real::special(Special::Lbeta, &[a, b])
 }
 
 /// The logarithm of the binomial coefficient.

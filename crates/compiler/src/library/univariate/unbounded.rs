@@ -167,10 +167,11 @@ fn scaled_lcdf(z: Real) -> Real {
 fn log_delayed(x: Real, sigma: Real, lambda: Real) -> Real {
     let (z, rate) = (x / sigma, lambda * sigma);
     let w = z - rate;
-    w.less(0.0).branch(
-        || scaled_lcdf(w) - 0.5 * z.square(),
-        || 0.5 * rate.square() - lambda * x + normal_lcdf(w),
-    )
+    // The exponent is `-z^2 / 2` on the left and `rate^2 / 2 - lambda x` on the right. Choosing its
+    // factors, and not between the products, leaves the gradient no untaken side to mask.
+    let left = w.less(0.0);
+    let exponent = left.select(0.0, lambda) * (0.5 * rate * sigma - x);
+    scaled_lcdf(w) - 0.5 * left.select(z, 0.0).square() + exponent
 }
 
 fn exp_mod_normal_tail(x: Real, sigma: Real, lambda: Real, side: Side) -> Real {
