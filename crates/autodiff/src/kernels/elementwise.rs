@@ -1,7 +1,7 @@
 //! Kernels that do one operation in each lane.
 
 use super::instruction::{KernelOp, Operand, Slot};
-use super::sources::{Sources, in_chunks};
+use super::sources::{Sources, doubles, in_chunks};
 use super::vector::{Pair, Vector};
 use super::{Memory, math, special};
 use crate::special::Special;
@@ -54,18 +54,42 @@ fn map_in_pairs<V: Vector>(
         operands,
         #[inline(always)]
         |chunk: &Sources| {
+            let done =
+                if const { doubles::<Pair<V>>() } { map_doubled::<Pair<V>>(op, chunk) } else { 0 };
             if !map_common::<Pair<V>>(
                 memory,
                 op,
-                chunk.to,
-                chunk.lanes,
+                chunk.to + done,
+                chunk.lanes - done,
                 #[inline(always)]
-                |i, lane| chunk.read(i, lane),
+                |i, lane| chunk.read(i, done + lane),
             ) {
                 special::map::<Pair<V>>(op, chunk);
             }
         },
     );
+}
+
+/// Runs an exponential or a logarithm in the lanes that fill pairs of `V`, and returns their number.
+#[inline(always)]
+fn map_doubled<V: Vector>(op: KernelOp, chunk: &Sources) -> usize {
+    let lanes = chunk.doubled_lanes::<V>();
+    macro_rules! each {
+        (|$lane:ident| $result:expr) => {
+            for $lane in (0..lanes).step_by(2 * V::LANES) {
+                chunk.memory.store::<Pair<V>>(chunk.to, $lane, $result);
+            }
+        };
+    }
+    match op {
+        KernelOp::Exp => each!(|lane| math::exp(chunk.read(0, lane))),
+        KernelOp::Log => each!(|lane| math::log(chunk.read(0, lane))),
+        KernelOp::ExpNegAbsDiff => {
+            each!(|lane| math::exp_neg_abs_diff(chunk.read(0, lane), chunk.read(1, lane)))
+        }
+        _ => return 0,
+    }
+    lanes
 }
 
 /// Runs `op` if it is one of the short kernels, and tells whether it is. `read` gives the vector of

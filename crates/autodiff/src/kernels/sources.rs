@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use super::Memory;
 use super::instruction::{Operand, Slot};
-use super::vector::{Vector, WIDEST};
+use super::vector::{Pair, Vector, WIDEST};
 
 /// The most operands of an elementwise operation.
 pub const MOST_OPERANDS: usize = 4;
@@ -24,7 +24,18 @@ pub struct Sources {
     starts: [(*mut f64, usize); MOST_OPERANDS],
 }
 
+/// Whether a long chain of steps is worth compiling for twice `V` too. It waits less so on AVX2.
+pub const fn doubles<V: Vector>() -> bool {
+    V::LANES == WIDEST
+}
+
 impl Sources {
+    /// How many of the lanes fill vectors of twice `V`, if it [`doubles`].
+    #[inline(always)]
+    pub fn doubled_lanes<V: Vector>(&self) -> usize {
+        if doubles::<V>() { self.lanes - self.lanes % (2 * V::LANES) } else { 0 }
+    }
+
     #[inline(always)]
     pub fn read<V: Vector>(&self, operand: usize, lane: usize) -> V {
         let (start, mask) = self.starts[operand];
@@ -40,7 +51,8 @@ impl Sources {
 }
 
 /// Calls `kernel` with all the lanes of an instruction, or with a chunk at a time if some operand
-/// must be gathered. The kernel may read vectors of the type `V`.
+/// must be gathered. The kernel may read vectors of the type `V`, and pairs of them that do not
+/// overrun.
 #[inline(always)]
 pub fn in_chunks<V: Vector>(
     memory: Memory,
@@ -51,7 +63,7 @@ pub fn in_chunks<V: Vector>(
 ) {
     #[repr(align(64))]
     struct Buffers([[f64; CHUNK]; MOST_OPERANDS]);
-    assert!(operands.len() <= MOST_OPERANDS && CHUNK.is_multiple_of(V::LANES));
+    assert!(operands.len() <= MOST_OPERANDS && CHUNK.is_multiple_of(2 * V::LANES));
     let mut buffers = MaybeUninit::<Buffers>::uninit();
     // SAFETY: this only takes an address.
     let buffers = unsafe { &raw mut (*buffers.as_mut_ptr()).0 }.cast::<f64>();
@@ -73,7 +85,7 @@ pub fn in_chunks<V: Vector>(
                         (buffer, usize::MAX)
                     }
                     _ => {
-                        V::splat(memory.read_one(operand, 0)).store(buffer);
+                        Pair::<V>::splat(memory.read_one(operand, 0)).store(buffer);
                         (buffer, 0)
                     }
                 }

@@ -115,6 +115,8 @@ pub enum Special {
     NormalLcdf,
     /// `NormalLcdf(z) + min(z, 0)^2 / 2`, which stays modest in both tails.
     ScaledNormalLcdf,
+    /// Of `(low, high)`: the log probability that a standard normal lies between them.
+    NormalInterval,
     /// The inverse of the standard normal CDF.
     NormalQuantile,
     /// The inverse of `NormalLcdf`.
@@ -194,6 +196,7 @@ impl Special {
             Self::Erfc => normal::erfc(x[0]),
             Self::NormalLcdf => normal::lcdf(x[0]),
             Self::ScaledNormalLcdf => normal::scaled_lcdf(x[0]),
+            Self::NormalInterval => normal::log_interval(x[0], x[1]),
             Self::NormalQuantile => normal::quantile(x[0]),
             Self::NormalLogQuantile => normal::log_quantile(x[0]),
             Self::OwensT => normal::owens_t(x[0], x[1]),
@@ -256,6 +259,7 @@ impl Special {
             Self::NormalLcdf | Self::ScaledNormalLcdf | Self::LogGammaP | Self::LogGammaQ => {
                 from_result()
             }
+            Self::NormalInterval | Self::SkewNormalLcdf => from_result(),
             Self::LogIncBeta if argument == 2 => from_result(),
             Self::StudentLcdf if argument == 0 => from_result(),
             Self::NormalQuantile => (-log_normal_density(result)).exp(),

@@ -46,6 +46,13 @@ pub fn scaled_lcdf<S: Scalar>(z: S) -> S {
     }
 }
 
+/// `ln(Phi(high) - Phi(low))`. The mirror image in the left tail keeps its digits.
+pub fn log_interval<S: Scalar>(low: S, high: S) -> S {
+    let (far, near) = if (low + high).re() > 0.0 { (-high, -low) } else { (low, high) };
+    let (beyond, whole) = (lcdf(far), lcdf(near));
+    if beyond.re() == f64::NEG_INFINITY { whole } else { whole + log1m_exp(beyond - whole) }
+}
+
 /// The `z` with `Phi(z) = p`.
 pub fn quantile<S: Scalar>(p: S) -> S {
     let centred = p - 0.5;

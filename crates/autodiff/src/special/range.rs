@@ -30,6 +30,7 @@ impl Special {
             Self::Sinh | Self::Asinh | Self::Cbrt | Self::Tan => (-INFINITY, INFINITY),
             Self::NormalLcdf | Self::ScaledNormalLcdf => (-INFINITY, 0.0),
             Self::Log1mExp if first.high < 0.0 => (-INFINITY, 0.0),
+            Self::Tgamma if positive(0) => (0.88, INFINITY),
             Self::StudentLcdf if positive(1) => (-INFINITY, 0.0),
             Self::Log2 | Self::Log10 | Self::Lgamma | Self::Digamma if positive(0) => {
                 (-INFINITY, INFINITY)

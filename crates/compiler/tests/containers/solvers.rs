@@ -56,11 +56,12 @@ fn logistic_growth() {
     }
 }
 
-/// Prothero and Robinson's problem, whose solution is `cos(t)` at any stiffness.
+/// Prothero and Robinson's problem, whose solution is `cos(t)` at any stiffness. The derivative in the
+/// end time is `a` times any rounding of the solution, so the end is where the solution is small.
 #[test]
 fn only_the_stiff_method_solves_a_stiff_problem() {
-    let run = |method| ode(method, "return -a * (y - cos(t)) - sin(t);", "[1]'", "b", [1e9, 10.0]);
-    assert_close(&run("bdf").unwrap(), &[10f64.cos(), 0.0, -10f64.sin()], 1e-8);
+    let run = |method| ode(method, "return -a * (y - cos(t)) - sin(t);", "[1]'", "b", [1e9, 11.0]);
+    assert_close(&run("bdf").unwrap(), &[11f64.cos(), 0.0, -11f64.sin()], 1e-8);
     assert_gives_up(run("rk45"), "if the system is stiff");
 }
 

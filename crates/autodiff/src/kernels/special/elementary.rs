@@ -52,7 +52,7 @@ pub fn log1m_exp<V: Vector>(x: V) -> V {
 /// Programs count on `log10(1000)` and `4 ^ 1.5` being exact. So a result within 64 units in the last
 /// place of a number with few digits is left to libm.
 #[inline(always)]
-fn unless_nearly_round<V: Vector>(result: V) -> V {
+pub fn unless_nearly_round<V: Vector>(result: V) -> V {
     let low_bits = result.add_bits(64).and_bits((1 << 20) - 128).add_bits(1f64.to_bits());
     only_where(V::splat(1.0).less(low_bits), result)
 }

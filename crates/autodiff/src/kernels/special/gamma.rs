@@ -4,6 +4,7 @@
 
 use std::f64::consts::TAU;
 
+use super::elementary::unless_nearly_round;
 use super::{Rational, only_where, rational};
 use crate::kernels::math::{
     MODERATE, exp_of_moderate, log_less_linear_factors, log_near_one, log_of_normal, log_of_parts,
@@ -102,6 +103,13 @@ pub fn lgamma<V: Vector>(x: V) -> V {
         let rest = stirling_remainder(one / x) + V::splat(LN_SQRT_2PI - 0.5);
         (x - V::splat(0.5)).mul_add(log - one, rest)
     })
+}
+
+/// The gamma function, where its logarithm is small enough to pass on few errors.
+#[inline(always)]
+pub fn tgamma<V: Vector>(x: V) -> V {
+    let gamma = exp_of_moderate(lgamma_of_small(x, log_of_normal(x)));
+    only_where(x.between(1e-3, 8.0), unless_nearly_round(gamma))
 }
 
 #[inline(always)]

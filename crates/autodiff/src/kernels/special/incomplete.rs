@@ -18,7 +18,7 @@ use crate::kernels::vector::Vector;
 use crate::special::normal::LN_SQRT_2PI;
 
 /// A near tail whose logarithm is above this, as under a tiny shape, leaves its complement too few digits.
-const NEARLY_CERTAIN: f64 = -0.005;
+pub const NEARLY_CERTAIN: f64 = -0.005;
 /// Below this, a log density and a log tail cancel away three digits of their difference.
 const REMOTE: f64 = -1000.0;
 /// Up to here, a few terms of a continued fraction do not overflow.
@@ -43,7 +43,7 @@ fn or_complement<V: Vector>(mask: V::Mask, log: Dual<V>) -> Dual<V> {
 
 /// A density over a tail, from their logarithms.
 #[inline(always)]
-fn hazard<V: Vector>(log_density: V, log_tail: V) -> V {
+pub fn hazard<V: Vector>(log_density: V, log_tail: V) -> V {
     only_where(V::splat(REMOTE).less(log_tail), exp(log_density - log_tail))
 }
 

@@ -22,13 +22,16 @@ mod gamma;
 mod incomplete;
 mod normal;
 mod series;
+mod skew;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use super::instruction::KernelOp;
 use super::math::polynomial;
-use super::sources::{MOST_OPERANDS, Sources};
-use super::vector::{Vector, WIDEST};
+use super::sources::{MOST_OPERANDS, Sources, doubles};
+use super::vector::{Pair, Vector, WIDEST};
 use crate::special::Special;
 
 /// `result` in the lanes of the mask. The others are left to the definition.
@@ -60,14 +63,29 @@ pub(super) fn map<V: Vector>(op: KernelOp, sources: &Sources) {
         (|$($x:ident),+| $result:expr) => {
             V::apart(
                 #[inline(always)]
-                move || run::<V, _>(op, sources, #[inline(always)] |[$($x),+]| $result),
+                move || run::<V, _>(op, sources, 0..sources.lanes, #[inline(always)] |[$($x),+]| $result),
+            )
+        };
+    }
+    // For the most used of the kernels that are one long chain of steps.
+    macro_rules! each_doubled {
+        (|$($x:ident),+| $result:expr) => {
+            V::apart(
+                #[inline(always)]
+                move || {
+                    let doubled = sources.doubled_lanes::<V>();
+                    if const { doubles::<V>() } {
+                        run::<Pair<V>, _>(op, sources, 0..doubled, #[inline(always)] |[$($x),+]| $result);
+                    }
+                    run::<V, _>(op, sources, doubled..sources.lanes, #[inline(always)] |[$($x),+]| $result)
+                },
             )
         };
     }
     match op {
         Pow => each!(|x, y| elementary::pow(x, y)),
         Value(Expm1) => each!(|x| elementary::expm1(x)),
-        Value(Log1mExp) => each!(|x| elementary::log1m_exp(x)),
+        Value(Log1mExp) => each_doubled!(|x| elementary::log1m_exp(x)),
         Value(f @ (Log2 | Log10)) => each!(|x| elementary::log_to_base(x, f == Log2)),
         Value(Hypot) => each!(|x, y| elementary::hypot(x, y)),
         Value(f @ (Sin | Cos | Tan)) => each!(|x| elementary::circular(f, x)),
@@ -80,14 +98,25 @@ pub(super) fn map<V: Vector>(op: KernelOp, sources: &Sources) {
 
         Value(Erf) => each!(|x| normal::erf(x)),
         Value(Erfc) => each!(|x| normal::erfc(x)),
-        Value(f @ (NormalLcdf | ScaledNormalLcdf)) => each!(|z| normal::lcdf(z, f != NormalLcdf)),
+        Value(f @ (NormalLcdf | ScaledNormalLcdf)) => {
+            each_doubled!(|z| normal::lcdf(z, f != NormalLcdf))
+        }
         Partial(f @ (NormalLcdf | ScaledNormalLcdf), _) => {
-            each!(|z, result| normal::lcdf_partial(z, result, f != NormalLcdf))
+            each_doubled!(|z, result| normal::lcdf_partial(z, result, f != NormalLcdf))
+        }
+        Value(NormalInterval) => each!(|low, high| normal::log_interval(low, high)),
+        Partial(NormalInterval, i) => {
+            each_doubled!(|low, high, result| normal::log_interval_partial(i, low, high, result))
+        }
+        Value(SkewNormalLcdf) => each!(|z, alpha| skew::skew_lcdf(z, alpha)),
+        Partial(SkewNormalLcdf, i) => {
+            each!(|z, alpha, result| skew::skew_lcdf_partial(i, z, alpha, result))
         }
         Value(f @ (NormalQuantile | NormalLogQuantile)) => {
             each!(|p| normal::quantile(p, f != NormalQuantile))
         }
 
+        Value(Tgamma) => each!(|x| gamma::tgamma(x)),
         Value(Lgamma) => each!(|x| only_where(gamma::is_ordinary(x), gamma::lgamma(x))),
         Value(Digamma) => each!(|x| only_where(gamma::is_ordinary(x), gamma::digamma(x))),
         Value(Trigamma) => each!(|x| only_where(gamma::is_ordinary(x), gamma::trigamma(x))),
@@ -133,11 +162,16 @@ pub(super) fn map<V: Vector>(op: KernelOp, sources: &Sources) {
 }
 
 #[inline(always)]
-fn run<V: Vector, const N: usize>(op: KernelOp, sources: &Sources, kernel: impl Fn([V; N]) -> V) {
+fn run<V: Vector, const N: usize>(
+    op: KernelOp,
+    sources: &Sources,
+    lanes: Range<usize>,
+    kernel: impl Fn([V; N]) -> V,
+) {
     assert!(sources.operands == N, "wrong number of operands");
-    let mut lane = 0;
-    while lane < sources.lanes {
-        let (mut x, left) = ([V::splat(0.0); N], sources.lanes - lane);
+    let mut lane = lanes.start;
+    while lane < lanes.end {
+        let (mut x, left) = ([V::splat(0.0); N], lanes.end - lane);
         for (operand, x) in x.iter_mut().enumerate() {
             *x = sources.read(operand, lane);
             // What lies past the end could be slow to compute.

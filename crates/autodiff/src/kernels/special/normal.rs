@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use super::incomplete::hazard;
 use super::{Rational, odd, only_where, rational};
 use crate::kernels::math::{
     exp_without_overflow, expm1_of_small, expm1_without_overflow, log_near_one, log_of_normal,
@@ -103,6 +104,33 @@ pub fn lcdf_partial<V: Vector>(z: V, result: V, scaled: bool) -> V {
         exp_without_overflow(log_ratio) + left,
     );
     only_where(z.abs().less(V::splat(FARTHEST)), derivative)
+}
+
+/// `ln(Phi(high) - Phi(low))`.
+#[inline(always)]
+pub fn log_interval<V: Vector>(low: V, high: V) -> V {
+    // In the mirror image whose middle is left of zero, `far` is negative.
+    let (zero, half) = (V::splat(0.0), V::splat(0.5));
+    let (near, far) = (high.min(low.negated()), low.min(high.negated()));
+    let is_left = near.less(zero);
+    // With both ends on the left, the nearer one's exponential is taken out.
+    let (exponent, taken) = (V::splat(-0.5) * near * near, near.min(zero));
+    let far_tail = rational(far.abs(), &SCALED_TAIL)
+        * exp_without_overflow(half * (taken - far) * (taken + far));
+    let near_tail = rational(near.abs(), &SCALED_TAIL)
+        * exp_without_overflow(V::select(is_left, zero, exponent));
+    let whole = V::select(is_left, near_tail, V::splat(1.0) - near_tail);
+    let less_one = V::select(is_left, V::splat(-1.0), (near_tail + far_tail).negated());
+    let log = log_near_one(whole - far_tail, less_one) + V::select(is_left, exponent, zero);
+    // In a narrow interval the two ends cancel.
+    let is_ordered = V::both(low.less(high), far_tail.less(whole * V::splat(0.999)));
+    only_where(V::both(is_ordered, V::splat(-FARTHEST).less(far)), log)
+}
+
+#[inline(always)]
+pub fn log_interval_partial<V: Vector>(argument: u8, low: V, high: V, result: V) -> V {
+    let (z, sign) = if argument == 0 { (low, -1.0) } else { (high, 1.0) };
+    V::splat(sign) * hazard((V::splat(-0.5) * z).mul_add(z, V::splat(-LN_SQRT_2PI)), result)
 }
 
 /// The quantile of the probability `x`, or with `is_log` of `exp(x)`.

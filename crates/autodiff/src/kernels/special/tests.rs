@@ -46,10 +46,13 @@ const CASES: &[Case] = &[
     case(&[Asin, Acos, Atanh], &[UNIT], [1e-15, 1e-9], 0.0),
     case(&[Log2, Log10, Acosh], &[(1.0, 1e4)], [1e-15, 1e-14], 0.0),
     case(&[Log1mExp], &[(-8.0, 0.0)], [1e-15, 1e-12], 0.0),
-    case(&[Hypot, Atan2], &[LINE, LINE], [1e-15, 1e-14], 1e-100),
+    case(&[Hypot, Atan2], &[LINE, LINE], [1e-15, 1e-14], 1e-9),
     case(&[Erfc], &[(-6.0, 27.0)], [2e-15, 1e-12], 0.0),
     case(&[NormalLcdf], &[(-40.0, 10.0)], [5e-13, 1e-12], 0.0),
     case(&[ScaledNormalLcdf], &[(-40.0, 10.0)], [5e-13, 2e-10], 0.0),
+    case(&[NormalInterval], &[LINE, LINE], [1e-12, 1e-10], 0.0),
+    case(&[SkewNormalLcdf], &[(-5.0, 5.0), (-6.0, 6.0)], [1e-11, 1e-8], 1e-9),
+    case(&[Tgamma], &[(0.2, 8.0)], [5e-15, 1e-11], 0.0),
     case(&[NormalQuantile], &[(0.0, 1.0)], [5e-15, 1e-9], 0.0),
     case(&[NormalLogQuantile], &[(-8.0, 0.0)], [5e-15, 1e-9], 0.1),
     case(&[Lgamma], &[SHAPE], [2e-15, 1e-12], 0.0),
@@ -171,7 +174,11 @@ fn compare(how: fn(&mut SmallRng, Usual) -> f64, slack: f64, check_left: impl Fn
 
 #[test]
 fn usual_arguments_stay_in_the_kernels_and_match_the_definitions() {
-    compare(usual, 1.0, |function, share| assert!(share < 0.03, "{function:?} leaves {share}"));
+    compare(usual, 1.0, |function, share| {
+        // Half of the intervals are the wrong way round.
+        let most = if function == NormalInterval { 0.53 } else { 0.03 };
+        assert!(share < most, "{function:?} leaves {share}");
+    });
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use hmcc_autodiff::{Interval, Real};
+use hmcc_autodiff::{Interval, Real, Special};
 
 use super::categorical::category;
 use super::{Each, observations, standard_normal};
 use crate::library::require;
-use crate::library::scalar::math::{log_diff_exp, log_inv_logit, log1m_exp, logit, normal_lcdf};
+use crate::library::scalar::math::{log_inv_logit, log1m_exp, logit, normal_lcdf};
 use crate::library::univariate::random;
 use crate::library::{Call, Library};
 use crate::stop::Result;
@@ -95,14 +95,7 @@ impl Noise {
             Self::Logistic => {
                 log_inv_logit(high) + log_inv_logit(eta - lower) + log1m_exp(lower - upper)
             }
-            Self::Normal => {
-                // The mirror image in the left tail keeps its digits.
-                let mirror = (low + high).greater(0.0);
-                log_diff_exp(
-                    normal_lcdf(mirror.select(-low, high)),
-                    normal_lcdf(mirror.select(-high, low)),
-                )
-            }
+            Self::Normal => Real::special(Special::NormalInterval, &[low, high]),
         }
     }
 
