@@ -237,6 +237,11 @@ fn assert_same(got: Option<Vec<f64>>, want: &Option<Vec<f64>>, seed: u64, case: 
 fn random_graphs_agree_with_dual_numbers() {
     let all = Settings::default();
     let widths = Kernels::available().into_iter().filter_map(|kernels| all.with_kernels(kernels));
+    let widths = widths.flat_map(|settings| {
+        let interpreted =
+            settings.generates_code().then(|| settings.without(Optimisation::MachineCode));
+        [settings].into_iter().chain(interpreted)
+    });
     let variants: Vec<Settings> =
         widths.chain(Optimisation::ALL.iter().map(|&one| all.without(one))).collect();
     let (mut accepted, mut rejected, mut changes) = (0, 0, Vec::new());

@@ -6,12 +6,13 @@ use crate::settings::Settings;
 /// The most terms that a lone sum runs in the scalar stream.
 pub const SHORT: usize = 8;
 
-/// A graph with more operands than this will not become machine code.
-const MOST_OPERANDS_GENERATED: usize = 400_000;
+/// A graph with more operands than this is unlikely to become machine code.
+const MOST_OPERANDS_GENERATED: usize = 800_000;
 
 /// In machine code, the instructions that put a vector together, beyond one load.
 const GATHER: usize = 4;
-const LOADS: usize = 1;
+
+/// Two sums side by side wait longer for shuffles than they save.
 const FEWEST_LANES: usize = 3;
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,7 @@ impl Costs {
         let terms = row.len() / 3 - 1;
         if terms <= SHORT {
             return 1 + if self.is_generated {
-                multiplications(row) + terms * LOADS / 2
+                multiplications(row) + terms / 2
             } else {
                 3 * terms
             };

@@ -14,7 +14,6 @@ use crate::simplify::Lowered;
 
 /// Batches of this many lanes start on a cache line.
 const ALIGNED_FROM: usize = 32;
-const ALIGNMENT: usize = 8;
 
 pub struct Emitter<'a> {
     pub(super) graph: &'a Graph<Lowered>,
@@ -64,7 +63,7 @@ impl<'a> Emitter<'a> {
         *count = (count.0 + nodes.len(), count.1 + 1);
         self.cost += nodes.len() * cost(op, arity);
         if nodes.len() >= ALIGNED_FROM {
-            self.code.slots = self.code.slots.next_multiple_of(ALIGNMENT);
+            self.code.slots = self.code.slots.next_multiple_of(8);
         }
         match op {
             Lowered::Recorded(Op::Sum | Op::Mul) => self.sums(nodes),
@@ -187,12 +186,13 @@ impl<'a> Emitter<'a> {
             let (mut run, to) = (rows.slice(run), self.next_slot());
             let lanes = run.lanes();
             // Known numbers are put in place once, but for those that an earlier batch overruns.
-            if lanes > 4 * OVERRUN && run.patterns()[0] == Pattern::Known {
+            let pattern = run.patterns()[0];
+            if lanes > 4 * OVERRUN && pattern == Pattern::Known {
                 let preset = run.column(0).skip(OVERRUN).map(Cell::number).collect();
                 self.code.presets.push((to + OVERRUN, preset));
                 run = run.slice(0..OVERRUN);
             }
-            match self.operand(run, 0, run.patterns()[0]) {
+            match self.operand(run, 0, pattern) {
                 Operand::Run(slot) | Operand::Splat(slot) if cells.len() == 1 => return slot,
                 Operand::Run(slot) if run.lanes() == cells.len() => return slot,
                 from => self.push(Instruction::Copy { to, lanes: run.lanes() as u32, from }),

@@ -101,15 +101,19 @@ impl Emitter<'_> {
             let rows = OperandTable { cells, width: 3, order: &best_order(cells, 3) };
             for run in rows.runs(SHORT).into_iter().map(|run| rows.slice(run)) {
                 // A few terms are cheaper one by one than with two factors gathered.
+                let patterns = run.patterns();
                 let gathers =
-                    run.patterns().iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
+                    patterns.iter().filter(|&&pattern| pattern == Pattern::Scattered).count();
                 let lanes = if run.lanes() <= 2 || gathers > 1 && run.lanes() <= SHORT {
                     1
                 } else {
                     run.lanes()
                 };
-                for run in run.order.chunks(lanes).map(|order| OperandTable { order, ..run }) {
-                    let term = self.term(run, 0, &run.patterns());
+                for part in run.order.chunks(lanes).map(|order| OperandTable { order, ..run }) {
+                    let term = match lanes == run.lanes() {
+                        true => self.term(part, 0, &patterns),
+                        false => self.term(part, 0, &part.patterns()),
+                    };
                     segments.push(Segment { term, lanes: lanes as u32, ends_sum: false });
                 }
             }

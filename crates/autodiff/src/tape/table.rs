@@ -90,11 +90,12 @@ impl<'a> OperandTable<'a> {
         let second = self.row(1.min(self.lanes() - 1));
         let mut patterns: Vec<Pattern> =
             self.row(0).iter().zip(second).map(|(&a, &b)| pattern(a, b)).collect();
-        for lane in 2..self.lanes() {
-            for ((all, &a), &b) in patterns.iter_mut().zip(self.row(lane - 1)).zip(self.row(lane)) {
-                if *all != pattern(a, b) {
-                    *all = Pattern::Scattered;
-                }
+        // A column is read no further than its first break.
+        for (column, all) in patterns.iter_mut().enumerate() {
+            let cells = self.column(column).skip(1);
+            let mut steps = cells.clone().zip(cells.skip(1));
+            if *all != Pattern::Scattered && !steps.all(|(a, b)| pattern(a, b) == *all) {
+                *all = Pattern::Scattered;
             }
         }
         patterns

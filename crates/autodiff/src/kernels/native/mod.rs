@@ -7,7 +7,7 @@
 //!
 //! | file | job |
 //! | --- | --- |
-//! | `translate.rs` | instructions to operations on up to four lanes |
+//! | `translate/` | instructions to operations on up to four lanes |
 //! | `access.rs` | the slots that an instruction reads and writes |
 //! | `slots.rs` | what each slot holds, and the cheapest way to read it |
 //! | `ssa.rs` | those operations in static single assignment form, and their order |

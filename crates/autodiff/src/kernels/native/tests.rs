@@ -222,7 +222,7 @@ fn elementwise_operations_give_the_interpreters_bits() {
         [Div, Max, Less, LessEqual, Equal, LogSumExpShift, ExpNegAbsDiff].map(|op| (op, 2));
     let mut rng = SmallRng::seed_from_u64(1);
     for (op, arity) in unary.into_iter().chain(binary).chain([(Select, 3), (Softmax2FromExp, 3)]) {
-        for lanes in (1..=7).cycle().take(210) {
+        for lanes in (1..=10).cycle().take(300) {
             let inputs: Vec<f64> =
                 (0..3 * lanes).map(|_| *AWKWARD.choose(&mut rng).unwrap()).collect();
             let map = |to, x: [Operand; 3]| Instruction::Map {
