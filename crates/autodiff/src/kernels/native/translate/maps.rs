@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Lanes, Translator, vectors};
-use crate::kernels::instruction::{KernelOp, Operand, Slot};
-use crate::kernels::math;
+use crate::kernels::instruction::{KernelOp, OVERRUN, Operand, Slot};
 use crate::kernels::native::ssa::{Binary, LANES, Op, Value};
 use crate::kernels::x86::Avx2;
+use crate::kernels::{Memory, elementwise};
 
 /// The most lanes for which a transcendental function is called on registers.
 const MOST_APPLIED: u32 = 32;
@@ -103,19 +103,37 @@ fn formula(op: KernelOp) -> Option<fn(&mut Lanes, &[Value]) -> Value> {
 /// The address of a function that takes an operation's operands in registers, and returns its result in one.
 fn on_registers(op: KernelOp) -> Option<usize> {
     macro_rules! address {
-        (|$($x:ident),+| $result:expr) => {{
+        ($op:expr, $($x:ident),+) => {{
             #[expect(improper_ctypes_definitions, reason = "System V passes it in a register, given AVX")]
             #[target_feature(enable = "avx2,fma")]
             extern "sysv64" fn apply($($x: Avx2),+) -> Avx2 {
-                $result
+                on_vectors($op, [$($x),+])
             }
             Some(apply as *const () as usize)
         }};
     }
     match op {
-        KernelOp::Exp => address!(|a| math::exp(a)),
-        KernelOp::Log => address!(|a| math::log(a)),
-        KernelOp::Log1p => address!(|a| math::log1p(a)),
+        KernelOp::Exp => address!(KernelOp::Exp, a),
+        KernelOp::Log => address!(KernelOp::Log, a),
+        KernelOp::Log1p => address!(KernelOp::Log1p, a),
+        KernelOp::ExpNegAbsDiff => address!(KernelOp::ExpNegAbsDiff, a, b),
         _ => None,
     }
+}
+
+/// The interpreter's kernel on one vector. Once it is inlined, its memory is optimised away.
+#[inline(always)]
+fn on_vectors<const N: usize>(op: KernelOp, operands: [Avx2; N]) -> Avx2 {
+    // Two operands, the result, and its overrun.
+    let mut vectors = [operands[0]; 3 + OVERRUN / LANES];
+    vectors[1] = operands[N - 1];
+    let (memory, at) = (Memory::of_slots(vectors.as_mut_ptr().cast()), |i| Slot::FIRST + i * LANES);
+    elementwise::map::<Avx2>(
+        memory,
+        op,
+        at(2),
+        LANES,
+        &[Operand::Run(at(0)), Operand::Run(at(1))][..N],
+    );
+    vectors[2]
 }
