@@ -287,3 +287,19 @@ fn a_time_limit_leaves_a_run_that_can_go_on() {
     said.complains(&["before the first draw"]);
     scratch.hmcc("run m.hmc --time-limit soon", 2).complains(&["such as 90s"]);
 }
+
+#[test]
+fn a_run_remembers_its_limit_on_steps() {
+    let scratch = Scratch::with(
+        "transformed data { real s = 0; for (i in 1:1000) s += 0.001; }
+        parameters { real x; } model { x ~ normal(s, 1); }",
+    );
+    let refusal = ["at least 3000 steps", "limit of 2000 steps", "with --step-limit"];
+    scratch.hmcc("run m.hmc --step-limit 2000", 1).complains(&refusal);
+    scratch.hmcc("run m.hmc --seed 1 --output fit --step-limit 5000", 0);
+    edit(&scratch, "fit/run.json", |run| {
+        assert_eq!(run["step_limit"], 5000);
+        run["step_limit"] = json!(2000);
+    });
+    scratch.hmcc("resume fit --draws 2000", 1).complains(&refusal[..2]);
+}

@@ -122,6 +122,37 @@ fn each_limit_can_be_set() {
 }
 
 #[test]
+fn a_loop_is_refused_at_once_only_if_it_is_sure_to_take_too_long() {
+    let limits = Limits { steps: 100_000, ..Limits::default() };
+    let refusal = |statements: &str| {
+        let function = "real f(real x) { real y = x; for (k in 1:100) y += 1; return y; }";
+        let text = format!(
+            "functions {{ {function} }} transformed data {{ int N = 1000; real s = 0; {statements} }}"
+        );
+        fault(&text, limits).err()
+    };
+    // A pass, its statement and its addition are three steps.
+    for (statements, least) in [
+        ("for (i in 1:40000) s += 1.0;", 120_000),
+        ("for (i in 1:N) for (j in 1:N) s += 1.0;", 3_002_000),
+        ("for (i in 1:N) s = f(s);", 306_000),
+    ] {
+        let message = refusal(statements).expect(statements);
+        assert!(message.contains(&format!("take at least {least} steps")), "{message}");
+    }
+    for statements in [
+        "for (i in 1:33000) s += 1.0;",
+        "for (i in 1:N) { for (j in 1:N) s += 1.0; N = 1; }",
+        "for (i in 1:N) { if (i > 2) continue; s = f(s); }",
+        "for (i in 1:N) if (i < 3) s = f(s);",
+        "for (i in 1:N) s = i < 3 ? f(s) : s;",
+        "for (i in 1:N) for (j in 1:N) if (j > 2) break;",
+    ] {
+        assert_eq!(refusal(statements), None, "{statements}");
+    }
+}
+
+#[test]
 fn a_short_text_cannot_give_a_vast_tree() {
     let limits = Limits {
         syntax: SyntaxLimits { source_bytes: 20_000, ..SyntaxLimits::default() },

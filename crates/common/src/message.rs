@@ -31,6 +31,7 @@ pub enum Setting {
     Seed,
     Set,
     Starts,
+    StepLimit,
     StepSize,
     Steps,
     TargetAccept,

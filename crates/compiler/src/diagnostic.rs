@@ -21,12 +21,21 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// Whether this is a caution, and not an error.
     pub warning: bool,
+    /// Whether the fault is only that the program needs [more steps](crate::Limits::with_steps).
+    pub is_over_steps: bool,
 }
 
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>, span: Option<Span>) -> Self {
         let message = message.into();
-        Self { message, span, related: Vec::new(), notes: Vec::new(), warning: false }
+        Self {
+            message,
+            span,
+            related: Vec::new(),
+            notes: Vec::new(),
+            warning: false,
+            is_over_steps: false,
+        }
     }
 
     pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {

@@ -55,6 +55,14 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// Allows so many steps in all. The limits on one loop get the shares of it that they have by default.
+    pub fn with_steps(self, steps: u64) -> Self {
+        let (loop_steps, retraced_loop_steps) = (steps.div_ceil(10), steps.div_ceil(60));
+        Self { steps, loop_steps, retraced_loop_steps, ..self }
+    }
+}
+
 /// An amount of memory, as messages give it.
 pub(crate) fn amount(bytes: usize) -> String {
     if bytes < 16 << 20 { format!("{bytes} bytes") } else { format!("{} MiB", bytes >> 20) }

@@ -77,6 +77,11 @@ impl Program {
         &self.limits
     }
 
+    /// The same program with [another limit on steps](Limits::with_steps).
+    pub fn with_step_limit(self, steps: u64) -> Self {
+        Self { limits: self.limits.with_steps(steps), ..self }
+    }
+
     /// Runs a recursive walk over the typed program, with stack enough for it.
     pub(crate) fn walk<'a, T>(&'a self, walk: impl FnOnce(&'a Typed) -> T) -> T {
         stacker::grow(self.typed.1, || walk(self.typed()))

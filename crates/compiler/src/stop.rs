@@ -16,6 +16,8 @@ pub struct Stopped {
     pub message: String,
     /// Whether the fault is that the program took too much, so that it is best not run again.
     pub is_over_limit: bool,
+    /// Whether that limit is one on steps.
+    pub is_over_steps: bool,
     /// The innermost expression or statement, filled in as the evaluator unwinds.
     pub span: Option<Span>,
     /// The calls of users' functions that led there, innermost first.
@@ -44,6 +46,7 @@ impl Stop {
             cause,
             message: message.into(),
             is_over_limit: false,
+            is_over_steps: false,
             span: None,
             calls: Vec::new(),
             culprit: None,
@@ -62,6 +65,12 @@ impl Stop {
     pub fn over_limit(message: impl Into<String>) -> Self {
         let mut stop = Self::fault(message);
         stop.0.is_over_limit = true;
+        stop
+    }
+
+    pub fn over_steps(message: impl Into<String>) -> Self {
+        let mut stop = Self::over_limit(message);
+        stop.0.is_over_steps = true;
         stop
     }
 
@@ -93,7 +102,8 @@ impl Stop {
     pub fn diagnostic(&self) -> Diagnostic {
         let calls = self.0.calls.iter().map(|&span| (span, "called from here".to_owned()));
         let related = self.0.labels.iter().cloned().chain(calls).collect();
-        Diagnostic { related, ..Diagnostic::error(&self.0.message, self.0.span) }
+        let is_over_steps = self.0.is_over_steps;
+        Diagnostic { related, is_over_steps, ..Diagnostic::error(&self.0.message, self.0.span) }
     }
 }
 

@@ -14,7 +14,11 @@ pub fn exception(error: impl Into<hmcc::Error>) -> PyErr {
     let mut error = error.into();
     error.respell(keyword);
     let message = error.to_string();
-    let message = message.strip_prefix("error: ").unwrap_or(&message).to_owned();
+    let mut message = message.strip_prefix("error: ").unwrap_or(&message).to_owned();
+    if let Some(mut remedy) = error.remedy() {
+        remedy.respell(keyword);
+        message = format!("{message}\n{remedy}");
+    }
     match error {
         hmcc::Error::Model(error) | hmcc::Error::Init(error) => {
             let place = error.diagnostics.iter().find_map(|fault| error.locate(fault));

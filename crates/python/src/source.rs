@@ -1,6 +1,7 @@
 //! A checked program.
 
 use std::collections::HashMap;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use hmcc::compiler::{Role, SourceFile};
@@ -47,6 +48,10 @@ impl Source {
     #[staticmethod]
     fn read(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         watched(py, None, move |_| hmcc::Source::read(&path)).map(Self)
+    }
+
+    fn with_step_limit(&self, steps: NonZeroU64) -> Self {
+        Self(self.0.clone().with_step_limit(Some(steps)))
     }
 
     #[getter]

@@ -150,3 +150,14 @@ def test_a_bayes_factor():
     assert wide.evidence(seed=1).log_evidence == pytest.approx(exact_evidence(10), abs=0.02)
     with pytest.raises(hmcc.Error, match="`mu`"):
         hmcc.bayes_factor(narrow, flat)
+
+
+def test_the_limit_on_steps_can_be_set_and_is_pickled():
+    program = "data { int N; } transformed data { real s = 0; for (i in 1:N) s += 1.0; } " + GAMMA
+    with pytest.raises(hmcc.ModelError, match="`step_limit=`"):
+        hmcc.Model(program, {"N": 2_000_000_000})
+    model = pickle.loads(pickle.dumps(hmcc.Model(program, {"N": 10}, step_limit=2000)))
+    with pytest.raises(hmcc.ModelError, match="limit of 2000 steps"):
+        hmcc.Model(model, {"N": 1000})
+    with pytest.raises(hmcc.SettingError, match="step_limit"):
+        hmcc.Model(GAMMA, step_limit=0)

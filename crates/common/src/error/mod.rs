@@ -10,7 +10,7 @@ use hmcc_compiler::{Diagnostic, Interrupted, Program};
 
 use table::TableError;
 
-use crate::message::{Hint, Message};
+use crate::message::{Hint, Message, Setting};
 
 /// Why there is no result.
 #[derive(Debug, thiserror::Error)]
@@ -101,6 +101,18 @@ impl Error {
     /// An [`Error::Content`].
     pub fn content(path: &Path, problem: impl Into<Message>) -> Self {
         Self::Content { path: path.to_owned(), problem: problem.into() }
+    }
+
+    /// What to try, for a fault of the model that an option can lift.
+    pub fn remedy(&self) -> Option<Message> {
+        let Self::Model(error) = self else { return None };
+        error.diagnostics.iter().any(|fault| fault.is_over_steps).then(|| {
+            crate::message![
+                "If it is meant to run this long, allow more steps with ",
+                Setting::StepLimit,
+                "."
+            ]
+        })
     }
 
     /// Writes the options that it suggests as `spell` does.

@@ -3,15 +3,18 @@
 //! Memory is counted like a stack: an expression gives back what its operands held, and a block what
 //! it declared. What a built-in does within one call is capped by the recorder's [`Allowance`].
 
+use std::ops::RangeInclusive;
+
 use hmcc_autodiff::interrupt::{self, is_interrupted};
 use hmcc_autodiff::solvers::take_evaluation;
 use hmcc_autodiff::{Allowance, allow};
 use hmcc_parser::Span;
 
 use super::Tracer;
+use super::least_steps::{may_end_early, of_a_pass};
 use crate::limits::{Limits, amount};
 use crate::stop::{Cause, Result, Stop};
-use crate::typed::{Slot, Statement, StatementKind};
+use crate::typed::{Slot, Statement};
 use crate::value::Value;
 
 // Each of these takes about as long as one operation on scalars.
@@ -21,6 +24,9 @@ const ARITHMETIC_IN_A_STEP: u64 = 32;
 
 /// So many steps also count as one evaluation in the solvers' budget.
 pub const STEPS_BETWEEN_CHECKS: u64 = 256;
+
+/// Bounding the steps of a loop takes as long as a few of its passes.
+const PASSES_WORTH_A_LOOK: u64 = 200;
 
 /// The stack that the evaluator takes for an expression or a block inside another.
 pub(super) const LEVEL_BYTES: usize = 1024;
@@ -80,7 +86,7 @@ impl Meter {
     }
 
     fn out_of_steps(&self) -> Stop {
-        Stop::over_limit(format!(
+        Stop::over_steps(format!(
             "this takes the program over its limit of {} steps",
             self.limits.steps
         ))
@@ -248,7 +254,7 @@ impl Tracer<'_> {
             Err(stop) if stop.0.is_over_limit && is_at_fault => {
                 self.meter.blamed = true;
                 let mut stop =
-                    Stop::over_limit(format!("{what} has not ended after {limit} steps"));
+                    Stop::over_steps(format!("{what} has not ended after {limit} steps"));
                 stop.0.span = span;
                 Err(stop)
             }
@@ -256,8 +262,31 @@ impl Tracer<'_> {
         }
     }
 
-    /// Runs a `for` loop, unless its passes alone are over the limit. If it can be left early, it is
-    /// then a `while` loop in all but name.
+    /// Refuses a `for` loop that is sure to take the program over its limit of steps.
+    #[inline]
+    pub(super) fn foresee(
+        &self,
+        counter: Slot,
+        range: &RangeInclusive<i32>,
+        body: &[Statement],
+    ) -> Result<()> {
+        let (passes, limit) = (range.size_hint().0 as u64, self.meter.limits.steps);
+        if passes < PASSES_WORTH_A_LOOK || may_end_early(body) {
+            return Ok(());
+        }
+        // A watcher may stand in for a call.
+        let functions = &self.context.program.typed().functions[..];
+        let functions = if self.watchers.is_empty() { functions } else { &[] };
+        let least = passes.saturating_mul(of_a_pass(counter, body, &self.frame.values, functions));
+        if least <= limit {
+            return Ok(());
+        }
+        Err(Stop::over_steps(format!(
+            "{passes} passes of this loop take at least {least} steps, which is over the limit of {limit} steps"
+        )))
+    }
+
+    /// Runs a `for` loop. One that has too many passes but can be left early is a `while` loop in all but name.
     pub(super) fn counted<T>(
         &mut self,
         passes: u64,
@@ -265,18 +294,9 @@ impl Tracer<'_> {
         span: Span,
         trace: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let limit = self.meter.limits.steps;
-        if passes.saturating_mul(2) <= limit {
-            return trace(self);
+        match passes.saturating_mul(2) > self.meter.limits.steps && may_end_early(body) {
+            true => self.open_ended("this `for` loop", Some(span), trace),
+            false => trace(self),
         }
-        let leaves =
-            |one: &Statement| matches!(one.kind, StatementKind::Break | StatementKind::Return(_));
-        if Statement::walk(body).any(leaves) {
-            return self.open_ended("this `for` loop", Some(span), trace);
-        }
-        Err(Stop::over_limit(format!(
-            "{passes} passes of this loop are over the limit of {limit} steps"
-        ))
-        .at(span))
     }
 }

@@ -13,6 +13,7 @@ mod expression;
 mod footprint;
 mod function;
 mod index;
+mod least_steps;
 mod meter;
 mod parts;
 mod regions;

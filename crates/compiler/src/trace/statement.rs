@@ -132,6 +132,7 @@ impl<'p> Tracer<'p> {
             }
             StatementKind::For { slot, first, last, body } => {
                 let range = self.int(first)?..=self.int(last)?;
+                self.foresee(*slot, &range, body).map_err(|stop| stop.at(last.span))?;
                 return self.counted(range.size_hint().0 as u64, body, last.span, |tracer| {
                     tracer.for_each(*slot, range.map(Value::Int), body)
                 });

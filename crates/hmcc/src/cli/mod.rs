@@ -141,7 +141,9 @@ fn fail(error: &anyhow::Error, output: Output) -> Status {
         Some(Error::Cancelled) => ("", Status::Interrupted),
         _ => ("error: ", Status::Fault),
     };
-    let message = format!("{lead}{error:#}");
+    let remedy = error.downcast_ref().and_then(Error::remedy);
+    let remedy = remedy.map_or(String::new(), |remedy| format!("\n{remedy}"));
+    let message = format!("{lead}{error:#}{remedy}");
     output::say(&message);
     // If standard output is what failed, that has just been said.
     let _ = output.result(String::new, || json!({ "error": message }));

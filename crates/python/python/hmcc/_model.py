@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -47,7 +48,8 @@ class Model:
     `data` is a dict, a pandas or Polars frame, the path of a JSON or CSV file, or a list of those.
     A program's file takes `MODEL.data.json` and `MODEL.data.csv` from beside it by default.
     `includes` has the text of each file that source text includes. `columns`, `levels`, `keys` and
-    `drop_incomplete` say how tables are read, as the command's options do.
+    `drop_incomplete` say how tables are read, as the command's options do. `step_limit` allows a
+    program more steps than the usual 3,000,000,000, as for a long `transformed data`.
     """
 
     def __init__(
@@ -56,9 +58,14 @@ class Model:
         data: Data = None,
         *,
         includes: Mapping[str, str] | None = None,
+        step_limit: int | None = None,
         **options: "Unpack[TableOptions]",
     ) -> None:
         source = check(program, includes)
+        if step_limit is not None:
+            if not (isinstance(step_limit, Real) and 1 <= float(step_limit) < 2**64):
+                raise SettingError(f"`step_limit` must be from 1 to 2**64 - 1, not {step_limit!r}")
+            source = source.with_step_limit(int(step_limit))
         wants_data = any(one.block == "data" for one in source.declared())
         if data is None and wants_data and not (isinstance(program, Model) or _is_text(program)):
             beside = (Path(program).with_suffix(end) for end in (".data.json", ".data.csv"))

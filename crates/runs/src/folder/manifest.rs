@@ -1,6 +1,7 @@
 //! `run.json`, which says what a run set out to do, and `outcome.json`, which says what it did.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::Path;
 
@@ -42,6 +43,9 @@ pub struct Manifest {
     pub kernels: String,
     /// The optimisations that were switched off.
     pub without: Vec<String>,
+    /// The limit on a program's steps, if it was not the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_limit: Option<NonZeroU64>,
     pub(super) sources: Vec<SourceEntry>,
     /// Where the data came from.
     pub data: Vec<String>,
@@ -140,6 +144,7 @@ impl Manifest {
             prior_only: false,
             kernels: compiler.kernels().name().to_owned(),
             without: without.map(|one| one.name().to_owned()).collect(),
+            step_limit: inputs.source.step_limit(),
             sources: inputs.source.entries().to_vec(),
             data: inputs.origins.clone(),
             coding: inputs.coding.clone(),

@@ -61,6 +61,7 @@ pub fn reason(model: &Model, point: &[f64], span: Option<Span>) -> Diagnostic {
         related: Vec::new(),
         notes: Vec::new(),
         warning: false,
+        is_over_steps: false,
     })
 }
 

@@ -32,6 +32,7 @@ fn solver_refusal(model: &Model, span: Span) -> Error {
         related: Vec::new(),
         notes: vec!["use nuts, hmc or metropolis for this model".to_owned()],
         warning: false,
+        is_over_steps: false,
     };
     Error::fatal(model.program(), &refusal)
 }
@@ -83,6 +84,7 @@ fn require_memory(model: &Model, settings: &Settings, elements: usize) -> Result
         related: Vec::new(),
         notes: vec!["fewer chains take less, and so does the `diag` metric".to_owned()],
         warning: false,
+        is_over_steps: false,
     };
     Err(Error::fatal(model.program(), &refusal))
 }

@@ -1,5 +1,7 @@
 //! A program and its data by value, for another process or machine.
 
+use std::num::NonZeroU64;
+
 use hmcc_common::error::Error;
 use hmcc_compiler::Data;
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,7 @@ use super::source::{Source, SourceEntry};
 struct Packed {
     entries: Vec<SourceEntry>,
     texts: Vec<String>,
+    step_limit: Option<NonZeroU64>,
     /// Stan's JSON, which unlike serde's has numbers that are not finite.
     data: String,
     origins: Vec<String>,
@@ -29,6 +32,7 @@ impl Inputs {
         let packed = Packed {
             entries: self.source.entries().to_vec(),
             texts: self.source.program().files().iter().map(|file| file.text.clone()).collect(),
+            step_limit: self.source.step_limit(),
             data: String::from_utf8(data).expect("JSON is text"),
             origins: self.origins.clone(),
             coding: self.coding.clone(),
@@ -40,11 +44,11 @@ impl Inputs {
     /// The inputs that were [packed](Self::pack).
     pub fn unpack(packed: &str) -> Result<Self, Error> {
         let whole = |all: &Packed| !all.texts.is_empty() && all.texts.len() == all.entries.len();
-        let Packed { entries, texts, data, origins, coding, notes } =
+        let Packed { entries, texts, step_limit, data, origins, coding, notes } =
             (serde_json::from_str(packed).ok().filter(whole))
                 .ok_or_else(|| Error::setting("this text is not a packed model"))?;
         let name = if origins.is_empty() { "the data".to_owned() } else { origins.join(", ") };
         let (source, data) = (Source::restore(&entries, &texts)?, Data::from_json(&name, &data)?);
-        Ok(Self { data, origins, coding, notes, ..Self::new(source) })
+        Ok(Self { data, origins, coding, notes, ..Self::new(source.with_step_limit(step_limit)) })
     }
 }

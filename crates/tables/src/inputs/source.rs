@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
+use std::num::NonZeroU64;
 use std::path::Path;
 
 use hmcc_common::error::Error;
@@ -20,6 +21,7 @@ const MOST_SOURCE_BYTES: u64 = 64 << 20;
 pub struct Source {
     program: Program,
     entries: Vec<SourceEntry>,
+    step_limit: Option<NonZeroU64>,
 }
 
 /// One file of a program.
@@ -86,7 +88,18 @@ impl Source {
             let includes = own.filter_map(|[_, name, found]| Some((name.clone(), index(found)?)));
             SourceEntry { name: file.name.clone(), includes: includes.collect() }
         };
-        Ok(Self { entries: program.files().iter().map(entry).collect(), program })
+        Ok(Self { entries: program.files().iter().map(entry).collect(), program, step_limit: None })
+    }
+
+    /// Sets the [limit on steps](Limits::with_steps), if one is given. A stored run remembers it.
+    pub fn with_step_limit(self, steps: Option<NonZeroU64>) -> Self {
+        let Some(limit) = steps else { return self };
+        Self { program: self.program.with_step_limit(limit.get()), step_limit: steps, ..self }
+    }
+
+    /// The limit on steps, if one was [set](Self::with_step_limit).
+    pub fn step_limit(&self) -> Option<NonZeroU64> {
+        self.step_limit
     }
 
     /// The program.

@@ -1,5 +1,6 @@
 //! The options of every command that compiles a model.
 
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use hmcc_common::error::Error;
@@ -15,13 +16,17 @@ pub struct ModelArgs {
     /// The program, a .hmc or .stan file; with no --data, it takes the MODEL.data.json or
     /// MODEL.data.csv beside it
     model: PathBuf,
+    /// The most steps of one pass through the program, as through a long `transformed data`
+    /// [default: 3000000000]
+    #[arg(long, value_name = "N", help_heading = "Compiler")]
+    step_limit: Option<NonZeroU64>,
     #[command(flatten)]
     data: DataArgs,
 }
 
 impl ModelArgs {
     pub fn read(&self) -> Result<Inputs, Error> {
-        let source = Source::read(&self.model)?;
+        let source = Source::read(&self.model)?.with_step_limit(self.step_limit);
         let wants_data = source.program().data_names().next().is_some();
         let mut data = self.data.clone();
         if wants_data && data.data.is_empty() {
@@ -43,7 +48,7 @@ impl ModelArgs {
 
     /// The same data for another model, without what is said of the `foreign` names.
     pub fn for_other(&self, model: &Path, foreign: &[String]) -> Self {
-        Self { model: model.to_owned(), data: self.data.clone().without(foreign) }
+        Self { model: model.to_owned(), data: self.data.clone().without(foreign), ..*self }
     }
 
     /// As [`Self::read`], for a command that cannot do without the data.

@@ -159,6 +159,7 @@ fn essence(manifest: &Manifest) -> Manifest {
     let mut manifest = manifest.clone();
     manifest.settings = Settings { thin: manifest.settings.thin, ..Settings::default() };
     manifest.until = None;
+    manifest.step_limit = None;
     manifest.hmcc.clear();
     manifest.kernels.clear();
     manifest.without.clear();

@@ -130,7 +130,8 @@ impl StoredRun {
             fs::read_to_string(&path).map_err(Error::file("read", &path))
         };
         let texts = (0..self.manifest.sources.len()).map(read).collect::<Result<Vec<_>, _>>()?;
-        let mut inputs = Inputs::new(Source::restore(&self.manifest.sources, &texts)?);
+        let source = Source::restore(&self.manifest.sources, &texts)?;
+        let mut inputs = Inputs::new(source.with_step_limit(self.manifest.step_limit));
         inputs.data = read_data(&folder.join(DATA))?;
         (inputs.origins, inputs.coding) =
             (self.manifest.data.clone(), self.manifest.coding.clone());
