@@ -198,6 +198,7 @@ impl Workspace {
         if let Plan::Compiled(tape) = bound.outputs()
             && point.iter().all(|x| x.is_finite())
             && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), inputs)
+            && (bound.output_regions.get().is_none() || outputs.iter().all(|x| x.is_finite()))
         {
             row.copy_from_slice(outputs);
             return Ok(());

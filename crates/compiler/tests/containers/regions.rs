@@ -194,6 +194,22 @@ fn outputs_and_second_derivatives_go_through_a_loop() {
 }
 
 #[test]
+fn data_at_the_edge_of_a_domain_keep_their_meaning_in_a_loop() {
+    let model = compile(
+        "functions { real f(real y, real a) {
+            real s = a; while (s > 1) s /= 2; return s + gamma_lpdf(y | 1 + 0 * s, 2); } }
+        parameters { real a; } model { target += f(0, a); } generated quantities { real g = f(0, a); }",
+    );
+    let (mut workspace, mut row, expected) = (model.workspace(), [0.0; 2], 0.75 + 2f64.ln());
+    workspace.outputs(&[3.0], [0, 0], &mut row).unwrap();
+    assert_close(
+        &[workspace.log_density(&[3.0], &mut [0.0]).unwrap(), row[1]],
+        &[expected; 2],
+        1e-14,
+    );
+}
+
+#[test]
 fn a_model_with_a_loop_is_centred_except_where_a_prior_reads_the_loop() {
     let model = compile(&format!(
         "{FUNCTIONS} parameters {{ real<lower=0> s; real u, v; }}
