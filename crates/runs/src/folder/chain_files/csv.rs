@@ -78,11 +78,18 @@ impl CsvReader {
         if lines.cells() != wanted.len() {
             return Err(fault(format!("has {} cells for {} columns", lines.cells(), wanted.len())));
         }
-        let row = str::from_utf8(&lines.line).map_err(|_| fault("is not text".to_owned()))?;
+        let row = lines.line.trim_ascii_end();
+        let ends = memchr::memchr_iter(b',', row).chain([row.len()]);
         numbers.clear();
-        for (cell, _) in row.trim_end().split(',').zip(wanted).filter(|(_, wanted)| **wanted) {
-            let number = cell.parse().map_err(|_| fault(format!("has `{cell:.40}` for a number")));
-            numbers.push(number?);
+        let mut start = 0;
+        for (end, &wanted) in ends.zip(wanted) {
+            let cell = &row[std::mem::replace(&mut start, end + 1)..end];
+            if wanted {
+                numbers.push(fast_float2::parse(cell).map_err(|_| match str::from_utf8(cell) {
+                    Ok(cell) => fault(format!("has `{cell:.40}` for a number")),
+                    Err(_) => fault("is not text".to_owned()),
+                })?);
+            }
         }
         Ok(true)
     }

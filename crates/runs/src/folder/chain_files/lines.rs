@@ -44,6 +44,6 @@ impl Lines {
 
     /// How many cells the line has as a row.
     pub fn cells(&self) -> usize {
-        1 + self.line.iter().filter(|&&byte| byte == b',').count()
+        1 + bytecount::count(&self.line, b',')
     }
 }
