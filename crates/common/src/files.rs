@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::NamedTempFile;
 
 use crate::access::Access;
@@ -15,8 +16,19 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// A file's text as UTF-8, by the rule of [`decode`], to be read a piece at a time.
+pub fn open_text(path: &Path) -> io::Result<impl Read + use<>> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
+    decoder.build_with_buffer(File::open(path)?, vec![0; 1 << 16])
+}
+
 /// The text of a table, which spreadsheets also save in legacy encodings such as Windows-1252.
-pub fn decode_table(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode_table(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|other| decode_legacy(other.as_bytes()).into_owned())
+}
+
+fn decode_legacy(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // The detector is slow, and learns nothing from lines of ASCII.
     let sample =

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
-use hmcc_common::files::{decode, decode_table};
+use hmcc_common::files::decode_table;
 use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
+use crate::inputs::read_data;
 use crate::table::headings::ExpectedNames;
 use crate::table::{Table, delimited};
 use crate::training::Training;
@@ -93,16 +94,18 @@ impl DataSources {
             let problem = format!("a .{extension} file cannot be read; save the table as CSV");
             return Err(Error::content(path, problem));
         }
-        let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
         let name = path.to_string_lossy().into_owned();
         // The JSON reader has the message for R's dump format.
-        let is_named_json = ["json", "r"].contains(&extension.as_str());
-        let text = if is_named_json { decode(&bytes) } else { decode_table(&bytes) };
-        let start = text.trim_start();
-        if is_named_json || start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{') {
-            self.values.merge(Data::from_json(&name, &text)?);
+        if ["json", "r"].contains(&extension.as_str()) {
+            self.values.merge(read_data(path)?);
         } else {
-            self.tables.push(Given::Text { name: name.clone(), text: text.into_owned() });
+            let text = decode_table(std::fs::read(path).map_err(Error::file("read", path))?);
+            let start = text.trim_start();
+            if start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{') {
+                self.values.merge(Data::from_json(&name, &text)?);
+            } else {
+                self.tables.push(Given::Text { name: name.clone(), text });
+            }
         }
         self.access.restrict(Access::of(path));
         self.origins.push(name);

@@ -5,6 +5,7 @@ mod read;
 mod schema;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod value;
 mod write;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use json::DataError;
 pub use schema::{Axis, DataVariable, Extent, Schema};
+use tree::Json;
 pub use value::DataValue;
 
 /// Values by name, not yet checked against any declaration. Cloning does not copy them.
@@ -39,46 +41,15 @@ struct Given {
     value: Arc<Json>,
 }
 
-/// A JSON value.
-#[derive(Clone, Debug, PartialEq)]
-enum Json {
-    Number(Number),
-    /// A list of nothing but numbers, which is nearly all of a large file. It may be empty.
-    Numbers(Vec<Number>),
-    List(Vec<Json>),
-    Object(BTreeMap<String, Json>),
-    Text(String),
-    /// `true`, `false` or `null`.
-    Word(&'static str),
-}
-
-impl FromIterator<Json> for Json {
-    fn from_iter<I: IntoIterator<Item = Json>>(values: I) -> Self {
-        let (mut numbers, mut items) = (Vec::new(), Vec::new());
-        for value in values {
-            match value {
-                Json::Number(x) if items.is_empty() => numbers.push(x),
-                item => items.extend(numbers.drain(..).map(Json::Number).chain([item])),
-            }
-        }
-        if items.is_empty() { Json::Numbers(numbers) } else { Json::List(items) }
-    }
-}
-
-/// A number that equals itself even if it is NaN.
-#[derive(Clone, Copy, Debug)]
-struct Number(f64);
-
-impl PartialEq for Number {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || (self.0.is_nan() && other.0.is_nan())
-    }
-}
-
 impl Data {
     /// Reads a JSON object in Stan's format. `source` is the file's name in messages.
     pub fn from_json(source: &str, text: &str) -> Result<Self, DataError> {
-        Ok(Self::new(source, json::document(source, text)?))
+        Self::read_json(source, text.as_bytes()).expect("memory can be read")
+    }
+
+    /// Like [`Data::from_json`], for UTF-8 that is read a piece at a time and never held whole.
+    pub fn read_json(source: &str, mut text: impl io::Read) -> io::Result<Result<Self, DataError>> {
+        Ok(json::document(source, &mut text)?.map(|members| Self::new(source, members)))
     }
 
     /// Reads `NAME=VALUE`, where the value is JSON.

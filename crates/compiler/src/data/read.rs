@@ -5,8 +5,9 @@ use std::fmt::Write;
 use hmcc_autodiff::Real;
 use hmcc_parser::nearest;
 
+use super::Data;
 use super::json::RECORDS;
-use super::{Data, Json, Number};
+use super::tree::{Json, float};
 use crate::diagnostic::Diagnostic;
 use crate::shape::{Element, Shape};
 use crate::typed::Declaration;
@@ -16,7 +17,8 @@ use crate::value::{Matrix, Value, show, sizes};
 const FAULTS_SHOWN: usize = 5;
 
 /// What stands for a variable or a field that is left out.
-static EMPTY: Json = Json::Numbers(Vec::new());
+const EMPTY: Entry = Entry::Json(&NOTHING);
+static NOTHING: Json = Json::List(Vec::new());
 
 impl Data {
     /// The value of a variable, with the type and sizes of `shape`. Constraints are checked afterwards.
@@ -29,7 +31,7 @@ impl Data {
         let mut reader = Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None };
         let Some(all) = self.values.get(name) else {
             // As in Stan, a variable without elements may be left out.
-            let value = reader.array(Entry::Json(&EMPTY), shape, 0);
+            let value = reader.variable(EMPTY, shape);
             return value.ok_or_else(|| vec![self.missing(declaration)]);
         };
         let (first, source) = (&all[0], &all[0].source);
@@ -45,7 +47,7 @@ impl Data {
         if is_transposed(&first.value, shape) {
             reader.hint = Some("it looks transposed: write one inner list for each row");
         }
-        reader.array(Entry::Json(&first.value), shape, 0).ok_or_else(|| {
+        reader.variable(Entry::Json(&first.value), shape).ok_or_else(|| {
             let mut lines =
                 reader.faults.iter().map(|(path, fault)| format!("`{name}{path}` {fault}"));
             let message = format!("in {source}, {}", lines.next().unwrap_or_default());
@@ -80,17 +82,20 @@ impl Data {
     }
 }
 
-/// A value, or one number of a list of them.
+/// A value, or one number or row of a list of them.
 #[derive(Clone, Copy)]
 enum Entry<'a> {
     Json(&'a Json),
-    Number(f64),
+    Number(Real),
+    Row(&'a Matrix, usize),
 }
 
 impl<'a> Entry<'a> {
     fn length(self) -> Option<usize> {
         match self {
             Entry::Json(Json::Numbers(numbers)) => Some(numbers.len()),
+            Entry::Json(Json::Rows(rows)) => Some(rows.nrows()),
+            Entry::Row(rows, _) => Some(rows.ncols()),
             Entry::Json(Json::List(items)) => Some(items.len()),
             _ => None,
         }
@@ -100,9 +105,11 @@ impl<'a> Entry<'a> {
     fn item(self, index: usize) -> Entry<'a> {
         match self {
             Entry::Json(Json::Numbers(numbers)) => {
-                numbers.get(index).map_or(self, |x| Entry::Number(x.0))
+                numbers.get(index).map_or(self, |x| Entry::Number(*x))
             }
-            Entry::Json(Json::List(items)) => Entry::Json(&items[index]),
+            Entry::Json(Json::Rows(rows)) => Entry::Row(rows, index),
+            Entry::Row(rows, row) => Entry::Number(rows[(row, index)]),
+            Entry::Json(Json::List(items)) => items.get(index).map_or(self, Entry::Json),
             _ => unreachable!("only a list has items"),
         }
     }
@@ -117,9 +124,14 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn number(self) -> Option<f64> {
+    /// Whether it is a list of nothing but numbers.
+    fn is_flat(self) -> bool {
+        matches!(self, Entry::Json(Json::Numbers(_)) | Entry::Row(..)) || self.length() == Some(0)
+    }
+
+    fn number(self) -> Option<Real> {
         match self {
-            Entry::Number(x) | Entry::Json(&Json::Number(Number(x))) => Some(x),
+            Entry::Number(x) | Entry::Json(&Json::Number(x)) => Some(x),
             _ => None,
         }
     }
@@ -133,8 +145,8 @@ impl<'a> Entry<'a> {
 
     fn describe(self) -> String {
         match self {
-            Entry::Number(x) | Entry::Json(&Json::Number(Number(x))) => show(x.into()),
-            Entry::Json(Json::Numbers(_) | Json::List(_)) => {
+            Entry::Number(x) | Entry::Json(&Json::Number(x)) => show(x),
+            Entry::Json(Json::Numbers(_) | Json::Rows(_) | Json::List(_)) | Entry::Row(..) => {
                 format!("a list of {}", sizes(&self.dims()))
             }
             Entry::Json(Json::Object(_)) => "an object".into(),
@@ -152,6 +164,29 @@ pub(super) fn dims(json: &Json) -> Vec<usize> {
 fn is_transposed(json: &Json, shape: &Shape) -> bool {
     let (found, declared) = (dims(json), shape.all_dims());
     found != declared && found.iter().eq(declared.iter().rev())
+}
+
+/// A whole list of numbers that fits its declaration. A vector or a matrix is shared.
+fn at_once(entry: Entry, dims: &[usize], element: &Element) -> Option<Value> {
+    let Entry::Json(json) = entry else { return None };
+    Some(match (json, dims, element) {
+        (Json::Rows(x), [], &Element::Matrix(rows, columns)) if x.shape() == (rows, columns) => {
+            Value::Matrix(x.clone())
+        }
+        (Json::Numbers(x), [], &Element::Vector(n)) if x.len() == n => Value::Vector(x.clone()),
+        (Json::Numbers(x), [], &Element::RowVector(n)) if x.len() == n => {
+            Value::RowVector(x.clone())
+        }
+        (Json::Numbers(x), &[n], Element::Real) if x.len() == n => Value::array(x.iter().copied()),
+        (Json::Numbers(x), &[n], Element::Int) if x.len() == n && x.iter().all(is_int) => {
+            Value::array(x.iter().map(|&x| float(x) as i32))
+        }
+        _ => return None,
+    })
+}
+
+fn is_int(&x: &Real) -> bool {
+    f64::from(float(x) as i32) == float(x)
 }
 
 enum Step {
@@ -214,8 +249,8 @@ impl Reader {
     ) -> Option<Vec<T>> {
         // Writers of Stan's JSON differ on how many brackets a container without elements has.
         let empty = dims.contains(&0) && entry.is_empty();
-        let entry = if empty { Entry::Json(&EMPTY) } else { entry };
-        let flattened = dims.len() > 1 && matches!(entry, Entry::Json(Json::Numbers(_)));
+        let entry = if empty { EMPTY } else { entry };
+        let flattened = dims.len() > 1 && entry.is_flat();
         if empty || (entry.length() == Some(dims[0]) && !flattened) {
             return self
                 .each(dims[0], Step::Index, |reader, index| read(reader, entry.item(index)));
@@ -244,11 +279,24 @@ impl Reader {
         self.fault(wording, hint)
     }
 
-    /// Reads from array dimension `level` inwards.
-    fn array(&mut self, entry: Entry, shape: &Shape, level: usize) -> Option<Value> {
+    fn variable(&mut self, entry: Entry, shape: &Shape) -> Option<Value> {
+        self.array(entry, shape, &shape.all_dims(), 0)
+    }
+
+    /// Reads from array dimension `level` inwards. `dims` are all the sizes of `shape`.
+    fn array(
+        &mut self,
+        entry: Entry,
+        shape: &Shape,
+        dims: &[usize],
+        level: usize,
+    ) -> Option<Value> {
+        if let Some(value) = at_once(entry, &shape.dims[level..], &shape.element) {
+            return Some(value);
+        }
         if level < shape.dims.len() {
-            let items = self.list(entry, &shape.all_dims()[level..], |reader, item| {
-                reader.array(item, shape, level + 1)
+            let items = self.list(entry, &dims[level..], |reader, item| {
+                reader.array(item, shape, dims, level + 1)
             });
             return items.map(|items| Value::Array(items.into()));
         }
@@ -286,7 +334,7 @@ impl Reader {
         let is_complete = (0..count).all(|at| member(at).is_some() || fields[at].numbers() == 0);
         match has_no_others && is_complete {
             true => self.each(count, Step::Field, |reader, field| {
-                reader.array(Entry::Json(member(field).unwrap_or(&EMPTY)), &fields[field], 0)
+                reader.variable(member(field).map_or(EMPTY, Entry::Json), &fields[field])
             }),
             false => self.fault(
                 || {
@@ -301,15 +349,16 @@ impl Reader {
     }
 
     fn real(&mut self, entry: Entry) -> Option<Real> {
-        entry.number().map(Real::new).or_else(|| self.not_a_number(entry, "a real"))
+        entry.number().or_else(|| self.not_a_number(entry, "a real"))
     }
 
     fn int(&mut self, entry: Entry) -> Option<i32> {
         let Some(x) = entry.number() else { return self.not_a_number(entry, "an int") };
-        if f64::from(x as i32) == x {
-            return Some(x as i32);
+        if is_int(&x) {
+            return Some(float(x) as i32);
         }
-        let hint = (x.fract() == 0.0).then_some("an int lies between -2147483648 and 2147483647");
+        let hint =
+            (float(x).fract() == 0.0).then_some("an int lies between -2147483648 and 2147483647");
         self.fault(|| format!("is {}, but is declared as an int", entry.describe()), hint)
     }
 

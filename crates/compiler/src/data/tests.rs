@@ -1,4 +1,5 @@
-use super::Data;
+use super::json::PIECE;
+use super::{Data, DataValue};
 use crate::model::{Model, Options};
 use crate::program::Program;
 
@@ -143,4 +144,55 @@ fn the_deepest_type_can_be_read() {
     let declaration = format!("array[{}1] matrix[1, 1] x;", "1, ".repeat(levels - 1));
     let value = format!("{}7{}", "[".repeat(levels + 2), "]".repeat(levels + 2));
     assert!(read(&declaration, &json(&format!("{{\"x\": {value}}}"))).ends_with(&value));
+}
+
+#[test]
+fn a_text_means_the_same_wherever_its_pieces_end() {
+    let outcome = |padding: usize, tail: &str| {
+        let text = format!("{{\"é\": [{}0],\n{tail}", " ".repeat(padding));
+        Data::from_json("d.json", &text).map(|data| data.get("x"))
+    };
+    let tails = [
+        r#""x": [[-12.5e-1, 1234], [NaN, "Inf"], ["é\u00e9\ud83d\ude00", true]]}"#,
+        r#""x": [12.5, 125e999]}"#,
+        r#""x": [12.5, 12abc]}"#,
+        r#""ü": 1, "x": [1, €]}"#,
+        r#""x": 1, "x": 2}"#,
+        r#""x": "open"#,
+    ];
+    for tail in tails {
+        for padding in PIECE - tail.len() - 15..PIECE {
+            assert_eq!(outcome(padding, tail), outcome(0, tail), "{padding} {tail}");
+        }
+    }
+    let long = format!("{{\"x\": \"{}\", ?", "é".repeat(3 * PIECE));
+    let fault = Data::from_json("d.json", &long).unwrap_err().to_string();
+    assert!(fault.starts_with(&format!("d.json:1:{}: ", 3 * PIECE + 11)), "{fault}");
+}
+
+#[test]
+fn rows_are_the_same_from_text_from_lists_and_from_an_array() {
+    let numbers: Vec<f64> = (0..3 * 150).map(f64::from).collect();
+    let rows: Vec<&[f64]> = numbers.chunks(3).collect();
+    let data = json(&format!("{{\"x\": {rows:?}}}"));
+    let value = data.get("x").unwrap();
+    assert_eq!(value, DataValue::array(&[150, 3], &numbers).unwrap());
+    assert_eq!(value, rows.iter().copied().collect());
+    let columns = (0..3).map(|j| rows.iter().map(|row| row[j]).collect());
+    assert_eq!(value, DataValue::from_columns(columns.collect()).unwrap());
+    assert_eq!(value.numbers().unwrap(), numbers);
+    let expected = format!("{rows:?}").replace(".0", "").replace(' ', "");
+    for declared in ["matrix[150, 3] x;", "array[150] vector[3] x;", "array[150, 3] int x;"] {
+        assert!(read(declared, &data).ends_with(&expected), "{declared}");
+    }
+}
+
+#[test]
+fn a_list_that_stops_being_regular_keeps_its_items() {
+    for list in ["[[1,2],[3,4]]", "[[1,2],[3,4],[5],[6,7]]", "[1,[2],3]", "[[1],2,[3]]", "[[],[1]]"]
+    {
+        let mut bytes = Vec::new();
+        json(&format!("{{\"x\": {list}}}")).write_json(["x"], &mut bytes).unwrap();
+        assert_eq!(String::from_utf8(bytes).unwrap(), format!("{{\n  \"x\": {list}\n}}\n"));
+    }
 }

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Data, DataError, Given, Json, Number};
+use hmcc_autodiff::Real;
+
+use super::tree::{Json, float};
+use super::{Data, DataError, Given};
+use crate::value::Matrix;
 
 /// The value of one variable: a number, nested lists of numbers, or a tuple. Cloning does not copy it.
 ///
@@ -16,14 +20,20 @@ use super::{Data, DataError, Given, Json, Number};
 /// assert_eq!(nested.dims(), [2, 3]);
 /// # Ok::<(), hmcc_compiler::DataError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct DataValue(Held);
 
 /// A number stands apart so that a long list of them is collected without an allocation for each.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 enum Held {
-    Number(Number),
+    Number(Real),
     Other(Arc<Json>),
+}
+
+impl PartialEq for DataValue {
+    fn eq(&self, other: &Self) -> bool {
+        self.clone().shared() == other.clone().shared()
+    }
 }
 
 impl DataValue {
@@ -31,12 +41,13 @@ impl DataValue {
     pub fn array(dims: &[usize], numbers: &[f64]) -> Result<Self, DataError> {
         fn nest(dims: &[usize], numbers: &[f64]) -> Json {
             match dims {
-                [] => Json::Number(Number(numbers[0])),
+                [] => Json::Number(numbers[0].into()),
+                [_, width] if !numbers.is_empty() => Json::rows(numbers, *width),
                 [size, _, ..] if !numbers.is_empty() => {
                     let rows = numbers.chunks(numbers.len() / size);
                     Json::List(rows.map(|row| nest(&dims[1..], row)).collect())
                 }
-                _ => Json::Numbers(numbers.iter().copied().map(Number).collect()),
+                _ => Json::Numbers(Arc::new(numbers.iter().copied().map(Real::new).collect())),
             }
         }
         let count = dims.iter().try_fold(1_usize, |count, &size| count.checked_mul(size));
@@ -44,6 +55,20 @@ impl DataValue {
             return Err(DataError::Shape { dims: dims.to_vec(), numbers: numbers.len() });
         }
         Ok(Self::of(Arc::new(nest(dims, numbers))))
+    }
+
+    /// A matrix, or an array of two dimensions, from columns of one length.
+    pub fn from_columns(columns: Vec<Vec<f64>>) -> Result<Self, DataError> {
+        let (height, width) = (columns.first().map_or(0, Vec::len), columns.len());
+        if columns.iter().any(|column| column.len() != height) {
+            let numbers = columns.iter().map(Vec::len).sum();
+            return Err(DataError::Shape { dims: vec![height, width], numbers });
+        } else if height == 0 {
+            return Self::array(&[0, width], &[]);
+        }
+        let mut numbers = Vec::with_capacity(height * width);
+        columns.into_iter().for_each(|column| numbers.extend(column.into_iter().map(Real::new)));
+        Ok(Self::of(Arc::new(Json::Rows(Arc::new(Matrix::from_vec(height, width, numbers))))))
     }
 
     /// A tuple of these fields.
@@ -62,15 +87,18 @@ impl DataValue {
 
     /// The value, if it is one number.
     pub fn number(&self) -> Option<f64> {
-        if let Held::Number(x) = self.0 { Some(x.0) } else { None }
+        if let Held::Number(x) = self.0 { Some(float(x)) } else { None }
     }
 
     /// All its numbers, with the last index changing fastest, unless it holds anything else.
     pub fn numbers(&self) -> Option<Vec<f64>> {
         fn gather(json: &Json, all: &mut Vec<f64>) -> Option<()> {
             match json {
-                Json::Number(x) => all.push(x.0),
-                Json::Numbers(numbers) => all.extend(numbers.iter().map(|x| x.0)),
+                Json::Number(x) => all.push(float(*x)),
+                Json::Numbers(numbers) => all.extend(numbers.iter().copied().map(float)),
+                Json::Rows(rows) => {
+                    rows.row_iter().for_each(|row| all.extend(row.iter().copied().map(float)));
+                }
                 Json::List(items) => items.iter().try_for_each(|item| gather(item, all))?,
                 _ => return None,
             }
@@ -101,7 +129,7 @@ impl DataValue {
 
 impl From<f64> for DataValue {
     fn from(x: f64) -> Self {
-        Self(Held::Number(Number(x)))
+        Self(Held::Number(x.into()))
     }
 }
 

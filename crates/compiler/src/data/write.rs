@@ -2,7 +2,11 @@
 
 use std::io::{Result, Write};
 
-use super::{Json, Number};
+use hmcc_autodiff::Real;
+
+use super::tree::{Json, float};
+
+const LIST: [&str; 3] = ["[", ",", "]"];
 
 /// One variable on each line.
 pub fn document<'a, 'b>(
@@ -37,8 +41,11 @@ fn member((name, json): (&str, &Json), out: &mut impl Write) -> Result<()> {
 fn value<W: Write>(json: &Json, out: &mut W) -> Result<()> {
     match json {
         Json::Number(x) => number(x, out),
-        Json::Numbers(numbers) => sequence(numbers, ["[", ",", "]"], out, number),
-        Json::List(items) => sequence(items, ["[", ",", "]"], out, value),
+        Json::Numbers(numbers) => sequence(numbers.iter(), LIST, out, number),
+        Json::Rows(rows) => {
+            sequence(rows.row_iter(), LIST, out, |row, out| sequence(&row, LIST, out, number))
+        }
+        Json::List(items) => sequence(items, LIST, out, value),
         Json::Object(members) => {
             let members = members.iter().map(|(name, json)| (name.as_str(), json));
             sequence(members, ["{", ", ", "}"], out, member)
@@ -48,7 +55,8 @@ fn value<W: Write>(json: &Json, out: &mut W) -> Result<()> {
     }
 }
 
-fn number(&Number(x): &Number, out: &mut impl Write) -> Result<()> {
+fn number(x: &Real, out: &mut impl Write) -> Result<()> {
+    let x = float(*x);
     match x {
         f64::INFINITY => out.write_all(br#""Inf""#),
         f64::NEG_INFINITY => out.write_all(br#""-Inf""#),

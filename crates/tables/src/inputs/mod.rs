@@ -10,7 +10,7 @@ use std::path::Path;
 
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
-use hmcc_common::files::decode;
+use hmcc_common::files::open_text;
 use hmcc_compiler::{Data, Model, Options};
 
 use coding::Coding;
@@ -22,8 +22,8 @@ pub fn read_data(path: &Path) -> Result<Data, Error> {
     if ["csv", "tsv"].iter().any(|other| extension == *other) {
         return Err(Error::content(path, r#"this must be JSON, such as {"mu": 2, "z": [1.5, 3]}"#));
     }
-    let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
-    Ok(Data::from_json(&path.to_string_lossy(), &decode(&bytes))?)
+    let data = open_text(path).and_then(|text| Data::read_json(&path.to_string_lossy(), text));
+    Ok(data.map_err(Error::file("read", path))??)
 }
 
 /// A program with the data for it.

@@ -3,6 +3,7 @@
 use csv::{Reader, ReaderBuilder, StringRecord};
 use hmcc_common::error::table::{Result, TableError};
 use hmcc_common::words::counted;
+use memchr::{memchr, memchr2_iter};
 
 use super::headings::ExpectedNames;
 use super::numbers::is_number;
@@ -17,7 +18,7 @@ pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Tab
     let fault = |problem: &str| TableError::new(name, problem);
     if u32::try_from(text.len()).is_err() {
         return Err(fault("a table can have at most 4 GiB"));
-    } else if text.contains('\0') {
+    } else if memchr(0, text.as_bytes()).is_some() {
         return Err(fault("this is not text in UTF-8").hint("save the table as CSV UTF-8"));
     }
     let best = DELIMITERS.map(|delimiter| Some((header(text, delimiter, wanted)?, delimiter)));
@@ -40,20 +41,15 @@ pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Tab
             .hint("add a header row with the names of the model's variables"));
     }
     let mut file = Origin { delimiter, header_line, lines: Vec::new() };
-    let (mut columns, mut previous_end) = (Vec::<Column>::new(), rows.end_line());
+    let (mut columns, mut unnamed, mut previous_end) = (Vec::<Column>::new(), 0, rows.end_line());
     while rows.next() {
         rows.check_quotes(name)?;
         if columns.is_empty() {
             headings = fit_header(&headings, &rows, delimiter);
-            columns = headings.iter().map(Column::empty).collect();
+            (columns, unnamed) = (headings.iter().map(Column::empty).collect(), named(&headings));
         }
         let ragged = rows.record.len() != columns.len();
-        if ragged
-            || rows
-                .record
-                .iter()
-                .skip(named(&headings))
-                .any(|cell| may_be_overflow(cell, &headings))
+        if ragged || (unnamed..columns.len()).any(|at| may_be_overflow(&rows.record[at], &headings))
         {
             return Err(ragged_row(name, &rows, &headings, delimiter));
         }
@@ -209,6 +205,9 @@ impl<'a> Records<'a> {
 
     /// The reader forgives a quote that is never closed, and the rows that it swallows would be lost.
     fn check_quotes(&self, name: &str) -> Result<()> {
+        if memchr(b'"', self.raw.as_bytes()).is_none() {
+            return Ok(());
+        }
         let spanning = self.record.iter().filter(|cell| cell.contains(['\r', '\n']));
         let mut rest = self.raw;
         for cell in spanning {
@@ -227,9 +226,6 @@ impl<'a> Records<'a> {
 /// How many line breaks a text has, of any kind.
 fn breaks(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let ends = |&(at, &byte): &(usize, &u8)| {
-        byte == b'\n'
-            || (byte == b'\r' && !matches!(bytes[at + 1..], [b'\n', ..] | [b'\r', b'\n', ..]))
-    };
-    bytes.iter().enumerate().filter(ends).count()
+    let ends = |&at: &usize| !matches!(bytes[at..], [b'\r', b'\n', ..] | [b'\r', b'\r', b'\n', ..]);
+    memchr2_iter(b'\n', b'\r', bytes).filter(ends).count()
 }

@@ -107,6 +107,7 @@ impl Column {
         }
     }
 
+    #[inline]
     pub(super) fn cell(&self, row: usize) -> Cow<'_, str> {
         match &self.cells {
             Cells::Numbers(numbers) => numbers[row].to_string().into(),
@@ -125,7 +126,7 @@ impl Column {
         match &self.cells {
             Cells::Numbers(numbers) => numbers[row].is_nan(),
             Cells::Text { .. } => match &*self.cell(row) {
-                cell if cell.starts_with(|c: char| c.is_ascii_digit()) => false,
+                cell if matches!(cell.as_bytes(), [b'0'..=b'9' | b'-', ..]) => false,
                 "" | "." | "?" | "NA" | "na" | "N/A" | "n/a" | "<NA>" | "NaN" | "nan" => true,
                 "NULL" | "null" | "\\N" => true,
                 cell => matches!(cell, "#N/A" | "#DIV/0!" | "#VALUE!" | "#REF!" | "#NUM!"),
@@ -136,6 +137,10 @@ impl Column {
 
 /// A cell without the spaces around it, nor the quotes that a space before them hid from the reader.
 fn tidy(cell: &str) -> &str {
+    let ends = [cell.bytes().next(), cell.bytes().next_back()];
+    if ends.iter().flatten().all(u8::is_ascii_graphic) {
+        return cell;
+    }
     let trimmed = cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c));
     let inner = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inner.filter(|_| cell.starts_with(' ')).map_or(trimmed, str::trim)

@@ -61,25 +61,29 @@ fn parse(cell: &str, mark: Decimal) -> Option<f64> {
 }
 
 fn reading(cell: &str) -> Option<Reading> {
+    let digits = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
+    let (whole, rest) = digits.split_at(digits.iter().take_while(|b| b.is_ascii_digit()).count());
+    // Nearly every cell is a number as a program writes it, but for a decimal comma.
+    if let [symbol @ (b'.' | b','), fraction @ ..] = rest
+        && let mark = if *symbol == b'.' { Decimal::Point } else { Decimal::Comma }
+        && let text = if *symbol == b'.' { Cow::from(cell) } else { cell.replace(',', ".").into() }
+        && let Some(value) = fast_float2::parse(&*text).ok().filter(|x: &f64| x.is_finite())
+    {
+        return Some(match (whole, fraction) {
+            ([b'1'..=b'9', ..], [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9']) if whole.len() <= 3 => {
+                Reading::Doubtful {
+                    mark,
+                    as_fraction: value,
+                    as_thousands: (1000.0 * value).round(),
+                }
+            }
+            _ => Reading::Sure { value, mark, grouped: false },
+        });
+    }
     let Some(at) = cell.bytes().rposition(|byte| byte == b'.' || byte == b',') else {
         return parse(cell, Decimal::Point).map(Reading::Plain);
     };
     let mark = if cell[at..].starts_with('.') { Decimal::Point } else { Decimal::Comma };
-    // Nearly every cell has only digits around its mark, and no thousands separator.
-    let (whole, fraction) = (cell[..at].strip_prefix('-').unwrap_or(&cell[..at]), &cell[at + 1..]);
-    if whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) && cell.len() < 300 {
-        let text =
-            if mark == Decimal::Point { Cow::from(cell) } else { cell.replace(',', ".").into() };
-        let value: f64 = text.parse().ok()?;
-        return Some(match (whole.as_bytes(), fraction.len()) {
-            ([b'1'..=b'9', ..], 3) if whole.len() <= 3 => Reading::Doubtful {
-                mark,
-                as_fraction: value,
-                as_thousands: (1000.0 * value).round(),
-            },
-            _ => Reading::Sure { value, mark, grouped: false },
-        });
-    }
     let as_thousands = (cell.len() == at + 4).then(|| parse(cell, mark.other())).flatten();
     match (parse(cell, mark), as_thousands) {
         (Some(as_fraction), Some(as_thousands)) => {
@@ -241,7 +245,8 @@ mod tests {
         assert_eq!(both("-Inf"), [Some(f64::NEG_INFINITY); 2]);
         let words =
             ["", "-", "--1", "1.2.3", "01.02.2024", "1,23,456", "12 34", "1_000", "5%", "1e999"];
-        for cell in ["-1.234", "999,001", "0.123", "01.234", "1234.567", "5.", ",5", ".", "-.500"] {
+        let plain = ["-1.234", "999,001", "0.123", "01.234", "1234.567", "5.", ",5", ".", "-.500"];
+        for cell in plain.into_iter().chain(["1.5e3", "1,25E-3", "1.5e999", "1.234,5", "1,2,3"]) {
             let readings = match reading(cell) {
                 Some(Reading::Sure { value, mark, .. }) => {
                     [(mark, Some(value)), (mark.other(), None)]

@@ -38,11 +38,10 @@ impl Resolved<'_> {
             });
         }
         Ok(match variable.sizes.len() {
-            1 => columns.swap_remove(0).into(),
-            _ => (0..columns[0].len())
-                .map(|row| columns.iter().map(|column| column[row]).collect::<DataValue>())
-                .collect(),
-        })
+            1 => DataValue::array(&[columns[0].len()], &columns[0]),
+            _ => DataValue::from_columns(columns),
+        }
+        .expect("the columns of a variable have the same rows"))
     }
 
     /// One of a binding's columns, for each row that is kept.

@@ -37,6 +37,13 @@ impl<'a> Transforms<'a> {
         Ok(Self { affine: false, parts })
     }
 
+    /// Whether these are all known numbers within one known pair of bounds, as most data are.
+    pub fn surely_allow(&self, numbers: &[Real]) -> bool {
+        let ([lower], [upper]) = (&*self.parts[0], &*self.parts[1]) else { return false };
+        let Some((lower, upper)) = lower.known().zip(upper.known()) else { return false };
+        numbers.iter().all(|x| x.known().is_some_and(|x| lower <= x && x <= upper))
+    }
+
     pub fn at(&self, place: usize) -> Transform {
         let [a, b] = self.parts.each_ref().map(|part| part[place % part.len()]);
         if self.affine {

@@ -129,7 +129,11 @@ pub fn validate(call: &mut Call, name: &str, shape: &Shape, value: &Value) -> Re
         Constraint::None | Constraint::Affine { .. } => Ok(()),
         Constraint::Bounds { .. } => {
             let transforms = bounds::Transforms::new(shape).map_err(|stop| stop.within(name))?;
-            let results = value.reals().into_owned().into_iter().enumerate();
+            let numbers = value.reals();
+            if transforms.surely_allow(&numbers) {
+                return Ok(());
+            }
+            let results = numbers.iter().copied().enumerate();
             first_failure(
                 results.map(|(i, x)| {
                     transforms.at(i).validate(call, x, || element_name(name, shape, i))
