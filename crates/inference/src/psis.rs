@@ -66,7 +66,7 @@ pub(crate) fn fit(sample: &[f64]) -> Option<(f64, f64)> {
     const PRIOR_DRAWS: f64 = 10.0;
     let n = sample.len() as f64;
     let (quartile, largest) = (sample[(n / 4.0 + 0.5) as usize - 1], sample[sample.len() - 1]);
-    let shape = |theta: f64| sample.iter().map(|x| (-theta * x).ln_1p()).sum::<f64>() / n;
+    let shape = |theta: f64| sum_ln_1p(sample, -theta) / n;
     let points = 30 + n.sqrt() as usize;
     let grid: Vec<f64> = (0..points)
         .map(|j| (1.0 - (points as f64 / (j as f64 + 0.5)).sqrt()) / (3.0 * quartile))
@@ -82,6 +82,23 @@ pub(crate) fn fit(sample: &[f64]) -> Option<(f64, f64)> {
     let k = shape(theta);
     let (shrunk, scale) = ((n * k + 0.5 * PRIOR_DRAWS) / (n + PRIOR_DRAWS), -k / theta);
     (shrunk.is_finite() && scale > 0.0).then_some((shrunk, scale))
+}
+
+/// The sum of `ln(1 + factor * x)` over an ascending sample of positive numbers.
+///
+/// One logarithm serves the product of many terms. Those all lie on one side of 1, so a product
+/// that ends in range has never left it.
+fn sum_ln_1p(sample: &[f64], factor: f64) -> f64 {
+    /// Below this, adding 1 would lose more than three digits of the largest term.
+    const SMALL: f64 = 1e-3;
+    let part = |part: &[f64]| {
+        let product: f64 = part.iter().map(|x| 1.0 + factor * x).product();
+        match product.is_normal() && (factor * sample[sample.len() - 1]).abs() > SMALL {
+            true => product.ln(),
+            false => part.iter().map(|x| (factor * x).ln_1p()).sum(),
+        }
+    };
+    sample.chunks(24).map(part).sum()
 }
 
 /// What the draws say of one observation when it is left out (Vehtari et al., arXiv:1507.04544).
@@ -101,7 +118,10 @@ pub fn leave_out(log_likelihood: &[f64], r_eff: f64) -> LeftOut {
     let mut weights: Vec<f64> = log_likelihood.iter().map(|x| -x).collect();
     let pareto_k = smooth(&mut weights, r_eff);
     let total = log_sum_exp(&weights);
+    // A weight that was not smoothed cancels its likelihood, so those terms need only be counted.
     weights.iter_mut().zip(log_likelihood).for_each(|(weight, x)| *weight += x);
+    weights.retain(|&term| term != 0.0);
+    weights.push(((log_likelihood.len() - weights.len()) as f64).ln());
     let lpd = log_sum_exp(log_likelihood) - (log_likelihood.len() as f64).ln();
     LeftOut { elpd: log_sum_exp(&weights) - total, lpd, pareto_k }
 }
@@ -137,6 +157,15 @@ mod tests {
         let weights = smoothed(&ratios).1;
         assert!(weights[0] < 5.0 && weights[0] > weights[1]);
         assert_eq!(weights[95..], ratios[95..]);
+    }
+
+    #[test]
+    fn products_give_the_sum_of_logarithms_at_any_scale() {
+        let sample: Vec<f64> = (1..=190).map(|i| (f64::from(i) / 190.0).powi(3)).collect();
+        for factor in [-0.999, -2e-3, -1e-12, 1e-4, 2e-3, 0.7, 1e9, 1e200] {
+            let plain: f64 = sample.iter().map(|x| (factor * x).ln_1p()).sum();
+            assert!((sum_ln_1p(&sample, factor) / plain - 1.0).abs() < 1e-12, "{factor}");
+        }
     }
 
     #[test]

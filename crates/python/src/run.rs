@@ -27,10 +27,12 @@ pub struct Columns {
 
 impl Columns {
     pub fn of(draws: &Draws) -> Result<Self, Error> {
-        let mut values = Vec::new();
-        for index in 0..draws.names().len() {
-            values.extend(draws.column(index)?.into_iter().flatten());
-        }
+        let count = draws.names().len();
+        let mut values = Vec::with_capacity(count * draws.chains().len() * draws.length());
+        draws.visit_columns(0..count, |chains| {
+            chains.iter().for_each(|chain| values.extend_from_slice(chain));
+            Ok(())
+        })?;
         let statistic = |name| Ok((name, Floats(draws.statistic(name)?.concat())));
         Ok(Self {
             names: draws.names().to_vec(),

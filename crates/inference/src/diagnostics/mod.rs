@@ -60,8 +60,18 @@ impl Summariser {
 
     /// Summarises a quantity, given its draws in each chain. Chains are cut to the shortest one's length.
     pub fn summarise(&mut self, chains: &[impl AsRef<[f64]>]) -> Summary {
-        let length = chains.iter().map(|chain| chain.as_ref().len()).min().unwrap_or(0);
-        let chains: Vec<&[f64]> = chains.iter().map(|chain| &chain.as_ref()[..length]).collect();
+        self.summary(&chains.iter().map(AsRef::as_ref).collect::<Vec<_>>(), true)
+    }
+
+    /// The same in less time, with NaN for R-hat and for the bulk and tail effective sample sizes.
+    pub fn estimate(&mut self, chains: &[impl AsRef<[f64]>]) -> Summary {
+        let summary = self.summary(&chains.iter().map(AsRef::as_ref).collect::<Vec<_>>(), false);
+        Summary { ess_tail: f64::NAN, ..summary }
+    }
+
+    fn summary(&mut self, chains: &[&[f64]], with_convergence: bool) -> Summary {
+        let length = chains.iter().map(|chain| chain.len()).min().unwrap_or(0);
+        let chains: Vec<&[f64]> = chains.iter().map(|chain| &chain[..length]).collect();
         let all = chains.concat();
         let is_constant = |draws: &[f64]| draws.iter().all(|&x| x == draws[0]);
         let constant = is_constant(&all);
@@ -87,7 +97,7 @@ impl Summariser {
                 .filter(|&c| length > 1 && is_constant(chains[c]))
                 .collect(),
         };
-        if all.is_empty() || all.iter().any(|x| x.is_nan()) {
+        if all.is_empty() || (centre.is_nan() && all.iter().any(|x| x.is_nan())) {
             return summary;
         }
         self.ranks.sort(&all, length);
@@ -109,6 +119,9 @@ impl Summariser {
         scratch.extend(self.halves.iter().map(|x| x * inverse));
         summary.ess_mean = effective_size(scratch, half);
         summary.mcse = summary.sd / summary.ess_mean.sqrt();
+        if !(with_convergence || may_be_heavy) {
+            return summary;
+        }
         for probability in [0.05, 0.95] {
             let cut = self.ranks.quantile(probability);
             scratch
@@ -122,6 +135,9 @@ impl Summariser {
             let r_eff = summary.ess_tail / all.len() as f64;
             summary.heavy_tailed =
                 tails::is_heavy(draws.clone(), r_eff) || tails::is_heavy(draws.rev(), r_eff);
+        }
+        if !with_convergence {
+            return summary;
         }
         self.ranks.normal_scores(scratch);
         summary.rhat = potential_scale_reduction(scratch, half);

@@ -3,15 +3,21 @@
 use std::f64::consts::{PI, SQRT_2};
 use std::hint::select_unpredictable;
 
+use crate::vector::vectorised;
+
 /// The place of a draw that splitting leaves out: the middle one of a chain of odd length.
 const LEFT_OUT: usize = usize::MAX;
+
+/// How many leading bytes of a key are sorted, and the bits that are left for an index.
+const SORTED_BYTES: usize = 3;
+const INDEX: u64 = u64::MAX >> (8 * SORTED_BYTES);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ranks {
     /// Each draw with its place among the split chains, in ascending order.
     sorted: Vec<(f64, usize)>,
     ranked: Vec<(f64, usize)>,
-    keys: Vec<u64>,
+    keys: [Vec<u64>; 2],
     /// The normal score of each whole and half rank; ties share their mean rank.
     scores: Vec<f64>,
 }
@@ -29,18 +35,27 @@ impl Ranks {
             };
             self.ranked.extend(draws.iter().enumerate().map(|(i, &x)| (x, place(i))));
         }
-        // Integers sort twice as fast as pairs, so each draw's index takes the place of its last
-        // bits. Draws that differ only in those are put in order afterwards.
-        let last_bits = draws.len().next_power_of_two() as u64 - 1;
-        let first_bits = |x: f64| ordered_bits(x) & !last_bits;
-        self.keys.clear();
-        self.keys.extend(draws.iter().enumerate().map(|(at, &x)| first_bits(x) | at as u64));
-        self.keys.sort_unstable();
+        // A radix sort orders the draws by their leading bits, each with its index in the others.
+        // The few that share those bits are put in order afterwards.
+        let [least, most] = extremes(draws);
+        let shift = (most - least).leading_zeros().min(u64::BITS - 1);
+        let leading = |x: f64| (ordered_bits(x) - least) << shift & !INDEX;
+        let [keys, spare] = &mut self.keys;
+        keys.clear();
+        keys.extend(draws.iter().enumerate().map(|(at, &x)| leading(x) | at as u64));
+        radix_sort(keys, spare);
         self.sorted.clear();
-        self.sorted.extend(self.keys.iter().map(|key| self.ranked[(key & last_bits) as usize]));
-        if !self.sorted.is_sorted_by(|a, b| a.0 <= b.0) {
-            let alike = self.sorted.chunk_by_mut(|a, b| first_bits(a.0) == first_bits(b.0));
-            alike.for_each(|alike| alike.sort_unstable_by(|a, b| a.0.total_cmp(&b.0)));
+        self.sorted.extend(keys.iter().map(|key| self.ranked[(key & INDEX) as usize]));
+        let mut at = 1;
+        while at < keys.len() {
+            if self.sorted[at - 1].0 > self.sorted[at].0 {
+                let ours = keys[at] & !INDEX;
+                let is_alike = |key: &&u64| **key & !INDEX == ours;
+                let start = at - keys[..at].iter().rev().take_while(is_alike).count();
+                at += keys[at..].iter().take_while(is_alike).count();
+                self.sorted[start..at].sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            }
+            at += 1;
         }
     }
 
@@ -100,7 +115,42 @@ impl Ranks {
     }
 }
 
+/// Sorts keys by their leading bytes, from the least significant of those.
+fn radix_sort(keys: &mut Vec<u64>, spare: &mut Vec<u64>) {
+    let digit = |key: u64, byte: usize| usize::from(key.to_le_bytes()[8 - SORTED_BYTES + byte]);
+    let mut counts = [[0_usize; 256]; SORTED_BYTES];
+    for &key in keys.iter() {
+        (0..SORTED_BYTES).for_each(|byte| counts[byte][digit(key, byte)] += 1);
+    }
+    spare.resize(keys.len(), 0);
+    for (byte, places) in counts.iter_mut().enumerate() {
+        if places[digit(keys[0], byte)] == keys.len() {
+            continue;
+        }
+        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+        let (from, to) = (&keys[..], &mut spare[..]);
+        for &key in from {
+            let place = &mut places[digit(key, byte)];
+            to[*place] = key;
+            *place += 1;
+        }
+        std::mem::swap(keys, spare);
+    }
+}
+
+vectorised! {
+    /// The [`ordered_bits`] of the least draw and of the greatest.
+    fn extremes(draws: &[f64]) -> [u64; 2] {
+        let (mut least, mut most) = (u64::MAX, 0);
+        for &x in draws {
+            (least, most) = (least.min(ordered_bits(x)), most.max(ordered_bits(x)));
+        }
+        [least, most]
+    }
+}
+
 /// An integer that is in the same order as the number.
+#[inline(always)]
 fn ordered_bits(x: f64) -> u64 {
     let bits = x.to_bits();
     bits ^ ((bits.cast_signed() >> 63).cast_unsigned() | 1 << 63)
@@ -126,10 +176,14 @@ mod tests {
         let near_one = (0..500).map(|i| 1.0 + f64::from(i * 37 % 101) * f64::EPSILON);
         let mut draws: Vec<f64> = near_one.flat_map(|x| [x, -x, x.ln()]).collect();
         draws.extend([f64::INFINITY, -0.0, f64::NEG_INFINITY, 1e-320]);
+        let spread = (0..4000).map(|i| f64::from(i).sin()).collect();
+        let counts = (0..300).map(|i| f64::from(i * i % 7)).collect();
         let mut ranks = super::Ranks::default();
-        ranks.sort(&draws, draws.len() / 2);
-        assert!(ranks.sorted.iter().all(|&(x, place)| draws[place] == x));
-        draws.sort_by(f64::total_cmp);
-        assert_eq!(ranks.ascending().collect::<Vec<_>>(), draws);
+        for mut draws in [draws, spread, counts, vec![2.5; 4]] {
+            ranks.sort(&draws, draws.len() / 2);
+            assert!(ranks.sorted.iter().all(|&(x, place)| draws[place] == x));
+            draws.sort_by(f64::total_cmp);
+            assert_eq!(ranks.ascending().collect::<Vec<_>>(), draws);
+        }
     }
 }

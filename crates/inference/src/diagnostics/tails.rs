@@ -1,6 +1,6 @@
 //! Whether a quantity's tails are too heavy for its mean to have a standard error.
 
-use super::moments::sum;
+use super::moments::{squares_about, sum};
 use crate::psis;
 
 /// A Pareto tail of a greater shape has no variance.
@@ -16,7 +16,7 @@ const FEW_DRAWS: f64 = 50.0;
 
 /// Whether `draws`, of order one and with this `mean`, owe their variance to a few among them.
 pub(super) fn few_dominate(draws: &[f64], mean: f64) -> bool {
-    let squares = sum(draws, |x| (x - mean).powi(2));
+    let squares = squares_about(draws, mean);
     squares.powi(2) < FEW_DRAWS * sum(draws, |x| (x - mean).powi(4))
 }
 

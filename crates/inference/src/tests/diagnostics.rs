@@ -147,3 +147,12 @@ fn statistics_scale_with_draws_whose_squares_are_out_of_range() {
         expect(&scaled, [sd, mcse, quantile, s.ess_bulk, s.ess_tail, s.rhat]);
     }
 }
+
+#[test]
+fn estimates_are_those_of_the_whole_summary() {
+    for chains in [chains(501, 0.7, 0.1), transformed(1, 0.8, |z| (3.0 * z).exp())] {
+        let (whole, some) = (summarise(&chains), Summariser::new(&[0.05, 0.5]).estimate(&chains));
+        let Summary { ess_bulk, ess_tail, rhat, .. } = whole;
+        assert_eq!(Summary { ess_bulk, ess_tail, rhat, ..some }, whole);
+    }
+}

@@ -7,7 +7,7 @@ use hmcc_common::error::Error;
 use hmcc_common::words::{counted, listed};
 use hmcc_inference::diagnostics::mean_and_sd;
 use hmcc_runs::folder::stored::StoredRun;
-use hmcc_runs::predictive::replicate::{Replicated, observed, replicate};
+use hmcc_runs::predictive::replicate::{Replicated, replicate_by_size};
 use hmcc_tables::inputs::coding::LabelSet;
 use maud::{Markup, html};
 
@@ -35,11 +35,8 @@ const MAXIMUM: Statistic = ("Maximum", |sample| sample.quantile(1.0));
 const ZEROS: Statistic = ("Share of zeros", |sample| sample.share_at(0.0));
 
 pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Error> {
-    let replicated = observed(run).and_then(|observed| {
-        let size: usize = observed.iter().map(|outcome| outcome.values.len()).sum();
-        replicate(run, (NUMBERS / size.max(1)).clamp(REPLICATES[0], REPLICATES[1]), cancel)
-    });
-    let mut outcomes = match replicated {
+    let draws = |size: usize| (NUMBERS / size.max(1)).clamp(REPLICATES[0], REPLICATES[1]);
+    let mut outcomes = match replicate_by_size(run, draws, cancel) {
         Ok(outcomes) => outcomes,
         Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(reason) => {

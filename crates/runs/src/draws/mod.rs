@@ -67,6 +67,24 @@ impl Draws {
         self.stored(Statistics::NAMES.len() + index)
     }
 
+    /// Hands over some neighbouring columns in order, each as [`column`](Self::column) gives it.
+    /// It is much faster than asking for each.
+    pub fn visit_columns(
+        &self,
+        indices: Range<usize>,
+        mut visit: impl FnMut(&[Vec<f64>]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if indices.end > self.names.len() {
+            return Err(Error::setting(format!("the draws have no column {}", indices.end - 1)));
+        }
+        let (lead, width) = (Statistics::NAMES.len(), self.band_width());
+        for start in indices.clone().step_by(width) {
+            let band = self.band(lead + start..lead + indices.end.min(start + width))?;
+            band.iter().try_for_each(|chains| visit(chains))?;
+        }
+        Ok(())
+    }
+
     /// Each chain's values of one of [`Statistics::NAMES`].
     pub fn statistic(&self, name: &str) -> Result<Vec<Vec<f64>>, Error> {
         let index = Statistics::NAMES.iter().position(|one| *one == name);
@@ -83,8 +101,7 @@ impl Draws {
         work: impl Fn(&mut S, usize, &[Vec<f64>]) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
         let (count, lead) = (self.names.len(), Statistics::NAMES.len());
-        let fit = BAND / (self.chains.len() * self.length).max(1);
-        let width = fit.min(count / threads.max(1)).max(1);
+        let width = self.band_width().min(count / threads.max(1)).max(1);
         let bands = parallel::map(threads, count.div_ceil(width), scratch, |scratch, band| {
             Error::unless_cancelled(cancel)?;
             let (start, end) = (band * width, count.min((band + 1) * width));
@@ -94,6 +111,10 @@ impl Draws {
                 .collect::<Result<Vec<R>, _>>()
         })?;
         Ok(bands.into_iter().flatten().collect())
+    }
+
+    fn band_width(&self) -> usize {
+        (BAND / (self.chains.len() * self.length).max(1)).max(1)
     }
 
     fn stored(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {

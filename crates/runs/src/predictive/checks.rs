@@ -77,17 +77,16 @@ pub fn checks(
         let mut observed = Running::default();
         outcome.values.iter().for_each(|&y| observed.add(y / unit));
         let mut replicates = vec![Running::default(); draws.chains().len() * draws.length()];
-        for column in variable.columns.clone() {
-            Error::unless_cancelled(cancel)?;
-            replicates
-                .iter_mut()
-                .zip(draws.column(column)?.concat())
-                .for_each(|(one, y)| one.add(y / unit));
-        }
+        draws.visit_columns(variable.columns.clone(), |chains| {
+            for (replicates, chain) in replicates.chunks_mut(draws.length().max(1)).zip(chains) {
+                replicates.iter_mut().zip(chain).for_each(|(one, y)| one.add(y / unit));
+            }
+            Error::unless_cancelled(cancel)
+        })?;
         for (at, statistic) in STATISTICS.into_iter().enumerate() {
             let values: Vec<f64> =
                 replicates.iter().map(|one| one.statistics()[at] * unit).collect();
-            let quantiles = summariser.summarise(&[values]).quantiles;
+            let quantiles = summariser.estimate(&[values]).quantiles;
             let [q5, q50, q95] = [0, 1, 2].map(|at| quantiles[at]);
             let (name, observed) =
                 (format!("{statistic}({})", outcome.name), observed.statistics()[at] * unit);

@@ -95,7 +95,7 @@ pub fn summarise(
 ) -> Result<Vec<PredictedRow>, Error> {
     let summariser = || Summariser::new(&[0.05, 0.5, 0.95]);
     draws.map_columns(threads, cancel, summariser, |summariser, index, chains| {
-        let (mut found, all) = (summariser.summarise(chains), chains.concat());
+        let (mut found, all) = (summariser.estimate(chains), chains.concat());
         let variable = &variables[variables.partition_point(|one| one.columns.end <= index)];
         withhold_mcse(&mut found, variable.bounded);
         let labels = coding.values(&variable.name).filter(|_| !variable.lines.is_empty());

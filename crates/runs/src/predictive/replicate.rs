@@ -30,6 +30,15 @@ pub fn replicate(
     draws: usize,
     cancel: &AtomicBool,
 ) -> Result<Vec<Replicated>, Error> {
+    replicate_by_size(run, |_| draws, cancel)
+}
+
+/// Like [`replicate`], where `draws` chooses how many from the number of outcomes.
+pub fn replicate_by_size(
+    run: &StoredRun,
+    draws: impl FnOnce(usize) -> usize,
+    cancel: &AtomicBool,
+) -> Result<Vec<Replicated>, Error> {
     let replicates = run.model()?.replicates(&run.points()?[0])?;
     let empty = |observed: &Observed| Replicated {
         observed: observed.clone(),
@@ -37,6 +46,7 @@ pub fn replicate(
         notes: replicates.notes().to_vec(),
     };
     let mut all: Vec<Replicated> = replicates.observed().iter().map(empty).collect();
+    let draws = draws(all.iter().map(|one| one.observed.values.len()).sum());
     let mut stored = 0;
     for chain in run.chains() {
         stored += chain.draws()?.count();

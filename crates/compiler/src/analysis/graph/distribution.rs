@@ -1,5 +1,7 @@
 //! The distribution of one term, and draws from it once its arguments are known numbers.
 
+use std::borrow::Cow;
+
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rand::RngExt;
@@ -85,14 +87,18 @@ impl Distribution {
         }
     }
 
+    /// The arguments of the generator.
+    pub fn parameters(&self) -> Cow<'_, [Value]> {
+        self.convert.map_or(self.arguments[1..].into(), |convert| convert(&self.arguments).into())
+    }
+
     /// A draw within the truncation and not below `least`, unless a few attempts give none.
     pub fn attempt(&self, tracer: &mut Tracer, least: f64) -> Result<Option<Vec<f64>>> {
-        let converted = self.convert.map(|convert| convert(&self.arguments));
-        let arguments = converted.as_deref().unwrap_or(&self.arguments[1..]);
+        let arguments = self.parameters();
         let [lower, upper] = self.ends();
         let (lower, upper) = (lower.unwrap_or(least).max(least), upper.unwrap_or(f64::INFINITY));
         for _ in 0..ATTEMPTS {
-            let drawn = tracer.apply(self.generator, arguments, &Type::Real, self.span)?;
+            let drawn = tracer.apply(self.generator, &arguments, &Type::Real, self.span)?;
             let drawn: Vec<f64> = drawn.reals().iter().copied().map(number).collect();
             if drawn.len() != self.arguments[0].reals().len() {
                 return Err(Stop::fault(

@@ -20,7 +20,7 @@ use crate::library::family::Probability;
 use crate::model::{Model, known};
 use crate::stop::{Result, Stop};
 use crate::trace::{Tracer, Truncated};
-use crate::typed::Slot;
+use crate::typed::{Callee, Slot};
 use crate::value::Value;
 
 const TOLERANCE: f64 = 1e-6;
@@ -236,6 +236,15 @@ impl Recipe {
             atoms,
             components: self.components.iter().map(|(x, one)| (f(*x), one.substitute(f))).collect(),
         }
+    }
+
+    /// Its distribution, if one call of a built-in generator draws its one number.
+    pub fn plain(&self) -> Option<&Distribution> {
+        let ([], [(Real::ZERO, one)]) = (&self.atoms[..], &self.components[..]) else {
+            return None;
+        };
+        let is_plain = matches!(one.generator, Callee::Builtin(_)) && one.truncation.is_none();
+        (is_plain && one.arguments[0].is_scalar()).then_some(one)
     }
 
     /// Draws an outcome, given the values of the nodes.

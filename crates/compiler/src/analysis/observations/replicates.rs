@@ -1,7 +1,8 @@
 //! Replicated outcomes. A tape computes the distributions' arguments, and the library's own
-//! generators draw from them.
+//! generators draw from them: on a second tape if each outcome takes just one call, else one by one.
 
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use hmcc_autodiff::{Real, Tape, record};
 use hmcc_parser::Span;
@@ -20,6 +21,7 @@ use crate::model::{Model, OutputError, Rejection, key, known};
 use crate::stop::{Cause, Result, Stop};
 use crate::trace::{Invocation, Tracer, Watcher, labelled};
 use crate::typed::{Callee, Slot};
+use crate::types::Type;
 use crate::value::Value;
 
 const CENSORED: &str = "The replicates are of the outcomes before the censoring at {}, so they \
@@ -37,6 +39,10 @@ pub struct Replicates {
     notes: Vec<String>,
     columns: Vec<Vec<usize>>,
     tape: Tape,
+    /// How many outputs it has.
+    arguments: usize,
+    /// From those outputs and a key to the row. It is compiled on first use, if it can be.
+    generators: OnceLock<Option<Tape>>,
 }
 
 impl Model {
@@ -87,6 +93,8 @@ impl Replicates {
             notes: notes.into_iter().flatten().collect(),
             columns: names.columns,
             tape,
+            arguments: outputs.len(),
+            generators: OnceLock::new(),
         })
     }
 
@@ -108,6 +116,8 @@ impl Replicates {
     ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<OutputError>) + '_ {
         let (bound, mut arena) = (&*self.model.0, self.tape.arena());
         let width = self.observed.iter().map(|one| one.columns.len()).sum();
+        let generators = self.generators.get_or_init(|| self.compile_generators(width));
+        let mut generators = generators.as_ref().map(|tape| (tape, tape.arena(), Vec::new()));
         move |point, seed, stream| {
             let mut row = vec![f64::NAN; width];
             if let Some(misfit) = self.model.misfit(point) {
@@ -127,9 +137,19 @@ impl Replicates {
                     );
                 }
             };
-            let (mut tracer, mut failure) = (bound.plain_tracer(), None);
             // The generated quantities have the stream of the seed itself.
-            tracer.set_key(Real::new(key(!seed, stream)));
+            let key = key(!seed, stream);
+            if let Some((tape, arena, inputs)) = &mut generators {
+                inputs.clear();
+                inputs.extend(outputs.iter().copied().chain([key]));
+                // If it fails, drawing one by one finds the outcomes at fault and keeps the others.
+                if let Ok(drawn) = tape.run(arena, inputs) {
+                    row.copy_from_slice(drawn);
+                    return (row, None);
+                }
+            }
+            let (mut tracer, mut failure) = (bound.plain_tracer(), None);
+            tracer.set_key(Real::new(key));
             let mut value = |x: Real| Real::new(x.image(outputs));
             for ((recipe, columns), &statement) in
                 self.recipes.iter().zip(&self.columns).zip(&self.statements)
@@ -145,6 +165,25 @@ impl Replicates {
             }
             (row, failure)
         }
+    }
+
+    /// The draws have the same numbers as those that are made one by one, and so the same values.
+    fn compile_generators(&self, width: usize) -> Option<Tape> {
+        let bound = &*self.model.0;
+        let plain: Vec<_> = self.recipes.iter().map(Recipe::plain).collect::<Option<_>>()?;
+        let (graph, row) = record(self.arguments + 1, |inputs| {
+            let (mut tracer, mut row) = (bound.plain_tracer(), vec![Real::NAN; width]);
+            tracer.set_key(inputs[self.arguments]);
+            for (one, columns) in plain.into_iter().zip(&self.columns) {
+                let drawn = tracer.apply(one.generator, &one.parameters(), &Type::Real, one.span);
+                let (drawn, &[column]) = (drawn.ok()?, &columns[..]) else { return None };
+                let [drawn] = drawn.reals()[..] else { return None };
+                row[column] = drawn;
+            }
+            Some(row)
+        });
+        graph.compiles_within(self.model.program().limits().memory).ok()?;
+        Some(bound.exact_tape(graph, &row?))
     }
 
     /// Runs the program at a point, to learn why the tape failed there.
@@ -164,6 +203,36 @@ impl Watcher for WithoutDensities {
         match call.callee {
             Callee::Builtin(Builtin { family: Some(_), .. }) => Ok(Real::ZERO.into()),
             _ => tracer.perform(call),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Data, Model, Options, Program};
+
+    #[test]
+    fn compiled_generators_draw_what_they_draw_one_by_one() {
+        let text = "data { vector[3] x, y; array[3] int k, m; }
+            parameters { real a; real<lower=0> s; }
+            model {
+              y ~ student_t(4, a * x, s);
+              k ~ poisson_log(a + x);
+              m ~ ordered_logistic(a * x, [-s, s]');
+            }";
+        let data = Data::default().with("x", [-1.0, 0.5, 2.0]).with("y", [0.1, 0.2, 0.3]);
+        let data = data.with("k", [0, 3, 1]).with("m", [1, 3, 2]);
+        let program = Program::new("m.hmc", text).unwrap();
+        let model = Model::new(&program, &data, &Options::default()).unwrap();
+        let [compiled, plain] = [(); 2].map(|()| model.replicates(&[0.3, 0.1]).unwrap());
+        plain.generators.set(None).unwrap();
+        let (mut ours, mut theirs) = (compiled.sampler(), plain.sampler());
+        assert!(compiled.generators.get().unwrap().is_some());
+        // At the last point, one of the rates is too large for a count.
+        for (draw, a) in (0..).zip([0.3, -1.0, 2.0, 19.5]) {
+            let [ours, theirs] = [&mut ours, &mut theirs].map(|one| one(&[a, 0.1], 7, [1, draw]));
+            assert_eq!(ours.1.is_some(), a == 19.5);
+            assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
         }
     }
 }
