@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::chain::Chain;
 use crate::density::Density;
 use crate::error::{Error, Halt};
-use crate::parallel::parallel_map;
+use crate::parallel::{parallel_map, useful_threads, with_threads};
 use crate::settings::{Settings, require};
 use crate::sink::Sink;
 use crate::target::Target;
@@ -59,6 +59,14 @@ impl<'a> Chains<'a> {
 
     pub fn dimension(&self) -> usize {
         self.all[0].point.position.len()
+    }
+
+    /// Does `work` in one pool of threads.
+    pub fn on_threads<R: Send>(self, work: impl FnOnce(Self) -> R + Send) -> R {
+        let operations = self.all[0].density.target.operations();
+        with_threads(useful_threads(self.settings.threads, self.all.len(), operations), || {
+            work(self)
+        })
     }
 
     /// Lends the first chain's target to a part of the search for modes.

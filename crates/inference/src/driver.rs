@@ -25,7 +25,10 @@ pub fn sample<T: Target, S: Sink>(
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
     let failed = AtomicBool::new(false);
-    let mut chains = Chains::new(settings, targets, sinks, cancel, &failed)?;
+    Chains::new(settings, targets, sinks, cancel, &failed)?.on_threads(from_the_start)
+}
+
+fn from_the_start(mut chains: Chains) -> Result<Report, Error> {
     let adapted = warmup::run(&mut chains);
     let warmup = chains.all.iter().map(|chain| chain.density.evaluations).collect();
     let adaptation = adapted.as_ref().ok().cloned();
@@ -52,7 +55,15 @@ pub fn resume<T: Target, S: Sink>(
     cancel: &AtomicBool,
 ) -> Result<Report, Error> {
     let failed = AtomicBool::new(false);
-    let mut chains = Chains::new(settings, targets, sinks, cancel, &failed)?;
+    let chains = Chains::new(settings, targets, sinks, cancel, &failed)?;
+    chains.on_threads(|chains| from_states(chains, adaptation, states))
+}
+
+fn from_states(
+    mut chains: Chains,
+    adaptation: &Adaptation,
+    states: &[ChainState],
+) -> Result<Report, Error> {
     let fits = chains.all.iter_mut().all(|chain| adaptation.fits(chain.density.target));
     require(fits, "the adaptation", "of this target")?;
     let fits = states.len() == chains.all.len()

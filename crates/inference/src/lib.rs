@@ -60,7 +60,7 @@ pub use driver::{resume, sample};
 pub use error::{Error, Fault, Stopped};
 pub use metric::Metric;
 pub use num_dual;
-pub use parallel::parallel_map;
+pub use parallel::{parallel_map, useful_threads, with_threads};
 pub use random::{Purpose, Stream, stream};
 pub use regions::Region;
 pub use report::Report;

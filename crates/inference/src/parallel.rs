@@ -1,10 +1,71 @@
-//! Independent pieces of work, spread over threads.
+//! The pool of threads, and independent pieces of work spread over it.
+//!
+//! A pool lasts for one call and its threads are joined, so a process may fork afterwards. A target
+//! may split a gradient with rayon, which the threads that have no chain then help with.
 
-use std::sync::Mutex;
-use std::thread;
+use std::cell::Cell;
+use std::sync::{Barrier, Mutex};
+
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
+
+/// As much as a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+/// A gradient of fewer operations takes microseconds, which is less than waking a thread.
+const LEAST_SHARED_OPERATIONS: usize = 20_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// In no pool of this module.
+    Outside,
+    /// Doing the work of [`with_threads`], while the rest of the pool is idle.
+    Leader,
+    Worker,
+}
+
+thread_local! {
+    static ROLE: Cell<Role> = const { Cell::new(Role::Outside) };
+}
+
+/// How many of `threads` can be kept busy by so many chains, whose gradients take so many
+/// [`operations`](crate::Target::operations).
+pub fn useful_threads(threads: usize, chains: usize, operations: usize) -> usize {
+    if operations < LEAST_SHARED_OPERATIONS { threads.min(chains) } else { threads }
+}
+
+/// Does `work` in a rayon pool of at most `threads` threads, which every call of this crate inside it
+/// shares. One thread needs no pool, except to keep the work out of a pool of the caller's.
+pub fn with_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    if ROLE.get() != Role::Outside || (threads <= 1 && rayon::current_thread_index().is_none()) {
+        return work();
+    }
+    let mut work = Some(work);
+    let mut run = || work.take().expect("only a pool that was built takes the work")();
+    let mut size = threads.max(1);
+    // Where the system refuses so many threads, fewer do the work.
+    while size > 0 {
+        let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(STACK_BYTES);
+        let serve = |thread: ThreadBuilder| as_role(Role::Worker, || thread.run());
+        match builder.build_scoped(serve, |pool| pool.install(|| as_role(Role::Leader, &mut run))) {
+            Ok(result) => return result,
+            Err(_) => size /= 2,
+        }
+    }
+    as_role(Role::Worker, run)
+}
+
+fn as_role<R>(role: Role, work: impl FnOnce() -> R) -> R {
+    struct Restore(Role);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ROLE.set(self.0);
+        }
+    }
+    let _outer = Restore(ROLE.replace(role));
+    work()
+}
 
 /// The results of `work` for each item, in order, from at most `threads` threads. Each thread has its
-/// own `scratch` space, and the caller's thread is one of them.
+/// own `scratch` space. A call inside `work` keeps to its own thread.
 pub fn parallel_map<I, S, R: Send>(
     threads: usize,
     items: impl ExactSizeIterator<Item = I> + Send,
@@ -18,15 +79,20 @@ pub fn parallel_map<I, S, R: Send>(
         let mine = std::iter::from_fn(next).map(|(index, item)| (index, work(&mut scratch, item)));
         mine.collect::<Vec<_>>()
     };
-    let mut results = thread::scope(|scope| {
-        // Where the system refuses another thread, those that it gave do all the work.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, worker).ok();
-        let others: Vec<_> = (1..threads).map_while(spawn).collect();
-        let mut results = worker();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    let mut results = with_threads(threads, || {
+        if threads <= 1 || ROLE.get() != Role::Leader {
+            return worker();
         }
-        results
+        // A thread that waits inside a gradient takes any job that it finds. So no worker starts
+        // while another's job is still to be found, or one chain could be run inside another.
+        let all_started = Barrier::new(threads.min(rayon::current_num_threads()));
+        let results = rayon::broadcast(|thread| {
+            (thread.index() < threads).then(|| {
+                all_started.wait();
+                as_role(Role::Worker, worker)
+            })
+        });
+        results.into_iter().flatten().flatten().collect()
     });
     results.sort_unstable_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()

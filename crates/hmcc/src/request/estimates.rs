@@ -35,6 +35,9 @@ pub struct OptimizeRequest {
     /// Seeds the starts [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
     #[command(flatten)]
     #[serde(flatten)]
     compiler: CompilerRequest,
@@ -48,6 +51,7 @@ impl OptimizeRequest {
             jacobian: self.jacobian,
             seed: self.seed.unwrap_or_else(random_seed),
             starts: self.starts,
+            threads: threads(self.threads)?,
             init: init.and_then(Init::values).transpose()?,
             radius: init.and_then(Init::radius).unwrap_or(usual.radius),
             compiler: self.compiler.settings(),

@@ -5,6 +5,7 @@ mod diagnostics;
 mod driver;
 mod invariance;
 mod mode;
+mod parallel;
 mod regions;
 mod resume;
 mod samplers;

@@ -20,8 +20,8 @@ use serde::Serialize;
 use crate::folder::stored::StoredRun;
 use crate::run::{Run, RunOptions};
 use crate::sampling::init::try_gradient;
-use crate::sampling::stopped;
 use crate::sampling::target::ModelTarget;
+use crate::sampling::{sharing_gradients, stopped};
 use crate::summary::SummaryOptions;
 use crate::summary::finding::{Finding, Trust};
 use crate::summary::selection::Show;
@@ -182,14 +182,9 @@ fn without_draws(
         EvidenceMethod::Uniform { low, high } if model.dimension() > 0 => {
             let proposals = chains.saturating_mul(*draws);
             require_room(proposals, 0)?;
-            uniform(
-                &mut ModelTarget::new(model).with_cancel(cancel),
-                [low, high],
-                proposals,
-                *seed,
-                cancel,
-            )
-            .map_err(stopped)?
+            let mut target = ModelTarget::new(model).with_cancel(cancel);
+            let integrate = || uniform(&mut target, [low, high], proposals, *seed, cancel);
+            sharing_gradients(model, options.settings.threads, integrate).map_err(stopped)?
         }
         _ => Integral { log_value: log_density, ..Integral::default() },
     };
@@ -229,8 +224,9 @@ fn from_draws(
     let draws = chains.len() * chains.iter().map(Vec::len).min().unwrap_or(0);
     let estimate = if options.method == EvidenceMethod::Bridge { bridge } else { importance };
     let posterior = Posterior { chains, adaptation };
+    let integrate = || estimate(&mut target, posterior, options.settings.seed, cancel);
     let integral =
-        estimate(&mut target, posterior, options.settings.seed, cancel).map_err(stopped)?;
+        sharing_gradients(model, options.settings.threads, integrate).map_err(stopped)?;
     let findings = words::of_chains(verdict);
     let evidence =
         || Evidence::new(model, &run.manifest.data, options, integral, &points, findings);

@@ -33,6 +33,8 @@ pub struct OptimizeOptions {
     pub init: Option<Data>,
     /// The other coordinates start between minus and plus this.
     pub radius: f64,
+    /// The most threads to use. The result does not depend on it.
+    pub threads: usize,
     /// The compiler's kernels and optimisations.
     pub compiler: hmcc_compiler::Settings,
     /// Where the program's `print` writes.
@@ -47,6 +49,7 @@ impl Default for OptimizeOptions {
             starts: None,
             init: None,
             radius: Init::default().radius,
+            threads: 1,
             compiler: hmcc_compiler::Settings::default(),
             printer: Printer::default(),
         }
@@ -127,9 +130,21 @@ pub fn optimize(
         without_jacobian: !jacobian,
         ..Options::default()
     })?;
-    let starts = starts(&model, options, cancel)?;
+    sampling::sharing_gradients(&model, options.threads, || {
+        mode_of(&model, inputs, options, cancel)
+    })
+}
+
+fn mode_of(
+    model: &Model,
+    inputs: &Inputs,
+    options: &OptimizeOptions,
+    cancel: &AtomicBool,
+) -> Result<Mode, Error> {
+    let OptimizeOptions { jacobian, seed, .. } = *options;
+    let starts = starts(model, options, cancel)?;
     let summit =
-        mode::find(&mut ModelTarget::new(&model).with_cancel(cancel), &starts.positions, cancel)
+        mode::find(&mut ModelTarget::new(model).with_cancel(cancel), &starts.positions, cancel)
             .map_err(sampling::stopped)?;
 
     let directions =
@@ -146,7 +161,7 @@ pub fn optimize(
             standard_error: if directions.is_some() { error } else { f64::NAN },
         };
     let estimates: Vec<Estimate> = names.zip(columns).map(estimate).collect();
-    let (no_mode, mut findings) = trouble::find(&model, &summit, &estimates);
+    let (no_mode, mut findings) = trouble::find(model, &summit, &estimates);
     Ok(Mode {
         model: model.program().files()[0].name.clone(),
         data: inputs.origins.clone(),

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use hmcc_common::error::Error;
 use hmcc_compiler::{Data, Model, Printer, interruptible};
-use hmcc_inference::{Progress, Settings};
+use hmcc_inference::{Progress, Settings, useful_threads, with_threads};
 use hmcc_tables::inputs::Inputs;
 
 use crate::draws::Draws;
@@ -183,7 +183,7 @@ impl<'a> Run<'a> {
                 stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
             return Ok(Fit { stored: *stored, is_stored: true, selection, draws });
         }
-        pace::before(self.deadline, cancel, |stop| {
+        let run = |stop: &AtomicBool| {
             let shared = Shared::new(&self, selection, progress, stop);
             let mut runner = Runner::new(&self, &shared)?;
             let ending = match runner.sample() {
@@ -192,7 +192,10 @@ impl<'a> Run<'a> {
                 other => other,
             };
             runner.close(ending)
-        })
+        };
+        let Settings { threads, chains, .. } = self.manifest.settings;
+        let threads = useful_threads(threads, chains, self.model.cost());
+        pace::before(self.deadline, cancel, |stop| with_threads(threads, || run(stop)))
     }
 }
 

@@ -190,6 +190,15 @@ impl<'a> Targets<'a> {
     }
 }
 
+/// Does `work` that evaluates a model at one point after another, with threads to share each gradient.
+pub(crate) fn sharing_gradients<R: Send>(
+    model: &Model,
+    threads: usize,
+    work: impl FnOnce() -> R + Send,
+) -> R {
+    hmcc_inference::with_threads(hmcc_inference::useful_threads(threads, 1, model.cost()), work)
+}
+
 /// Why an optimiser or an integrator gave no result.
 pub(crate) fn stopped(why: hmcc_inference::Stopped) -> Error {
     match why {
