@@ -12,6 +12,7 @@
 //! assert_eq!(tape.run(&mut arena, &[3.0, 0.0]), Ok(&[3.0, 1.0, 3.0][..]));
 //! ```
 
+pub mod arrays;
 mod dual;
 mod graph;
 mod higher;
@@ -20,10 +21,8 @@ mod kernels;
 pub mod linalg;
 mod merged;
 mod note;
-
 mod region;
 mod reverse;
-mod roll;
 mod settings;
 mod simplify;
 pub mod solvers;

@@ -22,8 +22,10 @@ pub enum Change {
     Merged,
     /// Squares of affine forms became fewer squares.
     Collapsed,
-    /// Like terms of a large sum became a loop over tiles of a few.
-    Rolled,
+    /// Operations on arrays of so many rows became a loop over tiles.
+    Tiled,
+    /// The passes of a loop became one compiled step, which is run for each.
+    Scanned,
     /// Like calls of a solver or a matrix function became one, which runs them side by side.
     Lanes,
     /// Operations became batches.

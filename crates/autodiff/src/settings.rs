@@ -90,10 +90,12 @@ pub enum Optimisation {
     Logs,
     /// A recurrence of log-sum-exps runs in probability space.
     Chains,
-    /// The like terms of a large sum are compiled once, and run in a loop.
+    /// Long vectors and the passes of long loops are traced once, as arrays, and run in tiles.
     Rolling,
     /// A loop on a parameter is one node, so that the model around it is not traced again at each point.
     Regions,
+    /// A long recurrence is traced once, and its step is run for each pass.
+    Scans,
     /// Like nodes run side by side in SIMD lanes.
     Batching,
     /// Like calls of a solver or a matrix function run side by side too.
@@ -116,6 +118,7 @@ impl Optimisation {
         Self::Chains,
         Self::Rolling,
         Self::Regions,
+        Self::Scans,
         Self::Batching,
         Self::Lanes,
         Self::MachineCode,
@@ -131,6 +134,7 @@ impl Optimisation {
         Self::Logs,
         Self::Chains,
         Self::Rolling,
+        Self::Scans,
         Self::MachineCode,
     ];
 
@@ -148,6 +152,7 @@ impl Optimisation {
             Self::Chains => "chains",
             Self::Rolling => "rolling",
             Self::Regions => "regions",
+            Self::Scans => "scans",
             Self::Batching => "batching",
             Self::Lanes => "lanes",
             Self::MachineCode => "machine-code",

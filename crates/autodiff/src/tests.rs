@@ -12,7 +12,6 @@ use crate::graph::{Graph, Interval, Real, record, record_at, set_site};
 use crate::kernels::tests::run_eight_wide;
 use crate::linalg::{exponential, product};
 use crate::note::Change;
-use crate::roll::Thresholds;
 use crate::settings::{Kernels, Optimisation, Settings};
 use crate::special::Special;
 use crate::tape::Tape;
@@ -254,13 +253,8 @@ fn random_graphs_agree_with_dual_numbers() {
             (0..3).map(|_| (0..INPUTS).map(|_| rng.random_range(-2.0..2.0)).collect()).collect();
         let answers: Vec<_> = points.iter().map(|point| by_duals(&graph, output, point)).collect();
 
-        let eager = Thresholds { row_nodes: 12, ..Thresholds::EAGER };
-        let cases = variants.iter().map(|&settings| (settings, Thresholds::USUAL));
-        for (settings, when) in
-            cases.chain([(all, eager), (all, Thresholds { row_nodes: 3, ..eager })])
-        {
-            let (graph, output) = graph.clone().rolled(output, settings, when);
-            let tape = Tape::gradient(graph, output, INPUTS, settings);
+        for &settings in &variants {
+            let tape = Tape::gradient(graph.clone(), output, INPUTS, settings);
             let mut arena = tape.arena();
             for (point, want) in points.iter().zip(&answers) {
                 let case = format!("{settings:?}");
@@ -288,7 +282,7 @@ fn random_graphs_agree_with_dual_numbers() {
     }
     assert!(accepted > 500 && rejected > 30, "{accepted} points accepted and {rejected} rejected");
     assert!(
-        [Change::Merged, Change::Collapsed, Change::Rolled, Change::Batched, Change::Lanes]
+        [Change::Merged, Change::Collapsed, Change::Batched, Change::Lanes]
             .iter()
             .all(|change| changes.contains(change))
     );

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use hmcc_autodiff::Real;
+use hmcc_autodiff::linalg::cellwise;
 use nalgebra::DMatrix;
 
 use crate::stop::{Result, Stop};
@@ -72,7 +73,19 @@ impl Value {
 
     /// Whether any of its numbers is a node of the graph.
     pub fn varies(&self) -> bool {
-        self.reals().iter().any(|x| x.node().is_some())
+        match self {
+            Value::Array(items) | Value::Tuple(items) => items.iter().any(Value::varies),
+            Value::Int(_) => false,
+            _ => self.reals().iter().any(|x| x.node().is_some()),
+        }
+    }
+
+    /// The numbers of a vector or a row vector.
+    pub fn as_vector(&self) -> Option<&[Real]> {
+        match self {
+            Value::Vector(v) | Value::RowVector(v) => Some(v),
+            _ => None,
+        }
     }
 
     /// A scalar as a real.
@@ -171,6 +184,27 @@ impl Value {
         }
     }
 
+    /// Like [`Value::map`], for a formula that may be recorded once for all the numbers.
+    pub fn each(&self, formula: impl Fn(Real) -> Real) -> Value {
+        match self {
+            _ if self.is_scalar() => formula(self.real()).into(),
+            Value::Matrix(m) => cellwise(m.shape(), [m.as_slice()], |[x]| formula(x)).into(),
+            _ => self.with_numbers(Real::elementwise([&self.reals()], |[x]| formula(x))),
+        }
+    }
+
+    /// A value of the same form with other numbers, in the order of [`Value::reals`].
+    fn with_numbers(&self, numbers: Vec<Real>) -> Value {
+        match self {
+            Value::Vector(_) => Value::Vector(numbers.into()),
+            Value::RowVector(_) => Value::RowVector(numbers.into()),
+            _ => {
+                let mut numbers = numbers.into_iter();
+                self.map(&mut |_| numbers.next().expect("there are as many numbers"))
+            }
+        }
+    }
+
     /// Applies `f` to whatever lies under the array dimensions.
     pub fn under_arrays(&self, f: &mut impl FnMut(&Value) -> Result<Value>) -> Result<Value> {
         let Value::Array(items) = self else { return f(self) };
@@ -222,19 +256,19 @@ impl Value {
                 }
             }
             _ if self.is_int() => Value::int_of(condition.select(self.real(), other.real())),
-            _ => self.zip(other, &mut |a, b| condition.select(a, b)).map_err(|_| differ())?,
+            _ => self.zip(other, &|a, b| condition.select(a, b)).map_err(|_| differ())?,
         })
     }
 
-    /// Applies `f` to pairs of numbers. A scalar pairs with every element of the other side, and two
+    /// Applies a formula to pairs of numbers, perhaps once for all. A scalar pairs with every element of the other side, and two
     /// containers must have the same sizes. The result has the form of the container that is not an
     /// array, if there is one.
-    pub fn zip(&self, other: &Value, f: &mut impl FnMut(Real, Real) -> Real) -> Result<Value> {
-        if other.is_scalar() {
-            return Ok(self.map(&mut |x| f(x, other.real())));
-        }
-        if self.is_scalar() {
-            return Ok(other.map(&mut |y| f(self.real(), y)));
+    pub fn zip(&self, other: &Value, f: &impl Fn(Real, Real) -> Real) -> Result<Value> {
+        match (self.is_scalar(), other.is_scalar()) {
+            (true, true) => return Ok(f(self.real(), other.real()).into()),
+            (false, true) => return Ok(self.zip_by_position(other, f)),
+            (true, false) => return Ok(other.zip_by_position(self, |y, x| f(x, y))),
+            (false, false) => {}
         }
         let (ours, theirs) = (self.dims(), other.dims());
         if ours.iter().zip(&theirs).any(|(a, b)| a != b) {
@@ -253,15 +287,19 @@ impl Value {
         })
     }
 
-    /// Pairs a vector or a matrix with a container of the same sizes.
-    fn zip_by_position(&self, other: &Value, mut f: impl FnMut(Real, Real) -> Real) -> Value {
+    /// Pairs a container with a scalar, or a vector or a matrix with a container of the same sizes.
+    fn zip_by_position(&self, other: &Value, f: impl Fn(Real, Real) -> Real) -> Value {
         let mut theirs = other.reals();
         if let (Value::Matrix(m), Value::Array(_)) = (self, other) {
             theirs =
                 Matrix::from_row_slice(m.nrows(), m.ncols(), &theirs).as_slice().to_vec().into();
         }
-        let mut theirs = theirs.iter();
-        self.map(&mut |x| f(x, *theirs.next().expect("the sizes are equal")))
+        match self {
+            Value::Matrix(m) => {
+                cellwise(m.shape(), [m.as_slice(), &theirs], |[x, y]| f(x, y)).into()
+            }
+            _ => self.with_numbers(Real::elementwise([&self.reals(), &theirs], |[x, y]| f(x, y))),
+        }
     }
 }
 

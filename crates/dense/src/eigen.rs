@@ -117,7 +117,7 @@ fn accumulate(a: &[f64], weights: &[f64], q: &mut [f64]) {
 /// Drives the off-diagonal `e` to zero, and returns whether that took the usual few steps.
 #[inline(always)]
 fn iterate(d: &mut [f64], e: &mut [f64], q: &mut [f64]) -> bool {
-    let (mut start, mut end) = (0, d.len() - 1);
+    let (n, mut start, mut end) = (d.len(), 0, d.len() - 1);
     for _ in 0..30 * d.len() {
         for i in start..end {
             if (e[i] / f64::EPSILON).powi(2) <= d[i].abs() + d[i + 1].abs() || e[i].abs() < 1e-140 {
@@ -127,15 +127,15 @@ fn iterate(d: &mut [f64], e: &mut [f64], q: &mut [f64]) -> bool {
         let Some(last) = e[..end].iter().rposition(|&x| x != 0.0) else { return true };
         end = last + 1;
         start = e[..end].iter().rposition(|&x| x == 0.0).map_or(0, |zero| zero + 1);
-        chase_bulge(&mut d[start..=end], &mut e[start..end], q, start);
+        chase_bulge(&mut d[start..=end], &mut e[start..end], &mut q[n * start..], n);
     }
     false
 }
 
-/// One implicit QR step with Wilkinson's shift, on the block that begins at column `start` of `q`.
+/// One implicit QR step with Wilkinson's shift, on the block whose columns of `n` rows begin `q`.
 #[inline(always)]
-fn chase_bulge(d: &mut [f64], e: &mut [f64], q: &mut [f64], start: usize) {
-    let (n, last) = (q.len().isqrt(), e.len());
+fn chase_bulge(d: &mut [f64], e: &mut [f64], q: &mut [f64], n: usize) {
+    let last = e.len();
     let (half_gap, corner) = (0.5 * (d[last - 1] - d[last]), e[last - 1].powi(2));
     let shift =
         d[last] - corner / (half_gap + (half_gap * half_gap + corner).sqrt().copysign(half_gap));
@@ -158,7 +158,7 @@ fn chase_bulge(d: &mut [f64], e: &mut [f64], q: &mut [f64], start: usize) {
         if k + 1 < last {
             (bulge, e[k + 1]) = (-s * e[k + 1], c * e[k + 1]);
         }
-        let (left, right) = q[n * (start + k)..][..2 * n].split_at_mut(n);
+        let (left, right) = q[n * k..][..2 * n].split_at_mut(n);
         rotate(left, right, c, s);
     }
 }

@@ -22,7 +22,7 @@ mod triangular;
 
 pub use cholesky::{cholesky, cholesky_adjoint};
 pub use eigen::symmetric_eigen;
-pub use lu::{determinant, inverse, log_determinant, solve};
+pub use lu::{determinant, inverse, solve};
 pub use packed::{diagonal_positions, packed_length};
 pub use product::{Layout, Product};
 pub use svd::svd;

@@ -46,17 +46,14 @@ pub fn inverse(n: usize, a: &[f64], result: &mut [f64], work: &mut Vec<f64>) {
     });
 }
 
-/// The determinant of `a`, which has `n` rows.
-pub fn determinant(n: usize, a: &[f64], work: &mut Vec<f64>) -> f64 {
-    let mut product = 1.0;
-    each_pivot(n, a, work, &mut |pivot| product *= pivot) * product
-}
-
-/// The logarithm of the determinant's absolute value.
-pub fn log_determinant(n: usize, a: &[f64], work: &mut Vec<f64>) -> f64 {
-    let mut sum = 0.0;
-    each_pivot(n, a, work, &mut |pivot| sum += pivot.abs().ln());
-    sum
+/// The determinant of `a`, which has `n` rows, and the logarithm of its absolute value.
+pub fn determinant(n: usize, a: &[f64], work: &mut Vec<f64>) -> [f64; 2] {
+    let (mut product, mut sum) = (1.0, 0.0);
+    let sign = each_pivot(n, a, work, &mut |pivot| {
+        product *= pivot;
+        sum += pivot.abs().ln();
+    });
+    [sign * product, sum]
 }
 
 /// Visits the pivots, and returns the sign of the permutation.

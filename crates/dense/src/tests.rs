@@ -130,14 +130,10 @@ fn determinants_of_reversed_triangles_and_of_singular_matrices() {
         let mut a: Vec<f64> =
             (0..n * n).map(|k| cell(&l, Layout::LOWER, (n, n), n - 1 - k / n, k % n)).collect();
         let magnitude: f64 = diagonal_positions(n).map(|at| l[at]).product();
-        assert_close(
-            &[determinant(n, &a, &mut dirty())],
-            &[magnitude * (-1f64).powi(n as i32 / 2)],
-        );
-        assert_close(&[log_determinant(n, &a, &mut dirty())], &[magnitude.ln()]);
+        let expected = [magnitude * (-1f64).powi(n as i32 / 2), magnitude.ln()];
+        assert_close(&determinant(n, &a, &mut dirty()), &expected);
         a[n..2 * n].fill(0.0);
-        assert_eq!(determinant(n, &a, &mut dirty()), 0.0);
-        assert_eq!(log_determinant(n, &a, &mut dirty()), f64::NEG_INFINITY);
+        assert_eq!(determinant(n, &a, &mut dirty()), [0.0, f64::NEG_INFINITY]);
         let (mut x, mut inverted) = (vec![1.0; n], a.clone());
         solve(n, &a, &mut x, &mut dirty());
         inverse(n, &a, &mut inverted, &mut dirty());

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use num_dual::Dual64;
 
@@ -14,12 +14,16 @@ pub(crate) type BlockCall = ((&'static str, [usize; 3]), Vec<Real>);
 
 /// Working memory that a block keeps between calls on one thread, so that it need not allocate.
 #[derive(Debug, Default)]
-pub struct Scratch(Option<Box<dyn Any + Send>>);
+pub struct Scratch(
+    /// Never locked. It lets threads share whatever holds a scratch.
+    Mutex<Option<Box<dyn Any + Send>>>,
+);
 
 impl Scratch {
     /// The memory of earlier calls, or what `make` returns on the first.
     pub fn get<T: Any + Send>(&mut self, make: impl FnOnce() -> T) -> &mut T {
-        let memory = self.0.get_or_insert_with(|| Box::new(make()));
+        let memory = self.0.get_mut().expect("it is never locked");
+        let memory = memory.get_or_insert_with(|| Box::new(make()));
         memory.downcast_mut().expect("a block asks for one type of scratch")
     }
 }
@@ -69,6 +73,22 @@ pub trait Block: Any + Debug + Send + Sync {
     /// Whether evaluation can return an error. Such a block runs even when its outputs are unused.
     fn can_fail(&self) -> bool {
         false
+    }
+
+    /// Whether a large call may be one node, with an array of inputs and an array of outputs. Its
+    /// [`pull_back`](Block::pull_back) is then given [elements](crate::arrays).
+    fn takes_arrays(&self) -> bool {
+        false
+    }
+
+    /// Where the inputs of such a call divide into two arrays, which then need not be joined.
+    fn second_array(&self) -> Option<usize> {
+        None
+    }
+
+    /// Computes all the outputs, from inputs that are divided at the [second array](Block::second_array).
+    fn evaluate_pair(&self, _inputs: [&[f64]; 2], _outputs: &mut [f64], _scratch: &mut Scratch) {
+        unreachable!("a block with a second array takes two")
     }
 
     /// A name and sizes that identify the function, so that calls with equal inputs share a node.

@@ -8,11 +8,14 @@ mod op;
 mod operators;
 pub(crate) mod range;
 mod real;
-mod recorder;
+pub(crate) mod recorder;
+pub(crate) mod tables;
 
 use std::sync::Arc;
 
+use crate::arrays::Policy;
 use crate::note::Note;
+use tables::Table;
 
 pub use allowance::Allowance;
 pub(crate) use block::BlockCall;
@@ -20,7 +23,7 @@ pub use block::{Block, Evaluation, Likeness, Scratch};
 pub use interval::Interval;
 pub use op::Op;
 pub use op::Operation;
-pub(crate) use op::terms;
+pub(crate) use op::{parts, terms};
 pub use real::Real;
 pub(crate) use recorder::affords;
 pub(crate) use recorder::push_block as apply_block;
@@ -53,6 +56,15 @@ pub struct Graph<O = Op> {
     ends: Vec<u32>,
     operands: Vec<Real>,
     blocks: Vec<Arc<dyn Block>>,
+    /// How many rows each node has. It is empty until one has more than one.
+    rows: Vec<u32>,
+    pub(crate) columns: Table<f64>,
+    pub(crate) indexes: Table<u32>,
+    pub(crate) array_blocks: Vec<Arc<dyn Block>>,
+    /// The node of each array whose elements have been handed out.
+    pub(crate) listed: Vec<Real>,
+    /// Which lists are recorded as arrays.
+    pub(crate) policy: Policy,
     /// Each node's value, in a graph that was recorded at a point.
     values: Option<Vec<f64>>,
     /// Whether it is the trace of a region, in which nodes can be [decided](Real::decided).
@@ -79,6 +91,12 @@ impl<O: Operation> Graph<O> {
             input_ranges: Vec::new(),
             operands: Vec::new(),
             blocks: Vec::new(),
+            rows: Vec::new(),
+            columns: Table::default(),
+            indexes: Table::default(),
+            array_blocks: Vec::new(),
+            listed: Vec::new(),
+            policy: Policy::SCALARS,
             values: None,
             follows_a_path: false,
             backward_from: None,
@@ -94,7 +112,59 @@ impl<O: Operation> Graph<O> {
 
     /// An empty graph with the same inputs.
     pub(crate) fn alike<P: Operation>(&self) -> Graph<P> {
-        Graph { input_ranges: self.input_ranges.clone(), ..Graph::new(self.inputs) }
+        let (input_ranges, policy) = (self.input_ranges.clone(), self.policy);
+        Graph { input_ranges, policy, ..Graph::new(self.inputs) }
+    }
+
+    /// Whether some node is an array.
+    #[inline]
+    pub fn has_arrays(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
+    /// How many rows a node has. A known number has one.
+    #[inline]
+    pub(crate) fn rows(&self, x: Real) -> usize {
+        x.node().and_then(|node| self.rows.get(node)).map_or(1, |&rows| rows as usize)
+    }
+
+    /// Gives a structural node its rows.
+    pub(crate) fn set_rows(&mut self, x: Real, rows: usize) {
+        self.rows.resize(self.nodes(), 1);
+        self.rows[x.index()] = rows as u32;
+    }
+
+    /// The numbers of a node that is a column.
+    pub(crate) fn column(&self, x: Real) -> Option<&tables::Column> {
+        match self.ops.get(x.node()?)?.recorded()? {
+            Op::Column(number) => Some(self.columns.get(number)),
+            _ => None,
+        }
+    }
+
+    /// Frees the columns and indexes that only dead nodes refer to.
+    pub(crate) fn free_tables(&mut self, uses: &[u32]) {
+        let (mut columns, mut indexes) = (Vec::new(), Vec::new());
+        for node in (0..self.rows.len()).filter(|&node| uses[node] > 0) {
+            self.ops[node].tables(self.operands(node), &mut columns, &mut indexes);
+        }
+        self.columns.retain(columns.into_iter());
+        self.indexes.retain(indexes.into_iter());
+    }
+
+    /// Takes over another graph's columns, indexes and blocks of arrays, under the same numbers.
+    pub(crate) fn share_tables<P>(&mut self, other: &Graph<P>) {
+        (self.columns, self.indexes) = (other.columns.clone(), other.indexes.clone());
+        self.array_blocks = other.array_blocks.clone();
+    }
+
+    /// Makes the guards among these nodes harmless, so that all of them are dead.
+    pub(crate) fn abandon(&mut self, nodes: impl Iterator<Item = usize>) {
+        for node in nodes {
+            if self.is(node, Op::Guard) {
+                self.ops[node] = Op::Select.into();
+            }
+        }
     }
 
     pub(crate) fn input_range(&self, input: usize) -> Option<Interval> {
@@ -203,6 +273,10 @@ impl<O: Operation> Graph<O> {
     }
 
     pub(crate) fn push(&mut self, op: impl Into<O>, operands: &[Real], site: Site) -> Real {
+        if self.has_arrays() {
+            let rows = operands.iter().map(|&x| self.rows(x)).max();
+            self.rows.push(rows.unwrap_or(1) as u32);
+        }
         self.operands.extend_from_slice(operands);
         self.ends.push(u32::try_from(self.operands.len()).expect("the caller limits graph size"));
         self.ops.push(op.into());

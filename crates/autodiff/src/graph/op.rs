@@ -58,12 +58,48 @@ pub enum Op {
     Block(u32),
     /// One output of the block that is its operand.
     Output,
+    /// The graph's array of known numbers of this number. They lie from `a` to `b`.
+    Column(u32),
+    /// The array whose elements are the operands.
+    Pack,
+    /// Element `b` of the array `a`, counted from zero.
+    Element,
+    /// The elements of `a` at the graph's list of indexes of this number.
+    Gather(u32),
+    /// An array of `a` zeros, to which arrays are added at indexes. The other operands are pairs of
+    /// the number of a list of indexes and an array.
+    Scatter,
+    /// The sum of the `b` elements of `a`.
+    Total,
+    /// The array of the outputs of the graph's block of this number, at the `b` elements of `a`.
+    /// A second array and its length may follow.
+    ArrayBlock(u32),
+    /// What a pass of a loop takes over from the pass before, while the loop's body is traced.
+    State,
 }
 
 /// The operations of one stage's graphs. They may hold more than can be recorded.
 pub trait Operation: Copy + Eq + Hash + From<Op> {
     /// This operation, if it is one that can be recorded.
     fn recorded(self) -> Option<Op>;
+
+    /// Whether it makes or reads an array as a whole. Any other operation applies row by row.
+    fn is_structural(self) -> bool;
+
+    /// Whether equal nodes must be one, whatever the settings.
+    fn is_always_shared(self) -> bool {
+        false
+    }
+
+    /// Appends the numbers of the columns and of the lists of indexes that a node refers to.
+    fn tables(self, x: &[Real], columns: &mut Vec<u32>, indexes: &mut Vec<u32>) {
+        match self.recorded() {
+            Some(Op::Column(number)) => columns.push(number),
+            Some(Op::Gather(number)) => indexes.push(number),
+            Some(Op::Scatter) => indexes.extend(parts(x).map(|part| part.0)),
+            _ => {}
+        }
+    }
 
     /// See [`Op::range`].
     fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval>;
@@ -73,6 +109,15 @@ impl Operation for Op {
     #[inline]
     fn recorded(self) -> Option<Op> {
         Some(self)
+    }
+
+    #[inline]
+    fn is_structural(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Column(_) | Pack | Element | Gather(_) | Scatter | Total | ArrayBlock(_) | State
+        )
     }
 
     #[inline]
@@ -121,9 +166,7 @@ impl Op {
             Op::Select => x[if x[0].re() == 0.0 { 2 } else { 1 }],
             Op::Special(function) => function.evaluate(x),
             Op::Partial(function, argument) => function.partial(argument.into(), x),
-            Op::Input | Op::Guard | Op::Block(_) | Op::Output => {
-                unreachable!("{self:?} has no formula")
-            }
+            _ => unreachable!("{self:?} has no formula"),
         }
     }
 }
@@ -139,6 +182,11 @@ fn larger_and_ratio<S: Scalar>(a: S, b: S) -> (S, S) {
         (low - high).exp()
     };
     (high, ratio)
+}
+
+/// The number of the indexes, and the array, of each part of a [`Op::Scatter`] with these operands.
+pub(crate) fn parts(operands: &[Real]) -> impl ExactSizeIterator<Item = (u32, Real)> + Clone {
+    terms(operands).map(|(number, x)| (number as u32, x))
 }
 
 /// The weight and the node of each term of a [`Op::Sum`] with these operands.

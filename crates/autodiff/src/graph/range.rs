@@ -63,6 +63,11 @@ pub fn of(op: Op, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Optio
         Op::Softmax2 => both().map(|_| Interval::new(TINY, 1.0))?,
         Op::Less | Op::LessEqual | Op::Equal => Interval::UNIT,
         Op::Select => range(x[1])?.hull(range(x[2])?),
+        Op::Column(_) => both().map(|(low, high)| low.hull(high))?,
+        Op::Pack => x.iter().try_fold(range(x[0])?, |all, &x| Some(all.hull(range(x)?)))?,
+        Op::Element | Op::Gather(_) => range(x[0])?,
+        Op::Scatter => terms(x).all(|part| range(part.1).is_some()).then_some(Interval::NUMBER)?,
+        Op::Total => both().map(|(a, rows)| product(a, rows))?,
         _ => return None,
     };
     (result.low <= result.high).then_some(result)

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Block, Interval, Op, recorder};
+use crate::arrays;
 use crate::special::Special;
 
 /// A known number, or a node of the graph that this thread is recording.
@@ -14,7 +15,11 @@ use crate::special::Special;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Real(u64);
 
-const NODE_TAG: u64 = 0x7ffc_0000;
+const PAYLOAD_BITS: u32 = 50;
+const NODE_TAG: u64 = 0x1fff;
+/// An element's payload is its array's number and then its row. The least is above every node's.
+const ROW_BITS: u32 = 28;
+const FIRST_ARRAY: u64 = 1 << (32 - ROW_BITS);
 
 impl Real {
     /// The known number zero.
@@ -33,19 +38,37 @@ impl Real {
     /// The node with this number.
     #[inline]
     pub const fn of_node(node: usize) -> Self {
-        Self(NODE_TAG << 32 | node as u64)
+        Self(NODE_TAG << PAYLOAD_BITS | node as u64)
     }
 
-    /// The node's number, unless this is a known number.
+    /// The first `rows` elements of the array with this number, unless they are too many to number.
+    pub(crate) fn of_elements(array: usize, rows: usize) -> Option<impl Iterator<Item = Real>> {
+        let first = (array as u64 + FIRST_ARRAY) << ROW_BITS;
+        (first >> PAYLOAD_BITS == 0 && rows <= 1 << ROW_BITS)
+            .then(|| (0..rows as u64).map(move |row| Self(NODE_TAG << PAYLOAD_BITS | first | row)))
+    }
+
+    /// The number of the array and the row, if this is an [element](crate::arrays).
+    #[inline]
+    pub(crate) fn element(self) -> Option<(usize, u32)> {
+        let array = (self.0 >> ROW_BITS).wrapping_sub(NODE_TAG << (PAYLOAD_BITS - ROW_BITS));
+        (FIRST_ARRAY..1 << (PAYLOAD_BITS - ROW_BITS))
+            .contains(&array)
+            .then(|| ((array - FIRST_ARRAY) as usize, self.0 as u32 & ((1 << ROW_BITS) - 1)))
+    }
+
+    /// The node's number, unless this is a known number. That of an array's element is beyond the
+    /// graph's nodes, until [`Real::scalar`] gives it one.
     #[inline]
     pub fn node(self) -> Option<usize> {
-        (self.0 >> 32 == NODE_TAG).then_some(self.0 as u32 as usize)
+        (self.0 >> PAYLOAD_BITS == NODE_TAG)
+            .then_some((self.0 & ((1 << PAYLOAD_BITS) - 1)) as usize)
     }
 
     /// The number, if it is the same at every point.
     #[inline]
     pub fn known(self) -> Option<f64> {
-        (self.0 >> 32 != NODE_TAG).then_some(f64::from_bits(self.0))
+        (self.0 >> PAYLOAD_BITS != NODE_TAG).then_some(f64::from_bits(self.0))
     }
 
     /// The number that this is known to be; NaN for a node.
@@ -57,7 +80,7 @@ impl Real {
     /// The number of the node that this is known to be.
     #[inline]
     pub(crate) fn index(self) -> usize {
-        debug_assert!(self.node().is_some());
+        debug_assert!(self.node().is_some() && self.element().is_none());
         self.0 as u32 as usize
     }
 
@@ -69,7 +92,7 @@ impl Real {
 
     /// Whether this is proved positive at every point, underflow aside.
     pub fn is_surely_positive(self) -> bool {
-        match self.node() {
+        match self.scalar().node() {
             Some(node) => recorder::range_of(node).is_some_and(|range| range.low > 0.0),
             None => self.number() > 0.0,
         }
@@ -124,30 +147,49 @@ impl Real {
 
     /// Applies a block. It runs now, and may fail now, if the inputs' values are at hand.
     pub fn block(block: impl Block + 'static, inputs: &[Real]) -> Result<Vec<Real>, String> {
-        recorder::push_block(Arc::new(block), inputs)
+        arrays::block(Arc::new(block), inputs)
     }
 
     /// The sum of products `a * b`, as a single node where one side of each is known.
     pub fn dot(pairs: impl IntoIterator<Item = (Real, Real)>) -> Real {
-        let mut offset = 0.0;
-        let mut operands = Vec::new();
+        let (mut offset, mut operands, mut of_elements) = (0.0, Vec::new(), Vec::new());
         for (a, b) in pairs {
             let term = match (a.known(), b.known()) {
                 (Some(a), Some(b)) => {
                     offset += a * b;
                     continue;
                 }
+                _ if a.element().or(b.element()).is_some() => {
+                    of_elements.push(if a.element().is_some() { (b, a) } else { (a, b) });
+                    continue;
+                }
                 (Some(_), None) => [a, b],
                 (None, Some(_)) => [b, a],
-                (None, None) => [Real::ONE, a * b],
+                // Columns of data may multiply to one number.
+                (None, None) => match a * b {
+                    product if product.node().is_some() => [Real::ONE, product],
+                    product => {
+                        offset += product.number();
+                        continue;
+                    }
+                },
             };
             if operands.is_empty() {
                 operands.push(Real::ZERO);
             }
             operands.extend(term);
         }
+        if !of_elements.is_empty() {
+            operands.resize(operands.len().max(1), Real::ZERO);
+            for (weight, term) in arrays::products(&of_elements) {
+                match term.known() {
+                    Some(term) => offset += weight * term,
+                    None => operands.extend([weight.into(), term]),
+                }
+            }
+        }
         match operands[..] {
-            [] => Real::new(offset),
+            [] | [_] => Real::new(offset),
             [_, Real::ONE, only] if offset == 0.0 => only,
             _ => {
                 operands[0] = Real::new(offset);

@@ -9,17 +9,19 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::range;
-use super::{Allowance, Block, BlockCall, Graph, Interval, Op, Real, Scratch, Site};
+use super::{Allowance, Block, BlockCall, Graph, Interval, Op, Operation, Real, Scratch, Site};
+use crate::arrays;
 
 #[derive(Default)]
-struct Recorder {
+pub(crate) struct Recorder {
     active: bool,
-    graph: Graph,
-    site: Site,
+    pub graph: Graph,
+    pub site: Site,
+    pub arrays: arrays::Recording,
     /// Blocks are too large to record again for every observation that repeats one.
     calls: FxHashMap<BlockCall, usize>,
     operand_values: Vec<f64>,
-    allowance: Allowance,
+    pub allowance: Allowance,
     /// The ranges of the first nodes, found only when one is asked for.
     ranges: Vec<Option<Interval>>,
 }
@@ -44,6 +46,12 @@ fn start<T>(mut graph: Graph, build: impl FnOnce(&[Real]) -> T) -> (Graph, T) {
     let inputs: Vec<Real> = (0..graph.inputs).map(Real::of_node).collect();
     let result = graph.extend(|| build(&inputs));
     (graph, result)
+}
+
+/// Works on this thread's recorder. `work` must not compute with a [`Real`].
+#[inline]
+pub(crate) fn with<T>(work: impl FnOnce(&mut Recorder) -> T) -> T {
+    RECORDER.with_borrow_mut(work)
 }
 
 /// Labels the nodes that are recorded from now on.
@@ -99,6 +107,7 @@ impl Graph {
                 images[self.block_outputs(node)]
                     .copy_from_slice(&push_block(self.block(index).clone(), &x)?);
             }
+            op if op.is_structural() => images[node] = arrays::repeat(self, node, &x),
             op => images[node] = Real::operation(op, &x),
         }
         Ok(())
@@ -119,7 +128,7 @@ pub(super) fn value(x: Real) -> Option<f64> {
     Graph::recording(|graph| graph.value(x))
 }
 
-pub(super) fn range_of(node: usize) -> Option<Interval> {
+pub(crate) fn range_of(node: usize) -> Option<Interval> {
     RECORDER.with_borrow_mut(|Recorder { graph, ranges, .. }| {
         for next in ranges.len()..=node {
             ranges.push(range::of_node(graph, next, |earlier| ranges[earlier]));
@@ -129,7 +138,15 @@ pub(super) fn range_of(node: usize) -> Option<Interval> {
 }
 
 pub(super) fn push(op: Op, operands: &[Real]) -> Real {
-    RECORDER.with_borrow_mut(|Recorder { graph, site, operand_values, allowance, .. }| {
+    with(|recorder| (!recorder.graph.has_arrays()).then(|| recorder.push(op, operands)))
+        .unwrap_or_else(|| arrays::operation(op, operands))
+}
+
+impl Recorder {
+    /// Appends a node whose operands are known numbers and nodes.
+    #[inline]
+    pub fn push(&mut self, op: Op, operands: &[Real]) -> Real {
+        let Recorder { graph, site, operand_values, allowance, .. } = self;
         if !allowance.take_nodes(1, operands.len()) {
             return Real::NAN;
         }
@@ -139,10 +156,12 @@ pub(super) fn push(op: Op, operands: &[Real]) -> Real {
             values.push(op.evaluate(operand_values));
         }
         graph.push(op, operands, *site)
-    })
+    }
 }
 
-pub(super) fn push_guard(operands: [Real; 3]) {
+pub(super) fn push_guard([x, low, high]: [Real; 3]) {
+    let Some(x) = arrays::guarded(x, Interval::new(low.number(), high.number())) else { return };
+    let operands = [x, low, high];
     RECORDER.with_borrow_mut(|Recorder { graph, site, allowance, .. }| {
         if !allowance.take_nodes(1, operands.len()) {
             return;

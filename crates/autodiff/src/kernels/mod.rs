@@ -16,6 +16,7 @@ mod special;
 mod sum_log;
 #[cfg(test)]
 pub mod tests;
+pub mod tiles;
 mod vector;
 mod verify;
 #[cfg(target_arch = "x86_64")]

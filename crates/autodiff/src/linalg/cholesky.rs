@@ -3,7 +3,7 @@
 use hmcc_dense::{Layout, Product, diagonal_positions, packed_length};
 
 use super::multiply::multiply;
-use super::packed::{pack, scale_diagonal, unpack, unpack_symmetric};
+use super::packed::{map_diagonal, pack, unpack, unpack_symmetric};
 use super::routine::{Routine, square};
 use super::triangular::Triangular;
 use super::{
@@ -41,13 +41,14 @@ pub fn inverse_from_factor(l: &Matrix) -> Matrix {
     }
     // The inverse is the derivative of the log determinant, which is twice the sum of `ln L[k, k]`.
     let (l, mut seed) = (pack(l), vec![Real::ZERO; packed_length(size)]);
-    diagonal_positions(size).for_each(|at| seed[at] = l[at].recip());
+    diagonal_positions(size).for_each(|at| seed[at] = l[at]);
+    map_diagonal(size, &mut seed, Real::recip);
     symmetric_adjoint(size, Adjoint { size }.apply_to(&[l, seed].concat()))
 }
 
 /// Twice the adjoint of a symmetric matrix, given that of its packed lower triangle.
 fn symmetric_adjoint(size: usize, mut adjoint: Vec<Real>) -> Matrix {
-    scale_diagonal(size, &mut adjoint, 2.0);
+    map_diagonal(size, &mut adjoint, |x| 2.0 * x);
     unpack_symmetric(size, &adjoint)
 }
 
@@ -56,7 +57,7 @@ fn tangent(size: usize, l: &[Real], direction: &[Real]) -> Vec<Real> {
     let solve = Triangular { rows: size, columns: size, transposed: false };
     let half_solved = |x: Matrix| square(&solve.apply_to(&[l, x.as_slice()].concat()), size);
     let mut inner = pack(&half_solved(half_solved(unpack_symmetric(size, direction)).transpose()));
-    scale_diagonal(size, &mut inner, 0.5);
+    map_diagonal(size, &mut inner, |x| 0.5 * x);
     multiply(Product { left: Layout::LOWER, ..times_triangle(size) }, l, &inner)
 }
 
@@ -129,8 +130,11 @@ impl Routine for Adjoint {
         packed_length(self.size)
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let (l, l_bar) = inputs.split_at(outputs.len());
+    fn second_matrix(&self) -> Option<usize> {
+        Some(packed_length(self.size))
+    }
+
+    fn evaluate_pair(&self, [l, l_bar]: [&[f64]; 2], outputs: &mut [f64], work: &mut Vec<f64>) {
         hmcc_dense::cholesky_adjoint(self.size, l, l_bar, outputs, work);
     }
 

@@ -3,10 +3,11 @@
 
 use hmcc_dense::{Layout, Product};
 
+use super::cells::{by_column, symmetric};
 use super::multiply::multiply;
-use super::packed::{pack, scale_diagonal, unpack_symmetric};
+use super::packed::{map_diagonal, pack, unpack_symmetric};
 use super::routine::{Routine, square};
-use super::{Matrix, all_zero, mirrored, product, rotation_rate};
+use super::{Matrix, all_zero, product, rotation_rate};
 use crate::graph::Real;
 
 /// The ascending eigenvalues of the symmetric matrix with the lower triangle of `a`, and its
@@ -54,24 +55,32 @@ impl Routine for Eigen {
         let ((values, vectors), (values_bar, vectors_bar)) =
             (outputs.split_at(self.size), adjoints.split_at(self.size));
         let vectors = square(vectors, self.size);
+        let twice_values_bar = Real::elementwise([values_bar], |[x]| 2.0 * x);
         // This is `vectors` times twice the symmetric adjoint in the basis of eigenvectors.
         let left = if all_zero(vectors_bar) {
-            vectors.map_with_location(|_, j, x| x * (2.0 * values_bar[j]))
+            by_column(&vectors, &twice_values_bar, |[x, bar]| x * bar)
         } else {
             let turn = product(&vectors.transpose(), &square(vectors_bar, self.size));
-            let inner = turn.map_with_location(|i, j, x| {
-                if i <= j {
-                    return if i == j { 2.0 * values_bar[i] } else { Real::ZERO };
-                }
-                let gap = values[j] - values[i];
-                gap.select((x - turn[(j, i)]) / gap, 0.0)
-            });
-            product(&vectors, &mirrored(&inner))
+            let below = |cell: &dyn Fn(usize, usize) -> Real| {
+                Vec::from_iter(
+                    (0..self.size).flat_map(|j| (j + 1..self.size).map(move |i| cell(i, j))),
+                )
+            };
+            let (lower, upper) = (below(&|i, j| turn[(i, j)]), below(&|i, j| turn[(j, i)]));
+            let (larger, smaller) = (below(&|i, _| values[i]), below(&|_, j| values[j]));
+            let rates = Real::elementwise(
+                [&lower, &upper, &larger, &smaller],
+                |[x, y, larger, smaller]| {
+                    let gap = smaller - larger;
+                    gap.select((x - y) / gap, 0.0)
+                },
+            );
+            product(&vectors, &symmetric(&twice_values_bar, &rates))
         };
         let plain = Product::new(self.size, self.size, self.size);
         let back = Product { right: Layout::FULL.transpose(), lower: true, ..plain };
         let mut adjoint = multiply(back, left.as_slice(), vectors.as_slice());
-        scale_diagonal(self.size, &mut adjoint, 0.5);
+        map_diagonal(self.size, &mut adjoint, |x| 0.5 * x);
         adjoint
     }
 

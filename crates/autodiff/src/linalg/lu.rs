@@ -16,20 +16,12 @@ pub fn solve(a: &Matrix, b: &Matrix) -> Matrix {
 
 /// The determinant.
 pub fn determinant(a: &Matrix) -> Real {
-    if a.is_empty() {
-        Real::ONE
-    } else {
-        Determinant { size: a.nrows(), log: false }.apply(&[a])[0]
-    }
+    Determinant { size: a.nrows() }.apply(&[a])[0]
 }
 
 /// The logarithm of the determinant's absolute value.
 pub fn log_determinant(a: &Matrix) -> Real {
-    if a.is_empty() {
-        Real::ZERO
-    } else {
-        Determinant { size: a.nrows(), log: true }.apply(&[a])[0]
-    }
+    Determinant { size: a.nrows() }.apply(&[a])[1]
 }
 
 /// The inverse.
@@ -52,8 +44,11 @@ impl Routine for Solve {
         self.rows * self.columns
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let (a, b) = inputs.split_at(self.rows * self.rows);
+    fn second_matrix(&self) -> Option<usize> {
+        Some(self.rows * self.rows)
+    }
+
+    fn evaluate_pair(&self, [a, b]: [&[f64]; 2], outputs: &mut [f64], work: &mut Vec<f64>) {
         outputs.copy_from_slice(b);
         hmcc_dense::solve(self.rows, a, outputs, work);
     }
@@ -122,35 +117,39 @@ impl Routine for Inverse {
     }
 }
 
+/// The determinant, and the logarithm of its absolute value.
 #[derive(Debug)]
 struct Determinant {
     size: usize,
-    log: bool,
 }
 
 impl Routine for Determinant {
     fn identity(&self) -> (&'static str, [usize; 3]) {
-        ("determinant", [self.size, self.log.into(), 0])
+        ("determinant", [self.size, 0, 0])
     }
 
     fn outputs(&self) -> usize {
-        1
+        2
     }
 
     fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let compute = if self.log { hmcc_dense::log_determinant } else { hmcc_dense::determinant };
-        outputs[0] = compute(self.size, inputs, work);
+        outputs.copy_from_slice(&hmcc_dense::determinant(self.size, inputs, work));
     }
 
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64> {
         let mut relative = square(direction, self.size);
         hmcc_dense::solve(self.size, inputs, relative.as_mut_slice(), &mut Vec::new());
-        vec![relative.trace() * if self.log { 1.0 } else { outputs[0] }]
+        vec![relative.trace() * outputs[0], relative.trace()]
     }
 
     fn pull_back(&self, inputs: &[Real], outputs: &[Real], adjoints: &[Real]) -> Vec<Real> {
-        let scale = if self.log { adjoints[0] } else { adjoints[0] * outputs[0] };
-        inverse(&square(inputs, self.size)).transpose().iter().map(|&x| scale * x).collect()
+        let scale = match adjoints[0] {
+            // The determinant may overflow where only its logarithm is used.
+            Real::ZERO => adjoints[1],
+            adjoint => adjoint.select(adjoint * outputs[0], 0.0) + adjoints[1],
+        };
+        let transposed = inverse(&square(inputs, self.size)).transpose();
+        Real::elementwise([transposed.as_slice(), &[scale]], |[x, scale]| scale * x)
     }
 
     fn cost(&self) -> usize {

@@ -6,6 +6,7 @@
 //! Small matrices take plain arithmetic. Large ones are blocks, whose numbers `hmcc_dense` computes
 //! and whose reverse rules are made of the same blocks.
 
+mod cells;
 mod cholesky;
 mod eigen;
 mod exponential;
@@ -21,6 +22,7 @@ mod triangular;
 
 use nalgebra::DMatrix;
 
+pub use cells::{cellwise, column_dots, is_lower_triangular, is_symmetric, symmetric};
 pub use cholesky::{cholesky, inverse_from_factor};
 pub use eigen::symmetric_eigen;
 pub use exponential::exponential;
@@ -49,7 +51,9 @@ pub fn lower_triangle(a: &Matrix) -> Matrix {
 
 /// The symmetric matrix that has the lower triangle of the square matrix `a`.
 pub fn mirrored(a: &Matrix) -> Matrix {
-    a.map_with_location(|i, j, _| a[(i.max(j), i.min(j))])
+    let mut mirrored = a.clone();
+    cells::mirror(a.nrows(), mirrored.as_mut_slice());
+    mirrored
 }
 
 /// The sum of products, without those that have a known zero, so that sparsity is kept.

@@ -15,6 +15,9 @@ const MOST_WASTE: usize = 12;
 
 /// `a * b`, where `a` has as many columns as `b` has rows.
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
+    if let Some(by_columns) = crate::arrays::tall_product(a, b) {
+        return by_columns;
+    }
     let (rows, inner, columns) = (a.nrows(), a.ncols(), b.ncols());
     let is_large = rows.min(inner).min(columns) >= LEAST_SIZE
         || is_square_of_nodes(a)
@@ -144,8 +147,11 @@ impl Routine for Product {
         self.lengths()[2]
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let (a, b) = inputs.split_at(self.lengths()[0]);
+    fn second_matrix(&self) -> Option<usize> {
+        Some(self.lengths()[0])
+    }
+
+    fn evaluate_pair(&self, [a, b]: [&[f64]; 2], outputs: &mut [f64], work: &mut Vec<f64>) {
         self.compute(a, b, outputs, work);
     }
 

@@ -4,6 +4,7 @@ use hmcc_dense::{diagonal_positions, packed_length};
 use nalgebra::{DMatrix, Scalar};
 
 use super::Matrix;
+use super::cells::mirror;
 use crate::graph::Real;
 
 /// The lower triangle of a square matrix.
@@ -25,12 +26,15 @@ pub fn unpack<T: Scalar + Default>(n: usize, packed: &[T]) -> DMatrix<T> {
 }
 
 /// The symmetric matrix with this lower triangle.
-pub fn unpack_symmetric<T: Scalar + Default>(n: usize, packed: &[T]) -> DMatrix<T> {
+pub fn unpack_symmetric<T: Scalar + Copy + Default>(n: usize, packed: &[T]) -> DMatrix<T> {
     let mut a = unpack(n, packed);
-    a.fill_upper_triangle_with_lower_triangle();
+    mirror(n, a.as_mut_slice());
     a
 }
 
-pub(super) fn scale_diagonal(n: usize, packed: &mut [Real], factor: f64) {
-    diagonal_positions(n).for_each(|at| packed[at] = factor * packed[at]);
+/// Applies a formula to the diagonal.
+pub(super) fn map_diagonal(n: usize, packed: &mut [Real], formula: impl Fn(Real) -> Real) {
+    let diagonal: Vec<Real> = diagonal_positions(n).map(|at| packed[at]).collect();
+    let mapped = Real::elementwise([&diagonal], |[x]| formula(x));
+    diagonal_positions(n).zip(mapped).for_each(|(at, x)| packed[at] = x);
 }

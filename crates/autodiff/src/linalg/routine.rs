@@ -16,7 +16,20 @@ pub(super) trait Routine: Debug + Send + Sync + Sized + 'static {
     fn outputs(&self) -> usize;
 
     /// Computes all the outputs. `work` keeps its memory between calls.
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>);
+    /// A function of two matrices defines [`Routine::evaluate_pair`] instead.
+    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
+        let second = self.second_matrix().expect("a function of one matrix defines this");
+        self.evaluate_pair(inputs.split_at(second).into(), outputs, work);
+    }
+
+    /// Where the second matrix starts among the inputs, if there are two.
+    fn second_matrix(&self) -> Option<usize> {
+        None
+    }
+
+    fn evaluate_pair(&self, _inputs: [&[f64]; 2], _outputs: &mut [f64], _work: &mut Vec<f64>) {
+        unreachable!("a function of two matrices defines this")
+    }
 
     /// The outputs' derivatives as the inputs move along `direction`.
     fn push_forward(&self, inputs: &[f64], outputs: &[f64], direction: &[f64]) -> Vec<f64>;
@@ -84,6 +97,19 @@ impl<R: Routine> Block for Dense<R> {
         _: &[bool],
     ) -> Vec<Real> {
         self.0.pull_back(inputs, outputs, adjoints)
+    }
+
+    fn takes_arrays(&self) -> bool {
+        true
+    }
+
+    fn second_array(&self) -> Option<usize> {
+        self.0.second_matrix()
+    }
+
+    fn evaluate_pair(&self, inputs: [&[f64]; 2], outputs: &mut [f64], scratch: &mut Scratch) {
+        let (_, work) = scratch.get(<(Vec<f64>, Vec<f64>)>::default);
+        self.0.evaluate_pair(inputs, outputs, work);
     }
 
     fn identity(&self) -> Option<(&'static str, [usize; 3])> {

@@ -3,6 +3,7 @@
 
 use nalgebra::DMatrix;
 
+use super::cells::{by_column, cellwise};
 use super::routine::{Routine, joined, split};
 use super::{Matrix, all_zero, product, rotation_rate};
 use crate::graph::Real;
@@ -22,12 +23,16 @@ pub fn pseudo_inverse(a: &Matrix) -> Matrix {
 }
 
 fn plus(a: &Matrix, b: &Matrix) -> Matrix {
-    a.zip_map(b, |a, b| a + b)
+    cellwise(a.shape(), [a.as_slice(), b.as_slice()], |[a, b]| a + b)
+}
+
+fn minus(a: &Matrix, b: &Matrix) -> Matrix {
+    cellwise(a.shape(), [a.as_slice(), b.as_slice()], |[a, b]| a - b)
 }
 
 /// `x - a * (b * x)`.
 fn residual(x: &Matrix, a: &Matrix, b: &Matrix) -> Matrix {
-    x.zip_map(&product(a, &product(b, x)), |x, y| x - y)
+    minus(x, &product(a, &product(b, x)))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,20 +92,25 @@ impl Routine for Svd {
                 return Matrix::from_element(u.nrows(), v.nrows(), Real::ZERO);
             }
             let p = product(&u.transpose(), u_bar);
-            let turn = p.map_with_location(|i, j, x| {
-                let gap = if i == j { Real::ZERO } else { d[j].square() - d[i].square() };
-                gap.select((x - p[(j, i)]) * d[j] / gap, 0.0)
+            let of_column = p.map_with_location(|_, j, _| d[j]);
+            let lists = [&p, &p.transpose(), &of_column, &of_column.transpose()];
+            let turn = Real::elementwise(lists.map(Matrix::as_slice), |[x, y, own, other]| {
+                let gap = own.square() - other.square();
+                gap.select((x - y) * own / gap, 0.0)
             });
+            let mut turn = Matrix::from_vec(d.len(), d.len(), turn);
+            turn.fill_diagonal(Real::ZERO);
             let mut left = product(u, &turn);
             if !u.is_square() {
                 left = plus(
                     &left,
-                    &residual(u_bar, u, &u.transpose()).map_with_location(|_, j, x| x / d[j]),
+                    &by_column(&residual(u_bar, u, &u.transpose()), d.as_slice(), |[x, d]| x / d),
                 );
             }
             product(&left, &v.transpose())
         };
-        let of_values = product(&u.map_with_location(|_, j, x| x * d_bar[j]), &v.transpose());
+        let of_values =
+            product(&by_column(&u, d_bar.as_slice(), |[x, bar]| x * bar), &v.transpose());
         joined(&[&plus(
             &of_values,
             &plus(&side(&u, &u_bar, &v), &side(&v, &v_bar, &u).transpose()),
@@ -153,7 +163,7 @@ impl Routine for PseudoInverse {
         let left = product(&product(&residual(&x_bar.transpose(), &a, &x), &x), &x_t);
         let right = product(&product(&residual(&x_bar, &x, &a), &x_t), &x).transpose();
         let within = product(&product(&x_t, &x_bar), &x_t);
-        joined(&[&plus(&left, &right).zip_map(&within, |outside, within| outside - within)])
+        joined(&[&minus(&plus(&left, &right), &within)])
     }
 
     fn cost(&self) -> usize {

@@ -59,8 +59,11 @@ impl Routine for Triangular {
         self.rows * self.columns
     }
 
-    fn evaluate(&self, inputs: &[f64], outputs: &mut [f64], work: &mut Vec<f64>) {
-        let (l, b) = inputs.split_at(packed_length(self.rows));
+    fn second_matrix(&self) -> Option<usize> {
+        Some(packed_length(self.rows))
+    }
+
+    fn evaluate_pair(&self, [l, b]: [&[f64]; 2], outputs: &mut [f64], work: &mut Vec<f64>) {
         outputs.copy_from_slice(b);
         hmcc_dense::solve_lower(self.rows, l, self.transposed, outputs, work);
     }

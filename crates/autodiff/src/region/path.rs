@@ -136,12 +136,15 @@ impl Real {
     /// what is recorded next serves only the points at which it has that value.
     #[inline]
     pub fn decided(self) -> Option<f64> {
-        self.value().or_else(|| decide(self, false))
+        self.value().or_else(|| {
+            self.split_rows();
+            decide(self, false)
+        })
     }
 
     /// Whether the number is not zero, which is [decided](Real::decided) in the same way.
     #[inline]
     pub fn tested(self) -> Option<bool> {
-        self.value().or_else(|| decide(self, true)).map(|x| x != 0.0)
+        self.truth().or_else(|| decide(self, true).map(|x| x != 0.0))
     }
 }

@@ -94,7 +94,7 @@ impl<O: Operation> Builder<O> {
     /// The node with this operation and these operands, as they are.
     pub fn node(&mut self, op: impl Into<O>, operands: &[Real]) -> Real {
         let op: O = op.into();
-        if self.settings.uses(Optimisation::Sharing) {
+        if self.settings.uses(Optimisation::Sharing) || op.is_always_shared() {
             let node = self.graph.nodes() as u32;
             match self.search(op, operands) {
                 Ok(found) => return Real::of_node(found as usize),
@@ -108,6 +108,28 @@ impl<O: Operation> Builder<O> {
         self.ranges.push(op.range(operands, |x| self.range(x)).unwrap_or(range::UNKNOWN));
         self.uses.push(0);
         self.graph.push(op, operands, self.site)
+    }
+
+    /// Like [`Builder::node`], for an operation whose rows need not be those of its operands.
+    pub fn structure(&mut self, op: impl Into<O>, x: &[Real], rows: usize) -> Real {
+        let op: O = op.into();
+        let reads_scalar = self.graph.rows(x[0]) == 1;
+        match op.recorded() {
+            Some(Op::Element | Op::Gather(_)) if reads_scalar => x[0],
+            Some(Op::Total) if reads_scalar => self.scale(x[1].number(), x[0]),
+            Some(Op::Total) if self.unscaled(x[0]).0 != 1.0 => {
+                let (weight, inner) = self.unscaled(x[0]);
+                let total = self.structure(op, &[inner, x[1]], 1);
+                self.scale(weight, total)
+            }
+            _ => {
+                let node = self.node(op, x);
+                if rows > 1 || self.graph.has_arrays() {
+                    self.graph.set_rows(node, rows);
+                }
+                node
+            }
+        }
     }
 
     /// Adds a block, and returns the node of its first output.

@@ -16,6 +16,17 @@ const LARGEST_WEIGHT: f64 = 1e3;
 impl Builder<Lowered> {
     pub fn multiply_before_log(&mut self, form: &mut Form) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (_, term) in form.terms.iter_mut().filter(|term| term.0.abs() <= LARGEST_WEIGHT) {
+            let Some((log, _)) = self.pair(*term, Op::Total) else { continue };
+            let plus_one = self.graph.is(log.index(), Op::Log1p);
+            if (plus_one || self.graph.is(log.index(), Op::Log))
+                && self.used_at_most(log, 1)
+                && self.used_at_most(*term, 1)
+            {
+                let argument = self.graph.operands(log.index())[0];
+                *term = self.structure(Lowered::TotalLog { plus_one }, &[argument], 1);
+            }
+        }
         form.terms.retain(|&(weight, term)| {
             let plus_one = self.graph.is(term.index(), Op::Log1p);
             let joins = (plus_one || self.graph.is(term.index(), Op::Log))

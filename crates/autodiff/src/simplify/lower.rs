@@ -20,6 +20,14 @@ pub enum Lowered {
     Softmax2FromExp,
     /// The sum of `Log`, or with `plus_one` of `Log1p`, over any number of operands.
     SumLog { plus_one: bool },
+    /// The same over the rows of the array `a`.
+    TotalLog { plus_one: bool },
+    /// The array of `b` rows that `a` is, kept whole so that it can be indexed.
+    Store,
+    /// A [`Op::Scatter`] with one part, which is added up while its rows are computed.
+    Reduce,
+    /// The outputs of the tape's routine of this number, whose operands are whole arrays.
+    Routine(u32),
 }
 
 impl From<Op> for Lowered {
@@ -35,12 +43,33 @@ impl Operation for Lowered {
         if let Self::Recorded(op) = self { Some(op) } else { None }
     }
 
+    fn is_structural(self) -> bool {
+        match self {
+            Self::Recorded(op) => op.is_structural(),
+            _ => matches!(
+                self,
+                Self::TotalLog { .. } | Self::Store | Self::Reduce | Self::Routine(_)
+            ),
+        }
+    }
+
+    fn is_always_shared(self) -> bool {
+        self == Self::Store
+    }
+
+    fn tables(self, x: &[Real], columns: &mut Vec<u32>, indexes: &mut Vec<u32>) {
+        let op = if self == Self::Reduce { Some(Op::Scatter) } else { self.recorded() };
+        op.into_iter().for_each(|op| op.tables(x, columns, indexes));
+    }
+
     fn range(self, x: &[Real], range: impl Fn(Real) -> Option<Interval>) -> Option<Interval> {
         match self {
             Self::Recorded(op) => op.range(x, range),
             Self::Max => Op::LogSumExpShift.range(x, range),
             Self::ExpNegAbsDiff | Self::Softmax2FromExp => Op::Softmax2.range(x, range),
-            Self::SumLog { .. } => None,
+            Self::Store => range(x[0]),
+            Self::Reduce => Op::Scatter.range(x, range),
+            Self::SumLog { .. } | Self::TotalLog { .. } | Self::Routine(_) => None,
         }
     }
 }

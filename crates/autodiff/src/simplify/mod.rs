@@ -5,6 +5,7 @@
 //! order of their nodes. A rewrite keeps NaN and infinity where they were, overflow aside.
 
 mod algebra;
+mod arrays;
 mod builder;
 mod chains;
 mod collapse;
@@ -48,7 +49,13 @@ const SUM_REWRITES: [Rewrite<Op>; 3] = [
 impl Graph {
     /// An equivalent graph that is cheaper to differentiate and to run, and `outputs` in it.
     pub fn simplified(self, outputs: &[Real], settings: Settings) -> (Graph, Vec<Real>) {
-        let (mut graph, mut outputs) = self.rewritten(outputs, Rewrites::NONE, settings);
+        let (mut graph, mut outputs) = self.restricted(outputs);
+        (graph, outputs) = graph.rewritten(&outputs, Rewrites::NONE, settings);
+        if graph.has_arrays() {
+            (graph, outputs) = graph.with_fewer_rows(&outputs, settings);
+            (graph, outputs) = graph.restricted(&outputs);
+            (graph, outputs) = graph.rewritten(&outputs, Rewrites::NONE, settings);
+        }
         if settings.uses(Optimisation::Chains) {
             (graph, outputs) = graph.with_linear_chains(outputs);
         }
@@ -65,6 +72,9 @@ impl Graph {
         let divisions = lower::divisions(&self, &uses);
         let (graph, outputs) =
             self.copy(outputs, &uses, Rewrites::NONE, settings, |new, old, node, x| {
+                if old.op(node).is_structural() {
+                    return new.lower_structure(old.op(node), x, old.rows(Real::of_node(node)));
+                }
                 let divisor = old.operands(node).last().and_then(|x| x.node());
                 new.lower(old.op(node), x, divisor.map_or(0, |divisor| divisions[divisor]))
             });
@@ -86,6 +96,9 @@ impl<O: Operation> Graph<O> {
         let uses = self.uses(outputs);
         self.copy(outputs, &uses, rewrites, settings, |new, old, node, x| {
             match old.op(node).recorded() {
+                _ if old.op(node).is_structural() => {
+                    new.structure(old.op(node), x, old.rows(Real::of_node(node)))
+                }
                 Some(op) => new.apply(op, x),
                 None => new.node(old.op(node), x),
             }
@@ -103,6 +116,8 @@ impl<O: Operation> Graph<O> {
     ) -> (Graph<P>, Vec<Real>) {
         let mut new = Builder::new(self.alike(), settings);
         new.graph.notes = std::mem::take(&mut self.notes);
+        self.free_tables(uses);
+        new.graph.share_tables(&self);
         let mut flattener = Flattener::new(&self, uses, outputs.first().copied(), settings);
         let mut images: Vec<Real> = (0..self.nodes()).map(Real::of_node).collect();
         let (mut x, mut form) = (Vec::new(), Form::default());

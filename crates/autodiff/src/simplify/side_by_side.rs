@@ -58,6 +58,7 @@ impl<O: Operation> Graph<O> {
 
         let mut new = self.alike();
         new.notes = std::mem::take(&mut self.notes);
+        new.share_tables(&self);
         let mut images: Vec<Real> = (0..self.nodes()).map(Real::of_node).collect();
         let mut x = Vec::new();
         for node in order {
@@ -87,6 +88,9 @@ impl<O: Operation> Graph<O> {
                         .zip(new.push_block(block.clone(), &x, site) + 1..)
                         .for_each(|(old, new)| images[old] = Real::of_node(new)),
                     None => images[node] = new.push(self.op(node), &x, site),
+                }
+                if self.op(node).is_structural() {
+                    new.set_rows(images[node], self.rows(Real::of_node(node)));
                 }
             }
         }

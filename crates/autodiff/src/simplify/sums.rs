@@ -47,7 +47,7 @@ impl<'a, O: Operation> Flattener<'a, O> {
                 let Some(inner) = x.node().filter(|&inner| uses[inner] == 1) else { return };
                 let scale = scales[node] * weight.abs() as f32;
                 let fits = |offset: f64| {
-                    in_root[node] || offset.abs() <= LARGE_OFFSET && !this.adds_large_input(inner)
+                    in_root[node] || offset.abs() <= LARGE_OFFSET && !graph.adds_large_data(inner)
                 };
                 if (1e-30..1e30).contains(&scale) && this.offset(inner).is_some_and(fits) {
                     (absorbed[inner], in_root[inner], scales[inner]) = (true, in_root[node], scale);
@@ -104,13 +104,19 @@ impl<'a, O: Operation> Flattener<'a, O> {
             visit(b.number().recip(), a);
         }
     }
+}
 
-    /// Whether the node adds an input that stands for data, which is then a large offset.
-    fn adds_large_input(&self, node: usize) -> bool {
+impl<O: Operation> Graph<O> {
+    /// Whether a sum adds a column, or an input that stands for data, which is a large offset.
+    pub(super) fn adds_large_data(&self, node: usize) -> bool {
         let is_large =
             |range: Interval| (LARGE_OFFSET..f64::MAX).contains(&range.high.max(-range.low));
-        let mut inputs = self.graph.operands(node).iter().filter_map(|x| x.node());
-        inputs.any(|x| x < self.graph.inputs() && self.graph.input_range(x).is_some_and(is_large))
+        let range = |x: usize| match (self.op(x).recorded()?, self.operands(x)) {
+            (Op::Input, _) => self.input_range(x),
+            (Op::Column(_), &[low, high]) => Some(Interval::new(low.number(), high.number())),
+            _ => None,
+        };
+        self.operands(node).iter().filter_map(|x| range(x.node()?)).any(is_large)
     }
 }
 

@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
     fn is_work(&self, node: usize) -> bool {
         self.is_live(node)
             && !self.fused[node]
-            && !matches!(self.graph.op(node).recorded(), Some(Op::Input | Op::Output))
+            && !matches!(self.graph.op(node).recorded(), Some(Op::Input | Op::Output | Op::Element))
     }
 
     /// Visits the work that must be done before a node's.
@@ -85,7 +85,7 @@ impl<'a> Plan<'a> {
         let nodes = |node: usize| self.graph.operands(node).iter().filter_map(|x| x.node());
         let mut need = |node: usize| match self.graph.op(node).recorded() {
             Some(Op::Input) => {}
-            Some(Op::Output) => visit(self.graph.operands(node)[0].index()),
+            Some(Op::Output | Op::Element) => visit(self.graph.operands(node)[0].index()),
             _ => visit(node),
         };
         for operand in nodes(node) {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::batches::Plan;
+use super::loops::Routine;
 use super::table::{Cell, OperandTable, Pattern, SHORTEST_RUN, best_order};
 use crate::graph::{Graph, Op, Real, Site};
 use crate::kernels::instruction::{Code, Instruction, KernelOp, OVERRUN, Operand, Slot};
@@ -19,6 +20,8 @@ pub struct Emitter<'a> {
     pub(super) graph: &'a Graph<Lowered>,
     pub(super) plan: &'a Plan<'a>,
     pub(super) code: Code,
+    /// The routines that the graph's nodes name, until each has been given its instruction.
+    pub(super) routines: Vec<Option<Routine>>,
     /// The slot of each input, and of each node that has been computed.
     slots: Vec<Slot>,
     constants: FxHashMap<Cell, Slot>,
@@ -41,6 +44,7 @@ impl<'a> Emitter<'a> {
             graph,
             plan,
             code: Code { constants: vec![1.0], slots: graph.inputs(), ..Code::default() },
+            routines: Vec::new(),
             slots: (0..graph.nodes()).map(|input| Slot::FIRST + input).collect(),
             constants: [(Cell::ONE, Slot::ONE)].into_iter().collect(),
             copies: FxHashMap::default(),
@@ -56,6 +60,9 @@ impl<'a> Emitter<'a> {
         let first = nodes[0] as usize;
         let (op, site, arity) =
             (self.graph.op(first), self.graph.site(first), self.graph.operands(first).len());
+        if matches!(op, Lowered::Routine(_) | Lowered::Recorded(Op::Pack)) {
+            return nodes.iter().for_each(|&node| self.array(node as usize));
+        }
         let count = self
             .counts
             .entry((site, if nodes.len() < 4 { Change::Scalar } else { Change::Batched }))
@@ -96,7 +103,34 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn cell(&self, x: Real) -> Cell {
-        x.node().map_or(Cell::known(x.number()), |node| Cell::at(self.slots[node]))
+        let Some(node) = x.node() else { return Cell::known(x.number()) };
+        if self.graph.has_arrays() && self.graph.is(node, Op::Element) {
+            let x = self.graph.operands(node);
+            return Cell::at(self.slots[x[0].index()] + x[1].number() as usize);
+        }
+        Cell::at(self.slots[node])
+    }
+
+    /// Lays scalars side by side, or runs a routine on whole arrays where they lie.
+    fn array(&mut self, node: usize) {
+        let Lowered::Routine(number) = self.graph.op(node) else {
+            self.slots[node] = self.side_by_side(self.cells(node).collect());
+            return;
+        };
+        let routine = self.routines[number as usize].take().expect("one node names a routine");
+        let starts: Vec<Slot> =
+            self.graph.operands(node).iter().map(|x| self.slots[x.index()]).collect();
+        self.code.slots = self.code.slots.next_multiple_of(8);
+        let to = self.place([node as u32].into_iter());
+        let from = starts.iter().copied().min().unwrap_or(to);
+        let block = routine.at(starts.iter().map(|start| (start.0 - from.0) as usize).collect());
+        let (inputs, outputs, scratch) =
+            ((to.0 - from.0) as u32, block.outputs() as u32, self.code.blocks as u32);
+        self.code.slots += block.outputs() - 1;
+        (self.code.blocks, self.cost) = (self.code.blocks + 1, self.cost + block.cost());
+        self.scalar_from = usize::MAX;
+        let site = self.graph.site(node);
+        self.push(Instruction::Block { block, site, from, inputs, to, outputs, scratch });
     }
 
     /// The first slot that has not been given out.
@@ -294,12 +328,12 @@ pub(crate) fn kernel(op: Lowered) -> KernelOp {
         Lowered::ExpNegAbsDiff => KernelOp::ExpNegAbsDiff,
         Lowered::Max => KernelOp::Max,
         Lowered::Softmax2FromExp => KernelOp::Softmax2FromExp,
-        Lowered::Recorded(_) | Lowered::SumLog { .. } => unreachable!("{op:?} is not elementwise"),
+        _ => unreachable!("{op:?} is not elementwise"),
     }
 }
 
 /// About how many arithmetic operations a node takes.
-fn cost(op: Lowered, arity: usize) -> usize {
+pub(super) fn cost(op: Lowered, arity: usize) -> usize {
     match op {
         Lowered::Recorded(Op::Exp | Op::Log | Op::Log1p) | Lowered::ExpNegAbsDiff => 25,
         Lowered::Recorded(Op::Div | Op::Sqrt) | Lowered::Softmax2FromExp => 8,

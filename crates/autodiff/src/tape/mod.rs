@@ -3,6 +3,7 @@
 mod batches;
 mod costs;
 mod emit;
+mod loops;
 mod memory;
 mod sums;
 mod table;
@@ -11,7 +12,6 @@ use crate::graph::{Failure, Graph, Real, Site};
 use crate::kernels::instruction::Slot;
 use crate::kernels::{Arena, Program};
 use crate::note::Note;
-use crate::roll::Thresholds;
 use crate::settings::Settings;
 pub(crate) use emit::kernel;
 
@@ -28,10 +28,13 @@ pub struct Tape {
 
 impl Tape {
     /// Compiles the values of `outputs`.
-    pub fn new(graph: Graph, outputs: &[Real], settings: Settings) -> Self {
-        let (graph, outputs) = graph.lowered(outputs, settings);
+    pub fn new(mut graph: Graph, outputs: &[Real], settings: Settings) -> Self {
+        let outputs = graph.extend(|| Vec::from_iter(outputs.iter().map(|x| x.scalar())));
+        let (graph, outputs) = graph.lowered(&outputs, settings);
+        let (graph, outputs, routines) = loops::outline(graph, outputs, settings);
         let plan = batches::Plan::new(&graph, &outputs, settings);
         let mut emitter = emit::Emitter::new(&graph, &plan);
+        emitter.routines = routines;
         plan.for_each_batch(|batch| emitter.batch(batch));
         let first = emitter.outputs(&outputs);
         let (code, cost, notes) = emitter.finish();
@@ -60,8 +63,6 @@ impl Tape {
         settings: Settings,
         bytes: usize,
     ) -> Result<Self, Site> {
-        let when = if settings.eager { Thresholds::EAGER } else { Thresholds::USUAL };
-        let (graph, output) = graph.rolled(output, settings, when);
         graph.compiles_within(bytes)?;
         let (mut graph, mut outputs) = graph.simplified(&[output], settings);
         outputs.extend(graph.pull_back(&[(outputs[0], Real::ONE)], inputs));

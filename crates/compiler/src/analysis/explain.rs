@@ -79,7 +79,10 @@ impl Model {
             clauses.entry(place).or_default().push(match change {
                 Change::Merged => format!("repeated terms merged, {} fewer", before - after),
                 Change::Collapsed => format!("{before} squares collapsed to {after}"),
-                Change::Rolled => format!("{before} terms run in a loop over tiles of like rows"),
+                Change::Tiled => {
+                    format!("{after} operations on arrays of about {} rows", before / after)
+                }
+                Change::Scanned => format!("{before} passes of one compiled step"),
                 Change::Lanes => format!("{before} like calls run side by side"),
                 Change::Batched => {
                     format!("{before} operations batched, about {} at a time", before / after)

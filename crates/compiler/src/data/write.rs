@@ -43,7 +43,7 @@ fn value<W: Write>(json: &Json, out: &mut W) -> Result<()> {
         Json::Number(x) => number(x, out),
         Json::Numbers(numbers) => sequence(numbers.iter(), LIST, out, number),
         Json::Rows(rows) => {
-            sequence(rows.row_iter(), LIST, out, |row, out| sequence(&row, LIST, out, number))
+            sequence(rows.row_iter(), LIST, out, |row, out| sequence(row, LIST, out, number))
         }
         Json::List(items) => sequence(items, LIST, out, value),
         Json::Object(members) => {

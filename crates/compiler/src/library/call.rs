@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use hmcc_autodiff::arrays::pays_for;
 use hmcc_autodiff::{Interval, Real, Settings};
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -72,6 +73,18 @@ impl<'a, 'p> Call<'a, 'p> {
             None => self.tracer.guard(x, interval),
         }
         Ok(())
+    }
+
+    /// Guards a long list all at once, and tells whether that was enough. If not, the caller goes through it.
+    pub fn guards_at_once(&mut self, list: &[Real], interval: Interval) -> bool {
+        let mut passes = pays_for(list.len(), &[list]);
+        if passes {
+            Real::elementwise([list], |[x]| {
+                passes &= self.require_within(x, interval, String::new).is_ok();
+                Real::ZERO
+            });
+        }
+        passes
     }
 
     /// Rejects the point, with `message`, unless `condition` is one, as a comparison's result is.

@@ -56,7 +56,7 @@ pub(super) fn register(library: &mut Library) {
         "pow",
         "(each x, each y) -> each",
         "`x ^ y` and `x .^ y`, which are always real.",
-        |call| call.args[0].zip(&call.args[1], &mut Real::pow),
+        |call| call.args[0].zip(&call.args[1], &Real::pow),
     );
 
     let signed = "(each_int x) -> each_int; (each x) -> each";
@@ -64,7 +64,7 @@ pub(super) fn register(library: &mut Library) {
     library.function("minus", signed, "`-x`.", |call| {
         call.args[0].under_arrays(&mut |x| match x.is_int() {
             true => call.int(0.0 - x.real()),
-            false => Ok(x.map(&mut |x| -x)),
+            false => Ok(x.each(|x| -x)),
         })
     });
     library.function(
@@ -101,11 +101,11 @@ pub(super) fn register(library: &mut Library) {
 }
 
 #[inline]
-fn arithmetic(call: &mut Call, mut f: impl FnMut(Real, Real) -> Real) -> Result<Value> {
+fn arithmetic(call: &mut Call, f: impl Fn(Real, Real) -> Real) -> Result<Value> {
     match call.args {
         [x, y] if x.is_int() && y.is_int() => call.int(f(x.real(), y.real())),
         [x, y] if x.is_scalar() && y.is_scalar() => Ok(f(x.real(), y.real()).into()),
-        args => args[0].zip(&args[1], &mut f),
+        args => args[0].zip(&args[1], &f),
     }
 }
 

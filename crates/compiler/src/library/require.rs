@@ -2,11 +2,11 @@
 //!
 //! `name` is a variable or an argument, as in `theta[2]` or `Sigma`.
 
-use hmcc_autodiff::linalg::cholesky;
+use hmcc_autodiff::linalg::{cholesky, is_lower_triangular, is_symmetric};
 use hmcc_autodiff::{Interval, Real};
 
 use super::Call;
-use super::vectors::sum_of_squares;
+use super::vectors::{diagonal, sum_of_squares};
 use crate::shape::Structure;
 use crate::stop::{Result, Stop};
 use crate::value::{Matrix, Value, show, sizes};
@@ -39,6 +39,9 @@ pub fn not_empty(name: &str, size: usize) -> Result<()> {
 
 /// Rejects unless every element is in `interval`.
 pub fn each(call: &mut Call, name: &str, x: &[Real], interval: Interval) -> Result<()> {
+    if call.guards_at_once(x, interval) {
+        return Ok(());
+    }
     x.iter()
         .enumerate()
         .try_for_each(|(i, &x)| call.require(x, interval, format_args!("{name}[{}]", i + 1)))
@@ -46,6 +49,9 @@ pub fn each(call: &mut Call, name: &str, x: &[Real], interval: Interval) -> Resu
 
 /// Rejects unless every element of a matrix is in `interval`.
 pub fn each_cell(call: &mut Call, name: &str, x: &Matrix, interval: Interval) -> Result<()> {
+    if call.guards_at_once(x.as_slice(), interval) {
+        return Ok(());
+    }
     let rows = x.nrows();
     x.iter().enumerate().try_for_each(|(i, &x)| {
         call.require(x, interval, format_args!("{name}[{},{}]", i % rows + 1, i / rows + 1))
@@ -120,20 +126,33 @@ pub fn square(name: &str, x: &Matrix) -> Result<usize> {
 }
 
 pub fn symmetric(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
-    for j in 0..square(name, x)? {
-        for i in 0..j {
-            let (above, below, row, column) = (x[(i, j)], x[(j, i)], i + 1, j + 1);
-            if above != below {
-                near(call, above - below, 0.0, || {
-                    let (above, below) = (show(above), show(below));
-                    format!(
-                        "{name} must be symmetric, but [{row},{column}] is {above} and [{column},{row}] is {below}"
-                    )
-                })?;
-            }
-        }
+    let size = square(name, x)?;
+    if is_symmetric(size, x.as_slice()) {
+        return Ok(());
     }
-    Ok(())
+    let places = || above_diagonal(x).filter(|&(i, j)| x[(i, j)] != x[(j, i)]);
+    let (above, below): (Vec<Real>, Vec<Real>) =
+        places().map(|(i, j)| (x[(i, j)], x[(j, i)])).unzip();
+    let differences = Real::elementwise([&above, &below], |[above, below]| above - below);
+    if call.guards_at_once(&differences, Interval::new(-TOLERANCE, TOLERANCE)) {
+        return Ok(());
+    }
+    places().zip(differences).try_for_each(|((i, j), difference)| {
+        near(call, difference, 0.0, || {
+            let (above, below, row, column) = (show(x[(i, j)]), show(x[(j, i)]), i + 1, j + 1);
+            format!(
+                "{name} must be symmetric, but [{row},{column}] is {above} and [{column},{row}] is {below}"
+            )
+        })
+    })
+}
+
+fn above_diagonal(x: &Matrix) -> impl Iterator<Item = (usize, usize)> {
+    (0..x.ncols()).flat_map(|j| (0..j.min(x.nrows())).map(move |i| (i, j)))
+}
+
+fn guards_diagonal(call: &mut Call, x: &Matrix) -> bool {
+    call.guards_at_once(&Vec::from_iter(diagonal(x)), Interval::POSITIVE)
 }
 
 /// The Cholesky factor of a matrix that must be symmetric and positive definite.
@@ -141,6 +160,9 @@ pub fn positive_definite(call: &mut Call, name: &str, x: &Matrix) -> Result<Matr
     symmetric(call, name, x)?;
     let l = cholesky(x);
     call.report_factor(x, &l);
+    if guards_diagonal(call, &l) {
+        return Ok(l);
+    }
     for k in 0..l.nrows() {
         call.require_within(l[(k, k)], Interval::POSITIVE, || match k + 1 {
             1 => {
@@ -165,8 +187,13 @@ pub fn correlation(call: &mut Call, name: &str, x: &Matrix) -> Result<Matrix> {
 }
 
 pub fn lower_triangular(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
-    let mut above = (0..x.ncols()).flat_map(|j| (0..j.min(x.nrows())).map(move |i| (i, j)));
-    above.try_for_each(|(i, j)| {
+    let above = || Vec::from_iter(above_diagonal(x).map(|place| x[place]));
+    if is_lower_triangular(x.nrows(), x.as_slice())
+        || call.guards_at_once(&above(), Interval::new(0.0, 0.0))
+    {
+        return Ok(());
+    }
+    above_diagonal(x).try_for_each(|(i, j)| {
         call.require_within(x[(i, j)], Interval::new(0.0, 0.0), || {
             format!(
                 "{name} must be lower triangular, but [{},{}] is {}",
@@ -186,6 +213,9 @@ pub fn cholesky_factor(call: &mut Call, name: &str, x: &Matrix) -> Result<()> {
         )));
     }
     lower_triangular(call, name, x)?;
+    if guards_diagonal(call, x) {
+        return Ok(());
+    }
     (0..columns).try_for_each(|k| {
         call.require(x[(k, k)], Interval::POSITIVE, format_args!("{name}[{0},{0}]", k + 1))
     })

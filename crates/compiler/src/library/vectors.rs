@@ -10,7 +10,7 @@ pub fn dot(a: &[Real], b: &[Real]) -> Real {
 }
 
 pub fn sum_of_squares(x: &[Real]) -> Real {
-    x.iter().map(|x| x.square()).sum()
+    dot(x, x)
 }
 
 pub fn diagonal(x: &Matrix) -> impl Iterator<Item = Real> {
@@ -23,7 +23,7 @@ pub fn diagonal_matrix(x: &[Real]) -> Matrix {
 
 /// The log determinant of a triangular matrix.
 pub fn log_diagonal_sum(l: &Matrix) -> Real {
-    diagonal(l).map(Real::ln).sum()
+    Real::elementwise([&Vec::from_iter(diagonal(l))], |[x]| x.ln()).into_iter().sum()
 }
 
 pub fn softmax(x: &[Real]) -> Vec<Real> {

@@ -1,9 +1,10 @@
 //! The order in which the blocks run, for the log density and for a row of outputs.
 
+use hmcc_autodiff::arrays::{self, Policy};
 use hmcc_autodiff::{Graph, Real, record, record_at};
 
 use super::columns::flatten;
-use super::{Bound, Model, Plan};
+use super::{Bound, Model, Plan, known};
 use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::Result;
@@ -64,8 +65,35 @@ impl Bound {
         record(self.dimension, |point| self.log_density(tracer, point))
     }
 
+    /// Which lists a trace of the density may turn into arrays. An amendment follows only scalars.
+    pub(crate) fn policy(&self) -> Policy {
+        let is_amended = self.amendment.is_some() || self.omission.is_some();
+        if is_amended { Policy::SCALARS } else { Policy::new(self.context.settings) }
+    }
+
+    /// Like [`Bound::trace`], with arrays for long vectors and loops.
+    pub(super) fn trace_in_arrays<'p>(&'p self, tracer: &mut Tracer<'p>) -> (Graph, Result<Real>) {
+        record(self.dimension, |point| {
+            arrays::allow(self.policy());
+            self.log_density(tracer, point).map(Real::scalar)
+        })
+    }
+
     /// The log density's graph at one point, where every branch and loop is decided.
     pub(super) fn trace_at(&self, point: &[f64]) -> (Graph, Result<Real>) {
+        self.at_point(point, |tracer| record_at(point, |point| self.log_density(tracer, point)))
+    }
+
+    /// The log density at one point, from known numbers, which need no memory for a graph.
+    pub(super) fn run_at(&self, point: &[f64]) -> Result<Real> {
+        self.at_point(point, |tracer| record_at(&[], |_| self.log_density(tracer, &known(point)))).1
+    }
+
+    fn at_point<'p>(
+        &'p self,
+        point: &[f64],
+        trace: impl FnOnce(&mut Tracer<'p>) -> (Graph, Result<Real>),
+    ) -> (Graph, Result<Real>) {
         let runaways = || self.runaways.lock().expect("nothing panics with this lock");
         if let Some((_, stop)) = runaways().iter().find(|known| known.0 == point) {
             return (Graph::default(), Err(stop.clone()));
@@ -76,7 +104,7 @@ impl Bound {
         {
             tracer.limit_as_retraced();
         }
-        let (graph, target) = record_at(point, |point| self.log_density(&mut tracer, point));
+        let (graph, target) = trace(&mut tracer);
         if let Some(stop) = target.as_ref().err().filter(|stop| stop.0.is_over_limit) {
             let mut known = runaways();
             known.truncate(MOST_RUNAWAYS - 1);

@@ -112,7 +112,7 @@ pub(crate) struct Bound {
 /// How a part of the model runs.
 #[derive(Debug)]
 pub(crate) enum Plan {
-    Compiled(Tape),
+    Compiled(Box<Tape>),
     /// Traced again at each point, for this reason.
     Retraced(Stop),
 }
@@ -223,7 +223,7 @@ impl Bound {
     pub(crate) fn density(&self) -> &Plan {
         self.density.get_or_init(|| {
             self.plan_with_regions(&self.density_regions, |this, tracer| {
-                let (graph, target) = this.trace(tracer);
+                let (graph, target) = this.trace_in_arrays(tracer);
                 self.plan(target, |target, bytes| {
                     Tape::gradient_within(
                         graph,
@@ -275,7 +275,7 @@ impl Bound {
             (Err(stop), _) => Plan::Retraced(stop),
             (Ok(_), Engine::Dual) => Plan::Retraced(Stop::retrace("the dual engine was chosen")),
             (Ok(traced), Engine::Compiled) => {
-                compile(traced, bytes).map_or_else(too_large, Plan::Compiled)
+                compile(traced, bytes).map(Box::new).map_or_else(too_large, Plan::Compiled)
             }
         }
     }

@@ -156,7 +156,7 @@ impl Workspace {
         {
             return known;
         }
-        match self.model.0.trace_at(point).1.map_err(|stop| stop.rejection()) {
+        match self.model.0.run_at(point).map_err(|stop| stop.rejection()) {
             // The tape may meet its guards in another order than the program, so only an error
             // at this guard's own place tells what the guard means. For the same reason a fatal
             // error is never assumed: the program may reject the next point before it gets there.

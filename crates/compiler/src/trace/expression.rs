@@ -146,8 +146,14 @@ impl<'p> Tracer<'p> {
             Callee::Builtin(builtin @ Builtin { body: Body::Terms(terms), name, .. }) => {
                 self.meter_arguments(builtin, args)?;
                 set_site(label(span));
-                return terms(&mut Call::new(self, args, &Type::Real))
-                    .map_err(|stop| stop.within(name));
+                let terms = |tracer: &mut Self, args: &[Value]| {
+                    terms(&mut Call::new(tracer, args, &Type::Real))
+                };
+                let family = builtin.family.as_ref().filter(|_| !args.iter().all(Value::is_scalar));
+                return match family.and_then(|family| self.terms_at_once(family, args, terms)) {
+                    Some(terms) => Ok(terms),
+                    None => terms(self, args).map_err(|stop| stop.within(name)),
+                };
             }
             Callee::Builtin(builtin) => self.call_builtin(builtin, args, &Type::Real, span)?,
             Callee::User(index) => {

@@ -81,6 +81,9 @@ impl Tracer<'_> {
         if self.depth > 0 {
             return Err(Stop::retrace("a solver runs under a branch on a parameter"));
         }
+        if hmcc_autodiff::arrays::refuse() {
+            return Err(Stop::retrace("a solver takes one row at a time"));
+        }
         let calls = self.outer_calls + self.calls.len();
         Ok(Callback {
             context: self.context.clone(),

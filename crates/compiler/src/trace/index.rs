@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Interval, set_site};
 
 use super::parts::{Pick, read, write};
-use super::{Tracer, label};
+use super::{Tracer, label, rows};
 use crate::stop::{Cause, Result, Stop};
 use crate::typed::{Access, Expr, ExprKind, Index, Place};
 use crate::types::Type;
@@ -23,7 +23,9 @@ impl<'p> Tracer<'p> {
             return None;
         };
         let variable = |expr: &Expr| match expr.kind {
-            ExprKind::Variable(slot) => Some(&self.frame.values[slot]),
+            ExprKind::Variable(slot) if self.frame.windows.is_empty() => {
+                Some(&self.frame.values[slot])
+            }
             _ => None,
         };
         let pick = |index: &Index| match index {
@@ -47,7 +49,13 @@ impl<'p> Tracer<'p> {
         } else {
             Some(self.evaluate(base)?)
         };
-        let picks = self.picks(std::slice::from_ref(access))?;
+        let mut picks = self.picks(std::slice::from_ref(access))?;
+        if let ExprKind::Variable(slot) = base.kind
+            && let Some(window) = self.frame.windows.iter_mut().find(|window| window.slot == slot)
+        {
+            window.translate(access, &mut picks);
+            return window.read(&picks);
+        }
         let container = match base.kind {
             ExprKind::Variable(slot) => &self.frame.values[slot],
             _ => computed.as_ref().expect("evaluated above"),
@@ -57,6 +65,11 @@ impl<'p> Tracer<'p> {
             let mut dims = container.dims();
             dims.iter_mut().zip(&picks).for_each(|(size, pick)| *size = pick.count(*size));
             self.room_for(&dims)?;
+        }
+        if picks.iter().any(|pick| matches!(pick, Pick::Varying(index) if index.is_data()))
+            && let Some(gathered) = rows::gather(container, &picks)
+        {
+            return Ok(gathered);
         }
         let result = match read(container, &picks) {
             Err(stop) if stop.0.cause == Cause::Retrace => {
@@ -86,7 +99,8 @@ impl<'p> Tracer<'p> {
         let Some((at, index)) = picks.iter().enumerate().find_map(varying) else {
             return read(container, picks);
         };
-        let Some(&size @ 1..=MOST_SELECTS) = container.dims().get(at) else {
+        let Some(&size @ 1..=MOST_SELECTS) = container.dims().get(at).filter(|_| !index.is_data())
+        else {
             return Err(otherwise);
         };
         self.guard(index, Interval::new(1.0, size as f64));
@@ -104,7 +118,15 @@ impl<'p> Tracer<'p> {
         if !value.is_scalar() {
             self.pass_over(value.bytes())?;
         }
-        let picks = self.picks(&place.path)?;
+        let mut picks = self.picks(&place.path)?;
+        if let Some(window) = self.frame.windows.iter_mut().find(|window| window.slot == place.slot)
+        {
+            window.translate(&place.path[0], &mut picks);
+            if self.frame.depths[place.slot] < self.depth {
+                value = value.or_else(&window.read(&picks)?, self.path)?;
+            }
+            return window.write(&picks, value);
+        }
         let variable = &mut self.frame.values[place.slot];
         let named = |stop: Stop| stop.within(&self.frame.names[place.slot]);
         if self.frame.depths[place.slot] < self.depth {

@@ -197,6 +197,9 @@ impl Tracer<'_> {
         if is_interrupted() {
             return Err(Stop::fault(interrupt::REASON));
         }
+        if hmcc_autodiff::arrays::is_hindered() {
+            return Err(Stop::retrace("the passes of a loop differ"));
+        }
         // A loop whose length depends on a parameter may be as slow as a solver, and shares its budget.
         if self.meter.steps >= STEPS_BETWEEN_CHECKS && !take_evaluation() {
             return Err(Stop::new(Cause::SolverFailed, "the budget of work is spent"));

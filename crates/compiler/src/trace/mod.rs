@@ -14,9 +14,11 @@ mod footprint;
 mod function;
 mod index;
 mod least_steps;
+mod loops;
 mod meter;
 mod parts;
 mod regions;
+mod rows;
 mod statement;
 mod tilde;
 mod watch;
@@ -76,13 +78,15 @@ struct Frame<'p> {
     /// How many open branches on parameters surrounded each variable's declaration.
     depths: Vec<u32>,
     names: &'p [String],
+    /// While a loop is traced for many passes at once, what stands for the variables that it fills.
+    windows: Vec<loops::Window>,
 }
 
 impl<'p> Frame<'p> {
     /// A frame whose first slots hold `values`.
     fn new(mut values: Vec<Value>, names: &'p [String]) -> Self {
         values.resize(names.len(), Value::Int(0));
-        Self { values, depths: vec![0; names.len()], names }
+        Self { values, depths: vec![0; names.len()], names, windows: Vec::new() }
     }
 }
 
@@ -109,6 +113,8 @@ pub struct Tracer<'p> {
     lockstep: Option<u64>,
     meter: Meter,
     regions: regions::Role<'p>,
+    /// The bodies of the loops that could not be traced for all their passes at once.
+    plain_loops: Vec<*const crate::typed::Statement>,
     spare_arguments: Vec<Vec<Value>>,
     spare_picks: Vec<Vec<parts::Pick>>,
 }
@@ -136,6 +142,7 @@ impl<'p> Tracer<'p> {
             lockstep: None,
             meter: Meter::new(context.program.limits(), held),
             regions: regions::Role::None,
+            plain_loops: Vec::new(),
             spare_arguments: Vec::new(),
             spare_picks: Vec::new(),
         }

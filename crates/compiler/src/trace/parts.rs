@@ -41,7 +41,8 @@ impl Pick {
                 (first, last) if last < first => Ok(Vec::new()),
                 (first, last) => Ok((position(first, size)?..=position(last, size)?).collect()),
             },
-            Pick::Varying(_) => {
+            Pick::Varying(index) => {
+                index.split_rows();
                 Err(Stop::retrace("an index depends on a parameter or a random draw"))
             }
             Pick::Field(field) => Ok(vec![field]),

@@ -134,7 +134,7 @@ impl<'p> Tracer<'p> {
                 let range = self.int(first)?..=self.int(last)?;
                 self.foresee(*slot, &range, body).map_err(|stop| stop.at(last.span))?;
                 return self.counted(range.size_hint().0 as u64, body, last.span, |tracer| {
-                    tracer.for_each(*slot, range.map(Value::Int), body)
+                    tracer.for_range(*slot, range, body)
                 });
             }
             StatementKind::ForEach { slot, container, body } => {
@@ -171,7 +171,7 @@ impl<'p> Tracer<'p> {
         Ok(Control::Next)
     }
 
-    fn for_each(
+    pub(super) fn for_each(
         &mut self,
         slot: Slot,
         mut items: impl Iterator<Item = Value>,

@@ -3,6 +3,7 @@
 mod constraints;
 mod higher;
 mod impossible;
+mod large;
 mod random;
 mod reference;
 mod regions;

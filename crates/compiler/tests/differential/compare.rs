@@ -27,6 +27,14 @@ impl Tally {
     }
 }
 
+/// How the steps and routines of arrays show in a compiled model.
+#[rustfmt::skip]
+pub const ARRAY_NODES: &[&str] = &[
+    "Gather { to", "Sum { to", "Product { to", "inputs: [Tile(", "Total { term", "Dots { left", "TotalLog { from",
+    "Guard { from", "Reduce { from", "Store { from", "(Each([", "Runs { runs", "work: Scatter(", "work: Block(Dense(",
+    "work: Block(Forward(", "work: Block(Backward(",
+];
+
 /// The log density and then its gradient.
 type Answer = Result<Vec<f64>, RejectionKind>;
 
@@ -124,6 +132,12 @@ pub fn compare(
     {
         let model = Model::new(tested, data, &Options { settings, ..Options::default() })
             .map_err(|error| format!("{name}: {error}"))?;
+        if name == "all on" {
+            let compiled = format!("{model:?}");
+            for node in ARRAY_NODES.iter().filter(|node| compiled.contains(**node)) {
+                tally.add(&format!("tapes with {node}"));
+            }
+        }
         let mut workspace = model.workspace();
         let answers: Vec<_> = points.iter().map(|point| evaluate(&mut workspace, point)).collect();
         if defaults.is_none() && !has_one_graph && !is_retraced {

@@ -163,6 +163,27 @@ pub const MOTIFS: Rules = &[
        @v = log_sum_exp(@u + log1m(p), @v) - square(y[@N] - a); @u = @w; } target += log_sum_exp(@u, @v); }",
     "{ real @u = a, @v = b; for (@i in 1:12) { real @w = log_sum_exp(@u, @v - tanh($r1)); @v = log_sum_exp(@u - 1, @v); @u = @w; } target += @u; }",
     "target += hmm_marginal(rep_matrix($rK, 3) .* M[:, {1, 2, 1}], T_, theta);",
+    "{ vector[N] @s; @s[1] = a; for (@N in 2:N) @s[@N] = p * @s[@N - 1] + $o; y ~ normal(@s, tau); }",
+    "{ vector[N] @s = $rN; for (@N in 3:N) @s[@N] += p * tanh(@s[@N - 1]) - 0.2 * @s[@N - 2]; target += @s[N]; }",
+    "{ array[N] vector[K] @s; for (@N in 1:N) if (@N == 1) @s[@N] = $rK; else @s[@N] = tanh($m * @s[@N - 1]) + X[@N]';
+       for (@i in 1:N) if (hit[@i]) y[@i] ~ normal(@s[@i, h[@i]], sigma); }",
+    "{ vector[K] @m = beta; matrix[K, K] @P = Sigma; for (@N in 1:min(N, 9)) { @P = p * @P + diag_matrix(spreads);
+       if (count[@N] > 0) { X[@N] ~ multi_normal(@m, @P); @m += @P * (X[@N]' - @m) / (1 + trace(@P)); } } }",
+    "{ real @v = a; for (@N in 1:N) { y[@N] ~ normal(0, @v + 2); if (@v > x[@N]) @v = p * @v + $o / 9; } }",
+    // Loops that fill variables.
+    "{ vector[N] @m = $e; for (@N in 1:N) @m[@N] += $o; y ~ normal(@m, sigma); }",
+    "{ vector[N] @m = $e; for (@N in 1:N) if (hit[@N]) @m[@N] *= $o; count ~ poisson_log(tanh(@m)); }",
+    "{ matrix[N, K] @m = X; for (@N in 1:N) @m[@N, h[@N]] = $o; target += sum(sin(@m * beta)); }",
+    "{ matrix[K, N] @m; for (@K in 1:K) for (@N in 1:N) @m[@K, @N] = $o * beta[@K]; target += -dot_self(beta' * @m); }",
+    "{ vector[N] @m = $rN; for (@N in 1:N - 1) @m[@N] = @m[@N + 1] * $o; target += tanh(@m); }",
+    "{ vector[N] @m = $rN; for (@N in 1:N) @m[back[@N]] = @m[@N] + $o; target += tanh(@m); }",
+    "{ vector[J] @m = alpha; for (@N in 1:N) @m[g[@N]] += $o; target += cos(@m); }",
+    "{ real @t = b, @u = a; for (@N in 1:N) { if (hit[@N]) @t = $o; @u -= tanh($o); } target += @t * @u; }",
+    "{ vector[K] @t = $rK; for (@N in 1:N) { @t[2] = $o; h[@N] ~ categorical_logit(@t); } target += @t[2]; }",
+    "{ int @c = 0; for (@N in 1:N) { if (hit[@N]) continue; @c += 1; y[@c] ~ normal($o, sigma); } target += @c * a; }",
+    "for (@N in 1:N) for (@t in 1:count[@N]) target += -square($o) / @t;", "target += log($pN)[g];",
+    "target += sum(tanh(tanh(append_col(append_col(X, X .* X), sin(X)) * append_row(append_row(B, $m), B')) * B) * beta);",
+    "target += sum(cos(append_col(append_col(X, exp(X)), append_col(sin(X), rep_matrix(x, K))) * append_row(append_row(B, B'), append_row(B .* B, sin(B)))));",
     // A matrix function for each row.
     "for (@N in 1:min(N, 9)) target += matrix_exp(w[@N] * tanh($m) / K)[h[@N], 1];",
     // Wide sums.

@@ -12,7 +12,7 @@ mod rounding;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use author::Case;
-use compare::{Tally, compare};
+use compare::{ARRAY_NODES, Tally, compare};
 use hmcc_compiler::{Data, Optimisation, Program};
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -65,6 +65,9 @@ fn random_programs_agree_with_the_dual_engine() {
         for one in Optimisation::ALL {
             let changed = tally.get(&format!("programs changed by without {}", one.name()));
             assert!(changed >= count / 400, "{one:?} seldom fires: add its pattern to MOTIFS");
+        }
+        for node in ARRAY_NODES {
+            assert!(tally.get(&format!("tapes with {node}")) > 0, "no tape has {node}");
         }
         assert!(
             tally.get("points accepted") > 3 * count && tally.get("points rejected") > count / 10

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use hmcc_autodiff::arrays::{self, Policy};
 use hmcc_autodiff::{Real, record};
 use rustc_hash::FxBuildHasher;
 
@@ -13,7 +14,7 @@ use crate::library::family::Probability;
 use crate::library::{Builtin, constraint};
 use crate::model::Model;
 use crate::shape::Shape;
-use crate::stop::{Cause, Result};
+use crate::stop::{Cause, Result, Stop};
 use crate::trace::{Increment, Invocation, Tracer, Watcher, total};
 use crate::typed::{Callee, Slot};
 use crate::types::Type;
@@ -74,8 +75,12 @@ impl FactorGraph {
             }
             let shapes = bound.parameters(&mut tracer, inputs)?;
             recorder.has_begun.set(true);
+            // The likelihood of many rows then costs next to nothing.
+            arrays::allow(if flow.is_some() { Policy::SCALARS } else { bound.policy().lazy() });
             bound.add_terms(&mut tracer)?;
-            Ok((shapes, tracer.target()))
+            let target = tracer.target().scalar();
+            arrays::allow(Policy::SCALARS);
+            Ok((shapes, target))
         });
         let ((shapes, target), variables) = (traced?, std::mem::take(tracer.variables()));
         let (calls, elements) = (recorder.calls.take(), elements(model, &shapes, &variables));
@@ -231,9 +236,29 @@ impl Recorder {
     }
 }
 
+/// Whether a call is a log density or log CDF of data, and of so much that it would be traced as arrays.
+fn is_large_likelihood(tracer: &Tracer, call: &Invocation) -> bool {
+    let Some(outcome) = call.arguments.first() else { return false };
+    let is_logarithm = || {
+        Probability::named(tracer.name(call.callee))
+            .is_some_and(|named| named.1 != Probability::Cdf)
+    };
+    let is_large = || {
+        let vectors: Vec<&[Real]> = call.arguments.iter().filter_map(Value::as_vector).collect();
+        !outcome.is_scalar() && arrays::pays_for(outcome.dims().iter().product(), &vectors)
+    };
+    match arrays::is_in_rows() {
+        true => is_logarithm() && outcome.reals().iter().all(|x| x.is_data()),
+        false => is_logarithm() && is_large() && !outcome.varies(),
+    }
+}
+
 impl Watcher for Recorder {
     fn call(&self, tracer: &mut Tracer, invocation: &Invocation) -> Result<Value> {
         let &Invocation { callee, arguments, truncation, span, expressions, .. } = invocation;
+        if self.anchor.is_none() && is_large_likelihood(tracer, invocation) {
+            return Ok(Real::ZERO.into());
+        }
         let function = match (callee, self.anchor) {
             (Callee::Builtin(builtin), _) => builtin.family.as_ref().map(|family| family.function),
             (Callee::User(_), Some(_)) => {
@@ -264,6 +289,12 @@ impl Watcher for Recorder {
                 _ => tracer.perform(invocation),
             };
         };
+        if arrays::refuse() {
+            return Err(Stop::retrace("priors are recorded one by one"));
+        }
+        let arguments: &[Value] =
+            &Vec::from_iter(arguments.iter().map(|x| x.substitute(&mut Real::scalar)));
+        let truncation = truncation.map(|bounds| bounds.substitute(&mut Real::scalar));
         let mut call = Call {
             callee,
             function,
@@ -271,7 +302,7 @@ impl Watcher for Recorder {
             written: expressions[0].span,
             is_literal: self.anchor.is_some() && expressions[0].variables().next().is_none(),
             arguments: arguments.to_vec(),
-            truncation: truncation.cloned(),
+            truncation: truncation.clone(),
             path: tracer.path(),
             terms: Vec::new(),
             body: None,
@@ -279,7 +310,12 @@ impl Watcher for Recorder {
         };
         match self.anchor {
             Some(anchor) => self.placeholders(anchor, tracer, invocation, &mut call)?,
-            None => call.terms = tracer.density(callee, arguments, truncation, span)?,
+            None => {
+                let policy = arrays::allow(Policy::SCALARS);
+                let terms = tracer.density(callee, arguments, truncation.as_ref(), span);
+                arrays::allow(policy);
+                call.terms = terms?;
+            }
         }
         let value = total(&call.terms);
         self.calls.borrow_mut().push(call);
@@ -287,7 +323,11 @@ impl Watcher for Recorder {
     }
 
     fn admits(&self, increment: &Increment) -> bool {
-        self.increments.borrow_mut().extend(self.has_begun.get().then_some(increment));
+        if self.has_begun.get() && !arrays::is_in_rows() {
+            self.increments
+                .borrow_mut()
+                .push(Increment { term: increment.term.scalar(), ..*increment });
+        }
         true
     }
 

@@ -31,7 +31,7 @@ pub struct Pointwise {
 
 #[derive(Debug)]
 enum Engine {
-    Compiled(Tape),
+    Compiled(Box<Tape>),
     /// A user's density must be run again at each point. These are each observation's factors.
     Retraced(Box<FactorGraph>, Vec<Vec<Factor>>),
 }
@@ -84,7 +84,7 @@ impl Pointwise {
         let outcomes = Outcomes::observed(factors.len(), &names, &split);
         let engine = match record(model.dimension(), |point| totals(&split.graph, &factors, point))
         {
-            (graph, Ok(totals)) => Engine::Compiled(model.0.exact_tape(graph, &totals)),
+            (graph, Ok(totals)) => Engine::Compiled(model.0.exact_tape(graph, &totals).into()),
             (_, Err(stop)) if stop.0.cause == Cause::Retrace => {
                 Engine::Retraced(Box::new(split.graph), factors)
             }

@@ -109,13 +109,9 @@ pub fn register(library: &mut Library) {
                     // A scalar `x` beside a container of bounds stands for each of its elements.
                     let x = call.args[1..]
                         .iter()
-                        .try_fold(call.args[0].clone(), |x, bound| x.zip(bound, &mut |x, _| x))?;
+                        .try_fold(call.args[0].clone(), |x, bound| x.zip(bound, &|x, _| x))?;
                     let like_x = |bound: &Value| {
-                        if bound.is_scalar() {
-                            Ok(bound.clone())
-                        } else {
-                            x.zip(bound, &mut |_, b| b)
-                        }
+                        if bound.is_scalar() { Ok(bound.clone()) } else { x.zip(bound, &|_, b| b) }
                     };
                     let [a, b] = [1, 2].map(|i| call.args.get(i).map(like_x).transpose());
                     let shape = shape_of(&x, constraint(a?, b?));

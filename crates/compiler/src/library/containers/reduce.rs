@@ -16,27 +16,26 @@ const OF_TWO: &str = "(vector|row_vector x, vector|row_vector y) -> real";
 pub(super) fn register(library: &mut Library) {
     library.section("Reductions");
     let of_any = format!("(array[] int x) -> int; {OF_REALS}");
-    library.function("sum", &of_any, "The sum.", |call| {
-        typed(call, call.args[0].reals().iter().copied().sum())
-    });
+    library.function("sum", &of_any, "The sum.", |call| typed(call, sum(&call.args[0].reals())));
     library.function("prod", &of_any, "The product.", |call| {
-        typed(call, pairwise(&call.args[0].reals(), |a, b| a * b).unwrap_or(Real::ONE))
+        typed(call, reduce("prod", &call.args[0].reals(), |a, b| a * b).unwrap_or(Real::ONE))
     });
     library.function("min", &of_any, "The least element, or infinity for no reals.", |call| {
-        extreme(call, f64::INFINITY, |a, b| b.less(a))
+        extreme(call, "min", f64::INFINITY, |a, b| b.less(a).select(b, a))
     });
     library.function(
         "max",
         &of_any,
         "The greatest element, or minus infinity for no reals.",
-        |call| extreme(call, f64::NEG_INFINITY, |a, b| a.less(b)),
+        |call| extreme(call, "max", f64::NEG_INFINITY, |a, b| a.less(b).select(b, a)),
     );
 
     let mut reduction = |name, signatures, doc, f: fn(&[Real]) -> Result<Real>| {
         library.function(name, signatures, doc, move |call| Ok(f(&call.args[0].reals())?.into()));
     };
     reduction("log_sum_exp", OF_REALS, "`log(sum(exp(x)))`, without overflow.", |x| {
-        Ok(Real::log_sum_exp(x))
+        let shared = Real::reduce_slice("log_sum_exp", x, |a, b| a.ln_add_exp(b));
+        Ok(shared.unwrap_or_else(|| Real::log_sum_exp(x)))
     });
     reduction("mean", OF_REALS, "The mean.", mean);
     reduction("variance", OF_REALS, "The sample variance, which is 0 for one element.", variance);
@@ -80,6 +79,14 @@ fn typed(call: &mut Call, x: Real) -> Result<Value> {
     if *call.result.element().0 == Type::Int { call.int(x) } else { Ok(x.into()) }
 }
 
+fn sum(x: &[Real]) -> Real {
+    Real::reduce_slice("sum", x, |a, b| a + b).unwrap_or_else(|| x.iter().copied().sum())
+}
+
+fn reduce(name: &'static str, x: &[Real], combine: fn(Real, Real) -> Real) -> Option<Real> {
+    Real::reduce_slice(name, x, combine).or_else(|| pairwise(x, combine))
+}
+
 /// Combines neighbours level by level, so that each level is one batch.
 fn pairwise(x: &[Real], combine: impl Fn(Real, Real) -> Real) -> Option<Real> {
     let mut level = x.to_vec();
@@ -90,17 +97,22 @@ fn pairwise(x: &[Real], combine: impl Fn(Real, Real) -> Real) -> Option<Real> {
 }
 
 /// Among equals the first wins, and takes the gradient.
-fn extreme(call: &mut Call, of_none: f64, second_wins: fn(Real, Real) -> Real) -> Result<Value> {
+fn extreme(
+    call: &mut Call,
+    name: &'static str,
+    of_none: f64,
+    winner: fn(Real, Real) -> Real,
+) -> Result<Value> {
     let x = call.args[0].reals();
     if *call.result == Type::Int {
         not_empty("x", x.len())?;
     }
-    Ok(pairwise(&x, |a, b| second_wins(a, b).select(b, a)).unwrap_or(of_none.into()).into())
+    Ok(reduce(name, &x, winner).unwrap_or(of_none.into()).into())
 }
 
 fn mean(x: &[Real]) -> Result<Real> {
     not_empty("x", x.len())?;
-    Ok(x.iter().copied().sum::<Real>() / x.len() as f64)
+    Ok(sum(x) / x.len() as f64)
 }
 
 fn variance(x: &[Real]) -> Result<Real> {

@@ -1,12 +1,11 @@
 //! The covariance kernels of Gaussian processes.
 
-use std::borrow::Cow;
 use std::f64::consts::PI;
 
-use hmcc_autodiff::{Interval, Real, Special};
+use hmcc_autodiff::linalg::{cellwise, gram, symmetric};
+use hmcc_autodiff::{Interval, Real, Special, product};
 
 use crate::library::require::{self, matching};
-use crate::library::vectors::dot;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -41,14 +40,16 @@ pub(super) fn register(library: &mut Library) {
             call.require(x, Interval::POSITIVE, name)?;
         }
         let (variance, rate, frequency) = (sigma.square(), -2.0 / length.square(), PI / period);
-        covariance(call, points, |x, y| match squared_differences(x, y).sum::<Real>() {
-            Real::ZERO => variance,
-            squared => {
-                variance
-                    * (rate * Real::special(Special::Sin, &[frequency * squared.sqrt()]).square())
-                        .exp()
-            }
-        })
+        let pairs = Pairs::new(call, points)?;
+        Ok(pairs.covariance(
+            variance,
+            &pairs.squared_distances(None),
+            [rate, frequency],
+            |squared, [rate, frequency]| {
+                let sine = Real::special(Special::Sin, &[frequency * squared.sqrt()]);
+                (rate * sine.square()).exp()
+            },
+        ))
     });
     let doc = "`sigma^2` plus the dot product of the two points.";
     library.function(
@@ -60,7 +61,12 @@ pub(super) fn register(library: &mut Library) {
                 (&call.args[..call.args.len() - 1], call.real(call.args.len() - 1));
             call.require(sigma, Interval::NON_NEGATIVE_FINITE, "sigma")?;
             let variance = sigma.square();
-            covariance(call, points, |x, y| variance + dot(x, y))
+            let Pairs { x, y } = Pairs::new(call, points)?;
+            let dots = y.map_or_else(|| gram(&x), |y| product(&x, &y.transpose()));
+            Ok(cellwise(dots.shape(), [dots.as_slice(), &[variance]], |[dot, variance]| {
+                variance + dot
+            })
+            .into())
         },
     );
 }
@@ -108,50 +114,88 @@ fn stationary(call: &mut Call, correlation: fn(Distance) -> Real) -> Result<Valu
     }
     let scales: Vec<Real> = lengths.iter().map(|length| length.recip()).collect();
     let weights: Vec<Real> = scales.iter().map(|scale| scale.square()).collect();
-    let variance = sigma.square();
-    covariance(call, points, |x, y| {
-        let differences = squared_differences(x, y);
-        let distance = if x == y {
-            return variance;
-        } else if isotropic {
-            let squared: Real = differences.sum();
-            Distance { squared: squared * weights[0], isotropic: Some((squared, scales[0])) }
-        } else {
-            Distance {
-                squared: Real::dot(differences.zip(weights.iter().copied())),
-                isotropic: None,
+    let pairs = Pairs::new(call, points)?;
+    let squared = pairs.squared_distances((!isotropic).then_some(&weights));
+    let common = if isotropic { [weights[0], scales[0]] } else { [Real::ONE; 2] };
+    Ok(pairs.covariance(sigma.square(), &squared, common, |squared, [weight, scale]| {
+        correlation(match isotropic {
+            true => Distance { squared: squared * weight, isotropic: Some((squared, scale)) },
+            false => Distance { squared, isotropic: None },
+        })
+    }))
+}
+
+/// Each point of `x` with each of `y`, or with each earlier point of `x`. A point is a row.
+struct Pairs {
+    x: Matrix,
+    y: Option<Matrix>,
+}
+
+impl Pairs {
+    /// The pairs of one array of points, or of two.
+    fn new(call: &mut Call, points: &[Value]) -> Result<Self> {
+        for (points, name) in
+            points.iter().zip(if points.len() == 1 { ["x"; 2] } else { ["x1", "x2"] })
+        {
+            require::each(call, name, &points.reals(), Interval::NUMBER)?;
+        }
+        let (x, y) = (&points[0], &points[points.len() - 1]);
+        let width = |x: &Value| x.items().first().map(|point| point.reals().len());
+        if let (Some(x), Some(y)) = (width(x), width(y)) {
+            matching("the size of a point of x1", x, "that of x2", y)?;
+        }
+        call.elements(&[x.items().len(), y.items().len()])?;
+        let width = width(x).or(width(y)).unwrap_or(0);
+        let rows = |x: &Value| Matrix::from_row_slice(x.items().len(), width, &x.reals());
+        Ok(Self { x: rows(x), y: points.get(1).map(rows) })
+    }
+
+    /// The squared distance of each pair, with a weight for each coordinate if there are any.
+    fn squared_distances(&self, weights: Option<&[Real]>) -> Vec<Real> {
+        let (n, y) = (self.x.nrows(), self.y.as_ref().unwrap_or(&self.x));
+        let count = if self.y.is_some() { n * y.nrows() } else { n * n.saturating_sub(1) / 2 };
+        let coordinate = |d: usize| {
+            let (mut left, mut right) = (Vec::with_capacity(count), Vec::with_capacity(count));
+            for j in 0..y.nrows() {
+                let first = if self.y.is_some() { 0 } else { j + 1 };
+                left.extend_from_slice(&self.x.as_slice()[n * d..][first..n]);
+                right.resize(left.len(), y[(j, d)]);
+            }
+            let squares = Real::elementwise([&left, &right], |[x, y]| {
+                if x == y { Real::ZERO } else { (x - y).square() }
+            });
+            match weights {
+                Some(weights) => Real::elementwise([&squares, &weights[d..=d]], |[x, weight]| {
+                    if x == Real::ZERO { x } else { x * weight }
+                }),
+                None => squares,
             }
         };
-        variance * correlation(distance)
-    })
-}
-
-fn squared_differences(x: &[Real], y: &[Real]) -> impl Iterator<Item = Real> {
-    x.iter().zip(y).map(|(&x, &y)| if x == y { Real::ZERO } else { (x - y).square() })
-}
-
-/// The kernel between each point of the first array and each of the last, which may be the same.
-fn covariance(
-    call: &mut Call,
-    points: &[Value],
-    kernel: impl Fn(&[Real], &[Real]) -> Real,
-) -> Result<Value> {
-    for (points, name) in points.iter().zip(if points.len() == 1 { ["x"; 2] } else { ["x1", "x2"] })
-    {
-        require::each(call, name, &points.reals(), Interval::NUMBER)?;
+        let coordinates = if count == 0 { 0 } else { self.x.ncols() };
+        let sums = (0..coordinates)
+            .map(coordinate)
+            .reduce(|a, b| Real::elementwise([&a, &b], |[a, b]| a + b));
+        sums.unwrap_or_else(|| vec![Real::ZERO; count])
     }
-    let [x, y]: [Vec<Cow<[Real]>>; 2] =
-        [0, points.len() - 1].map(|i| points[i].items().iter().map(Value::reals).collect());
-    if let (Some(x), Some(y)) = (x.first(), y.first()) {
-        matching("the size of a point of x1", x.len(), "that of x2", y.len())?;
-    }
-    call.elements(&[x.len(), y.len()])?;
-    let mut covariance = Matrix::from_element(x.len(), y.len(), Real::ZERO);
-    for j in 0..y.len() {
-        for i in 0..x.len() {
-            covariance[(i, j)] =
-                if points.len() == 1 && i < j { covariance[(j, i)] } else { kernel(&x[i], &y[j]) };
+
+    /// The covariance matrix, given the correlation at a squared distance and two parameters.
+    fn covariance(
+        &self,
+        variance: Real,
+        squared: &[Real],
+        [a, b]: [Real; 2],
+        correlation: impl Fn(Real, [Real; 2]) -> Real,
+    ) -> Value {
+        let cells =
+            Real::elementwise([squared, &[variance], &[a], &[b]], |[squared, variance, a, b]| {
+                match squared {
+                    Real::ZERO => variance,
+                    _ => variance * correlation(squared, [a, b]),
+                }
+            });
+        match &self.y {
+            Some(y) => Matrix::from_vec(self.x.nrows(), y.nrows(), cells).into(),
+            None => symmetric(&vec![variance; self.x.nrows()], &cells).into(),
         }
     }
-    Ok(covariance.into())
 }

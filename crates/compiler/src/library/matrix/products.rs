@@ -1,7 +1,7 @@
 //! Dot products, quadratic forms and products with diagonal matrices.
 
 use hmcc_autodiff::Real;
-use hmcc_autodiff::linalg::{gram, lower_triangle, mirrored};
+use hmcc_autodiff::linalg::{column_dots, gram, is_symmetric, lower_triangle, mirrored};
 
 use super::{product, shaped};
 use crate::library::containers::sequence;
@@ -44,11 +44,12 @@ fn dot_products(library: &mut Library) {
         let each = move |call: &mut Call| {
             let (x, y) = operands(call)?;
             let (x, y) = (x.matrix(), y.matrix());
-            let (lines, length) = if line == "row" { x.shape() } else { (x.ncols(), x.nrows()) };
-            let cell = |k, along| if line == "row" { (k, along) } else { (along, k) };
-            let dot =
-                |k| Real::dot((0..length).map(|along| (x[cell(k, along)], y[cell(k, along)])));
-            Ok(sequence(call.result, (0..lines).map(dot)))
+            let dots = if line == "row" {
+                column_dots(&x.transpose(), &y.transpose())
+            } else {
+                column_dots(&x, &y)
+            };
+            Ok(sequence(call.result, dots))
         };
         let (signature, doc) = (
             format!("(T:vector|row_vector|matrix x, T y) -> {result}"),
@@ -133,18 +134,22 @@ fn diagonals(library: &mut Library) {
     library.function("diag_pre_multiply", before, "`diag_matrix(v) * m`.", |call| {
         let (v, m) = (call.args[0].reals(), call.args[1].matrix());
         matching("the size of v", v.len(), "the rows of m", m.nrows())?;
-        Ok(scaled(&m, |i, _| v[i]).into())
+        Ok(scaled(&m, |i, _| [v[i]]).into())
     });
     library.function("diag_post_multiply", after, "`m * diag_matrix(v)`.", |call| {
         let (m, v) = (call.args[0].matrix(), call.args[1].reals());
         matching("the size of v", v.len(), "the columns of m", m.ncols())?;
-        Ok(scaled(&m, |_, j| v[j]).into())
+        Ok(scaled(&m, |_, j| [v[j]]).into())
     });
     library.function("quad_form_diag", after, "`diag_matrix(v) * m * diag_matrix(v)`.", |call| {
         let (m, v) = (call.args[0].matrix(), call.args[1].reals());
         matching("the size of v", v.len(), "the rows of m", require::square("m", &m)?)?;
-        let form = scaled(&m, |i, j| v[i] * v[j]);
-        Ok(if *m == m.transpose() { mirrored(&form) } else { form }.into())
+        let factors = |i: usize, j: usize| [v[i], v[j]];
+        Ok(match is_symmetric(m.nrows(), m.as_slice()) {
+            true => mirrored(&scaled(&lower_triangle(&m), factors)),
+            false => scaled(&m, factors),
+        }
+        .into())
     });
     library.function(
         "add_diag",
@@ -156,7 +161,8 @@ fn diagonals(library: &mut Library) {
             if !call.args[1].is_scalar() {
                 matching("the size of d", d.len(), "the diagonal of m", length)?;
             }
-            (0..length).for_each(|k| m[(k, k)] += d[k % d.len()]);
+            let sums = Real::elementwise([&Vec::from_iter(diagonal(&m)), &d], |[x, d]| x + d);
+            (0..length).for_each(|k| m[(k, k)] = sums[k]);
             Ok(m.into())
         },
     );
@@ -168,10 +174,19 @@ fn diagonals(library: &mut Library) {
     });
 }
 
-/// Known zeros stay known, so that a scaled Cholesky factor is still seen to be triangular.
-fn scaled(m: &Matrix, factor: impl Fn(usize, usize) -> Real) -> Matrix {
-    m.map_with_location(|i, j, x| match factor(i, j) {
-        factor if x == Real::ZERO && factor.known().is_none() => x,
-        factor => factor * x,
-    })
+/// Each cell times the product of one or two factors. Known zeros stay known, so that a scaled Cholesky
+/// factor is still seen to be triangular.
+fn scaled<const N: usize>(m: &Matrix, factors: impl Fn(usize, usize) -> [Real; N]) -> Matrix {
+    let all = (0..m.ncols()).flat_map(|j| (0..m.nrows()).map(move |i| (i, j)));
+    let is_known = |i, j| factors(i, j).iter().all(|x| x.known().is_some());
+    let places: Vec<_> = all.filter(|&(i, j)| m[(i, j)] != Real::ZERO || is_known(i, j)).collect();
+    let factor = |k: usize| Vec::from_iter(places.iter().map(|&(i, j)| factors(i, j)[k]));
+    let cells = Vec::from_iter(places.iter().map(|&place| m[place]));
+    let products = match N {
+        1 => Real::elementwise([&factor(0), &cells], |[a, x]| a * x),
+        _ => Real::elementwise([&factor(0), &factor(1), &cells], |[a, b, x]| a * b * x),
+    };
+    let mut m = m.clone();
+    places.into_iter().zip(products).for_each(|(place, x)| m[place] = x);
+    m
 }

@@ -119,7 +119,19 @@ fn divisions(library: &mut Library, ending: &str, note: &str, solver: Solver) {
 fn exponential_times(call: &Call, scale: Real, matrices: &[Value]) -> Result<Value> {
     let (a, b) = (matrices[0].matrix(), matrices[1].matrix());
     require::square("A", &a)?;
-    Ok(product(call, ("A", &linalg::exponential(&a.map(|x| scale * x))), ("B", &b))?.into())
+    Ok(product(
+        call,
+        (
+            "A",
+            &linalg::exponential(&linalg::cellwise(
+                a.shape(),
+                [a.as_slice(), &[scale]],
+                |[x, scale]| scale * x,
+            )),
+        ),
+        ("B", &b),
+    )?
+    .into())
 }
 
 fn power(call: &mut Call) -> Result<Value> {

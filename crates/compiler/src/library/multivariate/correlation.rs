@@ -90,7 +90,11 @@ fn log_density(call: &mut Call, size: usize, log_determinant: Real) -> Result<Re
         let half = 0.5 * k as f64;
         log_rising(eta + 0.5 * (size - 1 - k) as f64, half.into()) - half * PI.ln()
     };
-    let kernel = if eta == Real::ONE { Real::ZERO } else { 2.0 * (eta - 1.0) * log_determinant };
+    let kernel = if eta.is_known_to(|eta| eta == 1.0) {
+        Real::ZERO
+    } else {
+        2.0 * (eta - 1.0) * log_determinant
+    };
     Ok((1..size).map(constant).sum::<Real>() + kernel)
 }
 

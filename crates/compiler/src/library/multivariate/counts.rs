@@ -113,8 +113,10 @@ fn dirichlet(call: &mut Call) -> Result<Vec<Real>> {
     theta.try_map(|name, theta| require::simplex(call, name, theta))?;
     let term = |i: usize| {
         matching("the size of theta", theta[i].len(), "that of alpha", alpha[i].len())?;
-        let factors =
-            alpha[i].iter().zip(theta[i].iter()).filter(|&(&alpha, _)| alpha != Real::ONE);
+        let factors = alpha[i]
+            .iter()
+            .zip(theta[i].iter())
+            .filter(|&(&alpha, _)| !alpha.is_known_to(|alpha| alpha == 1.0));
         Ok(constants[i] + Real::dot(factors.map(|(&alpha, theta)| (alpha - 1.0, theta.ln()))))
     };
     (0..count).map(term).collect()

@@ -63,12 +63,12 @@ fn shifted(logs: &[Real]) -> (Vec<Real>, Real) {
 /// Each `weight * exp(log)` over the largest of them, and the logarithm of that largest.
 fn scaled_products(weights: &[Real], logs: &[Real]) -> (Vec<Real>, Real) {
     let pairs = || weights.iter().copied().zip(logs.iter().copied());
-    let possible = pairs().filter(|&(weight, _)| weight != Real::ZERO);
+    let possible = pairs().filter(|&(weight, _)| !weight.is_known_to(|weight| weight == 0.0));
     let shift = Real::log_sum_exp_shift(
         &possible.map(|(weight, log)| weight.ln() + log).collect::<Vec<_>>(),
     );
     let product = |(weight, log): (Real, Real)| {
-        if weight == Real::ZERO {
+        if weight.is_known_to(|weight| weight == 0.0) {
             return Real::ZERO;
         }
         // The exponent is larger only beside a weight of zero, where the product must be zero.
@@ -113,8 +113,13 @@ impl Hmm {
     }
 
     fn log_density(&self) -> Real {
-        let is_possible =
-            |p: &Real| p.known().map_or_else(|| p.is_surely_positive(), |p| p >= LEAST_TRANSITION);
+        let is_possible = |p: &Real| {
+            if p.is_data() {
+                p.is_known_to(|p| p >= LEAST_TRANSITION)
+            } else {
+                p.is_surely_positive()
+            }
+        };
         match self.from.iter().flatten().all(is_possible) {
             true => self.scaled_forward(),
             false => self.log_forward().1,

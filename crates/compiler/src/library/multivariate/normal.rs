@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use hmcc_autodiff::linalg::{cholesky, solve_lower};
+use hmcc_autodiff::linalg::{cholesky, column_dots, inverse_from_factor, solve_lower};
 use hmcc_autodiff::{Interval, Real, product};
 
 use super::{Each, chi_square, observations, standard_normal};
 use crate::library::family::{self, Support};
 use crate::library::require::{self, matching};
 use crate::library::scalar::math::{LN_SQRT_2PI, log_gamma_ratio};
-use crate::library::vectors::{log_diagonal_sum, sum_of_squares};
+use crate::library::vectors::log_diagonal_sum;
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::value::{Matrix, Value};
@@ -40,10 +40,7 @@ impl MatrixForm {
             MatrixForm::Precision => (product(&l.transpose(), residuals), -log_diagonal_sum(l)),
             _ => (solve_lower(l, residuals), log_diagonal_sum(l)),
         };
-        let size = l.nrows();
-        let lengths =
-            (0..whitened.ncols()).map(|j| sum_of_squares(&whitened.as_slice()[j * size..][..size]));
-        (lengths.collect(), -(size as f64) * LN_SQRT_2PI - log_scale)
+        (column_dots(&whitened, &whitened), -(l.nrows() as f64) * LN_SQRT_2PI - log_scale)
     }
 }
 
@@ -61,17 +58,14 @@ pub(super) fn register(library: &mut Library) {
         let normal = library
             .density(&format!("multi_normal{ending}_lpdf"), &signature, &doc, move |call| {
                 let (lengths, log_constant) = distances(call, form, name)?;
-                Ok(lengths.into_iter().map(|length| log_constant - 0.5 * length).collect())
+                Ok(Real::elementwise([&lengths], |[length]| log_constant - 0.5 * length))
             })
             .ranks(&[1, 1, 2])
             .support(Support::Unbounded)
             .form(elliptical);
         if form == MatrixForm::Precision {
             normal.drawn_as("multi_normal", |x| {
-                let l = cholesky(&x[2].matrix());
-                let unit = Matrix::from_fn(l.nrows(), l.nrows(), |i, j| f64::from(i == j).into());
-                let inverse = solve_lower(&l, &unit);
-                vec![x[1].clone(), product(&inverse.transpose(), &inverse).into()]
+                vec![x[1].clone(), inverse_from_factor(&cholesky(&x[2].matrix())).into()]
             });
             continue;
         }
@@ -139,7 +133,9 @@ fn distances(call: &mut Call, form: MatrixForm, name: &str) -> Result<(Vec<Real>
     let (y, (mu, l)) = (Each::vectors("y", &call.args[0]), location_and_factor(call, form, name)?);
     let count = observations(&[y.size(), mu.size()])?;
     check_vectors(call, &y, l.nrows(), Interval::NUMBER)?;
-    Ok(form.measure(&l, &Matrix::from_fn(l.nrows(), count, |k, i| y[i][k] - mu[i][k])))
+    let [y, mu] = [y, mu].map(|x| (0..count).map(|i| &x[i][..]).collect::<Vec<_>>().concat());
+    let residuals = Real::elementwise([&y, &mu], |[y, mu]| y - mu);
+    Ok(form.measure(&l, &Matrix::from_vec(l.nrows(), count, residuals)))
 }
 
 fn student(call: &mut Call, form: MatrixForm, name: &str) -> Result<Vec<Real>> {
@@ -148,7 +144,7 @@ fn student(call: &mut Call, form: MatrixForm, name: &str) -> Result<Vec<Real>> {
     let (lengths, normal_constant) = distances(call, form, name)?;
     let (log_constant, power) =
         (normal_constant + log_gamma_ratio(0.5 * nu, half_size.into()), 0.5 * nu + half_size);
-    Ok(lengths.into_iter().map(|length| log_constant - power * (length / nu).ln_1p()).collect())
+    Ok(Real::elementwise([&lengths], |[length]| log_constant - power * (length / nu).ln_1p()))
 }
 
 fn processes(call: &mut Call, form: MatrixForm, name: &str) -> Result<Vec<Real>> {

@@ -23,7 +23,7 @@ pub fn register(library: &mut Library) {
                 format!("x is {}, but must not be 0 or a negative whole number", show(x))
             })?;
         }
-        Ok(args[0].map(&mut of_one(Special::Tgamma)))
+        Ok(args[0].each(of_one(Special::Tgamma)))
     });
     library.unary("lgamma", X, "`log(abs(tgamma(x)))`.", lgamma);
     library.unary("digamma", X, "The derivative of `lgamma`.", of_one(Special::Digamma));
@@ -94,7 +94,7 @@ pub fn register(library: &mut Library) {
             for &gap in gaps.reals().iter().filter(|&&gap| gap != Real::NAN) {
                 call.require(gap, Interval::new(-1.0, f64::INFINITY), "n - k")?;
             }
-            call.args[0].zip(&call.args[1], &mut lchoose)
+            call.args[0].zip(&call.args[1], &lchoose)
         },
     );
     let mut factorial = |name, doc, f: fn(Real, Real) -> Real| {

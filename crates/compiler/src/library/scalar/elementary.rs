@@ -82,8 +82,8 @@ pub fn register(library: &mut Library) {
         (real x, real y, T:vector|row_vector|matrix z) -> T";
     library.function("fma", signatures, "`x * y + z`, element by element.", |call| {
         call.args[0]
-            .zip(&call.args[1], &mut |x, y| x * y)?
-            .zip(&call.args[2], &mut |product, z| product + z)
+            .zip(&call.args[1], &|x, y| x * y)?
+            .zip(&call.args[2], &|product, z| product + z)
     });
     library.binary("ldexp", [X, int("y")], "`x * 2 ^ y`.", |x, y| {
         // The whole power may overflow where the product does not.
@@ -91,11 +91,9 @@ pub fn register(library: &mut Library) {
         x * Real::new(2.0).pow(half) * Real::new(2.0).pow(y - half)
     });
     library.binary("lmultiply", [X, Y], "`x * log(y)`, or 0 if both are 0.", |x, y| {
-        match (x.known(), y.known()) {
-            (None, None) | (Some(0.0), _) => {
-                (x.equals(0.0) * y.equals(0.0)).select(0.0, x * y.ln())
-            }
-            _ => multiply_log(x, y),
+        match !x.is_data() && !y.is_data() || x.is_known_to(|x| x == 0.0) {
+            true => (x.equals(0.0) * y.equals(0.0)).select(0.0, x * y.ln()),
+            false => multiply_log(x, y),
         }
     });
     library.unary("log1p", X.at_least(-1.0), "`log(1 + x)`.", Real::ln_1p);

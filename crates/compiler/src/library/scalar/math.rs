@@ -30,7 +30,7 @@ pub fn times(count: Real, term: impl FnOnce() -> Real) -> Real {
 
 /// `a ln(b)`, which is zero where both are, provided that one of them is known.
 pub fn multiply_log(a: Real, b: Real) -> Real {
-    if a.known().is_some() || b.known() == Some(0.0) { times(a, || b.ln()) } else { a * b.ln() }
+    if a.is_data() || b.is_known_to(|b| b == 0.0) { times(a, || b.ln()) } else { a * b.ln() }
 }
 
 /// `ln(1 - x)`.
@@ -74,7 +74,10 @@ pub fn lbeta(a: Real, b: Real) -> Real {
 
 /// The logarithm of the binomial coefficient.
 pub fn lchoose(n: Real, k: Real) -> Real {
-    if k == Real::ZERO || k == n {
+    if k.is_known_to(|k| k == 0.0)
+        || k == n
+        || k.is_data() && n.is_data() && (n - k).is_known_to(|gap| gap == 0.0)
+    {
         return Real::ZERO;
     }
     -n.ln_1p() - lbeta(n - k + 1.0, k + 1.0)
@@ -82,7 +85,7 @@ pub fn lchoose(n: Real, k: Real) -> Real {
 
 /// `lgamma(x + n) - lgamma(x) - n ln(x)`, which falls to zero as `x` grows.
 pub fn log_gamma_ratio(x: Real, n: Real) -> Real {
-    if n == Real::ZERO || n == Real::ONE {
+    if n.is_known_to(|n| n == 0.0 || n == 1.0) {
         Real::ZERO
     } else {
         Real::special(Special::LogGammaRatio, &[x, n])

@@ -49,6 +49,9 @@ impl Argument {
 
     fn check(self, call: &mut Call, index: usize) -> Result<()> {
         let (Some(domain), args) = (self.domain, call.args) else { return Ok(()) };
+        if !args[index].is_scalar() && call.guards_at_once(&args[index].reals(), domain) {
+            return Ok(());
+        }
         // Missing data passes through these functions as NaN.
         let present = |x: &&Real| **x != Real::NAN;
         args[index]
@@ -69,7 +72,7 @@ impl Library {
     ) {
         self.function(name, &format!("({} {}) -> each", x.kind, x.name), doc, move |call| {
             x.check(call, 0)?;
-            Ok(call.args[0].map(&mut |x| f(x)))
+            Ok(call.args[0].each(&f))
         });
     }
 
@@ -92,11 +95,11 @@ impl Library {
 fn pairwise(
     call: &mut Call,
     [x, y]: [Argument; 2],
-    mut f: impl FnMut(Real, Real) -> Real,
+    f: impl Fn(Real, Real) -> Real,
 ) -> Result<Value> {
     x.check(call, 0)?;
     y.check(call, 1)?;
-    call.args[0].zip(&call.args[1], &mut f)
+    call.args[0].zip(&call.args[1], &f)
 }
 
 fn of_one(function: Special) -> impl Fn(Real) -> Real {

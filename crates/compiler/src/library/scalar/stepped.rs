@@ -43,7 +43,7 @@ pub fn register(library: &mut Library) {
     }
     let doc = "`x` rounded toward zero. It is an error if that does not fit an int.";
     library.function("to_int", "(data array[...] real x) -> array[...] int", doc, |call| {
-        let whole = call.args[0].map(&mut of_one(Special::Trunc));
+        let whole = call.args[0].each(of_one(Special::Trunc));
         to_ints(call, &whole)
     });
 
@@ -53,7 +53,7 @@ pub fn register(library: &mut Library) {
         "(each_int x) -> each_int; (each x) -> each",
         "The absolute value.",
         |call| {
-            let magnitudes = call.args[0].map(&mut Real::abs);
+            let magnitudes = call.args[0].each(Real::abs);
             if call.args[0].holds_ints() { to_ints(call, &magnitudes) } else { Ok(magnitudes) }
         },
     );
@@ -87,11 +87,11 @@ fn is_nan(x: Real) -> Real {
 }
 
 fn fmin(x: Real, y: Real) -> Real {
-    prefer(x, y, if y.known().is_some() { x.less_equal(y) } else { x.less(y) })
+    prefer(x, y, if y.is_data() { x.less_equal(y) } else { x.less(y) })
 }
 
 fn fmax(x: Real, y: Real) -> Real {
-    prefer(x, y, if y.known().is_some() { x.greater_equal(y) } else { x.greater(y) })
+    prefer(x, y, if y.is_data() { x.greater_equal(y) } else { x.greater(y) })
 }
 
 /// `x` if it wins or `y` is NaN. The callers give a tie to the side that has a gradient, as Stan does.

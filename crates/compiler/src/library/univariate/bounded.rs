@@ -18,11 +18,11 @@ pub fn beta_tail(a: Real, b: Real, z: Real, side: Side) -> Real {
 }
 
 fn beta_lpdf(y: Real, a: Real, b: Real) -> Real {
-    let at_an_end = matches!(y.known(), Some(0.0 | 1.0));
+    let at_an_end = y.is_known_to(|y| y == 0.0 || y == 1.0);
     if is_huge(a) && is_huge(b) && !at_an_end {
         return Real::special(Special::BetaKernel, &[a, b, logit(y)]) - y.ln() - log1m(y);
     }
-    let failures = if at_an_end || b == Real::ONE {
+    let failures = if at_an_end || b.is_known_to(|b| b == 1.0) {
         multiply_log(b - 1.0, 1.0 - y)
     } else {
         (b - 1.0) * log1m(y)

@@ -18,7 +18,7 @@ const N: Argument = count("outcome n");
 const PHI: Argument = positive("precision phi");
 
 fn poisson_log_lpmf([k, eta]: [Real; 2]) -> Real {
-    if eta.known() == Some(f64::INFINITY) {
+    if eta.is_known_to(|eta| eta == f64::INFINITY) {
         return IMPOSSIBLE;
     }
     let plain = times(k, || eta) - eta.exp() - lgamma(k + 1.0);
@@ -26,7 +26,7 @@ fn poisson_log_lpmf([k, eta]: [Real; 2]) -> Real {
 }
 
 fn poisson_lpmf([k, rate]: [Real; 2]) -> Real {
-    if rate.known() == Some(f64::INFINITY) {
+    if rate.is_known_to(|rate| rate == f64::INFINITY) {
         return IMPOSSIBLE;
     }
     if is_huge(k) {

@@ -227,11 +227,7 @@ impl<const N: usize> Distribution<N> {
         if let Some(check) = self.outcome_fits {
             check(call, row)?;
         }
-        Ok(if row[0].known().is_some_and(f64::is_infinite) {
-            IMPOSSIBLE
-        } else {
-            (self.density)(row)
-        })
+        Ok(if row[0].is_known_to(f64::is_infinite) { IMPOSSIBLE } else { (self.density)(row) })
     }
 
     fn log_tails(
@@ -248,8 +244,7 @@ impl<const N: usize> Distribution<N> {
             }
             let (y, [low, high]) = (row[0], (self.support)(row));
             // A parameter is not worth a select for the chance that it is infinite.
-            let out_of_reach =
-                |end: Real| y.known().is_none() && end.known().is_some_and(f64::is_infinite);
+            let out_of_reach = |end: Real| !y.is_data() && end.is_known_to(f64::is_infinite);
             let below = match out_of_reach(low) {
                 true => Real::ZERO,
                 false if self.is_discrete() => y.less(low),

@@ -33,5 +33,5 @@ pub(super) fn register(library: &mut Library) {
 /// Whether a count or a shape is known to be so large that a density's plain terms would cancel
 /// away its ninth digit.
 fn is_huge(x: Real) -> bool {
-    x.known().is_some_and(|x| x >= 1e6)
+    x.is_known_to(|x| x >= 1e6)
 }

@@ -31,7 +31,7 @@ pub fn register(library: &mut Library) {
 }
 
 fn gamma_lpdf(y: Real, shape: Real, rate: Real) -> Real {
-    if is_huge(shape) && y != Real::ZERO {
+    if is_huge(shape) && !y.is_known_to(|y| y == 0.0) {
         return Real::special(Special::GammaKernel, &[shape, rate * y]) - y.ln();
     }
     multiply_log(shape - 1.0, y) - rate * y + (shape * rate.ln() - lgamma(shape))
@@ -114,7 +114,7 @@ fn log_power(y: Real, scale: Real, power: Real) -> Real {
 
 fn log_location_scale(library: &mut Library) {
     Distribution::new("lognormal", [FROM_ZERO, finite("location mu"), SIGMA], |[y, mu, sigma]| {
-        if y.known() == Some(0.0) {
+        if y.is_known_to(|y| y == 0.0) {
             return IMPOSSIBLE;
         }
         let log_y = y.ln();
@@ -127,7 +127,7 @@ fn log_location_scale(library: &mut Library) {
     .register(library, "The exponential of a normal.");
 
     Distribution::new("weibull", [outcome(Interval::FINITE), ALPHA, SIGMA], |[y, alpha, sigma]| {
-        if y.known() == Some(0.0) {
+        if y.is_known_to(|y| y == 0.0) {
             return multiply_log(alpha - 1.0, y) - sigma.ln();
         }
         let w = log_power(y, sigma, alpha);

@@ -55,7 +55,7 @@ pub fn register(library: &mut Library) {
 
     let log_odds = real("log odds alpha", Interval::NUMBER);
     Distribution::new("bernoulli_logit", [FLAG, log_odds], |[y, alpha]| {
-        -y.branch(|| -alpha, || alpha).softplus()
+        -((1.0 - 2.0 * y) * alpha).softplus()
     })
     .sample(|rng, p| f64::from(random::logistic(rng) < p[0]))
     .register(library, "The Bernoulli with probability `inv_logit(alpha)`.");

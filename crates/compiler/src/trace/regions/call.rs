@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use hmcc_autodiff::{Paths, Real, Region, set_site};
+use hmcc_autodiff::{Paths, Real, Region, arrays, set_site};
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
@@ -231,7 +231,7 @@ impl<'p> Tracer<'p> {
     ) -> Option<Value> {
         let Role::Around(regions, _) = self.regions else { return None };
         let part = Part::Function(index);
-        regions.marks.get(&part)?;
+        regions.marks.get(&part).filter(|_| !arrays::refuse())?;
         let code = || Code::Function(index);
         self.call_region(part, 0, code, arguments, from.unwrap_or(self.in_block))
     }
@@ -241,6 +241,9 @@ impl<'p> Tracer<'p> {
     pub(in crate::trace) fn statement_as_region(&mut self, statement: &Statement) -> Result<bool> {
         let Role::Around(regions, _) = self.regions else { return Ok(false) };
         let Some(mark) = regions.marks.get(&Part::of(statement)) else { return Ok(false) };
+        if arrays::refuse() {
+            return Ok(false);
+        }
         for (variant, outline) in mark.outlines.iter().enumerate() {
             if let Some(declaration) = &mark.outlines[1].declared {
                 self.declare(declaration)?;

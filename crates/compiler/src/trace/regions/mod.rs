@@ -171,7 +171,7 @@ impl<'p> Tracer<'p> {
             Role::Inside(survey) if holds.node().is_some() && survey.decides(condition) => {
                 holds.tested()
             }
-            _ => holds.value().map(|holds| holds != 0.0),
+            _ => holds.truth(),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The reverse sweep. Its rules are arithmetic on [`Real`], so the same code appends a gradient to
 //! a graph or, given known values, computes one on the spot.
 
-use crate::graph::{Graph, Op, Real, set_site, terms};
+mod arrays;
+
+use crate::graph::{Graph, Op, Operation, Real, set_site, terms};
 
 impl Graph {
     /// Appends the adjoints of the first `inputs` inputs, given pairs of a node and its adjoint.
@@ -47,6 +49,10 @@ struct Adjoints {
     /// The rest of each adjoint is a linked list of weighted nodes, newest first, in one pool.
     newest: Vec<u32>,
     pool: Vec<(f64, Real, u32)>,
+    /// How many rows the node has whose adjoint is being passed on.
+    rows: usize,
+    /// What has flowed back to some of the rows of arrays.
+    pieces: arrays::Pieces,
 }
 
 const UNTOUCHED: u32 = u32::MAX;
@@ -64,7 +70,8 @@ impl Adjoints {
             };
         }
         let (known, newest) = (vec![0.0; nodes], vec![UNTOUCHED; nodes]);
-        Self { active, always_used: vec![false; nodes], known, newest, pool: Vec::new() }
+        let (always_used, pieces) = (vec![false; nodes], arrays::Pieces::default());
+        Self { active, always_used, known, newest, pool: Vec::new(), rows: 1, pieces }
     }
 
     fn wants(&self, x: Real) -> bool {
@@ -75,6 +82,7 @@ impl Adjoints {
         let Some(node) = to.node().filter(|&node| self.active[node]) else { return };
         self.always_used[node] |= always;
         self.newest[node] = self.newest[node].min(END);
+        let term = if self.rows > 1 && !to.is_array() { term.total(self.rows) } else { term };
         match term.known() {
             Some(term) => self.known[node] += weight * term,
             None => {
@@ -87,7 +95,7 @@ impl Adjoints {
     fn totals(&self, inputs: usize) -> Vec<Real> {
         set_site(0);
         let mut totals: Vec<Real> =
-            (0..inputs).rev().map(|input| self.total(input).unwrap_or_default()).collect();
+            (0..inputs).rev().map(|input| self.total(input).unwrap_or_default().scalar()).collect();
         totals.reverse();
         totals
     }
@@ -111,11 +119,20 @@ fn sweep(seeds: &[(Real, Real)], inputs: usize, read: impl Fn(Real) -> Real) -> 
         if adjoints.newest[node] == UNTOUCHED {
             continue;
         }
-        let (op, site) = Graph::recording(|graph| {
+        let (op, site, rows) = Graph::recording(|graph| {
             graph.operands(node).clone_into(&mut operands);
-            (graph.op(node), graph.site(node))
+            (graph.op(node), graph.site(node), graph.rows(Real::of_node(node)))
         });
         set_site(site);
+        adjoints.rows = 1;
+        if rows > 1 {
+            adjoints.join_pieces(node, op, rows);
+        }
+        if op.is_structural() {
+            adjoints.through_structure(node, op, &operands);
+            continue;
+        }
+        adjoints.rows = rows;
         let always = adjoints.always_used[node];
         if op == Op::Output {
             adjoints.add(operands[0], 0.0, Real::ZERO, always);

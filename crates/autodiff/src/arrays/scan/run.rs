@@ -1,0 +1,262 @@
+//! The blocks that run a scan: forward, keeping each pass's state, and backward, computing each step again.
+
+use std::sync::Arc;
+
+use num_dual::Dual64;
+
+use super::step::{Form, Step};
+use crate::graph::{Block, Failure, Real, Scratch, Site};
+use crate::kernels::Arena;
+use crate::tape::Tape;
+
+/// Its inputs are the first state and then, for each step, the shared numbers and the arrays. A zero
+/// comes last, so that they are always an array.
+///
+/// Its outputs are the last state, each step's results as arrays, a flag for each guard that is one if
+/// that failed, and the state that each pass starts with.
+#[derive(Debug)]
+pub(super) struct Scan {
+    pub states: usize,
+    pub steps: Vec<Step>,
+    /// The step of each pass, and its row there.
+    pub order: Vec<(u32, u32)>,
+    pub guards: Vec<Site>,
+}
+
+/// One step's memory on one thread, and where its own numbers start among the inputs and the outputs.
+struct Memory {
+    arenas: [Option<Arena>; 2],
+    inputs: Vec<f64>,
+    first_input: usize,
+    first_result: usize,
+}
+
+fn all_finite(x: &[f64]) -> bool {
+    x.iter().fold(true, |all, x| all & x.is_finite())
+}
+
+impl Memory {
+    fn run(&mut self, form: Form, tape: &Tape) -> Result<&[f64], Failure> {
+        Ok(&tape
+            .run(self.arenas[form as usize].get_or_insert_with(|| tape.arena()), &self.inputs)?
+            [1..])
+    }
+}
+
+impl Scan {
+    fn inputs(&self) -> usize {
+        1 + self.states
+            + self.steps.iter().map(|step| step.shared + step.arrays * step.rows).sum::<usize>()
+    }
+
+    /// Where the flags start among the outputs.
+    fn flags(&self) -> usize {
+        self.states + self.steps.iter().map(|step| step.results * step.rows).sum::<usize>()
+    }
+
+    fn history(&self) -> usize {
+        self.flags() + self.guards.len()
+    }
+
+    fn outputs(&self) -> usize {
+        self.history() + self.order.len() * self.states
+    }
+
+    /// The steps' memory, with the shared numbers in place. Each has room for `adjoints` times its outputs.
+    fn memory<'a>(
+        &self,
+        inputs: &[f64],
+        adjoints: usize,
+        scratch: &'a mut Scratch,
+    ) -> &'a mut [Memory] {
+        let all: &mut Vec<Memory> = scratch.get(|| {
+            let (mut input, mut result) = (self.states, self.states);
+            let memory = |step: &Step| {
+                let size = self.states
+                    + step.shared
+                    + step.arrays
+                    + step.columns.len()
+                    + adjoints * (self.states + step.results);
+                let memory = Memory {
+                    arenas: [None, None],
+                    inputs: vec![0.0; size],
+                    first_input: input,
+                    first_result: result,
+                };
+                (input, result) = (
+                    input + step.shared + step.arrays * step.rows,
+                    result + step.results * step.rows,
+                );
+                memory
+            };
+            self.steps.iter().map(memory).collect()
+        });
+        for (memory, step) in all.iter_mut().zip(&self.steps) {
+            memory.inputs[self.states..][..step.shared]
+                .copy_from_slice(&inputs[memory.first_input..][..step.shared]);
+        }
+        all
+    }
+
+    /// Puts a pass's state and rows in place, and returns the room for adjoints.
+    fn load<'a>(
+        &self,
+        memory: &'a mut Memory,
+        step: &Step,
+        row: usize,
+        state: &[f64],
+        inputs: &[f64],
+    ) -> &'a mut [f64] {
+        let (own_state, rest) = memory.inputs.split_at_mut(self.states);
+        let (rows, rest) = rest[step.shared..].split_at_mut(step.arrays + step.columns.len());
+        own_state.copy_from_slice(state);
+        let of_arrays = (0..step.arrays)
+            .map(|i| inputs[memory.first_input + step.shared + i * step.rows + row]);
+        rows.iter_mut()
+            .zip(of_arrays.chain(step.columns.iter().map(|column| column[row])))
+            .for_each(|(slot, x)| *slot = x);
+        rest
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Forward(pub Arc<Scan>);
+
+impl Block for Forward {
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    fn evaluate(
+        &self,
+        inputs: &[f64],
+        outputs: &mut [f64],
+        scratch: &mut Scratch,
+    ) -> Result<(), String> {
+        let (scan, states) = (&*self.0, self.0.states);
+        let (all, (outputs, history)) =
+            (scan.memory(inputs, 0, scratch), outputs.split_at_mut(scan.history()));
+        outputs[..states].copy_from_slice(&inputs[..states]);
+        outputs[scan.flags()..].fill(0.0);
+        for (&(number, row), kept) in scan.order.iter().zip(history.chunks_exact_mut(states)) {
+            let (memory, step, row) =
+                (&mut all[number as usize], &scan.steps[number as usize], row as usize);
+            kept.copy_from_slice(&outputs[..states]);
+            scan.load(memory, step, row, kept, inputs);
+            let (form, first) = (
+                if all_finite(&memory.inputs) { Form::Quick } else { Form::Careful },
+                memory.first_result + row,
+            );
+            match memory.run(form, step.forward(form)) {
+                Ok(next) => {
+                    outputs[..states].copy_from_slice(&next[..states]);
+                    (first..)
+                        .step_by(step.rows)
+                        .zip(&next[states..])
+                        .for_each(|(place, &x)| outputs[place] = x);
+                }
+                Err(failure) => {
+                    outputs[scan.flags() + scan.guards.binary_search(&failure.site).unwrap_or(0)] =
+                        1.0;
+                    outputs[..scan.flags()].fill(f64::NAN);
+                    history.fill(f64::NAN);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate_dual(&self, _: &[Dual64], _: &mut [Dual64]) -> Result<(), String> {
+        unreachable!("dual numbers run on graphs without arrays")
+    }
+
+    fn pull_back(
+        &self,
+        inputs: &[Real],
+        outputs: &[Real],
+        adjoints: &[Real],
+        _: &[bool],
+    ) -> Vec<Real> {
+        let all = [inputs, outputs, &adjoints[..self.0.flags()]].concat();
+        let array = Real::array(&all).expect("only the lists within rows have arrays");
+        array.through(all.len(), Arc::new(Backward(self.0.clone()))).elements(inputs.len())
+    }
+
+    fn cost(&self) -> usize {
+        self.0.steps.iter().map(|step| step.rows * step.forward(Form::Quick).cost()).sum()
+    }
+}
+
+/// From a scan's inputs, its outputs and the adjoints of those before the flags, to the adjoints of the inputs.
+#[derive(Debug)]
+struct Backward(Arc<Scan>);
+
+impl Block for Backward {
+    fn outputs(&self) -> usize {
+        self.0.inputs()
+    }
+
+    fn evaluate(
+        &self,
+        inputs: &[f64],
+        passed: &mut [f64],
+        scratch: &mut Scratch,
+    ) -> Result<(), String> {
+        let (scan, states) = (&*self.0, self.0.states);
+        let (inputs, rest) = inputs.split_at(scan.inputs());
+        let (outputs, adjoints) = rest.split_at(scan.outputs());
+        passed.fill(0.0);
+        if outputs[scan.flags()..scan.history()].contains(&1.0) {
+            return Ok(());
+        }
+        passed[..states].copy_from_slice(&adjoints[..states]);
+        let all = scan.memory(inputs, 1, scratch);
+        for (&(number, row), state) in
+            scan.order.iter().zip(outputs[scan.history()..].chunks_exact(states)).rev()
+        {
+            let (memory, step, row) =
+                (&mut all[number as usize], &scan.steps[number as usize], row as usize);
+            let (first_input, first_result) = (memory.first_input, memory.first_result);
+            let (of_state, of_results) =
+                scan.load(memory, step, row, state, inputs).split_at_mut(states);
+            of_state.copy_from_slice(&passed[..states]);
+            of_results
+                .iter_mut()
+                .zip((first_result + row..).step_by(step.rows))
+                .for_each(|(x, place)| *x = adjoints[place]);
+            let mut keep = |found: &[f64]| {
+                let (shared, arrays) = found[states..].split_at(step.shared);
+                passed[..states].copy_from_slice(&found[..states]);
+                passed[first_input..].iter_mut().zip(shared).for_each(|(sum, x)| *sum += x);
+                (first_input + step.shared + row..)
+                    .step_by(step.rows)
+                    .zip(arrays)
+                    .for_each(|(place, &x)| passed[place] = x);
+            };
+            let quick = all_finite(&memory.inputs)
+                .then(|| memory.run(Form::Quick, step.backward(Form::Quick)).ok());
+            match quick.flatten().filter(|found| all_finite(found)) {
+                Some(found) => keep(found),
+                None => keep(
+                    memory
+                        .run(Form::Careful, step.backward(Form::Careful))
+                        .expect("this tape has no guards"),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate_dual(&self, _: &[Dual64], _: &mut [Dual64]) -> Result<(), String> {
+        unreachable!("dual numbers run on graphs without arrays")
+    }
+
+    fn pull_back(&self, _: &[Real], _: &[Real], _: &[Real], _: &[bool]) -> Vec<Real> {
+        unreachable!("a scan is of first order")
+    }
+
+    fn cost(&self) -> usize {
+        self.0.steps.iter().map(|step| step.rows * step.backward(Form::Quick).cost()).sum()
+    }
+}
