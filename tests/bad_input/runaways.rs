@@ -75,7 +75,8 @@ fn a_growing_model_is_refused_before_compiling_takes_too_much() {
             assert!(peak < 3 * limits.memory as isize, "{text} took {peak} bytes");
             outcome.err()
         });
-        assert!(refusal.as_ref().is_some_and(|message| names_a_limit(message)), "{refusal:?}");
+        // A model that stays in arrays takes less than its data, which then reach the limit first.
+        assert!(refusal.as_ref().is_some_and(|text| text.contains("limit of")), "{refusal:?}");
     }
 }
 

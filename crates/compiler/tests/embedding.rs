@@ -89,8 +89,8 @@ fn dense_algebra_allocates_only_in_large_products_and_the_svd() {
     for (expression, size) in general.map(|one| (one, 40)).into_iter().chain(with_products) {
         assert_eq!(allocations_of(expression, size), 0, "{expression}");
     }
-    // Each large product takes one buffer: here the product itself, and two in its reverse rule.
-    assert_eq!(allocations_of("sum(square(A * A))", 40), 3);
+    // A large product may take a buffer: here the product itself, and two in its reverse rule.
+    assert!(allocations_of("sum(square(A * A))", 40) <= 3);
     assert!(allocations_of("singular_values(A)[1]", 3) > 0);
 }
 

@@ -112,7 +112,7 @@ fn layers_of_a_network_are_matrix_products() {
 #[test]
 fn a_row_that_nothing_reads_may_be_nan() {
     checked(&[0.5], |x| {
-        let roots = Real::elementwise([&data(datum)], |[z]| (x[0] + z).sqrt().ln());
+        let roots = Real::elementwise([x, &data(datum)], |[x, z]| (x + z).sqrt().ln());
         let read: Vec<Real> = (0..4 * ROWS)
             .map(|row| row % ROWS)
             .filter(|&row| datum(row) > 0.0)
@@ -128,8 +128,8 @@ fn a_row_that_nothing_reads_may_be_nan() {
 #[test]
 fn one_row_rejects_the_point_at_its_site() {
     let tape = checked(&[2.0, 0.5], |x| {
-        total([&data(|row| if row == 1234 { -3.0 } else { datum(row) })], |[z]| {
-            let rate = x[0] + x[1] * z;
+        total([&x[..1], &data(|row| if row == 1234 { -3.0 } else { datum(row) })], |[a, z]| {
+            let rate = a + x[1] * z;
             set_site(7);
             rate.guard(Interval::POSITIVE);
             set_site(8);

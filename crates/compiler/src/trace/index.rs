@@ -160,6 +160,7 @@ impl<'p> Tracer<'p> {
         Ok(match index {
             Index::Single(expr) => match self.evaluate(expr)? {
                 Value::Int(i) => Pick::One(i),
+                Value::VaryingInt(column) if column.is_array() => Pick::Varying(column),
                 other => other
                     .real()
                     .decided()

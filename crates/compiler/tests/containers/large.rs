@@ -143,3 +143,36 @@ fn risk_sets_take_linear_work() {
     };
     assert!(cost(1200) < 5 * cost(300));
 }
+
+/// A loop that fell back on a node for each number would still be right, but slow to compile.
+#[test]
+fn long_loops_are_traced_once() {
+    for (body, phrase) in [
+        ("for (i in 1:n) y[i] ~ normal(v[g[i]] * x[i], a);", "on arrays"),
+        (
+            "vector[n] m; for (i in 1:n) m[i] = exp(v[g[i]] + x[i]); y ~ student_t(3, m, a);",
+            "on arrays",
+        ),
+        ("matrix[n, 3] e = x * v'; for (i in 1:n) g[i] ~ categorical_logit(e[i]');", "on arrays"),
+        (
+            "matrix[3, 3] P = diag_matrix(exp(v));
+             for (i in 1:n) {
+               P = inverse(quad_form(P, P + x[i]) + diag_matrix(exp(v)));
+               P = P * P' * P * P' * P * P' * P * P' + diag_matrix(exp(v));
+               y[i] ~ normal(P[1, 2], a);
+             }",
+            "recurrence",
+        ),
+    ] {
+        let source = format!(
+            "transformed data {{
+               int n = 3000; vector[n] x, y; array[n] int g;
+               for (i in 1:n) {{ x[i] = sin(i); y[i] = cos(i); g[i] = 1 + i * i % 7 % 3; }}
+             }}
+             parameters {{ real<lower=0> a; vector[3] v; }}
+             model {{ {body} }}"
+        );
+        let lines = bind(&source, "{}", Engine::Compiled).unwrap().explain().join("\n");
+        assert!(lines.contains(phrase) && !lines.contains("000 operations"), "{body}\n{lines}");
+    }
+}

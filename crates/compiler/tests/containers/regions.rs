@@ -197,7 +197,7 @@ fn outputs_and_second_derivatives_go_through_a_loop() {
 fn data_at_the_edge_of_a_domain_keep_their_meaning_in_a_loop() {
     let model = compile(
         "functions { real f(real y, real a) {
-            real s = a; while (s > 1) s /= 2; return s + gamma_lpdf(y | 1 + 0 * s, 2); } }
+            real s = a; while (s > 1) s /= 2; return s + weibull_lpdf(y | 1 + 0 * s, 0.5); } }
         parameters { real a; } model { target += f(0, a); } generated quantities { real g = f(0, a); }",
     );
     let (mut workspace, mut row, expected) = (model.workspace(), [0.0; 2], 0.75 + 2f64.ln());
