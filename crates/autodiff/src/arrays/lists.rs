@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use nalgebra::DMatrix;
 use rustc_hash::FxHashMap;
 
-use super::{Group, by_rows, is_in_rows, pays_for, policy, rows};
+use super::{Group, by_rows, is_in_rows, least_rows, pays_for, policy, rows};
 use crate::graph::tables::{Column, Indexes};
 use crate::graph::{Graph, Op, Operation, Real, parts, recorder};
 
 /// Fewer elements of an array than this are read one by one.
 const FEW: usize = 16;
+/// A list whose sources have so many rows on average is split by source, and not put together.
+const ROWS_OF_A_PART: usize = 800;
 
 /// Where a number of a list comes from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +55,11 @@ impl Real {
         if is_in_rows() && sources.contains_key(&Source::Known) {
             // Formulas treat known numbers in their own way.
             rows::split_by(list.iter().map(|x| x.known().is_some().into()));
+            return None;
+        }
+        if is_in_rows() && sources.len() <= (list.len() / ROWS_OF_A_PART).min(rows::FEW_GROUPS) {
+            // Each part can then be used in the loop that computes it.
+            rows::split_by(list.iter().map(|x| x.element().map_or(u64::MAX, |x| x.0 as u64)));
             return None;
         }
         let part = |(source, positions): (Source, Vec<u32>)| {
@@ -229,7 +236,7 @@ pub(crate) fn products(pairs: &[(Real, Real)]) -> Vec<(f64, Real)> {
         let pairs = positions.iter().map(|&i| pairs[i as usize]);
         let Source::Array(array) = source else { unreachable!("these are elements") };
         let rows = Graph::recording(|graph| graph.rows(graph.listed[array]));
-        if positions.len() < FEW.max(rows / 2).min(policy().least_rows) {
+        if positions.len() < FEW.max(rows / 2).min(least_rows()) {
             terms.extend(pairs.map(one_by_one));
             continue;
         }

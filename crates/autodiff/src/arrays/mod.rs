@@ -41,6 +41,10 @@ pub use rows::{Group, by_rows, is_hindered, is_in_rows, pays_for, refuse};
 use crate::graph::{Real, recorder};
 use crate::settings::{Optimisation, Settings};
 
+/// Once a graph has so many nodes, shorter lists become arrays too, as in the inner of two loops.
+const LARGE_GRAPH: usize = 20_000;
+const LEAST_ROWS_OF_A_LARGE_GRAPH: usize = 32;
+
 /// Which lists a recording turns into arrays.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
@@ -84,6 +88,15 @@ pub fn allow(policy: Policy) -> Policy {
 
 fn policy() -> Policy {
     recorder::with(|recorder| recorder.graph.policy)
+}
+
+/// The fewest rows for which an array now pays.
+fn least_rows() -> usize {
+    recorder::with(|recorder| match (recorder.graph.policy.least_rows, recorder.graph.nodes()) {
+        (usize::MAX, _) => usize::MAX,
+        (least, nodes) if nodes - recorder.graph.inputs() < LARGE_GRAPH => least,
+        (least, _) => least.min(LEAST_ROWS_OF_A_LARGE_GRAPH),
+    })
 }
 
 /// What a recorder keeps for arrays.

@@ -6,13 +6,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{lists, policy};
+use super::{least_rows, lists, policy};
 use crate::graph::{Graph, Op, Real, recorder};
 
-/// The most groups that rows are split into.
-const MOST_GROUPS: usize = 128;
-/// The fewest rows that the groups have on average.
-const LEAST_MEAN_ROWS: usize = 24;
+/// The fewest rows that the groups have on average: up to [`FEW_GROUPS`] of them, and beyond.
+const LEAST_MEAN_ROWS: [usize; 2] = [24, 200];
+pub(super) const FEW_GROUPS: usize = 128;
 
 /// The first thing that went against tracing the rows at once.
 #[derive(Default)]
@@ -48,7 +47,7 @@ pub fn is_hindered() -> bool {
 
 /// Whether so many rows, which read these lists, are best traced at once.
 pub fn pays_for(rows: usize, lists: &[&[Real]]) -> bool {
-    let least = policy().least_rows;
+    let least = least_rows();
     let continues = || least < usize::MAX && lists.iter().any(|list| lists::is_of_array(list));
     (rows >= least || continues()) && !is_in_rows()
 }
@@ -133,7 +132,8 @@ pub(super) fn groups<T>(
     count: usize,
     mut trace: impl FnMut(&[u32]) -> Option<T>,
 ) -> Option<Vec<Group<T>>> {
-    let most = if policy().is_eager() { count } else { MOST_GROUPS.min(count / LEAST_MEAN_ROWS) };
+    let [few, many] = LEAST_MEAN_ROWS.map(|rows| count / rows);
+    let most = if policy().is_eager() { count } else { few.min(FEW_GROUPS).max(many) };
     let (first, mut groups, mut pending) =
         (nodes(), Vec::new(), vec![Vec::from_iter(0..count as u32)]);
     while let Some(rows) = pending.pop() {

@@ -90,6 +90,14 @@ impl Real {
         self.known().or_else(|| recorder::value(self))
     }
 
+    /// Whether this is proved finite at every point, overflow and underflow aside.
+    pub fn is_surely_finite(self) -> bool {
+        match self.scalar().node() {
+            Some(node) => recorder::range_of(node).is_some(),
+            None => self.number().is_finite(),
+        }
+    }
+
     /// Whether this is proved positive at every point, underflow aside.
     pub fn is_surely_positive(self) -> bool {
         match self.scalar().node() {

@@ -12,6 +12,8 @@ use crate::graph::{Real, affords};
 const LEAST_SIZE: usize = 8;
 /// It does not skip zeros, so at least one in this many of its multiplications must be of use.
 const MOST_WASTE: usize = 12;
+/// In a loop's body, which is compiled once, so many multiplications are still unrolled.
+const MOST_IN_A_LOOP: usize = 2500;
 
 /// `a * b`, where `a` has as many columns as `b` has rows.
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
@@ -22,7 +24,8 @@ pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
     let is_large = rows.min(inner).min(columns) >= LEAST_SIZE
         || is_square_of_nodes(a)
         || is_square_of_nodes(b);
-    if !is_large || is_wasteful(a, b) {
+    let is_unrolled = crate::arrays::is_in_rows() && rows * inner * columns <= MOST_IN_A_LOOP;
+    if !is_large || is_unrolled || is_wasteful(a, b) {
         return dot_products(a, b, is_large);
     }
     // Among known numbers, a zero times infinity is NaN.

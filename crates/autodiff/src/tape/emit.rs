@@ -10,6 +10,7 @@ use super::loops::Routine;
 use super::table::{Cell, OperandTable, Pattern, SHORTEST_RUN, best_order};
 use crate::graph::{Graph, Op, Real, Site};
 use crate::kernels::instruction::{Code, Instruction, KernelOp, OVERRUN, Operand, Slot};
+use crate::kernels::tiles::BLOCK;
 use crate::note::{Change, Note};
 use crate::simplify::Lowered;
 
@@ -120,7 +121,8 @@ impl<'a> Emitter<'a> {
         let routine = self.routines[number as usize].take().expect("one node names a routine");
         let starts: Vec<Slot> =
             self.graph.operands(node).iter().map(|x| self.slots[x.index()]).collect();
-        self.code.slots = self.code.slots.next_multiple_of(8);
+        // A loop reads whole blocks of rows, also at the end of an array.
+        self.code.slots = (self.code.slots + BLOCK).next_multiple_of(8);
         let to = self.place([node as u32].into_iter());
         let from = starts.iter().copied().min().unwrap_or(to);
         let block = routine.at(starts.iter().map(|start| (start.0 - from.0) as usize).collect());

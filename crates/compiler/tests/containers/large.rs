@@ -161,7 +161,7 @@ fn long_loops_are_traced_once() {
                P = P * P' * P * P' * P * P' * P * P' + diag_matrix(exp(v));
                y[i] ~ normal(P[1, 2], a);
              }",
-            "recurrence",
+            "one compiled step",
         ),
     ] {
         let source = format!(

@@ -7,7 +7,7 @@ use num_dual::Dual64;
 use super::step::{Form, Step};
 use crate::graph::{Block, Failure, Real, Scratch, Site};
 use crate::kernels::Arena;
-use crate::tape::Tape;
+use crate::tape::{Tape, all_finite};
 
 /// Its inputs are the first state and then, for each step, the shared numbers and the arrays. A zero
 /// comes last, so that they are always an array.
@@ -25,21 +25,37 @@ pub(super) struct Scan {
 
 /// One step's memory on one thread, and where its own numbers start among the inputs and the outputs.
 struct Memory {
-    arenas: [Option<Arena>; 2],
-    inputs: Vec<f64>,
+    /// That of the quick tape, which has the inputs in place, and that of the careful one.
+    quick: Arena,
+    careful: Option<Arena>,
+    /// Whether the shared numbers are all finite.
+    shared_are_finite: bool,
     first_input: usize,
     first_result: usize,
 }
 
-fn all_finite(x: &[f64]) -> bool {
-    x.iter().fold(true, |all, x| all & x.is_finite())
-}
+/// A step's forward or backward tape.
+type Direction = fn(&Step, Form) -> &Tape;
 
 impl Memory {
-    fn run(&mut self, form: Form, tape: &Tape) -> Result<&[f64], Failure> {
-        Ok(&tape
-            .run(self.arenas[form as usize].get_or_insert_with(|| tape.arena()), &self.inputs)?
-            [1..])
+    /// Whether the inputs let the quick tape run, of which the first so many are the state.
+    fn is_finite(&mut self, step: &Step, direction: Direction, states: usize) -> bool {
+        let inputs = direction(step, Form::Quick).inputs(&mut self.quick);
+        self.shared_are_finite
+            && all_finite(&inputs[..states])
+            && all_finite(&inputs[states + step.shared..])
+    }
+
+    fn run(&mut self, step: &Step, direction: Direction, form: Form) -> Result<&[f64], Failure> {
+        let (quick, tape) = (direction(step, Form::Quick), direction(step, form));
+        let outputs = match form {
+            Form::Quick => tape.run_in_place(&mut self.quick)?,
+            Form::Careful => tape.run(
+                self.careful.get_or_insert_with(|| tape.arena()),
+                quick.inputs(&mut self.quick),
+            )?,
+        };
+        Ok(&outputs[1..])
     }
 }
 
@@ -62,24 +78,20 @@ impl Scan {
         self.history() + self.order.len() * self.states
     }
 
-    /// The steps' memory, with the shared numbers in place. Each has room for `adjoints` times its outputs.
+    /// The steps' memory, with the shared numbers in place.
     fn memory<'a>(
         &self,
         inputs: &[f64],
-        adjoints: usize,
+        direction: Direction,
         scratch: &'a mut Scratch,
     ) -> &'a mut [Memory] {
         let all: &mut Vec<Memory> = scratch.get(|| {
             let (mut input, mut result) = (self.states, self.states);
             let memory = |step: &Step| {
-                let size = self.states
-                    + step.shared
-                    + step.arrays
-                    + step.columns.len()
-                    + adjoints * (self.states + step.results);
                 let memory = Memory {
-                    arenas: [None, None],
-                    inputs: vec![0.0; size],
+                    quick: direction(step, Form::Quick).arena(),
+                    careful: None,
+                    shared_are_finite: true,
                     first_input: input,
                     first_result: result,
                 };
@@ -92,8 +104,10 @@ impl Scan {
             self.steps.iter().map(memory).collect()
         });
         for (memory, step) in all.iter_mut().zip(&self.steps) {
-            memory.inputs[self.states..][..step.shared]
-                .copy_from_slice(&inputs[memory.first_input..][..step.shared]);
+            let shared = &inputs[memory.first_input..][..step.shared];
+            let own = direction(step, Form::Quick).inputs(&mut memory.quick);
+            own[self.states..][..step.shared].copy_from_slice(shared);
+            memory.shared_are_finite = all_finite(shared);
         }
         all
     }
@@ -103,11 +117,13 @@ impl Scan {
         &self,
         memory: &'a mut Memory,
         step: &Step,
+        direction: Direction,
         row: usize,
         state: &[f64],
         inputs: &[f64],
     ) -> &'a mut [f64] {
-        let (own_state, rest) = memory.inputs.split_at_mut(self.states);
+        let own = direction(step, Form::Quick).inputs(&mut memory.quick);
+        let (own_state, rest) = own.split_at_mut(self.states);
         let (rows, rest) = rest[step.shared..].split_at_mut(step.arrays + step.columns.len());
         own_state.copy_from_slice(state);
         let of_arrays = (0..step.arrays)
@@ -135,19 +151,23 @@ impl Block for Forward {
     ) -> Result<(), String> {
         let (scan, states) = (&*self.0, self.0.states);
         let (all, (outputs, history)) =
-            (scan.memory(inputs, 0, scratch), outputs.split_at_mut(scan.history()));
+            (scan.memory(inputs, Step::forward, scratch), outputs.split_at_mut(scan.history()));
         outputs[..states].copy_from_slice(&inputs[..states]);
         outputs[scan.flags()..].fill(0.0);
         for (&(number, row), kept) in scan.order.iter().zip(history.chunks_exact_mut(states)) {
             let (memory, step, row) =
                 (&mut all[number as usize], &scan.steps[number as usize], row as usize);
             kept.copy_from_slice(&outputs[..states]);
-            scan.load(memory, step, row, kept, inputs);
+            scan.load(memory, step, Step::forward, row, kept, inputs);
             let (form, first) = (
-                if all_finite(&memory.inputs) { Form::Quick } else { Form::Careful },
+                if memory.is_finite(step, Step::forward, states) {
+                    Form::Quick
+                } else {
+                    Form::Careful
+                },
                 memory.first_result + row,
             );
-            match memory.run(form, step.forward(form)) {
+            match memory.run(step, Step::forward, form) {
                 Ok(next) => {
                     outputs[..states].copy_from_slice(&next[..states]);
                     (first..)
@@ -211,7 +231,7 @@ impl Block for Backward {
             return Ok(());
         }
         passed[..states].copy_from_slice(&adjoints[..states]);
-        let all = scan.memory(inputs, 1, scratch);
+        let all = scan.memory(inputs, Step::backward, scratch);
         for (&(number, row), state) in
             scan.order.iter().zip(outputs[scan.history()..].chunks_exact(states)).rev()
         {
@@ -219,7 +239,7 @@ impl Block for Backward {
                 (&mut all[number as usize], &scan.steps[number as usize], row as usize);
             let (first_input, first_result) = (memory.first_input, memory.first_result);
             let (of_state, of_results) =
-                scan.load(memory, step, row, state, inputs).split_at_mut(states);
+                scan.load(memory, step, Step::backward, row, state, inputs).split_at_mut(states);
             of_state.copy_from_slice(&passed[..states]);
             of_results
                 .iter_mut()
@@ -234,13 +254,14 @@ impl Block for Backward {
                     .zip(arrays)
                     .for_each(|(place, &x)| passed[place] = x);
             };
-            let quick = all_finite(&memory.inputs)
-                .then(|| memory.run(Form::Quick, step.backward(Form::Quick)).ok());
+            let quick = memory
+                .is_finite(step, Step::backward, states)
+                .then(|| memory.run(step, Step::backward, Form::Quick).ok());
             match quick.flatten().filter(|found| all_finite(found)) {
                 Some(found) => keep(found),
                 None => keep(
                     memory
-                        .run(Form::Careful, step.backward(Form::Careful))
+                        .run(step, Step::backward, Form::Careful)
                         .expect("this tape has no guards"),
                 ),
             }

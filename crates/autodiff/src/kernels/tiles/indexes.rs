@@ -141,11 +141,11 @@ impl Listed {
         number: usize,
         first: usize,
         tile: Tile,
-        mut from: *const f64,
+        (scale, mut from): (f64, *const f64),
         to: *mut f64,
     ) {
         // SAFETY: the caller's promise.
-        let add = |index: usize, from: *const f64| unsafe { *to.add(index) += *from };
+        let add = |index: usize, from: *const f64| unsafe { *to.add(index) += scale * *from };
         match self {
             Listed::Each(all) => {
                 // Neighbours often have one index, and each would wait for the last one's sum.
@@ -164,11 +164,8 @@ impl Listed {
                     let (whole, target) = (rows / V::LANES * V::LANES, to.wrapping_add(index));
                     if rises {
                         for lane in (0..whole).step_by(V::LANES) {
-                            tile.store(
-                                target,
-                                lane,
-                                tile.load::<V>(target, lane) + tile.load(from, lane),
-                            );
+                            let x = V::splat(scale) * tile.load(from, lane);
+                            tile.store(target, lane, x + tile.load(target, lane));
                         }
                         (whole..rows).for_each(|row| add(index + row, from.wrapping_add(row)));
                     } else {

@@ -22,6 +22,15 @@ pub const BLOCK: usize = 32;
 /// The gap after each result, into which a kernel may overrun.
 const GAP: usize = 2 * WIDEST;
 
+/// Rows that a loop reads where they lie.
+#[derive(Clone, Copy, Debug)]
+pub enum Given {
+    /// The column of data of this number.
+    Column(usize),
+    /// The rows of a source from `first` on. The inputs must go on for a [`BLOCK`] after them.
+    Source { number: usize, first: usize },
+}
+
 /// The sizes of a loop.
 #[derive(Debug)]
 pub struct Layout {
@@ -31,6 +40,7 @@ pub struct Layout {
     /// How many results a tile holds at once.
     pub places: usize,
     pub columns: usize,
+    pub given: Vec<Given>,
     /// The outputs are so many totals, then arrays that are added to up to `reduced`, then stored arrays.
     pub totals: usize,
     pub reduced: usize,
@@ -57,9 +67,16 @@ pub struct Tiles {
 /// The memory of one chunk.
 #[derive(Default)]
 struct Chunk {
-    /// A tile's results, then a vector for each total.
-    work: Vec<f64>,
+    work: Work,
     reduced: Vec<f64>,
+}
+
+#[derive(Default)]
+struct Work {
+    /// A tile's results, then a vector for each total.
+    numbers: Vec<f64>,
+    /// The address of the tile's rows of all that is given.
+    addresses: Vec<usize>,
 }
 
 /// What the chunks of one run share.
@@ -98,7 +115,12 @@ impl Tiles {
 
     fn stays_in_bounds(&self) -> bool {
         let Layout { rows, height, columns, totals, reduced, outputs, .. } = self.layout;
+        let is_there = |&given: &Given| match given {
+            Given::Column(number) => number < columns,
+            Given::Source { number, first } => first + rows <= self.sources[number],
+        };
         height.is_multiple_of(BLOCK)
+            && self.layout.given.iter().all(is_there)
             && totals <= reduced
             && reduced <= outputs
             && self.data.0.len() >= self.data.1 + rows.next_multiple_of(height) * columns
@@ -117,7 +139,12 @@ impl Tiles {
         let Layout { reduced, chunks, coefficients, .. } = self.layout;
         let lengths = self.sources.iter().chain([&coefficients]);
         assert!(outputs.len() == self.layout.outputs && starts.len() == self.sources.len() + 1);
-        assert!(starts.iter().zip(lengths).all(|(start, length)| start + length <= inputs.len()));
+        assert!(
+            starts
+                .iter()
+                .zip(lengths)
+                .all(|(start, length)| start + length + BLOCK <= inputs.len())
+        );
         let all: &mut Vec<Chunk> = scratch.get(|| (0..chunks).map(|_| Chunk::default()).collect());
         let (sums, stored) = outputs.split_at_mut(reduced);
         let shared = Shared { inputs, starts, outputs: stored.as_mut_ptr().wrapping_sub(reduced) };
@@ -144,9 +171,11 @@ impl Tiles {
         }
     }
 
-    fn chunk(&self, number: usize, shared: &Shared, work: &mut Vec<f64>, reduced: &mut [f64]) {
+    fn chunk(&self, number: usize, shared: &Shared, work: &mut Work, reduced: &mut [f64]) {
         let Layout { rows, height, chunks, places, totals, .. } = self.layout;
-        work.resize(WIDEST + steps::SCALARS + places * (height + GAP) + totals * WIDEST, 0.0);
+        work.numbers
+            .resize(WIDEST + steps::SCALARS + places * (height + GAP) + totals * WIDEST, 0.0);
+        work.addresses.resize(self.layout.given.len(), 0);
         let tiles = rows.div_ceil(height);
         let tiles = number * tiles / chunks..(number + 1) * tiles / chunks;
         // SAFETY: the steps and the inputs were verified, `work` and `reduced` have the layout's sizes, and
@@ -168,7 +197,7 @@ impl Tiles {
         &self,
         tiles: std::ops::Range<usize>,
         shared: &Shared,
-        work: &mut [f64],
+        work: &mut Work,
         reduced: &mut [f64],
     ) {
         V::apart(

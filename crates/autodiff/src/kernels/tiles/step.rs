@@ -3,11 +3,11 @@
 use super::{Layout, Tiles};
 use crate::kernels::instruction::KernelOp;
 
-/// A tile's rows of a result, or of a column of data.
+/// A tile's rows of a result, or of something that is [given](super::Given).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stream {
     pub place: u32,
-    pub is_data: bool,
+    pub is_given: bool,
 }
 
 /// A coefficient times up to three streams.
@@ -79,9 +79,10 @@ pub enum Step {
         high: f64,
         total: u32,
     },
-    /// Adds each row to its index in the array that starts at `to` among the outputs.
+    /// Adds a multiple of each row to its index in the array that starts at `to` among the outputs.
     Reduce {
         from: Stream,
+        coefficient: u32,
         indexes: u32,
         to: u32,
     },
@@ -96,7 +97,7 @@ impl Step {
     /// Visits each place in the tile that is read, and then each that is written, telling which it is.
     pub fn visit(&mut self, mut visit: impl FnMut(&mut u32, bool)) {
         self.visit_streams(|stream| {
-            if !stream.is_data {
+            if !stream.is_given {
                 visit(&mut stream.place, false);
             }
         });
@@ -133,11 +134,13 @@ impl Step {
 
     /// Whether all that the step names is there.
     pub(super) fn fits(&self, tiles: &Tiles) -> bool {
-        let Layout { rows, places, columns, totals, reduced, outputs, coefficients, .. } =
+        let Layout { rows, places, ref given, totals, reduced, outputs, coefficients, .. } =
             tiles.layout;
         let (mut fits, mut copy) = (true, self.clone());
         copy.visit(|&mut place, _| fits &= (place as usize) < places);
-        copy.visit_streams(|stream| fits &= !stream.is_data || (stream.place as usize) < columns);
+        copy.visit_streams(|stream| {
+            fits &= !stream.is_given || (stream.place as usize) < given.len()
+        });
         let within = |first: u32, count: usize, end: usize| first as usize + count <= end;
         let indexed = |number: u32| tiles.indexes[number as usize].1;
         fits && match self {
@@ -150,7 +153,7 @@ impl Step {
             }
             Step::Dots { left, right, totals: first } => within(*first, left.len() * right.len(), totals),
             &Step::Total { total, .. } | &Step::TotalLog { total, .. } | &Step::Guard { total, .. } => within(total, 1, totals),
-            &Step::Reduce { indexes, to, .. } => within(to, indexed(indexes), reduced),
+            &Step::Reduce { coefficient, indexes, to, .. } => within(coefficient, 1, coefficients) && within(to, indexed(indexes), reduced),
             &Step::Store { to, .. } => to as usize >= reduced && within(to, rows, outputs),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, GAP, Input, Layout, Shared, Step, Stream, Term, Tiles, products};
+use super::{BLOCK, GAP, Given, Input, Layout, Shared, Step, Stream, Term, Tiles, Work, products};
 use crate::kernels::instruction::{Operand, Slot};
 use crate::kernels::vector::{Vector, WIDEST};
 use crate::kernels::{Memory, elementwise, sum_log};
@@ -13,8 +13,9 @@ pub(super) const SCALARS: usize = 8;
 /// The memory of one tile of a verified loop. Its methods are handed only what that loop's steps name.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
-    /// The results and the data, each with the distance from one place to the next.
-    bases: [(*const f64, usize); 2],
+    /// The first result, and the distance from one to the next.
+    results: (*mut f64, usize),
+    given: *const usize,
     coefficients: *const f64,
     totals: *mut f64,
     /// The rows that count, and those rounded up to whole blocks.
@@ -25,13 +26,18 @@ pub(super) struct Tile {
 impl Tile {
     #[inline(always)]
     pub fn at(self, stream: Stream) -> *const f64 {
-        let (base, distance) = if stream.is_data { self.bases[1] } else { self.bases[0] };
-        base.wrapping_add(stream.place as usize * distance)
+        match stream.is_given {
+            // SAFETY: see the type.
+            true => {
+                std::ptr::with_exposed_provenance(unsafe { *self.given.add(stream.place as usize) })
+            }
+            false => self.result(stream.place),
+        }
     }
 
     #[inline(always)]
     pub fn result(self, place: u32) -> *mut f64 {
-        self.at(Stream { place, is_data: false }).cast_mut()
+        self.results.0.wrapping_add(place as usize * self.results.1)
     }
 
     #[inline(always)]
@@ -64,13 +70,13 @@ impl Tile {
 }
 
 /// # Safety
-/// `shared`, `work` and `reduced` must have the sizes that the loop's layout gives them.
+/// `shared`, the work and `reduced` must have the sizes that the loop's layout gives them.
 #[inline(always)]
 pub(super) unsafe fn run<V: Vector>(
     all: &Tiles,
     tiles: Range<usize>,
     shared: &Shared,
-    work: &mut [f64],
+    Work { numbers: work, addresses }: &mut Work,
     reduced: &mut [f64],
 ) {
     let Layout { rows, height, places, columns, totals, .. } = all.layout;
@@ -86,8 +92,18 @@ pub(super) unsafe fn run<V: Vector>(
         let (first, data) =
             (number * height, all.data.0[all.data.1 + number * height * columns..].as_ptr());
         let rows = height.min(rows - first);
+        for (address, &given) in addresses.iter_mut().zip(&all.layout.given) {
+            let start = match given {
+                Given::Column(number) => data.wrapping_add(number * height),
+                Given::Source { number, first: skipped } => {
+                    input(number).wrapping_add(skipped + first)
+                }
+            };
+            *address = start.expose_provenance();
+        }
         let tile = Tile {
-            bases: [(memory.at(slot(0)), height + GAP), (data, height)],
+            results: (memory.at(slot(0)), height + GAP),
+            given: addresses.as_ptr(),
             coefficients,
             totals: sums,
             rows,
@@ -156,14 +172,14 @@ pub(super) unsafe fn run<V: Vector>(
                     );
                     tile.add(total as usize, outside);
                 }
-                Step::Reduce { from, indexes, to } => {
+                Step::Reduce { from, coefficient, indexes, to } => {
                     // SAFETY: the indexes were verified to lie in the array at `to`.
                     unsafe {
                         list(indexes).reduce::<V>(
                             number,
                             first,
                             tile,
-                            tile.at(from),
+                            (tile.coefficient(coefficient as usize), tile.at(from)),
                             reduced.as_mut_ptr().add(to as usize),
                         )
                     }
@@ -186,17 +202,22 @@ pub(super) unsafe fn run<V: Vector>(
 
 #[inline(always)]
 fn sum<V: Vector>(tile: Tile, to: *mut f64, terms: &[Term]) {
+    let whole = tile.lanes / (8 * V::LANES) * (8 * V::LANES);
+    sum_by::<V, 8>(tile, 0..whole, to, terms);
     if V::LANES == WIDEST {
-        sum_by::<V, 4>(tile, to, terms)
-    } else {
-        sum_by::<V, 8>(tile, to, terms)
+        sum_by::<V, 4>(tile, whole..tile.lanes, to, terms);
     }
 }
 
 /// Keeps `N` vectors in registers while the terms go by.
 #[inline(always)]
-fn sum_by<V: Vector, const N: usize>(tile: Tile, to: *mut f64, terms: &[Term]) {
-    for first in (0..tile.lanes).step_by(N * V::LANES) {
+fn sum_by<V: Vector, const N: usize>(
+    tile: Tile,
+    lanes: Range<usize>,
+    to: *mut f64,
+    terms: &[Term],
+) {
+    for first in lanes.step_by(N * V::LANES) {
         let mut sums = [V::splat(0.0); N];
         for term in terms {
             let scale = V::splat(tile.coefficient(term.coefficient as usize));

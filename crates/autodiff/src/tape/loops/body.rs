@@ -128,9 +128,11 @@ pub(super) fn compile(outliner: &mut Outliner, rows: usize, sinks: &[usize]) {
                     .push((node, body.draft.total(|total| Step::Guard { from, low, high, total })));
             }
             Lowered::Reduce => {
-                let (from, indexes) = (body.stream(x[2]), old.indexes.get(x[1].number() as u32));
-                arrays
-                    .push((node, body.draft.reduce(from, indexes, old.rows(Real::of_node(node)))));
+                let (product, indexes) = (&forms[&node][0], old.indexes.get(x[1].number() as u32));
+                let from = body.stream(product.arrays.first().copied().unwrap_or(Real::ONE));
+                let (coefficient, rows) =
+                    (body.coefficient(product), old.rows(Real::of_node(node)));
+                arrays.push((node, body.draft.reduce(from, coefficient, indexes, rows)));
             }
             Lowered::Store => {
                 let from = body.stream(x[0]);
@@ -292,7 +294,7 @@ impl Body<'_, '_> {
         nodes
     }
 
-    /// A sum, a product or a total's operand as a sum of products.
+    /// A sum, a product, or the operand of a total or a reduction, as a sum of products.
     fn form(&self, node: usize) -> Option<Vec<Product>> {
         let (old, new) = (self.outliner.old, |weight| Product {
             weight,
@@ -318,6 +320,11 @@ impl Body<'_, '_> {
             }
             Lowered::Recorded(Op::Mul) => vec![product(1.0, x)],
             Lowered::Recorded(Op::Total) => vec![product(1.0, &x[..1])],
+            Lowered::Reduce => {
+                let mut scaled = new(1.0);
+                self.multiply(&mut scaled, x[2], 1, 0);
+                vec![scaled]
+            }
             _ => return None,
         })
     }
@@ -382,10 +389,10 @@ impl Body<'_, '_> {
         self.streams[&x.index()]
     }
 
-    /// Like [`Body::stream`], for kernels that cannot read the data in place.
+    /// Like [`Body::stream`], for kernels that cannot read what is given in place.
     fn in_tile(&mut self, x: Real) -> u32 {
         let mut stream = self.stream(x);
-        if stream.is_data {
+        if stream.is_given {
             let term = self.term(Product { weight: 1.0, scalars: Vec::new(), arrays: vec![x] });
             stream = self.draft.compute(|to| Step::Sum { to, terms: vec![term] }, 1);
             self.streams.insert(x.index(), stream);

@@ -4,11 +4,12 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::tables::{Column, Indexes};
-use crate::kernels::tiles::{BLOCK, Layout, Listed, Runs, Step, Stream, Tiles};
+use crate::kernels::tiles::{BLOCK, Given, Layout, Listed, Runs, Step, Stream, Tiles};
 use crate::settings::Settings;
 
 /// A tile's results and data should stay in the first cache.
 const TILE_NUMBERS: usize = 3000;
+const LEAST_ROWS: usize = 2 * BLOCK;
 const MOST_ROWS: usize = 256;
 /// The arithmetic that repays handing a chunk of tiles to another thread.
 const LEAST_CHUNK: usize = 400_000;
@@ -28,14 +29,16 @@ enum Output {
 }
 
 /// Steps whose results each have a place of their own.
+#[derive(Default)]
 pub(super) struct Draft {
     rows: usize,
     steps: Vec<Step>,
     results: u32,
     totals: u32,
     columns: Vec<Column>,
-    /// Lists of indexes, each with the rows of what it indexes. None stands for each row's own number.
-    indexes: Vec<(Option<Indexes>, usize)>,
+    given: Vec<Given>,
+    /// Lists of indexes, each with the rows of what it indexes.
+    indexes: Vec<(Indexes, usize)>,
     sources: Vec<usize>,
     outputs: Vec<Output>,
     /// The arithmetic of one row.
@@ -44,8 +47,7 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn new(rows: usize) -> Self {
-        let (steps, columns, indexes, sources, outputs) = Default::default();
-        Self { rows, steps, results: 0, totals: 0, columns, indexes, sources, outputs, work: 0 }
+        Self { rows, ..Self::default() }
     }
 
     fn result(&mut self) -> u32 {
@@ -57,34 +59,48 @@ impl Draft {
         let place = self.result();
         self.steps.push(step(place));
         self.work += work;
-        Stream { place, is_data: false }
+        Stream { place, is_given: false }
     }
 
     pub fn column(&mut self, column: &Column) -> Stream {
         self.columns.push(column.clone());
-        Stream { place: self.columns.len() as u32 - 1, is_data: true }
+        self.give(Given::Column(self.columns.len() - 1))
     }
 
-    fn list(&mut self, indexes: Option<&Indexes>, of: usize) -> u32 {
-        let entry = (indexes.cloned(), of);
+    fn give(&mut self, given: Given) -> Stream {
+        self.given.push(given);
+        Stream { place: self.given.len() as u32 - 1, is_given: true }
+    }
+
+    fn list(&mut self, indexes: &Indexes, of: usize) -> u32 {
+        let entry = (indexes.clone(), of);
         let number =
             self.indexes.iter().position(|other| *other == entry).unwrap_or(self.indexes.len());
         self.indexes.extend((number == self.indexes.len()).then_some(entry));
         number as u32
     }
 
+    /// Some rows of a source, or all of them. Those that lie side by side are read in place.
     pub fn gather(&mut self, source: Source, indexes: Option<&Indexes>) -> Stream {
         self.sources.resize(self.sources.len().max(source.number + 1), 0);
         self.sources[source.number] = source.rows;
-        let (indexes, source) = (self.list(indexes, source.rows), source.number as u32);
-        self.compute(|to| Step::Gather { to, source, indexes }, 4)
+        let first = indexes.map_or(0, |indexes| indexes[0]);
+        match indexes
+            .filter(|indexes| (first..).zip(indexes.iter()).any(|(row, &index)| row != index))
+        {
+            Some(indexes) => {
+                let (indexes, source) = (self.list(indexes, source.rows), source.number as u32);
+                self.compute(|to| Step::Gather { to, source, indexes }, 4)
+            }
+            None => self.give(Given::Source { number: source.number, first: first as usize }),
+        }
     }
 
     pub fn product(&mut self, from: Vec<Stream>, coefficients: u32, sums: usize) -> Vec<Stream> {
         let to: Vec<u32> = (0..sums).map(|_| self.result()).collect();
         self.work += from.len() * sums;
         self.steps.push(Step::Product { to: to.clone(), from, coefficients });
-        to.into_iter().map(|place| Stream { place, is_data: false }).collect()
+        to.into_iter().map(|place| Stream { place, is_given: false }).collect()
     }
 
     /// Adds a step that has one total, and returns its place among the outputs.
@@ -102,9 +118,15 @@ impl Draft {
     }
 
     /// Adds an array to the outputs, and returns its number.
-    pub fn reduce(&mut self, from: Stream, indexes: &Indexes, rows: usize) -> usize {
-        let indexes = self.list(Some(indexes), rows);
-        self.steps.push(Step::Reduce { from, indexes, to: self.outputs.len() as u32 });
+    pub fn reduce(
+        &mut self,
+        from: Stream,
+        coefficient: u32,
+        indexes: &Indexes,
+        rows: usize,
+    ) -> usize {
+        let (indexes, to) = (self.list(indexes, rows), self.outputs.len() as u32);
+        self.steps.push(Step::Reduce { from, coefficient, indexes, to });
         self.outputs.push(Output::Reduced(rows));
         self.work += 6;
         self.outputs.len() - 1
@@ -121,11 +143,8 @@ impl Draft {
     /// The loop, and where each of its arrays starts among its outputs.
     pub fn finish(mut self, coefficients: usize, settings: Settings) -> (Tiles, Vec<usize>) {
         let places = self.share_places();
-        let has_matrix = self.steps.iter().any(|step| matches!(step, Step::Product { .. }));
-        let most = (TILE_NUMBERS / (places + self.columns.len()).max(1) / BLOCK * BLOCK).clamp(
-            if has_matrix || self.columns.len() < 64 { 2 * BLOCK } else { BLOCK },
-            MOST_ROWS,
-        );
+        let most = (TILE_NUMBERS / (places + self.given.len()).max(1) / LEAST_ROWS * LEAST_ROWS)
+            .clamp(LEAST_ROWS, MOST_ROWS);
         let most = if settings.eager { BLOCK } else { most };
         let height = self.rows.div_ceil(self.rows.div_ceil(most)).next_multiple_of(BLOCK);
 
@@ -147,7 +166,8 @@ impl Draft {
             }
         }
 
-        let order = if end == reduced { self.order() } else { None };
+        let is_in_order = end > reduced || self.given.len() > self.columns.len();
+        let order = if is_in_order { None } else { self.order() };
         let row = |place: usize| order.as_ref().map_or(place, |order| order[place] as usize);
         // The last tile is filled up with its last row.
         let tile =
@@ -165,11 +185,8 @@ impl Draft {
                 }
             }
         }
-        let listed = |(indexes, of): &(Option<Indexes>, usize)| {
-            let all: Vec<u32> = firsts()
-                .flat_map(tile)
-                .map(|row| indexes.as_ref().map_or(row as u32, |list| list[row]))
-                .collect();
+        let listed = |(indexes, of): &(Indexes, usize)| {
+            let all: Vec<u32> = firsts().flat_map(tile).map(|row| indexes[row]).collect();
             (Runs::of(&all[..self.rows], height).map_or(Listed::Each(all), Listed::Runs), *of)
         };
         let (cost, tiles) = (self.rows * self.work, self.rows.div_ceil(height));
@@ -179,6 +196,7 @@ impl Draft {
             height,
             places,
             columns: self.columns.len(),
+            given: self.given.clone(),
             totals: self.totals as usize,
             reduced,
             outputs: end,
@@ -218,23 +236,19 @@ impl Draft {
     /// An order of the rows in which the longest list of indexes that can have long runs has them,
     /// unless the rows are as good as they come.
     fn order(&self) -> Option<Vec<u32>> {
-        let lists: Vec<(&Indexes, usize)> = self
-            .indexes
-            .iter()
-            .map(|(list, of)| Some((list.as_ref()?, *of)))
-            .collect::<Option<_>>()?;
+        let lists = &self.indexes;
         let uses = |number: usize| {
             let uses = |step: &&Step| matches!(**step, Step::Gather { indexes, .. } | Step::Reduce { indexes, .. } if indexes as usize == number);
             self.steps.iter().filter(uses).count()
         };
         let (ordered, scattered): (Vec<usize>, Vec<usize>) =
-            (0..lists.len()).partition(|&i| Runs::of(lists[i].0, self.rows).is_some());
+            (0..lists.len()).partition(|&i| Runs::of(&lists[i].0, self.rows).is_some());
         let candidates =
             scattered.into_iter().filter(|&i| lists[i].1 * 2 * Runs::SHORTEST <= self.rows);
         let best = candidates.max_by_key(|&i| (uses(i), lists[i].1))?;
         (uses(best) > ordered.into_iter().map(uses).sum()).then_some(())?;
 
-        let (list, of) = lists[best];
+        let (ref list, of) = lists[best];
         let mut starts = vec![0u32; of + 1];
         list.iter().for_each(|&index| starts[index as usize + 1] += 1);
         (0..of).for_each(|index| starts[index + 1] += starts[index]);

@@ -125,6 +125,7 @@ fn rows_of_sink(graph: &Graph<Lowered>, node: usize) -> Option<usize> {
         Lowered::Recorded(Op::Guard) | Lowered::TotalLog { .. } => {
             Some(graph.rows(x[0])).filter(|&rows| rows > 1)
         }
+        Lowered::Store if x[1] == Real::ONE => None,
         Lowered::Recorded(Op::Total) | Lowered::Store => Some(x[1].number() as usize),
         Lowered::Reduce => Some(graph.indexes.get(x[1].number() as u32).len()),
         _ => None,
@@ -140,6 +141,7 @@ impl Outliner<'_> {
         let images = |images: &[Real]| Vec::from_iter(x.iter().map(|x| x.image(images)));
         let array = match op {
             Lowered::Recorded(Op::Pack) => self.pack(&images(&self.images), site),
+            Lowered::Store => self.pack(&images(&self.images)[..1], site),
             Lowered::Recorded(Op::Scatter) => {
                 let (indexes, places): (Vec<_>, Vec<_>) = parts(x)
                     .map(|(number, x)| (old.indexes.get(number), self.places[&x.index()]))

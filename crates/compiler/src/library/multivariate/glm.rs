@@ -142,8 +142,9 @@ fn predictor(call: &mut Call, y: &Value, x: &Value, alpha: &Value, beta: &Value)
     let products = Each { name: "x", items: linear(x, beta)?.data.into(), shared };
     let alpha = Each::numbers("alpha", alpha);
     observations(&[Each::numbers("y", y).size(), products.size(), alpha.size()])?;
-    let count = observations(&[products.size(), alpha.size()])?;
-    let eta: Vec<Real> = (0..count).map(|i| alpha[i] + products[i]).collect();
+    observations(&[products.size(), alpha.size()])?;
+    let eta =
+        Real::elementwise([&alpha.items, &products.items], |[alpha, product]| alpha + product);
     require::each(call, "(alpha + x * beta)", &eta, Interval::FINITE)?;
     Ok(if shared && alpha.shared { eta[0].into() } else { Value::vector(eta) })
 }

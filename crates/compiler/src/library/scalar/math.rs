@@ -25,7 +25,12 @@ pub fn normal_lcdf(z: Real) -> Real {
 
 /// `count * term`, or zero for a count of zero, even where the term is infinite.
 pub fn times(count: Real, term: impl FnOnce() -> Real) -> Real {
-    count.branch(|| count * term(), || Real::ZERO)
+    if count.known().is_some() || !count.is_data() {
+        return count.branch(|| count * term(), || Real::ZERO);
+    }
+    // A select on a column of counts splits its rows in two.
+    let term = term();
+    if term.is_surely_finite() { count * term } else { count.select(count * term, 0.0) }
 }
 
 /// `a ln(b)`, which is zero where both are, provided that one of them is known.
@@ -74,18 +79,21 @@ pub fn lbeta(a: Real, b: Real) -> Real {
 
 /// The logarithm of the binomial coefficient.
 pub fn lchoose(n: Real, k: Real) -> Real {
-    if k.is_known_to(|k| k == 0.0)
-        || k == n
-        || k.is_data() && n.is_data() && (n - k).is_known_to(|gap| gap == 0.0)
-    {
-        return Real::ZERO;
+    let general = || -n.ln_1p() - lbeta(n - k + 1.0, k + 1.0);
+    if k == n {
+        Real::ZERO
+    } else if k.is_data() && n.is_data() {
+        k.branch(|| (n - k).branch(general, || Real::ZERO), || Real::ZERO)
+    } else if k.is_known_to(|k| k == 0.0) {
+        Real::ZERO
+    } else {
+        general()
     }
-    -n.ln_1p() - lbeta(n - k + 1.0, k + 1.0)
 }
 
 /// `lgamma(x + n) - lgamma(x) - n ln(x)`, which falls to zero as `x` grows.
 pub fn log_gamma_ratio(x: Real, n: Real) -> Real {
-    if n.is_known_to(|n| n == 0.0 || n == 1.0) {
+    if matches!(n.known(), Some(0.0 | 1.0)) {
         Real::ZERO
     } else {
         Real::special(Special::LogGammaRatio, &[x, n])
