@@ -248,14 +248,21 @@ pub(crate) fn products(pairs: &[(Real, Real)]) -> Vec<(f64, Real)> {
     terms
 }
 
+/// Whether a matrix with so many rows and numbers is best kept as an array for each column.
+pub fn is_tall(rows: usize, numbers: usize) -> bool {
+    pays_for(rows, &[]) || rows >= 2 * FEW && pays_for(numbers / 20, &[])
+}
+
 /// `a * b` with an array for each column, if `a` is tall and its columns are best kept as arrays.
 pub(crate) fn tall_product(a: &DMatrix<Real>, b: &DMatrix<Real>) -> Option<DMatrix<Real>> {
     /// The most numbers of `b`, for each of which there is a node.
     const MOST_COEFFICIENTS: usize = 1 << 15;
     let (rows, inner) = a.shape();
-    let is_tall = pays_for(rows, &[]) || rows >= 2 * FEW && pays_for(a.len() / 20, &[]);
     let is_known = |x: &DMatrix<Real>| x.iter().all(|x| x.known().is_some());
-    if !is_tall || !(1..=MOST_COEFFICIENTS).contains(&b.len()) || is_known(b) && is_known(a) {
+    if !is_tall(rows, a.len())
+        || !(1..=MOST_COEFFICIENTS).contains(&b.len())
+        || is_known(b) && is_known(a)
+    {
         return None;
     }
     // A square matrix that depends on parameters is a routine's work, and a sparse one the simplifier's.

@@ -33,6 +33,7 @@ mod unroll;
 use rustc_hash::FxHashMap;
 
 pub(crate) use blocks::block;
+pub use lists::is_tall;
 pub(crate) use lists::{products, tall_product};
 pub use loops::{Pass, Passes, trace_loop};
 pub(crate) use nodes::{guarded, operation, repeat};

@@ -36,6 +36,21 @@ pub fn run<W: Work>(settings: Settings, work: W) -> W::Output {
     }
 }
 
+/// Does `work`, whose plain loops may then be vectorised with the processor's features.
+#[inline(always)]
+pub fn vectorised<T>(settings: Settings, work: impl FnOnce() -> T) -> T {
+    struct Plain<F>(F);
+    impl<T, F: FnOnce() -> T> Work for Plain<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn run<V: Vector>(self) -> T {
+            self.0()
+        }
+    }
+    run(settings, Plain(work))
+}
+
 /// How many lanes the vectors have with which [`run`] works.
 pub fn in_a_vector(settings: Settings) -> usize {
     struct Count;

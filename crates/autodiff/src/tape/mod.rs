@@ -110,6 +110,7 @@ impl Tape {
 }
 
 /// Whether all these numbers are finite, as the inputs of a tape must be.
+#[inline]
 pub fn all_finite(numbers: &[f64]) -> bool {
     // A finite number times zero is a zero, and any other is NaN. This form has no branches.
     numbers.iter().fold(0, |bits, x| bits | (x * 0.0).to_bits()) << 1 == 0

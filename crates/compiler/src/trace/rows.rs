@@ -2,7 +2,7 @@
 //! outcome of a density or each pass of a loop.
 
 use hmcc_autodiff::Real;
-use hmcc_autodiff::arrays::{Group, by_rows, pays_for};
+use hmcc_autodiff::arrays::{Group, by_rows, is_tall, pays_for};
 
 use super::Tracer;
 use super::parts::{Pick, read};
@@ -22,7 +22,10 @@ impl Tracer<'_> {
             (0..).zip(arguments).map(|(place, x)| family.items(place, x)).collect();
         let count = counts.iter().flatten().copied().next()?;
         let vectors: Vec<&[Real]> = arguments.iter().filter_map(Value::as_vector).collect();
-        let pays = pays_for(count, &vectors) && count > 1 && arguments.iter().any(Value::varies);
+        let is_tall = |x: &Value| matches!(x, Value::Matrix(m) if is_tall(count, m.len()));
+        let pays = (pays_for(count, &vectors) || arguments.iter().any(is_tall))
+            && count > 1
+            && arguments.iter().any(Value::varies);
         (pays && counts.iter().flatten().all(|&other| other == count)).then_some(())?;
         let groups = by_rows(count, |rows| {
             let item = |(x, count): (&Value, &Option<usize>)| match count {

@@ -7,6 +7,7 @@ use num_dual::Dual64;
 use super::step::{Form, Step};
 use crate::graph::{Block, Failure, Real, Scratch, Site};
 use crate::kernels::Arena;
+use crate::kernels::lanes::vectorised;
 use crate::tape::{Tape, all_finite};
 
 /// Its inputs are the first state and then, for each step, the shared numbers and the arrays. A zero
@@ -113,6 +114,7 @@ impl Scan {
     }
 
     /// Puts a pass's state and rows in place, and returns the room for adjoints.
+    #[inline(always)]
     fn load<'a>(
         &self,
         memory: &'a mut Memory,
@@ -132,6 +134,50 @@ impl Scan {
             .zip(of_arrays.chain(step.columns.iter().map(|column| column[row])))
             .for_each(|(slot, x)| *slot = x);
         rest
+    }
+
+    /// The work of [`Backward`].
+    #[inline(always)]
+    fn backward(&self, inputs: &[f64], passed: &mut [f64], scratch: &mut Scratch) {
+        let states = self.states;
+        let (inputs, rest) = inputs.split_at(self.inputs());
+        let (outputs, adjoints) = rest.split_at(self.outputs());
+        passed.fill(0.0);
+        if outputs[self.flags()..self.history()].contains(&1.0) {
+            return;
+        }
+        passed[..states].copy_from_slice(&adjoints[..states]);
+        let all = self.memory(inputs, Step::backward, scratch);
+        for (&(number, row), state) in
+            self.order.iter().zip(outputs[self.history()..].chunks_exact(states)).rev()
+        {
+            let (memory, step, row) =
+                (&mut all[number as usize], &self.steps[number as usize], row as usize);
+            let (first_input, first_result) = (memory.first_input, memory.first_result);
+            let (of_state, of_results) =
+                self.load(memory, step, Step::backward, row, state, inputs).split_at_mut(states);
+            of_state.copy_from_slice(&passed[..states]);
+            of_results
+                .iter_mut()
+                .zip((first_result + row..).step_by(step.rows))
+                .for_each(|(x, place)| *x = adjoints[place]);
+            let quick = memory
+                .is_finite(step, Step::backward, states)
+                .then(|| memory.run(step, Step::backward, Form::Quick).ok());
+            let found = match quick.flatten() {
+                Some(found) if all_finite(found) => found,
+                _ => memory
+                    .run(step, Step::backward, Form::Careful)
+                    .expect("this tape has no guards"),
+            };
+            let (shared, arrays) = found[states..].split_at(step.shared);
+            passed[..states].copy_from_slice(&found[..states]);
+            passed[first_input..].iter_mut().zip(shared).for_each(|(sum, x)| *sum += x);
+            (first_input + step.shared + row..)
+                .step_by(step.rows)
+                .zip(arrays)
+                .for_each(|(place, &x)| passed[place] = x);
+        }
     }
 }
 
@@ -223,49 +269,11 @@ impl Block for Backward {
         passed: &mut [f64],
         scratch: &mut Scratch,
     ) -> Result<(), String> {
-        let (scan, states) = (&*self.0, self.0.states);
-        let (inputs, rest) = inputs.split_at(scan.inputs());
-        let (outputs, adjoints) = rest.split_at(scan.outputs());
-        passed.fill(0.0);
-        if outputs[scan.flags()..scan.history()].contains(&1.0) {
-            return Ok(());
-        }
-        passed[..states].copy_from_slice(&adjoints[..states]);
-        let all = scan.memory(inputs, Step::backward, scratch);
-        for (&(number, row), state) in
-            scan.order.iter().zip(outputs[scan.history()..].chunks_exact(states)).rev()
-        {
-            let (memory, step, row) =
-                (&mut all[number as usize], &scan.steps[number as usize], row as usize);
-            let (first_input, first_result) = (memory.first_input, memory.first_result);
-            let (of_state, of_results) =
-                scan.load(memory, step, Step::backward, row, state, inputs).split_at_mut(states);
-            of_state.copy_from_slice(&passed[..states]);
-            of_results
-                .iter_mut()
-                .zip((first_result + row..).step_by(step.rows))
-                .for_each(|(x, place)| *x = adjoints[place]);
-            let mut keep = |found: &[f64]| {
-                let (shared, arrays) = found[states..].split_at(step.shared);
-                passed[..states].copy_from_slice(&found[..states]);
-                passed[first_input..].iter_mut().zip(shared).for_each(|(sum, x)| *sum += x);
-                (first_input + step.shared + row..)
-                    .step_by(step.rows)
-                    .zip(arrays)
-                    .for_each(|(place, &x)| passed[place] = x);
-            };
-            let quick = memory
-                .is_finite(step, Step::backward, states)
-                .then(|| memory.run(step, Step::backward, Form::Quick).ok());
-            match quick.flatten().filter(|found| all_finite(found)) {
-                Some(found) => keep(found),
-                None => keep(
-                    memory
-                        .run(step, Step::backward, Form::Careful)
-                        .expect("this tape has no guards"),
-                ),
-            }
-        }
+        vectorised(
+            self.0.steps[0].settings,
+            #[inline(always)]
+            || self.0.backward(inputs, passed, scratch),
+        );
         Ok(())
     }
 

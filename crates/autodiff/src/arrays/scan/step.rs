@@ -28,7 +28,7 @@ pub(super) struct Step {
     pub results: usize,
     pub columns: Vec<Column>,
     pub rows: usize,
-    settings: Settings,
+    pub settings: Settings,
     forward: [OnceLock<Tape>; 2],
     backward: [OnceLock<Tape>; 2],
 }

@@ -10,6 +10,9 @@ use crate::kernels::{Memory, elementwise, sum_log};
 /// The slots before a tile's results, for the scalar operands of an elementwise kernel.
 pub(super) const SCALARS: usize = 8;
 
+/// So many numbers of data stay in the second cache from one gradient to the next.
+const CACHED_NUMBERS: usize = 100_000;
+
 /// The memory of one tile of a verified loop. Its methods are handed only what that loop's steps name.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
@@ -18,6 +21,8 @@ pub(super) struct Tile {
     given: *const usize,
     coefficients: *const f64,
     totals: *mut f64,
+    /// How far on the next tile's data are, if they will have to come from beyond the second cache.
+    pub ahead: Option<usize>,
     /// The rows that count, and those rounded up to whole blocks.
     pub rows: usize,
     pub lanes: usize,
@@ -106,6 +111,7 @@ pub(super) unsafe fn run<V: Vector>(
             given: addresses.as_ptr(),
             coefficients,
             totals: sums,
+            ahead: (all.data.0.len() > CACHED_NUMBERS).then_some(height * columns),
             rows,
             lanes: rows.next_multiple_of(BLOCK),
         };
