@@ -74,24 +74,23 @@ fn allocations_of(expression: &str, size: usize) -> usize {
     ALLOCATIONS.get() - before
 }
 
-/// The exceptions are those that `docs/rust.md` lists.
 #[test]
-fn dense_algebra_allocates_only_in_large_products_and_the_svd() {
-    let general = ["sum(A \\ v)", "log_determinant(A)", "determinant(A)", "quad_form(A, v)"];
-    let with_products = [
-        ("sum(square(A * A))", 7),
+fn dense_algebra_allocates_nothing() {
+    for (expression, size) in [
+        ("sum(A \\ v)", 40),
+        ("log_determinant(A)", 40),
+        ("determinant(A)", 40),
+        ("quad_form(A, v)", 40),
+        ("sum(square(A * A))", 40),
         ("sum(inverse(A))", 7),
         ("multi_normal_lpdf(v | 0 * v, A)", 7),
         ("sum(square(cholesky_decompose(A)))", 7),
         ("eigenvalues_sym(A)[1] + square(eigenvectors_sym(A)[1, 1])", 7),
         ("sum(matrix_exp(A))", 4),
-    ];
-    for (expression, size) in general.map(|one| (one, 40)).into_iter().chain(with_products) {
+        ("singular_values(A)[1]", 3),
+    ] {
         assert_eq!(allocations_of(expression, size), 0, "{expression}");
     }
-    // A large product may take a buffer: here the product itself, and two in its reverse rule.
-    assert!(allocations_of("sum(square(A * A))", 40) <= 3);
-    assert!(allocations_of("singular_values(A)[1]", 3) > 0);
 }
 
 #[test]

@@ -110,6 +110,16 @@ fn layers_of_a_network_are_matrix_products() {
 }
 
 #[test]
+fn a_banded_design_has_tiles_of_zeros() {
+    let cell = |row: usize, k: usize| if (row / 700).abs_diff(k) < 2 { datum(row) } else { 0.0 };
+    let design = DMatrix::from_fn(ROWS, 9, |row, k| Real::new(cell(row, k)));
+    checked(&Vec::from_iter((0..9).map(datum)), |x| {
+        let mean = product(&design, &DMatrix::from_column_slice(9, 1, x));
+        total([mean.as_slice()], |[mean]| mean.exp())
+    });
+}
+
+#[test]
 fn a_row_that_nothing_reads_may_be_nan() {
     checked(&[0.5], |x| {
         let roots = Real::elementwise([x, &data(datum)], |[x, z]| (x + z).sqrt().ln());

@@ -75,7 +75,7 @@ impl Workspace {
     /// `gradient` may not be. After a rejection `gradient` holds nothing of use.
     ///
     /// Both slices must have the model's dimension. Only the first call allocates, unless the model
-    /// is retraced or has a loop on a parameter, a solver, an SVD or products of large matrices.
+    /// is retraced, or has a loop on a parameter or a solver.
     pub fn log_density(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Rejection> {
         let bound = &*self.model.0;
         self.solver_evaluations = 0;

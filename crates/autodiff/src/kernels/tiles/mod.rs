@@ -3,6 +3,7 @@
 //! The tiles are cut into chunks by the size of the work alone. Each chunk has sums of its own, and those
 //! are added in order. So the result has the same bits whether or not idle threads of a rayon pool help.
 
+mod data;
 mod indexes;
 mod products;
 mod step;
@@ -10,6 +11,7 @@ mod steps;
 
 use rayon::prelude::*;
 
+pub use data::Data;
 pub use indexes::{Listed, Runs};
 pub use step::{Input, Step, Stream, Term};
 
@@ -55,8 +57,7 @@ pub struct Layout {
 pub struct Tiles {
     steps: Vec<Step>,
     layout: Layout,
-    /// For each tile in turn, its rows of each column. They start at a cache line, so far in.
-    data: (Vec<f64>, usize),
+    data: Data,
     /// Each list of indexes, and how many rows it may index.
     indexes: Vec<(Listed, usize)>,
     /// The rows of each array that is gathered from.
@@ -95,11 +96,12 @@ impl Tiles {
     pub fn new(
         steps: Vec<Step>,
         layout: Layout,
-        data: (Vec<f64>, usize),
+        data: Data,
         indexes: Vec<(Listed, usize)>,
         sources: Vec<usize>,
         settings: Settings,
     ) -> Self {
+        let data = data.padded();
         let this = Self { steps, layout, data, indexes, sources, kernels: settings.kernels() };
         assert!(this.stays_in_bounds(), "a bug in the scheduler: a step leaves its tile");
         this
@@ -123,7 +125,7 @@ impl Tiles {
             && self.layout.given.iter().all(is_there)
             && totals <= reduced
             && reduced <= outputs
-            && self.data.0.len() >= self.data.1 + rows.next_multiple_of(height) * columns
+            && self.data.has(rows.div_ceil(height) * columns, height)
             && self.indexes.iter().all(|(list, of)| list.fits(rows, height, *of))
             && self.steps.iter().all(|step| step.fits(self))
     }

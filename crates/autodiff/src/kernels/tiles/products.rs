@@ -72,15 +72,6 @@ pub(super) fn dots<V: Vector>(tile: Tile, left: &[Stream], right: &[Stream], tot
 }
 
 #[inline(always)]
-fn prefetch(_address: *const f64) {
-    // SAFETY: this is a hint, which is sound for any address.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
-    }
-}
-
-#[inline(always)]
 fn row_of_blocks<V: Vector, const M: usize, const N: usize>(
     tile: Tile,
     left: [Stream; M],
@@ -108,8 +99,7 @@ fn block<V: Vector, const M: usize, const N: usize>(
     totals: usize,
     width: usize,
 ) {
-    // The tile's data were read when its sums were computed, so the memory is idle now.
-    let (zero, ahead) = (V::splat(0.0), tile.ahead.filter(|_| right[0].is_given));
+    let zero = V::splat(0.0);
     let (left, right, mut sums) =
         (left.map(|x| tile.at(x)), right.map(|x| tile.at(x)), [[zero; N]; M]);
     macro_rules! add {
@@ -130,9 +120,6 @@ fn block<V: Vector, const M: usize, const N: usize>(
     let whole = tile.rows / V::LANES * V::LANES;
     for lane in (0..whole).step_by(V::LANES) {
         add!(lane, |x| x);
-        if let Some(ahead) = ahead {
-            right.iter().for_each(|from| prefetch(from.wrapping_add(ahead + lane)));
-        }
     }
     if whole < tile.rows {
         add!(whole, |x| x.first(tile.rows - whole, zero));

@@ -10,9 +10,6 @@ use crate::kernels::{Memory, elementwise, sum_log};
 /// The slots before a tile's results, for the scalar operands of an elementwise kernel.
 pub(super) const SCALARS: usize = 8;
 
-/// So many numbers of data stay in the second cache from one gradient to the next.
-const CACHED_NUMBERS: usize = 100_000;
-
 /// The memory of one tile of a verified loop. Its methods are handed only what that loop's steps name.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
@@ -21,8 +18,6 @@ pub(super) struct Tile {
     given: *const usize,
     coefficients: *const f64,
     totals: *mut f64,
-    /// How far on the next tile's data are, if they will have to come from beyond the second cache.
-    pub ahead: Option<usize>,
     /// The rows that count, and those rounded up to whole blocks.
     pub rows: usize,
     pub lanes: usize,
@@ -94,12 +89,11 @@ pub(super) unsafe fn run<V: Vector>(
     let input = |number: usize| shared.inputs.as_ptr().wrapping_add(shared.starts[number]);
     let (coefficients, sums) = (input(all.sources.len()), sums.as_mut_ptr());
     for number in tiles {
-        let (first, data) =
-            (number * height, all.data.0[all.data.1 + number * height * columns..].as_ptr());
+        let first = number * height;
         let rows = height.min(rows - first);
         for (address, &given) in addresses.iter_mut().zip(&all.layout.given) {
             let start = match given {
-                Given::Column(number) => data.wrapping_add(number * height),
+                Given::Column(column) => all.data.part(number * columns + column),
                 Given::Source { number, first: skipped } => {
                     input(number).wrapping_add(skipped + first)
                 }
@@ -111,7 +105,6 @@ pub(super) unsafe fn run<V: Vector>(
             given: addresses.as_ptr(),
             coefficients,
             totals: sums,
-            ahead: (all.data.0.len() > CACHED_NUMBERS).then_some(height * columns),
             rows,
             lanes: rows.next_multiple_of(BLOCK),
         };

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::tables::{Column, Indexes};
-use crate::kernels::tiles::{BLOCK, Given, Layout, Listed, Runs, Step, Stream, Tiles};
+use crate::kernels::tiles::{BLOCK, Data, Given, Layout, Listed, Runs, Step, Stream, Tiles};
 use crate::settings::Settings;
 
 /// A tile's results and data should stay in the first cache.
@@ -173,15 +173,12 @@ impl Draft {
         let tile =
             |first: usize| (first..first + height).map(|place| row(place.min(self.rows - 1)));
         let firsts = || (0..self.rows).step_by(height);
-        let mut data: Vec<f64> =
-            Vec::with_capacity(self.rows.next_multiple_of(height) * self.columns.len() + BLOCK);
-        let skipped = data.as_ptr().align_offset(64).min(BLOCK);
-        data.resize(skipped, 0.0);
+        let mut data = Data::new(height, firsts().len() * self.columns.len());
         for first in firsts() {
             for column in &self.columns {
                 match column.get(first..first + height).filter(|_| order.is_none()) {
-                    Some(rows) => data.extend_from_slice(rows),
-                    None => data.extend(tile(first).map(|row| column[row])),
+                    Some(rows) => data.push(rows.iter().copied()),
+                    None => data.push(tile(first).map(|row| column[row])),
                 }
             }
         }
@@ -205,7 +202,7 @@ impl Draft {
             cost,
         };
         let indexes: Vec<(Listed, usize)> = self.indexes.iter().map(listed).collect();
-        (Tiles::new(self.steps, layout, (data, skipped), indexes, self.sources, settings), starts)
+        (Tiles::new(self.steps, layout, data, indexes, self.sources, settings), starts)
     }
 
     /// Lets each result take the place of one that is no longer read, and returns how many places there are.
