@@ -66,6 +66,12 @@ impl Scratch {
         command
     }
 
+    /// The same as [`hmcc`](Self::hmcc), with more arguments that may hold spaces.
+    #[track_caller]
+    pub fn hmcc_with(&self, arguments: &str, more: &[&str], status: i32) -> Said {
+        Said::new(self.command(arguments).args(more).output().unwrap(), status)
+    }
+
     /// Runs the command, which must end with `status`.
     #[track_caller]
     pub fn hmcc(&self, arguments: &str, status: i32) -> Said {

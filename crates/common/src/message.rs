@@ -13,12 +13,14 @@ use crate::words::{plain, shell_word};
 #[expect(missing_docs)]
 pub enum Setting {
     Box,
+    By,
     Chain,
     Chains,
     Columns,
     Decimal,
     Draws,
     DropIncomplete,
+    Folds,
     Force,
     Init,
     Jacobian,
@@ -26,10 +28,13 @@ pub enum Setting {
     Levels,
     MaxDepth,
     Method,
+    NewGroups,
     PriorOnly,
+    Refits,
     Sampler,
     Seed,
     Set,
+    Simulations,
     Starts,
     StepLimit,
     StepSize,
@@ -51,6 +56,11 @@ impl Setting {
         Hint::Value(self, value)
     }
 
+    /// The option with the name of a variable as its value.
+    pub fn naming(self, variable: &str) -> Hint {
+        Hint::Name(self, plain(variable))
+    }
+
     /// The option with what it gives one variable, such as its columns or its labels.
     pub fn of(self, variable: &str, items: &[impl AsRef<str>]) -> Hint {
         Hint::Entry(self, plain(variable), items.iter().map(|item| plain(item.as_ref())).collect())
@@ -64,6 +74,8 @@ pub enum Hint {
     Bare(Setting),
     /// See [`Setting::to`].
     Value(Setting, &'static str),
+    /// See [`Setting::naming`].
+    Name(Setting, String),
     /// See [`Setting::of`].
     Entry(Setting, String, Vec<String>),
 }
@@ -73,6 +85,7 @@ impl fmt::Display for Hint {
         match self {
             Self::Bare(setting) => write!(f, "--{}", setting.name()),
             Self::Value(setting, value) => write!(f, "--{} {value}", setting.name()),
+            Self::Name(setting, name) => write!(f, "--{} {}", setting.name(), shell_word(name)),
             Self::Entry(setting, variable, items) => {
                 let csv_field = |item: &String| match item.contains([',', '"']) {
                     true => format!("\"{}\"", item.replace('"', "\"\"")),

@@ -16,6 +16,7 @@ pub fn keyword(hint: &Hint) -> String {
             (setting, number.to_string())
         }
         Hint::Value(setting, word) => (setting, json!(word).to_string()),
+        Hint::Name(setting, name) => (setting, json!(name).to_string()),
         Hint::Entry(setting, variable, items) => {
             let items = match (setting, &items[..]) {
                 (Setting::Set, [value]) => value.clone(),

@@ -87,7 +87,11 @@ pub(super) fn bind(plan: &Plan) -> Result<Bound> {
             }
         }
     }
-    let coding = resolved.coding();
+    let mut coding = resolved.coding();
+    for (name, designed) in context.designs.iter().filter(|(_, one)| one.made.is_some()) {
+        coding.columns.insert(name.clone(), vec![designed.design.formula.clone()]);
+        coding.designs.insert(name.clone(), designed.design.clone());
+    }
     Ok(Bound { notes: resolved.notes(&coding), data, coding })
 }
 

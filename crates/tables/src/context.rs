@@ -3,6 +3,7 @@
 use hmcc_common::words::file_and_line;
 use hmcc_compiler::{Data, DataVariable, Extent, Program, Schema, Span};
 
+use crate::plan::designs::Designs;
 use crate::sources::Choices;
 use crate::table::Table;
 use crate::training::Training;
@@ -15,6 +16,7 @@ pub(crate) struct Context<'a> {
     /// What did not come in a table.
     pub values: &'a Data,
     pub choices: &'a Choices,
+    pub designs: Designs,
     /// The data and labels of an earlier fit, if these are new data for it.
     pub training: Option<Training<'a>>,
 }

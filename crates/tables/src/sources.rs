@@ -11,7 +11,9 @@ use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
+use crate::formula::Design;
 use crate::inputs::read_data;
+use crate::plan::designs::{self, Designed};
 use crate::table::headings::ExpectedNames;
 use crate::table::{Table, delimited};
 use crate::training::Training;
@@ -59,7 +61,8 @@ enum Given {
 #[serde(default)]
 pub struct Choices {
     /// For a variable, its column, or the columns of a matrix. A heading may be `TABLE:HEADING`,
-    /// `FIRST..LAST` is a range, and `1` is a column of ones.
+    /// `FIRST..LAST` is a range, and `1` is a column of ones. A lone item that starts with `~` is
+    /// a formula.
     pub columns: BTreeMap<String, Vec<String>>,
     /// For an int or its upper bound, the labels in order. `...` stands for all others, sorted, and
     /// a lone `TABLE:HEADING` for that column's labels as they come.
@@ -156,22 +159,29 @@ impl DataSources {
         work: impl FnOnce(&Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.check_names(program)?;
-        let schema = program.schema();
+        let (schema, values, choices) = (program.schema(), &self.values, &self.choices);
+        let designs = self.designs(training)?;
+        let read: Vec<String> = designs.values().flat_map(|one| one.design.names()).collect();
         let stored = training.iter().map(|training| &training.coding.columns);
-        let wanted =
-            ExpectedNames::new(&schema, stored.chain([&self.choices.columns]), &self.choices.keys);
+        let others = choices.keys.values().chain(&read);
+        let wanted = ExpectedNames::new(&schema, stored.chain([&choices.columns]), others);
         let tables = self.tables.iter().map(|given| match given {
             Given::Text { name, text } => delimited::read(name, text, &wanted).map(Cow::Owned),
             Given::Table(table) => Ok(Cow::Borrowed(table)),
         });
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let tables = tables.iter().map(AsRef::as_ref).collect();
-        let (values, choices) = (&self.values, &self.choices);
-        let context = Context { program, schema, tables, values, choices, training };
+        let plain = Context { program, schema, tables, values, choices, designs, training };
+        let (tables, designs) = designs::apply(&plain)?;
+        let (schema, tables) = (plain.schema.clone(), tables.iter().map(AsRef::as_ref).collect());
+        let context = Context { schema, tables, designs, ..plain };
+        let read: Vec<String> =
+            context.designs.values().flat_map(|one| one.design.names()).collect();
         let is_unused = |name: &&String| {
             !(0..context.schema.axes.len()).any(|axis| context.names_axis(name, axis))
         };
-        match choices.levels.keys().chain(choices.keys.keys()).find(is_unused) {
+        let levels = choices.levels.keys().filter(|name| !read.contains(name));
+        match levels.chain(choices.keys.keys()).find(is_unused) {
             Some(name) => {
                 Err(Error::setting(format!("`{name}` holds no ints, so it has no labels")))
             }
@@ -179,11 +189,43 @@ impl DataSources {
         }
     }
 
+    /// The formulas that are given, and those of an earlier fit.
+    fn designs(&self, training: Option<Training>) -> Result<BTreeMap<String, Designed>, Error> {
+        let stored = training.iter().flat_map(|training| &training.coding.designs);
+        let mut designs: BTreeMap<String, Designed> = stored
+            .map(|(name, one)| {
+                (name.clone(), Designed { design: one.clone(), is_given: false, made: None })
+            })
+            .collect();
+        for (name, items) in &self.choices.columns {
+            match (Design::of(name, items)?, designs.get(name)) {
+                (Some(given), Some(stored)) if given.formula == stored.design.formula => {}
+                (Some(_), _) if training.is_some_and(|all| all.data.contains(name)) => {
+                    let why = format!("new data take the formula for `{name}` from the fit");
+                    return Err(Error::setting(why));
+                }
+                (Some(design), _) => {
+                    // An edited program may add a matrix with the formula of one that was fitted.
+                    let twin = designs
+                        .values()
+                        .find(|one| !one.is_given && one.design.formula == design.formula);
+                    let own =
+                        twin.cloned().unwrap_or(Designed { design, is_given: true, made: None });
+                    designs.insert(name.clone(), own);
+                }
+                (None, _) => drop(designs.remove(name)),
+            }
+        }
+        Ok(designs)
+    }
+
     fn check_names(&self, program: &Program) -> Result<(), Error> {
         let Choices { columns, levels, keys, .. } = &self.choices;
         let declared: Vec<&str> = program.data_names().collect();
-        let mut named =
-            self.assigned.iter().chain(columns.keys()).chain(levels.keys()).chain(keys.keys());
+        // Levels may also be those of a formula's factors.
+        let has_formula = columns.values().flatten().any(|item| item.trim_start().starts_with('~'));
+        let levels = levels.keys().filter(|_| !has_formula);
+        let mut named = self.assigned.iter().chain(columns.keys()).chain(levels).chain(keys.keys());
         let Some(name) = named.find(|name| !declared.contains(&name.as_str())) else {
             return Ok(());
         };

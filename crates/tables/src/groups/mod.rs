@@ -289,9 +289,8 @@ fn unknown(found: &LabelColumn, at: usize, set: &LabelSet, is_new: bool) -> Tabl
             .hint(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
     };
     let hint = message![
-        "to predict for a group without data, fit with it in ",
-        Setting::Levels,
-        " or in a table of groups"
+        "if it is a new group, draw its effects with ",
+        Setting::NewGroups.naming(&set.name)
     ];
     if is_new { fault.hint(hint) } else { fault }
 }

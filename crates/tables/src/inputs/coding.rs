@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use hmcc_common::words::{plain, series, spelled};
+use hmcc_compiler::Program;
 use serde::{Deserialize, Serialize};
+
+use crate::formula::Design;
 
 /// How tables became a program's data: the labels of its groups, and the columns that were chosen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +16,9 @@ pub struct Coding {
     pub sets: Vec<LabelSet>,
     /// The headings of each variable that is not read from a column of its own name.
     pub(crate) columns: BTreeMap<String, Vec<String>>,
+    /// The levels and centres of each variable whose columns are a formula.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) designs: BTreeMap<String, Design>,
     /// The heading of the key, for each size or int whose groups have a table.
     pub(crate) keys: BTreeMap<String, String>,
     /// The variables that are matched to an int's groups though their size does not say so, each
@@ -70,6 +76,26 @@ impl Coding {
         dims.iter().enumerate().map(labelled).collect()
     }
 
+    /// The headings that new data are read from, beside the names of the variables.
+    pub fn headings(&self) -> Vec<String> {
+        let listed = self.columns.iter().filter(|(name, _)| !self.designs.contains_key(*name));
+        let listed = listed.flat_map(|(_, headings)| headings).chain(self.keys.values()).cloned();
+        listed.chain(self.designs.values().flat_map(Design::names)).collect()
+    }
+
+    /// Gives the labels also to the variables that an edited program adds.
+    pub(super) fn extend_to(&mut self, program: &Program) {
+        for axis in program.schema().axes {
+            let is_along = |set: &&mut LabelSet| {
+                set.dimensions.iter().any(|dimension| axis.dimensions.contains(dimension))
+            };
+            if let Some(set) = self.sets.iter_mut().find(is_along) {
+                let new = axis.dimensions.into_iter().filter(|one| !set.dimensions.contains(one));
+                set.dimensions.extend(Vec::from_iter(new));
+            }
+        }
+    }
+
     /// The labels that the values of a data int stand for.
     pub fn values(&self, variable: &str) -> Option<&LabelSet> {
         self.sets.iter().find(|set| set.variables.iter().any(|name| name == variable))
@@ -89,7 +115,8 @@ impl Coding {
         format!("{variable}[{}]{}", indices.join(","), spelled(fields))
     }
 
-    fn along(&self, variable: &str, dimension: usize) -> Option<&LabelSet> {
+    /// The labels along one dimension of a variable, counted from zero.
+    pub fn along(&self, variable: &str, dimension: usize) -> Option<&LabelSet> {
         let is_ours = |(name, at): &(String, usize)| name == variable && *at == dimension;
         self.sets.iter().find(|set| set.dimensions.iter().any(is_ours))
     }

@@ -56,6 +56,14 @@ impl Inputs {
         }
     }
 
+    /// The same data and labels, for an edited program.
+    pub fn with_source(&self, source: Source) -> Self {
+        let mut edited =
+            Self { source: source.with_step_limit(self.source.step_limit()), ..self.clone() };
+        edited.coding.extend_to(edited.source.program());
+        edited
+    }
+
     /// Binds the program to the data.
     pub fn compile(&self, options: &Options) -> Result<Model, Error> {
         Ok(Model::new(self.source.program(), &self.data, options)?)

@@ -91,6 +91,31 @@ impl Source {
         Ok(Self { entries: program.files().iter().map(entry).collect(), program, step_limit: None })
     }
 
+    /// The same program with more statements at the end of its generated quantities. They are an
+    /// included file of this `name`, so that every line keeps its number.
+    pub fn with_generated(&self, name: &str, statements: &str) -> Result<Self, Error> {
+        const INCLUDE: &str = "\n#include \"generated__\"\n";
+        const MARKER: &str = "marker_of_the_block";
+        let (main, mut entries) = (&self.program.files()[0].text, self.entries.clone());
+        entries[0].includes.insert("generated__".to_owned(), self.entries.len());
+        entries.push(SourceEntry { name: name.to_owned(), includes: BTreeMap::new() });
+        let restore = |main: &str, statements: &str| {
+            let included = self.program.files()[1..].iter().map(|file| &*file.text);
+            let texts = [main].into_iter().chain(included).chain([statements]).map(String::from);
+            Self::restore(&entries, &Vec::from_iter(texts))
+        };
+        // The block is new, or ends at the last brace that is in no comment.
+        let inside =
+            main.rmatch_indices('}').map(|(at, _)| [&main[..at], INCLUDE, &main[at..]].concat());
+        let mut places =
+            [format!("{main}\ngenerated quantities {{{INCLUDE}}}")].into_iter().chain(inside);
+        let has_marker = |one: Self| one.program.declared().any(|one| one.name == MARKER);
+        let place =
+            places.find(|main| restore(main, &format!("int {MARKER};")).is_ok_and(has_marker));
+        let lost = || Error::setting("the generated quantities must end in the model's own file");
+        Ok(restore(&place.ok_or_else(lost)?, statements)?.with_step_limit(self.step_limit))
+    }
+
     /// Sets the [limit on steps](Limits::with_steps), if one is given. A stored run remembers it.
     pub fn with_step_limit(self, steps: Option<NonZeroU64>) -> Self {
         let Some(limit) = steps else { return self };

@@ -4,6 +4,7 @@
 //! that variable's rows, and a shared heading is read from the tables with the right rows.
 
 pub(crate) mod columns;
+pub(crate) mod designs;
 mod keys;
 pub(crate) mod rows;
 mod side_by_side;
@@ -44,6 +45,15 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(context: &'a Context<'a>) -> Result<Self> {
+        let mut plan = Self::with_tables(context)?;
+        plan.bind_by_partial_name()?;
+        plan.drop_name_clashes();
+        plan.find_keys()?;
+        Ok(plan)
+    }
+
+    /// A plan that has only chosen each variable's table.
+    fn with_tables(context: &'a Context<'a>) -> Result<Self> {
         let headings = context.tables.iter().map(|table| Headings::new(table)).collect();
         let mut plan = Self { context, headings, bindings: Vec::new(), keys: Vec::new() };
         let mut open = Vec::new();
@@ -51,9 +61,6 @@ impl<'a> Plan<'a> {
             open.push(plan.candidates(at, variable)?);
         }
         plan.choose_bindings(open);
-        plan.bind_by_partial_name()?;
-        plan.drop_name_clashes();
-        plan.find_keys()?;
         Ok(plan)
     }
 
@@ -95,7 +102,9 @@ impl<'a> Plan<'a> {
     fn candidates(&self, at: usize, variable: &DataVariable) -> Result<Vec<Binding>> {
         let (name, rank) = (&variable.name, variable.sizes.len());
         let fits = !variable.tuple && (1..=2).contains(&rank);
-        if let Some(items) = self.context.choices.columns.get(name) {
+        if let Some(designed) = self.context.designs.get(name).filter(|_| fits) {
+            return self.designed(at, designed);
+        } else if let Some(items) = self.context.choices.columns.get(name) {
             let fault = |problem| TableError::new(&self.context.place(variable.span), problem);
             let found = self.chosen(at, items)?;
             return match found.first().map(|first| first.columns.len()) {
@@ -167,6 +176,9 @@ impl<'a> Plan<'a> {
                     table.headings()
                 ));
             }
+        }
+        if items.iter().any(|item| item.contains('~')) {
+            fault = fault.hint("a formula starts with `~`, since the program names the outcome");
         }
         Ok(fault)
     }

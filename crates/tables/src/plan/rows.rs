@@ -180,7 +180,7 @@ fn sets(plan: &Plan) -> (Vec<usize>, Vec<usize>) {
     (plan.bindings.iter().zip(&bindings).map(of).collect(), keys)
 }
 
-fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> TableError {
+pub(crate) fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> TableError {
     let cell = table.columns[column].cell(row);
     let what = if cell.is_empty() {
         "the cell is empty".to_owned()

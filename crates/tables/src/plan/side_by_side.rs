@@ -64,7 +64,7 @@ fn difference(a: &Table, b: &Table) -> Option<String> {
     let [ours, theirs] = [a, b].map(|table| {
         let names = |column| names_rows(column).then(|| column.cells().collect::<HashSet<_>>());
         table
-            .columns
+            .given()
             .iter()
             .map(|column| (column, folded(&column.name), names(column)))
             .collect::<Vec<_>>()

@@ -21,8 +21,8 @@ pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Tab
     } else if memchr(0, text.as_bytes()).is_some() {
         return Err(fault("this is not text in UTF-8").hint("save the table as CSV UTF-8"));
     }
-    let best = DELIMITERS.map(|delimiter| Some((header(text, delimiter, wanted)?, delimiter)));
-    let best = best.into_iter().flatten().max_by_key(|((score, _), _)| *score);
+    let best = DELIMITERS.iter().filter_map(|&one| Some((header(text, one, wanted)?, one)));
+    let best = best.max_by_key(|((score, _), _)| *score);
     let ((score, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
     if is_space_separated(text, score, wanted) {
         return Err(fault(
@@ -71,7 +71,13 @@ pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Tab
         return Err(fault("there are no rows below the header").on_line(header_line));
     }
     columns.retain(|column| column.name != SPARE);
-    Ok(Table { name: name.to_owned(), columns, file: Some(file), marks: Default::default() })
+    Ok(Table {
+        name: name.to_owned(),
+        columns,
+        derived: 0,
+        file: Some(file),
+        marks: Default::default(),
+    })
 }
 
 /// How many arrays and scalars a row names, and how many cells it has.

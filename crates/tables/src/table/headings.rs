@@ -34,13 +34,13 @@ impl ExpectedNames {
     pub fn new<'a>(
         schema: &Schema,
         columns: impl Iterator<Item = &'a BTreeMap<String, Vec<String>>>,
-        keys: &'a BTreeMap<String, String>,
+        others: impl Iterator<Item = &'a String>,
     ) -> Self {
         let of_rank = |rank| {
             let variables = schema.data.iter().filter(move |one| one.sizes.len() == rank);
             variables.map(|one| folded(&one.name))
         };
-        let chosen = columns.flat_map(BTreeMap::values).flatten().chain(keys.values());
+        let chosen = columns.flat_map(BTreeMap::values).flatten().chain(others);
         let parts = chosen.flat_map(|item| {
             item.split("..").flat_map(|end| end.rsplit(':').take(1)).chain([item.as_str()])
         });
@@ -72,7 +72,7 @@ pub(crate) struct Headings<'a> {
 impl<'a> Headings<'a> {
     pub fn new(table: &'a Table) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for (at, column) in table.columns.iter().enumerate() {
+        for (at, column) in table.given().iter().enumerate() {
             by_name.entry(folded(&column.name)).or_default().push(at);
         }
         Self { table, by_name }
@@ -103,7 +103,7 @@ impl<'a> Headings<'a> {
     /// The columns `X1`, `X2` and so on of a matrix `X`, which may also count from zero.
     pub fn numbered(&self, name: &str) -> Result<Vec<usize>> {
         let stem = folded(name);
-        let headings = self.table.columns.iter().map(|column| numbered(&column.name)).zip(0..);
+        let headings = self.table.given().iter().map(|column| numbered(&column.name)).zip(0..);
         let ours = headings.filter_map(|(found, at)| {
             found.and_then(|(other, number)| (other == stem).then_some((number, at)))
         });

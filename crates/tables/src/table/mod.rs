@@ -19,6 +19,8 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 pub struct Table {
     pub(super) name: String,
     pub(super) columns: Vec<Column>,
+    /// How many of the last columns come from formulas.
+    derived: usize,
     /// Where a file had its rows.
     pub(super) file: Option<Origin>,
     /// Whether some column has decimal points, and whether some has decimal commas.
@@ -158,7 +160,8 @@ pub(super) fn composed(text: &str) -> Cow<'_, str> {
 impl Table {
     /// `name` stands for the table in messages.
     pub fn new(name: &str, columns: Vec<Column>) -> std::result::Result<Self, Error> {
-        let table = Self { name: name.to_owned(), columns, file: None, marks: OnceLock::new() };
+        let table =
+            Self { name: name.to_owned(), columns, derived: 0, file: None, marks: OnceLock::new() };
         Ok(table.check_lengths().map(|()| table)?)
     }
 
@@ -174,6 +177,19 @@ impl Table {
         self.columns.first().map_or(0, Column::len)
     }
 
+    /// The columns that it came with.
+    pub(super) fn given(&self) -> &[Column] {
+        &self.columns[..self.columns.len() - self.derived]
+    }
+
+    /// Adds a formula's columns, and returns their places. No heading refers to them.
+    pub(super) fn derive(&mut self, columns: Vec<Column>) -> std::ops::Range<usize> {
+        let first = self.columns.len();
+        self.derived += columns.len();
+        self.columns.extend(columns);
+        first..self.columns.len()
+    }
+
     /// `line 7` of a file, or `row 6` of a frame.
     pub(super) fn row_name(&self, row: usize) -> String {
         match &self.file {
@@ -184,7 +200,7 @@ impl Table {
 
     /// Its headings, for a message.
     pub(super) fn headings(&self) -> String {
-        let named = self.columns.iter().filter(|column| !column.name.is_empty());
+        let named = self.given().iter().filter(|column| !column.name.is_empty());
         series(named.map(|column| quoted(&column.name)), 20)
     }
 

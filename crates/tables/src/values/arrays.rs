@@ -131,7 +131,10 @@ impl Resolved<'_> {
                 "if the numbers are only labels, number them in order with ",
                 Setting::Levels.of(name, &["..."])
             ]),
-            (true, Some(_)) => fault.hint("the fit has no such group"),
+            (true, Some(_)) => fault.hint(message![
+                "the fit has no such group; to draw a new one's effects, give ",
+                Setting::NewGroups.naming(name)
+            ]),
             _ => fault,
         })
     }

@@ -15,9 +15,10 @@ pub struct DataArgs {
     /// One data value, such as N=10 or 'y=[1,2]'; may be repeated
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Data")]
     set: Vec<String>,
-    /// The column of a variable, or the columns of a matrix, such as X=age,income
+    /// The column of a variable, or the columns of a matrix, such as X=age,income, or a formula,
+    /// such as 'X=~ age * sex'
     #[arg(long, alias = "column", value_name = "NAME=COLUMNS", help_heading = "Data")]
-    #[arg(value_parser = list)]
+    #[arg(value_parser = columns)]
     columns: Vec<(String, Vec<String>)>,
     /// An int's labels in order, such as grade=low,mid,high; ... stands for the rest, sorted
     #[arg(long, value_name = "NAME=LABELS", value_parser = list, help_heading = "Data")]
@@ -54,6 +55,14 @@ fn list(text: &str) -> Result<(String, Vec<String>), String> {
         Err("an item is empty".into())
     } else {
         Ok((name, items))
+    }
+}
+
+/// `NAME=~ FORMULA`, or a list.
+fn columns(text: &str) -> Result<(String, Vec<String>), String> {
+    match named(text)? {
+        (name, formula) if formula.starts_with('~') => Ok((name, vec![formula])),
+        _ => list(text),
     }
 }
 
