@@ -12,7 +12,7 @@ pub fn k_threshold(draws: usize) -> f64 {
 }
 
 /// `log(sum(exp(xs)))`, without overflow.
-pub(crate) fn log_sum_exp(xs: &[f64]) -> f64 {
+pub fn log_sum_exp(xs: &[f64]) -> f64 {
     let peak = xs.iter().copied().fold(f64::NEG_INFINITY, f64::max).clamp(f64::MIN, f64::MAX);
     peak + xs.iter().map(|x| (x - peak).exp()).sum::<f64>().ln()
 }
@@ -21,7 +21,7 @@ pub(crate) fn log_sum_exp(xs: &[f64]) -> f64 {
 /// no tail could be fitted, and minus infinity if the largest ratios are all equal, so that there is
 /// none. Any ratio may be minus infinity. `r_eff` is the draws' effective sample size over their
 /// number: one for independent draws.
-pub(crate) fn smooth(log_ratios: &mut [f64], r_eff: f64) -> f64 {
+pub fn smooth(log_ratios: &mut [f64], r_eff: f64) -> f64 {
     smooth_tail(log_ratios, r_eff).unwrap_or(f64::INFINITY)
 }
 

@@ -57,7 +57,14 @@ impl Model {
 impl FactorGraph {
     /// Draws from the prior, unless the model states none.
     pub fn prior(&self) -> Option<Prior> {
-        let (whole, groups) = (&self.graph, Some(self.groups()).filter(|all| !all.is_empty())?);
+        self.prior_of(|_| true)
+    }
+
+    /// Draws the chosen coordinates alone, given the others.
+    pub(super) fn prior_of(&self, is_chosen: impl Fn(usize) -> bool) -> Option<Prior> {
+        let mut groups = self.groups();
+        groups.retain(|group| group.coordinates().all(&is_chosen));
+        let (whole, groups) = (&self.graph, Some(groups).filter(|all| !all.is_empty())?);
         let reads = groups.iter().flat_map(Group::reads);
         let is_read = mark_below(whole.nodes(), reads, |node| whole.operands(node));
         let (graph, groups) = record(whole.inputs(), |inputs| {

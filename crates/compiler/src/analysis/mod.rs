@@ -5,6 +5,9 @@
 //! | What is the log likelihood of each observation? | [`pointwise`] | [`Pointwise`] |
 //! | How are the outcomes drawn anew? | [`replicates`] | [`Replicates`] |
 //! | What do the draws predict, also for new rows? | [`predictor`] | [`Predictor`] |
+//! | What is the posterior without some observations? | [`Pointwise::without`] | a model |
+//! | What are a new group's effects? | [`new_groups`] | [`NewGroups`] |
+//! | What are the log prior and the log likelihood? | [`powers`] | [`Powers`] |
 //! | Is the density's integral the evidence? | [`normalisation`] | [`Normalisation`] |
 //!
 //! Each is a query on the model's [`FactorGraph`], and refuses, with the line, where its answer could be wrong.
@@ -12,6 +15,8 @@
 //! [`pointwise`]: crate::Model::pointwise
 //! [`replicates`]: crate::Model::replicates
 //! [`predictor`]: crate::Model::predictor
+//! [`new_groups`]: crate::Model::new_groups
+//! [`powers`]: crate::Model::powers
 //! [`normalisation`]: crate::Model::normalisation
 
 // `graph` is what they all query. `predict` and `normalisation` build on `observations`, and there is
@@ -27,5 +32,5 @@ mod walk;
 
 pub use graph::FactorGraph;
 pub use normalisation::{Flaw, Normalisation, Unnormalised};
-pub use observations::{Observed, Outcomes, Pointwise, Replicates};
-pub use predict::{NewData, Predictor};
+pub use observations::{Censoring, Observed, Outcomes, Pointwise, Powers, Replicates, Sums};
+pub use predict::{NewData, NewGroups, Predictor};

@@ -21,12 +21,31 @@ pub struct Family {
     pub form: Option<Form>,
     /// The family that draws it, and that one's parameters, if they are not its own.
     pub drawn_as: Option<(&'static str, Conversion)>,
+    pub mean: Option<Mean>,
     /// Whether the outcome's total is given, as a multinomial's number of trials is.
     pub has_fixed_total: bool,
 }
 
 /// From one outcome and its parameters to the arguments of a generator.
 pub type Conversion = fn(&[Value]) -> Vec<Value>;
+
+/// A distribution's mean, from the arguments of its generator. It is NaN where there is none.
+#[derive(Clone, Copy, Debug)]
+pub enum Mean {
+    Scalar(fn(&[Real]) -> Real),
+    Vector(fn(&[Value]) -> Vec<Real>),
+}
+
+impl Mean {
+    pub fn of(self, parameters: &[Value]) -> Vec<Real> {
+        match self {
+            Self::Scalar(mean) => {
+                vec![mean(&Vec::from_iter(parameters.iter().map(|one| one.reals()[0])))]
+            }
+            Self::Vector(mean) => mean(parameters),
+        }
+    }
+}
 
 /// Which of a distribution's functions something is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,6 +116,7 @@ impl Family {
             support: Support::Other,
             form: None,
             drawn_as: None,
+            mean: None,
             has_fixed_total: false,
         })
     }
@@ -151,6 +171,11 @@ impl Builtin {
 
     pub(super) fn form(&mut self, form: Option<Form>) -> &mut Self {
         self.facts().form = form;
+        self
+    }
+
+    pub(super) fn mean(&mut self, mean: Option<Mean>) -> &mut Self {
+        self.facts().mean = mean;
         self
     }
 

@@ -47,6 +47,9 @@ impl Bound {
     }
 
     fn log_density<'p>(&'p self, tracer: &mut Tracer<'p>, point: &[Real]) -> Result<Real> {
+        if let Some(other) = self.amendment.as_ref().and_then(|one| one.log_density(point)) {
+            return other;
+        }
         self.omission.iter().for_each(|omission| tracer.watch(omission.amendment.watcher()));
         self.parameters(tracer, point)?;
         self.add_terms(tracer)?;

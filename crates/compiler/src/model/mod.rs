@@ -74,6 +74,11 @@ pub struct Model(pub(crate) Arc<Bound>);
 pub(crate) trait Amendment: fmt::Debug + Send + Sync {
     /// What makes the difference in one trace.
     fn watcher(&self) -> Rc<dyn Watcher + '_>;
+
+    /// The log density, if the amendment has its own in place of the program's.
+    fn log_density(&self, _point: &[Real]) -> Option<Result<Real, Stop>> {
+        None
+    }
 }
 
 /// How the observations are left out of the log density. The outputs stay as they are written.

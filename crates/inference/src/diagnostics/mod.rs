@@ -11,6 +11,7 @@ pub use chance::{ess_limit, rhat_limit};
 use moments::{mean, variance};
 pub use moments::{mean_and_sd, unit};
 use ranks::Ranks;
+pub use ranks::normal_quantile;
 
 /// The fewest draws in a chain for which R-hat and effective sample sizes are defined.
 const FEWEST_DRAWS: usize = 4;
@@ -146,6 +147,14 @@ impl Summariser {
         summary.rhat = summary.rhat.max(potential_scale_reduction(scratch, half));
         summary
     }
+}
+
+/// [`Summary::ess_mean`] alone, of chains of one length whose squares stay in range.
+pub fn ess_mean(chains: &[Vec<f64>]) -> f64 {
+    let half = chains.first().map_or(0, Vec::len) / 2;
+    let halves = chains.iter().flat_map(|chain| [&chain[..half], &chain[chain.len() - half..]]);
+    let mut halves = halves.collect::<Vec<_>>().concat();
+    if 2 * half < FEWEST_DRAWS { f64::NAN } else { effective_size(&mut halves, half) }
 }
 
 /// The energy Bayesian fraction of missing information of one chain (Betancourt, arXiv:1604.00695).

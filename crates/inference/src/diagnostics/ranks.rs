@@ -157,7 +157,7 @@ fn ordered_bits(x: f64) -> u64 {
 }
 
 /// Abramowitz and Stegun's approximation 26.2.22, polished by Halley's method.
-pub(super) fn normal_quantile(probability: f64) -> f64 {
+pub fn normal_quantile(probability: f64) -> f64 {
     let tail = probability.min(1.0 - probability);
     let t = (-2.0 * tail.ln()).sqrt();
     let mut x = (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t)) - t;

@@ -65,8 +65,8 @@ fn in_one_region(
     Ok(solve(&drawn, &(0..proposals).map(propose).collect::<Result<Vec<_>, _>>()?))
 }
 
-/// The estimate from the log ratios at each chain's draws and at the proposals.
-fn solve(chains: &[Vec<f64>], proposed: &[f64]) -> Integral {
+/// The estimate from the log ratios `w` at each chain's draws and at the proposals.
+pub fn solve(chains: &[Vec<f64>], proposed: &[f64]) -> Integral {
     let mut summariser = Summariser::new(&[0.5]);
     let (ratios, mut drawn) = (summariser.summarise(chains), chains.concat());
     // Large ratios are taken relative to their median, so that the tolerance is above their rounding.

@@ -14,7 +14,7 @@ mod weights;
 
 use crate::adaptation::Adaptation;
 
-pub use bridge::bridge;
+pub use bridge::{bridge, solve as bridge_of_ratios};
 pub use importance::importance;
 pub use uniform::uniform;
 

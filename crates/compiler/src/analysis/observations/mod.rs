@@ -8,16 +8,20 @@
 //!
 //! Leave-one-out, replicated outcomes, the prior alone and the evidence all rest on this [`Split`].
 
+mod expected;
+mod hold_out;
 mod identity;
 mod ingredients;
 mod log_lik;
 mod names;
 pub(super) mod obstacle;
 mod pointwise;
+mod powers;
 mod prior;
 pub(super) mod recipe;
 mod replicates;
 pub(super) mod roles;
+mod sums;
 mod truncation;
 mod weights;
 
@@ -27,11 +31,15 @@ use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 use rustc_hash::FxHashMap;
 
+pub use expected::Censoring;
+pub(super) use hold_out::OtherDensity;
 pub use identity::Outcomes;
 pub use names::Observed;
 pub use pointwise::Pointwise;
+pub use powers::Powers;
 pub(crate) use prior::leave_out_observations;
 pub use replicates::Replicates;
+pub use sums::Sums;
 
 use super::graph::dependence::{CASE, LIKELIHOOD, OUTCOME, PARAMETER, RAW, SUMMARY};
 use super::graph::{Factor, FactorGraph, Term, candidates};

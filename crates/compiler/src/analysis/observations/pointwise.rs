@@ -1,62 +1,61 @@
 //! The log likelihood of each observation.
 
-use hmcc_autodiff::{Real, Tape, record};
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::obstacle::{Obstacle, Purpose};
 use super::roles::Role;
+use super::sums::Sums;
 use super::{DisjointSets, Observed, Outcomes, Split};
+use crate::analysis::graph::Factor;
 use crate::analysis::graph::candidates::Inputs;
 use crate::analysis::graph::dependence::OUTCOME;
-use crate::analysis::graph::distribution::number;
-use crate::analysis::graph::evaluator::Evaluator;
-use crate::analysis::graph::{Factor, FactorGraph};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{CONTROL, VALUE};
-use crate::model::{Model, known};
+use crate::model::Model;
 use crate::shape::Element;
-use crate::stop::{Cause, Result};
-use crate::trace::labelled;
+use crate::stop::Result;
 
 /// A model's observations, with the log likelihood of each as a function of the parameters.
 #[derive(Debug)]
 pub struct Pointwise {
-    model: Model,
     observed: Vec<Observed>,
     names: Vec<String>,
     outcomes: Outcomes,
     notes: Vec<String>,
-    engine: Engine,
-}
-
-#[derive(Debug)]
-enum Engine {
-    Compiled(Box<Tape>),
-    /// A user's density must be run again at each point. These are each observation's factors.
-    Retraced(Box<FactorGraph>, Vec<Vec<Factor>>),
+    pub(super) sums: Sums,
+    /// The rest of the log density, but for the Jacobians of the declared constraints.
+    pub(super) others: Vec<Factor>,
 }
 
 impl Model {
     /// Takes the likelihood apart, or says which line prevents that. `point` is any at which the
     /// model has a density, such as a posterior draw.
     pub fn pointwise(&self, point: &[f64]) -> Result<Pointwise, Error> {
+        self.pointwise_of(&[], point)
+    }
+
+    /// The same for the outcomes of these names, or for all if there are none.
+    pub fn pointwise_of(&self, outcomes: &[String], point: &[f64]) -> Result<Pointwise, Error> {
         self.require_dimension(point)?;
-        Pointwise::new(self, point).map_err(|why| self.refusal(why))
+        let all = Pointwise::new(self, outcomes, point).map_err(|why| self.refusal(why))?;
+        if let [only] = &all.sums.sets[..] {
+            let why = Obstacle::Joint.diagnostic(Some(only[0].statement), Purpose::LeaveOneOut);
+            return Err(self.refusal(why));
+        }
+        Ok(all)
     }
 }
 
-fn totals(graph: &FactorGraph, all: &[Vec<Factor>], point: &[Real]) -> Result<Vec<Real>> {
-    let mut values = Evaluator::new(graph, point);
-    let totals = all.iter().map(|factors| values.total(factors)).collect();
-    values.failure.map_or(Ok(totals), Err)
-}
-
 impl Pointwise {
-    fn new(model: &Model, point: &[f64]) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(model: &Model, chosen: &[String], point: &[f64]) -> Result<Self, Diagnostic> {
         let mut split =
             Split::new(model, &[]).map_err(|stop| Purpose::LeaveOneOut.untraceable(stop))?;
         split.examine_weights(point);
         split.examine_constants();
+        let mut others = split.choose(chosen)?;
+        others.extend(split.factors(Role::Prior).chain(split.factors(Role::Constant)));
         let mut rows = split.rows();
         split.refuse(Purpose::LeaveOneOut)?;
         split.require_observations(Purpose::LeaveOneOut)?;
@@ -72,9 +71,6 @@ impl Pointwise {
         let mut joined = Vec::from_iter(joined.into_values());
         joined.sort_by_key(|&(first, _)| first);
         let (firsts, factors): (Vec<usize>, Vec<_>) = joined.into_iter().unzip();
-        if let [only] = &factors[..] {
-            return Err(Obstacle::Joint.diagnostic(Some(only[0].statement), Purpose::LeaveOneOut));
-        }
         let columns: Vec<_> = names.observed.iter().flat_map(|one| &one.columns).collect();
         let weighted =
             split.observations.iter().filter(|one| one.weight != 1.0).map(|one| one.statement());
@@ -82,21 +78,13 @@ impl Pointwise {
                        likelihood is multiplied by its weight.";
         let notes = [split.note(weighted, weights), split.summary_note(split.graph.factors.iter())];
         let outcomes = Outcomes::observed(factors.len(), &names, &split);
-        let engine = match record(model.dimension(), |point| totals(&split.graph, &factors, point))
-        {
-            (graph, Ok(totals)) => Engine::Compiled(model.0.exact_tape(graph, &totals).into()),
-            (_, Err(stop)) if stop.0.cause == Cause::Retrace => {
-                Engine::Retraced(Box::new(split.graph), factors)
-            }
-            (_, Err(stop)) => return Err(stop.diagnostic()),
-        };
         Ok(Self {
-            model: model.clone(),
             names: firsts.iter().map(|&first| columns[first].clone()).collect(),
             observed: names.observed,
             notes: notes.into_iter().flatten().collect(),
             outcomes,
-            engine,
+            sums: Sums::new(Arc::new(split.graph), factors, false)?,
+            others,
         })
     }
 
@@ -122,22 +110,7 @@ impl Pointwise {
 
     /// A function for one thread, from an unconstrained point to each observation's log likelihood.
     pub fn evaluator(&self) -> impl FnMut(&[f64]) -> Result<Vec<f64>, Error> + '_ {
-        let mut arena = None;
-        move |point| {
-            self.model.require_dimension(point)?;
-            let found = match &self.engine {
-                Engine::Compiled(tape) => (tape
-                    .run(arena.get_or_insert_with(|| tape.arena()), point))
-                .map(<[f64]>::to_vec)
-                .map_err(|failure| Some(labelled(failure.site))),
-                Engine::Retraced(graph, factors) => totals(graph, factors, &known(point))
-                    .map(|totals| totals.into_iter().map(number).collect())
-                    .map_err(|stop| stop.0.span),
-            };
-            found.map_err(|at| {
-                self.model.refusal(Diagnostic::error("this has no value at one of the draws", at))
-            })
-        }
+        self.sums.evaluator()
     }
 }
 

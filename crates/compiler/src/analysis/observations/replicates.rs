@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::obstacle::Purpose;
 use super::recipe::Recipe;
 use super::roles::Role;
-use super::{Observed, Split};
+use super::{Censoring, Observed, Split};
 use crate::analysis::graph::dependence::OUTCOME;
 use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::walk::guards;
@@ -38,11 +38,14 @@ pub struct Replicates {
     statements: Vec<Span>,
     notes: Vec<String>,
     columns: Vec<Vec<usize>>,
+    censoring: Vec<Censoring>,
     tape: Tape,
     /// How many outputs it has.
     arguments: usize,
     /// From those outputs and a key to the row. It is compiled on first use, if it can be.
     generators: OnceLock<Option<Tape>>,
+    /// Whether that tape gives expected values in place of draws.
+    are_expected: bool,
 }
 
 impl Model {
@@ -87,6 +90,8 @@ impl Replicates {
         let tape = bound.exact_tape(graph, &outputs);
         Ok(Self {
             model: model.clone(),
+            censoring: split.censoring(&names),
+            are_expected: false,
             observed: names.observed,
             recipes,
             statements: split.observations.iter().map(|one| one.statement()).collect(),
@@ -101,6 +106,29 @@ impl Replicates {
     /// The outcomes, in the order of their columns.
     pub fn observed(&self) -> &[Observed] {
         &self.observed
+    }
+
+    /// Whether the data are censored in each column.
+    pub fn censoring(&self) -> &[Censoring] {
+        &self.censoring
+    }
+
+    /// Makes the sampler give each outcome's expected value given the parameters, in place of a
+    /// draw, or says which line has none.
+    pub fn expected(mut self) -> Result<Self, Error> {
+        let bound = &*self.model.0;
+        let (graph, row) = record(self.arguments + 1, |_| -> Result<_, Diagnostic> {
+            let (mut tracer, mut row) =
+                (bound.plain_tracer(), vec![Real::NAN; self.censoring.len()]);
+            for (recipe, columns) in self.recipes.iter().zip(&self.columns) {
+                columns.iter().zip(recipe.expected(&mut tracer)?).for_each(|(&at, x)| row[at] = x);
+            }
+            Ok(row)
+        });
+        let tape = bound.exact_tape(graph, &row.map_err(|why| self.model.refusal(why))?);
+        (self.generators, self.are_expected) = (OnceLock::from(Some(tape)), true);
+        self.observed.iter_mut().for_each(|one| one.integer = false);
+        Ok(self)
     }
 
     /// What a user should know, a sentence each.
@@ -145,6 +173,8 @@ impl Replicates {
                 // If it fails, drawing one by one finds the outcomes at fault and keeps the others.
                 if let Ok(drawn) = tape.run(arena, inputs) {
                     row.copy_from_slice(drawn);
+                    return (row, None);
+                } else if self.are_expected {
                     return (row, None);
                 }
             }

@@ -1,18 +1,21 @@
 //! Predictions from the draws of a fit: generated quantities and replicated outcomes, for the
 //! fit's own data or for new rows.
 
+mod groups;
 mod new_rows;
+mod own_terms;
 mod probe;
 mod prune;
 mod rows;
 mod snapshot;
 mod summaries;
+mod unread;
 
 use std::sync::Arc;
 
 use hmcc_autodiff::Real;
 
-use crate::analysis::observations::{Observed, Replicates};
+use crate::analysis::observations::{Observed, Pointwise, Replicates};
 use crate::data::Data;
 use crate::diagnostic::Error;
 use crate::model::{Bound, Model, OutputError, RejectionKind, Role, Variable, restream};
@@ -21,6 +24,7 @@ use crate::stop::Result;
 use crate::trace::Tracer;
 use crate::typed::{Declaration, Slot};
 use crate::value::Value;
+pub use groups::NewGroups;
 use summaries::Summaries;
 
 /// Data to predict for.
@@ -28,7 +32,8 @@ use summaries::Summaries;
 pub struct NewData<'a> {
     /// A value for every variable.
     pub data: &'a Data,
-    /// The variables that hold only placeholders of the right sizes, such as unknown outcomes.
+    /// The variables that hold only placeholders of the right sizes, such as unknown outcomes
+    /// and [unread data](Model::unread_data).
     pub absent: &'a [String],
 }
 
@@ -39,6 +44,8 @@ pub struct Predictor {
     variables: Vec<Variable>,
     /// There are none if they were not asked for, or if the new data do not bear on them.
     replicates: Option<Result<Replicates, Error>>,
+    /// The observations of new rows, if those have all that the likelihood reads.
+    new_observations: Option<Pointwise>,
     notes: Vec<String>,
 }
 
@@ -56,26 +63,32 @@ impl Model {
         let point = points.first().map_or(&[][..], Vec::as_slice);
         self.require_dimension(point)?;
         points.iter().try_for_each(|one| self.require_dimension(one))?;
-        let is_output = |name: &String| self.variables().iter().any(|one| one.name == *name);
-        let is_wanted = |one: &&Variable| match keep {
-            [] => one.role == Role::Generated,
-            _ => keep.contains(&one.name),
-        };
+        let (variables, wants_replicates) = self.wanted(keep);
         let predictor = Predictor {
             model: self.clone(),
-            variables: self.variables().iter().filter(is_wanted).cloned().collect(),
-            replicates: (keep.is_empty() || !keep.iter().all(is_output))
-                .then(|| self.replicates(point)),
+            variables,
+            replicates: wants_replicates.then(|| self.replicates(point)),
+            new_observations: None,
             notes: Vec::new(),
         };
         let mut predictor = match new {
-            Some(new) => predictor.for_new_rows(points, new)?,
+            Some(new) => predictor.for_new_rows(points, new, keep)?,
             None => predictor,
         };
         predictor
             .notes
             .extend(predictor.replicates.iter().flatten().flat_map(Replicates::notes).cloned());
         Ok(predictor)
+    }
+
+    /// The outputs that `keep` asks for, and whether it asks for outcomes.
+    fn wanted(&self, keep: &[String]) -> (Vec<Variable>, bool) {
+        let is_wanted = |one: &&Variable| match keep {
+            [] => one.role == Role::Generated,
+            _ => keep.contains(&one.name),
+        };
+        let variables = self.variables().iter().filter(is_wanted).cloned().collect();
+        (variables, keep.is_empty() || keep.iter().any(|name| self.variable(name).is_none()))
     }
 }
 
@@ -88,6 +101,17 @@ impl Predictor {
     /// The outcomes whose replicates follow, or why there are none.
     pub fn observed(&self) -> Result<&[Observed], &Error> {
         self.replicates.as_ref().map_or(Ok(&[]), |made| made.as_ref().map(Replicates::observed))
+    }
+
+    /// Gives the outcomes' expected values in place of their replicates, or says why it cannot.
+    pub fn expected(mut self) -> Result<Self, Error> {
+        self.replicates = self.replicates.map(|made| made?.expected()).transpose()?.map(Ok);
+        Ok(self)
+    }
+
+    /// The observations of the new rows, if those have their outcomes.
+    pub fn new_observations(&self) -> Option<&Pointwise> {
+        self.new_observations.as_ref()
     }
 
     /// What a user should know, a sentence each.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::probe::{Probe, ROUNDING, near, tolerance};
 use super::summaries::Summaries;
+use super::unread::filler;
 use super::{NewData, Predictor, Rerun, prune, resized_parameter, rows};
-use crate::analysis::observations::Replicates;
+use crate::analysis::graph::candidates;
+use crate::analysis::observations::{Pointwise, Replicates};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{self, Flow};
 use crate::model::{Bound, Model, known, read_data};
@@ -15,13 +17,23 @@ use crate::typed::{Declaration, Slot};
 use crate::value::Value;
 
 impl Predictor {
-    pub(super) fn for_new_rows(mut self, points: &[Vec<f64>], new: NewData) -> Result<Self, Error> {
+    pub(super) fn for_new_rows(
+        mut self,
+        points: &[Vec<f64>],
+        new: NewData,
+        keep: &[String],
+    ) -> Result<Self, Error> {
         let model = self.model.clone();
         let (fit, program, typed) = (&*model.0, model.program(), model.program().typed());
         let refuse = |why| model.refusal(why);
         let absent = typed.data.iter().filter(|one| new.absent.contains(&one.name));
         let absent: Vec<Slot> = absent.map(|one| one.slot).collect();
-        let data = read(fit, new, &absent)?;
+        let (mut data, outcomes) = (read(fit, new, &absent)?, model.outcome_variables());
+        let lacks_others = new.absent.iter().any(|name| !outcomes.contains(name));
+        let unread = if lacks_others { model.unread_data(points, keep) } else { Vec::new() };
+        let (unread, unknown): (Vec<Slot>, Vec<Slot>) =
+            absent.iter().partition(|&&slot| unread.contains(&typed.names[slot]));
+        unread.iter().for_each(|&slot| data[slot] = filler(&fit.constants[slot], &data[slot]));
         let known: Vec<_> = points.iter().map(|point| known(point)).collect();
 
         let plain = Flow::new(typed);
@@ -56,13 +68,26 @@ impl Predictor {
         }
         let pruned = program.variant(program.walk(|typed| prune::without(typed, &flow, &lost)));
         let replicates = matches!(self.replicates, Some(Ok(_)));
-        let mut rerun = Rerun { fit, pruned, absent, summaries, points: known, replicates };
+        let mut rerun =
+            Rerun { fit, pruned, absent: unknown, summaries, points: known, replicates };
         let bound = same_parameters(&rerun, &data).map_err(refuse)?;
         if replicates {
             let whole = Model(Arc::new(rerun.bound(program, data.clone())));
             let made = Replicates::new(&whole, &points[0], &rerun.absent).map_err(refuse);
             rerun.replicates = made.is_ok();
             self.replicates = Some(made);
+            let observed = candidates::all(typed, &plain, false);
+            let is_new = |one: &&&Declaration| changed.iter().any(|other| other.slot == one.slot);
+            let mut chosen =
+                Vec::from_iter(observed.iter().filter(is_new).map(|one| one.name.clone()));
+            if rerun.replicates
+                && !chosen.is_empty()
+                && !absent.iter().any(|&slot| fitted[flow::value(slot)])
+            {
+                // All of them need no names, which `log(y)` would not match.
+                chosen.truncate(if chosen.len() == observed.len() { 0 } else { chosen.len() });
+                self.new_observations = Pointwise::new(&whole, &chosen, &points[0]).ok();
+            }
         }
 
         let probe =

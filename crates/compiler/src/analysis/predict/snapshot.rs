@@ -69,7 +69,7 @@ impl Snapshot {
     }
 }
 
-fn distributions(
+pub fn distributions(
     rerun: &Rerun,
     data: Vec<Value>,
 ) -> Result<FxHashMap<(usize, Slot, usize), RowDistribution>, Diagnostic> {

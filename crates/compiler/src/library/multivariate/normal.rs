@@ -61,6 +61,7 @@ pub(super) fn register(library: &mut Library) {
                 Ok(Real::elementwise([&lengths], |[length]| log_constant - 0.5 * length))
             })
             .ranks(&[1, 1, 2])
+            .mean(Some(family::Mean::Vector(|p| p[0].reals().into_owned())))
             .support(Support::Unbounded)
             .form(elliptical);
         if form == MatrixForm::Precision {

@@ -39,6 +39,7 @@ pub fn register(library: &mut Library) {
     .support(|_| [Real::ZERO, Real::ONE])
     .cdf_domain(Interval::UNIT)
     .tails(|[y, a, b], side| beta_tail(a, b, logit(y), side))
+    .mean(|p| p[0] / (p[0] + p[1]))
     .sample(|rng, p| random::beta(rng, p[0], p[1]))
     .register(library, "A proportion with mean `alpha / (alpha + beta)`.");
 
@@ -52,6 +53,7 @@ pub fn register(library: &mut Library) {
     .cdf_domain(Interval::UNIT)
     .tails(|[y, mu, kappa], side| beta_tail(mu * kappa, (1.0 - mu) * kappa, logit(y), side))
     .without(&["cdf"])
+    .mean(|p| p[0])
     .sample(|rng, p| random::beta(rng, p[0] * p[1], (1.0 - p[0]) * p[1]))
     .register(library, "The beta with mean `mu`, whose shapes sum to `kappa`.");
 
@@ -74,6 +76,7 @@ pub fn register(library: &mut Library) {
         let (below, above) = (y - low, high - y);
         -side.pick(above / below, below / above).ln_1p()
     })
+    .mean(|p| 0.5 * (p[0] + p[1]))
     .sample(|rng, p| p[0] + (p[1] - p[0]) * random::uniform(rng))
     .register(library, "Flat from `alpha` to `beta`.");
 

@@ -55,6 +55,7 @@ pub fn register(library: &mut Library) {
     Distribution::new("poisson", [N, real("rate lambda", Interval::NON_NEGATIVE)], poisson_lpmf)
         .non_negative()
         .tails(|[k, lambda], side| gamma_tail(k + 1.0, lambda, side.opposite()))
+        .mean(|p| p[0])
         .sample(|rng, p| random::poisson(rng, p[0]))
         .register(library, "The Poisson with mean `lambda`.");
 
@@ -63,6 +64,7 @@ pub fn register(library: &mut Library) {
         [N, real("log rate alpha", Interval::NUMBER)],
         poisson_log_lpmf,
     )
+    .mean(|p| p[0].exp())
     .sample(|rng, p| random::poisson(rng, p[0].exp()))
     .register(library, "The Poisson with mean `exp(alpha)`.");
 
@@ -73,6 +75,7 @@ pub fn register(library: &mut Library) {
     )
     .non_negative()
     .tails(|[k, alpha, beta], side| beta_tail(alpha, k + 1.0, beta.ln(), side))
+    .mean(|p| p[0] / p[1])
     .sample(|rng, p| mixed_poisson(rng, p[0], -p[1].ln()))
     .register(library, "A Poisson whose mean is a `gamma(alpha, beta)`.");
 
@@ -81,12 +84,14 @@ pub fn register(library: &mut Library) {
     })
     .non_negative()
     .tails(|[k, mu, phi], side| beta_tail(phi, k + 1.0, (phi / mu).ln(), side))
+    .mean(|p| p[0])
     .sample(|rng, p| mixed_poisson(rng, p[1], p[0].ln() - p[1].ln()))
     .register(library, "The negative binomial with mean `mu` and variance `mu + mu ^ 2 / phi`.");
 
     Distribution::new("neg_binomial_2_log", [N, finite("log mean eta"), PHI], |[k, eta, phi]| {
         neg_binomial(k, eta, phi, || (eta - phi.ln()).softplus())
     })
+    .mean(|p| p[0].exp())
     .sample(|rng, p| mixed_poisson(rng, p[1], p[0] - p[1].ln()))
     .register(library, "`neg_binomial_2` with mean `exp(eta)`.");
 
@@ -98,6 +103,7 @@ pub fn register(library: &mut Library) {
     })
     .non_negative()
     .tails(|[k, r, a, b], side| beta_order([r, k + 1.0], [a, b], side))
+    .mean(|p| p[1].greater(1.0).select(p[0] * p[2] / (p[1] - 1.0), f64::NAN))
     .sample(|rng, p| {
         let log_odds = random::beta_log_odds(rng, p[2], p[1]);
         mixed_poisson(rng, p[0], log_odds)
@@ -117,6 +123,7 @@ pub fn register(library: &mut Library) {
                 alpha.less(1.0).branch(near_one, || k.ln() + lbeta(k, alpha + 1.0)),
             )
         })
+        .mean(|p| p[0].greater(1.0).select(p[0] / (p[0] - 1.0), f64::NAN))
         .sample(|rng, p| {
             let success = (-random::exponential(rng) / p[0]).exp();
             (random::exponential(rng) / -(-success).ln_1p()).ceil().max(1.0)

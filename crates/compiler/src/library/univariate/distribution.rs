@@ -4,7 +4,7 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::argument::{Argument, each_observation};
 use super::random::Stream;
-use crate::library::family::{Conversion, Form, Support};
+use crate::library::family::{Conversion, Form, Mean, Support};
 use crate::library::scalar::math::log1m_exp;
 use crate::library::{Call, Library};
 use crate::stop::Result;
@@ -55,6 +55,7 @@ pub struct Distribution<const N: usize> {
     cdf_domain: Interval,
     log_tail: Option<fn([Real; N], Side) -> Real>,
     sample: Option<fn(&mut Stream, &[f64]) -> f64>,
+    mean: Option<Mean>,
     omitted: &'static [&'static str],
     form: Option<Form>,
     is_circular: bool,
@@ -77,6 +78,7 @@ impl<const N: usize> Distribution<N> {
             cdf_domain: Interval::NUMBER,
             log_tail: None,
             sample: None,
+            mean: None,
             omitted: &[],
             form: None,
             is_circular: false,
@@ -120,6 +122,11 @@ impl<const N: usize> Distribution<N> {
         Self { sample: Some(sample), ..self }
     }
 
+    /// Adds the mean, which gets the parameters.
+    pub fn mean(self, mean: fn(&[Real]) -> Real) -> Self {
+        Self { mean: Some(Mean::Scalar(mean)), ..self }
+    }
+
     /// Leaves out the CDFs that Stan lacks, since programs define those for themselves.
     pub fn without(self, omitted: &'static [&'static str]) -> Self {
         Self { omitted, ..self }
@@ -153,7 +160,7 @@ impl<const N: usize> Distribution<N> {
         });
         density.domains = self.domains().into();
         let support = if self.is_circular { Support::Circle } else { Support::Interval };
-        density.support(support).form(self.form);
+        density.support(support).form(self.form).mean(self.mean);
         if let Some((family, convert)) = self.drawn_as {
             density.drawn_as(family, convert);
         }

@@ -51,6 +51,7 @@ fn gamma_family(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, beta], side| side.given(Side::Upper, -(beta * y)))
+    .mean(|p| 1.0 / p[0])
     .sample(|rng, p| random::exponential(rng) / p[0])
     .form(Form::Exponential)
     .register(library, "The exponential with mean `1 / beta`.");
@@ -60,6 +61,7 @@ fn gamma_family(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, alpha, beta], side| gamma_tail(alpha, beta * y, side))
+    .mean(|p| p[0] / p[1])
     .sample(|rng, p| random::gamma(rng, p[0]) / p[1])
     .form(Form::Gamma)
     .register(library, "The gamma with mean `alpha / beta`.");
@@ -67,6 +69,7 @@ fn gamma_family(library: &mut Library) {
     Distribution::new("chi_square", [FROM_ZERO, NU], |[y, nu]| gamma_lpdf(y, 0.5 * nu, HALF))
         .non_negative()
         .tails(|[y, nu], side| gamma_tail(0.5 * nu, 0.5 * y, side))
+        .mean(|p| p[0])
         .sample(|rng, p| 2.0 * random::gamma(rng, 0.5 * p[0]))
         .register(library, "The sum of `nu` squared standard normals.");
 
@@ -75,6 +78,7 @@ fn gamma_family(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, alpha, beta], side| gamma_tail(alpha, beta / y, side.opposite()))
+    .mean(|p| p[0].greater(1.0).select(p[1] / (p[0] - 1.0), f64::NAN))
     .sample(|rng, p| p[1] / random::gamma(rng, p[0]))
     .form(Form::InverseGamma)
     .register(library, "The reciprocal of a gamma.");
@@ -82,6 +86,7 @@ fn gamma_family(library: &mut Library) {
     Distribution::new("inv_chi_square", [ANY, NU], |[y, nu]| inv_gamma_lpdf(y, 0.5 * nu, HALF))
         .non_negative()
         .tails(|[y, nu], side| gamma_tail(0.5 * nu, 0.5 / y, side.opposite()))
+        .mean(|p| p[0].greater(2.0).select(1.0 / (p[0] - 2.0), f64::NAN))
         .sample(|rng, p| 0.5 / random::gamma(rng, 0.5 * p[0]))
         .register(library, "The reciprocal of a chi-square.");
 
@@ -92,6 +97,7 @@ fn gamma_family(library: &mut Library) {
     .tails(|[y, nu, sigma], side| {
         gamma_tail(0.5 * nu, 0.5 * nu * sigma.square() / y, side.opposite())
     })
+    .mean(|p| p[0].greater(2.0).select(p[0] * p[1].square() / (p[0] - 2.0), f64::NAN))
     .sample(|rng, p| 0.5 * p[0] * p[1] * p[1] / random::gamma(rng, 0.5 * p[0]))
     .register(library, "`nu * sigma ^ 2` over a chi-square.");
 
@@ -103,6 +109,7 @@ fn gamma_family(library: &mut Library) {
         Side::Lower => gumbel_tail(2f64.ln() - log_power(y, sigma, 2.0.into()), Side::Upper),
         Side::Upper => -0.5 * (y / sigma).square(),
     })
+    .mean(|p| p[0] * std::f64::consts::FRAC_PI_2.sqrt())
     .sample(|rng, p| p[0] * (2.0 * random::exponential(rng)).sqrt())
     .register(library, "The length of a pair of normals of scale `sigma`.");
 }
@@ -122,6 +129,7 @@ fn log_location_scale(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, mu, sigma], side| normal_lcdf(side.reflect((y.ln() - mu) / sigma)))
+    .mean(|p| (p[0] + 0.5 * p[1].square()).exp())
     .sample(|rng, p| (p[0] + p[1] * random::normal(rng)).exp())
     .form(Form::LogNormal)
     .register(library, "The exponential of a normal.");
@@ -135,6 +143,7 @@ fn log_location_scale(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, alpha, sigma], side| gumbel_tail(-log_power(y, sigma, alpha), side.opposite()))
+    .mean(|p| p[1] * lgamma(1.0 + 1.0 / p[0]).exp())
     .sample(|rng, p| p[1] * random::exponential(rng).powf(1.0 / p[0]))
     .form(Form::Weibull)
     .register(library, "A lifetime whose survival function is `exp(-(y / sigma) ^ alpha)`.");
@@ -145,6 +154,7 @@ fn log_location_scale(library: &mut Library) {
     })
     .non_negative()
     .tails(|[y, alpha, sigma], side| gumbel_tail(log_power(y, sigma, alpha), side))
+    .mean(|p| p[0].greater(1.0).select(p[1] * lgamma(1.0 - 1.0 / p[0]).exp(), f64::NAN))
     .sample(|rng, p| p[1] * random::exponential(rng).powf(-1.0 / p[0]))
     .register(library, "The distribution whose CDF is `exp(-(sigma / y) ^ alpha)`.");
 
@@ -159,6 +169,10 @@ fn log_location_scale(library: &mut Library) {
     .non_negative()
     .tails(|[y, alpha, beta], side| log_inv_logit(side.reflect(log_power(y, alpha, beta))))
     .without(&["lcdf", "lccdf"])
+    .mean(|p| {
+        p[1].greater(1.0)
+            .select(p[0] * (lgamma(1.0 + 1.0 / p[1]) + lgamma(1.0 - 1.0 / p[1])).exp(), f64::NAN)
+    })
     .sample(|rng, p| p[0] * (random::logistic(rng) / p[1]).exp())
     .register(library, "The exponential of a logistic, with median `alpha`.");
 }
@@ -172,6 +186,7 @@ fn power_laws(library: &mut Library) {
     .tails(|[y, y_min, alpha], side| {
         side.given(Side::Upper, -alpha * ((y - y_min) / y_min).ln_1p())
     })
+    .mean(|p| p[1].greater(1.0).select(p[0] * p[1] / (p[1] - 1.0), f64::NAN))
     .sample(|rng, p| p[0] * (random::exponential(rng) / p[1]).exp())
     .register(library, "A power law from `y_min` up.");
 
@@ -186,6 +201,7 @@ fn power_laws(library: &mut Library) {
     .tails(|[y, mu, lambda, alpha], side| {
         side.given(Side::Upper, -alpha * ((y - mu) / lambda).ln_1p())
     })
+    .mean(|p| p[2].greater(1.0).select(p[0] + p[1] / (p[2] - 1.0), f64::NAN))
     .sample(|rng, p| p[0] + p[1] * (random::exponential(rng) / p[2]).exp_m1())
     .register(library, "A power law moved to start at `mu`.");
 }

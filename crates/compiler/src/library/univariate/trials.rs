@@ -50,6 +50,7 @@ pub fn register(library: &mut Library) {
     })
     .support(|_| [Real::ZERO, Real::ONE])
     .tails(|[_, theta], side| if side == Side::Lower { log1m(theta) } else { theta.ln() })
+    .mean(|p| p[0])
     .sample(|rng, p| random::bernoulli(rng, p[0]))
     .register(library, "1 with probability `theta`, else 0.");
 
@@ -57,6 +58,7 @@ pub fn register(library: &mut Library) {
     Distribution::new("bernoulli_logit", [FLAG, log_odds], |[y, alpha]| {
         -((1.0 - 2.0 * y) * alpha).softplus()
     })
+    .mean(|p| p[0].inv_logit())
     .sample(|rng, p| f64::from(random::logistic(rng) < p[0]))
     .register(library, "The Bernoulli with probability `inv_logit(alpha)`.");
 
@@ -67,6 +69,7 @@ pub fn register(library: &mut Library) {
             let [success, failure] = log_chances(theta);
             beta_tail(k + 1.0, n - k, success - failure, side.opposite())
         })
+        .mean(|p| p[0] * p[1])
         .sample(|rng, p| random::binomial(rng, p[0], p[1]))
         .register(
             library,
@@ -90,6 +93,7 @@ pub fn register(library: &mut Library) {
     })
     .support(|[_, n, ..]| [Real::ZERO, n])
     .tails(|[k, n, a, b], side| beta_order([a, b], [k + 1.0, n - k], side))
+    .mean(|p| p[0] * p[1] / (p[1] + p[2]))
     .sample(|rng, p| {
         let theta = random::beta(rng, p[1], p[2]);
         random::binomial(rng, p[0], theta)
@@ -116,6 +120,7 @@ pub fn register(library: &mut Library) {
         require_order(call, ("the outcome n", k), ("the number of successes a", a))?;
         require_order(call, ("N - n", n - k), ("the number of failures b", b))
     })
+    .mean(|p| p[0] * p[1] / (p[1] + p[2]))
     .sample(|rng, p| random::hypergeometric(rng, p[0], p[1], p[2]))
     .register(
         library,
@@ -135,6 +140,7 @@ pub fn register(library: &mut Library) {
         let (below, above) = (y - low + 1.0, high - y);
         -side.pick(above / below, below / above).ln_1p()
     })
+    .mean(|p| 0.5 * (p[0] + p[1]))
     .sample(|rng, p| rng.random_range(p[0] as i32..=(p[1] as i32).max(p[0] as i32)).into())
     .register(library, "Each int from `l` to `u` alike.");
 }

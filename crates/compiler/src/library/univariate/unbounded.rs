@@ -44,12 +44,14 @@ fn normal_family(library: &mut Library) {
         |[y, mu, sigma]| normal_lpdf(y, mu, sigma),
     )
     .tails(|[y, mu, sigma], side| normal_lcdf(side.reflect((y - mu) / sigma)))
+    .mean(|p| p[0])
     .sample(|rng, p| p[0] + p[1] * random::normal(rng))
     .form(Form::Normal)
     .register(library, "The normal with mean `mu` and standard deviation `sigma`.");
 
     Distribution::new("std_normal", [Y], |[y]| normal_lpdf(y, Real::ZERO, Real::ONE))
         .tails(|[y], side| normal_lcdf(side.reflect(y)))
+        .mean(|_| Real::ZERO)
         .sample(|rng, _| random::normal(rng))
         .form(Form::StandardNormal)
         .register(library, "The normal with mean 0 and standard deviation 1.");
@@ -60,6 +62,7 @@ fn normal_family(library: &mut Library) {
         |[y, mu, sigma, lambda]| lambda.ln() + log_delayed(y - mu, sigma, lambda),
     )
     .tails(|[y, mu, sigma, lambda], side| exp_mod_normal_tail(y - mu, sigma, lambda, side))
+    .mean(|p| p[0] + 1.0 / p[2])
     .sample(|rng, p| p[0] + p[1] * random::normal(rng) + random::exponential(rng) / p[2])
     .register(library, "A normal plus an exponential of rate `lambda`.");
 
@@ -73,6 +76,7 @@ fn normal_family(library: &mut Library) {
             &[side.reflect((y - xi) / omega), side.reflect(alpha)],
         )
     })
+    .mean(|p| p[0] + p[1] * p[2] / (0.5 * PI * (1.0 + p[2].square())).sqrt())
     .sample(|rng, p| {
         p[0] + p[1] * (p[2] * random::normal(rng).abs() + random::normal(rng)) / p[2].hypot(1.0)
     })
@@ -93,6 +97,7 @@ fn heavy_tailed(library: &mut Library) {
         true => Real::new(-LN_2),
         false => Real::special(Special::StudentLcdf, &[side.reflect((y - mu) / sigma), nu]),
     })
+    .mean(|p| p[0].greater(1.0).select(p[1], f64::NAN))
     .sample(|rng, p| {
         p[1] + p[2]
             * random::normal(rng)
@@ -118,6 +123,7 @@ fn heavy_tailed(library: &mut Library) {
         -((y - mu).abs() / sigma) - sigma.ln() - LN_2
     })
     .tails(|[y, mu, sigma], side| laplace_tail((y - mu) / sigma, 0.5.into(), side))
+    .mean(|p| p[0])
     .sample(|rng, p| p[0] + p[1] * (random::exponential(rng) - random::exponential(rng)))
     .form(Form::Laplace)
     .register(library, "The Laplace distribution.");
@@ -133,6 +139,7 @@ fn heavy_tailed(library: &mut Library) {
         },
     )
     .tails(|[y, mu, sigma, tau], side| laplace_tail((y - mu) / sigma, tau, side))
+    .mean(|p| p[0] + 0.5 * p[1] * (1.0 / p[2] - 1.0 / (1.0 - p[2])))
     .sample(|rng, p| {
         p[0] + 0.5
             * p[1]
@@ -145,6 +152,7 @@ fn heavy_tailed(library: &mut Library) {
         z - 2.0 * z.softplus() - sigma.ln()
     })
     .tails(|[y, mu, sigma], side| log_inv_logit(side.reflect((y - mu) / sigma)))
+    .mean(|p| p[0])
     .sample(|rng, p| p[0] + p[1] * random::logistic(rng))
     .form(Form::Logistic)
     .register(library, "The distribution whose CDF is `inv_logit`.");
@@ -154,6 +162,7 @@ fn heavy_tailed(library: &mut Library) {
         -z - (-z).exp() - beta.ln()
     })
     .tails(|[y, mu, beta], side| gumbel_tail((y - mu) / beta, side))
+    .mean(|p| p[0] + 0.577_215_664_901_532_9 * p[1])
     .sample(|rng, p| p[0] - p[1] * random::exponential(rng).ln())
     .form(Form::Gumbel)
     .register(library, "The extreme value distribution of maxima.");

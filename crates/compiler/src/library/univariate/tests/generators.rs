@@ -86,6 +86,38 @@ fn draws_follow_the_cdf() {
 }
 
 #[test]
+fn the_mean_is_that_of_the_draws() {
+    // Tails that are lighter than those of `CASES`, so that the draws have a standard error.
+    let light = [
+        ("student_t", "9, 1, 2"),
+        ("inv_gamma", "7, 2"),
+        ("inv_chi_square", "15"),
+        ("scaled_inv_chi_square", "15, 2"),
+        ("lognormal", "1, 0.5"),
+        ("frechet", "7, 2"),
+        ("loglogistic", "3, 6"),
+        ("pareto", "3, 6"),
+        ("pareto_type_2", "-1, 3, 6"),
+        ("beta_neg_binomial", "4.5, 7, 2"),
+        ("yule_simon", "6"),
+    ];
+    let usual = CASES.iter().filter(|case| light.iter().all(|one| one.0 != case.0));
+    for (name, parameters) in usual.map(|case| (case.0, case.1)).chain(light) {
+        let densities = ["lpdf", "lpmf"].map(|suffix| format!("{name}_{suffix}"));
+        let mut entries = densities.iter().flat_map(|name| LIBRARY.named(name));
+        let Some(mean) = entries.find_map(|entry| entry.family.as_ref()?.mean) else { continue };
+        let values = parameters.split_terminator(", ").map(|x| x.parse::<f64>().unwrap().into());
+        let mean = mean.of(&Vec::from_iter(values))[0].known().unwrap();
+        let source = format!(
+            "generated quantities {{ vector[{DRAWS}] y; for (i in 1:{DRAWS}) y[i] = {name}_rng({parameters}); }}"
+        );
+        let errors = Vec::from_iter(outputs(&source, &[]).unwrap().iter().map(|y| y - mean));
+        let z = errors.iter().sum::<f64>() / errors.iter().map(|e| e * e).sum::<f64>().sqrt();
+        assert!(z.abs() < 4.5, "{name}({parameters}) is {z} standard errors from {mean}");
+    }
+}
+
+#[test]
 fn every_generator_has_a_case() {
     for name in names().iter().filter_map(|name| name.strip_suffix("_rng")) {
         assert!(CASES.iter().any(|case| case.0 == name), "{name}_rng is not tested");
