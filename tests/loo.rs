@@ -100,7 +100,7 @@ fn an_outlier_and_untrusted_draws_are_told() {
     let scratch = scratch("y ~ normal(mu, 1);", "");
     scratch.write("d.json", r#"{"N": 3, "y": [0, 0.1, 30]}"#);
     scratch.hmcc(&format!("{RUN} -o fit"), 0);
-    scratch.hmcc("loo fit", 3).prints(&[
+    scratch.hmcc("loo fit --refits 0", 3).prints(&[
         "Pareto k is over 0.70",
         "y[3] (",
         "Do not trust elpd_loo",
@@ -119,14 +119,18 @@ fn unreliable_terms_fail_a_score_and_a_comparison_only_if_they_matter() {
          model { m ~ normal(0, 10); y ~ normal(m, 0.1); }",
     );
     scratch.hmcc(&format!("{RUN} -o own"), 0);
-    assert_eq!(scratch.hmcc("loo own --json", 3).json()["trust"], "untrusted");
-    scratch.hmcc("loo own --no-fail", 0).prints(&["Do not trust elpd_loo"]);
-    scratch.hmcc("loo pooled own", 3).prints(&["Do not trust this ranking", "In own, Pareto k"]);
+    assert_eq!(scratch.hmcc("loo own --refits 2 --json", 3).json()["trust"], "untrusted");
+    scratch
+        .hmcc("loo own --refits 2 --no-fail", 0)
+        .prints(&["Do not trust elpd_loo", "budget is 2"]);
+    scratch
+        .hmcc("loo pooled own --refits 0", 3)
+        .prints(&["Do not trust this ranking", "In own, Pareto k"]);
 
     // The first term's ratios have a heavy tail, but all are within a hair of one.
     let faint = "vector[2] log_lik = [-1e-12 * exp(15 * (mu - 1)), -square(mu) / 10]';";
     scratch.write("m.hmc", program("y ~ normal(mu, 1);", faint));
     scratch.hmcc(&format!("{RUN} -o faint"), 0);
-    let loo = scratch.hmcc("loo faint --json", 0).json();
+    let loo = scratch.hmcc("loo faint --refits 0 --json", 0).json();
     assert_eq!((&loo["trust"], &loo["unreliable"]), (&"caution".into(), &1.into()));
 }

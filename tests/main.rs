@@ -15,11 +15,14 @@ mod loo;
 #[cfg(unix)]
 mod manual;
 mod memory;
+mod model_checks;
 mod optimize;
 mod pictures;
 mod predict;
 #[cfg(unix)]
 mod process;
+mod questions;
+mod refits;
 #[cfg(unix)]
 mod resume;
 mod run;

@@ -18,7 +18,10 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-SECTIONS = "verdict table intervals densities traces pairs energy replicates source".split()
+SECTIONS = [
+    *"verdict table intervals densities traces pairs energy".split(),
+    *"replicates fit loo priors source".split(),
+]
 LABELS = ["Aitkin", "<script>alert(1)</script>", '"><img src=x.png>', "</svg>&amp; Ünï"]
 GROUPS = """// </pre><script>alert(2)</script> & <img src="y.png">
 data { int N; int J; array[N] int<lower=1, upper=J> county; vector[N] y; }

@@ -29,6 +29,7 @@ pub use hmcc_inference as inference;
 pub use hmcc_report::plot::page::{Page, PageFormat};
 pub use hmcc_report::report::{Report, ReportOptions, report};
 pub use hmcc_report::trajectories::{Trajectories, TrajectoryOptions, trajectories};
+pub use hmcc_runs::calibration::{Calibration, CalibrationOptions, CalibrationRow, calibrate};
 pub use hmcc_runs::draws::Draws;
 pub use hmcc_runs::evidence::factor::{BayesFactor, NoBayesFactor, bayes_factor};
 pub use hmcc_runs::evidence::{
@@ -43,17 +44,23 @@ pub use hmcc_runs::layout::{Block, Layout, Variable};
 pub use hmcc_runs::optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
 pub use hmcc_runs::predictive::checks::ReplicateCheck;
 pub use hmcc_runs::predictive::compare::{Comparison, Ranked, compare};
+pub use hmcc_runs::predictive::cross_validation::CrossValidation;
 pub use hmcc_runs::predictive::likelihood::{LogLikelihood, Origin, log_likelihood};
-pub use hmcc_runs::predictive::loo::{Loo, PointwiseLoo, loo};
+pub use hmcc_runs::predictive::loo::{Loo, LooOptions, PointwiseLoo, loo};
 pub use hmcc_runs::predictive::predict::{
     PredictOptions, Predicted, PredictedRow, Prediction, predict,
 };
+pub use hmcc_runs::predictive::refit::{Refit, refit};
 pub use hmcc_runs::predictive::replicate::{Replicated, observed, replicate};
+pub use hmcc_runs::predictive::score::Score;
 pub use hmcc_runs::run::resume::ResumeOptions;
 pub use hmcc_runs::run::{Fit, Run, RunOptions};
 pub use hmcc_runs::sampling::incident::{Incident, IncidentKind, reason};
 pub use hmcc_runs::sampling::regions::Unsettled;
 pub use hmcc_runs::sampling::target::ModelTarget;
+pub use hmcc_runs::sensitivity::{
+    Diagnosis, Sensitivity, SensitivityOptions, SensitivityRow, StatedPrior, sensitivity,
+};
 pub use hmcc_runs::summary::cmdstan::summarise_csv;
 pub use hmcc_runs::summary::finding::{Check, Finding, Trust};
 pub use hmcc_runs::summary::rows::Row;

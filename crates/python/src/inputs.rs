@@ -52,6 +52,17 @@ impl Inputs {
         self.0.notes.clone()
     }
 
+    /// The headings that new data are read from, beside the names of the variables.
+    #[getter]
+    fn headings(&self) -> Vec<String> {
+        self.0.coding.headings()
+    }
+
+    /// The same data for an edited program, which then pickles with its includes.
+    fn with_source(&self, source: &Source) -> Self {
+        Self(self.0.with_source(source.0.clone()).into())
+    }
+
     /// The name and the labels of each of a variable's dimensions that has any.
     fn labels(&self, name: &str, dims: Vec<usize>) -> Vec<Option<(String, Vec<String>)>> {
         let sets = self.0.coding.dimensions(name, &dims).into_iter();

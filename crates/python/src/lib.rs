@@ -68,7 +68,9 @@ mod _native {
         estimates::{Integral, evidence, evidence_of_run, optimize},
         inputs::Inputs,
         main,
-        predictive::{compare, log_likelihood, loo, observed, predict},
+        predictive::{
+            Folds, calibrate, log_likelihood, loo, observed, predict, refit, sensitivity,
+        },
         random_seed,
         run::{Run, report},
         settings::check_settings,

@@ -57,6 +57,11 @@ impl Watch {
         *locked(&all[chain]) = Some(progress);
     }
 
+    /// Notes how many of some whole fits are done.
+    pub fn count(&self, done: usize, planned: usize) {
+        self.note(0, 1, Progress { warmup: false, done, planned });
+    }
+
     /// An error, once the caller has stopped waiting.
     pub fn go_on(&self) -> Result<(), hmcc::Error> {
         if self.cancel.load(Ordering::Relaxed) { Err(hmcc::Error::Cancelled) } else { Ok(()) }

@@ -1,6 +1,7 @@
 //! The `hmcc` command, which the binary and the Python package both run. It is the only part of
 //! the library that prints or handles signals.
 
+mod calibrate;
 mod check;
 mod completions;
 mod data;
@@ -17,6 +18,7 @@ mod report;
 mod resume;
 mod run;
 mod sampling;
+mod sensitivity;
 mod signals;
 mod summary;
 mod trajectories;
@@ -60,10 +62,14 @@ enum Command {
     Report(report::Args),
     /// Draw how a sampler moves over two coordinates, as a page or an SVG
     Trajectories(Box<trajectories::Args>),
-    /// Score a run by leave-one-out cross-validation, or compare several
+    /// Score a run by cross-validation, or compare several
     Loo(loo::Args),
     /// Compute generated quantities and replicated outcomes, also for new data
     Predict(Box<predict::Args>),
+    /// Find the parameters whose prior does the work, or conflicts with the data
+    Sensitivity(sensitivity::Args),
+    /// Check that a model recovers the parameters of data that it simulates
+    Calibrate(Box<calibrate::Args>),
     /// Look for faults in a model, and in its data if there is any
     Check(check::Args),
     /// Print the data as the model reads it, in Stan's JSON format
@@ -124,6 +130,8 @@ fn dispatch(command: Command, output: Output) -> anyhow::Result<Status> {
         Command::Trajectories(args) => trajectories::run(*args, signals, output),
         Command::Loo(args) => loo::run(args, output),
         Command::Predict(args) => predict::run(*args, signals, output),
+        Command::Sensitivity(args) => sensitivity::run(args, output),
+        Command::Calibrate(args) => calibrate::run(*args, output),
         Command::Check(args) => check::run(args, output),
         Command::Data(args) => data::run(args),
         Command::Eval(args) => eval::run(args),

@@ -72,6 +72,15 @@ impl Bars {
     }
 }
 
+/// A bar for so many fits. It is cleared when it is dropped.
+pub fn fits(label: &str, count: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:32} {pos:>4}/{len:4} {eta:>4} left");
+    let bar = if count == 0 { ProgressBar::hidden() } else { ProgressBar::new(count as u64) };
+    let bar = bar.with_style(style.expect("the template is valid")).with_prefix(label.to_owned());
+    bar.tick();
+    bar
+}
+
 impl Drop for Bars {
     fn drop(&mut self) {
         self.bars.get().into_iter().flatten().for_each(ProgressBar::finish_and_clear);

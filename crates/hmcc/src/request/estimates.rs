@@ -11,6 +11,7 @@ use hmcc_runs::folder::manifest::Manifest;
 use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::optimize::OptimizeOptions;
 use hmcc_runs::predictive::predict::PredictOptions;
+use hmcc_tables::inputs::source::Source;
 use hmcc_tables::sources::DataSources;
 use serde::Deserialize;
 
@@ -140,7 +141,17 @@ impl EvidenceRequest {
 #[serde(default)]
 #[command(next_help_heading = "Output")]
 pub struct PredictRequest {
-    /// Predict only these outputs and outcomes [default: generated quantities and outcomes]
+    /// One more quantity, such as 'gap = beta[2] - beta[1]'; may be repeated
+    #[arg(long, value_name = "NAME=EXPRESSION", help_heading = "Question")]
+    compute: Vec<String>,
+    /// Give each outcome's expected value, in place of a noisy replicate
+    #[arg(long, help_heading = "Question")]
+    expected: bool,
+    /// Let the new data have new groups of these ints, and draw their effects
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Question")]
+    new_groups: Vec<String>,
+    /// Predict only these outputs and outcomes [default: what is computed, or else generated
+    /// quantities and outcomes]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     keep: Vec<String>,
     /// Seeds the random draws [default: the run's, which gives the stored values again]
@@ -155,9 +166,20 @@ pub struct PredictRequest {
 }
 
 impl PredictRequest {
-    /// The options for new `data`, or else for the run's own.
-    pub fn options(self, data: Option<DataSources>) -> PredictOptions {
-        let Self { keep, seed, output, force: replace } = self;
-        PredictOptions { data, keep, seed, output, replace, threads: cores() }
+    /// The options for new `data` and an edited `program`, or else for the run's own.
+    pub fn options(self, data: Option<DataSources>, program: Option<Source>) -> PredictOptions {
+        let Self { compute, expected, new_groups, keep, seed, output, force: replace } = self;
+        PredictOptions {
+            data,
+            new_groups,
+            program,
+            compute,
+            expected,
+            keep,
+            seed,
+            output,
+            replace,
+            threads: cores(),
+        }
     }
 }

@@ -10,17 +10,20 @@
 from ._batch import BatchError, sample_many
 from ._errors import CautionWarning, Error, ModelError, SettingError, UntrustedWarning
 from ._fit import Fit, bayes_factor, compare, load
+from ._loo import LooOptions
 from ._model import Model
 from ._native import __version__
 from ._options import SampleOptions
 from ._results import (
     BayesFactor,
+    Calibration,
     Comparison,
     Evidence,
     Loo,
     Mode,
     Prediction,
     Row,
+    Sensitivity,
     Summary,
     Verdict,
 )
@@ -28,18 +31,21 @@ from ._results import (
 __all__ = [
     "BatchError",
     "BayesFactor",
+    "Calibration",
     "CautionWarning",
     "Comparison",
     "Error",
     "Evidence",
     "Fit",
     "Loo",
+    "LooOptions",
     "Mode",
     "Model",
     "ModelError",
     "Prediction",
     "Row",
     "SampleOptions",
+    "Sensitivity",
     "SettingError",
     "Summary",
     "UntrustedWarning",

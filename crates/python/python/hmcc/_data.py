@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from ._errors import Error, SettingError
 from ._options import encoded, require_known
 
 Data: TypeAlias = Any
-"""A dict, a pandas or Polars frame, the path of a JSON, CSV or TSV file, or a list of those."""
+"""A dict, a pandas or Polars frame, the path of a table or a JSON file, or a list of those."""
 
 # Longer ints are identifiers, which rounding could merge.
 _EXACT = 2**53
@@ -26,7 +27,7 @@ class TableOptions(TypedDict, total=False):
     """How tables fill a model's data, as the command's options of the same names say."""
 
     columns: Mapping[str, str | Sequence[str]]
-    """The column or columns of a variable, such as `{"X": ["age", "dose"]}`."""
+    """The column or columns of a variable, such as `{"X": ["age", "dose"]}`, or its formula."""
     levels: Mapping[str, Sequence[Any]]
     """The order of a column's labels, such as `{"grade": ["low", "high"]}`."""
     keys: Mapping[str, str]
@@ -46,8 +47,10 @@ class Column(NamedTuple):
     ordered: bool = False
 
 
-def sources(source: _native.Source, data: Data, options: TableOptions) -> _native.DataSources:
-    """Everything that is given for a program's data block."""
+def sources(
+    source: _native.Source, data: Data, options: TableOptions, stored: Iterable[str] = ()
+) -> _native.DataSources:
+    """Everything that is given for a program's data block. A fit has `stored` headings."""
     require_known(options, TableOptions)
     choices = dict[str, Any](options)
     for key in {"columns", "levels"} & set(choices):
@@ -55,7 +58,9 @@ def sources(source: _native.Source, data: Data, options: TableOptions) -> _nativ
     given = _native.DataSources(encoded(choices))
     declared = {one.name: one for one in source.declared() if one.block == "data"}
     headings = set[str]().union(*choices.get("columns", {}).values())
-    named = {*declared, *options.get("keys", {}).values(), *headings}
+    formulas = " ".join(item for item in headings if item.lstrip().startswith("~"))
+    words = {quoted or word for quoted, word in re.findall(r"`([^`]*)`|([\w.]+)", formulas)}
+    named = {*declared, *options.get("keys", {}).values(), *headings, *words, *stored}
 
     parts = list(data) if isinstance(data, list | tuple) else [] if data is None else [data]
     for number, part in enumerate(parts, 1):

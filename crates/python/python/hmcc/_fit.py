@@ -17,14 +17,24 @@ from ._data import Data, TableOptions
 from ._errors import Error, SettingError, warn_unless_sound
 from ._folder import Files, Folder
 from ._jobs import Job, spread
-from ._options import encoded, require_known, seed_or_random
+from ._loo import LooOptions, cross_validate
+from ._options import encoded, listed, require_known, seed_or_random
 from ._progress import bar
-from ._results import BayesFactor, Comparison, Evidence, Loo, Prediction, Summary, Verdict
+from ._results import (
+    BayesFactor,
+    Comparison,
+    Evidence,
+    Loo,
+    Prediction,
+    Sensitivity,
+    Summary,
+    Verdict,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._model import Model
+    from ._model import Model, Program
 
 _COUNTS = {"treedepth__": np.int64, "n_leapfrog__": np.int64, "divergent__": np.bool_}
 
@@ -121,11 +131,34 @@ class Fit:
         warn_unless_sound(evidence)
         return evidence
 
-    def loo(self) -> Loo:
-        """How well the model predicts each observation from the others, as `hmcc loo` says."""
-        loo = Loo(*_native.loo(self._run))
+    def loo(
+        self,
+        *,
+        program: "Program | None" = None,
+        executor: Executor | None = None,
+        progress: bool | None = None,
+        **options: "Unpack[LooOptions]",
+    ) -> Loo:
+        """How well the model predicts each observation from the others, as `hmcc loo` says.
+
+        `program` is an edited one with the same density, whose `log_lik` gives the terms. On an
+        `executor` each refit is a task, and the result is the same.
+        """
+        fits, source = {"this fit": self}, _edited(program)
+        loo = Loo(*cross_validate(fits, False, source, executor, progress, options))
         warn_unless_sound(loo)
         return loo
+
+    def sensitivity(self, *names: str, priors: str | Sequence[str] = ()) -> Sensitivity:
+        """Whether the prior does the work or conflicts with the data, as `hmcc sensitivity` says.
+
+        It examines the variables named, or else the parameters. `priors` names the parameters whose
+        priors are scaled: by default, those at the top of the hierarchy.
+        """
+        request = encoded({"show": names, "priors": listed(priors)})
+        sensitivity = Sensitivity(*_native.sensitivity(self._run, request))
+        warn_unless_sound(sensitivity)
+        return sensitivity
 
     def log_likelihood(self) -> Array:
         """The terms that `loo` goes by, with the shape (chain, draw, observation)."""
@@ -135,20 +168,31 @@ class Fit:
         self,
         data: Data = None,
         *,
+        program: "Program | None" = None,
+        compute: str | Sequence[str] = (),
+        expected: bool = False,
+        new_groups: str | Sequence[str] = (),
         keep: str | Sequence[str] = (),
         seed: int | None = None,
         **options: "Unpack[TableOptions]",
     ) -> Prediction:
         """Generated quantities and replicated outcomes at each draw, as `hmcc predict` gives them.
 
-        New `data` need no outcomes, and are coded as the fit's were.
+        New `data` need no outcomes, and are coded as the fit's were. They may have new groups of
+        the ints in `new_groups`. `program` is an edited one with the same density, and `compute`
+        adds quantities such as "gap = beta[2] - beta[1]". With `expected`, the outcomes' columns
+        are their expected values.
         """
         if data is None and options:
             require_known(options, TableOptions)
             raise SettingError(f"`{next(iter(options))}` says how to read new data; there is none")
-        given = None if data is None else _data.sources(self._inputs.source, data, options)
-        names = [keep] if isinstance(keep, str) else list(keep)
-        report, read = _native.predict(self._run, given, encoded({"keep": names, "seed": seed}))
+        edited, given = _edited(program), None
+        if data is not None:
+            source = edited or self._inputs.source
+            given = _data.sources(source, data, options, self._inputs.headings)
+        names = {"keep": listed(keep), "compute": listed(compute), "new_groups": listed(new_groups)}
+        request = encoded({**names, "expected": bool(expected), "seed": seed})
+        report, read = _native.predict(self._run, given, edited, request)
         prediction = Prediction(*report, _arrays.block(read), read["names"])
         warn_unless_sound(prediction, "\n".join(prediction.details["notes"]))
         return prediction
@@ -190,6 +234,12 @@ class Fit:
                 found[name.partition(".")[0]][name] = _frozen(array)
             self._arrays.update(found)
         return {name: array for one in names for name, array in self._arrays[one].items()}
+
+
+def _edited(program: "Program | None") -> _native.Source | None:
+    from ._model import check
+
+    return None if program is None else check(program)
 
 
 def _frozen(array: Array) -> Array:
@@ -251,11 +301,21 @@ def _salvage(interrupt: KeyboardInterrupt, folder: Folder) -> None:
         vars(interrupt)["fit"] = Fit(folder)
 
 
-def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> Comparison:
-    """Ranks fits to the same outcomes by leave-one-out. A list's fits are named "1", "2"..."""
+def compare(
+    fits: Mapping[str, Fit] | Sequence[Fit],
+    *,
+    executor: Executor | None = None,
+    progress: bool | None = None,
+    **options: "Unpack[LooOptions]",
+) -> Comparison:
+    """Ranks fits to the same outcomes, each as `Fit.loo` scores it and all on the same folds.
+
+    A list's fits are named "1", "2"...
+    """
     named = fits.items() if isinstance(fits, Mapping) else list(enumerate(fits, 1))
     _require_fits(fit for _, fit in named)
-    comparison = Comparison(*_native.compare([(str(name), fit._run) for name, fit in named]))
+    by_name = {str(name): fit for name, fit in named}
+    comparison = Comparison(*cross_validate(by_name, True, None, executor, progress, options))
     warn_unless_sound(comparison)
     return comparison
 

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _data, _native
 from ._errors import SettingError
@@ -15,6 +15,9 @@ from ._folder import Files, Folder
 from ._options import SampleOptions, encoded, require_known, whole
 from ._progress import Bar, bar
 from ._results import Summary
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 # The calls that were abandoned. Threads get no Ctrl-C, so the jobs in this process look here.
 _abandoned: set[uuid.UUID] = set()
@@ -62,8 +65,18 @@ class Job:
         settings = encoded(self.settings)
         return Summary.of(self.inputs.sample(settings, self.init, folder, replace, watcher))
 
+    def __call__(self, call: uuid.UUID) -> tuple[Files, Summary]:
+        """What a worker does. It leaves nothing on its disk."""
+        folder = Folder()
+        try:
+            alone = Job(self.inputs, {"threads": 1, **self.settings}, self.init)
+            summary = alone.run(folder.path, Unwatched(call))
+            return folder.files(), summary
+        finally:
+            folder.delete()
 
-class _Unwatched(Bar):
+
+class Unwatched(Bar):
     def __init__(self, call: uuid.UUID) -> None:
         super().__init__(None)
         self._call = call
@@ -73,24 +86,13 @@ class _Unwatched(Bar):
             raise CancelledError
 
 
-def run_job(job: Job, call: uuid.UUID) -> tuple[Files, Summary]:
-    """What a worker does. It leaves nothing on its disk."""
-    folder = Folder()
-    try:
-        alone = Job(job.inputs, {"threads": 1, **job.settings}, job.init)
-        summary = alone.run(folder.path, _Unwatched(call))
-        return folder.files(), summary
-    finally:
-        folder.delete()
-
-
 def spread(
-    jobs: Mapping[int, Job],
+    jobs: Mapping[K, Callable[[uuid.UUID], T]],
     executor: Executor | None,
     threads: int,
     progress: bool | None,
     unit: str,
-    take: Callable[[int, Callable[[], tuple[Files, Summary]]], None],
+    take: Callable[[K, Callable[[], T]], None],
 ) -> None:
     """Runs jobs on an executor, or else on so many threads of this process.
 
@@ -106,7 +108,7 @@ def spread(
             executor = executor.get_executor()
         try:
             for key, job in jobs.items():
-                futures[executor.submit(run_job, job, call)] = key
+                futures[executor.submit(job, call)] = key
             for done, future in enumerate(as_completed(futures), 1):
                 take(futures.pop(future), future.result)
                 watcher.show("sampling", done, len(jobs))

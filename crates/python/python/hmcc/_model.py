@@ -19,7 +19,8 @@ from ._errors import SettingError, warn_unless_sound
 from ._fit import Fit, run_apart, run_together
 from ._jobs import Job
 from ._options import SampleOptions, encoded, seed_or_random
-from ._results import Evidence, Mode
+from ._progress import bar
+from ._results import Calibration, Evidence, Mode
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -186,6 +187,27 @@ class Model:
         evidence = Evidence(*_native.evidence(self._inputs, request).report())
         warn_unless_sound(evidence)
         return evidence
+
+    def calibrate(
+        self,
+        *,
+        simulations: int | None = None,
+        chains: int | None = None,
+        draws: int | None = None,
+        target_accept: float | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Calibration:
+        """Whether the model recovers the parameters of data that it simulates: `hmcc calibrate`."""
+        sampling = {"chains": chains, "draws": draws, "target_accept": target_accept}
+        request = encoded(
+            {**sampling, "simulations": simulations, "seed": seed, "threads": threads}
+        )
+        with bar(progress, "fit") as watcher:
+            calibration = Calibration(*_native.calibrate(self._inputs, request, watcher))
+        warn_unless_sound(calibration)
+        return calibration
 
     @property
     def dimension(self) -> int:

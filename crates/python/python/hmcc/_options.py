@@ -64,3 +64,8 @@ def whole(name: str, value: int, least: int) -> int:
 
 def seed_or_random(seed: int | None) -> int:
     return _native.random_seed() if seed is None else whole("seed", seed, 0)
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    """An option that takes one name or several."""
+    return [names] if isinstance(names, str) else list(names or ())

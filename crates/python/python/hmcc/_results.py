@@ -150,8 +150,28 @@ class Loo(_Report):
         self.standard_error = float(self.details["se"])
         self.p_loo = float(self.details["p_loo"])
         self.names: list[str] = pointwise["names"]
-        self.pointwise: Array = np.array(pointwise["elpd_loo"], dtype=float)
+        self.pointwise: Array = np.array([float(x) for x in pointwise["elpd_loo"]])
         self.pareto_k: Array = np.array([float(k) for k in pointwise["pareto_k"]])
+
+
+class Sensitivity(_Report):
+    """By name, how much each posterior moves with the power of the `prior` and the `likelihood`."""
+
+    def __init__(self, text: str, document: str) -> None:
+        super().__init__(text, document)
+        rows = self.details["rows"]
+        self.prior = {row["name"]: float(row["prior"]) for row in rows}
+        self.likelihood = {row["name"]: float(row["likelihood"]) for row in rows}
+        self.conflicts: list[str] = self.details["conflicts"]
+
+
+class Calibration(_Report):
+    """By name, the truth's `ranks` among 99 draws of each fit, which should be uniform."""
+
+    def __init__(self, text: str, document: str) -> None:
+        super().__init__(text, document)
+        self.ranks = {row["name"]: np.array(row["ranks"]) for row in self.details["rows"]}
+        self.miscalibrated: list[str] = self.details["miscalibrated"]
 
 
 class Comparison(_Report):
@@ -179,6 +199,9 @@ class Prediction(_Report):
             for name in [one["name"]]
         ]
         self.draws = named(columns, names, variables)
+        score = self.details["score"]
+        self.elpd = score and float(score["elpd"])
+        """The log predictive density of new rows, if they have outcomes."""
 
     def __getitem__(self, name: str) -> Array:
         return self.draws[name]

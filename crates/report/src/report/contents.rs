@@ -15,6 +15,8 @@ use crate::plot::shortened;
 
 /// How many columns get plots of their chains, by default and when the user has chosen.
 const FEATURED: [usize; 2] = [12, 24];
+/// The most elements of a derived variable that is shown unasked.
+const MOST_DERIVED: usize = 1000;
 
 pub(super) struct Contents<'a> {
     pub run: &'a StoredRun,
@@ -42,12 +44,11 @@ pub(super) struct Column<'a> {
 /// Whether the page has all the columns of a variable that the user did not choose, and then the
 /// `room` that is left. Larger derived variables mostly have an element for each observation.
 fn takes_whole(variable: &Variable, room: &mut usize) -> bool {
-    let most = match variable.block {
-        Block::Parameters => return true,
-        Block::TransformedParameters => 1000,
-        Block::GeneratedQuantities => 100,
-    };
-    let fits = variable.kept && variable.name != "log_lik" && variable.columns <= most.min(*room);
+    if variable.block == Block::Parameters {
+        return true;
+    }
+    let fits =
+        variable.kept && variable.name != "log_lik" && variable.columns <= MOST_DERIVED.min(*room);
     *room -= if fits { variable.columns } else { 0 };
     fits
 }

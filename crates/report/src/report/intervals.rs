@@ -1,6 +1,7 @@
 //! Posterior intervals, with a figure for each variable.
 
 use hmcc_common::words::{counted, grouped};
+use hmcc_inference::diagnostics::mean_and_sd;
 use maud::{Markup, html};
 
 use super::contents::{Column, Contents, Group};
@@ -15,7 +16,7 @@ const SCALAR_WIDTH: f64 = 320.0;
 const MOST_VARIABLES: usize = 30;
 /// The most elements that are named one by one, and that are drawn side by side.
 const MOST_NAMED: usize = 100;
-const MOST_DRAWN: usize = 300;
+const MOST_DRAWN: usize = 500;
 const MOST_UNSPLIT: usize = 30;
 /// How many of the lowest and of the highest elements of a larger variable are named.
 const EXTREMES: usize = 6;
@@ -58,7 +59,7 @@ fn figures(group: &Group) -> Markup {
     if let [only] = columns[..] {
         return html! { figure { (forest(values(&only.name(), columns.iter()), columns)) } };
     }
-    if columns.len() <= MOST_NAMED {
+    if columns.len() <= MOST_UNSPLIT || columns.len() <= MOST_NAMED && !is_series(columns) {
         // Two halves on the same axis stand side by side, and each fits a printed page.
         let length =
             if columns.len() > MOST_UNSPLIT { columns.len().div_ceil(2) } else { MOST_UNSPLIT };
@@ -72,16 +73,17 @@ fn figures(group: &Group) -> Markup {
     let mut sorted = columns.clone();
     sorted.retain(|column| !column.row.quantiles[2].is_nan());
     sorted.sort_by(|a, b| a.row.quantiles[2].total_cmp(&b.row.quantiles[2]));
-    let (drawn, order, what) = match columns.len() {
-        ..=MOST_DRAWN => (columns, "element", "all".to_owned()),
-        _ => (&sorted, "elements by median", format!("{MOST_DRAWN} evenly spaced of")),
-    };
     let (lowest, rest) = sorted.split_at(EXTREMES.min(sorted.len()));
     let extremes = [lowest, &rest[rest.len().saturating_sub(EXTREMES)..]].concat();
+    let what = if columns.len() > MOST_DRAWN {
+        format!("{MOST_DRAWN} evenly spaced of")
+    } else {
+        "all".to_owned()
+    };
     let all = format!("{what} {}", counted(columns.len(), "element"));
     let ends = format!("the {EXTREMES} lowest and highest of {}", grouped(columns.len()));
     html! {
-        (captioned(&name, [all], overview(&name, order, drawn)))
+        (captioned(&name, [all], overview(&name, columns)))
         (captioned(&name, [ends], forest(values(&name, extremes.iter()), &extremes)))
     }
 }
@@ -105,13 +107,28 @@ fn forest(x: Axis, columns: &[Column]) -> Markup {
     figure.svg(&format!("Intervals of {}", figure.x.label), marks)
 }
 
-/// Many columns side by side.
-fn overview(label: &str, order: &str, columns: &[Column]) -> Markup {
+/// Many columns in their own order. Neighbours that are alike, as in a time series, are joined.
+fn overview(label: &str, columns: &[Column]) -> Markup {
     let drawn = || spaced(columns.len(), MOST_DRAWN).map(|at| (at as f64 + 1.0, &columns[at]));
-    let x = Axis::new(order, [1.0, columns.len() as f64]).whole().padded(0.02);
+    let x = Axis::new("element", [1.0, columns.len() as f64]).whole().padded(0.02);
     let figure = Figure::new([WIDTH, 234.0], x, values(label, drawn().map(|(_, one)| one)));
     let at = |quantile: usize| drawn().map(move |(x, one)| [x, one.row.quantiles[quantile]]);
-    figure.svg(&format!("Intervals of {label}"), html! { g.dense { (intervals(&figure, at)) } })
+    let outline = |low, high| at(low).chain(Vec::from_iter(at(high)).into_iter().rev());
+    let marks = html! {
+        @if is_series(columns) {
+            (figure.line("ribbon", outline(0, 4)))
+            (figure.line("ribbon core", outline(1, 3)))
+            (figure.line("middle", at(2)))
+        } @else { g.dense { (intervals(&figure, at)) } }
+    };
+    figure.svg(&format!("Intervals of {label}"), marks)
+}
+
+/// Whether the medians' correlation from one element to the next is over about one half.
+fn is_series(columns: &[Column]) -> bool {
+    let medians = Vec::from_iter(columns.iter().map(|one| one.row.quantiles[2]));
+    let steps = Vec::from_iter(medians.windows(2).map(|pair| pair[1] - pair[0]));
+    mean_and_sd(&steps)[1] < mean_and_sd(&medians)[1]
 }
 
 /// `at` gives the place of each column's quantile with that index.

@@ -7,9 +7,13 @@ mod chain_plots;
 mod chains;
 mod contents;
 mod energy;
+mod fit;
 mod intervals;
+mod left_out;
 mod pairs;
+mod priors;
 mod replicates;
+mod survival;
 mod table;
 mod text;
 
@@ -18,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_runs::folder::stored::StoredRun;
+use hmcc_runs::predictive::quantiles::quantiles;
 use hmcc_runs::summary::SummaryOptions;
 use hmcc_runs::summary::selection::Show;
 use hmcc_runs::summary::verdict::Verdict;
@@ -86,7 +91,24 @@ pub fn report(
         add("traces", "Traces and ranks", traces);
         add("pairs", "Pairs", pairs::section(&contents, cancel)?);
         add("energy", "Energy", energy::section(&contents)?);
-        add("replicates", "Data and replicated data", replicates::section(run, cancel)?);
+        let outcomes = replicates::outcomes(run, cancel)?;
+        add("replicates", "Data and replicated data", replicates::section(run, &outcomes));
+        if !run.manifest.prior_only {
+            let outcomes = outcomes.unwrap_or_default();
+            let quantiles = quantiles(run, &outcomes, cancel)?;
+            let checks = [
+                ("fit", "Fit and residuals", fit::section(&inputs, &outcomes, &quantiles)),
+                (
+                    "loo",
+                    "Left-out observations",
+                    left_out::section(run, &outcomes, &quantiles, options.threads, cancel)?,
+                ),
+                ("priors", "Prior and posterior", priors::section(&contents, cancel)?),
+            ];
+            checks.into_iter().for_each(|(id, title, body)| {
+                body.into_iter().for_each(|body| add(id, title, body))
+            });
+        }
     }
     add("source", "Source", text::source(inputs.source.program()));
 

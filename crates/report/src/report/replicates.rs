@@ -5,13 +5,14 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::words::{counted, listed};
+use hmcc_compiler::analysis::Censoring;
 use hmcc_inference::diagnostics::mean_and_sd;
 use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::predictive::replicate::{Replicated, replicate_by_size};
 use hmcc_tables::inputs::coding::LabelSet;
 use maud::{Markup, html};
 
-use super::{SKEW, captioned, guide};
+use super::{SKEW, captioned, guide, survival};
 use crate::plot::axis::Axis;
 use crate::plot::figure::{Figure, Pen, Point};
 use crate::plot::sample::{Sample, tallest};
@@ -34,25 +35,35 @@ const MINIMUM: Statistic = ("Minimum", |sample| sample.quantile(0.0));
 const MAXIMUM: Statistic = ("Maximum", |sample| sample.quantile(1.0));
 const ZEROS: Statistic = ("Share of zeros", |sample| sample.share_at(0.0));
 
-pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Error> {
+/// The outcomes with their replicates, or the reason why there are none.
+pub(super) fn outcomes(
+    run: &StoredRun,
+    cancel: &AtomicBool,
+) -> Result<Result<Vec<Replicated>, String>, Error> {
     let draws = |size: usize| (NUMBERS / size.max(1)).clamp(REPLICATES[0], REPLICATES[1]);
-    let mut outcomes = match replicate_by_size(run, draws, cancel) {
+    let is_drawn = |one: &Replicated| !one.observed.values.is_empty() && !one.draws.is_empty();
+    match replicate_by_size(run, draws, cancel) {
+        Ok(outcomes) => Ok(Ok(outcomes.into_iter().filter(is_drawn).collect())),
+        Err(Error::Cancelled) => Err(Error::Cancelled),
+        Err(reason) => Ok(Err(reason.to_string())),
+    }
+}
+
+pub(super) fn section(run: &StoredRun, outcomes: &Result<Vec<Replicated>, String>) -> Markup {
+    let outcomes = match outcomes.as_deref() {
+        Ok([]) => return guide("There are no replicated data, since the model observes no data."),
         Ok(outcomes) => outcomes,
-        Err(Error::Cancelled) => return Err(Error::Cancelled),
         Err(reason) => {
-            let reason = reason.to_string();
-            return Ok(html! {
+            return html! {
                 (guide("There are no replicated data, for this reason:"))
                 pre.reason { (shortened(reason.trim_start_matches("error: "), 3000)) }
-            });
+            };
         }
     };
-    outcomes.retain(|one| !one.observed.values.is_empty() && !one.draws.is_empty());
-    if outcomes.is_empty() {
-        return Ok(guide("There are no replicated data, since the model observes no data."));
-    }
     let rest: Vec<String> = outcomes.iter().skip(MOST_OUTCOMES).map(name).collect();
-    Ok(html! {
+    // A survival curve allows for the censoring, which a lone note would then be about.
+    let is_noted = outcomes[0].notes.len() > 1 || !outcomes.iter().all(is_survival);
+    html! {
         (guide(if run.manifest.prior_only {
             "Each replicate is a data set simulated from the priors alone. They should cover what \
              you thought possible before you saw the data, and little else."
@@ -67,9 +78,14 @@ pub(super) fn section(run: &StoredRun, cancel: &AtomicBool) -> Result<Markup, Er
         @for outcome in outcomes.iter().take(MOST_OUTCOMES) {
             (figures(outcome, run.manifest.coding.values(&outcome.observed.name)))
         }
-        @for note in &outcomes[0].notes { p.note { (note) } }
+        @if is_noted { @for note in &outcomes[0].notes { p.note { (note) } } }
         @if !rest.is_empty() { p.note { "Not drawn: " (listed(&rest)) "." } }
-    })
+    }
+}
+
+fn is_survival(outcome: &Replicated) -> bool {
+    let has = |how| outcome.censoring.contains(&how);
+    has(Censoring::Right) && !has(Censoring::Left) && !has(Censoring::Other)
 }
 
 fn name(outcome: &Replicated) -> String {
@@ -107,11 +123,11 @@ fn figures(outcome: &Replicated, labels: Option<&LabelSet>) -> Markup {
                 " could not be simulated or are infinite, and are left out."
             }
         }
-        div.cards {
+        @if is_survival(outcome) { div.twin { (survival::figure(&name, outcome)) } } @else { div.cards {
             @if count >= FEWEST_POOLED { (distribution(&name, outcome, &data, &replicates)) }
             @if count <= MOST_APART && !is_binary || count < FEWEST_POOLED { (apart(&name, outcome)) }
             @for &one in statistics { (statistic(&name, one, &data, &replicates)) }
-        }
+        } }
     }
 }
 

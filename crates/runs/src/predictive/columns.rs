@@ -98,7 +98,9 @@ pub fn summarise(
         let (mut found, all) = (summariser.estimate(chains), chains.concat());
         let variable = &variables[variables.partition_point(|one| one.columns.end <= index)];
         withhold_mcse(&mut found, variable.bounded);
-        let labels = coding.values(&variable.name).filter(|_| !variable.lines.is_empty());
+        let labels = coding
+            .values(&variable.name)
+            .filter(|_| !variable.lines.is_empty() && variable.integer);
         let share = |code: i32| {
             all.iter().filter(|&&x| x == f64::from(code)).count() as f64 / all.len() as f64
         };

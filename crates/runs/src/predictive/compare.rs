@@ -29,12 +29,11 @@ pub struct Ranked {
     pub se_diff: f64,
 }
 
-/// Ranks runs, unless they were scored on different outcomes.
-pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
+pub(super) fn require_same_outcomes(loos: &[&Loo]) -> Result<(), Error> {
     for (at, other) in loos.iter().enumerate() {
         for one in &loos[..at] {
             if let Some(why) = one.outcomes.difference(&other.outcomes) {
-                let [ours, theirs] = [one, other].map(Loo::terms);
+                let [ours, theirs] = [one, other].map(|loo| loo.terms());
                 let problem = format!(
                     "cannot be compared with {0}, since that needs the same outcomes: {why}\n  \
                      {0}: {ours}\n  {1}: {theirs}",
@@ -43,6 +42,16 @@ pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
                 return Err(Error::content(Path::new(&other.run), problem));
             }
         }
+    }
+    Ok(())
+}
+
+/// Ranks runs, unless they were scored on different outcomes or folds.
+pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
+    require_same_outcomes(&Vec::from_iter(&loos))?;
+    let folds = |loo: &Loo| loo.folds.map(|_| loo.pointwise.refit.clone());
+    if loos.iter().any(|loo| folds(loo) != folds(&loos[0])) {
+        return Err(Error::setting("runs can be compared only on the same folds"));
     }
     loos.sort_by(|a, b| b.elpd_loo.total_cmp(&a.elpd_loo));
     let best = loos.first().ok_or_else(|| Error::setting("there is no run to compare"))?;

@@ -3,15 +3,17 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
-use hmcc_compiler::analysis::Outcomes;
-use hmcc_compiler::{Role, interruptible};
+use hmcc_compiler::analysis::{Outcomes, Pointwise};
+use hmcc_compiler::{Role, Variable, interruptible};
+use hmcc_tables::inputs::source::Source;
 use serde::Serialize;
 
+use super::edited::Subject;
 use crate::draws::Draws;
 use crate::folder::stored::StoredRun;
 
 /// The name under which a model gives its own pointwise terms.
-pub(super) const LOG_LIK: &str = "log_lik";
+const LOG_LIK: &str = "log_lik";
 
 /// Where the pointwise terms come from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -42,31 +44,97 @@ pub fn log_likelihood(
     threads: usize,
     cancel: &AtomicBool,
 ) -> Result<LogLikelihood, Error> {
-    let (model, point) = (interruptible(cancel, || run.model())??, &run.points()?[0]);
-    let own = model.variables().iter().find(|one| one.name == LOG_LIK);
-    if let Some(own) = own.filter(|one| one.role != Role::Parameter && one.columns.len() > 1) {
-        let lines = vec![model.program().locate(own.span).1];
-        return Ok(LogLikelihood {
-            origins: vec![Origin { variable: own.name.clone(), lines }],
-            draws: run.draws(std::slice::from_ref(&own.columns), threads, cancel)?,
-            notes: Vec::new(),
-            outcomes: interruptible(cancel, || model.outcomes_of(LOG_LIK, point))?
-                .unwrap_or_default(),
-        });
+    Terms::new(run, None, &[], cancel)?.at_draws(threads, cancel)
+}
+
+/// The terms that a run is scored by.
+pub(super) struct Terms<'a> {
+    pub run: &'a StoredRun,
+    pub subject: Subject,
+    pub kind: Kind,
+    is_edited: bool,
+}
+
+pub(super) enum Kind {
+    /// An output of the program.
+    Own(Variable),
+    Found(Box<Pointwise>),
+}
+
+impl<'a> Terms<'a> {
+    /// `outcomes` name some of the model's outcomes, or else one output that holds the terms.
+    pub fn new(
+        run: &'a StoredRun,
+        program: Option<&Source>,
+        outcomes: &[String],
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
+        interruptible(cancel, || {
+            let subject = Subject::new(run, program, None)?;
+            let own = match outcomes {
+                [] => subject.model.variable(LOG_LIK),
+                [only] => subject.model.variable(only),
+                _ => None,
+            };
+            let kind = match own.filter(|one| one.role != Role::Parameter && one.columns.len() > 1)
+            {
+                Some(own) => Kind::Own(own.clone()),
+                None => {
+                    Kind::Found(subject.model.pointwise_of(outcomes, &run.points()?[0])?.into())
+                }
+            };
+            Ok(Self { run, subject, kind, is_edited: program.is_some() })
+        })?
     }
-    let pointwise = interruptible(cancel, || model.pointwise(point))??;
-    let draws = run.compute(pointwise.names().to_vec(), threads, cancel, || {
-        let mut evaluate = pointwise.evaluator();
-        move |_, draw| Ok(evaluate(&draw.position)?)
-    })?;
-    let origins = pointwise
-        .observed()
-        .iter()
-        .map(|one| Origin { variable: one.name.clone(), lines: one.lines.clone() });
-    Ok(LogLikelihood {
-        origins: origins.collect(),
-        draws,
-        notes: pointwise.notes().to_vec(),
-        outcomes: pointwise.outcomes().clone(),
-    })
+
+    /// A function for one thread, from a point and a stream to the elements of an output.
+    pub fn own_evaluator(
+        &self,
+        own: &Variable,
+    ) -> impl FnMut(&[f64], [u64; 2]) -> Vec<f64> + use<> {
+        let (model, columns) = (&self.subject.model, own.columns.clone());
+        let (mut workspace, mut row) = (model.workspace(), vec![0.0; model.width()]);
+        move |point, stream| {
+            // A failure leaves NaN in the row.
+            let _ = workspace.outputs(point, stream, &mut row);
+            row[columns.clone()].to_vec()
+        }
+    }
+
+    pub fn at_draws(&self, threads: usize, cancel: &AtomicBool) -> Result<LogLikelihood, Error> {
+        let (run, model) = (self.run, &self.subject.model);
+        match &self.kind {
+            Kind::Own(own) => {
+                let draws = match self.is_edited {
+                    false => run.draws(std::slice::from_ref(&own.columns), threads, cancel),
+                    true => run.compute(own.column_names(), threads, cancel, || {
+                        let mut evaluate = self.own_evaluator(own);
+                        move |chain, draw| Ok(evaluate(&draw.position, chain.stream(draw)))
+                    }),
+                }?;
+                let (lines, point) = (vec![model.program().locate(own.span).1], &run.points()?[0]);
+                Ok(LogLikelihood {
+                    origins: vec![Origin { variable: own.name.clone(), lines }],
+                    draws,
+                    notes: Vec::new(),
+                    outcomes: interruptible(cancel, || model.outcomes_of(&own.name, point))?
+                        .unwrap_or_default(),
+                })
+            }
+            Kind::Found(pointwise) => {
+                let draws = run.compute(pointwise.names().to_vec(), threads, cancel, || {
+                    let mut evaluate = pointwise.evaluator();
+                    move |_, draw| Ok(evaluate(&draw.position)?)
+                })?;
+                let origins = (pointwise.observed().iter())
+                    .map(|one| Origin { variable: one.name.clone(), lines: one.lines.clone() });
+                Ok(LogLikelihood {
+                    origins: origins.collect(),
+                    draws,
+                    notes: pointwise.notes().to_vec(),
+                    outcomes: pointwise.outcomes().clone(),
+                })
+            }
+        }
+    }
 }

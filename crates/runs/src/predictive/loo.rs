@@ -1,24 +1,54 @@
-//! Leave-one-out cross-validation by Pareto-smoothed importance sampling.
+//! A run's score by cross-validation, which starts from Pareto-smoothed importance sampling.
 
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::json::{number, numbers};
+use hmcc_common::message::Message;
 use hmcc_compiler::analysis::Outcomes;
+use hmcc_inference::diagnostics::ess_mean;
 use hmcc_inference::psis;
+use hmcc_tables::inputs::source::Source;
 use serde::Serialize;
 
-use super::likelihood::{LOG_LIK, LogLikelihood, Origin, log_likelihood};
+use super::cross_validation::CrossValidation;
+use super::edited::Subject;
+use super::likelihood::{LogLikelihood, Origin, Terms};
 use super::{summary, trust_note};
 use crate::folder::stored::StoredRun;
-use crate::summary::Summary;
 use crate::summary::finding::Trust;
-use crate::summary::rows::Row;
 
 /// The most of `p_loo` that unreliable observations may account for. An observation's part is how
 /// far leaving it out lowers its score, and its Pareto k says that this may be much too little. So
 /// they are harmless only if it is small: one that has a parameter to itself shows about 0.8.
 pub(super) const MOST_UNRELIABLE_P_LOO: f64 = 0.5;
+
+/// What a caller may choose about cross-validation.
+#[derive(Clone, Debug, Default)]
+pub struct LooOptions {
+    /// An edited program with the run's density, whose `log_lik` gives the terms.
+    pub program: Option<Source>,
+    /// The outcomes to score, or one output that holds the terms. If none is named, that is
+    /// `log_lik`, or else all the outcomes.
+    pub outcomes: Vec<String>,
+    /// How many folds to fit without, in place of leaving out one observation at a time.
+    pub folds: Option<usize>,
+    /// A data variable whose groups stay together. Without `folds`, each is a fold.
+    pub by: Option<String>,
+    /// The most refits for observations whose Pareto k is too high. By default it is as many as take
+    /// five minutes at the run's own pace, up to 200.
+    pub refits: Option<usize>,
+    /// Seeds the folds and, with the run's seed, the refits.
+    pub seed: u64,
+    /// The most threads to use. Zero means one.
+    pub threads: usize,
+}
+
+impl LooOptions {
+    pub(super) fn has_folds(&self) -> bool {
+        self.folds.is_some() || self.by.is_some()
+    }
+}
 
 /// How well a model predicts each observation from the others.
 #[derive(Clone, Debug, Serialize)]
@@ -33,28 +63,43 @@ pub struct Loo {
     pub observations: usize,
     /// How many draws were used, over all chains.
     pub draws: usize,
-    /// The draws' effective sample size over their number, which sets the length of the tails.
+    /// The mean of the observations' `r_eff`.
     pub r_eff: f64,
+    /// How many folds there are, unless observations were left out one at a time.
+    pub folds: Option<usize>,
+    /// The variable whose groups the folds keep together.
+    pub by: Option<String>,
+    /// How often the model was fitted again.
+    pub refits: usize,
     /// The expected log predictive density, summed over the observations. Higher is better.
+    #[serde(serialize_with = "number")]
     pub elpd_loo: f64,
     /// Its standard error.
+    #[serde(serialize_with = "number")]
     pub se: f64,
     /// The effective number of parameters.
+    #[serde(serialize_with = "number")]
     pub p_loo: f64,
-    /// The Pareto k above which an observation's estimate is unreliable.
+    /// The Pareto k above which importance sampling is unreliable.
     #[serde(serialize_with = "number")]
     pub k_threshold: f64,
-    /// How many observations are above it.
+    /// How many observations' estimates are unreliable, even after any refit.
     pub unreliable: usize,
     /// Their part of `p_loo`.
+    #[serde(serialize_with = "number")]
     pub unreliable_p_loo: f64,
     /// The figures of each observation.
     pub pointwise: PointwiseLoo,
     /// The worse of the verdicts on the draws and on the observations. Unreliable observations call
     /// for caution, and for distrust if their part of `p_loo` is over 0.5.
     pub trust: Trust,
+    /// What to try, if the budget for refits was too small.
+    pub advice: Option<Message>,
     /// What a user should know, a sentence each.
     pub notes: Vec<String>,
+    /// The verdict on the draws of the run and of its refits.
+    #[serde(skip)]
+    pub(super) trust_in_draws: Trust,
     #[serde(skip)]
     pub(super) outcomes: Outcomes,
 }
@@ -65,89 +110,131 @@ pub struct PointwiseLoo {
     /// Their names, as in `y[3]`.
     pub names: Vec<String>,
     /// The log predictive density of each, given the others.
+    #[serde(serialize_with = "numbers")]
     pub elpd_loo: Vec<f64>,
     /// The shape of the tail of each one's importance ratios.
     #[serde(serialize_with = "numbers")]
     pub pareto_k: Vec<f64>,
+    /// The effective sample size of each one's likelihood over the number of draws.
+    pub r_eff: Vec<f64>,
+    /// The number of the refit or fold that scored each, from one.
+    pub refit: Vec<Option<usize>>,
+    /// Whether each one's estimate can be relied on.
+    pub reliable: Vec<bool>,
+    /// The log predictive density of each, given all the observations.
+    #[serde(skip)]
+    pub(super) lpd: Vec<f64>,
 }
 
-/// Estimates how well a run's model predicts each observation when that is left out.
+/// Estimates how well a run's model predicts each observation when that is left out, with the usual
+/// options. [`CrossValidation`] takes others.
 ///
 /// It fails, and names the line, for a model whose observations cannot be taken apart.
 pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, Error> {
-    if run.manifest.prior_only {
-        let problem =
-            "this run has draws of the prior alone, and leave-one-out needs the posterior";
-        return Err(Error::content(&run.folder, problem));
-    }
-    let LogLikelihood { origins, draws, notes, outcomes } = log_likelihood(run, threads, cancel)?;
-    let summary = summary(run, threads, cancel)?;
-    let (count, r_eff) = (draws.chains().len() * draws.length(), efficiency(run, &summary));
-    let names: Vec<String> =
-        draws.names().iter().map(|name| run.manifest.coding.spell(name)).collect();
-    let each = draws.map_columns(
-        threads,
-        cancel,
-        || (),
-        |(), index, chains| {
-            let terms = chains.concat();
-            match terms.iter().find(|term| !term.is_finite()) {
-                None => Ok(psis::leave_out(&terms, r_eff)),
-                Some(term) => {
+    let options = LooOptions { threads, ..LooOptions::default() };
+    CrossValidation::of_each(std::slice::from_ref(run), &options, cancel)?
+        .remove(0)
+        .run(&|_| {}, cancel)
+}
+
+impl Loo {
+    pub(super) fn by_importance(
+        terms: &Terms,
+        likelihood: LogLikelihood,
+        threads: usize,
+        cancel: &AtomicBool,
+    ) -> Result<Self, Error> {
+        let (run, LogLikelihood { origins, draws, notes, outcomes }) = (terms.run, likelihood);
+        let trust = summary(run, threads, cancel)?.verdict.trust;
+        let (count, Subject { inputs, model }) =
+            (draws.chains().len() * draws.length(), &terms.subject);
+        let names: Vec<String> =
+            draws.names().iter().map(|name| inputs.coding.spell(name)).collect();
+        let each = draws.map_columns(
+            threads,
+            cancel,
+            || (),
+            |(), index, chains| {
+                let terms = chains.concat();
+                if let Some(term) = terms.iter().find(|term| !term.is_finite()) {
                     let (name, term) = (&names[index], term.to_string().to_lowercase());
                     let problem = format!("the log likelihood of `{name}` is {term} at some draws");
-                    Err(Error::content(&run.folder, problem))
+                    return Err(Error::content(&run.folder, problem));
                 }
-            }
-        },
-    )?;
-    let (elpd, pareto_k): (Vec<f64>, Vec<f64>) =
-        each.iter().map(|one| (one.elpd, one.pareto_k)).unzip();
-    let k_threshold = psis::k_threshold(count);
-    let unreliable = || each.iter().filter(|one| one.pareto_k > k_threshold);
-    let unreliable_p_loo = unreliable().fold(0.0, |sum, one| sum + one.lpd - one.elpd);
-    let own = match unreliable().count() {
-        0 => Trust::Sound,
-        _ if unreliable_p_loo <= MOST_UNRELIABLE_P_LOO => Trust::Caution,
-        _ => Trust::Untrusted,
-    };
-    Ok(Loo {
-        run: run.folder.to_string_lossy().into_owned(),
-        model: run.manifest.model().to_owned(),
-        origins,
-        observations: names.len(),
-        draws: count,
-        r_eff,
-        elpd_loo: elpd.iter().sum(),
-        se: standard_error(&elpd),
-        p_loo: each.iter().map(|one| one.lpd - one.elpd).sum(),
-        k_threshold,
-        unreliable: unreliable().count(),
-        unreliable_p_loo,
-        pointwise: PointwiseLoo { names, elpd_loo: elpd, pareto_k },
-        trust: own.max(summary.verdict.trust),
-        notes: notes.into_iter().chain(trust_note(run, summary.verdict.trust)).collect(),
-        outcomes,
-    })
-}
-
-/// The standard error of the sum of some terms, with their variance taken over `n` as in ArviZ.
-pub(super) fn standard_error(terms: &[f64]) -> f64 {
-    let mean = terms.iter().sum::<f64>() / terms.len() as f64;
-    terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>().sqrt()
-}
-
-/// As in ArviZ: the mean relative efficiency of the outputs but `log_lik`, and one for one chain.
-fn efficiency(run: &StoredRun, summary: &Summary) -> f64 {
-    let variables = &run.manifest.variables.0;
-    let counts = |row: &&Row| row.variable.is_some_and(|at| variables[at].name != LOG_LIK);
-    let draws = (summary.chains.len() * summary.draws) as f64;
-    let relative =
-        |row: &Row| if row.statistics.constant { 1.0 } else { row.statistics.ess_mean / draws };
-    let mut each: Vec<f64> = summary.rows.iter().filter(counts).map(relative).collect();
-    each.retain(|one| one.is_finite());
-    if each.is_empty() || run.chains().len() < 2 {
-        return 1.0;
+                let r_eff = relative_efficiency(chains);
+                Ok((psis::leave_out(&terms, r_eff), r_eff))
+            },
+        )?;
+        let (k_threshold, (each, r_eff)): (_, (Vec<_>, Vec<f64>)) =
+            (psis::k_threshold(count), each.into_iter().unzip());
+        let loo = Self {
+            run: run.folder.to_string_lossy().into_owned(),
+            model: model.program().files()[0].name.clone(),
+            origins,
+            observations: names.len(),
+            draws: count,
+            r_eff: r_eff.iter().sum::<f64>() / r_eff.len() as f64,
+            folds: None,
+            by: None,
+            refits: 0,
+            elpd_loo: 0.0,
+            se: 0.0,
+            p_loo: 0.0,
+            k_threshold,
+            unreliable: 0,
+            unreliable_p_loo: 0.0,
+            pointwise: PointwiseLoo {
+                names,
+                elpd_loo: each.iter().map(|one| one.elpd).collect(),
+                pareto_k: each.iter().map(|one| one.pareto_k).collect(),
+                r_eff,
+                refit: vec![None; each.len()],
+                reliable: each.iter().map(|one| one.pareto_k <= k_threshold).collect(),
+                lpd: each.iter().map(|one| one.lpd).collect(),
+            },
+            trust,
+            advice: None,
+            notes: notes.into_iter().chain(trust_note(run, trust)).collect(),
+            trust_in_draws: trust,
+            outcomes,
+        };
+        Ok(loo.totalled())
     }
-    each.iter().sum::<f64>() / each.len() as f64
+
+    /// With the totals and the verdict that the pointwise figures give.
+    pub(super) fn totalled(self) -> Self {
+        let PointwiseLoo { elpd_loo: elpd, reliable, lpd, .. } = &self.pointwise;
+        let unreliable = || (0..elpd.len()).filter(|&at| !reliable[at]);
+        let unreliable_p_loo = unreliable().fold(0.0, |sum, at| sum + lpd[at] - elpd[at]);
+        let own = match unreliable().count() {
+            0 => Trust::Sound,
+            _ if unreliable_p_loo <= MOST_UNRELIABLE_P_LOO => Trust::Caution,
+            _ => Trust::Untrusted,
+        };
+        Self {
+            elpd_loo: elpd.iter().sum(),
+            se: standard_error(elpd),
+            p_loo: lpd.iter().zip(elpd).map(|(lpd, elpd)| lpd - elpd).sum(),
+            unreliable: unreliable().count(),
+            unreliable_p_loo,
+            trust: own.max(self.trust_in_draws),
+            ..self
+        }
+    }
+}
+
+/// The standard error of the sum of some terms, from their sample variance, as in the loo package.
+pub(super) fn standard_error(terms: &[f64]) -> f64 {
+    let count = terms.len() as f64;
+    let mean = terms.iter().sum::<f64>() / count;
+    (terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>() * count / (count - 1.0)).sqrt()
+}
+
+/// The effective sample size of a likelihood's mean over the number of draws, as in the loo package.
+pub(super) fn relative_efficiency(log_likelihood: &[Vec<f64>]) -> f64 {
+    let all = || log_likelihood.iter().flatten();
+    let peak = all().copied().fold(f64::NEG_INFINITY, f64::max);
+    let scaled = |chain: &Vec<f64>| chain.iter().map(|term| (term - peak).exp()).collect();
+    let r_eff = ess_mean(&Vec::from_iter(log_likelihood.iter().map(scaled))) / all().count() as f64;
+    if r_eff > 0.0 { r_eff } else { 1.0 }
 }

@@ -3,17 +3,25 @@
 pub mod checks;
 mod columns;
 pub mod compare;
+pub mod covariates;
+pub mod cross_validation;
+mod edited;
 pub mod likelihood;
 pub mod loo;
 pub mod predict;
+pub mod quantiles;
+pub mod refit;
 pub mod replicate;
-mod text;
+pub mod score;
+pub(crate) mod text;
 
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 
+use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
+use crate::folder::stored::chain::StoredChain;
 use crate::summary::finding::Trust;
 use crate::summary::{Summary, SummaryOptions};
 
@@ -21,8 +29,28 @@ fn summary(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Summa
     Ok(run.summarise(&SummaryOptions { threads, ..SummaryOptions::default() }, cancel)?.0)
 }
 
+/// Up to `count` of a run's draws, evenly spread over its chains.
+pub(crate) fn spread_draws(
+    run: &StoredRun,
+    count: usize,
+) -> Result<Vec<(&StoredChain, StoredDraw)>, Error> {
+    let mut stored = 0;
+    for chain in run.chains() {
+        stored += chain.draws()?.count();
+    }
+    let (wanted, mut seen, mut chosen) = (count.min(stored), 0, Vec::new());
+    for chain in run.chains() {
+        for draw in chain.draws()? {
+            seen += 1;
+            let is_chosen = seen * wanted / stored.max(1) > (seen - 1) * wanted / stored.max(1);
+            chosen.extend(Some((chain, draw?)).filter(|_| is_chosen));
+        }
+    }
+    Ok(chosen)
+}
+
 /// A sentence on how far a run's draws can be believed, unless they are sound.
-fn trust_note(run: &StoredRun, trust: Trust) -> Option<String> {
+pub(crate) fn trust_note(run: &StoredRun, trust: Trust) -> Option<String> {
     let folder = run.folder.display();
     match trust {
         Trust::Sound => None,

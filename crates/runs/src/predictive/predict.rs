@@ -13,11 +13,14 @@ use hmcc_common::words::{counted, listed};
 use hmcc_compiler::analysis::NewData;
 use hmcc_compiler::{Diagnostic, Options, OutputError, RejectionKind, interruptible};
 use hmcc_tables::inputs::coding::Coding;
+use hmcc_tables::inputs::source::Source;
 use hmcc_tables::sources::DataSources;
 use serde::{Serialize, Serializer};
 
 use super::checks::{ReplicateCheck, checks};
 use super::columns::{Chosen, choose, summarise, write};
+use super::edited::Subject;
+use super::score::Score;
 use super::trust_note;
 use crate::draws::Draws;
 use crate::folder::chain_files::binary::StoredDraw;
@@ -31,8 +34,17 @@ use crate::summary::rows::heavy_tails;
 pub struct PredictOptions {
     /// New data, which need no outcomes. What they leave out is as in the fit.
     pub data: Option<DataSources>,
-    /// The outputs and outcomes to predict. If none is named, they are all generated quantities
-    /// and all outcomes.
+    /// The ints, or their sizes, for which the new data may have new groups. The effects of those are
+    /// drawn from their distribution at each draw.
+    pub new_groups: Vec<String>,
+    /// An edited program with the run's density, to take the place of the run's own.
+    pub program: Option<Source>,
+    /// More generated quantities, each written `NAME = EXPRESSION`. An index may be a label.
+    pub compute: Vec<String>,
+    /// Whether to give each outcome's expected value at each draw, in place of a replicate.
+    pub expected: bool,
+    /// The outputs and outcomes to predict. If none is named, they are those that are computed, or
+    /// else all generated quantities and all outcomes.
     pub keep: Vec<String>,
     /// Seeds the random draws. Without it, the fit's data give the stored values again.
     pub seed: Option<u64>,
@@ -61,6 +73,10 @@ pub struct Prediction {
     pub summary: Vec<PredictedRow>,
     /// For the fit's own data, statistics of the outcomes and of their replicates.
     pub checks: Vec<ReplicateCheck>,
+    /// How well the outcomes of new rows are predicted, if they have any.
+    pub score: Option<Score>,
+    /// Whether the outcomes' columns are expected values, rather than replicates.
+    pub expected: bool,
     /// The CSV file that was written.
     pub output: Option<String>,
     /// The verdict on the run's draws, or a caution if that is better and a prediction is not finite.
@@ -155,12 +171,31 @@ fn predictions(
         }
         _ => {}
     }
-    let (model, threads) = (run.model()?, options.threads.max(1));
-    let rebind = |given| run.inputs()?.rebind(given, &model.outcome_variables());
-    let rebound = options.data.as_ref().map(rebind).transpose()?;
+    let (given, threads) = (options.data.as_ref(), options.threads.max(1));
+    let mut subject = Subject::new(run, options.program.as_ref(), given)?;
+    let computed = subject.compute(run, &options.compute)?;
+    let keep = if options.keep.is_empty() { &computed } else { &options.keep };
+    let (Subject { inputs: fitted, mut model }, mut points) = (subject, run.points()?);
+    let (mut rebound, mut groups) = (None, None);
+    if let Some(given) = given {
+        let optional = [model.outcome_variables(), model.unread_data(&points, keep)].concat();
+        let (larger, new) = fitted.rebind_with_groups(given, &optional, &options.new_groups)?;
+        if !options.new_groups.is_empty() {
+            let larger = larger.compile(&run.options())?;
+            let found = groups.insert(model.new_groups(&larger, &points[0])?);
+            points =
+                points.iter().zip(0..).map(|(point, at)| found.extend(point, 0, [0, at])).collect();
+            model = larger;
+        }
+        rebound = Some(new);
+    } else if !options.new_groups.is_empty() {
+        return Err(Error::Setting(message![Setting::NewGroups, " needs new data"]));
+    }
     let new = rebound.as_ref().map(|one| NewData { data: &one.inputs.data, absent: &one.absent });
-    let points = run.points()?;
-    let predictor = model.predictor(&points, new, &options.keep)?;
+    let mut predictor = model.predictor(&points, new, keep)?;
+    if options.expected {
+        predictor = predictor.expected()?;
+    }
     let inputs = rebound.map(|one| one.inputs);
     // Outcomes that the analysis cannot replicate are left out with a note, but not those that the
     // model itself cannot state for the new data.
@@ -172,18 +207,23 @@ fn predictions(
     }
     let mut notes: Vec<String> =
         inputs.iter().flat_map(|one| &one.notes).chain(predictor.notes()).cloned().collect();
-    let Chosen { variables, names, places } = choose(&predictor, &options.keep, &mut notes)?;
+    let Chosen { variables, names, places } = choose(&predictor, keep, &mut notes)?;
 
     let failures = Mutex::new((0, None::<(usize, usize, Diagnostic)>));
+    // A draw's point, with the effects of any new groups, and the seed and stream of its random numbers.
+    let source = |chain: &StoredChain, draw: &StoredDraw| {
+        let (seed, stream) = match options.seed {
+            None => (chain.seed(), chain.stream(draw)),
+            Some(seed) => (seed, [chain.number as u64, draw.iteration as u64]),
+        };
+        let larger = groups.as_ref().map(|groups| groups.extend(&draw.position, seed, stream));
+        (larger.unwrap_or_else(|| draw.position.clone()), seed, stream)
+    };
     let sampler = || {
-        let (mut sample, places) = (predictor.sampler(), &places);
+        let (mut sample, places, source) = (predictor.sampler(), &places, &source);
         move |chain: &StoredChain, draw: &StoredDraw| {
-            let (row, failure) = match options.seed {
-                None => sample(&draw.position, chain.seed(), chain.stream(draw)),
-                Some(seed) => {
-                    sample(&draw.position, seed, [chain.number as u64, draw.iteration as u64])
-                }
-            };
+            let (point, seed, stream) = source(chain, draw);
+            let (row, failure) = sample(&point, seed, stream);
             (places.iter().map(|&place| row[place]).collect::<Vec<f64>>(), failure)
         }
     };
@@ -223,13 +263,20 @@ fn predictions(
     }
 
     let access = inputs.as_ref().map_or_else(|| run.access(), |one| one.access.clone());
-    let (data, coding) = inputs
-        .map_or_else(|| (Vec::new(), run.manifest.coding.clone()), |one| (one.origins, one.coding));
+    let (data, coding) =
+        inputs.map_or_else(|| (Vec::new(), fitted.coding), |one| (one.origins, one.coding));
     let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
-    let outcomes = predictor.observed().ok().filter(|_| options.data.is_none());
+    let outcomes = predictor.observed().ok().filter(|_| given.is_none() && !options.expected);
     let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
+    let point = |chain: &StoredChain, draw: &StoredDraw| source(chain, draw).0;
+    let score = |pointwise| Score::new(run, pointwise, &point, &coding, threads, cancel);
+    let score = predictor.new_observations().map(score).transpose()?;
     let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
     notes.extend(trust_note(run, trust));
+    if let Some(caution) = score.as_ref().and_then(Score::caution) {
+        trust = trust.max(Trust::Caution);
+        notes.push(caution);
+    }
     let spoilt = summary.iter().filter(|row| !row.mean.is_finite());
     let spoilt: Vec<String> = spoilt.map(|row| row.name.clone()).collect();
     if !spoilt.is_empty() {
@@ -245,12 +292,14 @@ fn predictions(
     }
     Ok(Prediction {
         run: run.folder.to_string_lossy().into_owned(),
-        model: run.manifest.model().to_owned(),
+        model: model.program().files()[0].name.clone(),
         data,
         prior_only: run.manifest.prior_only,
         variables,
         summary,
         checks,
+        score,
+        expected: options.expected,
         output: options.output.as_ref().map(|path| path.to_string_lossy().into_owned()),
         trust,
         notes,

@@ -3,8 +3,9 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
-use hmcc_compiler::analysis::Observed;
+use hmcc_compiler::analysis::{Censoring, Observed};
 
+use super::spread_draws;
 use crate::folder::stored::StoredRun;
 
 /// Outcomes, and data sets that the model simulates in their place.
@@ -12,6 +13,8 @@ use crate::folder::stored::StoredRun;
 pub struct Replicated {
     /// The outcomes.
     pub observed: Observed,
+    /// Whether each is censored.
+    pub censoring: Vec<Censoring>,
     /// For each of the chosen draws, a value for each of them. One that cannot be drawn is NaN.
     pub draws: Vec<Vec<f64>>,
     /// What a user should know of the model's replicates, such as that they are not censored.
@@ -40,30 +43,20 @@ pub fn replicate_by_size(
     cancel: &AtomicBool,
 ) -> Result<Vec<Replicated>, Error> {
     let replicates = run.model()?.replicates(&run.points()?[0])?;
+    let mut censoring = replicates.censoring().iter().copied();
     let empty = |observed: &Observed| Replicated {
         observed: observed.clone(),
+        censoring: censoring.by_ref().take(observed.columns.len()).collect(),
         draws: Vec::new(),
         notes: replicates.notes().to_vec(),
     };
     let mut all: Vec<Replicated> = replicates.observed().iter().map(empty).collect();
-    let draws = draws(all.iter().map(|one| one.observed.values.len()).sum());
-    let mut stored = 0;
-    for chain in run.chains() {
-        stored += chain.draws()?.count();
-    }
-    let (wanted, mut seen, mut sample) = (draws.min(stored), 0, replicates.sampler());
-    for chain in run.chains() {
-        for draw in chain.draws()? {
-            Error::unless_cancelled(cancel)?;
-            let draw = draw?;
-            seen += 1;
-            if seen * wanted / stored.max(1) > (seen - 1) * wanted / stored.max(1) {
-                let mut row =
-                    sample(&draw.position, chain.seed(), chain.stream(&draw)).0.into_iter();
-                for one in &mut all {
-                    one.draws.push(row.by_ref().take(one.observed.columns.len()).collect());
-                }
-            }
+    let (draws, mut sample) = (draws(replicates.censoring().len()), replicates.sampler());
+    for (chain, draw) in spread_draws(run, draws)? {
+        Error::unless_cancelled(cancel)?;
+        let mut row = sample(&draw.position, chain.seed(), chain.stream(&draw)).0.into_iter();
+        for one in &mut all {
+            one.draws.push(row.by_ref().take(one.observed.columns.len()).collect());
         }
     }
     Ok(all)

@@ -5,10 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use hmcc_common::words::{aligned, counted, grouped, listed, wrapped};
 
 use super::compare::Comparison;
-use super::loo::{Loo, MOST_UNRELIABLE_P_LOO};
+use super::loo::{Loo, MOST_UNRELIABLE_P_LOO, PointwiseLoo};
 use super::predict::{PredictedRow, Prediction};
+use super::score::Score;
 use crate::summary::finding::Trust;
-use crate::summary::table::{number, spread};
+use crate::summary::table::{constant, number, spread};
 
 /// The most elements of one variable that a table shows, unless it is asked for all.
 const SHOWN: usize = 20;
@@ -23,7 +24,7 @@ fn cells<const N: usize>(cells: [&str; N]) -> Vec<String> {
 }
 
 /// A note's first line is wrapped, and an excerpt after it is left as it is.
-fn note(f: &mut Formatter, lead: &str, note: &str) -> fmt::Result {
+pub(crate) fn note(f: &mut Formatter, lead: &str, note: &str) -> fmt::Result {
     let (sentence, excerpt) = note.split_once('\n').unwrap_or((note, ""));
     writeln!(f, "{}", wrapped(lead, sentence))?;
     excerpt.lines().try_for_each(|line| writeln!(f, "{line}"))
@@ -41,36 +42,69 @@ impl Loo {
 
     /// Which observations are unreliable and whether that matters, if any are.
     pub fn caution(&self) -> Option<String> {
-        let pointwise = self.pointwise.names.iter().zip(&self.pointwise.pareto_k);
-        let mut high: Vec<_> = pointwise.filter(|(_, k)| **k > self.k_threshold).collect();
-        high.sort_by(|a, b| b.1.total_cmp(a.1));
-        let cure = if self.draws < 2200 && high.first()?.1.min(1.0) <= 0.7 || self.draws < 100 {
-            "More draws may mend that."
-        } else {
-            "Look at them: they may be outliers, or each may have a parameter to itself."
+        let PointwiseLoo { names, pareto_k, refit, reliable, .. } = &self.pointwise;
+        let unreliable = (0..names.len()).filter(|&at| !reliable[at]);
+        let (refitted, mut high): (Vec<usize>, Vec<usize>) =
+            unreliable.partition(|&at| refit[at].is_some());
+        high.sort_by(|&a, &b| pareto_k[b].total_cmp(&pareto_k[a]));
+        let of_all = |some: &[usize]| {
+            format!("{} of {}", grouped(some.len()), counted(self.observations, "observation"))
         };
-        let high: Vec<String> = high.iter().map(|(name, k)| format!("{name} ({k:.2})")).collect();
+        let mut sentences = Vec::new();
+        if !high.is_empty() {
+            let each = Vec::from_iter(
+                high.iter().map(|&at| format!("{} ({:.2})", names[at], pareto_k[at])),
+            );
+            sentences.push(format!(
+                "Pareto k is over {:.2} for {}: {}.",
+                self.k_threshold,
+                of_all(&high),
+                listed(&each)
+            ));
+        }
+        if !refitted.is_empty() {
+            let each = Vec::from_iter(refitted.iter().map(|&at| names[at].clone()));
+            sentences.push(format!(
+                "Too few good draws of a refit come near {}: {}.",
+                of_all(&refitted),
+                listed(&each)
+            ));
+        }
         let (part, most) = (self.unreliable_p_loo, MOST_UNRELIABLE_P_LOO);
         let effect = if part <= most {
             format!(
-                "but make up only {part:.2} of p_loo, so elpd_loo is probably just a little too high"
+                "but make up only {part:.2} of p_loo, so elpd_loo is probably just a little off"
             )
         } else {
             format!(
-                "and make up {part:.2} of p_loo, which is over {most}. Do not trust elpd_loo: it \
-                 may be far too high"
+                "and make up {part:.2} of p_loo, which is over {most}. Do not trust elpd_loo: it may be far off"
             )
         };
-        (!high.is_empty()).then(|| {
-            format!(
-                "Pareto k is over {:.2} for {} of {}: {}. Their estimates are unreliable, \
-                 {effect}. {cure}",
-                self.k_threshold,
-                grouped(high.len()),
-                counted(self.observations, "observation"),
-                listed(&high)
-            )
+        let cure = "Look at them: they may be outliers, or each may have a parameter to itself.";
+        let cure = self.advice.as_deref().unwrap_or(cure);
+        (!sentences.is_empty()).then(|| {
+            format!("{} Their estimates are unreliable, {effect}. {cure}", sentences.join(" "))
         })
+    }
+
+    /// How the model was fitted again, if it was.
+    fn method(&self) -> Option<String> {
+        let refitted =
+            self.pointwise.names.iter().zip(&self.pointwise.refit).filter(|one| one.1.is_some());
+        let refitted: Vec<String> = refitted.map(|(name, _)| name.clone()).collect();
+        match (self.folds, &self.by) {
+            (Some(folds), Some(by)) => {
+                Some(format!("{} of whole groups of `{by}`", counted(folds, "fold")))
+            }
+            (Some(folds), None) => Some(counted(folds, "fold")),
+            _ if refitted.is_empty() => None,
+            _ => Some(format!(
+                "{}, each without an observation whose Pareto k is near or over {:.2}: {}",
+                grouped(refitted.len()),
+                self.k_threshold,
+                listed(&refitted)
+            )),
+        }
     }
 
     fn largest_k(&self) -> f64 {
@@ -81,7 +115,9 @@ impl Loo {
 impl Display for Loo {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "Run     {}, {}", self.run, counted(self.draws, "draw"))?;
-        writeln!(f, "{}\n", wrapped("Terms   ", &self.terms()))?;
+        note(f, "Terms   ", &self.terms())?;
+        self.method().iter().try_for_each(|method| note(f, "Refits  ", method))?;
+        writeln!(f)?;
         let [elpd, se, p] = [self.elpd_loo, self.se, self.p_loo].map(|x| format!("{x:.1}"));
         let table = [
             cells(["", "estimate", "se"]),
@@ -91,6 +127,10 @@ impl Display for Loo {
         writeln!(f, "{}", aligned(&table))?;
         match self.caution() {
             Some(caution) => note(f, "Caution: ", &caution)?,
+            None if self.folds.is_some() => {
+                writeln!(f, "Each fold was scored by a fit to the others.")?
+            }
+            None if self.refits > 0 => writeln!(f, "With those refits, the estimate is reliable.")?,
             None => writeln!(
                 f,
                 "Every Pareto k is at most {:.2} (the largest is {:.2}), so the estimate is reliable.",
@@ -108,11 +148,19 @@ impl Display for Comparison {
             vec![cells(["", "elpd_diff", "se_diff", "elpd_loo", "se", "p_loo", "max_k"])];
         for one in &self.runs {
             let loo = &one.loo;
-            note(f, "", &format!("{}: {}", loo.run, loo.terms()))?;
+            let refits = match (loo.method(), loo.folds) {
+                (Some(folds), Some(_)) => format!(", in {folds}"),
+                (Some(_), None) => format!(", with {}", counted(loo.refits, "refit")),
+                (None, _) => String::new(),
+            };
+            note(f, "", &format!("{}: {}{refits}", loo.run, loo.terms()))?;
             let figures = [one.elpd_diff, one.se_diff, loo.elpd_loo, loo.se, loo.p_loo]
                 .map(|x| format!("{x:.1}"));
             let largest = format!("{:.2}", loo.largest_k());
             table.push([loo.run.clone()].into_iter().chain(figures).chain([largest]).collect());
+        }
+        if self.runs.iter().any(|one| one.loo.folds.is_some()) {
+            table.iter_mut().for_each(|line| drop(line.pop()));
         }
         writeln!(f, "\n{}", aligned(&table))?;
         if let [best, next, ..] = &self.runs[..] {
@@ -150,7 +198,7 @@ impl Display for Comparison {
 fn row(row: &PredictedRow) -> Vec<String> {
     let spread = spread(row.mean, row.sd, [row.q5, row.q95]);
     let figures = [row.mean, row.mcse.unwrap_or(f64::NAN), row.sd, row.q5, row.q50, row.q95]
-        .map(|x| number(x, spread));
+        .map(|x| if row.sd == 0.0 { constant(x) } else { number(x, spread) });
     let likeliest = row.shares.iter().max_by(|a, b| a.1.total_cmp(&b.1));
     let likeliest = likeliest.map(|(label, share)| {
         format!("{} {:3.0}%", label.replace(char::is_control, " "), 100.0 * share)
@@ -178,7 +226,9 @@ impl Display for Prediction {
         let outcomes: Vec<_> =
             outcomes.map(|one| format!("`{}` ({})", one.name, lines(&one.lines))).collect();
         if !outcomes.is_empty() {
-            note(f, "Drawn   ", &format!("new values of {}", outcomes.join(", ")))?;
+            let (lead, what) =
+                if self.expected { ("Means   ", "expected") } else { ("Drawn   ", "new") };
+            note(f, lead, &format!("{what} values of {}", outcomes.join(", ")))?;
         }
         let has_labels = self.summary.iter().any(|row| !row.shares.is_empty());
         let mut table = vec![cells([
@@ -212,6 +262,19 @@ impl Display for Prediction {
                 table.push([check.name.clone()].into_iter().chain(figures).collect());
             }
             writeln!(f, "{}", aligned(&table))?;
+        }
+        if let Some(Score { names, elpd, se, .. }) = &self.score {
+            let se = if se.is_nan() {
+                String::new()
+            } else {
+                format!(", with a standard error of {se:.1}")
+            };
+            let count = counted(names.len(), "new observation");
+            note(
+                f,
+                "Score: ",
+                &format!("The log predictive density of the {count} is {elpd:.1}{se}."),
+            )?;
         }
         self.notes.iter().try_for_each(|one| note(f, "Note: ", one))?;
         self.output.iter().try_for_each(|path| writeln!(f, "The draws are in {path}"))

@@ -7,7 +7,7 @@ use hmcc_common::words::wrapped;
 use serde::Serialize;
 
 /// How far a result can be believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trust {
     /// No check found trouble.

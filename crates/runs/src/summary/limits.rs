@@ -6,8 +6,8 @@ use super::finding::Trust;
 use super::rows::Row;
 
 /// The limit for caution among few columns, and the limit for distrust among any number.
-pub(super) const RHAT: [f64; 2] = [1.01, 1.05];
-pub(super) const ESS: [f64; 2] = [400.0, 100.0];
+pub(crate) const RHAT: [f64; 2] = [1.01, 1.05];
+pub(crate) const ESS: [f64; 2] = [400.0, 100.0];
 /// The most columns that get no allowance for chance.
 const FEW_COLUMNS: f64 = 100.0;
 

@@ -50,7 +50,8 @@ fn line(row: &Row, quantiles: &[f64]) -> Line {
         if statistics.heavy_tailed { (median - low).min(high - median) } else { statistics.sd };
     let spread = spread(statistics.mean, scale, [low, high]);
     let numbers = [&[statistics.mean, statistics.mcse, statistics.sd], quantiles].concat();
-    let numbers = numbers.into_iter().map(|x| number(x, spread));
+    let numbers =
+        numbers.into_iter().map(|x| if row.fixed { constant(x) } else { number(x, spread) });
     [row.name.clone()].into_iter().chain(numbers).chain(diagnostics(&[row])).collect()
 }
 
@@ -80,6 +81,15 @@ pub(crate) fn spread(mean: f64, sd: f64, [low, high]: [f64; 2]) -> f64 {
     // Heavy tails inflate the standard deviation, and would hide the digits of the quantiles.
     let spreads = [sd, (high - low) / 2.0].into_iter().filter(|spread| spread.is_normal());
     spreads.reduce(f64::min).unwrap_or(mean.abs())
+}
+
+/// A number that has no spread, to at most six digits.
+pub(crate) fn constant(x: f64) -> String {
+    match format!("{x:.5e}").parse::<f64>().unwrap_or(x) + 0.0 {
+        x if x.is_nan() => UNDEFINED.to_owned(),
+        x if x == 0.0 || (1e-6..1e9).contains(&x.abs()) => x.to_string(),
+        x => format!("{x:e}"),
+    }
 }
 
 /// `x` down to the third significant digit of `spread`.
