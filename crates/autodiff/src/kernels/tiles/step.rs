@@ -143,18 +143,35 @@ impl Step {
         });
         let within = |first: u32, count: usize, end: usize| first as usize + count <= end;
         let indexed = |number: u32| tiles.indexes[number as usize].1;
-        fits && match self {
-            &Step::Gather { source, indexes, .. } => indexed(indexes) <= tiles.sources[source as usize],
-            Step::Sum { terms, .. } => terms.iter().all(|term| within(term.coefficient, 1, coefficients)),
-            Step::Product { to, from, coefficients: first } => within(*first, to.len() * from.len(), coefficients),
-            Step::Map { inputs, .. } => {
-                inputs.len() <= super::steps::SCALARS
-                    && inputs.iter().all(|input| !matches!(*input, Input::Coefficient(at) if at as usize >= coefficients))
+        let has_coefficient = |number: u32| within(number, 1, coefficients);
+        let rest_fits = match *self {
+            Step::Gather { source, indexes, .. } => {
+                indexed(indexes) <= tiles.sources[source as usize]
             }
-            Step::Dots { left, right, totals: first } => within(*first, left.len() * right.len(), totals),
-            &Step::Total { total, .. } | &Step::TotalLog { total, .. } | &Step::Guard { total, .. } => within(total, 1, totals),
-            &Step::Reduce { coefficient, indexes, to, .. } => within(coefficient, 1, coefficients) && within(to, indexed(indexes), reduced),
-            &Step::Store { to, .. } => to as usize >= reduced && within(to, rows, outputs),
-        }
+            Step::Sum { ref terms, .. } => {
+                terms.iter().all(|term| has_coefficient(term.coefficient))
+            }
+            Step::Product { ref to, ref from, coefficients: first } => {
+                within(first, to.len() * from.len(), coefficients)
+            }
+            Step::Map { ref inputs, .. } => {
+                let is_there = |input: &Input| match *input {
+                    Input::Coefficient(number) => has_coefficient(number),
+                    Input::Tile(_) => true,
+                };
+                inputs.len() <= super::steps::SCALARS && inputs.iter().all(is_there)
+            }
+            Step::Dots { ref left, ref right, totals: first } => {
+                within(first, left.len() * right.len(), totals)
+            }
+            Step::Total { total, .. }
+            | Step::TotalLog { total, .. }
+            | Step::Guard { total, .. } => within(total, 1, totals),
+            Step::Reduce { coefficient, indexes, to, .. } => {
+                has_coefficient(coefficient) && within(to, indexed(indexes), reduced)
+            }
+            Step::Store { to, .. } => to as usize >= reduced && within(to, rows, outputs),
+        };
+        fits && rest_fits
     }
 }

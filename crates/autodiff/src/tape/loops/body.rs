@@ -1,40 +1,26 @@
 //! The steps that compute one tile of a loop's rows.
-//!
-//! Sums compute the products among their terms as they go. The scalar factors of a term are multiplied
-//! outside the loop. Sums over the same arrays are a matrix product, and so are totals of products.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::forms::{Forms, Product};
 use super::layout::{Draft, Source};
+use super::matrices::{dots, matrix_products};
 use super::{Outliner, Place, Routine};
-use crate::graph::{Op, Real, terms};
+use crate::graph::{Graph, Op, Real};
 use crate::kernels::tiles::{Input, Step, Stream, Term};
 use crate::note::{Change, Note};
 use crate::simplify::Lowered;
 use crate::tape::emit::{cost, kernel};
 
-/// The most arrays that a term multiplies.
-const MOST_FACTORS: usize = 3;
-/// The fewest arrays in the sums of a matrix product.
-const LEAST_INNER: usize = 6;
-
-/// A product of a weight, scalars and arrays of the old graph.
-#[derive(Clone)]
-struct Product {
-    weight: f64,
-    scalars: Vec<Real>,
-    arrays: Vec<Real>,
-}
-
-struct Body<'a, 'g> {
-    outliner: &'a mut Outliner<'g>,
-    draft: Draft,
+pub(super) struct Body<'a, 'g> {
+    pub outliner: &'a mut Outliner<'g>,
+    pub draft: Draft,
     /// How often each array that is computed here is read here.
-    reads: FxHashMap<usize, u32>,
-    streams: FxHashMap<usize, Stream>,
-    coefficients: Vec<Real>,
+    pub reads: FxHashMap<usize, u32>,
+    pub streams: FxHashMap<usize, Stream>,
+    pub coefficients: Vec<Real>,
     sources: Vec<Place>,
     site: u32,
 }
@@ -60,37 +46,8 @@ pub(super) fn compile(outliner: &mut Outliner, rows: usize, sinks: &[usize]) {
     };
     let kept: Vec<usize> = nodes.iter().filter(is_kept).copied().collect();
 
-    // From the last reader back, so that a product which its readers compute is never asked for.
-    let mut forms = FxHashMap::<usize, Vec<Product>>::default();
-    let mut is_needed: rustc_hash::FxHashSet<usize> = kept.iter().copied().collect();
-    let mut order: Vec<usize> = nodes.iter().chain(sinks).copied().collect();
-    order.sort_unstable();
-    for &node in order.iter().rev() {
-        if !is_needed.contains(&node) && sinks.binary_search(&node).is_err() {
-            continue;
-        }
-        match body.form(node) {
-            Some(form) => {
-                is_needed
-                    .extend(form.iter().flat_map(|product| &product.arrays).map(|x| x.index()));
-                forms.insert(node, form);
-            }
-            None => is_needed.extend(old.operands(node).iter().filter_map(|x| x.node())),
-        }
-    }
-    order.retain(|node| is_needed.contains(node) || sinks.binary_search(node).is_ok());
-
-    // Totals that differ only in their scalar factors are one.
-    let (mut firsts, mut repeats) = (FxHashMap::default(), Vec::new());
-    order.retain(|&node| {
-        let Some(form) = forms.get(&node).filter(|_| old.is(node, Op::Total)) else { return true };
-        let mut arrays: Vec<usize> = form[0].arrays.iter().map(|x| x.index()).collect();
-        arrays.sort_unstable();
-        let first = *firsts.entry(arrays).or_insert(node);
-        repeats.extend((first != node).then_some((node, first)));
-        first == node
-    });
-
+    let (mut order, mut forms) = body.needed(&nodes, &kept, sinks);
+    let repeats = take_repeated_totals(&mut order, &forms, old);
     let mut products = matrix_products(&order, &forms, old);
     let mut dots = dots(&order, &forms, old);
     let (mut totals, mut arrays, mut counts) =
@@ -107,11 +64,7 @@ pub(super) fn compile(outliner: &mut Outliner, rows: usize, sinks: &[usize]) {
                 Some(Some(block)) => body.dots(&block, &mut totals),
                 Some(None) => {}
                 None => {
-                    let term = body.term(Product {
-                        weight: 1.0,
-                        scalars: Vec::new(),
-                        ..forms[&node][0].clone()
-                    });
+                    let term = body.term(Product::of_arrays(forms[&node][0].arrays.clone()));
                     totals.push((node, body.draft.total(|total| Step::Total { term, total })));
                 }
             },
@@ -183,95 +136,27 @@ pub(super) fn compile(outliner: &mut Outliner, rows: usize, sinks: &[usize]) {
     outliner.new.notes.extend(notes);
 }
 
-/// Sums that have the same arrays as terms of their own, under the first of them.
-fn matrix_products(
-    order: &[usize],
-    forms: &FxHashMap<usize, Vec<Product>>,
-    old: &crate::graph::Graph<Lowered>,
-) -> FxHashMap<usize, Vec<usize>> {
-    let mut alike = BTreeMap::<Vec<usize>, Vec<usize>>::new();
-    for &node in order.iter().filter(|&&node| old.is(node, Op::Sum)) {
-        let mut arrays: Vec<usize> = forms[&node]
-            .iter()
-            .filter(|term| term.is_of_matrix())
-            .map(|term| term.arrays[0].index())
-            .collect();
+/// Totals that differ only in their scalar factors are one. Returns each later one with the first.
+fn take_repeated_totals(
+    order: &mut Vec<usize>,
+    forms: &Forms,
+    old: &Graph<Lowered>,
+) -> Vec<(usize, usize)> {
+    let (mut firsts, mut repeats) = (FxHashMap::default(), Vec::new());
+    order.retain(|&node| {
+        let Some(form) = forms.get(&node).filter(|_| old.is(node, Op::Total)) else { return true };
+        let mut arrays: Vec<usize> = form[0].arrays.iter().map(|x| x.index()).collect();
         arrays.sort_unstable();
-        if arrays.len() >= LEAST_INNER {
-            alike.entry(arrays).or_default().push(node);
-        }
-    }
-    alike.into_values().filter(|sums| sums.len() > 1).map(|sums| (sums[0], sums)).collect()
-}
-
-/// The totals of the products of each of some arrays with each of some others.
-struct Dots {
-    left: Vec<Real>,
-    right: Vec<Real>,
-    /// For each on the left in turn, its total with each on the right.
-    totals: Vec<usize>,
-}
-
-/// The totals that are computed in blocks. The last of a block has it.
-fn dots(
-    sinks: &[usize],
-    forms: &FxHashMap<usize, Vec<Product>>,
-    old: &crate::graph::Graph<Lowered>,
-) -> FxHashMap<usize, Option<Dots>> {
-    // An adjoint is newer than what it multiplies.
-    let mut by_newer = BTreeMap::<usize, Vec<(usize, usize)>>::new();
-    for &sink in sinks.iter().filter(|&&sink| old.is(sink, Op::Total)) {
-        if let [a, b] = forms[&sink][0].arrays[..] {
-            by_newer
-                .entry(a.index().max(b.index()))
-                .or_default()
-                .push((a.index().min(b.index()), sink));
-        }
-    }
-    let mut blocks = BTreeMap::<Vec<usize>, (Vec<Real>, Vec<usize>)>::new();
-    for (newer, mut older) in by_newer.into_iter().filter(|entry| entry.1.len() > 1) {
-        older.sort_unstable();
-        let (left, totals) = blocks.entry(older.iter().map(|pair| pair.0).collect()).or_default();
-        left.push(Real::of_node(newer));
-        totals.extend(older.iter().map(|pair| pair.1));
-    }
-    let mut found = FxHashMap::default();
-    for (right, (left, totals)) in blocks {
-        found.extend(totals.iter().map(|&sink| (sink, None)));
-        let last = totals.iter().copied().max().unwrap_or_default();
-        found.insert(
-            last,
-            Some(Dots { left, right: right.into_iter().map(Real::of_node).collect(), totals }),
-        );
-    }
-    found
-}
-
-impl Product {
-    fn is_of_matrix(&self) -> bool {
-        self.arrays.len() == 1 && (self.weight.abs() != 1.0 || !self.scalars.is_empty())
-    }
-}
-
-impl Outliner<'_> {
-    /// The scalar part of a product, times `factor`, in the new graph.
-    fn product(&mut self, product: &Product, factor: Option<Real>, site: u32) -> Real {
-        let factors: Vec<Real> =
-            product.scalars.iter().map(|x| x.image(&self.images)).chain(factor).collect();
-        let (known, nodes): (Vec<Real>, Vec<Real>) =
-            factors.into_iter().partition(|x| x.known().is_some());
-        let weight = known.iter().fold(product.weight, |weight, x| weight * x.number());
-        match nodes.into_iter().reduce(|a, b| self.new.push(Op::Mul, &[a, b], site)) {
-            None => weight.into(),
-            Some(x) if weight == 1.0 => x,
-            Some(x) => self.new.push(Op::Sum, &[Real::ZERO, weight.into(), x], site),
-        }
-    }
+        let first = *firsts.entry(arrays).or_insert(node);
+        repeats.extend((first != node).then_some((node, first)));
+        first == node
+    });
+    repeats
 }
 
 impl Body<'_, '_> {
     /// Whether a node is an array that no earlier routine has stored.
-    fn is_computed(&self, x: Real) -> bool {
+    pub fn is_computed(&self, x: Real) -> bool {
         self.outliner.old.rows(x) > 1 && !self.outliner.places.contains_key(&x.index())
     }
 
@@ -294,70 +179,32 @@ impl Body<'_, '_> {
         nodes
     }
 
-    /// A sum, a product, or the operand of a total or a reduction, as a sum of products.
-    fn form(&self, node: usize) -> Option<Vec<Product>> {
-        let (old, new) = (self.outliner.old, |weight| Product {
-            weight,
-            scalars: Vec::new(),
-            arrays: Vec::new(),
-        });
-        let x = old.operands(node);
-        let product = |weight: f64, factors: &[Real]| {
-            let mut product = new(weight);
-            for (i, &x) in factors.iter().enumerate() {
-                let later = factors[i + 1..].iter().filter(|&&x| old.rows(x) > 1).count();
-                self.multiply(&mut product, x, MOST_FACTORS - later, 0);
+    /// The nodes that need a step, in order, and their forms. They are found from the last reader back,
+    /// so that a product which its readers compute is never asked for.
+    fn needed(&self, nodes: &[usize], kept: &[usize], sinks: &[usize]) -> (Vec<usize>, Forms) {
+        let mut forms = Forms::default();
+        let mut is_needed: FxHashSet<usize> = kept.iter().copied().collect();
+        let mut order: Vec<usize> = nodes.iter().chain(sinks).copied().collect();
+        order.sort_unstable();
+        for &node in order.iter().rev() {
+            if !is_needed.contains(&node) && sinks.binary_search(&node).is_err() {
+                continue;
             }
-            product
-        };
-        Some(match old.op(node) {
-            Lowered::Recorded(Op::Sum) => {
-                let offset = (x[0] != Real::ZERO).then(|| new(x[0].number()));
-                offset
-                    .into_iter()
-                    .chain(terms(x).map(|(weight, x)| product(weight, &[x])))
-                    .collect()
+            match self.form(node) {
+                Some(form) => {
+                    is_needed
+                        .extend(form.iter().flat_map(|product| &product.arrays).map(|x| x.index()));
+                    forms.insert(node, form);
+                }
+                None => is_needed
+                    .extend(self.outliner.old.operands(node).iter().filter_map(|x| x.node())),
             }
-            Lowered::Recorded(Op::Mul) => vec![product(1.0, x)],
-            Lowered::Recorded(Op::Total) => vec![product(1.0, &x[..1])],
-            Lowered::Reduce => {
-                let mut scaled = new(1.0);
-                self.multiply(&mut scaled, x[2], 1, 0);
-                vec![scaled]
-            }
-            _ => return None,
-        })
+        }
+        order.retain(|node| is_needed.contains(node) || sinks.binary_search(node).is_ok());
+        (order, forms)
     }
 
-    /// Multiplies a product by `x`, or by its factors if it then has at most `most` arrays.
-    fn multiply(&self, product: &mut Product, x: Real, most: usize, depth: usize) {
-        const DEEPEST: usize = 4;
-        let old = self.outliner.old;
-        if old.rows(x) == 1 {
-            return product.scalars.push(x);
-        }
-        let opens = self.is_computed(x) && depth < DEEPEST;
-        let is_read_once = || self.reads[&x.index()] == 1 && self.outliner.unread[x.index()] == 0;
-        match (old.op(x.index()), old.operands(x.index())) {
-            (Lowered::Recorded(Op::Sum), &[Real::ZERO, weight, inner]) if opens => {
-                product.weight *= weight.number();
-                self.multiply(product, inner, most, depth + 1);
-            }
-            (Lowered::Recorded(Op::Mul), &[a, b] | &[b, a]) if opens && old.rows(a) == 1 => {
-                product.scalars.push(a);
-                self.multiply(product, b, most, depth + 1);
-            }
-            (Lowered::Recorded(Op::Mul), &[a, b])
-                if opens && is_read_once() && product.arrays.len() + 2 <= most =>
-            {
-                self.multiply(product, a, most - 1, depth + 1);
-                self.multiply(product, b, most, depth + 1);
-            }
-            _ => product.arrays.push(x),
-        }
-    }
-
-    fn coefficient(&mut self, product: &Product) -> u32 {
+    pub fn coefficient(&mut self, product: &Product) -> u32 {
         self.coefficients.push(self.outliner.product(product, None, self.site));
         self.coefficients.len() as u32 - 1
     }
@@ -376,9 +223,9 @@ impl Body<'_, '_> {
     }
 
     /// Where the tile's rows of a node are. A scalar is spread over them.
-    fn stream(&mut self, x: Real) -> Stream {
+    pub fn stream(&mut self, x: Real) -> Stream {
         if self.outliner.old.rows(x) == 1 {
-            let term = self.term(Product { weight: 1.0, scalars: vec![x], arrays: Vec::new() });
+            let term = self.term(Product::of_scalar(x));
             return self.draft.compute(|to| Step::Sum { to, terms: vec![term] }, 1);
         }
         if !self.streams.contains_key(&x.index()) {
@@ -393,7 +240,7 @@ impl Body<'_, '_> {
     fn in_tile(&mut self, x: Real) -> u32 {
         let mut stream = self.stream(x);
         if stream.is_given {
-            let term = self.term(Product { weight: 1.0, scalars: Vec::new(), arrays: vec![x] });
+            let term = self.term(Product::of_arrays(vec![x]));
             stream = self.draft.compute(|to| Step::Sum { to, terms: vec![term] }, 1);
             self.streams.insert(x.index(), stream);
         }
@@ -418,9 +265,10 @@ impl Body<'_, '_> {
                 match self.streams.get(&node).copied() {
                     Some(product) if terms.is_empty() => product,
                     product => {
-                        let one = Product { weight: 1.0, scalars: Vec::new(), arrays: Vec::new() };
                         terms.extend(
-                            product.map(|product| Term::new(self.coefficient(&one), &[product])),
+                            product.map(|product| {
+                                Term::new(self.coefficient(&Product::ONE), &[product])
+                            }),
                         );
                         let work = 2 * terms.len();
                         self.draft.compute(|to| Step::Sum { to, terms }, work)
@@ -429,11 +277,7 @@ impl Body<'_, '_> {
             }
             (_, None) => {
                 let input = |&x: &Real| match old.rows(x) {
-                    1 => Input::Coefficient(self.coefficient(&Product {
-                        weight: 1.0,
-                        scalars: vec![x],
-                        arrays: Vec::new(),
-                    })),
+                    1 => Input::Coefficient(self.coefficient(&Product::of_scalar(x))),
                     _ => Input::Tile(self.in_tile(x)),
                 };
                 let inputs = x.iter().map(input).collect();
@@ -441,27 +285,5 @@ impl Body<'_, '_> {
             }
         };
         self.streams.insert(node, stream);
-    }
-
-    /// Computes the terms that these sums have in common, and leaves them the rest.
-    fn matrix_product(&mut self, sums: &[usize], forms: &mut FxHashMap<usize, Vec<Product>>) {
-        let mut rows = Vec::new();
-        for sum in sums {
-            let form = forms.get_mut(sum).expect("a sum has a form");
-            let mut row: Vec<Product> = form.extract_if(.., |term| term.is_of_matrix()).collect();
-            row.sort_by_key(|term| term.arrays[0].index());
-            rows.push(row);
-        }
-        let from: Vec<Stream> = rows[0].iter().map(|term| self.stream(term.arrays[0])).collect();
-        let first = self.coefficients.len() as u32;
-        rows.iter().flatten().for_each(|term| _ = self.coefficient(term));
-        let results = self.draft.product(from, first, sums.len());
-        self.streams.extend(sums.iter().copied().zip(results));
-    }
-
-    fn dots(&mut self, dots: &Dots, totals: &mut Vec<(usize, u32)>) {
-        let [left, right] =
-            [&dots.left, &dots.right].map(|all| all.iter().map(|&x| self.stream(x)).collect());
-        totals.extend(dots.totals.iter().copied().zip(self.draft.dots(left, right)..));
     }
 }

@@ -6,7 +6,9 @@
 //! model's terms and their derivatives thus take one pass over the data.
 
 mod body;
+mod forms;
 mod layout;
+mod matrices;
 mod routine;
 
 use std::cmp::Reverse;

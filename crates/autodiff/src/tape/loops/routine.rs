@@ -17,7 +17,7 @@ pub struct Routine {
 
 #[derive(Debug)]
 enum Work {
-    Tiles(Tiles),
+    Tiles(Box<Tiles>),
     /// So many zeros, to which each array is added at its indexes.
     Scatter(usize, Vec<Result<Runs, Indexes>>),
     /// A block and the length of each array of its inputs.
@@ -26,7 +26,7 @@ enum Work {
 
 impl Routine {
     pub(super) fn tiles(tiles: Tiles) -> Self {
-        Self { work: Work::Tiles(tiles), starts: Vec::new() }
+        Self { work: Work::Tiles(tiles.into()), starts: Vec::new() }
     }
 
     pub(super) fn scatter(rows: usize, indexes: &[&Indexes]) -> Self {
