@@ -36,7 +36,7 @@ pub use graph::{
     Allowance, Block, Evaluation, Failure, Graph, Interval, Likeness, Op, Operation, Real, Scratch,
     Site, allow, record, record_at, set_site,
 };
-pub use higher::HigherDerivatives;
+pub use higher::{Hessian, HigherDerivatives};
 pub use kernels::Arena;
 pub use linalg::product;
 pub use note::{Change, Note};

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use num_dual::{Dual, Dual64};
 
-use super::{HigherDerivatives, Pass};
+use super::differentiated::Differentiated;
+use super::duals::{HigherDerivatives, Pass};
 use crate::dual::Scalar;
 use crate::graph::{Block, Real, apply_block, record};
 
@@ -69,6 +70,6 @@ impl Tangent {
         });
         let forward = graph.nodes();
         let derivatives = graph.pull_back(&seeds, outputs);
-        Tangent(HigherDerivatives::of(graph, forward, derivatives))
+        Tangent(HigherDerivatives::of(Differentiated::of(graph, forward, derivatives)))
     }
 }

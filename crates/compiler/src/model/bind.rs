@@ -58,7 +58,7 @@ impl Bound {
             output_regions: OnceLock::new(),
             runaways: Default::default(),
             outputs: OnceLock::new(),
-            higher: OnceLock::new(),
+            higher: Default::default(),
         }
     }
 

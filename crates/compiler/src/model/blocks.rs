@@ -1,7 +1,7 @@
 //! The order in which the blocks run, for the log density and for a row of outputs.
 
 use hmcc_autodiff::arrays::{self, Policy};
-use hmcc_autodiff::{Graph, Real, record, record_at};
+use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
 
 use super::columns::flatten;
 use super::{Bound, Model, Plan, known};
@@ -70,14 +70,26 @@ impl Bound {
 
     /// Which lists a trace of the density may turn into arrays. An amendment follows only scalars.
     pub(crate) fn policy(&self) -> Policy {
+        self.policy_with(self.context.settings)
+    }
+
+    pub(super) fn policy_with(&self, settings: Settings) -> Policy {
         let is_amended = self.amendment.is_some() || self.omission.is_some();
-        if is_amended { Policy::SCALARS } else { Policy::new(self.context.settings) }
+        if is_amended { Policy::SCALARS } else { Policy::new(settings) }
     }
 
     /// Like [`Bound::trace`], with arrays for long vectors and loops.
     pub(super) fn trace_in_arrays<'p>(&'p self, tracer: &mut Tracer<'p>) -> (Graph, Result<Real>) {
+        self.trace_under(self.policy(), tracer)
+    }
+
+    pub(super) fn trace_under<'p>(
+        &'p self,
+        policy: Policy,
+        tracer: &mut Tracer<'p>,
+    ) -> (Graph, Result<Real>) {
         record(self.dimension, |point| {
-            arrays::allow(self.policy());
+            arrays::allow(policy);
             self.log_density(tracer, point).map(Real::scalar)
         })
     }

@@ -1,7 +1,9 @@
 //! Second and third derivatives of the log density.
 
+use std::sync::OnceLock;
+
 use hmcc_autodiff::interrupt::uninterrupted;
-use hmcc_autodiff::{HigherDerivatives, Site};
+use hmcc_autodiff::{Hessian, HigherDerivatives, Optimisation, Site};
 use hmcc_parser::Span;
 
 use super::{Bound, Model, Plan, Rejection, Workspace};
@@ -32,36 +34,61 @@ pub enum DerivativeError {
 type Result<T> = std::result::Result<T, DerivativeError>;
 
 /// The differentiated graph, or the site of a solver in it.
-pub(super) type Higher = std::result::Result<HigherDerivatives, Site>;
+type Duals = std::result::Result<HigherDerivatives, Site>;
+
+/// The higher derivatives of a model that has one graph for every point, each made on first use.
+#[derive(Debug, Default)]
+pub(super) struct Higher {
+    compiled: OnceLock<Option<Hessian>>,
+    /// There are none if the graph is too large without its arrays.
+    duals: OnceLock<Option<Duals>>,
+}
 
 impl Model {
     /// The call of a solver on which the log density depends, if there is one. In a model that is
     /// retraced or has a loop on a parameter, only [`Workspace::third_derivatives`] at a point can tell.
     pub fn solver(&self) -> Option<Span> {
-        self.0.higher()?.as_ref().err().map(|&site| labelled(site))
+        self.0.duals()?.as_ref().err().map(|&site| labelled(site))
     }
 }
 
 impl Bound {
-    /// There is none for a model that is retraced or has regions.
-    fn higher(&self) -> Option<&Higher> {
-        let (Plan::Compiled(_), None) = (self.density(), self.regions()) else { return None };
+    fn has_one_graph(&self) -> bool {
+        matches!((self.density(), self.regions()), (Plan::Compiled(_), None))
+    }
+
+    fn hessian(&self) -> Option<&Hessian> {
+        self.has_one_graph().then_some(())?;
+        let differentiate = || {
+            // A scan is of first order.
+            let settings = self.context.settings.without(Optimisation::Scans);
+            let (graph, target) = self.trace_under(self.policy_with(settings), &mut self.tracer());
+            Hessian::new(graph, target.ok()?, settings, self.context.program.limits().memory)
+        };
+        self.higher.compiled.get_or_init(|| uninterrupted(differentiate)).as_ref()
+    }
+
+    fn duals(&self) -> Option<&Duals> {
+        self.has_one_graph().then_some(())?;
         let differentiate = || {
             let (graph, target) = self.trace(&mut self.tracer());
-            let target = target.expect("it was traced before");
-            HigherDerivatives::new(graph, target, self.context.settings)
+            Some(HigherDerivatives::new(graph, target.ok()?, self.context.settings))
         };
-        Some(self.higher.get_or_init(|| uninterrupted(differentiate)))
+        self.higher.duals.get_or_init(|| uninterrupted(differentiate)).as_ref()
     }
 }
 
 impl Workspace {
     /// The Hessian of the [log density](Self::log_density) at an unconstrained point: a symmetric
-    /// matrix of `dimension²` numbers, which may not all be finite. It takes a pass of dual numbers
-    /// for each dimension, or central differences of gradients if the density depends on a solver.
+    /// matrix of `dimension²` numbers, which may not all be finite. It takes the work of two or three
+    /// gradients for each dimension, or for fewer if it is sparse. If the density depends on a solver, it
+    /// comes from central differences of gradients.
     pub fn hessian(&mut self, point: &[f64], hessian: &mut [f64]) -> Result<()> {
         self.fit(2, hessian)?;
-        match self.exactly(point, |higher| higher.hessian(point, hessian)) {
+        if self.compiled(point)?.is_some_and(|compiled| compiled.whole(point, hessian)) {
+            return Ok(());
+        }
+        match self.by_duals(point, |higher| higher.hessian(point, hessian)) {
             Err(DerivativeError::Solver { .. }) => self.hessian_by_differences(point, hessian),
             result => result,
         }
@@ -76,7 +103,10 @@ impl Workspace {
     ) -> Result<()> {
         self.fit(1, direction)?;
         self.fit(1, product)?;
-        match self.exactly(point, |higher| higher.hessian_vector(point, direction, product)) {
+        if self.compiled(point)?.is_some_and(|compiled| compiled.times(point, direction, product)) {
+            return Ok(());
+        }
+        match self.by_duals(point, |higher| higher.hessian_vector(point, direction, product)) {
             Err(DerivativeError::Solver { .. }) => self.differences(point, direction, product),
             result => result,
         }
@@ -86,7 +116,8 @@ impl Workspace {
     /// a pass of second-order dual numbers for each pair of dimensions.
     pub fn third_derivatives(&mut self, point: &[f64], third: &mut [f64]) -> Result<()> {
         self.fit(3, third)?;
-        self.exactly(point, |higher| higher.third(point, third))
+        self.admit(point)?;
+        self.by_duals(point, |higher| higher.third(point, third))
     }
 
     fn fit(&self, order: u32, numbers: &[f64]) -> Result<()> {
@@ -94,12 +125,21 @@ impl Workspace {
         if expected == found { Ok(()) } else { Err(DerivativeError::Size { expected, found }) }
     }
 
-    fn exactly(&mut self, point: &[f64], work: impl FnOnce(&HigherDerivatives)) -> Result<()> {
+    /// Higher derivatives run no guards, so the gradient must first accept the point.
+    fn admit(&mut self, point: &[f64]) -> Result<()> {
         self.fit(1, point)?;
-        self.log_density(point, &mut vec![0.0; point.len()]).map_err(DerivativeError::Rejected)?;
+        let density = self.log_density(point, &mut vec![0.0; point.len()]);
+        density.map(drop).map_err(DerivativeError::Rejected)
+    }
+
+    fn compiled(&mut self, point: &[f64]) -> Result<Option<&Hessian>> {
+        self.admit(point).map(|()| self.model().0.hessian())
+    }
+
+    fn by_duals(&self, point: &[f64], work: impl FnOnce(&HigherDerivatives)) -> Result<()> {
         let bound = &*self.model().0;
         let at_point;
-        let higher = match bound.higher() {
+        let higher = match bound.duals() {
             Some(higher) => higher,
             None => {
                 let (graph, target) = bound.trace_at(point);

@@ -111,7 +111,7 @@ pub(crate) struct Bound {
     /// Compiled on first use, so that generated quantities never delay or slow the density.
     outputs: OnceLock<Plan>,
     /// Differentiated on first use, for Hessians and third derivatives.
-    higher: OnceLock<higher::Higher>,
+    higher: higher::Higher,
 }
 
 /// How a part of the model runs.

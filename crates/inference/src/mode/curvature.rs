@@ -13,10 +13,9 @@ const LEAST_PIVOT: f64 = 1e-13;
 const LEAST_CURVATURE: f64 = 1e-100;
 
 /// The negative Hessian with zero for whatever is not finite, and whether all of it was finite.
-pub(super) fn information(
-    density: &mut Density,
-    point: &Point,
-) -> Result<(DMatrix<f64>, bool), Halt> {
+pub(super) type Information = (DMatrix<f64>, bool);
+
+pub(super) fn information(density: &mut Density, point: &Point) -> Result<Information, Halt> {
     let dimension = point.position.len();
     let mut hessian = DMatrix::zeros(dimension, dimension);
     density.hessian(&point.position, hessian.as_mut_slice())?;
@@ -68,7 +67,7 @@ impl Whitening {
     }
 
     /// `Aᵀ gradient`.
-    fn whiten(&self, gradient: &[f64]) -> Vec<f64> {
+    pub fn whiten(&self, gradient: &[f64]) -> Vec<f64> {
         let scaled = gradient.iter().zip(&self.scales).map(|(g, scale)| g * scale);
         let mut whitened = DVector::from_iterator(gradient.len(), scaled);
         if let Some(factor) = &self.factor {

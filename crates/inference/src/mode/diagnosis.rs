@@ -5,11 +5,14 @@
 //! holds over a region several such steps wide, that region has a mode in it.
 
 use nalgebra::DMatrix;
+use rand::RngExt;
+use rand_distr::StandardNormal;
 
-use super::Shape;
-use super::curvature::{Whitening, information};
+use super::curvature::{Information, Whitening, information};
+use super::{FEW_DIMENSIONS, Shape};
 use crate::density::{Density, Point};
 use crate::error::Halt;
+use crate::random::{Purpose, stream};
 use crate::vector::{add_scaled, dot};
 
 /// The widths, in standard errors, over which the Hessian may be shown to hold. A curved ridge needs a
@@ -20,8 +23,14 @@ const STEPS: f64 = 5.0;
 /// A change in the log density that counts as none.
 const NOTHING: f64 = 1e-5;
 
-pub(super) fn shape(density: &mut Density, point: &Point) -> Result<Shape, Halt> {
-    let (dimension, (information, is_known)) = (point.position.len(), information(density, point)?);
+/// `known` is the information at the point, if the caller has it.
+pub(super) fn shape(
+    density: &mut Density,
+    point: &Point,
+    known: Option<Information>,
+) -> Result<Shape, Halt> {
+    let dimension = point.position.len();
+    let (information, is_known) = known.map_or_else(|| information(density, point), Ok)?;
     let cautious = Whitening::for_climbing(information.clone(), point);
     let distance = cautious.distance(&point.gradient);
     if !(0.0..=WIDTHS[3] / STEPS).contains(&distance) {
@@ -30,7 +39,10 @@ pub(super) fn shape(density: &mut Density, point: &Point) -> Result<Shape, Halt>
     let whitening = Whitening::new(information.clone());
     let axis = |i: usize| (0..dimension).map(|j| f64::from(i == j)).collect::<Vec<_>>();
     let mut loose = Vec::new();
-    for i in 0..dimension {
+    let is_plain = dimension > FEW_DIMENSIONS
+        && !whitening.is_damped
+        && holds_in_all(density, point, &whitening)?;
+    for i in (0..dimension).filter(|_| !is_plain) {
         // One standard error in this coordinate, with the others following it.
         let mut direction = whitening.solve(&axis(i));
         let error = direction[i].sqrt();
@@ -105,6 +117,30 @@ fn holds(
         }
     }
     Ok(false)
+}
+
+/// Whether the Hessian foretells the whole gradient closely, hundreds of Newton steps away along a few
+/// random directions. That is a stricter test than [`holds`] in each coordinate, and far cheaper in many.
+fn holds_in_all(density: &mut Density, at: &Point, whitening: &Whitening) -> Result<bool, Halt> {
+    /// Each has a part under `MISS` along a given direction once in twelve times.
+    const DIRECTIONS: usize = 8;
+    const MISS: f64 = 0.1;
+    let (width, mut rng) = (WIDTHS[1], stream(0, 0, 0, Purpose::Adaptation));
+    let mut holds = width >= 100.0 * STEPS * whitening.distance(&at.gradient);
+    for _ in 0..DIRECTIONS {
+        let step: Vec<f64> = at.position.iter().map(|_| rng.sample(StandardNormal)).collect();
+        for by in [width, -width] {
+            if !holds {
+                return Ok(false);
+            }
+            let mut there = moved(density, at, by, &whitening.expand(&step))?;
+            add_scaled(&mut there.gradient, -1.0, &at.gradient);
+            let mut miss = step.clone();
+            add_scaled(&mut miss, by.recip(), &whitening.whiten(&there.gradient));
+            holds = there.is_finite() && dot(&miss, &miss) < MISS * MISS;
+        }
+    }
+    Ok(holds)
 }
 
 /// The part of `position` that lies in directions of no curvature. Each coordinate is measured in

@@ -17,7 +17,7 @@ use crate::search::Search;
 use crate::settings::Settings;
 use crate::sink::Discard;
 use crate::target::Target;
-use curvature::{Whitening, information};
+use curvature::{Information, Whitening, information};
 
 /// With more dimensions than this no Hessian is computed, so a mode is not confirmed.
 pub const MOST_DIMENSIONS: usize = 2000;
@@ -120,7 +120,7 @@ pub fn find(
         let is_level = if dimension > FEW_DIMENSIONS {
             by_secants(density, &mut point)?
         } else {
-            by_hessians(density, &mut point).map(|()| true)?
+            by_hessians(density, &mut point).map(|_| true)?
         };
         ends.push((point, is_level));
     }
@@ -129,10 +129,9 @@ pub fn find(
     let shape = if dimension > MOST_DIMENSIONS {
         if is_level { Shape::Level } else { Shape::Stalled(Vec::new()) }
     } else {
-        if dimension > FEW_DIMENSIONS {
-            by_hessians(density, &mut best)?;
-        }
-        diagnosis::shape(density, &best)?
+        let known =
+            if dimension > FEW_DIMENSIONS { by_hessians(density, &mut best)? } else { None };
+        diagnosis::shape(density, &best, known)?
     };
     let mut lower_modes: Vec<f64> = Vec::new();
     for (end, is_level) in ends {
@@ -140,7 +139,7 @@ pub fn find(
         if is_level
             && end.log_density < above - 0.01
             && dimension <= MOST_DIMENSIONS
-            && matches!(diagnosis::shape(density, &end)?, Shape::Peak(_))
+            && matches!(diagnosis::shape(density, &end, None)?, Shape::Peak(_))
         {
             lower_modes.push(end.log_density);
         }
@@ -162,22 +161,24 @@ fn by_secants(density: &mut Density, point: &mut Point) -> Result<bool, Halt> {
     Ok(false)
 }
 
-fn by_hessians(density: &mut Density, point: &mut Point) -> Result<(), Halt> {
+/// Returns the information where the climb ended, if it took that there.
+fn by_hessians(density: &mut Density, point: &mut Point) -> Result<Option<Information>, Halt> {
     let dimension = point.position.len();
     // Far from the mode a Hessian is a poor guide, and soon out of date.
     climb(density, point, &Whitening::diagonal(vec![1.0; dimension]), 30)?;
     let mut last = (f64::NEG_INFINITY, f64::INFINITY);
     for _ in 0..if dimension > FEW_DIMENSIONS { MOST_ROUNDS / 4 } else { MOST_ROUNDS } {
-        let whitening = Whitening::for_climbing(information(density, point)?.0, point);
+        let information = information(density, point)?;
+        let whitening = Whitening::for_climbing(information.0.clone(), point);
         let (height, distance) = (point.log_density, whitening.distance(&point.gradient).powi(2));
         let is_stuck = height - last.0 <= 1e-12 * (1.0 + height.abs()) && distance > 0.5 * last.1;
         if is_stuck || distance < ARRIVED {
-            break;
+            return Ok(Some(information));
         }
         last = (height, distance);
         climb(density, point, &whitening, 30 + dimension.min(FEW_DIMENSIONS))?;
     }
-    Ok(())
+    Ok(None)
 }
 
 /// One round of L-BFGS. Returns each coordinate's scale as its steps showed it.
