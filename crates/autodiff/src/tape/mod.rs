@@ -85,15 +85,15 @@ impl Tape {
         self.run_in_place(arena)
     }
 
-    /// Where the inputs go.
+    /// Where the inputs go. They stay there from one run to the next.
     #[inline]
-    pub(crate) fn inputs<'a>(&self, arena: &'a mut Arena) -> &'a mut [f64] {
+    pub fn inputs<'a>(&self, arena: &'a mut Arena) -> &'a mut [f64] {
         arena.slots(Slot::FIRST, self.inputs)
     }
 
     /// The outputs at the inputs that are in the arena.
     #[inline]
-    pub(crate) fn run_in_place<'a>(&self, arena: &'a mut Arena) -> Result<&'a [f64], Failure> {
+    pub fn run_in_place<'a>(&self, arena: &'a mut Arena) -> Result<&'a [f64], Failure> {
         self.program.run(arena)?;
         Ok(arena.slots(self.outputs.0, self.outputs.1))
     }

@@ -23,7 +23,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use hmcc_autodiff::{Arena, Graph, Real};
+use hmcc_autodiff::{Arena, Graph, Real, all_finite};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Call, FactorGraph};
@@ -35,8 +35,10 @@ use map::Tapes;
 #[derive(Debug)]
 pub struct Hierarchy {
     tapes: Arc<Tapes>,
-    /// A position, each element's `q` and `q y`, and a gradient.
-    inputs: Vec<f64>,
+    /// Each element's `q`, and then each one's `q y`. The arenas hold them too.
+    fitted: Vec<f64>,
+    /// Whether those are finite, and whether the last standardised position was as well.
+    is_defined: [bool; 2],
     expand: Arena,
     pull_back: Arena,
     describe: Arena,
@@ -65,8 +67,9 @@ impl FactorGraph {
             drop_fallible(&graph, &mut priors);
         }
         let order = order::Order::new(&graph, priors);
+        let non_centred = vec![0.0; 2 * order.priors.len()];
         (!order.priors.is_empty())
-            .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, settings))))
+            .then(|| Hierarchy::new(Arc::new(Tapes::new(&graph, &order, settings)), non_centred))
     }
 
     /// The densities that the target adds once at every point, by whatever sums and functions they
@@ -96,14 +99,34 @@ fn drop_fallible(graph: &Graph, priors: &mut [Option<prior::Prior>]) {
 }
 
 impl Hierarchy {
-    fn new(tapes: Arc<Tapes>) -> Self {
-        Hierarchy {
-            inputs: vec![0.0; 2 * (tapes.dimension + tapes.coordinates.len())],
+    fn new(tapes: Arc<Tapes>, fitted: Vec<f64>) -> Self {
+        let mut this = Hierarchy {
+            fitted: Vec::new(),
+            is_defined: [false; 2],
             expand: tapes.expand.arena(),
             pull_back: tapes.pull_back.arena(),
             describe: tapes.describe.arena(),
             tapes,
+        };
+        this.load(fitted);
+        this
+    }
+
+    fn load(&mut self, fitted: Vec<f64>) {
+        let Tapes { dimension, expand, pull_back, describe, .. } = &*self.tapes;
+        for (tape, arena) in [
+            (expand, &mut self.expand),
+            (pull_back, &mut self.pull_back),
+            (describe, &mut self.describe),
+        ] {
+            tape.inputs(arena)[*dimension..][..fitted.len()].copy_from_slice(&fitted);
         }
+        (self.is_defined, self.fitted) = ([all_finite(&fitted), false], fitted);
+    }
+
+    /// Whether the tapes can take a position or a gradient.
+    fn takes(&self, vector: &[f64]) -> bool {
+        self.is_defined[0] && vector.len() == self.tapes.dimension && all_finite(vector)
     }
 
     /// The unconstrained coordinate of each element, in ascending order.
@@ -113,26 +136,26 @@ impl Hierarchy {
 
     /// Sets each element's `q` and `y`. They start at zero, which is the non-centred form.
     pub fn set_centring(&mut self, precision: &[f64], centre: &[f64]) {
-        let (dimension, elements) = (self.tapes.dimension, self.tapes.coordinates.len());
+        let elements = self.tapes.coordinates.len();
         if precision.len() != elements || centre.len() != elements {
-            return self.inputs[dimension..][..2 * elements].fill(f64::NAN);
+            return self.load(vec![f64::NAN; 2 * elements]);
         }
-        for element in 0..elements {
-            self.inputs[dimension + element] = precision[element];
-            self.inputs[dimension + elements + element] = precision[element] * centre[element];
-        }
+        let pulls = precision.iter().zip(centre).map(|(q, y)| q * y);
+        self.load(precision.iter().copied().chain(pulls).collect());
     }
 
     /// Writes the model's coordinates for standardised ones, and returns the log Jacobian. That is not
     /// finite where the map is undefined.
     pub fn expand(&mut self, standardised: &[f64], position: &mut [f64]) -> f64 {
-        if standardised.len() != self.tapes.dimension || position.len() != self.tapes.dimension {
+        self.is_defined[1] = self.takes(standardised) && position.len() == standardised.len();
+        if !self.is_defined[1] {
             return f64::NAN;
         }
-        let inputs = self.inputs.len() - self.tapes.dimension;
-        self.inputs[..self.tapes.dimension].copy_from_slice(standardised);
-        match run(&self.tapes.expand, &mut self.expand, &self.inputs[..inputs]) {
-            Some([log_jacobian, expanded @ ..]) => {
+        let Tapes { dimension, expand, pull_back, .. } = &*self.tapes;
+        expand.inputs(&mut self.expand)[..*dimension].copy_from_slice(standardised);
+        pull_back.inputs(&mut self.pull_back)[..*dimension].copy_from_slice(standardised);
+        match expand.run_in_place(&mut self.expand) {
+            Ok([log_jacobian, expanded @ ..]) => {
                 position.copy_from_slice(expanded);
                 *log_jacobian
             }
@@ -143,36 +166,28 @@ impl Hierarchy {
     /// Turns the model's gradient at the last expanded position into the gradient in standardised
     /// coordinates, that of the log Jacobian included.
     pub fn pull_back(&mut self, gradient: &mut [f64]) {
-        if gradient.len() != self.tapes.dimension {
+        if !(self.is_defined[1] && self.takes(gradient)) {
             return gradient.fill(f64::NAN);
         }
-        let start = self.inputs.len() - self.tapes.dimension;
-        self.inputs[start..].copy_from_slice(gradient);
-        match run(&self.tapes.pull_back, &mut self.pull_back, &self.inputs) {
-            Some(pulled) => gradient.copy_from_slice(pulled),
-            None => gradient.fill(f64::NAN),
+        let (tape, start) = (&self.tapes.pull_back, self.tapes.dimension + self.fitted.len());
+        tape.inputs(&mut self.pull_back)[start..].copy_from_slice(gradient);
+        match tape.run_in_place(&mut self.pull_back) {
+            Ok(pulled) => gradient.copy_from_slice(pulled),
+            Err(_) => gradient.fill(f64::NAN),
         }
     }
 
     /// For each element at a position of the model: `m`, `s`, and the derivative of its own log prior.
     pub fn describe(&mut self, position: &[f64]) -> Option<&[[f64; 3]]> {
-        if position.len() != self.tapes.dimension {
-            return None;
-        }
-        let inputs =
-            [position, &self.inputs[self.tapes.dimension..][..2 * self.tapes.coordinates.len()]]
-                .concat();
-        Some(run(&self.tapes.describe, &mut self.describe, &inputs)?.as_chunks().0)
+        self.takes(position).then_some(())?;
+        let tape = &self.tapes.describe;
+        tape.inputs(&mut self.describe)[..position.len()].copy_from_slice(position);
+        Some(tape.run_in_place(&mut self.describe).ok()?.as_chunks().0)
     }
 }
 
 impl Clone for Hierarchy {
     fn clone(&self) -> Self {
-        Hierarchy { inputs: self.inputs.clone(), ..Hierarchy::new(self.tapes.clone()) }
+        Hierarchy::new(self.tapes.clone(), self.fitted.clone())
     }
-}
-
-fn run<'a>(tape: &hmcc_autodiff::Tape, arena: &'a mut Arena, inputs: &[f64]) -> Option<&'a [f64]> {
-    let is_finite = inputs.iter().fold(true, |all, x| all & x.is_finite());
-    is_finite.then(|| tape.run(arena, inputs).ok())?
 }
