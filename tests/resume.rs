@@ -256,6 +256,34 @@ fn a_run_goes_on_until_its_effective_sample_size() {
 }
 
 #[test]
+fn a_run_of_no_stated_length_goes_on_only_for_too_few_effective_draws() {
+    let scratch = Scratch::with(BELL);
+    let run = |flags: &str| {
+        scratch.hmcc(&format!("run m.hmc --seed 1 --json --no-fail {flags}"), 0).json()
+    };
+    assert_eq!(run("")["draws"], 1000);
+    // Thinning leaves 288 of the first draws.
+    let report = run("--thin 14 -o r");
+    let kept = report["draws"].as_u64().unwrap();
+    assert!([143, 286, 572].contains(&kept) && report["verdict"]["trust"] == "sound", "{report}");
+    assert!(report["notes"].to_string().contains("too few effective draws, so the run went on to"));
+    run(&format!("--thin 14 --draws {} -o plain", kept * 14 / 1000 * 1000));
+    assert!(results(&scratch, "plain").0 == results(&scratch, "r").0);
+    assert_eq!(run("--thin 14 --draws 1000")["draws"], 72);
+    assert_eq!(run("--thin 14 --chain 2")["draws"], 72);
+
+    scratch.write(
+        "m.hmc",
+        "parameters { real x; } model { x ~ std_normal(); if (x > 3) reject(\"no\"); }",
+    );
+    assert_eq!(run("--thin 14")["draws"], 72);
+    scratch.write("m.hmc", "parameters { real x; } model { abs(x) ~ normal(1, 0.01); }");
+    scratch.write("low.json", r#"{"x": -1}"#);
+    scratch.write("high.json", r#"{"x": 1}"#);
+    assert_eq!(run("--starts 0 --chains 2 --init low.json --init high.json")["draws"], 1000);
+}
+
+#[test]
 fn an_effective_sample_size_that_is_out_of_reach_ends_the_run() {
     let scratch = Scratch::with(BELL);
     let said = scratch.hmcc("run m.hmc --seed 1 --until-ess 9000 --draws 1200", 0);

@@ -6,7 +6,7 @@ use hmcc_common::error::Error;
 use hmcc_common::message;
 use hmcc_common::message::Setting;
 use hmcc_compiler::Kernels;
-use hmcc_inference::Settings;
+use hmcc_inference::{Sampler, Settings};
 use hmcc_runs::folder::manifest::{Manifest, UntilEss};
 use hmcc_runs::run::RunOptions;
 use hmcc_runs::run::resume::ResumeOptions;
@@ -27,7 +27,7 @@ pub struct RunRequest {
     /// Run chain K alone, as one job of an array
     #[arg(long, value_name = "K")]
     pub(crate) chain: Option<usize>,
-    /// Draws after warmup in each chain, before thinning; with --until-ess, the most [default: 1000]
+    /// Draws after warmup in each chain, before thinning; with --until-ess, the most [default: 1000, or up to 8000 if those are too few]
     #[arg(long, value_name = "N")]
     draws: Option<usize>,
     /// Keep one draw in every N [default: 1]
@@ -82,7 +82,11 @@ impl RunRequest {
             ..usual
         };
         settings.validate().map_err(Error::setting)?;
+        // Jobs that run apart cannot agree on a length, and the other samplers are there to be compared.
+        let may_extend =
+            self.draws.is_none() && chain.is_none() && settings.sampler == Sampler::Nuts;
         Ok(RunOptions {
+            may_extend,
             settings,
             compiler: self.compiler.settings(),
             init: self.method.values()?,

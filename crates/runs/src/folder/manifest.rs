@@ -36,6 +36,9 @@ pub struct Manifest {
     /// The effective sample size that the run aims at. The settings' draws grow until it is met.
     #[serde(default)]
     pub until: Option<UntilEss>,
+    /// The most transitions of each chain, if the run goes on by itself while it has too few effective draws.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub most_draws: Option<usize>,
     /// Whether the observations were left out, so that the draws are of the prior.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub prior_only: bool,
@@ -141,6 +144,7 @@ impl Manifest {
             sampler: settings.sampler.name().to_owned(),
             settings,
             until: None,
+            most_draws: None,
             prior_only: false,
             kernels: compiler.kernels().name().to_owned(),
             without: without.map(|one| one.name().to_owned()).collect(),

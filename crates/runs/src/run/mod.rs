@@ -1,5 +1,6 @@
 //! One run: from a program and its data to draws in a folder or in memory.
 
+mod extension;
 mod pace;
 mod recovery;
 pub mod resume;
@@ -22,6 +23,7 @@ use crate::folder::manifest::{Ending, Manifest, UntilEss};
 use crate::folder::stored::StoredRun;
 use crate::layout::Layout;
 use crate::sampling::{self, init};
+use crate::summary::rows::{Diagnosed, Row};
 use crate::summary::selection::Selection;
 use crate::summary::{Summary, SummaryOptions};
 use recovery::Recovery;
@@ -45,6 +47,9 @@ pub struct RunOptions {
     pub keep: Vec<String>,
     /// An effective sample size to aim at, in place of the settings' number of draws.
     pub until: Option<UntilEss>,
+    /// Whether a run whose only trouble is too few effective draws goes on, up to eight times the
+    /// settings' number. An effective sample size to aim at takes its place.
+    pub may_extend: bool,
     /// How long compiling, warmup and sampling may take. A run that it stops can be resumed.
     pub time_limit: Option<Duration>,
     /// Leaves out the observations, to sample the prior.
@@ -92,6 +97,8 @@ pub struct Fit {
     pub is_stored: bool,
     selection: Selection,
     draws: Draws,
+    /// The summary's rows, if the run has already judged these draws.
+    rows: Option<Vec<Row>>,
 }
 
 impl<'a> Run<'a> {
@@ -114,6 +121,7 @@ impl<'a> Run<'a> {
             init,
             keep,
             until,
+            may_extend,
             time_limit,
             prior_only,
         } = options;
@@ -142,6 +150,8 @@ impl<'a> Run<'a> {
         }
         let mut manifest = Manifest::new(inputs, compiler, settings, Layout::new(&model, &keep)?);
         (manifest.until, manifest.prior_only) = (until, prior_only);
+        let most = manifest.settings.draws.saturating_mul(extension::MOST_MULTIPLE);
+        manifest.most_draws = (may_extend && until.is_none()).then_some(most);
         let claim = Claim::new(&destination, &manifest)?;
         Ok(Self { model, structure, manifest, claim, start: Start::New(inputs), deadline })
     }
@@ -181,7 +191,7 @@ impl<'a> Run<'a> {
             stored.manifest.settings.threads = self.manifest.settings.threads;
             let draws =
                 stored.draws(&selection.watched.0, self.manifest.settings.threads, cancel)?;
-            return Ok(Fit { stored: *stored, is_stored: true, selection, draws });
+            return Ok(Fit { stored: *stored, is_stored: true, selection, draws, rows: None });
         }
         let run = |stop: &AtomicBool| {
             let shared = Shared::new(&self, selection, progress, stop);
@@ -210,7 +220,15 @@ impl Fit {
         let threads = self.stored.manifest.settings.threads;
         let options = SummaryOptions { threads, ..SummaryOptions::default() };
         let (background, cancel) = (self.stored.background(), AtomicBool::new(false));
-        Summary::new(background, &self.selection, &self.draws, &options, &cancel)
+        let Some(rows) = self.rows.clone() else {
+            return Summary::new(background, &self.selection, &self.draws, &options, &cancel);
+        };
+        Summary::judging(
+            background,
+            &self.selection,
+            Diagnosed { rows, draws: &self.draws },
+            &options,
+        )
     }
 }
 

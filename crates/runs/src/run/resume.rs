@@ -122,9 +122,11 @@ fn plan(manifest: &mut Manifest, options: &ResumeOptions, made: usize) -> Result
             until.validate()?;
             let first = until.first(settings.chains, settings.thin);
             settings.draws = first.max(made).min(until.most_draws);
-            manifest.until = Some(until);
+            (manifest.until, manifest.most_draws) = (Some(until), None);
         }
-        (None, Some(draws)) => (settings.draws, manifest.until) = (draws, None),
+        (None, Some(draws)) => {
+            (settings.draws, manifest.until, manifest.most_draws) = (draws, None, None)
+        }
         _ => {}
     }
     if settings.draws < made {

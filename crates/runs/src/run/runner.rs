@@ -11,7 +11,7 @@ use super::pace::{Pace, describing};
 use super::recovery::Recovery;
 use super::sink::{ChainSink, Shared};
 use super::until::Judgement;
-use super::{Fit, Run, Start};
+use super::{Fit, Run, Start, extension};
 use crate::draws::Draws;
 use crate::folder;
 use crate::folder::chain_files::writer::ChainWriter;
@@ -20,6 +20,7 @@ use crate::folder::manifest::{Ending, Manifest, Outcome};
 use crate::folder::stored::{InMemory, StoredRun};
 use crate::sampling::Targets;
 use crate::sampling::incident::Incidents;
+use crate::summary::rows::Row;
 use crate::summary::{Background, Summary, SummaryOptions};
 
 /// Intervals that end sooner than this after a checkpoint get none of their own.
@@ -32,12 +33,14 @@ pub(super) struct Runner<'a> {
     sinks: Vec<ChainSink<'a>>,
     /// The names of the watched columns.
     names: Vec<String>,
-    /// The manifest as it stands in the folder. Its draws grow while an ESS is aimed at.
+    /// The manifest as it stands in the folder. Its draws grow while the run goes on by itself.
     plan: Manifest,
     checkpoint: Checkpoint,
     /// The counts so far, which go past the checkpoint's in an interval that is cut short.
     report: Report,
     notes: Vec<String>,
+    /// The rows of the summary on which the run stopped.
+    rows: Option<Vec<Row>>,
     clock: Instant,
 }
 
@@ -59,6 +62,7 @@ impl<'a> Runner<'a> {
             checkpoint: Checkpoint::default(),
             report: Report::default(),
             notes: Vec::new(),
+            rows: None,
             clock,
         };
         match &run.start {
@@ -101,17 +105,36 @@ impl<'a> Runner<'a> {
             if !self.sample_planned(&adaptation, &mut pace)? {
                 return Ok(Ending::TimeLimit);
             }
-            let Some(until) = self.plan.until else { return Ok(Ending::Draws) };
-            match until.judge(&self.summary()?, self.plan.settings.draws) {
-                Judgement::Reached => return Ok(Ending::Ess),
-                Judgement::GoOn(draws) => self.plan.settings.draws = draws,
-                Judgement::OutOfReach(why) => {
-                    self.notes.push(why);
-                    return Ok(Ending::EssOutOfReach);
-                }
+            if self.plan.until.is_none() && self.plan.most_draws.is_none() {
+                return Ok(Ending::Draws);
+            }
+            let summary = self.summary()?;
+            if let Some(ending) = self.judge(&summary) {
+                self.rows = Some(summary.rows);
+                return Ok(ending);
             }
             self.write(|folder| folder::write_plan(folder, &self.plan))?;
         }
+    }
+
+    /// Plans more draws, or says why the run ends here.
+    fn judge(&mut self, summary: &Summary) -> Option<Ending> {
+        let draws = &mut self.plan.settings.draws;
+        match self.plan.until.map(|until| until.judge(summary, *draws)) {
+            Some(Judgement::Reached) => return Some(Ending::Ess),
+            Some(Judgement::GoOn(more)) => *draws = more,
+            Some(Judgement::OutOfReach(why)) => {
+                self.notes.push(why);
+                return Some(Ending::EssOutOfReach);
+            }
+            None => {
+                match self.plan.most_draws.and_then(|most| extension::next(summary, *draws, most)) {
+                    Some(more) => *draws = more,
+                    None => return Some(Ending::Draws),
+                }
+            }
+        }
+        None
     }
 
     fn warm_up(&mut self) -> Result<Adaptation, Error> {
@@ -185,10 +208,23 @@ impl<'a> Runner<'a> {
         Draws::new(self.names.clone(), chains, finished)
     }
 
+    /// What the verdict on the draws so far goes by.
+    fn counts(&self) -> Outcome {
+        Outcome {
+            finished: true,
+            gradients: self.report.gradients,
+            incidents: Incidents::merged(&self.checkpoint.incidents),
+            unsettled: self.targets.unsettled(&self.report),
+            chains: self.report.chains.clone(),
+            ..Outcome::default()
+        }
+    }
+
     fn summary(&mut self) -> Result<Summary, Error> {
         let draws = self.draws(true);
         let options = SummaryOptions { threads: self.plan.settings.threads, ..Default::default() };
-        let background = Background::new(&self.plan, None);
+        let counts = self.counts();
+        let background = Background::new(&self.plan, Some(&counts));
         let summary =
             Summary::new(background, &self.shared.selection, &draws, &options, self.shared.stop);
         self.sinks.iter_mut().zip(draws.into_chains()).for_each(|(sink, all)| sink.draws = all);
@@ -198,7 +234,7 @@ impl<'a> Runner<'a> {
     /// Completes the files, also after a failure, and otherwise writes the outcome.
     pub fn close(mut self, ending: Result<Ending, Error>) -> Result<Fit, Error> {
         self.checkpoint.seconds.sampling += self.lap().as_secs_f64();
-        let Checkpoint { seconds, incidents, breaks, .. } = take(&mut self.checkpoint);
+        let (seconds, breaks) = (self.checkpoint.seconds, take(&mut self.checkpoint.breaks));
         let closed = self.shared.close(&mut self.sinks, seconds);
         let (ending, begun) = (ending?, closed?);
         let broken = breaks.iter().map(|why| {
@@ -208,19 +244,21 @@ impl<'a> Runner<'a> {
             finished: !matches!(ending, Ending::TimeLimit | Ending::Interrupted),
             ending: Some(ending),
             seconds: seconds.warmup + seconds.sampling,
-            gradients: self.report.gradients,
-            incidents: Incidents::merged(&incidents),
             notes: self
                 .targets
                 .notes(&self.report)
                 .into_iter()
                 .chain(broken)
+                .chain(
+                    self.plan
+                        .most_draws
+                        .and_then(|most| extension::note(self.plan.settings.draws, most)),
+                )
                 .chain(take(&mut self.notes))
                 .collect(),
-            unsettled: self.targets.unsettled(&self.report),
             divergent_at: describing(self.shared.stop, || self.targets.divergent_at(&self.report))
                 .unwrap_or_default(),
-            chains: take(&mut self.report.chains),
+            ..self.counts()
         };
         if let Some(folder) = self.run.folder().filter(|_| begun) {
             if let Some(adaptation) = &self.report.adaptation {
@@ -240,6 +278,12 @@ impl<'a> Runner<'a> {
             }
             (None, _) => unreachable!("only a run in a folder is resumed"),
         };
-        Ok(Fit { stored, is_stored: begun, selection: self.shared.selection.clone(), draws })
+        Ok(Fit {
+            stored,
+            is_stored: begun,
+            selection: self.shared.selection.clone(),
+            draws,
+            rows: self.rows,
+        })
     }
 }

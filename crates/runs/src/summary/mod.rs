@@ -137,12 +137,28 @@ impl Summary {
         options: &SummaryOptions,
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
-        let Background { layout, outcome, finished, .. } = background;
         if !options.quantiles.iter().all(|p| (0.0..=1.0).contains(p)) {
             return Err(Error::setting("a quantile's probability lies from 0 to 1"));
         }
-        let diagnosed =
-            Diagnosed::new(layout, background.coding, selection, draws, options, cancel)?;
+        let diagnosed = Diagnosed::new(
+            background.layout,
+            background.coding,
+            selection,
+            draws,
+            options,
+            cancel,
+        )?;
+        Self::judging(background, selection, diagnosed, options)
+    }
+
+    /// The summary of rows that were made with these options.
+    pub(crate) fn judging(
+        background: Background,
+        selection: &Selection,
+        diagnosed: Diagnosed,
+        options: &SummaryOptions,
+    ) -> Result<Self, Error> {
+        let (Background { layout, outcome, finished, .. }, draws) = (background, diagnosed.draws);
         let transitions = Transitions::new(background, draws)?;
         let chains = draws.chains();
         let mut verdict = Verdict::new(&verdict::Facts {

@@ -158,7 +158,7 @@ fn difference(one: &StoredRun, other: &StoredRun) -> Result<Option<&'static str>
 fn essence(manifest: &Manifest) -> Manifest {
     let mut manifest = manifest.clone();
     manifest.settings = Settings { thin: manifest.settings.thin, ..Settings::default() };
-    manifest.until = None;
+    (manifest.until, manifest.most_draws) = (None, None);
     manifest.step_limit = None;
     manifest.hmcc.clear();
     manifest.kernels.clear();
