@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::harness::{Scratch, assert_mean, has, statistic};
+use crate::resume::results;
 
 const FUNNEL: &str = "parameters { real v; vector[9] x; } model { v ~ normal(0, 3); ";
 const NECK: &str = "} generated quantities { real in_neck = v < -5; real v_squared = square(v); }";
@@ -53,6 +54,56 @@ fn draws_and_their_density_are_in_the_declared_variables() {
         let exact = -0.5 * (v * v + ((x - v) / v.exp()).powi(2)) - v - std::f64::consts::TAU.ln();
         assert!((lp - exact).abs() < 1e-9, "{lp} for {exact}");
     }
+}
+
+/// Twelve plates crossed with five samples, each far better measured than its prior says.
+const CROSSED: &str = "
+    transformed data {
+      matrix[12, 5] y;
+      for (j in 1:12) for (k in 1:5) y[j, k] = 20 + sin(j * j) + 2 * cos(k * k) + 0.1 * sin(7 * j * k);
+    }
+    parameters { real mean; vector<lower=0>[2] sd; vector[12] plate; vector[5] sample; }
+    model {
+      sd ~ lognormal(0, 1); plate ~ std_normal(); sample ~ std_normal();
+      for (j in 1:12) y[j] ~ normal(mean + sd[1] * plate[j] + sd[2] * sample, 0.1);
+    }
+    generated quantities { vector[2] log_sd = log(sd); }";
+
+/// In a balanced design, each factor's means are independent normals about the grand mean.
+#[test]
+fn crossed_effects_are_standardised_together() {
+    let y = |j: f64, k: f64| 20.0 + (j * j).sin() + 2.0 * (k * k).cos() + 0.1 * (7.0 * j * k).sin();
+    let means = |levels: u8, others: u8, y: &dyn Fn(f64, f64) -> f64| -> Vec<f64> {
+        let mean =
+            |j: u8| (1..=others).map(|k| y(j.into(), k.into())).sum::<f64>() / f64::from(others);
+        (1..=levels).map(mean).collect()
+    };
+    let (plates, samples) = (means(12, 5, &y), means(5, 12, &|k, j| y(j, k)));
+    let grand = plates.iter().sum::<f64>() / 12.0;
+    let log_sd = |means: &[f64], noise: f64| {
+        let (squares, freedom) =
+            (means.iter().map(|x| (x - grand).powi(2)).sum::<f64>(), means.len() as f64 - 1.0);
+        let density = |x: f64| {
+            let variance = (2.0 * x).exp() + noise;
+            (-0.5 * (x * x + freedom * variance.ln() + squares / variance)).exp()
+        };
+        let grid = || (-600..600).map(|i| f64::from(i) / 100.0);
+        grid().map(|x| x * density(x)).sum::<f64>() / grid().map(density).sum::<f64>()
+    };
+    let scratch = Scratch::with(CROSSED);
+    let report = scratch.hmcc("run m.hmc --seed 1 --json --threads 1 -o whole", 0).json();
+    let exact = [
+        ("mean", grand),
+        ("log_sd[1]", log_sd(&plates, 0.01 / 5.0)),
+        ("log_sd[2]", log_sd(&samples, 0.01 / 12.0)),
+    ];
+    assert_sound(&report, &exact);
+    has(&report["notes"].to_string(), &["re-centred mean, plate and sample."]);
+    assert!(report["gradients"]["sampling"].as_u64() < Some(60_000), "{}", report["gradients"]);
+
+    scratch.hmcc("run m.hmc --seed 1 --draws 300 --threads 3 -o parts --no-fail", 0);
+    scratch.hmcc("resume parts --draws 1000", 0);
+    assert!(results(&scratch, "parts").0 == results(&scratch, "whole").0);
 }
 
 #[test]

@@ -24,7 +24,7 @@
 //! | compute gradients, Hessians and outputs | [`Model::workspace`], [`Workspace`] |
 //! | stop a slow evaluation, or cap its solvers | [`interruptible`], [`Workspace::set_solver_budget`] |
 //! | move between values and coordinates | [`Model::constrain`], [`Model::unconstrain`], [`Variable`] |
-//! | straighten a funnel for a sampler | [`Model::hierarchy`] |
+//! | straighten a funnel for a sampler | [`Model::hierarchy`], [`Model::latent_block`] |
 //! | draw starting points from the prior | [`Model::prior`] |
 //! | score, replicate or predict observations | [`analysis`] |
 //!
@@ -57,6 +57,7 @@ mod value;
 pub use analysis::FactorGraph;
 pub use analysis::ancestral::Prior;
 pub use analysis::centring::Hierarchy;
+pub use analysis::latent::{Coupling, LatentBlock};
 pub use data::{Axis, Data, DataError, DataValue, DataVariable, Extent, Schema};
 pub use diagnostic::{Diagnostic, Error};
 pub use hmcc_autodiff::interrupt::{Interrupted, interruptible};

@@ -24,7 +24,7 @@ pub struct Adaptation {
     pub varies_step_size: bool,
     /// The metric, in the coordinates that `centring` gives.
     pub metric: Metric,
-    /// The map over the target's [`Hierarchy`](crate::Hierarchy), unless it is sampled as declared.
+    /// The map over the target's hierarchy or latent block, unless it is sampled as declared.
     pub centring: Option<Centring>,
     /// The separate regions between which the chains jump, if there are several. Each then has an
     /// adaptation of its own, and the step size and the metric above are only the first one's.
@@ -40,6 +40,10 @@ impl Adaptation {
     pub fn fits(&self, target: &mut dyn Target) -> bool {
         let elements = target.hierarchy().map(|hierarchy| hierarchy.coordinates().len());
         let centring_fits = self.centring.as_ref().is_none_or(|centring| {
+            if let Some(map) = &centring.block {
+                let is_alone = centring.influence.is_empty();
+                return is_alone && target.latent_block().is_some_and(|block| block.set_map(map));
+            }
             let lists = [&centring.precision, &centring.centre, &centring.influence];
             lists.iter().all(|list| Some(list.len()) == elements)
         });

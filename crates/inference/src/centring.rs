@@ -13,6 +13,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::block::BlockMap;
+
 /// The hierarchical elements of a [`Target`](crate::Target), and the map `θ = m + s z` over them.
 ///
 /// The elements must have an order in which each one's prior depends only on earlier elements and on
@@ -46,8 +48,9 @@ pub struct Element {
     pub prior_gradient: f64,
 }
 
-/// How the rest of the density acts on each element of a [`Hierarchy`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How the rest of the density acts on each element of a [`Hierarchy`], or else the map over a
+/// [`LatentBlock`](crate::LatentBlock).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Centring {
     /// Each element's `q`.
     pub precision: Vec<f64>,
@@ -56,6 +59,9 @@ pub struct Centring {
     /// How much each element's map varied in warmup: the standard deviation of `log s`, together with
     /// that of `m` in units of `s`. Near zero, the element is in effect sampled as declared.
     pub influence: Vec<f64>,
+    /// The map over the target's latent block. If there is one, there are no elements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<BlockMap>,
 }
 
 impl Centring {
@@ -65,7 +71,11 @@ impl Centring {
     /// The form in which each of this many elements is a multiple of its prior's scale.
     pub(crate) fn non_centred(elements: usize) -> Self {
         let zeros = vec![0.0; elements];
-        Centring { precision: zeros.clone(), centre: zeros.clone(), influence: zeros }
+        Centring { precision: zeros.clone(), centre: zeros.clone(), influence: zeros, block: None }
+    }
+
+    pub(crate) fn of_block(map: BlockMap) -> Self {
+        Centring { block: Some(map), ..Centring::default() }
     }
 
     /// Whether the map repays its cost, which can match the model's own: whether it changes some

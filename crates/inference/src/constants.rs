@@ -92,6 +92,8 @@ pub const BREAK_PENALTY: f64 = 8.0;
 /// The share of transitions with a refined step over which curvature counts as varying. On a normal
 /// target it is under a thousandth.
 pub const OFTEN_REFINED: f64 = 0.03;
+/// What the step size is multiplied by where it is a little too long for a tail.
+pub const SHORTER_STEP: f64 = 0.8;
 
 // The metric.
 
@@ -105,3 +107,24 @@ pub const LARGEST_FULL_SEARCH: usize = 256;
 pub const SUBSPACE: usize = 48;
 /// The gain that a correction must promise, since part of any predicted gain is noise.
 pub const LEAST_GAIN: f64 = 1.3;
+
+// The map over a latent block.
+
+/// The maps are first compared after this many transitions. Earlier, any coordinates look poor.
+pub const FIRST_COMPARISON: usize = 40;
+/// Beyond this dimension they are not, since the draws in other coordinates would take too much memory.
+pub const LARGEST_COMPARISON: usize = 50_000;
+/// The variance under the metric that the widest coordinate of an easy target shows, by skew and by chance.
+pub const LEAST_WIDTH: f64 = 1.4;
+/// They are compared only if an effective draw takes this many times the work that it would on a normal.
+pub const ROOM_FOR_GAIN: f64 = 2.0;
+/// A map that takes over this many times as long as a step is not tried. Only a few gain more, and the
+/// comparison itself takes hundreds of its evaluations.
+pub const DEAREST_MAP: usize = 20;
+/// The effective draws over which the analysis must cost under a tenth. The run's own length is left out
+/// of it, so that a run which is extended has the draws of a longer one.
+pub const PLANNED_DRAWS: f64 = 1000.0;
+/// What it takes to write and to summarise a draw, for each coordinate.
+pub const DRAW_OPERATIONS: usize = 1500;
+/// What each element of a hierarchy adds to a gradient.
+pub const ELEMENT_OPERATIONS: usize = 50;

@@ -4,6 +4,7 @@ use std::mem::swap;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::block::LatentBlock;
 use crate::centring::{Centring, Element, Hierarchy};
 use crate::constants::WORK_MULTIPLE;
 use crate::error::Halt;
@@ -33,6 +34,14 @@ impl Point {
     }
 }
 
+/// The map from the sampler's coordinates to the target's.
+#[derive(Clone, Copy, PartialEq)]
+enum Map {
+    Identity,
+    Hierarchy,
+    Block,
+}
+
 pub(crate) struct Density<'a> {
     pub target: &'a mut dyn Target,
     cancelled: &'a AtomicBool,
@@ -43,8 +52,7 @@ pub(crate) struct Density<'a> {
     allowance: u64,
     /// The [`Target::work`] that counts as one evaluation against the allowance.
     usual_work: Option<NonZeroU64>,
-    /// Whether the sampler's coordinates differ from the target's.
-    reparameterised: bool,
+    map: Map,
     declared: Vec<f64>,
 }
 
@@ -58,7 +66,7 @@ impl<'a> Density<'a> {
             evaluations: 0,
             allowance: u64::MAX,
             usual_work: None,
-            reparameterised: false,
+            map: Map::Identity,
             declared,
         }
     }
@@ -108,12 +116,29 @@ impl<'a> Density<'a> {
         if must_stop { Err(Halt::Cancelled) } else { Ok(()) }
     }
 
+    /// Puts the target's position for one of the sampler's in `declared`, and returns the log Jacobian.
+    fn expand(&mut self, position: &[f64]) -> f64 {
+        if self.map == Map::Hierarchy {
+            return hierarchy(self.target).expand(position, &mut self.declared);
+        }
+        self.declared.copy_from_slice(position);
+        block(self.target).expand(&mut self.declared)
+    }
+
+    fn pull_back(&mut self, gradient: &mut [f64]) {
+        match self.map {
+            Map::Identity => {}
+            Map::Hierarchy => hierarchy(self.target).pull_back(gradient),
+            Map::Block => block(self.target).pull_back(gradient),
+        }
+    }
+
     /// Fills in the log density and gradient at a position in the sampler's coordinates.
     pub fn evaluate(&mut self, point: &mut Point) -> Result<(), Halt> {
-        if !self.reparameterised {
+        if !self.is_reparameterised() {
             return self.evaluate_declared(point);
         }
-        let log_jacobian = hierarchy(self.target).expand(&point.position, &mut self.declared);
+        let log_jacobian = self.expand(&point.position);
         if !log_jacobian.is_finite() {
             point.log_density = f64::NEG_INFINITY;
             return self.unless_cancelled();
@@ -122,7 +147,7 @@ impl<'a> Density<'a> {
         let outcome = self.evaluate_declared(point);
         swap(&mut point.position, &mut self.declared);
         if point.log_density.is_finite() {
-            hierarchy(self.target).pull_back(&mut point.gradient);
+            self.pull_back(&mut point.gradient);
             point.log_density += log_jacobian;
         }
         outcome
@@ -153,7 +178,7 @@ impl<'a> Density<'a> {
 
     /// The target's Hessian. A sampler that asks for it moves in the target's coordinates.
     pub fn hessian(&mut self, position: &[f64], hessian: &mut [f64]) -> Result<(), Halt> {
-        debug_assert!(!self.reparameterised);
+        debug_assert!(!self.is_reparameterised());
         self.unless_cancelled()?;
         self.evaluations += position.len() as u64;
         Ok(self.target.hessian(position, hessian)?)
@@ -166,30 +191,37 @@ impl<'a> Density<'a> {
     }
 
     pub fn is_reparameterised(&self) -> bool {
-        self.reparameterised
+        self.map != Map::Identity
     }
 
     /// Changes the sampler's coordinates. Points in the old ones no longer apply.
     pub fn set_centring(&mut self, centring: Option<&Centring>) {
-        self.reparameterised = centring.is_some();
-        if let Some(centring) = centring {
-            hierarchy(self.target).set_centring(centring);
-        }
+        self.map = match centring {
+            None => Map::Identity,
+            Some(Centring { block: Some(map), .. }) => {
+                assert!(block(self.target).set_map(map), "the map is of this target");
+                Map::Block
+            }
+            Some(centring) => {
+                hierarchy(self.target).set_centring(centring);
+                Map::Hierarchy
+            }
+        };
     }
 
     /// The target's position and log density for a point of the sampler.
     pub fn declared<'p>(&'p mut self, point: &'p Point) -> (&'p [f64], f64) {
-        if !self.reparameterised {
+        if !self.is_reparameterised() {
             return (&point.position, point.log_density);
         }
-        let log_jacobian = hierarchy(self.target).expand(&point.position, &mut self.declared);
+        let log_jacobian = self.expand(&point.position);
         (&self.declared, point.log_density - log_jacobian)
     }
 
     /// The target's point, gradient included, for a point of the sampler.
     pub fn declare(&mut self, point: &Point) -> Result<Point, Halt> {
         let mut declared = point.clone();
-        if self.reparameterised {
+        if self.is_reparameterised() {
             declared.position.copy_from_slice(self.declared(point).0);
             self.evaluate_declared(&mut declared)?;
         }
@@ -198,18 +230,23 @@ impl<'a> Density<'a> {
 
     /// The target's position for one of the sampler's, and the log Jacobian of that map.
     pub fn declare_position(&mut self, position: Vec<f64>) -> (Vec<f64>, f64) {
-        if !self.reparameterised {
+        if !self.is_reparameterised() {
             return (position, 0.0);
         }
-        let log_jacobian = hierarchy(self.target).expand(&position, &mut self.declared);
+        let log_jacobian = self.expand(&position);
         (self.declared.clone(), log_jacobian)
     }
 
-    /// The sampler's position for one of the target's, and the hierarchy's elements there.
-    pub fn standardise_position(&mut self, declared: &[f64]) -> (Vec<f64>, Vec<Element>) {
+    /// The sampler's position for one of the target's, the hierarchy's elements there, and the log Jacobian of the way back.
+    pub fn standardise_position(&mut self, declared: &[f64]) -> (Vec<f64>, Vec<Element>, f64) {
         let mut position = declared.to_vec();
-        if !self.reparameterised {
-            return (position, Vec::new());
+        match self.map {
+            Map::Identity => return (position, Vec::new(), 0.0),
+            Map::Block => {
+                let log_jacobian = block(self.target).standardise(&mut position);
+                return (position, Vec::new(), log_jacobian);
+            }
+            Map::Hierarchy => {}
         }
         let hierarchy = hierarchy(self.target);
         let mut elements = vec![Element::default(); hierarchy.coordinates().len()];
@@ -217,18 +254,18 @@ impl<'a> Density<'a> {
         for (&coordinate, element) in hierarchy.coordinates().iter().zip(&elements) {
             position[coordinate] = (declared[coordinate] - element.shift) / element.spread;
         }
-        (position, elements)
+        let log_jacobian = elements.iter().map(|element| element.spread.ln()).sum();
+        (position, elements, log_jacobian)
     }
 
     /// The sampler's point for a point of the target, and the hierarchy's elements there.
     pub fn standardise(&mut self, declared: &Point) -> (Point, Vec<Element>) {
-        let (position, elements) = self.standardise_position(&declared.position);
+        let (position, elements, _) = self.standardise_position(&declared.position);
         let gradient = declared.gradient.clone();
         let mut point = Point { position, gradient, log_density: declared.log_density };
-        if self.reparameterised {
-            let hierarchy = hierarchy(self.target);
-            point.log_density += hierarchy.expand(&point.position, &mut self.declared);
-            hierarchy.pull_back(&mut point.gradient);
+        if self.is_reparameterised() {
+            point.log_density += self.expand(&point.position);
+            self.pull_back(&mut point.gradient);
         }
         (point, elements)
     }
@@ -236,4 +273,8 @@ impl<'a> Density<'a> {
 
 fn hierarchy(target: &mut dyn Target) -> &mut dyn Hierarchy {
     target.hierarchy().expect("only a target with a hierarchy is reparameterised")
+}
+
+fn block(target: &mut dyn Target) -> &mut dyn LatentBlock {
+    target.latent_block().expect("only a target with a latent block has a map over one")
 }

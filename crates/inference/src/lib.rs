@@ -22,6 +22,7 @@
 
 mod adaptation;
 mod adapters;
+mod block;
 mod centring;
 mod chain;
 mod chains;
@@ -54,6 +55,7 @@ mod warmup;
 
 pub use adaptation::Adaptation;
 pub use adapters::{Differentiated, DualDensity, WithGradient};
+pub use block::{BlockMap, Coupling, LatentBlock};
 pub use centring::{Centring, Element, Hierarchy};
 pub use counts::{ChainReport, Gradients};
 pub use driver::{resume, sample};

@@ -54,9 +54,14 @@ impl Metric {
         Metric { scales, correction }
     }
 
-    /// The multiply-adds that a correction of this rank adds to a leapfrog step.
-    pub(crate) fn correction_cost(dimension: usize, rank: usize) -> usize {
-        2 * dimension * dimension.min(2 * rank)
+    /// What a correction of this rank adds to a leapfrog step. Its multiply-adds are contiguous, and far
+    /// cheaper than the target's operations.
+    pub(crate) fn correction_operations(dimension: usize, rank: usize) -> f64 {
+        (2 * dimension * dimension.min(2 * rank)) as f64 / 8.0
+    }
+
+    pub(crate) fn operations(&self) -> usize {
+        Self::correction_operations(self.scales.len(), self.rank()) as usize
     }
 
     /// Whether a metric that was read from a file has the sizes for this dimension.
@@ -114,7 +119,6 @@ impl Metric {
     }
 
     /// How many directions correct the diagonal; the dimension, for a dense metric.
-    #[cfg(test)]
     pub(crate) fn rank(&self) -> usize {
         match &self.correction {
             Correction::None => 0,

@@ -1,5 +1,6 @@
 //! What a sampler needs to know of a distribution.
 
+use crate::block::LatentBlock;
 use crate::centring::Hierarchy;
 use crate::error::Fault;
 
@@ -41,6 +42,11 @@ pub trait Target: Send {
 
     /// The coordinates whose priors depend on others, if there are any, for warmup to re-centre.
     fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
+        None
+    }
+
+    /// The coordinates that may be nearly normal given the others, for warmup to standardise together.
+    fn latent_block(&mut self) -> Option<&mut dyn LatentBlock> {
         None
     }
 

@@ -21,7 +21,7 @@ class Model:
     simulate: Callable[[Rng], tuple[Values, Values]]
     # What `lp__` should be: with constants, and with the Jacobians of Stan's transforms.
     log_density: Callable[[Values, Values], float]
-    # A phrase of `hmcc check --explain`, or "centred" or "refined" for what the sampler must do.
+    # A phrase of `hmcc check --explain`, or what the sampler must do: "centred", "block", "refined".
     exercises: str | None = None
 
 
@@ -322,6 +322,98 @@ GARCH = Model(
     "run one by one",
 )
 
+
+PLATE, SAMPLE = np.divmod(np.arange(24), 4)
+
+
+def crossed(rng: Rng) -> tuple[Values, Values]:
+    mean, sd = rng.normal(0, 3), rng.lognormal(0, 0.7, 2)
+    a, b = rng.normal(0, 1, 6), rng.normal(0, 1, 4)
+    y = rng.normal(mean + sd[0] * a[PLATE] + sd[1] * b[SAMPLE], 0.2)
+    return {"mean": mean, "sd": sd, "a": a, "b": b}, {"i": PLATE + 1, "j": SAMPLE + 1, "y": y}
+
+
+CROSSED = Model(
+    "crossed",
+    """data { array[24] int i; array[24] int j; vector[24] y; }
+    parameters { real mean; vector<lower=0>[2] sd; vector[6] a; vector[4] b; }
+    model {
+      mean ~ normal(0, 3);
+      sd ~ lognormal(0, 0.7);
+      a ~ std_normal();
+      b ~ std_normal();
+      y ~ normal(mean + sd[1] * a[i] + sd[2] * b[j], 0.2);
+    }""",
+    crossed,
+    lambda p, d: (
+        normal(p["mean"], 0, 3)
+        + log_normal(p["sd"], 0, 0.7)
+        + normal([*p["a"], *p["b"]], 0, 1)
+        + normal(d["y"], p["mean"] + p["sd"][0] * p["a"][PLATE] + p["sd"][1] * p["b"][SAMPLE], 0.2)
+    ),
+    "block",
+)
+
+BASIS = np.exp(-8 * np.subtract.outer(np.linspace(0, 1, 30), np.linspace(0, 1, 6)) ** 2)
+
+
+def spline(rng: Rng) -> tuple[Values, Values]:
+    sd, z, sigma = rng.lognormal(1, 0.7), rng.normal(0, 1, 6), rng.lognormal(-2, 0.3)
+    y = BASIS @ (sd * z) + sigma * rng.standard_t(5, 30)
+    return {"sd": sd, "z": z, "sigma": sigma}, {"basis": BASIS, "y": y}
+
+
+SPLINE = Model(
+    "spline",
+    """data { matrix[30, 6] basis; vector[30] y; }
+    parameters { real<lower=0> sd; vector[6] z; real<lower=0> sigma; }
+    model {
+      sd ~ lognormal(1, 0.7);
+      z ~ std_normal();
+      sigma ~ lognormal(-2, 0.3);
+      y ~ student_t(5, basis * (sd * z), sigma);
+    }""",
+    spline,
+    lambda p, d: (
+        log_normal(p["sd"], 1, 0.7)
+        + normal(p["z"], 0, 1)
+        + log_normal(p["sigma"], -2, 0.3)
+        + stats.t.logpdf(d["y"], 5, BASIS @ (p["sd"] * p["z"]), p["sigma"]).sum()
+    ),
+    "block",
+)
+
+# The neighbours in a grid of three by three.
+EDGES = np.array([(i, i + 1) for i in range(9) if i % 3 < 2] + [(i, i + 3) for i in range(6)]).T
+
+
+def field(rng: Rng) -> tuple[Values, Values]:
+    differences = np.eye(9)[EDGES[0]] - np.eye(9)[EDGES[1]]
+    covariance = np.linalg.inv(differences.T @ differences + 1)
+    sd, w = rng.lognormal(-0.5, 0.5), rng.multivariate_normal(np.zeros(9), covariance)
+    return {"sd": sd, "w": w}, {"edges": EDGES + 1, "y": rng.poisson(np.exp(8 + sd * w))}
+
+
+FIELD = Model(
+    "field",
+    """data { array[2, 12] int edges; array[9] int y; }
+    parameters { real<lower=0> sd; vector[9] w; }
+    model {
+      sd ~ lognormal(-0.5, 0.5);
+      target += -0.5 * dot_self(w[edges[1]] - w[edges[2]]);
+      sum(w) ~ std_normal();
+      y ~ poisson_log(8 + sd * w);
+    }""",
+    field,
+    lambda p, d: (
+        log_normal(p["sd"], -0.5, 0.5)
+        - 0.5 * np.sum((p["w"][EDGES[0]] - p["w"][EDGES[1]]) ** 2)
+        + normal(p["w"].sum(), 0, 1)
+        + stats.poisson.logpmf(d["y"], np.exp(8 + p["sd"] * p["w"])).sum()
+    ),
+    "block",
+)
+
 MODELS = [
     REGRESSION,
     LOGISTIC,
@@ -333,4 +425,7 @@ MODELS = [
     TRUNCATION,
     MIXTURE,
     GARCH,
+    CROSSED,
+    SPLINE,
+    FIELD,
 ]

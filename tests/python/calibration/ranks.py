@@ -26,6 +26,7 @@ class Calibration:
     refined: list[float] = field(default_factory=list)
     # Counts of runs.
     centred: int = 0
+    blocks: int = 0
     diverged: int = 0
     untrusted: int = 0
     # The most that `lp__` differed from the model's own log density, at one draw of each run.
@@ -35,6 +36,8 @@ class Calibration:
     def exercises(self, feature: str | None) -> bool:
         if feature == "centred":
             return self.centred > len(self.ess) / 2
+        if feature == "block":
+            return self.blocks > len(self.ess) / 2
         if feature == "refined":
             return bool(np.mean(self.refined) > 0.002)
         return feature is None or feature in self.explanation
@@ -82,7 +85,7 @@ def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration
                 lines = json.loads(subprocess.check_output(check))["explanation"]
                 result.explanation = "\n".join(lines)
             options = ["--seed", str(rng.integers(2**31)), "--threads", "1", "--output", str(run)]
-            command = [hmcc, "run", str(source), *options, "--json"]
+            command = [hmcc, "run", str(source), *options, "--draws", "1000", "--json"]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode not in (0, 3):
                 raise RuntimeError(f"{model.name}, data set {index}: {done.stderr}")
@@ -95,7 +98,9 @@ def count(result: Calibration, report: Values, run: Path) -> None:
     sizes = [float(row["ess_bulk"]) for row in report["summary"]]
     result.ess.append(float(np.nanmin(sizes)))
     result.refined.append(finely_split(run))
-    result.centred += json.loads((run / "adaptation.json").read_text())["centring"] is not None
+    centring = json.loads((run / "adaptation.json").read_text())["centring"]
+    result.centred += centring is not None
+    result.blocks += "block" in (centring or {})
     result.diverged += report["divergences"] > 0
     result.untrusted += report["verdict"]["trust"] == "untrusted"
 

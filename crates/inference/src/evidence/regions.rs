@@ -7,6 +7,7 @@
 use std::sync::atomic::AtomicBool;
 
 use super::{Integral, Posterior};
+use crate::block::LatentBlock;
 use crate::centring::Hierarchy;
 use crate::density::Density;
 use crate::diagnostics::Summariser;
@@ -97,5 +98,9 @@ impl Target for Cell<'_> {
 
     fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
         self.density.target.hierarchy()
+    }
+
+    fn latent_block(&mut self) -> Option<&mut dyn LatentBlock> {
+        self.density.target.latent_block()
     }
 }

@@ -46,13 +46,12 @@ impl<'a> Chart<'a> {
 
     pub fn whiten(&self, density: &mut Density, declared: &[f64]) -> Whitened {
         density.set_centring(self.centring);
-        let (mut offset, elements) = density.standardise_position(declared);
+        let (mut offset, _, log_jacobian) = density.standardise_position(declared);
         density.set_centring(None);
         offset.iter_mut().zip(&self.shape.centre).for_each(|(x, centre)| *x -= centre);
-        let log_spreads: f64 = elements.iter().map(|element| element.spread.ln()).sum();
         Whitened {
             position: (self.inverse)(&offset),
-            log_jacobian: self.log_determinant + log_spreads,
+            log_jacobian: self.log_determinant + log_jacobian,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::targets::{CurvedFunnel, Funnel, autoregression, funnel, normal, standard_normal};
+use super::targets::{
+    BlockFunnel, CurvedFunnel, Funnel, autoregression, funnel, normal, standard_normal,
+};
 use crate::density::{Density, Point};
 use crate::transition::{Context, Nuts, Trail, Transition, Tuning, kernel};
 use crate::{Centring, Metric, Purpose, Sampler, Target, WithGradient, stream};
@@ -157,7 +159,7 @@ fn centred_funnel(drops_jacobian: bool) -> f64 {
     let centring = Centring {
         precision: vec![0.0, 0.1, 2.0],
         centre: vec![0.0, 1.0, -0.5],
-        influence: Vec::new(),
+        ..Centring::default()
     };
     let metric = Metric::diagonal(vec![1.0; 4]);
     departure(
@@ -179,6 +181,18 @@ fn any_centring_keeps_a_funnel() {
 fn a_dropped_jacobian_is_detected() {
     let errors = centred_funnel(true);
     assert!(errors > MOST_ERRORS, "{errors}");
+}
+
+#[test]
+fn any_map_over_a_block_keeps_a_funnel_unless_its_jacobian_is_dropped() {
+    for drops_jacobian in [false, true] {
+        let (mut target, metric) = (BlockFunnel::default(), Metric::diagonal(vec![1.0; 3]));
+        target.drops_jacobian = drops_jacobian;
+        let setup =
+            Setup { centring: Some(Centring::of_block(BlockFunnel::map())), ..Setup::default() };
+        let errors = departure(target, FUNNEL, tuning(&metric, 0.7, true), setup).0;
+        assert_eq!(errors > MOST_ERRORS, drops_jacobian, "{errors}");
+    }
 }
 
 fn with(sampler: Sampler) -> Setup {

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::{Centring, Element, Fault, Hierarchy, Stream, Target};
+use crate::{BlockMap, Centring, Coupling, Element, Fault, Hierarchy, LatentBlock, Stream, Target};
 
 pub fn standard_normal(x: &[f64], gradient: &mut [f64]) -> f64 {
     gradient.iter_mut().zip(x).for_each(|(g, x)| *g = -x);
@@ -214,5 +214,76 @@ impl Target for Mixture {
             *g = 2.0 * *g * (heavy - total).exp() + other * (light - total).exp();
         }
         Ok(total - 0.5 * size * std::f64::consts::TAU.ln())
+    }
+}
+
+/// Neal's funnel in three dimensions, whose latent block has a map that is far from exact.
+#[derive(Clone, Default)]
+pub struct BlockFunnel {
+    /// The power of the prior's variance that scales the block, and how the second element follows the first.
+    coefficients: [f64; 2],
+    last: Vec<f64>,
+    /// A planted bias.
+    pub drops_jacobian: bool,
+}
+
+impl BlockFunnel {
+    pub fn map() -> BlockMap {
+        BlockMap { coupling: Coupling::Joint, coefficients: vec![0.45, 0.5] }
+    }
+}
+
+impl Target for BlockFunnel {
+    fn dimension(&self) -> usize {
+        3
+    }
+
+    fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, Fault> {
+        Ok(funnel(x, gradient))
+    }
+
+    fn latent_block(&mut self) -> Option<&mut dyn LatentBlock> {
+        Some(self)
+    }
+}
+
+impl LatentBlock for BlockFunnel {
+    fn analysis_operations(&self) -> usize {
+        0
+    }
+
+    fn operations(&self, coupling: Coupling) -> Option<usize> {
+        (coupling == Coupling::Joint).then_some(20)
+    }
+
+    fn fit(&self, couplings: &[Coupling], _: &[&[f64]]) -> Vec<BlockMap> {
+        couplings.iter().map(|_| Self::map()).collect()
+    }
+
+    fn set_map(&mut self, map: &BlockMap) -> bool {
+        map.coefficients[..].try_into().map(|all| self.coefficients = all).is_ok()
+    }
+
+    fn expand(&mut self, x: &mut [f64]) -> f64 {
+        let [power, link] = self.coefficients;
+        let scale = (power * x[0]).exp();
+        (x[1], x[2]) = (scale * x[1], scale * (x[2] + link * x[1]));
+        self.last = x.to_vec();
+        if self.drops_jacobian { 0.0 } else { 2.0 * power * x[0] }
+    }
+
+    fn pull_back(&mut self, gradient: &mut [f64]) {
+        let ([power, link], x) = (self.coefficients, &self.last);
+        let (scale, jacobian) = ((power * x[0]).exp(), if self.drops_jacobian { 0.0 } else { 2.0 });
+        gradient[0] += power * (gradient[1] * x[1] + gradient[2] * x[2] + jacobian);
+        (gradient[1], gradient[2]) =
+            (scale * (gradient[1] + link * gradient[2]), scale * gradient[2]);
+    }
+
+    fn standardise(&mut self, x: &mut [f64]) -> f64 {
+        let [power, link] = self.coefficients;
+        let scale = (power * x[0]).exp();
+        (x[1], x[2]) = (x[1] / scale, (x[2] - link * x[1]) / scale);
+        2.0 * power * x[0]
     }
 }

@@ -1,7 +1,7 @@
 //! Warmup must find what the defaults promise.
 
 use super::Fit;
-use super::targets::{Funnel, autoregression, funnel, standard_normal};
+use super::targets::{BlockFunnel, Funnel, autoregression, funnel, standard_normal};
 use crate::{MetricChoice, Settings, Target, WithGradient};
 
 fn correlated(dimension: usize, rho: f64) -> impl Target + Clone {
@@ -117,6 +117,15 @@ fn centring_samples_the_neck_of_a_funnel_in_declared_coordinates() {
 
     let off = Settings { centring: false, warmup: Some(50), draws: 1, ..Settings::default() };
     assert_eq!(Fit::new(Funnel::new(&[0.0; 9]), &off).adaptation().centring, None);
+}
+
+#[test]
+fn a_map_over_a_block_is_chosen_where_it_straightens_a_funnel() {
+    let fit = Fit::new(BlockFunnel::default(), &Settings::default());
+    assert_eq!(fit.adaptation().centring.as_ref().unwrap().block, Some(BlockFunnel::map()));
+    fit.expect(|x| x[0] * x[0], 9.0, 800.0);
+    let off = Settings { centring: false, draws: 1, ..Settings::default() };
+    assert_eq!(Fit::new(BlockFunnel::default(), &off).adaptation().centring, None);
 }
 
 #[test]

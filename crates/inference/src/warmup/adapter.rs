@@ -28,6 +28,8 @@ pub(crate) struct Adapter {
     /// How many transitions were allowed to refine their steps, and how many of them did.
     pub refinable: usize,
     pub refined: usize,
+    /// How many of those did not end at an irreversible step.
+    pub passed: usize,
     /// How many of those transitions had an implicit step that could not be solved.
     pub unsolved: usize,
 }
@@ -45,6 +47,7 @@ impl Adapter {
             breaks: 0,
             refinable: 0,
             refined: 0,
+            passed: 0,
             unsolved: 0,
         }
     }
@@ -87,6 +90,7 @@ impl Adapter {
             self.breaks += usize::from(is_broken);
             self.refinable += usize::from(refine);
             self.refined += usize::from(made.refined);
+            self.passed += usize::from(made.refined && !made.irreversible);
             self.unsolved += usize::from(refine && made.unsolved);
             let (paced, ends_pace) = (transition / round.pace, (transition + 1) % round.pace == 0);
             if !round.is_last && ends_pace && self.history.wants(paced) {

@@ -1,6 +1,8 @@
 //! Warmup: the search finds the mass, and the chains agree on coordinates, a metric and a step size.
 
 mod adapter;
+mod comparison;
+mod efficiency;
 mod fisher;
 mod memory;
 mod pooling;

@@ -7,10 +7,14 @@ use super::step_size::StepSize;
 use super::window::{self, Window};
 use super::{fisher, recentring, trajectory_length};
 use crate::adaptation::Adaptation;
+use crate::block::BlockMap;
 use crate::centring::Centring;
 use crate::chains::{Chains, Outcome};
-use crate::constants::{EXPLORATION, OFTEN_REFINED, SETTLED};
+use crate::constants::{
+    EXPLORATION, FIRST_COMPARISON, LARGEST_COMPARISON, OFTEN_REFINED, SETTLED, SHORTER_STEP,
+};
 use crate::density::Point;
+use crate::sampler::Sampler;
 use crate::settings::Settings;
 
 pub(crate) struct Warmup {
@@ -19,6 +23,10 @@ pub(crate) struct Warmup {
     /// The coordinates of the hierarchy's elements.
     coordinates: Vec<usize>,
     pub centring: Option<Centring>,
+    /// The last centring that was no map over the latent block.
+    pub(super) without_block: Option<Centring>,
+    /// From which transition such maps are next compared with the rest.
+    next_comparison: usize,
     has_settled: bool,
 }
 
@@ -33,8 +41,19 @@ impl Warmup {
         let centring =
             (!coordinates.is_empty()).then(|| recentring::initial(&coordinates, &positions));
         let adapters = starts.into_iter().map(|start| Adapter::new(settings, start)).collect();
-        let mut warmup =
-            Warmup { adapters, schedule, coordinates, centring: None, has_settled: false };
+        let compares = recentres
+            && settings.sampler == Sampler::Nuts
+            && chains.dimension() <= LARGEST_COMPARISON;
+        let next_comparison = if compares { FIRST_COMPARISON } else { usize::MAX };
+        let mut warmup = Warmup {
+            adapters,
+            schedule,
+            coordinates,
+            centring: None,
+            without_block: None,
+            next_comparison,
+            has_settled: false,
+        };
         warmup.recentre(chains, centring)?;
         Ok(warmup)
     }
@@ -53,13 +72,17 @@ impl Warmup {
     pub fn adaptation(&self, settings: &Settings) -> Adaptation {
         let adapters = &self.adapters;
         let tuned = StepSize::pooled(adapters.iter().map(|adapter| adapter.step_size)).get();
+        let total = |count: fn(&Adapter) -> usize| adapters.iter().map(count).sum::<usize>() as f64;
+        let is_often = |count| total(count) > OFTEN_REFINED * total(|adapter| adapter.refinable);
+        // A step that is only a little too long for a tail breaks trajectories there, but leads into no neck.
+        let is_refined = is_often(|adapter| adapter.refined);
+        let has_neck = is_refined
+            && (is_often(|adapter| adapter.passed) || self.schedule.done() > EXPLORATION);
+        let tuned = if is_refined && !has_neck { SHORTER_STEP * tuned } else { tuned };
         let is_kept = settings.sampler.keeps_given_step_size() || self.schedule.done() == 0;
         let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
-        let total = |count: fn(&Adapter) -> usize| adapters.iter().map(count).sum::<usize>() as f64;
         let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
-        let varies_step_size = (is_tuned && total(|adapter| adapter.unsolved) > 0.0)
-            || total(|adapter| adapter.refined)
-                > OFTEN_REFINED * total(|adapter| adapter.refinable);
+        let varies_step_size = has_neck || (is_tuned && total(|adapter| adapter.unsolved) > 0.0);
         Adaptation {
             warmup: self.schedule.transitions(),
             step_size,
@@ -75,15 +98,20 @@ impl Warmup {
     /// Revises the coordinates, the metric and the step size.
     fn pool(&mut self, chains: &mut Chains) -> Outcome<()> {
         let mut windows = Vec::new();
-        self.refresh(chains, &mut windows);
-        if let Some(centring) = &self.centring {
-            let fitted = recentring::fit(centring, &self.coordinates, &windows);
-            self.recentre(chains, Some(fitted))?;
+        if let Some(coupling) = self.block_map().map(|map| map.coupling) {
+            if let Some(fitted) = self.fit_block(&mut chains.all[0], &[coupling]).pop() {
+                self.recentre(chains, Some(Centring::of_block(fitted)))?;
+            }
+        } else if let Some(centring) = self.centring.clone() {
             self.refresh(chains, &mut windows);
+            let fitted = recentring::fit(&centring, &self.coordinates, &windows);
+            self.recentre(chains, Some(fitted))?;
         }
+        self.refresh(chains, &mut windows);
         self.has_settled = self.have_settled(&windows);
         if self.schedule.is_ending(self.has_settled)
             && let Some(centring) = &mut self.centring
+            && centring.block.is_none()
         {
             centring.influence = recentring::influence(self.coordinates.len(), &windows);
             if !centring.is_worthwhile() {
@@ -91,9 +119,15 @@ impl Warmup {
                 self.refresh(chains, &mut windows);
             }
         }
-        let (choice, chain) = (chains.settings.metric, &mut chains.all[0]);
-        let operations = chain.density.target.operations();
+        let (choice, operations) = (chains.settings.metric, self.operations(&mut chains.all[0]));
         let mut metric = fisher::estimate(choice, &windows, &self.adapters[0].metric, operations);
+        // New coordinates get a round of their own before the last.
+        let done = self.schedule.done();
+        if done >= self.next_comparison && !self.schedule.is_spent() {
+            self.next_comparison = 2 * done;
+            self.has_settled &= !self.compare(chains, &mut windows, &mut metric)?;
+        }
+        let chain = &mut chains.all[0];
         let time = trajectory_length::fit(chain, &mut metric, &windows)
             .map_err(|halt| (chain.report.chain, halt))?;
         let step_size = StepSize::pooled(self.adapters.iter().map(|adapter| adapter.step_size));
@@ -101,6 +135,10 @@ impl Warmup {
             (adapter.metric, adapter.step_size, adapter.time) = (metric.clone(), step_size, time);
         }
         Ok(())
+    }
+
+    pub(super) fn block_map(&self) -> Option<&BlockMap> {
+        self.centring.as_ref()?.block.as_ref()
     }
 
     fn have_settled(&self, windows: &[Window]) -> bool {
@@ -112,14 +150,18 @@ impl Warmup {
     }
 
     /// Brings the windows up to date. The old ones go first, since they are most of a run's memory.
-    fn refresh(&self, chains: &mut Chains, windows: &mut Vec<Window>) {
+    pub(super) fn refresh(&self, chains: &mut Chains, windows: &mut Vec<Window>) {
         windows.clear();
         let chains = chains.all.iter_mut().zip(&self.adapters);
         windows.extend(chains.map(|(chain, adapter)| adapter.history.window(&mut chain.density)));
     }
 
     /// Moves every chain to new coordinates, or to the declared ones if some state overflows in those.
-    fn recentre(&mut self, chains: &mut Chains, centring: Option<Centring>) -> Outcome<()> {
+    pub(super) fn recentre(
+        &mut self,
+        chains: &mut Chains,
+        centring: Option<Centring>,
+    ) -> Outcome<()> {
         for (chain, adapter) in chains.all.iter_mut().zip(&self.adapters) {
             let is_finite = adapter.recentre(chain, centring.as_ref());
             if !is_finite.map_err(|halt| (chain.report.chain, halt))? {

@@ -34,6 +34,11 @@ pub(super) fn choose(
     order
 }
 
+/// What a step of NUTS takes beside the gradient and the metric.
+pub(super) fn tree_operations(dimension: usize) -> usize {
+    10 * dimension + 200
+}
+
 /// The run of ascending variances to leave uncorrected, for the least work per effective draw.
 ///
 /// A trajectory must be as long as the widest direction, and the step size that keeps its energy
@@ -45,11 +50,9 @@ fn cheapest_remainder(
 ) -> std::ops::Range<usize> {
     let work = |left: usize, widest: f64, stiffness: f64| {
         let steps = widest.sqrt() * (stiffness + (dimension - left) as f64).powf(0.25);
-        // The metric's multiply-adds are contiguous, and far cheaper than the target's operations.
-        let metric = Metric::correction_cost(dimension, ascending.len() - left) as f64 / 8.0;
+        let metric = Metric::correction_operations(dimension, ascending.len() - left);
         let doubt = if left < ascending.len() { LEAST_GAIN } else { 1.0 };
-        let tree = 10 * dimension + 200;
-        doubt * steps * ((operations + tree) as f64 + metric)
+        doubt * steps * ((operations + tree_operations(dimension)) as f64 + metric)
     };
     let mut best = (work(0, 1.0, 0.0), 0..0);
     for first in 0..ascending.len() {

@@ -17,7 +17,7 @@ pub(super) fn initial(coordinates: &[usize], starts: &[&[f64]]) -> Centring {
         mean(&starts.iter().map(|start| start[coordinate]).collect::<Vec<_>>())
     };
     let (precision, influence) = (vec![1.0; coordinates.len()], vec![0.0; coordinates.len()]);
-    Centring { precision, centre: coordinates.iter().map(centre).collect(), influence }
+    Centring { precision, centre: coordinates.iter().map(centre).collect(), influence, block: None }
 }
 
 /// A better centring than `current`, under which the windows were standardised.

@@ -213,7 +213,8 @@ fn from_draws(
     };
     let recentres = adaptation.centring.is_some() || !adaptation.regions.is_empty();
     let hierarchy = interruptible(cancel, || recentres.then(|| model.hierarchy()))?.flatten();
-    let mut target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
+    let target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
+    let mut target = target.with_latent_block(Some(model.latent_block()));
     if !adaptation.fits(&mut target) {
         return Err(Error::content(&run.folder, "its adaptation is not of its model"));
     }

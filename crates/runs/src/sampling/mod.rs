@@ -1,5 +1,6 @@
 //! The glue between a compiled [`Model`] and the sampler.
 
+mod block;
 pub mod incident;
 pub mod init;
 mod notes;
@@ -11,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::words::{counted, grouped};
-use hmcc_compiler::{Diagnostic, Hierarchy, Model, Prior, Span, interruptible};
+use hmcc_compiler::{Diagnostic, Hierarchy, LatentBlock, Model, Prior, Span, interruptible};
 use hmcc_inference::{Adaptation, ChainState, Fault, Report, Sampler, Settings, Sink};
 
 use incident::{Incidents, Tally};
@@ -42,6 +43,7 @@ fn solver_refusal(model: &Model, span: Span) -> Error {
 pub(crate) struct Structure {
     /// What warmup may re-centre.
     pub hierarchy: Option<Hierarchy>,
+    pub block: Option<LatentBlock>,
     /// From where the search for modes draws starts.
     pub prior: Option<Prior>,
 }
@@ -63,7 +65,8 @@ pub(crate) fn prepare(
         interruptible(cancel, || settings.centring.then(|| graph.hierarchy()))?.flatten();
     require_memory(model, settings, hierarchy.as_ref().map_or(0, |all| all.coordinates().len()))?;
     Error::unless_cancelled(cancel)?;
-    Ok(Structure { hierarchy, prior: interruptible(cancel, || graph.prior())? })
+    let block = settings.centring.then(|| model.latent_block());
+    Ok(Structure { hierarchy, block, prior: interruptible(cancel, || graph.prior())? })
 }
 
 /// The sampler may take the two thirds of the process's memory that compiling has given back.
@@ -103,7 +106,7 @@ pub fn sample(
 /// A model as the target of each chain of a run.
 pub(crate) struct Targets<'a> {
     model: &'a Model,
-    hierarchy: Option<&'a Hierarchy>,
+    structure: &'a Structure,
     each: Vec<ModelTarget<'a>>,
     cancel: &'a AtomicBool,
 }
@@ -115,12 +118,12 @@ impl<'a> Targets<'a> {
         chains: usize,
         cancel: &'a AtomicBool,
     ) -> Self {
-        let hierarchy = structure.hierarchy.as_ref();
         let target = |_| {
-            let target = ModelTarget::new(model).with_hierarchy(hierarchy.cloned());
-            target.with_prior(structure.prior.clone()).with_cancel(cancel)
+            let Structure { hierarchy, block, prior } = structure.clone();
+            let target = ModelTarget::new(model).with_hierarchy(hierarchy).with_latent_block(block);
+            target.with_prior(prior).with_cancel(cancel)
         };
-        Self { model, hierarchy, each: (0..chains).map(target).collect(), cancel }
+        Self { model, structure, each: (0..chains).map(target).collect(), cancel }
     }
 
     /// As [`hmcc_inference::sample`].
@@ -176,7 +179,7 @@ impl<'a> Targets<'a> {
 
     /// What the sampler did that a user should know, a sentence each.
     pub fn notes(&self, report: &Report) -> Vec<String> {
-        notes::notes(self.model, self.hierarchy, report)
+        notes::notes(self.model, self.structure, report)
     }
 
     /// What the search for modes found, and the run could not settle.

@@ -3,24 +3,30 @@
 use std::collections::BTreeMap;
 
 use hmcc_common::words::{grouped, listed, spelled};
-use hmcc_compiler::{Hierarchy, Model, Role, Variable};
+use hmcc_compiler::{Model, Role, Variable};
 use hmcc_inference::Report;
+
+use super::Structure;
 
 /// Fewer divergences than this gather somewhere by chance alone.
 const FEWEST_DIVERGENCES: usize = 6;
 
 /// A sentence for what was re-centred, and one for the regions that the chains jump between.
-pub(super) fn notes(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Vec<String> {
-    [recentred(model, hierarchy, report), super::regions::note(model, report)]
+pub(super) fn notes(model: &Model, structure: &Structure, report: &Report) -> Vec<String> {
+    [recentred(model, structure, report), super::regions::note(model, report)]
         .into_iter()
         .flatten()
         .collect()
 }
 
-fn recentred(model: &Model, hierarchy: Option<&Hierarchy>, report: &Report) -> Option<String> {
-    let (elements, centring) =
-        (hierarchy?.coordinates(), report.adaptation.as_ref()?.centring.as_ref()?);
-    let coordinates: Vec<usize> = centring.recentred().map(|element| elements[element]).collect();
+fn recentred(model: &Model, structure: &Structure, report: &Report) -> Option<String> {
+    let centring = report.adaptation.as_ref()?.centring.as_ref()?;
+    let coordinates: Vec<usize> = if centring.block.is_some() {
+        structure.block.as_ref()?.coordinates().to_vec()
+    } else {
+        let elements = structure.hierarchy.as_ref()?.coordinates();
+        centring.recentred().map(|element| elements[element]).collect()
+    };
     let before = |end: usize| coordinates.partition_point(|&coordinate| coordinate < end);
     let describe = |Variable { name, coordinates: own, .. }: &Variable| match before(own.end)
         - before(own.start)

@@ -4,11 +4,12 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::{Error, excerpt};
 use hmcc_compiler::{
-    DerivativeError, Hierarchy, Model, Prior, Rejection, RejectionKind, Variable, Workspace,
-    interruptible,
+    DerivativeError, Hierarchy, LatentBlock, Model, Prior, Rejection, RejectionKind, Variable,
+    Workspace, interruptible,
 };
 use hmcc_inference::{Centring, Element, Fault, Target};
 
+use super::block::Block;
 use super::incident::{Example, IncidentKind, Tally, reason};
 use super::solver_refusal;
 
@@ -20,6 +21,7 @@ pub struct ModelTarget<'a> {
     workspace: Workspace,
     cancel: &'a AtomicBool,
     hierarchy: Option<Elements>,
+    block: Option<Block>,
     prior: Option<Prior>,
     /// Whether each coordinate is the logarithm or the logit of a bounded quantity.
     logarithmic: Vec<bool>,
@@ -38,6 +40,7 @@ impl<'a> ModelTarget<'a> {
             workspace: model.workspace(),
             cancel: &NEVER,
             hierarchy: None,
+            block: None,
             prior: None,
             logarithmic: model.variables().iter().flat_map(flags).collect(),
             is_searching: false,
@@ -49,6 +52,11 @@ impl<'a> ModelTarget<'a> {
     /// Offers the model's hierarchy to the sampler, to be re-centred.
     pub fn with_hierarchy(self, hierarchy: Option<Hierarchy>) -> Self {
         Self { hierarchy: hierarchy.map(Elements), ..self }
+    }
+
+    /// Offers the model's latent Gaussian block to the sampler, to be standardised.
+    pub fn with_latent_block(self, block: Option<LatentBlock>) -> Self {
+        Self { block: block.map(Block), ..self }
     }
 
     /// Offers the model's prior to the search for modes, to draw starts from.
@@ -150,6 +158,10 @@ impl Target for ModelTarget<'_> {
 
     fn hierarchy(&mut self) -> Option<&mut dyn hmcc_inference::Hierarchy> {
         Some(self.hierarchy.as_mut()?)
+    }
+
+    fn latent_block(&mut self) -> Option<&mut dyn hmcc_inference::LatentBlock> {
+        Some(self.block.as_mut()?)
     }
 
     fn is_logarithmic(&self, coordinate: usize) -> bool {
