@@ -15,12 +15,11 @@ use super::obstacle::Purpose;
 use super::roles::Role;
 use super::sums::Sums;
 use crate::analysis::graph::dependence::PARAMETER;
-use crate::analysis::graph::{Element, Factor, Term};
+use crate::analysis::graph::{Factor, Term};
 use crate::analysis::walk;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{self, VALUE};
 use crate::model::Model;
-use crate::shape::Constraint;
 use crate::typed::{Callee, Expr};
 
 /// The built-ins that multiply their arguments.
@@ -63,10 +62,8 @@ impl Powers {
         let is_standard = |term: Term| {
             let owner = term.outcome().iter().find_map(|&x| graph.owner(x));
             // A vector of scales is multiplied too, but it has a bound.
-            let is_free =
-                |one: &&Element| !matches!(one.shape.constraint, Constraint::Bounds { .. });
-            let variable =
-                owner.map(|at| &graph.elements[at]).filter(is_free).map(|one| one.variable);
+            let is_free = |&at: &usize| !program.typed().parameters[at].shape.is_constrained();
+            let variable = owner.map(|at| graph.elements[at].variable).filter(is_free);
             let given = Vec::from_iter(
                 term.arguments()[1..].iter().flat_map(|one| one.reals().into_owned()),
             );
