@@ -1,8 +1,8 @@
-//! `hmcc sensitivity` and `hmcc calibrate`.
+//! `hmcc sensitivity`, `hmcc calibrate`, and the checks of the model in a report.
 
 use serde_json::{Value, json};
 
-use crate::harness::Scratch;
+use crate::harness::{Scratch, has};
 use crate::questions::{HIERARCHIES, hierarchy};
 
 /// Forty rows about the line `y = 1 + 2 x`.
@@ -92,4 +92,23 @@ fn calibration_refuses_a_model_that_cannot_simulate_its_data() {
         let scratch = line(&format!("parameters {{ real b; }} model {{ {model} }}"));
         scratch.hmcc("calibrate m.hmc --seed 1", 1).complains(&[cause]);
     }
+}
+
+#[test]
+fn the_report_checks_the_model_and_leaves_constants_in_the_table() {
+    let scratch = line(
+        "parameters { real b; corr_matrix[2] R; } model { b ~ normal(0, 5); R ~ lkj_corr(2);
+         y ~ normal(1 + b * x, 1); }",
+    );
+    scratch.hmcc("run m.hmc --seed 1 -o fit", 0).prints(&["R[1,1] 1 - 0 1 1 1 -"]);
+    scratch.hmcc("report fit", 0);
+    let page = scratch.read("fit/report.html");
+    let section = |id: &str| {
+        let rest = page.split_once(&format!("<section id=\"{id}\"")).unwrap().1;
+        rest.split_once("</section>").unwrap().0
+    };
+    has(section("fit"), &["Against x", "residual"]);
+    has(section("loo"), &["LOO-PIT", "none is over 0.70"]);
+    has(section("priors"), &["prior 90%"]);
+    assert!(section("traces").contains("R[2,1]") && !section("traces").contains("R[1,1]"));
 }
