@@ -92,6 +92,30 @@ fn mixture() {
     recovers("mixture", &[("share", 0.35), ("mu[1]", -2.0), ("mu[2]", 1.5), ("sigma[2]", 0.9)]);
 }
 
+/// The priors are conjugate, so each time's probability is a product of two ratios of gamma functions.
+#[test]
+fn change_point() {
+    let text = fs::read_to_string(repository("examples/change_point.data.json")).unwrap();
+    let counts: Vec<u32> =
+        serde_json::from_value(serde_json::from_str::<Value>(&text).unwrap()["count"].take())
+            .unwrap();
+    let evidence = |part: &[u32]| {
+        let total: u32 = part.iter().sum();
+        (1..=total).map(|k| f64::from(k).ln()).sum::<f64>()
+            - f64::from(total + 1) * (0.5 + part.len() as f64).ln()
+    };
+    let weights = Vec::from_iter(
+        (0..counts.len()).map(|at| (evidence(&counts[..at]) + evidence(&counts[at..])).exp()),
+    );
+    let moment: f64 = (1..).zip(&weights).map(|(time, weight)| f64::from(time) * weight).sum();
+    assert_mean(&run("change_point"), "change", moment / weights.iter().sum::<f64>());
+}
+
+#[test]
+fn occupancy() {
+    recovers("occupancy", &[("alpha", 0.3), ("detection", 0.4)]);
+}
+
 #[test]
 fn forecast() {
     recovers("forecast", &[("level", 10.0), ("persistence", 0.7), ("sigma", 0.5)]);

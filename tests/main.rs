@@ -2,6 +2,8 @@
 
 mod arrays;
 mod check;
+#[cfg(unix)]
+mod discrete;
 mod eval;
 mod evidence;
 mod examples;

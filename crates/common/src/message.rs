@@ -22,6 +22,7 @@ pub enum Setting {
     DropIncomplete,
     Folds,
     Force,
+    Impute,
     Init,
     Jacobian,
     Key,

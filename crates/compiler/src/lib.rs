@@ -42,6 +42,7 @@ pub mod analysis;
 mod check;
 mod data;
 mod diagnostic;
+mod elimination;
 mod flow;
 mod library;
 mod limits;

@@ -1,5 +1,6 @@
 //! The reasons for which the evaluator stops early.
 
+use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
 use crate::diagnostic::Diagnostic;
@@ -26,6 +27,8 @@ pub struct Stopped {
     pub culprit: Option<f64>,
     /// Parts of the failed expression, each with what is known of its value.
     pub labels: Vec<(Span, String)>,
+    /// The node whose value would have let the trace go on.
+    pub undecided: Option<Real>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +54,7 @@ impl Stop {
             calls: Vec::new(),
             culprit: None,
             labels: Vec::new(),
+            undecided: None,
         }))
     }
 
@@ -82,6 +86,14 @@ impl Stop {
     /// Records the number that the message is about.
     pub fn about(mut self, culprit: Option<f64>) -> Self {
         self.0.culprit = culprit;
+        self
+    }
+
+    /// Records the node whose value was needed, if this asks for retracing and names none yet.
+    pub fn for_want_of(mut self, x: Real) -> Self {
+        if self.0.cause == Cause::Retrace {
+            self.0.undecided.get_or_insert(x);
+        }
         self
     }
 

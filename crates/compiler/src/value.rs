@@ -105,6 +105,7 @@ impl Value {
             Value::Int(n) => Ok(n),
             Value::VaryingInt(x) => x.decided().map(|x| x as i32).ok_or_else(|| {
                 Stop::retrace("an index, size or count depends on a parameter or a random draw")
+                    .for_want_of(x)
             }),
             _ => unreachable!("not an int: {self:?}"),
         }

@@ -8,6 +8,7 @@ pub fn keyword(hint: &Hint) -> String {
         Hint::Bare(
             flag @ (Setting::DropIncomplete
             | Setting::Force
+            | Setting::Impute
             | Setting::Jacobian
             | Setting::PriorOnly),
         ) => (flag, "True".to_owned()),

@@ -1,5 +1,6 @@
 //! Results as `_results.py` takes them.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use pyo3::prelude::*;
@@ -41,12 +42,13 @@ struct Row {
     ess_bulk: f64,
     ess_tail: f64,
     rhat: f64,
+    probabilities: BTreeMap<i32, f64>,
 }
 
 impl Summary {
     pub fn of(mut summary: hmcc::Summary) -> Self {
         respell_verdict(&mut summary.verdict);
-        let row = |hmcc::Row { name, statistics, .. }: &hmcc::Row| Row {
+        let row = |hmcc::Row { name, statistics, probabilities, .. }: &hmcc::Row| Row {
             name: name.clone(),
             mean: statistics.mean,
             mcse: statistics.mcse,
@@ -57,13 +59,14 @@ impl Summary {
             ess_bulk: statistics.ess_bulk,
             ess_tail: statistics.ess_tail,
             rhat: statistics.rhat,
+            probabilities: probabilities.iter().copied().collect(),
         };
         Self {
             text: summary.to_string(),
             rows: summary
                 .rows
                 .iter()
-                .filter(|one| one.printed || one.is_parameter)
+                .filter(|one| one.printed || one.is_parameter || !one.probabilities.is_empty())
                 .map(row)
                 .collect(),
             verdict: Reported::of(&summary.verdict),

@@ -27,6 +27,9 @@ pub struct Variable {
     /// Whether it is declared with both bounds. Early runs do not say.
     #[serde(default)]
     pub bounded: bool,
+    /// Whether it is a parameter of ints, which are summed out and then drawn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub summed: bool,
     /// Whether it is in the CSV files.
     pub kept: bool,
 }
@@ -57,6 +60,7 @@ impl Layout {
             columns: variable.columns.len(),
             coordinates: variable.coordinates.len(),
             bounded: variable.bounded,
+            summed: variable.is_summed(),
             kept: keep.is_empty() || keep.contains(&variable.name),
         });
         let layout = Self(variables.collect());

@@ -25,8 +25,12 @@ impl Inputs {
     /// here if there are tables, and otherwise when the inputs are compiled.
     pub fn bind(source: Source, given: &DataSources) -> std::result::Result<Self, Error> {
         let (origins, access) = (given.origins.clone(), given.access.clone());
+        let marked = |data: Data| match given.choices.impute {
+            true => data.with_nan_as_missing().imputed(true),
+            false => data,
+        };
         if let Some(data) = given.plain_values(source.program())? {
-            return Ok(Self { data, origins, access, ..Self::new(source) });
+            return Ok(Self { data: marked(data), origins, access, ..Self::new(source) });
         }
         let Bound { data, coding, notes } =
             given.with_context(source.program(), None, |context| {
@@ -40,7 +44,7 @@ impl Inputs {
                     Err(context.missing_arrays(&lacking).into())
                 }
             })?;
-        Ok(Self { source, data, origins, coding, notes, access })
+        Ok(Self { source, data: marked(data), origins, coding, notes, access })
     }
 }
 

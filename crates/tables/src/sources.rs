@@ -7,6 +7,8 @@ use std::path::Path;
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
 use hmcc_common::files::decode_table;
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +75,8 @@ pub struct Choices {
     pub decimal: Option<Decimal>,
     /// Whether to drop rows with a missing value in a column that the program uses.
     pub drop_incomplete: bool,
+    /// Whether to make a parameter of each missing value, and of each NaN.
+    pub impute: bool,
 }
 
 /// What stands between a number's whole part and its fraction.
@@ -147,7 +151,8 @@ impl DataSources {
     /// The data, if there is nothing but values to take as they are.
     pub(super) fn plain_values(&self, program: &Program) -> Result<Option<Data>, Error> {
         self.check_names(program)?;
-        let is_plain = self.tables.is_empty() && self.choices == Choices::default();
+        let is_plain = self.tables.is_empty()
+            && self.choices == Choices { impute: self.choices.impute, ..Choices::default() };
         Ok(is_plain.then(|| self.values.clone()))
     }
 
@@ -159,6 +164,16 @@ impl DataSources {
         work: impl FnOnce(&Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.check_names(program)?;
+        if self.choices.impute && (self.choices.drop_incomplete || training.is_some()) {
+            let problem = match training {
+                Some(_) => message![
+                    "only the data of a fit can be imputed, so leave out ",
+                    Setting::Impute
+                ],
+                None => message!["give either ", Setting::Impute, " or ", Setting::DropIncomplete],
+            };
+            return Err(Error::Setting(problem));
+        }
         let (schema, values, choices) = (program.schema(), &self.values, &self.choices);
         let designs = self.designs(training)?;
         let read: Vec<String> = designs.values().flat_map(|one| one.design.names()).collect();

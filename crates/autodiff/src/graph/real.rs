@@ -133,7 +133,7 @@ impl Real {
     }
 
     /// Records a node that is not an input or part of a block. A sum's weights may be nodes.
-    pub(crate) fn operation(op: Op, x: &[Real]) -> Real {
+    pub fn operation(op: Op, x: &[Real]) -> Real {
         match op {
             Op::Guard => {
                 recorder::push_guard([x[0], x[1], x[2]]);

@@ -119,7 +119,7 @@ impl Graph {
     }
 
     /// Looks at the graph that this thread is recording. `look` must not record.
-    pub(crate) fn recording<T>(look: impl FnOnce(&Graph) -> T) -> T {
+    pub fn recording<T>(look: impl FnOnce(&Graph) -> T) -> T {
         RECORDER.with_borrow(|recorder| look(&recorder.graph))
     }
 }

@@ -106,6 +106,13 @@ impl Error {
     /// What to try, for a fault of the model that an option can lift.
     pub fn remedy(&self) -> Option<Message> {
         let Self::Model(error) = self else { return None };
+        if error.diagnostics.iter().any(|fault| fault.is_missing_cell()) {
+            return Some(crate::message![
+                "To make each missing cell a parameter, give ",
+                Setting::Impute,
+                "."
+            ]);
+        }
         error.diagnostics.iter().any(|fault| fault.is_over_steps).then(|| {
             crate::message![
                 "If it is meant to run this long, allow more steps with ",

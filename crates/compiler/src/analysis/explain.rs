@@ -6,9 +6,10 @@ use hmcc_autodiff::{Change, Tape};
 use hmcc_parser::Span;
 
 use super::graph::FactorGraph;
+use crate::elimination::Summation;
 use crate::flow::Flow;
 use crate::library::family::Probability;
-use crate::model::{Model, Plan};
+use crate::model::{Model, Plan, Variable};
 use crate::stop::Stop;
 use crate::trace::labelled;
 
@@ -21,6 +22,7 @@ impl Model {
         let mut lines = Vec::new();
         if let Plan::Compiled(tape) = self.0.density() {
             lines.push(format!("One gradient takes about {} arithmetic operations.", tape.cost()));
+            lines.extend(self.sums());
             lines.extend(self.changes(tape));
         }
         let place = |stop: &Stop| {
@@ -51,12 +53,46 @@ impl Model {
         lines
     }
 
+    /// What was imputed, and what was summed out at what cost.
+    fn sums(&self) -> Vec<String> {
+        let mut tables = BTreeMap::<&str, Vec<(usize, usize)>>::new();
+        for (int, ints, entries) in self.0.summation.iter().flat_map(Summation::sums) {
+            tables.entry(&self.0.int_variable(int).name).or_default().push((entries, ints));
+        }
+        let counted = |count: usize, one: &str, many: &str| {
+            format!("{count} {}", if count == 1 { one } else { many })
+        };
+        let line = |variable: &Variable| {
+            let ((file, line), name) = (self.program().locate(variable.span), &variable.name);
+            let (count, mut clauses) = (variable.columns.len(), Vec::new());
+            if variable.is_imputed() {
+                clauses
+                    .push(format!("{} imputed", counted(count, "missing cell", "missing cells")));
+            }
+            let own = tables.get(&**name);
+            if let Some((own, &(largest, ints))) =
+                own.and_then(|own| Some((own, own.iter().max()?)))
+            {
+                let (all, ints) =
+                    (own.iter().map(|table| table.0).sum(), counted(ints, "int", "ints"));
+                let (count, all) =
+                    (counted(count, "int", "ints"), counted(all, "entry", "entries"));
+                clauses.push(format!(
+                    "{count} summed out over {all}; the largest table has {largest}, for {ints}"
+                ));
+            }
+            (!clauses.is_empty())
+                .then(|| format!("{file}:{line}: `{name}` has {}.", clauses.join("; ")))
+        };
+        self.variables().iter().filter_map(line).collect()
+    }
+
     fn changes(&self, tape: &Tape) -> Vec<String> {
         let locate = |span: Span| self.program().locate(span);
         let mut terms = BTreeMap::<_, usize>::new();
         let flow = Flow::new(self.program().typed());
-        let calls =
-            FactorGraph::whole(self, &flow, &[], &[]).map_or(Vec::new(), |graph| graph.calls);
+        let calls = FactorGraph::whole(&self.joint(), &flow, &[], &[])
+            .map_or(Vec::new(), |graph| graph.calls);
         for call in calls.iter().filter(|call| call.function == Probability::LogDensity) {
             if let Some(family) = call.family() {
                 *terms.entry((locate(call.span), &family.name)).or_default() += call.terms.len();

@@ -25,6 +25,7 @@ pub(crate) mod ancestral;
 pub(crate) mod centring;
 mod explain;
 mod graph;
+pub(crate) mod imputed;
 pub(crate) mod latent;
 mod normalisation;
 pub(crate) mod observations;

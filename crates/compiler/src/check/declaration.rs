@@ -5,7 +5,7 @@ use hmcc_parser::ast::{self, BlockKind, BoundKind, SizedType, TypeName, UnsizedT
 
 use super::expression::{convert, promote, wrong_type};
 use super::fault::a;
-use super::scope::Binding;
+use super::scope::{Binding, Variable};
 use super::{Checked, Checker, Fault};
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::typed::{Declaration, Expr, Place, Statement, StatementKind};
@@ -66,7 +66,9 @@ impl<'a> Checker<'a> {
         statements: &mut Vec<Statement>,
     ) {
         let ty = sized_type(written);
-        let shape = self.require_continuous(&ty, span).and_then(|()| self.shape(written, 0));
+        let shape = self.shape(written, 0);
+        let shape =
+            shape.and_then(|shape| self.require_summable(&ty, &shape, span).map(|()| shape));
         let shape = self.recover(shape);
         let sizes = shape.iter().flat_map(|shape| shape.expressions()).flat_map(Expr::walk);
         let parts = ty.parts() + sizes.map(|size| size.ty.parts()).sum::<usize>();
@@ -101,12 +103,23 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn require_continuous(&self, ty: &Type, span: Span) -> Checked<()> {
+    /// Refuses the ints among the parameters that cannot be summed out.
+    fn require_summable(&self, ty: &Type, shape: &Shape<Expr, Expr>, span: Span) -> Checked<()> {
+        let is_int =
+            |one: &Variable| one.block == BlockKind::Parameters && one.ty.holds(&Type::Int);
         match self.block {
-            _ if !self.frame.at_top_level() || !ty.holds(&Type::Int) => Ok(()),
-            BlockKind::Parameters => Fault::DiscreteParameter("parameter").at(span),
-            BlockKind::TransformedParameters => {
-                Fault::DiscreteParameter("transformed parameter").at(span)
+            _ if !self.frame.at_top_level() => Ok(()),
+            BlockKind::Parameters if !ty.holds(&Type::Int) => {
+                let mut read = shape.expressions().into_iter().flat_map(Expr::variables);
+                let int = read.find(|&(slot, _)| is_int(&self.frame.variables[slot]));
+                int.map_or(Ok(()), |(_, span)| Fault::BoundOnInt.at(span))
+            }
+            BlockKind::Parameters if *ty.element().0 != Type::Int => Fault::IntInTuple.at(span),
+            BlockKind::Parameters if !shape.is_bounded() => Fault::UnboundedInt.at(span),
+            BlockKind::TransformedParameters
+                if ty.holds(&Type::Int) && !self.frame.variables.iter().any(is_int) =>
+            {
+                Fault::TransformedInt.at(span)
             }
             _ => Ok(()),
         }

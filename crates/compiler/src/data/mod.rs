@@ -14,6 +14,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use json::DataError;
+pub(crate) use read::Missing;
 pub use schema::{Axis, DataVariable, Extent, Schema};
 use tree::Json;
 pub use value::DataValue;
@@ -33,6 +34,7 @@ pub struct Data {
     /// What each source says of a name. Sources that disagree are a fault only if the name is read.
     values: BTreeMap<String, Vec<Given>>,
     sources: Vec<Arc<str>>,
+    is_imputed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ impl Data {
         let source: Arc<str> = source.into();
         let given = |value| vec![Given { source: source.clone(), value: Arc::new(value) }];
         let values = values.into_iter().map(|(name, value)| (name, given(value))).collect();
-        Self { values, sources: vec![source] }
+        Self { values, sources: vec![source], is_imputed: false }
     }
 
     /// Adds another source's values. If two sources differ on a variable that a program declares,
@@ -73,6 +75,26 @@ impl Data {
         }
         self.sources.extend(other.sources);
         self.sources.dedup();
+    }
+
+    /// Lets a model take each missing cell, which JSON writes as `null` or `"NA"`, as a parameter.
+    #[must_use]
+    pub fn imputed(self, is_imputed: bool) -> Self {
+        Self { is_imputed, ..self }
+    }
+
+    /// The same data with a missing cell for each NaN.
+    #[must_use]
+    pub fn with_nan_as_missing(mut self) -> Self {
+        for given in self.values.values_mut().flatten() {
+            given.value = Arc::new(given.value.with_nan_as_null());
+        }
+        self
+    }
+
+    /// Whether missing cells are to be [imputed](Self::imputed).
+    pub fn is_imputed(&self) -> bool {
+        self.is_imputed
     }
 
     /// Whether there is a value of this name.

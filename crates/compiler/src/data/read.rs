@@ -20,15 +20,36 @@ const FAULTS_SHOWN: usize = 5;
 const EMPTY: Entry = Entry::Json(&NOTHING);
 static NOTHING: Json = Json::List(Vec::new());
 
+/// The hint on a missing cell of a model's own data.
+const COULD_BE_IMPUTED: &str = "fill in a missing value, leave its case out, or impute it";
+
+/// What becomes of a missing cell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Missing {
+    Refused,
+    CouldBeImputed,
+    /// It is read as a node.
+    Imputed,
+}
+
+impl Diagnostic {
+    /// Whether the fault is a missing cell, which [imputing](Data::imputed) would allow.
+    pub fn is_missing_cell(&self) -> bool {
+        self.notes.last().is_some_and(|note| note == COULD_BE_IMPUTED)
+    }
+}
+
 impl Data {
     /// The value of a variable, with the type and sizes of `shape`. Constraints are checked afterwards.
     pub(crate) fn read(
         &self,
         declaration: &Declaration,
         shape: &Shape,
+        missing: Missing,
     ) -> Result<Value, Vec<Diagnostic>> {
         let name = &declaration.name;
-        let mut reader = Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None };
+        let mut reader =
+            Reader { path: Vec::new(), faults: Vec::new(), count: 0, hint: None, missing };
         let Some(all) = self.values.get(name) else {
             // As in Stan, a variable without elements may be left out.
             let value = reader.variable(EMPTY, shape);
@@ -124,6 +145,13 @@ impl<'a> Entry<'a> {
         }
     }
 
+    fn is_missing(self) -> bool {
+        match self {
+            Entry::Json(Json::Text(text)) => matches!(text.as_str(), "" | "NA" | "N/A" | "n/a"),
+            other => matches!(other, Entry::Json(Json::Word("null"))),
+        }
+    }
+
     /// Whether it is a list of nothing but numbers.
     fn is_flat(self) -> bool {
         matches!(self, Entry::Json(Json::Numbers(_)) | Entry::Row(..)) || self.length() == Some(0)
@@ -201,6 +229,7 @@ struct Reader {
     faults: Vec<(String, String)>,
     count: usize,
     hint: Option<&'static str>,
+    missing: Missing,
 }
 
 impl Reader {
@@ -301,6 +330,7 @@ impl Reader {
             return items.map(|items| Value::Array(items.into()));
         }
         Some(match &shape.element {
+            Element::Int if self.imputes(entry) => Value::VaryingInt(Real::of_node(0)),
             Element::Int => Value::Int(self.int(entry)?),
             Element::Real => Value::Real(self.real(entry)?),
             &Element::Vector(n) => Value::Vector(self.list(entry, &[n], Self::real)?.into()),
@@ -348,8 +378,13 @@ impl Reader {
         }
     }
 
+    fn imputes(&self, entry: Entry) -> bool {
+        self.missing == Missing::Imputed && entry.is_missing()
+    }
+
     fn real(&mut self, entry: Entry) -> Option<Real> {
-        entry.number().or_else(|| self.not_a_number(entry, "a real"))
+        let unknown = self.imputes(entry).then_some(Real::of_node(0));
+        entry.number().or(unknown).or_else(|| self.not_a_number(entry, "a real"))
     }
 
     fn int(&mut self, entry: Entry) -> Option<i32> {
@@ -363,14 +398,12 @@ impl Reader {
     }
 
     fn not_a_number<T>(&mut self, entry: Entry, wanted: &str) -> Option<T> {
-        const MISSING: &str =
-            "data can have no missing values: leave the case out, or make the value a parameter";
         let hint = match entry {
-            Entry::Json(Json::Word("null")) => Some(MISSING),
-            Entry::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
-            Entry::Json(Json::Text(text)) if matches!(text.as_str(), "" | "NA" | "N/A" | "n/a") => {
-                Some(MISSING)
+            _ if entry.is_missing() && self.missing == Missing::Refused => {
+                Some("fill in a missing value, or leave it out")
             }
+            _ if entry.is_missing() => Some(COULD_BE_IMPUTED),
+            Entry::Json(Json::Word(_)) => Some("write 1 for true and 0 for false"),
             Entry::Json(Json::Text(text)) if text.trim().parse::<f64>().is_ok() => {
                 Some("write numbers without quotes")
             }

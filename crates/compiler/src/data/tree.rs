@@ -52,6 +52,19 @@ impl PartialEq for Json {
 }
 
 impl Json {
+    pub fn with_nan_as_null(&self) -> Self {
+        let cell = |&x: &Real| if x == Real::NAN { Json::Word("null") } else { Json::Number(x) };
+        match self {
+            Json::Number(x) => cell(x),
+            Json::Numbers(all) if all.contains(&Real::NAN) => all.iter().map(cell).collect(),
+            Json::Rows(rows) if rows.as_slice().contains(&Real::NAN) => {
+                rows.row_iter().map(|row| row.iter().map(cell).collect()).collect()
+            }
+            Json::List(items) => items.iter().map(Self::with_nan_as_null).collect(),
+            other => other.clone(),
+        }
+    }
+
     /// The rows that these numbers make, `width` at a time. There is at least one.
     pub fn rows<T: Copy + Into<Real>>(numbers: &[T], width: usize) -> Self {
         /// So many rows stay in the cache while each column is taken from them.

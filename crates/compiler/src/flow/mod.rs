@@ -10,7 +10,7 @@ mod reader;
 use hmcc_parser::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::typed::{Slot, Statement, StatementKind, Typed};
+use crate::typed::{Callee, Expr, ExprKind, Slot, Statement, StatementKind, Typed};
 pub use axes::{Axes, VariableAxes};
 
 /// The kinds of dependence, as bit flags.
@@ -139,6 +139,20 @@ pub fn adds_to_target(typed: &Typed, statement: &Statement) -> bool {
     use StatementKind::*;
     matches!(statement.kind, Target(_) | Jacobian(_) | Tilde(_))
         || statement.calls().any(|(&callee, _)| typed.suffix(callee).adds_to_target())
+}
+
+/// The variables whose values an expression reads, and not only their sizes, each with its place.
+pub fn values_read(expr: &Expr) -> Vec<(Slot, Span)> {
+    let measured = |part: &Expr| match &part.kind {
+        ExprKind::Call(Callee::Builtin(builtin), arguments)
+            if MEASURES.contains(&&*builtin.name) =>
+        {
+            Some(arguments[0].span)
+        }
+        _ => None,
+    };
+    let measured: Vec<Span> = expr.walk().filter_map(measured).collect();
+    expr.variables().filter(|(_, span)| !measured.contains(span)).collect()
 }
 
 /// The variables to which a statement itself gives a value.

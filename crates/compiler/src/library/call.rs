@@ -47,7 +47,7 @@ impl<'a, 'p> Call<'a, 'p> {
     /// The value of `x`, for a decision that no select can express. It asks for retracing unless
     /// `x` is known, or the trace is at a point or in a region.
     pub fn decide(&self, x: Real, reason: &str) -> Result<f64> {
-        x.decided().ok_or_else(|| Stop::retrace(reason))
+        x.decided().ok_or_else(|| Stop::retrace(reason).for_want_of(x))
     }
 
     /// Rejects the point unless `x` is in `interval`: "`what` is -2.5, but must be positive".

@@ -8,13 +8,16 @@ use rand::{Rng, SeedableRng};
 
 use super::blocks::run_and_validate;
 use super::columns::roles;
+use super::ints::domains;
+use super::missing::Imputed;
 use super::{Amendment, Bound, Engine, Options, Role, Variable};
-use crate::data::Data;
+use crate::data::{Data, Missing};
 use crate::diagnostic::{Diagnostic, Error};
+use crate::flow;
 use crate::library::constraint;
 use crate::program::Program;
 use crate::shape::{Element, Shape};
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::trace::{Context, Tracer};
 use crate::typed::{Declaration, Expr, Typed};
 use crate::value::Value;
@@ -34,11 +37,13 @@ impl Bound {
             without_jacobian,
         };
         let mut tracer = Tracer::new(&context, Vec::new());
-        read_data(&mut tracer, &program.typed().data, data)
+        let cells = if data.is_imputed() { Missing::Imputed } else { Missing::CouldBeImputed };
+        let imputed = read_cells(&mut tracer, &program.typed().data, data, cells)
             .map_err(|faults| program.error(faults))?;
         let values = std::mem::take(tracer.variables());
         drop(tracer);
-        let bound = Self::unfinished(context, engine, seed, values).transformed();
+        let bound =
+            Self { imputed, ..Self::unfinished(context, engine, seed, values) }.transformed();
         bound.map_err(|stop| program.error(vec![stop.into()]))
     }
 
@@ -53,6 +58,11 @@ impl Bound {
             constants: data,
             dimension: 0,
             variables: Vec::new(),
+            imputed: Vec::new(),
+            ints: Vec::new(),
+            is_joint: false,
+            summation: None,
+            weights: OnceLock::new(),
             density: OnceLock::new(),
             density_regions: OnceLock::new(),
             output_regions: OnceLock::new(),
@@ -70,12 +80,20 @@ impl Bound {
         amendment: Arc<dyn Amendment>,
     ) -> Self {
         let context = Context { program: program.clone(), ..self.context.clone() };
-        let (dimension, variables) = (self.dimension, self.variables.clone());
+        Self { context, constants: data, amendment: Some(amendment), ..self.uncompiled() }
+    }
+
+    /// The same program and data, with nothing left out and nothing compiled.
+    pub(super) fn uncompiled(&self) -> Self {
         Self {
-            amendment: Some(amendment),
-            dimension,
-            variables,
-            ..Self::unfinished(context, self.engine, self.seed, data)
+            depends_on_seed: self.depends_on_seed,
+            amendment: self.amendment.clone(),
+            dimension: self.dimension,
+            variables: self.variables.clone(),
+            imputed: self.imputed.clone(),
+            ints: self.ints.clone(),
+            is_joint: self.is_joint,
+            ..Self::unfinished(self.context.clone(), self.engine, self.seed, self.constants.clone())
         }
     }
 
@@ -88,12 +106,30 @@ impl Bound {
     pub(crate) fn transformed(self) -> Result<Self> {
         let (typed, mut tracer) = (self.context.program.typed(), self.tracer());
         tracer.set_key(self.data_key());
-        run_and_validate(&mut tracer, &typed.transformed_data)?;
-        let (dimension, variables) = lay_out(&mut tracer, typed)?;
+        let (reals, mut variables) = self.with_unknown_cells(&mut tracer, |tracer| {
+            run_and_validate(tracer, &typed.transformed_data)?;
+            lay_out(tracer, typed, &self.imputed)
+        })?;
         let depends_on_seed = tracer.next_stream().1 > 1;
         let constants = std::mem::take(tracer.variables());
         drop(tracer);
-        Ok(Self { depends_on_seed, constants, dimension, variables, ..self })
+        let mut ints = Vec::new();
+        for variable in variables.iter_mut().filter(|one| one.is_summed()) {
+            variable.state = reals + ints.len()..reals + ints.len() + variable.columns.len();
+            if self.is_joint {
+                variable.coordinates = variable.state.clone();
+            }
+            match self.imputed.iter().find(|one| typed.names[one.slot] == variable.name) {
+                Some(cells) => {
+                    let named = |stop: Stop| stop.within(&variable.name).at(variable.span);
+                    ints.extend(domains(&cells.shape, 0, &[]).map_err(named)?)
+                }
+                None => ints.resize(variable.state.end - reals, 0..=0),
+            }
+        }
+        let dimension = if self.is_joint { reals + ints.len() } else { reals };
+        let mut this = Self { depends_on_seed, constants, dimension, variables, ints, ..self };
+        this.find_domains().map(|()| this)
     }
 }
 
@@ -117,7 +153,16 @@ pub(crate) fn read_data<'p>(
     block: &'p [Declaration],
     data: &Data,
 ) -> Result<(), Vec<Diagnostic>> {
-    let mut faults = Vec::new();
+    read_cells(tracer, block, data, Missing::Refused).map(drop)
+}
+
+fn read_cells<'p>(
+    tracer: &mut Tracer<'p>,
+    block: &'p [Declaration],
+    data: &Data,
+    cells: Missing,
+) -> Result<Vec<Imputed>, Vec<Diagnostic>> {
+    let (mut faults, mut imputed) = (Vec::new(), Vec::<Imputed>::new());
     let mut unknown = Vec::new();
     for declaration in block {
         let mut reads = declaration.shape.expressions().into_iter().flat_map(Expr::variables);
@@ -130,26 +175,64 @@ pub(crate) fn read_data<'p>(
             continue;
         }
         let mut read = || {
-            let shape = tracer.shape(declaration).map_err(|stop| vec![stop.diagnostic()])?;
-            tracer.define(declaration.slot, data.read(declaration, &shape)?);
-            tracer.validate(declaration).map_err(|stop| vec![stop.diagnostic()])
+            let shape = without_reading(&imputed, declaration, block)
+                .and_then(|()| tracer.shape(declaration))
+                .map_err(|stop| vec![stop.diagnostic()])?;
+            let value = data.read(declaration, &shape, cells)?;
+            if cells == Missing::Imputed && value.varies() {
+                Imputed::find(tracer, declaration, &shape, &value).map(|one| imputed.push(one))
+            } else {
+                tracer.define(declaration.slot, value);
+                tracer.validate(declaration)
+            }
+            .map_err(|stop| vec![stop.diagnostic()])
         };
         if let Err(found) = read() {
             faults.extend(found);
             unknown.push(declaration.slot);
         }
     }
-    if faults.is_empty() { Ok(()) } else { Err(faults) }
+    if faults.is_empty() { Ok(imputed) } else { Err(faults) }
+}
+
+/// Refuses data whose sizes or bounds read the values of a variable with missing cells.
+fn without_reading(
+    imputed: &[Imputed],
+    declaration: &Declaration,
+    block: &[Declaration],
+) -> Result<()> {
+    let mut read = declaration.shape.expressions().into_iter().flat_map(flow::values_read);
+    let Some((slot, span)) = read.find(|read| imputed.iter().any(|one| one.slot == read.0)) else {
+        return Ok(());
+    };
+    let other = &block.iter().find(|one| one.slot == slot).expect("it is data").name;
+    let message = format!(
+        "`{}` is declared in terms of `{other}`, which has a missing cell",
+        declaration.name
+    );
+    Err(Stop::fault(message).at(span))
 }
 
 /// The number of unconstrained coordinates, and the output variables.
-fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<Variable>)> {
+fn lay_out<'p>(
+    tracer: &mut Tracer<'p>,
+    typed: &'p Typed,
+    imputed: &[Imputed],
+) -> Result<(usize, Vec<Variable>)> {
     let (mut dimension, mut width, mut variables) = (0, 0, Vec::new());
-    for (role, declaration) in roles(typed) {
+    let mut all: Vec<_> = roles(typed).map(|(role, one)| (role, one, None)).collect();
+    let cells = typed.data.iter().filter_map(|declaration| {
+        let cells = imputed.iter().find(|one| one.slot == declaration.slot)?;
+        Some((Role::Parameter, declaration, Some(cells)))
+    });
+    all.splice(typed.parameters.len()..typed.parameters.len(), cells);
+    for (role, declaration, cells) in all {
         let shape = tracer.sizes(declaration)?;
-        let free = if role == Role::Parameter { coordinates(&shape) } else { Ok(0) };
+        let own = cells.map_or(&shape, |cells| &cells.shape);
+        let is_sampled = role == Role::Parameter && !matches!(own.element, Element::Int);
+        let free = if is_sampled { coordinates(own) } else { Ok(0) };
         let free = free.map_err(|stop| stop.within(&declaration.name).at(declaration.span))?;
-        let (columns, coordinates) = (width..width + shape.numbers(), dimension..dimension + free);
+        let (columns, coordinates) = (width..width + own.numbers(), dimension..dimension + free);
         (width, dimension) = (columns.end, coordinates.end);
         let bytes = width
             .saturating_mul(COLUMN_BYTES)
@@ -160,6 +243,8 @@ fn lay_out<'p>(tracer: &mut Tracer<'p>, typed: &'p Typed) -> Result<(usize, Vec<
             role,
             span: declaration.span,
             columns,
+            state: coordinates.clone(),
+            missing: cells.map(|cells| cells.places.clone()),
             coordinates,
             bounded: declaration.shape.is_bounded(),
             constrained: declaration.shape.is_constrained(),

@@ -7,7 +7,7 @@ use super::columns::flatten;
 use super::{Bound, Model, Plan, known};
 use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
 use crate::trace::Tracer;
 use crate::typed::{Declaration, Statement, declarations};
 use crate::value::Value;
@@ -50,17 +50,25 @@ impl Bound {
         if let Some(other) = self.amendment.as_ref().and_then(|one| one.log_density(point)) {
             return other;
         }
-        self.omission.iter().for_each(|omission| tracer.watch(omission.amendment.watcher()));
-        self.parameters(tracer, point)?;
+        if let Some(summation) = &self.summation {
+            return self.marginal(summation, point);
+        }
+        self.begin(tracer, point)?;
         self.add_terms(tracer)?;
         Ok(tracer.target())
+    }
+
+    /// Starts a trace of the density at a state.
+    pub(super) fn begin<'p>(&'p self, tracer: &mut Tracer<'p>, state: &[Real]) -> Result<()> {
+        self.omission.iter().for_each(|omission| tracer.watch(omission.amendment.watcher()));
+        self.parameters(tracer, state).map(drop)
     }
 
     /// Runs the blocks that add to the target, once the parameters have their values.
     pub(crate) fn add_terms<'p>(&'p self, tracer: &mut Tracer<'p>) -> Result<()> {
         let typed = self.context.program.typed();
         run_and_validate(tracer, &typed.transformed_parameters)?;
-        tracer.run(&typed.model)
+        tracer.run_model()
     }
 
     /// The log density's graph for every point, as the program wrote it.
@@ -68,14 +76,15 @@ impl Bound {
         record(self.dimension, |point| self.log_density(tracer, point))
     }
 
-    /// Which lists a trace of the density may turn into arrays. An amendment follows only scalars.
+    /// Which lists a trace of the density may turn into arrays. An amendment follows only scalars,
+    /// and only scalars are summed out.
     pub(crate) fn policy(&self) -> Policy {
         self.policy_with(self.context.settings)
     }
 
     pub(super) fn policy_with(&self, settings: Settings) -> Policy {
         let is_amended = self.amendment.is_some() || self.omission.is_some();
-        if is_amended { Policy::SCALARS } else { Policy::new(settings) }
+        if is_amended || !self.ints.is_empty() { Policy::SCALARS } else { Policy::new(settings) }
     }
 
     /// Like [`Bound::trace`], with arrays for long vectors and loops.
@@ -129,7 +138,7 @@ impl Bound {
     }
 
     /// Appends the outputs, block by block, so that an error leaves those of the earlier blocks.
-    /// `inputs` are the point and the key of the random draws.
+    /// `inputs` are the state and the key of the random draws.
     pub(super) fn row(&self, inputs: &[Real], row: &mut Vec<Real>) -> Result<()> {
         let mut tracer = self.tracer();
         if matches!(self.outputs.get(), Some(Plan::Retraced(_)))
@@ -147,28 +156,35 @@ impl Bound {
         row: &mut Vec<Real>,
     ) -> Result<()> {
         let typed = self.context.program.typed();
-        tracer.set_key(inputs[self.dimension]);
-        self.parameters(tracer, &inputs[..self.dimension])?;
-        let mut append = |variables: &[Value], declaration: &Declaration| {
-            flatten(&variables[declaration.slot], row)
-        };
-        typed.parameters.iter().for_each(|declaration| append(tracer.variables(), declaration));
+        let (&key, state) = inputs.split_last().expect("there is a key");
+        tracer.set_key(key);
+        self.parameters(tracer, state)?.iter().for_each(|(_, value)| flatten(value, row));
         for block in [&typed.transformed_parameters, &typed.generated_quantities] {
             run_and_validate(tracer, block)?;
-            declarations(block).for_each(|declaration| append(tracer.variables(), declaration));
+            declarations(block).for_each(|one| flatten(&tracer.variables()[one.slot], row));
         }
         Ok(())
     }
 
-    /// Gives the parameters their values, and returns their types with the bounds at that point.
+    /// Gives the parameters and the missing cells their values at a state, and returns those with their
+    /// types and bounds. At a mere point whose numbers are at hand, the ints take some draw.
     pub(crate) fn parameters<'p>(
         &'p self,
         tracer: &mut Tracer<'p>,
-        point: &[Real],
-    ) -> Result<Vec<Shape>> {
-        let all = self.context.program.typed().parameters.iter().zip(&self.variables);
-        all.map(|(one, variable)| constrain(tracer, one, &point[variable.coordinates.clone()]))
-            .collect()
+        state: &[Real],
+    ) -> Result<Vec<(Shape, Value)>> {
+        if state.len() < self.state_size() {
+            let point: Option<Vec<f64>> = state.iter().map(|x| x.value()).collect();
+            let Some(point) = point.filter(|_| self.summation.is_some()) else {
+                return Err(Stop::retrace("it has ints to sum out").at(self.int_variable(0).span));
+            };
+            let ints = known(&self.some_state(&point)[point.len()..]);
+            return self.parameters(tracer, &[state, &ints].concat());
+        }
+        let cells = self.impute(tracer, state)?;
+        let declared = self.context.program.typed().parameters.iter().zip(&self.variables);
+        let declared = declared.map(|one| self.define_parameter(tracer, one, state));
+        declared.chain(cells.into_iter().map(Ok)).collect()
     }
 }
 
@@ -177,7 +193,7 @@ pub(super) fn constrain<'p>(
     tracer: &mut Tracer<'p>,
     declaration: &'p Declaration,
     mut free: &[Real],
-) -> Result<Shape> {
+) -> Result<(Shape, Value)> {
     let shape = tracer.shape(declaration)?;
     let value = tracer.library(declaration.span, |call| {
         let mut field = |field: &Shape| {
@@ -195,8 +211,8 @@ pub(super) fn constrain<'p>(
         };
         shape.build(&mut field).map_err(|stop| stop.within(&declaration.name))
     })?;
-    tracer.define(declaration.slot, value);
-    Ok(shape)
+    tracer.define(declaration.slot, value.clone());
+    Ok((shape, value))
 }
 
 /// Runs a block, and then checks the constraints of its variables.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hmcc_autodiff::Real;
 use hmcc_parser::Span;
 
+use crate::library::constraint;
 use crate::shape::{Element, Shape};
 use crate::typed::{Declaration, Typed, declarations};
 use crate::value::Value;
@@ -12,7 +13,7 @@ use crate::value::Value;
 /// The block that declares a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// `parameters`
+    /// `parameters`, or the missing cells of `data`
     Parameter,
     /// `transformed parameters`
     Transformed,
@@ -39,8 +40,12 @@ pub struct Variable {
     pub span: Span,
     /// Its columns in a row of outputs.
     pub columns: Range<usize>,
-    /// Its unconstrained coordinates. Only a parameter has any.
+    /// Its unconstrained coordinates. Only a parameter of reals has any.
     pub coordinates: Range<usize>,
+    /// Its coordinates, or its ints, in a state.
+    pub(crate) state: Range<usize>,
+    /// For data, the places of the missing cells among its numbers. Only those have columns.
+    pub(super) missing: Option<Vec<usize>>,
     /// Whether its declaration bounds every number in it on both sides.
     pub bounded: bool,
     /// Whether a bound or its type confines it, so that its coordinates are logarithms or logits.
@@ -49,9 +54,39 @@ pub struct Variable {
 }
 
 impl Variable {
-    /// The array dimensions, then a vector's length or a matrix's rows and columns.
+    /// The array dimensions, then a vector's length or a matrix's rows and columns. For data of which
+    /// only some cells are missing, the number of those.
     pub fn dims(&self) -> Vec<usize> {
-        self.shape.all_dims()
+        match self.columns.len() {
+            all if all == self.shape.numbers() => self.shape.all_dims(),
+            some => vec![some],
+        }
+    }
+
+    /// Whether it is a parameter of ints, which are summed out of the density and drawn with the outputs.
+    pub fn is_summed(&self) -> bool {
+        self.role == Role::Parameter && self.is_integer()
+    }
+
+    /// Whether it is the missing cells of a variable of the data.
+    pub fn is_imputed(&self) -> bool {
+        self.missing.is_some()
+    }
+
+    /// The name, as in `z[2,1]`, of one of a parameter's ints or missing cells.
+    pub(crate) fn element_name(&self, number: usize) -> String {
+        let place = self.missing.as_ref().map_or(number, |places| places[number]);
+        constraint::element_name(&self.name, &self.shape, place)
+    }
+
+    /// How the left side of a `~` would spell it, or each of its columns.
+    pub(crate) fn as_outcome(&self) -> String {
+        match self.shape.all_dims().len() {
+            0 | 1 => self.name.clone(),
+            rank => {
+                format!("{}[:{}]", self.name, [", j", ", k", ", l"][..(rank - 1).min(3)].concat())
+            }
+        }
     }
 
     /// Whether every number in the variable is an int.
@@ -62,6 +97,10 @@ impl Variable {
     /// The names of its columns, such as `a.1.2`, and `t:1` in a tuple.
     pub fn column_names(&self) -> Vec<String> {
         let mut names = Vec::with_capacity(self.columns.len());
+        if self.is_imputed() {
+            let column = |cell| self.element_name(cell).replace(['[', ','], ".").replace(']', "");
+            return (0..self.columns.len()).map(column).collect();
+        }
         name_columns(&self.name, &self.shape, &mut names);
         names
     }

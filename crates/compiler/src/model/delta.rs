@@ -12,7 +12,7 @@ use crate::typed::declarations;
 impl Model {
     /// The value and the standard deviation, to first order, of each column of the parameters and the
     /// transformed parameters. The unconstrained coordinates are `point`, plus each of `directions`
-    /// times an independent standard normal.
+    /// times an independent standard normal. Any ints are at one arbitrary draw.
     pub fn propagate(
         &self,
         point: &[f64],
@@ -22,10 +22,11 @@ impl Model {
         self.require_dimension(point)?;
         let (typed, mut tracer) = (self.program().typed(), self.0.tracer());
         let (graph, row) = record_at(point, |inputs| {
-            self.0.parameters(&mut tracer, inputs)?;
+            let parameters = self.0.parameters(&mut tracer, inputs)?;
             run_and_validate(&mut tracer, &typed.transformed_parameters)?;
             let mut row: Vec<Real> = Vec::new();
-            for one in typed.parameters.iter().chain(declarations(&typed.transformed_parameters)) {
+            parameters.iter().for_each(|(_, value)| flatten(value, &mut row));
+            for one in declarations(&typed.transformed_parameters) {
                 flatten(&tracer.variables()[one.slot], &mut row);
             }
             Ok(row)

@@ -7,6 +7,8 @@ mod declared;
 mod delta;
 mod higher;
 mod init;
+mod ints;
+mod missing;
 mod place;
 mod regions;
 mod rejection;
@@ -25,10 +27,13 @@ pub use columns::{Role, Variable};
 pub use declared::Declared;
 pub use higher::DerivativeError;
 pub(crate) use init::known;
+pub(crate) use ints::Drawer;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
 use crate::diagnostic::{Diagnostic, Error};
+use crate::elimination::{Domain, Summation};
+use crate::flow::{self, Flow};
 use crate::limits::amount;
 use crate::program::Program;
 use crate::stop::{Cause, Stop};
@@ -101,7 +106,16 @@ pub(crate) struct Bound {
     /// The blocks' variables after `transformed data`.
     pub constants: Vec<Value>,
     pub dimension: usize,
+    /// The missing cells follow the declared parameters.
     pub variables: Vec<Variable>,
+    imputed: Vec<missing::Imputed>,
+    /// The values of each int of the state.
+    pub ints: Vec<Domain>,
+    /// Whether the ints are coordinates; see [`Model::joint`].
+    is_joint: bool,
+    pub summation: Option<Summation>,
+    /// What the ints are drawn from, compiled on first use.
+    weights: OnceLock<Tape>,
     density: OnceLock<Plan>,
     /// The regions of the compiled density, if it has any, and those of the outputs.
     density_regions: OnceLock<Regions>,
@@ -124,7 +138,11 @@ pub(crate) enum Plan {
 
 impl Model {
     /// Compiles the log density, and refuses one that fails at every point.
-    pub(crate) fn compile(bound: Bound) -> Result<Self, Error> {
+    pub(crate) fn compile(mut bound: Bound) -> Result<Self, Error> {
+        if !bound.ints.is_empty() {
+            let summed = bound.sum_out().map_err(|why| bound.context.program.error(vec![why]));
+            bound.summation = Some(summed?);
+        }
         let model = Self(Arc::new(bound));
         match model.0.density() {
             Plan::Retraced(stop) if stop.0.cause != Cause::Retrace => {
@@ -162,6 +180,19 @@ impl Model {
     /// The output variable of this name.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.variables().iter().find(|variable| variable.name == name)
+    }
+
+    /// For each variable, whether it is or may depend on one of those that `is_source` picks.
+    pub fn dependents(&self, is_source: impl Fn(&Variable) -> bool) -> Vec<bool> {
+        let typed = self.program().typed();
+        let node = |variable: &Variable| {
+            let declared =
+                typed.data.iter().chain(typed.outputs()).find(|one| one.name == variable.name);
+            flow::value(declared.expect("a variable is declared").slot)
+        };
+        let reached =
+            Flow::new(typed).spread(self.variables().iter().filter(|one| is_source(one)).map(node));
+        self.variables().iter().map(|one| reached[node(one)]).collect()
     }
 
     /// Whether `transformed data` makes random draws, so that another seed gives another model.
@@ -242,13 +273,13 @@ impl Bound {
         })
     }
 
-    /// The inputs are the point and then the key of the random draws.
+    /// The inputs are the state and then the key of the random draws.
     pub(crate) fn outputs(&self) -> &Plan {
         let compile = || {
             self.plan_with_regions(&self.output_regions, |this, tracer| {
                 let mut row: Vec<Real> = Vec::new();
                 let (graph, result) =
-                    record(self.dimension + 1, |inputs| this.row_with(tracer, inputs, &mut row));
+                    record(self.state_size() + 1, |inputs| this.row_with(tracer, inputs, &mut row));
                 self.plan(result, |(), bytes| {
                     graph.compiles_within(bytes).map(|()| self.exact_tape(graph, &row))
                 })

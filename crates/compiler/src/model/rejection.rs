@@ -147,6 +147,9 @@ impl Model {
         let Some(variable) = self.owner(coordinate) else {
             return String::new();
         };
+        if variable.is_imputed() {
+            return variable.element_name(coordinate - variable.coordinates.start);
+        }
         let (dims, arrays) = (variable.dims(), variable.shape.dims.len());
         if dims.is_empty() || dims.iter().product::<usize>() != variable.coordinates.len() {
             return variable.name.clone();

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::bind::key;
 use super::rejection::misfit;
-use super::{Engine, Model, OutputError, Plan, Rejection, RejectionKind, known};
+use super::{Drawer, Engine, Model, OutputError, Plan, Rejection, RejectionKind, known};
 use crate::trace::{STEPS_BETWEEN_CHECKS, labelled};
 
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
@@ -22,7 +22,8 @@ pub struct Workspace {
     model: Model,
     density: Option<Arena>,
     outputs: Option<Arena>,
-    /// The point whose outputs are wanted, and the key of their random draws.
+    drawer: Drawer,
+    /// The state whose outputs are wanted, and the key of their random draws.
     inputs: Vec<f64>,
     /// What the failure of each guard means, found by retracing the first point that fails it.
     meanings: FxHashMap<hmcc_autodiff::Site, Rejection>,
@@ -37,6 +38,7 @@ impl Workspace {
             model,
             density: None,
             outputs: None,
+            drawer: Drawer::default(),
             inputs: Vec::new(),
             meanings: FxHashMap::default(),
             solver_budget: None,
@@ -173,7 +175,7 @@ impl Workspace {
     }
 
     /// Fills `row` with the parameters, transformed parameters and generated quantities at a point.
-    /// The random draws depend on the model's seed and on `stream`, such as a chain and an iteration.
+    /// The ints and the other random draws depend on the model's seed and on `stream`, such as a chain and an iteration.
     ///
     /// `point` must have the model's dimension and `row` its width. After an error, the columns of
     /// the block that failed and of later blocks are NaN.
@@ -194,7 +196,8 @@ impl Workspace {
         }
         let inputs = &mut self.inputs;
         inputs.clear();
-        inputs.extend(point.iter().chain(&[key(bound.seed, stream)]));
+        let key = key(bound.seed, stream);
+        inputs.extend(self.drawer.state(bound, point, key).iter().chain(&[key]));
         if let Plan::Compiled(tape) = bound.outputs()
             && point.iter().all(|x| x.is_finite())
             && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), inputs)

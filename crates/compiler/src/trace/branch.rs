@@ -24,13 +24,16 @@ impl<'p> Tracer<'p> {
         if let Some(holds) = self.holds(holds, condition) {
             return if holds { yes(self) } else { no(self) };
         }
-        let sides = (self.side(holds, true, yes)?, self.side(holds, false, no)?);
-        set_site(label(condition.span));
-        match sides {
-            (Some(yes), Some(no)) => yes.or_else(&no, holds),
-            (Some(only), None) | (None, Some(only)) => Ok(only),
-            (None, None) => Err(both_reject()),
-        }
+        let both = || {
+            let sides = (self.side(holds, true, yes)?, self.side(holds, false, no)?);
+            set_site(label(condition.span));
+            match sides {
+                (Some(yes), Some(no)) => yes.or_else(&no, holds),
+                (Some(only), None) | (None, Some(only)) => Ok(only),
+                (None, None) => Err(both_reject()),
+            }
+        };
+        both().map_err(|stop| stop.for_want_of(holds))
     }
 
     /// Runs `if (holds) yes else no` where `holds` varies. If just one side returns, the statements
@@ -63,7 +66,7 @@ impl<'p> Tracer<'p> {
     }
 
     /// Runs one side of a branch. There is no result if that side always rejects.
-    fn side<T>(
+    pub(super) fn side<T>(
         &mut self,
         holds: Real,
         taken_if: bool,
@@ -81,6 +84,11 @@ impl<'p> Tracer<'p> {
         match result {
             Ok(result) => Ok(Some(result)),
             Err(stop) if stop.0.cause == Cause::Retrace || stop.0.is_over_limit => Err(stop),
+            Err(stop) if stop.0.cause == Cause::Fault && self.ints.are_summed() => {
+                let never = Interval::new(0.0, 0.0);
+                self.under(Real::ONE, |tracer| tracer.fault_outside(path, never, stop));
+                Ok(None)
+            }
             // The guard only stops the compiled run. What went wrong there is found by retracing.
             Err(stop) => {
                 set_site(label(stop.0.span.unwrap_or_default()));

@@ -3,6 +3,7 @@
 use hmcc_autodiff::Real;
 
 use super::Tracer;
+use super::cases::Change;
 use super::parts::replace;
 use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape};
@@ -23,6 +24,9 @@ impl<'p> Tracer<'p> {
         self.meter.held = held + bytes;
         self.frame.values[declaration.slot] = variable;
         self.frame.depths[declaration.slot] = self.depth;
+        if self.ints.are_summed() {
+            self.note(Change::Declared(declaration.slot));
+        }
         Ok(())
     }
 

@@ -17,6 +17,14 @@ impl Tracer<'_> {
         self.stream = (key, 0);
     }
 
+    /// Runs `run` with another key, and then goes on with the draws where they were.
+    pub fn with_key<T>(&mut self, key: Real, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.stream, (key, 0));
+        let result = run(self);
+        self.stream = outer;
+        result
+    }
+
     pub fn next_stream(&mut self) -> (Real, u64) {
         self.stream.1 += 1;
         (self.stream.0, self.lockstep.unwrap_or(self.stream.1))

@@ -15,6 +15,20 @@ use crate::value::{Matrix, Value, sizes};
 impl<'p> Tracer<'p> {
     #[inline]
     pub fn evaluate(&mut self, expr: &'p Expr) -> Result<Value> {
+        if self.ints.are_summed() {
+            return self.evaluate_by_cases(expr);
+        }
+        self.evaluate_once(expr)
+    }
+
+    #[cold]
+    fn evaluate_by_cases(&mut self, expr: &'p Expr) -> Result<Value> {
+        let value = self.by_cases(&|tracer| tracer.evaluate_once(expr))?;
+        Ok(if self.ints.open_cases() > 0 { self.ints.settled(value) } else { value })
+    }
+
+    #[inline]
+    fn evaluate_once(&mut self, expr: &'p Expr) -> Result<Value> {
         match expr.kind {
             ExprKind::Int(n) => Ok(Value::Int(n)),
             ExprKind::Real(x) => Ok(x.into()),

@@ -6,7 +6,7 @@ use hmcc_parser::Span;
 
 use super::statement::Control;
 use super::{Context, Frame, Tracer};
-use crate::stop::{Result, Stop};
+use crate::stop::{Result, Stop, Stopped};
 use crate::value::Value;
 
 /// How many calls a message lists.
@@ -27,7 +27,7 @@ impl Tracer<'_> {
             return Ok(result);
         }
         let function = &self.context.program.typed().functions[index];
-        if self.depth > 0 && self.calls.contains(&index) {
+        if self.depth > self.ints.open_cases() && self.calls.contains(&index) {
             return Err(Stop::retrace(format!(
                 "`{}` calls itself under a branch on a parameter",
                 function.name
@@ -78,7 +78,7 @@ impl Tracer<'_> {
     }
 
     pub fn callback(&self) -> Result<Callback> {
-        if self.depth > 0 {
+        if self.depth > self.ints.open_cases() {
             return Err(Stop::retrace("a solver runs under a branch on a parameter"));
         }
         if hmcc_autodiff::arrays::refuse() {
@@ -132,6 +132,7 @@ impl Callback {
         tracer.limit_as_retraced();
         let result = tracer.capped(|tracer| tracer.invoke(function, arguments));
         RUNAWAY.set(result.as_ref().err().filter(|stop| stop.0.is_over_limit).cloned());
-        result
+        // Its nodes mean nothing in the caller's graph.
+        result.map_err(|stop| Stop(Box::new(Stopped { undecided: None, ..*stop.0 })))
     }
 }

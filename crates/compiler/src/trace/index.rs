@@ -1,15 +1,17 @@
 //! Indexing and assignment.
 
-use hmcc_autodiff::{Interval, set_site};
+use hmcc_autodiff::{Interval, Real, set_site};
 
-use super::parts::{Pick, read, write};
+use super::cases::Change;
+use super::parts::{ALL, Pick, read, write};
 use super::{Tracer, label, rows};
 use crate::stop::{Cause, Result, Stop};
 use crate::typed::{Access, Expr, ExprKind, Index, Place};
 use crate::types::Type;
 use crate::value::Value;
 
-/// The longest dimension that an index which varies can read through a chain of selects.
+/// The longest dimension that an index which varies can read through a chain of selects, unless ints
+/// are summed out.
 const MOST_SELECTS: usize = 32;
 
 impl<'p> Tracer<'p> {
@@ -60,7 +62,7 @@ impl<'p> Tracer<'p> {
             ExprKind::Variable(slot) => &self.frame.values[slot],
             _ => computed.as_ref().expect("evaluated above"),
         };
-        if picks.iter().any(|pick| matches!(pick, Pick::Many(_))) {
+        if picks.iter().any(|pick| matches!(pick, Pick::Many(_) | Pick::ManyVarying(_))) {
             // Indexes may repeat, so the result can be far larger than the container.
             let mut dims = container.dims();
             dims.iter_mut().zip(&picks).for_each(|(size, pick)| *size = pick.count(*size));
@@ -74,7 +76,7 @@ impl<'p> Tracer<'p> {
         let result = match read(container, &picks) {
             Err(stop) if stop.0.cause == Cause::Retrace => {
                 set_site(label(base.span));
-                self.read_by_selects(&container.clone(), &picks, stop)
+                self.read_by_selects(&container.clone(), &picks, stop.at(base.span))
             }
             Err(stop) => Err(self.blame_indexes(stop, access.indexes())),
             found => found,
@@ -96,14 +98,24 @@ impl<'p> Tracer<'p> {
         let varying = |(at, pick): (usize, &Pick)| {
             if let Pick::Varying(index) = *pick { Some((at, index)) } else { None }
         };
+        for (at, pick) in picks.iter().enumerate() {
+            if let Pick::ManyVarying(indexes) = pick {
+                return self.read_each(container, picks, (at, indexes), otherwise);
+            }
+        }
         let Some((at, index)) = picks.iter().enumerate().find_map(varying) else {
             return read(container, picks);
         };
-        let Some(&size @ 1..=MOST_SELECTS) = container.dims().get(at).filter(|_| !index.is_data())
-        else {
-            return Err(otherwise);
-        };
-        self.guard(index, Interval::new(1.0, size as f64));
+        let most = if self.ints.are_summed() { usize::MAX } else { MOST_SELECTS };
+        let fits = |size: &&usize| (1..=most).contains(*size) && !index.is_data();
+        let Some(&size) = container.dims().get(at).filter(fits) else { return Err(otherwise) };
+        let within = Interval::new(1.0, size as f64);
+        if self.ints.are_summed() {
+            let fault = Stop::fault(format!("an index is out of range for a size of {size}"));
+            self.fault_outside(index, within, fault.at(otherwise.0.span.unwrap_or(self.in_block)));
+        } else {
+            self.guard(index, within);
+        }
         let mut picks = picks.to_vec();
         let mut candidate = |i: usize| {
             picks[at] = Pick::One(i as i32);
@@ -112,6 +124,36 @@ impl<'p> Tracer<'p> {
         (2..=size).try_fold(candidate(1)?, |chosen, i| {
             candidate(i)?.or_else(&chosen, index.equals(i as f64))
         })
+    }
+
+    /// Reads at an array of indexes, some of which vary, one index at a time.
+    fn read_each(
+        &mut self,
+        container: &Value,
+        picks: &[Pick],
+        (at, indexes): (usize, &[Real]),
+        otherwise: Stop,
+    ) -> Result<Value> {
+        let first = |pick: &Pick| match pick {
+            Pick::Varying(_) => Pick::One(1),
+            Pick::ManyVarying(all) => Pick::Many(vec![1; all.len()]),
+            known => known.clone(),
+        };
+        let mut result = read(container, &Vec::from_iter(picks.iter().map(first)))?;
+        let is_kept = |pick: &&Pick| !matches!(pick, Pick::One(_) | Pick::Varying(_));
+        let mut place = vec![ALL; picks[..at].iter().filter(is_kept).count() + 1];
+        let mut picks = picks.to_vec();
+        for (position, &index) in (1..).zip(indexes) {
+            picks[at] = index.known().map_or(Pick::Varying(index), |i| Pick::One(i as i32));
+            *place.last_mut().expect("there is one") = Pick::One(position);
+            self.spend(1)?;
+            write(
+                &mut result,
+                &place,
+                self.read_by_selects(container, &picks, otherwise.clone())?,
+            )?;
+        }
+        Ok(result)
     }
 
     pub(super) fn assign(&mut self, place: &'p Place, mut value: Value) -> Result<()> {
@@ -133,8 +175,12 @@ impl<'p> Tracer<'p> {
             set_site(label(place.span));
             value = value.or_else(&read(variable, &picks).map_err(named)?, self.path)?;
         }
+        let before = self.ints.are_summed().then(|| read(variable, &picks));
         write(variable, &picks, value)
             .map_err(|stop| self.blame_indexes(named(stop), place.indexes()))?;
+        if let Some(before) = before {
+            self.note(Change::Assigned(place.slot, picks.clone(), before?));
+        }
         self.recycle(picks);
         Ok(())
     }
@@ -166,7 +212,12 @@ impl<'p> Tracer<'p> {
                     .decided()
                     .map_or(Pick::Varying(other.real()), |i| Pick::One(i as i32)),
             },
-            Index::Many(expr) => Pick::Many(self.evaluate(expr)?.ints()?),
+            Index::Many(expr) => {
+                let indexes = self.evaluate(expr)?;
+                indexes
+                    .ints()
+                    .map_or_else(|_| Pick::ManyVarying(indexes.reals().into()), Pick::Many)
+            }
             Index::Range(first, last) => {
                 let mut end =
                     |end: &'p Option<Expr>| end.as_ref().map(|end| self.int(end)).transpose();

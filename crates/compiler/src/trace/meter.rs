@@ -70,6 +70,11 @@ impl Meter {
         self.held.saturating_add(self.graph)
     }
 
+    /// Counts memory that lasts as long as the graph.
+    pub fn keep(&mut self, bytes: usize) {
+        self.graph = self.graph.saturating_add(bytes);
+    }
+
     pub fn has_deadline(&self) -> bool {
         self.deadline.is_some()
     }

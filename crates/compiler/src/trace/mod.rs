@@ -7,6 +7,7 @@
 
 mod blame;
 mod branch;
+mod cases;
 mod declare;
 mod draw;
 mod expression;
@@ -80,13 +81,21 @@ struct Frame<'p> {
     names: &'p [String],
     /// While a loop is traced for many passes at once, what stands for the variables that it fills.
     windows: Vec<loops::Window>,
+    /// While ints are summed out, what has been done to the variables.
+    changes: Vec<cases::Change>,
 }
 
 impl<'p> Frame<'p> {
     /// A frame whose first slots hold `values`.
     fn new(mut values: Vec<Value>, names: &'p [String]) -> Self {
         values.resize(names.len(), Value::Int(0));
-        Self { values, depths: vec![0; names.len()], names, windows: Vec::new() }
+        Self {
+            values,
+            depths: vec![0; names.len()],
+            names,
+            windows: Vec::new(),
+            changes: Vec::new(),
+        }
     }
 }
 
@@ -113,6 +122,9 @@ pub struct Tracer<'p> {
     lockstep: Option<u64>,
     meter: Meter,
     regions: regions::Role<'p>,
+    ints: cases::Ints,
+    /// Whether `print` runs, where that does not depend on the kind of trace.
+    pub prints: Option<bool>,
     /// The bodies of the loops that could not be traced for all their passes at once.
     plain_loops: Vec<*const crate::typed::Statement>,
     spare_arguments: Vec<Vec<Value>>,
@@ -142,6 +154,8 @@ impl<'p> Tracer<'p> {
             lockstep: None,
             meter: Meter::new(context.program.limits(), held),
             regions: regions::Role::None,
+            ints: cases::Ints::default(),
+            prints: None,
             plain_loops: Vec::new(),
             spare_arguments: Vec::new(),
             spare_picks: Vec::new(),
@@ -166,6 +180,10 @@ impl<'p> Tracer<'p> {
 
     /// The log density so far.
     pub fn target(&mut self) -> Real {
+        if self.ints.are_summed() {
+            // The latest terms may yet be withdrawn.
+            return self.target.iter().copied().sum();
+        }
         let total = self.target.drain(..).sum();
         self.target.push(total);
         total

@@ -13,17 +13,19 @@ pub enum Pick {
     One(i32),
     Varying(Real),
     Many(Vec<i32>),
+    ManyVarying(Vec<Real>),
     Range(Option<i32>, Option<i32>),
     Field(usize),
 }
 
-const ALL: Pick = Pick::Range(None, None);
+pub const ALL: Pick = Pick::Range(None, None);
 
 impl Pick {
     /// How many positions this picks from a dimension of `size`, at most.
     pub fn count(&self, size: usize) -> usize {
         match *self {
             Pick::Many(ref all) => all.len(),
+            Pick::ManyVarying(ref all) => all.len(),
             Pick::Range(first, last) => {
                 let skipped = first.map_or(0, |first| first.max(1) as usize - 1);
                 last.map_or(size, |last| size.min(last.max(0) as usize)).saturating_sub(skipped)
@@ -43,11 +45,18 @@ impl Pick {
             },
             Pick::Varying(index) => {
                 index.split_rows();
-                Err(Stop::retrace("an index depends on a parameter or a random draw"))
+                Err(undecided(index))
+            }
+            Pick::ManyVarying(ref all) => {
+                Err(undecided(*all.iter().find(|x| x.node().is_some()).expect("one varies")))
             }
             Pick::Field(field) => Ok(vec![field]),
         }
     }
+}
+
+fn undecided(index: Real) -> Stop {
+    Stop::retrace("an index depends on a parameter or a random draw").for_want_of(index)
 }
 
 #[inline]

@@ -28,9 +28,22 @@ impl<'p> Tracer<'p> {
     /// Runs the statements of one of the program's blocks.
     pub fn run(&mut self, block: &'p [Statement]) -> Result<()> {
         block.iter().try_for_each(|statement| {
-            let result = self.capped(|tracer| tracer.step(statement, &[]));
+            let step = |tracer: &mut Self| tracer.step(statement, &[]);
+            let result = self.capped(|tracer| match statement.kind {
+                StatementKind::Declare(_) => step(tracer),
+                _ => tracer.by_cases(&step),
+            });
             result.map(drop).map_err(|stop| stop.at(statement.span))
         })
+    }
+
+    /// Runs the `model` block, whose variables are local.
+    pub fn run_model(&mut self) -> Result<()> {
+        let block = &self.context.program.typed().model;
+        match self.ints.are_summed() {
+            true => self.capped(|tracer| tracer.statements(block)).map(drop),
+            false => self.run(block),
+        }
     }
 
     pub(super) fn statements(&mut self, statements: &'p [Statement]) -> Result<Control> {
@@ -39,12 +52,13 @@ impl<'p> Tracer<'p> {
         self.meter.held = inside;
         let control = with_stack(|| {
             for (i, statement) in statements.iter().enumerate() {
-                match self
-                    .step(statement, &statements[i + 1..])
-                    .map_err(|stop| stop.at(statement.span))?
-                {
-                    Control::Next => {}
-                    exit => return Ok(exit),
+                let ran = match self.ints.are_summed() {
+                    true => self.first_by_cases(&statements[i..]),
+                    false => self.step(statement, &statements[i + 1..]).map(|next| (next, false)),
+                };
+                match ran.map_err(|stop| stop.at(statement.span))? {
+                    (Control::Next, false) => {}
+                    (exit, _) => return Ok(exit),
                 }
             }
             Ok(Control::Next)
@@ -62,7 +76,11 @@ impl<'p> Tracer<'p> {
 
     /// Runs a statement, after which only what it declares is still held.
     #[inline]
-    fn step(&mut self, statement: &'p Statement, rest: &'p [Statement]) -> Result<Control> {
+    pub(super) fn step(
+        &mut self,
+        statement: &'p Statement,
+        rest: &'p [Statement],
+    ) -> Result<Control> {
         let held = self.meter.held;
         self.spend(1)?;
         let control = self.statement(statement, rest)?;
@@ -116,9 +134,9 @@ impl<'p> Tracer<'p> {
                 let holds = self.evaluate(condition)?.real();
                 return match self.holds(holds, condition) {
                     Some(holds) => self.statements(if holds { yes } else { no }),
-                    None => {
-                        self.branch(holds, [yes, no], rest).map_err(|stop| stop.at(condition.span))
-                    }
+                    None => self
+                        .branch(holds, [yes, no], rest)
+                        .map_err(|stop| stop.for_want_of(holds).at(condition.span)),
                 };
             }
             StatementKind::While(condition, body) => {
@@ -156,9 +174,10 @@ impl<'p> Tracer<'p> {
                     value.as_ref().map(|value| self.evaluate(value)).transpose()?,
                 ));
             }
+            StatementKind::Print(_) if self.prints == Some(false) => {}
             StatementKind::Print(_) if self.watchers.iter().any(|one| !one.prints()) => {}
             StatementKind::Print(parts) => {
-                if Graph::is_recording_for_every_point() {
+                if self.prints.is_none() && Graph::is_recording_for_every_point() {
                     return Err(Stop::retrace("it prints"));
                 }
                 self.spend(STEPS_OF_A_LINE)?;
@@ -189,8 +208,12 @@ impl<'p> Tracer<'p> {
     ) -> Result<Control> {
         while again(self)? {
             self.spend(1)?;
-            match self.statements(body)? {
-                Control::Next | Control::Continue => {}
+            let pass = |tracer: &mut Self| match tracer.statements(body)? {
+                Control::Continue => Ok(Control::Next),
+                control => Ok(control),
+            };
+            match if self.ints.are_summed() { self.by_cases(&pass) } else { pass(self) }? {
+                Control::Next => {}
                 Control::Break => break,
                 exit => return Ok(exit),
             }
@@ -201,10 +224,11 @@ impl<'p> Tracer<'p> {
     fn goes_on(&mut self, condition: &'p Expr) -> Result<bool> {
         self.spend(STEPS_OF_A_TEST)?;
         self.lockstep = self.lockstep.map(|number| number + 1);
-        let varies = || {
-            Stop::retrace("the length of a `while` loop depends on a parameter").at(condition.span)
-        };
-        self.evaluate(condition)?.real().tested().ok_or_else(varies)
+        let holds = self.evaluate(condition)?.real();
+        holds.tested().ok_or_else(|| {
+            let varies = Stop::retrace("the length of a `while` loop depends on a parameter");
+            varies.for_want_of(holds).at(condition.span)
+        })
     }
 
     fn unpack(&mut self, patterns: &'p [Pattern], tuple: &Value) -> Result<()> {

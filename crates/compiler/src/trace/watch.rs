@@ -47,6 +47,9 @@ pub trait Watcher {
         true
     }
 
+    /// Hears that so many of the latest terms have been taken out of the target again.
+    fn withdraw(&self, _terms: usize) {}
+
     /// Sees a matrix that must be positive definite, and its Cholesky factor.
     fn factored(&self, _matrix: &Matrix, _factor: &Matrix) {}
 

@@ -101,6 +101,10 @@ pub fn json(mut report: Value, summary: &Summary) -> Value {
     let row = |row: &Row| {
         let mut object: Value = keys(summary).zip(values(row).map(number)).collect();
         object["name"] = row.name.clone().into();
+        if !row.probabilities.is_empty() {
+            let pair = |&(value, p): &(i32, f64)| json!({ "value": value, "probability": p });
+            object["probabilities"] = row.probabilities.iter().map(pair).collect();
+        }
         if row.statistics.heavy_tailed {
             object["mcse"] = Value::Null;
         }

@@ -36,6 +36,8 @@ class TableOptions(TypedDict, total=False):
     """The decimal mark of a file that leaves it in doubt."""
     drop_incomplete: bool
     """Leave out the rows that lack a value that the model needs."""
+    impute: bool
+    """Make a parameter of each missing value: `None`, NaN, a masked cell or a frame's gap."""
 
 
 class Column(NamedTuple):
@@ -75,18 +77,20 @@ def sources(
                 series = used.pop(name)
                 table = [_column("index", series.index), _column(name, series)]
                 given.add_table(f"the series `{name}`", table)
-            _add_dict(given, f"the dict{suffix}", used, declared)
+            _add_dict(given, f"the dict{suffix}", used, declared, options.get("impute", False))
         else:
             kind = type(part).__name__
             raise TypeError(f"data must be a dict, a data frame or a path, and not {kind}")
     return given
 
 
-def parameters(source: _native.Source, values: Mapping[str, Any]) -> _native.Values:
-    """Values of some or all of a program's parameters."""
+def parameters(
+    source: _native.Source, values: Mapping[str, Any], imputed: Sequence[str] = ()
+) -> _native.Values:
+    """Values of some or all of a program's parameters, and of the data that are `imputed`."""
     if not isinstance(values, Mapping):
         raise TypeError(f"parameters' values must be a dict, and not {type(values).__name__}")
-    declared = {one.name: one for one in source.declared() if one.block != "data"}
+    declared = {x.name: x for x in source.declared() if x.block != "data" or x.name in imputed}
     for name in values:
         if name not in declared:
             raise SettingError(f"the model has no parameter `{name}`")
@@ -103,17 +107,22 @@ def _add_dict(
     title: str,
     values: dict[str, Any],
     declared: Mapping[str, _native.Declared],
+    impute: bool,
 ) -> None:
     """Labels are coded by the library's tables, so lists of them become columns."""
     tables: dict[int, list[Column]] = {}
     for name, value in list(values.items()):
         if name not in declared or _holds_labels(value, declared[name].integer):
-            _require_complete(name, value)
+            if not impute:
+                _require_complete(name, value)
             column = _column(name, values.pop(name))
             # Were its row dropped, the dict's other arrays would be out of step with it.
-            if isinstance(column.cells, list) and None in column.cells:
+            if not impute and isinstance(column.cells, list) and None in column.cells:
                 raise Error(f"`{name}` has a missing value at index [{column.cells.index(None)}]")
             tables.setdefault(len(value), []).append(column)
+        elif impute and not declared[name].tuple:
+            _refuse_categoricals(name, value)
+            values[name] = _with_nan(value)
     for length, columns in tables.items():
         given.add_table(title if len(tables) == 1 else f"{title} ({length} rows)", columns)
     if values or not tables:
@@ -163,6 +172,21 @@ def _array(name: str, value: Any) -> np.ndarray[Any, Any]:
         raise Error(f"`{name}` is not an array, since its rows differ in length") from cause
 
 
+def _with_nan(value: Any) -> Any:
+    """The value with NaN for each missing cell."""
+    if isinstance(value, list | tuple):
+        return [_with_nan(item) for item in value]
+    if _is_a(value, "Series", "pandas") or _is_a(value, "DataFrame", "pandas"):
+        return value.astype(object).where(value.notna(), np.nan).to_numpy()
+    if _is_a(value, "Series", "polars") or _is_a(value, "DataFrame", "polars"):
+        value = value.to_numpy()
+    if np.ma.isMaskedArray(value):
+        return np.where(np.ma.getmaskarray(value), np.nan, value.data)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        return _with_nan(value.tolist())
+    return np.nan if value is None else value
+
+
 def _require_complete(name: str, value: Any) -> None:
     """Conversion to an array would turn a missing value into NaN, or unmask it."""
     if isinstance(value, list | tuple):
@@ -180,7 +204,8 @@ def _require_complete(name: str, value: Any) -> None:
         missing = np.ma.getmask(value)
     if np.any(missing):
         at = np.argwhere(missing)[0].tolist()
-        raise Error(f"`{name}` has a missing value" + (f" at index {at}" if at else ""))
+        where = f" at index {at}" if at else ""
+        raise Error(f"`{name}` has a missing value{where}; a model's data may have `impute=True`")
 
 
 def _refuse_categoricals(name: str, value: Any) -> None:

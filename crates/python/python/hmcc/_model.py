@@ -49,8 +49,9 @@ class Model:
     `data` is a dict, a pandas or Polars frame, the path of a JSON or CSV file, or a list of those.
     A program's file takes `MODEL.data.json` and `MODEL.data.csv` from beside it by default.
     `includes` has the text of each file that source text includes. `columns`, `levels`, `keys` and
-    `drop_incomplete` say how tables are read, as the command's options do. `step_limit` allows a
-    program more steps than the usual 3,000,000,000, as for a long `transformed data`.
+    `drop_incomplete` say how tables are read, as the command's options do, and `impute` makes a
+    parameter of each missing value. `step_limit` allows a program more steps than the usual
+    3,000,000,000, as for a long `transformed data`.
     """
 
     def __init__(
@@ -98,7 +99,9 @@ class Model:
 
     @cached_property
     def _parameters(self) -> list[str]:
-        return [one.name for one in self._inputs.source.declared() if one.block == "parameters"]
+        """The declared parameters, and then the data that have missing cells."""
+        blocks = {one.name: one.block for one in self._inputs.source.declared()}
+        return [name for name in self._variables if blocks[name] in ("parameters", "data")]
 
     @property
     def source(self) -> str:
@@ -252,9 +255,10 @@ class Model:
         return _arrays.named(row, self._columns, map(self._variables.__getitem__, self._parameters))
 
     def unconstrain(self, values: Mapping[str, Any]) -> NDArray[np.float64]:
-        """The point at which the parameters have these values."""
-        given = _data.parameters(self._inputs.source, values)
-        if missing := [name for name in self._parameters if name not in values]:
+        """The point at which the parameters have these values. Ints have no coordinates."""
+        reals = [name for name in self._parameters if not self._variables[name].integer]
+        given = _data.parameters(self._inputs.source, values, self._parameters)
+        if missing := [name for name in reals if name not in values]:
             raise SettingError(f"there is no value for {', '.join(missing)}")
         return floats(self._density.unconstrain(given))
 

@@ -54,6 +54,8 @@ class Row:
     ess_bulk: float
     ess_tail: float
     rhat: float
+    probabilities: dict[int, float]
+    """For an int parameter, the probability of each value that was drawn. Otherwise it is empty."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,9 +91,8 @@ class Summary:
         """The rows as a data frame, indexed by name."""
         import pandas
 
-        return pandas.DataFrame(map(asdict, self.rows), columns=[*Row.__annotations__]).set_index(
-            "name"
-        )
+        columns = [name for name in Row.__annotations__ if name != "probabilities"]
+        return pandas.DataFrame(map(asdict, self.rows), columns=columns).set_index("name")
 
 
 class Mode(_Report):

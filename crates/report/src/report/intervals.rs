@@ -24,7 +24,8 @@ const EXTREMES: usize = 6;
 pub(super) fn section(contents: &Contents) -> Markup {
     let varies = |group: &&Group| group.columns.iter().any(|column| !column.row.fixed);
     let is_whole = |group: &&Group| {
-        group.variable.is_some_and(|one| contents.is_chosen || one.columns == group.columns.len())
+        let variable = group.variable.filter(|one| !one.summed);
+        variable.is_some_and(|one| contents.is_chosen || one.columns == group.columns.len())
     };
     let groups: Vec<&Group> = contents.groups.iter().filter(is_whole).filter(varies).collect();
     if groups.is_empty() {

@@ -12,6 +12,7 @@ mod intervals;
 mod left_out;
 mod pairs;
 mod priors;
+mod probabilities;
 mod replicates;
 mod survival;
 mod table;
@@ -87,6 +88,9 @@ pub fn report(
         let [densities, traces] = chains::sections(&contents)?;
         add("table", "Table", table::section(&contents));
         add("intervals", "Intervals", intervals::section(&contents));
+        if let Some(body) = probabilities::section(&contents) {
+            add("probabilities", "Probabilities", body);
+        }
         add("densities", "Densities", densities);
         add("traces", "Traces and ranks", traces);
         add("pairs", "Pairs", pairs::section(&contents, cancel)?);

@@ -120,6 +120,8 @@ pub fn calibrate(
     } else if model.depends_on_seed() {
         return Err(refuse("Its `transformed data` draws at random.".into()));
     }
+    // The ints of a simulation must come from their prior too.
+    let simulator = prior.model().clone();
     let prior = prior.sample(&|_, _| {}, cancel)?;
     Error::unless_cancelled(cancel)?;
     let verdict = prior.summary()?.verdict;
@@ -127,7 +129,7 @@ pub fn calibrate(
         return Err(refuse(format!("Its prior could not be sampled.\n{verdict}")));
     }
     let truths = spread_draws(&prior.stored, simulations)?;
-    let replicates = interruptible(cancel, || model.replicates(&truths[0].1.position))??;
+    let replicates = interruptible(cancel, || simulator.replicates(&truths[0].1.position))??;
     if let Some(note) = replicates.notes().first() {
         return Err(refuse(format!("It does not say how all of its data arise. {note}")));
     } else if let Some(one) =

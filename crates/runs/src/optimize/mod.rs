@@ -75,6 +75,9 @@ pub struct Mode {
     pub log_density: f64,
     /// Each column of the parameters and the transformed parameters.
     pub estimates: Vec<Estimate>,
+    /// The int parameters. The mode is that of the density with these summed out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub summed: Vec<String>,
     /// Why the point is not a mode, if it is not.
     pub no_mode: Option<NoMode>,
     /// Evaluations of the log density. A Hessian counts as one for each dimension.
@@ -142,6 +145,12 @@ fn mode_of(
     cancel: &AtomicBool,
 ) -> Result<Mode, Error> {
     let OptimizeOptions { jacobian, seed, .. } = *options;
+    let summed = model.variables().iter().filter(|one| one.is_summed());
+    let summed: Vec<String> = summed.map(|one| one.name.clone()).collect();
+    if model.dimension() == 0 && !summed.is_empty() {
+        let why = "the parameters are all ints, so there is nothing to climb; sampling gives the probability of each value";
+        return Err(Error::setting(why));
+    }
     let starts = starts(model, options, cancel)?;
     let summit =
         mode::find(&mut ModelTarget::new(model).with_cancel(cancel), &starts.positions, cancel)
@@ -160,8 +169,16 @@ fn mode_of(
             estimate,
             standard_error: if directions.is_some() { error } else { f64::NAN },
         };
-    let estimates: Vec<Estimate> = names.zip(columns).map(estimate).collect();
+    let mut estimates: Vec<Estimate> = names.zip(columns).map(estimate).collect();
+    // The ints are summed out, so neither they nor what depends on them has a value at the mode.
+    let all = model.variables().iter().zip(model.dependents(|one| one.is_summed()));
+    let drawn: Vec<&String> = all.filter(|one| one.1).map(|one| &one.0.name).collect();
+    estimates
+        .iter_mut()
+        .filter(|one| drawn.contains(&&one.variable))
+        .for_each(|one| one.estimate = f64::NAN);
     let (no_mode, mut findings) = trouble::find(model, &summit, &estimates);
+    estimates.retain(|one| !drawn.contains(&&one.variable));
     Ok(Mode {
         model: model.program().files()[0].name.clone(),
         data: inputs.origins.clone(),
@@ -170,6 +187,7 @@ fn mode_of(
         jacobian,
         log_density: summit.log_density,
         estimates,
+        summed,
         no_mode,
         gradients: starts.gradients + summit.gradients,
         trust: Finding::sort(&mut findings),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hmcc_common::words::{aligned_with, counted, grouped, model_line, wrapped};
+use hmcc_common::words::{aligned_with, counted, grouped, listed, model_line, wrapped};
 
 use super::{Estimate, Mode};
 use crate::summary::finding::{Trust, write_verdict};
@@ -33,7 +33,11 @@ impl fmt::Display for Mode {
         writeln!(f, "{}", wrapped("Method  ", &method))?;
         let with = if self.jacobian { "with" } else { "without" };
         let height = significant(self.log_density, 8);
-        writeln!(f, "Height  log density {height}, {with} the Jacobian\n")?;
+        let summed = match self.summed[..] {
+            [] => String::new(),
+            _ => format!(", summed over {}", listed(&self.summed)),
+        };
+        writeln!(f, "Height  log density {height}, {with} the Jacobian{summed}\n")?;
 
         let mut lines = vec![["", "estimate", "std. error"].map(String::from).to_vec()];
         for variable in self.estimates.chunk_by(|a, b| a.variable == b.variable) {

@@ -129,7 +129,7 @@ impl End<'_> {
             let has_stopped = rest.abs() < 1e-2 * past.abs();
             let bound = if ahead.abs() < 1e-4 * past.abs() { 0.0 } else { ahead };
             let limit = if has_stopped { bound } else { f64::INFINITY.copysign(past) };
-            (past != 0.0).then_some(Trend { column, limit })
+            (past.abs() > 0.0).then_some(Trend { column, limit })
         };
         at(0.25).into_iter().zip(at(-1.0)).zip(self.estimates).filter_map(trend).collect()
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_compiler::analysis::{Outcomes, Pointwise};
-use hmcc_compiler::{Role, Variable, interruptible};
+use hmcc_compiler::{Model, Role, Variable, interruptible};
 use hmcc_tables::inputs::source::Source;
 use serde::Serialize;
 
@@ -14,6 +14,11 @@ use crate::folder::stored::StoredRun;
 
 /// The name under which a model gives its own pointwise terms.
 const LOG_LIK: &str = "log_lik";
+
+const PASSED_OVER: &str =
+    "`log_lik` reads ints or missing cells, so the terms come from the model's own statements.";
+const READS_UNSEEN: &str = "The terms read ints or missing cells. The estimate is right only if they \
+                            leave out the missing cells, and no observation rules out a value of an int.";
 
 /// Where the pointwise terms come from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -38,7 +43,8 @@ pub struct LogLikelihood {
 }
 
 /// The pointwise log likelihood: `log_lik` if the model has an output of that name with several
-/// elements, and otherwise the terms of the observations, if those can be taken apart.
+/// elements, and otherwise the terms of the observations, if those can be taken apart. Those
+/// come first if `log_lik` reads ints or missing cells.
 pub fn log_likelihood(
     run: &StoredRun,
     threads: usize,
@@ -53,12 +59,19 @@ pub(super) struct Terms<'a> {
     pub subject: Subject,
     pub kind: Kind,
     is_edited: bool,
+    note: Option<&'static str>,
 }
 
 pub(super) enum Kind {
     /// An output of the program.
     Own(Variable),
     Found(Box<Pointwise>),
+}
+
+/// Whether an output may depend on ints or missing cells.
+fn reads_unseen(model: &Model, output: &Variable) -> bool {
+    let reads = model.dependents(|one| one.is_summed() || one.is_imputed());
+    model.variables().iter().zip(reads).any(|(one, reads)| reads && one.name == output.name)
 }
 
 impl<'a> Terms<'a> {
@@ -76,14 +89,17 @@ impl<'a> Terms<'a> {
                 [only] => subject.model.variable(only),
                 _ => None,
             };
-            let kind = match own.filter(|one| one.role != Role::Parameter && one.columns.len() > 1)
-            {
-                Some(own) => Kind::Own(own.clone()),
-                None => {
-                    Kind::Found(subject.model.pointwise_of(outcomes, &run.points()?[0])?.into())
-                }
+            let own = own.filter(|one| one.role != Role::Parameter && one.columns.len() > 1);
+            let (model, point) = (&subject.model, &run.points()?[0]);
+            let (kind, note) = match own {
+                None => (Kind::Found(model.pointwise_of(outcomes, point)?.into()), None),
+                Some(own) if !reads_unseen(model, own) => (Kind::Own(own.clone()), None),
+                Some(own) => match outcomes.is_empty().then(|| model.pointwise(point)) {
+                    Some(Ok(found)) => (Kind::Found(found.into()), Some(PASSED_OVER)),
+                    _ => (Kind::Own(own.clone()), Some(READS_UNSEEN)),
+                },
             };
-            Ok(Self { run, subject, kind, is_edited: program.is_some() })
+            Ok(Self { run, subject, kind, is_edited: program.is_some(), note })
         })?
     }
 
@@ -102,7 +118,7 @@ impl<'a> Terms<'a> {
     }
 
     pub fn at_draws(&self, threads: usize, cancel: &AtomicBool) -> Result<LogLikelihood, Error> {
-        let (run, model) = (self.run, &self.subject.model);
+        let (run, model, note) = (self.run, &self.subject.model, self.note.map(String::from));
         match &self.kind {
             Kind::Own(own) => {
                 let draws = match self.is_edited {
@@ -116,7 +132,7 @@ impl<'a> Terms<'a> {
                 Ok(LogLikelihood {
                     origins: vec![Origin { variable: own.name.clone(), lines }],
                     draws,
-                    notes: Vec::new(),
+                    notes: Vec::from_iter(note),
                     outcomes: interruptible(cancel, || model.outcomes_of(&own.name, point))?
                         .unwrap_or_default(),
                 })
@@ -131,7 +147,7 @@ impl<'a> Terms<'a> {
                 Ok(LogLikelihood {
                     origins: origins.collect(),
                     draws,
-                    notes: pointwise.notes().to_vec(),
+                    notes: note.into_iter().chain(pointwise.notes().to_vec()).collect(),
                     outcomes: pointwise.outcomes().clone(),
                 })
             }

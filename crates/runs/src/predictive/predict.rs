@@ -269,7 +269,7 @@ fn predictions(
     let outcomes = predictor.observed().ok().filter(|_| given.is_none() && !options.expected);
     let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
     let point = |chain: &StoredChain, draw: &StoredDraw| source(chain, draw).0;
-    let score = |pointwise| Score::new(run, pointwise, &point, &coding, threads, cancel);
+    let score = |pointwise| Score::new(run, (&model, pointwise), &point, &coding, threads, cancel);
     let score = predictor.new_observations().map(score).transpose()?;
     let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
     notes.extend(trust_note(run, trust));

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use hmcc_common::error::Error;
 use hmcc_common::json::{number, numbers};
 use hmcc_common::words::listed;
+use hmcc_compiler::Model;
 use hmcc_compiler::analysis::Pointwise;
 use hmcc_tables::inputs::coding::Coding;
 use serde::Serialize;
@@ -45,7 +46,7 @@ impl Score {
 
     pub(super) fn new(
         run: &StoredRun,
-        observations: &Pointwise,
+        (model, observations): (&Model, &Pointwise),
         point: &(dyn Fn(&StoredChain, &StoredDraw) -> Vec<f64> + Sync),
         coding: &Coding,
         threads: usize,
@@ -54,8 +55,8 @@ impl Score {
         let names = Vec::from_iter(observations.names().iter().map(|name| coding.spell(name)));
         let terms = observations.unseen(&Vec::from_iter(0..names.len()))?;
         let draws = run.compute(names.clone(), threads, cancel, || {
-            let mut evaluate = terms.evaluator();
-            move |chain, draw| Ok(evaluate(&point(chain, draw))?)
+            let (mut evaluate, mut with_ints) = (terms.evaluator(), model.with_ints());
+            move |chain, draw| Ok(evaluate(&with_ints(&point(chain, draw), chain.stream(draw)))?)
         })?;
         let each =
             draws.map_columns(threads, cancel, || (), |(), _, chains| Ok(average(chains)))?;

@@ -16,6 +16,7 @@ fn random_point(model: &Model, radius: f64, rng: &mut Stream) -> Vec<f64> {
 /// Refuses initial values that would have no effect.
 pub(crate) fn require_parameter(model: &Model, values: &Data) -> Result<(), Error> {
     let parameters = model.variables().iter().filter(|one| one.role == Role::Parameter);
+    let parameters = parameters.filter(|one| !one.is_summed());
     let names: Vec<&str> = parameters.map(|one| one.name.as_str()).collect();
     if names.iter().any(|name| values.contains(name)) {
         return Ok(());

@@ -103,10 +103,11 @@ pub fn sensitivity(
         return Err(Error::content(&run.folder, problem));
     }
     let (threads, _has_draws) = (options.threads.max(1), run.points()?);
-    let powers = interruptible(cancel, || Ok::<_, Error>(run.model()?.powers(&options.priors)?))??;
+    let model = interruptible(cancel, || run.model())??;
+    let powers = interruptible(cancel, || model.powers(&options.priors))??;
     let parts = run.compute(vec![String::new(); 2], threads, cancel, || {
-        let mut evaluate = powers.sums.evaluator();
-        move |_, draw| Ok(evaluate(&draw.position)?)
+        let (mut evaluate, mut with_ints) = (powers.sums.evaluator(), model.with_ints());
+        move |chain, draw| Ok(evaluate(&with_ints(&draw.position, chain.stream(draw)))?)
     })?;
     let mut largest_k = f64::NEG_INFINITY;
     let mut weights = |part: usize| {

@@ -167,6 +167,7 @@ impl<'a> Chain<'a> {
                 columns,
                 coordinates: 0,
                 bounded: false,
+                summed: false,
                 kept: true,
             }
         };

@@ -5,6 +5,7 @@ pub mod cmdstan;
 pub mod finding;
 pub mod limits;
 pub mod pattern;
+mod probabilities;
 pub mod rows;
 pub mod selection;
 pub mod table;
@@ -231,6 +232,9 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.rows.is_empty() {
             writeln!(f, "{}", table::table(self))?;
+        }
+        if let Some(table) = probabilities::table(&self.rows) {
+            writeln!(f, "{table}")?;
         }
         for note in &self.notes {
             writeln!(f, "{}", wrapped("Note: ", note))?;

@@ -7,9 +7,9 @@ use hmcc_common::words::{listed, spelled};
 use hmcc_inference::diagnostics::{self, Summariser};
 use hmcc_tables::inputs::coding::Coding;
 
-use super::SummaryOptions;
 use super::limits::{Limits, allow_for_chance};
 use super::selection::Selection;
+use super::{SummaryOptions, probabilities};
 use crate::draws::Draws;
 use crate::layout::{Block, Layout};
 
@@ -25,7 +25,7 @@ pub struct Row {
     pub numbered: String,
     /// The index of its variable in the [`Layout`]. `lp__` has none.
     pub variable: Option<usize>,
-    /// Whether the variable is a parameter.
+    /// Whether the variable is a parameter that the sampler moves, as an int is not.
     pub is_parameter: bool,
     /// Whether the table shows it.
     pub printed: bool,
@@ -34,6 +34,8 @@ pub struct Row {
     pub statistics: diagnostics::Summary,
     /// The quantiles at [`SummaryOptions::quantiles`].
     pub quantiles: Vec<f64>,
+    /// For an int parameter, each value that was drawn, in ascending order, with its share of the draws.
+    pub probabilities: Vec<(i32, f64)>,
     /// Whether it is constant, as a derived quantity or a correlation matrix's diagonal may be.
     pub fixed: bool,
     /// Where caution begins for it.
@@ -94,7 +96,10 @@ impl<'a> Diagnosed<'a> {
                 name: column.map_or("lp__".to_owned(), |own| coding.spell(&draws.names()[own])),
                 numbered: column.map_or("lp__".to_owned(), |own| spelled(&draws.names()[own])),
                 variable: place,
-                is_parameter: variable.is_some_and(|one| one.block == Block::Parameters),
+                is_parameter: variable
+                    .is_some_and(|one| one.block == Block::Parameters && !one.summed),
+                probabilities: (variable.filter(|one| one.summed))
+                    .map_or(Vec::new(), |_| probabilities::of_draws(chains)),
                 printed: column.is_none_or(|column| selection.printed.contains(column)),
                 quantiles: statistics.quantiles.split_off(PROBABILITIES.len()),
                 statistics,

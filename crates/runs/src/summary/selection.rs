@@ -62,7 +62,7 @@ fn screenful(layout: &Layout) -> Vec<Option<usize>> {
     let lines = |variable: &Variable, each: usize| match variable.block {
         _ if !variable.kept => 0,
         _ if variable.columns <= each => variable.columns,
-        Block::Parameters => each,
+        Block::Parameters if !variable.summed => each,
         _ => each.min(GLIMPSE),
     };
     let fits = |&each: &usize| layout.0.iter().map(|one| lines(one, each)).sum::<usize>() <= LINES;
@@ -91,6 +91,7 @@ mod tests {
                 columns,
                 coordinates: 0,
                 bounded: false,
+                summed: false,
                 kept: true,
             }
         };

@@ -25,6 +25,7 @@ fn row(rhat: f64) -> Row {
         name: "x".to_owned(),
         variable: Some(0),
         is_parameter: true,
+        probabilities: Vec::new(),
         printed: true,
         statistics,
         fixed: false,

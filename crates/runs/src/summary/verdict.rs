@@ -93,7 +93,10 @@ fn finding(check: Check, grave: bool, message: impl Into<Message>) -> Option<Fin
 
 impl Facts<'_> {
     fn reassurance(&self) -> String {
-        if self.independent {
+        if self.independent && self.rows.iter().any(|row| !row.probabilities.is_empty()) {
+            return "The parameters are all ints, so the draws are exact and independent."
+                .to_owned();
+        } else if self.independent {
             return "The model has no parameters, so its draws are independent.".to_owned();
         }
         let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);

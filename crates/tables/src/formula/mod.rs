@@ -90,7 +90,7 @@ impl Design {
         for name in terms.names() {
             let (column, gaps) = reader.gaps(&name)?;
             if let Some(&first) = gaps.first().filter(|_| !allowed) {
-                return Err(missing_cell(table, first, column, gaps.len()));
+                return Err(missing_cell(table, first, column, gaps.len(), false));
             }
             gaps.into_iter().for_each(|row| reader.complete[row] = false);
         }

@@ -113,7 +113,7 @@ impl<'a> Groups<'a> {
             })
             .collect();
         let mut columns = Vec::new();
-        let found = |table: usize, column, rows| {
+        let found = |table: usize, column, rows: &[usize]| {
             LabelColumn::new(context.tables[table], column, rows, context.choices.decimal)
         };
         for (at, binding) in plan.bindings.iter().enumerate() {
@@ -122,7 +122,7 @@ impl<'a> Groups<'a> {
                     let Some(column) = *column else { continue };
                     columns.push((
                         Role::Int(at, place),
-                        found(binding.table, column, rows.of_binding(at))?,
+                        found(binding.table, column, &rows.present(at, binding.table, column))?,
                     ));
                 }
             }

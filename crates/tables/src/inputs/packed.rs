@@ -17,6 +17,7 @@ struct Packed {
     step_limit: Option<NonZeroU64>,
     /// Stan's JSON, which unlike serde's has numbers that are not finite.
     data: String,
+    is_imputed: bool,
     origins: Vec<String>,
     coding: Coding,
     notes: Vec<String>,
@@ -34,6 +35,7 @@ impl Inputs {
             texts: self.source.program().files().iter().map(|file| file.text.clone()).collect(),
             step_limit: self.source.step_limit(),
             data: String::from_utf8(data).expect("JSON is text"),
+            is_imputed: self.data.is_imputed(),
             origins: self.origins.clone(),
             coding: self.coding.clone(),
             notes: self.notes.clone(),
@@ -44,11 +46,14 @@ impl Inputs {
     /// The inputs that were [packed](Self::pack).
     pub fn unpack(packed: &str) -> Result<Self, Error> {
         let whole = |all: &Packed| !all.texts.is_empty() && all.texts.len() == all.entries.len();
-        let Packed { entries, texts, step_limit, data, origins, coding, notes } =
+        let Packed { entries, texts, step_limit, data, is_imputed, origins, coding, notes } =
             (serde_json::from_str(packed).ok().filter(whole))
                 .ok_or_else(|| Error::setting("this text is not a packed model"))?;
         let name = if origins.is_empty() { "the data".to_owned() } else { origins.join(", ") };
-        let (source, data) = (Source::restore(&entries, &texts)?, Data::from_json(&name, &data)?);
+        let (source, data) = (
+            Source::restore(&entries, &texts)?,
+            Data::from_json(&name, &data)?.imputed(is_imputed),
+        );
         Ok(Self { data, origins, coding, notes, ..Self::new(source.with_step_limit(step_limit)) })
     }
 }

@@ -1,5 +1,6 @@
 //! Which rows count. Variables with the same first size keep or lose a row together.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use hmcc_common::error::table::{Result, TableError, quoted};
@@ -17,7 +18,9 @@ pub(crate) struct KeptRows {
     kept: Vec<Vec<usize>>,
     of_bindings: Vec<usize>,
     of_keys: Vec<usize>,
-    /// A sentence for each table that lost rows.
+    /// The rows whose cells are to be imputed, in ascending order, by table and column.
+    gaps: BTreeMap<(usize, usize), Vec<usize>>,
+    /// A sentence for each table that lost rows, and each column with gaps.
     pub notes: Vec<String>,
 }
 
@@ -57,7 +60,8 @@ impl KeptRows {
         }
 
         let kept = vec![Vec::new(); used.keys().last().map_or(0, |last| last + 1)];
-        let mut rows = Self { kept, of_bindings, of_keys, notes: Vec::new() };
+        let mut rows =
+            Self { kept, of_bindings, of_keys, gaps: BTreeMap::new(), notes: Vec::new() };
         for (&set, used) in &used {
             let ours = plan.bindings.iter().zip(&rows.of_bindings).filter(|(_, of)| **of == set);
             let ours: Vec<&Binding> = ours.map(|(binding, _)| binding).collect();
@@ -77,6 +81,17 @@ impl KeptRows {
         &self.kept[self.of_bindings[binding]]
     }
 
+    /// The rows of a binding that have a value in one column of its table.
+    pub fn present(&self, binding: usize, table: usize, column: usize) -> Cow<'_, [usize]> {
+        let rows = self.of_binding(binding);
+        match self.gaps.get(&(table, column)) {
+            Some(gaps) => {
+                rows.iter().copied().filter(|row| gaps.binary_search(row).is_err()).collect()
+            }
+            None => rows.into(),
+        }
+    }
+
     pub fn of_key(&self, key: usize) -> &[usize] {
         &self.kept[self.of_keys[key]]
     }
@@ -91,6 +106,8 @@ impl KeptRows {
         let table = context.tables[used.first().expect("a set has a column").table];
         let (mut complete, mut causes) = (vec![true; table.rows()], Vec::new());
         for &Used { table, column: at, axis } in used {
+            let is_key = plan.keys.iter().any(|key| (key.table, key.column) == (table, at));
+            let (place, can_impute) = ((table, at), !is_key && context.training.is_none());
             let (table, column) = (context.tables[table], &context.tables[table].columns[at]);
             let declared_labels: HashSet<&str> = axis
                 .iter()
@@ -109,8 +126,14 @@ impl KeptRows {
                     format!("{} may be a label or a missing value", quoted(&column.cell(row)));
                 let hint = "make it a true missing value, or list it in the levels or categories";
                 return Err(table.cell_fault(row, at, problem).hint(hint));
+            } else if context.choices.impute && can_impute {
+                let (count, name) = (counted(missing.len(), "missing value"), quoted(&column.name));
+                if self.gaps.insert(place, missing).is_none() {
+                    self.notes.push(format!("{}: {count} in {name} will be imputed.", table.name));
+                }
+                continue;
             } else if !context.choices.drop_incomplete {
-                return Err(missing_cell(table, first, at, missing.len()));
+                return Err(missing_cell(table, first, at, missing.len(), can_impute));
             }
             causes.push(format!("{} in {}", grouped(missing.len()), quoted(&column.name)));
             missing.into_iter().for_each(|row| complete[row] = false);
@@ -180,7 +203,13 @@ fn sets(plan: &Plan) -> (Vec<usize>, Vec<usize>) {
     (plan.bindings.iter().zip(&bindings).map(of).collect(), keys)
 }
 
-pub(crate) fn missing_cell(table: &Table, row: usize, column: usize, count: usize) -> TableError {
+pub(crate) fn missing_cell(
+    table: &Table,
+    row: usize,
+    column: usize,
+    count: usize,
+    can_impute: bool,
+) -> TableError {
     let cell = table.columns[column].cell(row);
     let what = if cell.is_empty() {
         "the cell is empty".to_owned()
@@ -192,7 +221,9 @@ pub(crate) fn missing_cell(table: &Table, row: usize, column: usize, count: usiz
     } else {
         String::new()
     };
-    table
-        .cell_fault(row, column, what + &all)
-        .hint(message!["fill it in, or drop such rows with ", Setting::DropIncomplete])
+    let mut hint = message!["fill it in, or drop such rows with ", Setting::DropIncomplete];
+    if can_impute {
+        hint.push(message![", or make it a parameter with ", Setting::Impute]);
+    }
+    table.cell_fault(row, column, what + &all).hint(hint)
 }

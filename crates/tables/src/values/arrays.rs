@@ -44,12 +44,31 @@ impl Resolved<'_> {
         .expect("the columns of a variable have the same rows"))
     }
 
-    /// One of a binding's columns, for each row that is kept.
+    /// One of a binding's columns, for each row that is kept. A cell that is to be imputed is NaN.
     fn numbers(&self, at: usize, place: usize) -> Result<Vec<f64>> {
-        let (context, binding, rows) =
-            (self.plan.context, &self.plan.bindings[at], self.rows.of_binding(at));
-        let (variable, table) = (self.plan.variable(binding), context.tables[binding.table]);
+        let (binding, rows) = (&self.plan.bindings[at], self.rows.of_binding(at));
         let Some(column) = binding.columns[place] else { return Ok(vec![1.0; rows.len()]) };
+        let present = self.rows.present(at, binding.table, column);
+        let values = self.present_numbers(at, [place, column], &present)?;
+        if present.len() == rows.len() {
+            return Ok(values);
+        }
+        let mut cells = present.iter().zip(values).peekable();
+        Ok(rows
+            .iter()
+            .map(|row| cells.next_if(|cell| cell.0 == row).map_or(f64::NAN, |cell| cell.1))
+            .collect())
+    }
+
+    /// The values in these rows of a column, which has a `place` among its binding's.
+    fn present_numbers(
+        &self,
+        at: usize,
+        [place, column]: [usize; 2],
+        rows: &[usize],
+    ) -> Result<Vec<f64>> {
+        let (context, binding) = (self.plan.context, &self.plan.bindings[at]);
+        let (variable, table) = (self.plan.variable(binding), context.tables[binding.table]);
         let coded = variable
             .values
             .and_then(|axis| self.coded.get(&axis)?.codes.get(&Role::Int(at, place)));
@@ -99,6 +118,7 @@ impl Resolved<'_> {
         let bound = |bound: &Option<Extent>| value_of(bound.as_ref()?, data);
         let (lower, upper, name) = (bound(&variable.lower), bound(&variable.upper), &variable.name);
         let problem = |x: f64| match (lower, upper) {
+            _ if x.is_nan() && context.choices.impute => None,
             _ if variable.integer && x.fract() != 0.0 => {
                 Some(format!("is not a whole number, and `{name}` is declared with ints"))
             }
@@ -177,7 +197,9 @@ impl Resolved<'_> {
                     table.row_name(first)
                 );
                 return Err(table.cell_fault(row, key.column, problem));
-            } else if let Some(column) = binding.columns[place].filter(|_| earlier != value) {
+            } else if let Some(column) = binding.columns[place]
+                .filter(|_| earlier != value && !(earlier.is_nan() && value.is_nan()))
+            {
                 let [here, there] =
                     [row, first].map(|row| quoted(&table.columns[column].cell(row)));
                 let problem = format!(

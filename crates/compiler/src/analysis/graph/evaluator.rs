@@ -75,6 +75,11 @@ impl<'g> Evaluator<'g> {
         factors.into_iter().map(one).collect::<Vec<_>>().into_iter().sum()
     }
 
+    /// With ints, a term's guards matter to it alone, so they must not be recorded with another's.
+    fn is_by_row(&self) -> bool {
+        !self.graph.model.0.ints.is_empty()
+    }
+
     /// Visits what a node needs, as far as that is known yet.
     fn needs(&self, node: usize, visit: &mut dyn FnMut(Real)) {
         let graph = &self.graph.graph;
@@ -82,9 +87,8 @@ impl<'g> Evaluator<'g> {
             (Some(term), ..) => match term.call.body {
                 Some(body) => visit(body),
                 None => {
-                    term.call
-                        .arguments
-                        .iter()
+                    let own = self.is_by_row().then(|| term.arguments());
+                    (own.as_ref().unwrap_or(&term.call.arguments).iter())
                         .for_each(|one| one.reals().iter().for_each(|&x| visit(x)));
                     term.call.bounds().into_iter().chain([term.call.path]).for_each(visit);
                 }
@@ -99,10 +103,17 @@ impl<'g> Evaluator<'g> {
     }
 
     fn compute(&mut self, node: usize) -> Result<()> {
+        let is_by_row = self.is_by_row();
         let (graph, images) = (&self.graph.graph, &mut self.images);
         match (self.graph.term(Real::of_node(node)), graph.op(node), graph.operands(node)) {
             (Some(term), ..) => match term.call.body {
                 Some(body) => images[node] = body.image(images),
+                None if is_by_row && term.call.terms.len() > 1 => {
+                    let arguments =
+                        Vec::from_iter(term.arguments().iter().map(|one| self.value(one)));
+                    let terms = self.terms(term.call, &arguments)?;
+                    self.images[node] = terms.first().copied().unwrap_or(Real::NAN);
+                }
                 None => return self.call(term.call),
             },
             (_, Op::Select, &[condition, yes, no]) => {

@@ -16,6 +16,7 @@ pub mod distribution;
 pub mod evaluator;
 mod factors;
 mod record;
+mod without_ints;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -257,6 +258,10 @@ impl FactorGraph {
     /// The index of the element of which `x` is a number.
     pub(super) fn owner(&self, x: Real) -> Option<usize> {
         self.owners.get(&x).copied()
+    }
+
+    pub(super) fn is_int(&self, element: &Element) -> bool {
+        self.model.variables()[element.variable].is_summed()
     }
 
     /// Whether a term's outcome consists of untransformed parameters, and perhaps of constants.

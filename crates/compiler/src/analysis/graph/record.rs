@@ -8,6 +8,7 @@ use hmcc_autodiff::arrays::{self, Policy};
 use hmcc_autodiff::{Real, record};
 use rustc_hash::FxBuildHasher;
 
+use super::without_ints::WithoutInts;
 use super::{Call, Element, FactorGraph, Factorisations, MatrixCall};
 use crate::flow::{Flow, REDUCTIONS};
 use crate::library::family::Probability;
@@ -65,25 +66,37 @@ impl FactorGraph {
         let factorisations = Rc::new(Factorisations::default());
         tracer.watch(recorder.clone());
         let (graph, traced) = record(first + constants.len(), |inputs| -> Result<_> {
+            let mut state = inputs[..first].to_vec();
             if flow.is_some() {
                 tracer.watch(factorisations.clone());
                 tracer.set_key(bound.data_key());
-                tracer.run(&typed.transformed_data)?;
+                if !bound.transforms_imputed() {
+                    tracer.run(&typed.transformed_data)?;
+                }
             } else {
                 bound.regions().into_iter().for_each(|regions| tracer.use_regions(regions));
                 bound.omission.iter().for_each(|one| tracer.watch(one.amendment.watcher()));
+                if !bound.ints.is_empty() && first > 0 {
+                    let watcher;
+                    (watcher, state) = WithoutInts::new(bound, inputs);
+                    tracer.watch(Rc::new(watcher));
+                }
             }
-            let shapes = bound.parameters(&mut tracer, inputs)?;
+            if state.len() < bound.state_size() {
+                return Err(Stop::retrace("it has ints to sum out").at(bound.int_variable(0).span));
+            }
+            bound.sum_over(&mut tracer, &state);
+            let parameters = bound.parameters(&mut tracer, &state)?;
             recorder.has_begun.set(true);
             // The likelihood of many rows then costs next to nothing.
             arrays::allow(if flow.is_some() { Policy::SCALARS } else { bound.policy().lazy() });
             bound.add_terms(&mut tracer)?;
             let target = tracer.target().scalar();
             arrays::allow(Policy::SCALARS);
-            Ok((shapes, target))
+            Ok((parameters, target))
         });
-        let ((shapes, target), variables) = (traced?, std::mem::take(tracer.variables()));
-        let (calls, elements) = (recorder.calls.take(), elements(model, &shapes, &variables));
+        let ((parameters, target), variables) = (traced?, std::mem::take(tracer.variables()));
+        let (calls, elements) = (recorder.calls.take(), elements(model, &parameters));
         let terms = calls.iter().enumerate().flat_map(|(index, call)| {
             call.terms
                 .iter()
@@ -118,25 +131,22 @@ impl FactorGraph {
 }
 
 /// An element with nothing to vary, such as a simplex of size one, is left out.
-fn elements(model: &Model, shapes: &[Shape], variables: &[Value]) -> Vec<Element> {
-    let (mut elements, mut next) = (Vec::new(), 0);
-    for (variable, (shape, declared)) in
-        shapes.iter().zip(&model.program().typed().parameters).enumerate()
-    {
-        let visited =
-            shape.for_each_field("", &variables[declared.slot], &mut |_, shape, value| {
-                let parts = constraint::split(shape, value, next)
-                    .into_iter()
-                    .filter(|part| !part.2.is_empty());
-                elements.extend(parts.map(|(shape, numbers, coordinates)| Element {
-                    variable,
-                    shape,
-                    numbers,
-                    coordinates,
-                }));
-                next += constraint::coordinates(shape)?;
-                Ok(())
-            });
+fn elements(model: &Model, parameters: &[(Shape, Value)]) -> Vec<Element> {
+    let (mut elements, all) = (Vec::new(), parameters.iter().zip(model.variables()).enumerate());
+    for (variable, ((shape, value), own)) in all.filter(|one| !one.1.1.coordinates.is_empty()) {
+        let mut next = own.coordinates.start;
+        let visited = shape.for_each_field("", value, &mut |_, shape, value| {
+            let parts =
+                constraint::split(shape, value, next).into_iter().filter(|part| !part.2.is_empty());
+            elements.extend(parts.map(|(shape, numbers, coordinates)| Element {
+                variable,
+                shape,
+                numbers,
+                coordinates,
+            }));
+            next += constraint::coordinates(shape)?;
+            Ok(())
+        });
         visited.expect("the coordinates were counted before");
     }
     elements
@@ -329,6 +339,12 @@ impl Watcher for Recorder {
                 .push(Increment { term: increment.term.scalar(), ..*increment });
         }
         true
+    }
+
+    fn withdraw(&self, terms: usize) {
+        let mut increments = self.increments.borrow_mut();
+        let kept = increments.len().saturating_sub(terms);
+        increments.truncate(kept);
     }
 
     /// A model that prints is retraced, so it has no graph that is sampled.

@@ -41,6 +41,7 @@ impl Priors<'_> {
                 && term.outcome() == numbers
         };
         let log_mass = match (element.structure(), all.first()) {
+            _ if self.graph.is_int(element) => self.of_int(numbers[0], bounds, at)?,
             (None, _) => self.of_number(numbers[0], bounds, at)?,
             // K exchangeable draws fall in each of K! orders with the same probability.
             (_, Some(_)) if element.is_ordered() && is_exchangeable => {
@@ -86,6 +87,24 @@ impl Priors<'_> {
             _ => return Err(Flaw::Constrained),
         };
         if log_mass.is_finite() { Ok(log_mass) } else { Err(Flaw::Unread) }
+    }
+
+    /// The values of an int are few enough to add up.
+    fn of_int(&self, x: Real, bounds: [Real; 2], at: &mut Evaluator) -> Result<f64, Flaw> {
+        let [low, high] = bounds.map(|bound| at.number(bound));
+        let prior = match self.of(x) {
+            [] => return Ok((high - low).ln_1p()),
+            [prior] if prior.is_discrete() && prior.outcome().len() == 1 => *prior,
+            [_] => return Err(Flaw::Unread),
+            _ => return Err(Flaw::Repeated),
+        };
+        let mut arguments: Vec<_> = prior.arguments().iter().map(|one| at.value(one)).collect();
+        let term = |value: i32| {
+            arguments[0] = value.into();
+            at.terms(prior.call, &arguments).ok()?.first().copied()
+        };
+        let terms: Vec<Real> = (low as i32..=high as i32).filter_map(term).collect();
+        Real::log_sum_exp(&terms).known().ok_or(Flaw::Unread)
     }
 
     fn of_number(&self, x: Real, bounds: [Real; 2], at: &mut Evaluator) -> Result<f64, Flaw> {

@@ -114,13 +114,14 @@ impl Model {
         if points.is_empty() {
             points.push(&origin);
         }
-        self.read_priors(&points).unwrap_or_else(|stop| {
+        let states: Vec<Vec<f64>> = points.iter().map(|point| self.0.some_state(point)).collect();
+        self.joint().read_priors(&states).unwrap_or_else(|stop| {
             let found = (None, Flaw::Retraced, stop.0.span.unwrap_or_default());
             Normalisation { unnormalised: self.worded(vec![found]), ..Default::default() }
         })
     }
 
-    fn read_priors(&self, points: &[&Vec<f64>]) -> Result<Normalisation> {
+    fn read_priors(&self, points: &[Vec<f64>]) -> Result<Normalisation> {
         let has_graph = |split: Split| {
             let mut calls = split.graph.calls.iter();
             match calls.find(|call| call.family().is_none() && call.body.is_none()) {
@@ -133,7 +134,7 @@ impl Model {
             let flow = Flow::new(self.program().typed());
             has_graph(Split::of(FactorGraph::whole(self, &flow, &[], &[])?, flow))
         })?;
-        split.examine_weights(points[0]);
+        split.examine_weights(&points[0]);
         let graph = &split.graph;
         let (prior, hand_written) = sides(&split);
         let (priors, checks) = (Priors::new(&split, prior), Checks::new(graph)?);

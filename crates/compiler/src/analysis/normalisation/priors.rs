@@ -62,7 +62,7 @@ impl<'g> Priors<'g> {
     }
 
     /// The elements whose masses are unknown, or are not made up for by the rest of the target.
-    pub fn flaws(&self, points: &[&Vec<f64>], checks: &Checks) -> Vec<Finding> {
+    pub fn flaws(&self, points: &[Vec<f64>], checks: &Checks) -> Vec<Finding> {
         let elements = &self.graph.elements;
         let mut bounds: Vec<[Real; 2]> = elements.iter().map(Element::bounds).collect();
         let (mut flawed, mut off) = self.balance(points, &bounds);
@@ -127,7 +127,7 @@ impl<'g> Priors<'g> {
     /// The second is `None` if the normalising terms in the target cancel all those masses.
     fn balance(
         &self,
-        points: &[&Vec<f64>],
+        points: &[Vec<f64>],
         bounds: &[[Real; 2]],
     ) -> (FxHashMap<usize, Flaw>, Option<FxHashSet<usize>>) {
         let (graph, mut flawed, mut off) = (self.graph, FxHashMap::default(), FxHashSet::default());

@@ -73,9 +73,9 @@ impl<'g> Checks<'g> {
                     call.arguments.iter().map(|x| values.value(x)).collect();
                 let is_observed = call.arguments[0].reals().iter().any(|&x| model.has(x, OUTCOME));
                 outcomes.extend(arguments[0].reals().iter().filter(|_| is_observed));
-                if !arguments[0].holds_ints() {
+                if !arguments[0].holds_ints() || !model.model.0.ints.is_empty() {
                     let mark = extra[if is_observed { OBSERVED } else { EXEMPT }];
-                    arguments[0] = arguments[0].map(&mut |x| x * mark);
+                    arguments[0] = arguments[0].substitute(&mut |x| x * mark);
                 }
                 let terms = match call.body {
                     _ if values.of(call.path) == Real::ZERO => continue,
@@ -171,11 +171,14 @@ impl<'g> Checks<'g> {
                     .first()
                     .map(|&term| (model.distribution_key(term), term.call.bounds()));
                 // In a simplex or an ordered vector, a number's marginal is not its stated prior, so only its bounds count.
-                let own = if element.structure().is_none() { x } else { Real::NAN };
+                let is_int = model.is_int(element);
+                let own = if element.structure().is_none() && !is_int { x } else { Real::NAN };
                 let mut range = *alike
                     .entry((prior.filter(|_| own == x), bounds))
                     .or_insert_with(|| priors.range(own, bounds, &mut values));
-                if element.structure() == Some(Structure::CovMatrix)
+                if is_int {
+                    range = Interval::new(range.low.next_down(), range.high.next_up());
+                } else if element.structure() == Some(Structure::CovMatrix)
                     && place % (element.numbers.len().isqrt() + 1) == 0
                 {
                     range.low = 0.0;

@@ -43,6 +43,7 @@ impl Model {
         &self,
         density: impl OtherDensity + 'static,
     ) -> Result<Self, Error> {
+        self.require_no_ints("the model cannot be fitted again without some observations")?;
         Self::compile(self.0.variant(self.program(), self.0.constants.clone(), Arc::new(density)))
     }
 }

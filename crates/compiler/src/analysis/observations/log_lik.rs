@@ -82,7 +82,7 @@ impl Model {
         }
         let count = terms.len();
         if slots.is_empty() {
-            let own = Split::for_replicates(self, &[]).ok().filter(|_| !has_density);
+            let own = Split::for_replicates(&self.joint(), &[]).ok().filter(|_| !has_density);
             let own = own.map(|own| Outcomes::observed(count, &own.names(), &own));
             return Some(own.unwrap_or(Outcomes { count, ..Outcomes::default() }));
         }

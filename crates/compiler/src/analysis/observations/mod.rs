@@ -21,6 +21,7 @@ mod prior;
 pub(super) mod recipe;
 mod replicates;
 pub(super) mod roles;
+mod summed;
 mod sums;
 mod truncation;
 mod weights;
@@ -377,7 +378,7 @@ impl Model {
     /// is any at which the model has a density.
     pub fn observed(&self, point: &[f64]) -> Result<Vec<Observed>, Error> {
         self.require_dimension(point)?;
-        let split = Split::for_replicates(self, &[]).map_err(|why| self.refusal(why))?;
+        let split = Split::for_replicates(&self.joint(), &[]).map_err(|why| self.refusal(why))?;
         split.require_observations(Purpose::Replicates).map_err(|why| self.refusal(why))?;
         Ok(split.names().observed)
     }

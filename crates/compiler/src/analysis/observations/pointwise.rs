@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::obstacle::{Obstacle, Purpose};
 use super::roles::Role;
 use super::sums::Sums;
-use super::{DisjointSets, Observed, Outcomes, Split};
+use super::{DisjointSets, Observed, Outcomes, Split, summed};
 use crate::analysis::graph::Factor;
 use crate::analysis::graph::candidates::Inputs;
 use crate::analysis::graph::dependence::OUTCOME;
@@ -50,9 +50,9 @@ impl Model {
 
 impl Pointwise {
     pub(crate) fn new(model: &Model, chosen: &[String], point: &[f64]) -> Result<Self, Diagnostic> {
-        let mut split =
-            Split::new(model, &[]).map_err(|stop| Purpose::LeaveOneOut.untraceable(stop))?;
-        split.examine_weights(point);
+        let mut split = Split::new(&model.joint(), &[])
+            .map_err(|stop| Purpose::LeaveOneOut.untraceable(stop))?;
+        split.examine_weights(&model.0.some_state(point));
         split.examine_constants();
         let mut others = split.choose(chosen)?;
         others.extend(split.factors(Role::Prior).chain(split.factors(Role::Constant)));
@@ -76,14 +76,22 @@ impl Pointwise {
             split.observations.iter().filter(|one| one.weight != 1.0).map(|one| one.statement());
         let weights = "The observations of {} are weighted. Each is left out whole, and its log \
                        likelihood is multiplied by its weight.";
-        let notes = [split.note(weighted, weights), split.summary_note(split.graph.factors.iter())];
+        let has_ints = model.0.summation.is_some();
+        let summary = split.summary_note(split.graph.factors.iter());
+        let notes = [split.note(weighted, weights), summary, has_ints.then(|| summed::NOTE.into())];
         let outcomes = Outcomes::observed(factors.len(), &names, &split);
+        let sums = match has_ints {
+            true => {
+                Sums::summed(model, split.summed_terms(&factors, &others)?, split.graph, factors)
+            }
+            false => Sums::new(Arc::new(split.graph), factors, false)?,
+        };
         Ok(Self {
             names: firsts.iter().map(|&first| columns[first].clone()).collect(),
             observed: names.observed,
             notes: notes.into_iter().flatten().collect(),
             outcomes,
-            sums: Sums::new(Arc::new(split.graph), factors, false)?,
+            sums,
             others,
         })
     }

@@ -37,7 +37,7 @@ const PRODUCTS: [&str; 8] = [
 /// The two parts of a log density that are scaled.
 #[derive(Debug)]
 pub struct Powers {
-    /// The log prior and the log likelihood.
+    /// The log prior and the log likelihood, of a [point with its ints](Model::with_ints).
     pub sums: Sums,
     /// The line and the text of each prior that is in the first sum.
     pub scaled: Vec<(usize, String)>,
@@ -49,7 +49,7 @@ impl Model {
     /// Divides the log density, or says which line prevents that. The priors are those of the
     /// `parameters` that are named, or else those at the top level.
     pub fn powers(&self, parameters: &[String]) -> Result<Powers, Error> {
-        Powers::new(self, parameters).map_err(|why| self.refusal(why))
+        Powers::new(&self.joint(), parameters).map_err(|why| self.refusal(why))
     }
 }
 

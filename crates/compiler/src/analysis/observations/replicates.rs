@@ -17,7 +17,7 @@ use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::walk::guards;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::library::Builtin;
-use crate::model::{Model, OutputError, Rejection, key, known};
+use crate::model::{Drawer, Model, OutputError, Rejection, key, known};
 use crate::stop::{Cause, Result, Stop};
 use crate::trace::{Invocation, Tracer, Watcher, labelled};
 use crate::typed::{Callee, Slot};
@@ -32,6 +32,8 @@ const WEIGHTED: &str = "The replicates take no account of the weights at {}.";
 #[derive(Debug)]
 pub struct Replicates {
     model: Model,
+    /// The model whose ints complete a point, if `model` takes them as coordinates.
+    summed: Option<Model>,
     observed: Vec<Observed>,
     /// The node numbers in them are places among the tape's outputs.
     recipes: Vec<Recipe>,
@@ -53,7 +55,8 @@ impl Model {
     /// the model has a density, such as a posterior draw.
     pub fn replicates(&self, point: &[f64]) -> Result<Replicates, Error> {
         self.require_dimension(point)?;
-        Replicates::new(self, point, &[]).map_err(|why| self.refusal(why))
+        let made = Replicates::new(&self.joint(), &self.0.some_state(point), &[]);
+        Ok(Replicates { summed: Some(self.clone()), ..made.map_err(|why| self.refusal(why))? })
     }
 }
 
@@ -92,6 +95,7 @@ impl Replicates {
             model: model.clone(),
             censoring: split.censoring(&names),
             are_expected: false,
+            summed: None,
             observed: names.observed,
             recipes,
             statements: split.observations.iter().map(|one| one.statement()).collect(),
@@ -146,7 +150,9 @@ impl Replicates {
         let width = self.observed.iter().map(|one| one.columns.len()).sum();
         let generators = self.generators.get_or_init(|| self.compile_generators(width));
         let mut generators = generators.as_ref().map(|tape| (tape, tape.arena(), Vec::new()));
+        let (summed, mut drawer) = (self.summed.as_ref().unwrap_or(&self.model), Drawer::default());
         move |point, seed, stream| {
+            let point = drawer.state(&summed.0, point, key(seed, stream));
             let mut row = vec![f64::NAN; width];
             if let Some(misfit) = self.model.misfit(point) {
                 return (

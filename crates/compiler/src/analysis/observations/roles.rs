@@ -184,6 +184,9 @@ fn may_be_cut(graph: &FactorGraph, term: Term) -> bool {
         let Some(element) = graph.owner(x).map(|index| &graph.elements[index]) else {
             return x.node().is_some();
         };
+        if graph.model.variables()[element.variable].is_imputed() {
+            return false;
+        }
         let cuts = |(side, bound): (usize, Real)| {
             let is_beyond = bound
                 .known()

@@ -2,20 +2,22 @@
 
 use std::sync::Arc;
 
-use hmcc_autodiff::{Real, Tape, record};
+use hmcc_autodiff::{Graph, Real, Tape, record};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::graph::distribution::number;
 use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::graph::{Call, Factor, FactorGraph};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::model::known;
+use crate::model::{Model, known};
 use crate::stop::{Cause, Result};
 use crate::trace::{labelled, total};
 
 /// Some parts of a log density.
 #[derive(Debug)]
 pub struct Sums {
+    /// The model whose points it takes. It is the graph's own, unless ints are summed out.
+    model: Model,
     pub(super) graph: Arc<FactorGraph>,
     pub(super) sets: Vec<Vec<Factor>>,
     /// Whether they are observations that the points were not fitted to. Such a one may be
@@ -31,8 +33,8 @@ impl Sums {
         sets: Vec<Vec<Factor>>,
         are_unseen: bool,
     ) -> Result<Self, Diagnostic> {
-        let mut this = Self { graph, sets, are_unseen, tape: None };
-        let model = &this.graph.model;
+        let mut this = Self { model: graph.model.clone(), graph, sets, are_unseen, tape: None };
+        let model = &this.model;
         let (graph, (totals, failure)) = record(model.dimension(), |point| {
             let (totals, values) = this.totals(point);
             (totals, values.failure)
@@ -43,6 +45,17 @@ impl Sums {
             Some(stop) => return Err(stop.diagnostic()),
         };
         Ok(this)
+    }
+
+    /// The sums of a model's joint `graph`, where `terms` stand for them with the ints summed out.
+    pub(super) fn summed(
+        model: &Model,
+        terms: (Graph, Vec<Real>),
+        graph: FactorGraph,
+        sets: Vec<Vec<Factor>>,
+    ) -> Self {
+        let tape = Some(model.0.exact_tape(terms.0, &terms.1).into());
+        Self { model: model.clone(), graph: graph.into(), sets, are_unseen: false, tape }
     }
 
     fn totals(&self, point: &[Real]) -> (Vec<Real>, Evaluator<'_>) {
@@ -56,7 +69,7 @@ impl Sums {
 
     /// A function for one thread, from an unconstrained point to each sum.
     pub fn evaluator(&self) -> impl FnMut(&[f64]) -> Result<Vec<f64>, Error> + '_ {
-        let (model, mut arena) = (&self.graph.model, None);
+        let (model, mut arena) = (&self.model, None);
         move |point| {
             model.require_dimension(point)?;
             let run = |tape: &Tape| {

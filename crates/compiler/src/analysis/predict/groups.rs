@@ -28,6 +28,7 @@ impl Model {
     /// is any at which this model has a density.
     pub fn new_groups(&self, larger: &Self, point: &[f64]) -> Result<NewGroups, Error> {
         self.require_dimension(point)?;
+        self.require_no_ints("new groups cannot be drawn")?;
         NewGroups::new(self, larger, point).map_err(|why| larger.refusal(why))
     }
 }

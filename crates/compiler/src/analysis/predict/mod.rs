@@ -18,7 +18,9 @@ use hmcc_autodiff::Real;
 use crate::analysis::observations::{Observed, Pointwise, Replicates};
 use crate::data::Data;
 use crate::diagnostic::Error;
-use crate::model::{Bound, Model, OutputError, RejectionKind, Role, Variable, restream};
+use crate::model::{
+    Bound, Drawer, Model, OutputError, RejectionKind, Role, Variable, key, restream,
+};
 use crate::program::Program;
 use crate::stop::Result;
 use crate::trace::Tracer;
@@ -41,6 +43,8 @@ pub struct NewData<'a> {
 #[derive(Debug)]
 pub struct Predictor {
     model: Model,
+    /// The model of the fit, which completes a point with the ints that `model` takes as coordinates.
+    fit: Model,
     variables: Vec<Variable>,
     /// There are none if they were not asked for, or if the new data do not bear on them.
     replicates: Option<Result<Replicates, Error>>,
@@ -63,11 +67,14 @@ impl Model {
         let point = points.first().map_or(&[][..], Vec::as_slice);
         self.require_dimension(point)?;
         points.iter().try_for_each(|one| self.require_dimension(one))?;
+        let points = &Vec::from_iter(points.iter().map(|point| self.0.some_state(point)));
+        let (model, point) = (self.joint(), &self.0.some_state(point));
         let (variables, wants_replicates) = self.wanted(keep);
         let predictor = Predictor {
-            model: self.clone(),
+            replicates: wants_replicates.then(|| model.replicates(point)),
+            model,
+            fit: self.clone(),
             variables,
-            replicates: wants_replicates.then(|| self.replicates(point)),
             new_observations: None,
             notes: Vec::new(),
         };
@@ -109,7 +116,8 @@ impl Predictor {
         Ok(self)
     }
 
-    /// The observations of the new rows, if those have their outcomes.
+    /// The observations of the new rows, if those have their outcomes. They are functions of a
+    /// [point with its ints](Model::with_ints).
     pub fn new_observations(&self) -> Option<&Pointwise> {
         self.new_observations.as_ref()
     }
@@ -130,7 +138,9 @@ impl Predictor {
     ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<OutputError>) + '_ {
         let (mut workspace, mut outputs) = (self.model.workspace(), vec![0.0; self.model.width()]);
         let mut replicates = self.replicates.iter().flatten().next().map(Replicates::sampler);
+        let mut drawer = Drawer::default();
         move |point, seed, stream| {
+            let point = drawer.state(&self.fit.0, point, key(seed, stream));
             let own_stream = restream(self.model.0.seed, seed, stream);
             let computed = (!self.variables.is_empty())
                 .then(|| workspace.outputs(point, own_stream, &mut outputs));

@@ -26,6 +26,13 @@ impl Predictor {
         let model = self.model.clone();
         let (fit, program, typed) = (&*model.0, model.program(), model.program().typed());
         let refuse = |why| model.refusal(why);
+        if let Some((_, variable)) = fit.imputed().next() {
+            let message = format!(
+                "new rows cannot be predicted from a fit that imputed cells of `{}`",
+                variable.name
+            );
+            return Err(refuse(Diagnostic::error(message, Some(variable.span))));
+        }
         let absent = typed.data.iter().filter(|one| new.absent.contains(&one.name));
         let absent: Vec<Slot> = absent.map(|one| one.slot).collect();
         let (mut data, outcomes) = (read(fit, new, &absent)?, model.outcome_variables());

@@ -42,7 +42,8 @@ impl Model {
     /// Whether a variable differs among the fit's rows, and yet each outcome has the same distribution
     /// with its [`filler`]. So it is with one that says which rows are censored, or weights them.
     fn is_idle(&self, slot: Slot, points: &[Vec<f64>]) -> bool {
-        let (fit, own) = (&*self.0, &self.0.constants[slot]);
+        let joint = self.joint();
+        let (fit, own) = (&*joint.0, &self.0.constants[slot]);
         let rerun = Rerun {
             fit,
             pruned: self.program().clone(),
@@ -50,8 +51,8 @@ impl Model {
             summaries: Default::default(),
             points: points
                 .iter()
-                .filter(|one| one.len() == fit.dimension)
-                .map(|one| known(one))
+                .filter(|one| one.len() == self.dimension())
+                .map(|one| known(&self.0.some_state(one)))
                 .collect(),
             replicates: true,
         };

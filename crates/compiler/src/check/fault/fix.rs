@@ -54,10 +54,12 @@ impl Fault {
                 format!("it must be {wanted}\n{}", list("but it is", found))
             }
             VectorisedTruncation(_) => "write a loop over the outcomes".into(),
-            DiscreteParameter("parameter") => {
-                "sum over its values in the model with `log_sum_exp`, or declare it `real`".into()
-            }
-            DiscreteParameter(_) => "declare it inside braces, or in `generated quantities`".into(),
+            UnboundedInt => "declare it as in `int<lower=0, upper=200>`, with bounds beyond which \
+                             it has next to no probability"
+                .into(),
+            IntInTuple => "declare it by itself".into(),
+            BoundOnInt => "give it fixed bounds, and scale or shift it in `transformed parameters`".into(),
+            TransformedInt => "declare it inside braces, or in `generated quantities`".into(),
             ConstrainedLocal(plain) => format!(
                 "declare a plain `{plain}`; constraints belong at the top level of a block other \
                  than `model`"

@@ -100,8 +100,14 @@ pub enum Fault {
     VectorisedTruncation(String),
 
     // Declarations and statements
-    #[error("a {0} cannot be an int, since the sampler needs a gradient")]
-    DiscreteParameter(&'static str),
+    #[error("an int parameter needs both bounds, since each of its values is summed over")]
+    UnboundedInt,
+    #[error("an int parameter cannot be part of a tuple")]
+    IntInTuple,
+    #[error("the constraint of a real parameter cannot depend on an int parameter")]
+    BoundOnInt,
+    #[error("a transformed parameter cannot be an int unless a parameter is")]
+    TransformedInt,
     #[error("a local variable cannot have a constraint")]
     ConstrainedLocal(&'static str),
     #[error("the size of a block's variable must come from data, but {0}")]

@@ -122,6 +122,16 @@ pub fn split(shape: &Shape, value: &Value, first: usize) -> Vec<(Shape, Vec<Real
     numbers.iter().enumerate().map(number).collect()
 }
 
+/// The lower and upper bounds of each number, which are infinite where there are none.
+pub fn bounds(shape: &Shape) -> Result<Vec<[Real; 2]>> {
+    let transforms = bounds::Transforms::new(shape)?;
+    let ends = |place| match transforms.at(place) {
+        bounds::Transform::Bounds { lower, upper } => [lower, upper],
+        bounds::Transform::Affine { .. } => [f64::NEG_INFINITY, f64::INFINITY].map(Real::new),
+    };
+    Ok((0..shape.numbers()).map(ends).collect())
+}
+
 /// Rejects unless `value` satisfies its constraint. The message names the element, as in
 /// `sigma[2] is -4.25, but must be at least 0`, and says so if further elements fail.
 pub fn validate(call: &mut Call, name: &str, shape: &Shape, value: &Value) -> Result<()> {
@@ -277,7 +287,11 @@ fn matrices(shape: &Shape, numbers: &[Real]) -> impl Iterator<Item = Matrix> {
 }
 
 /// The inverse of [`Value::reals`].
-fn assemble(dims: &[usize], element: &Element, numbers: &mut impl Iterator<Item = Real>) -> Value {
+pub fn assemble(
+    dims: &[usize],
+    element: &Element,
+    numbers: &mut impl Iterator<Item = Real>,
+) -> Value {
     match (dims, element) {
         ([size, rest @ ..], _) => {
             Value::array((0..*size).map(|_| assemble(rest, element, numbers)))
@@ -287,6 +301,7 @@ fn assemble(dims: &[usize], element: &Element, numbers: &mut impl Iterator<Item 
         (_, &Element::Matrix(rows, columns)) => {
             Matrix::from_iterator(rows, columns, numbers.take(rows * columns)).into()
         }
+        (_, Element::Int) => Value::int_of(numbers.next().expect("there is a number for each int")),
         _ => numbers.next().expect("there is a number for each element").into(),
     }
 }
@@ -301,7 +316,7 @@ fn array_index(dims: &[usize], mut place: usize) -> Vec<usize> {
 }
 
 /// The name of the number at this place in [`Value::reals`].
-fn element_name(name: &str, shape: &Shape, place: usize) -> String {
+pub fn element_name(name: &str, shape: &Shape, place: usize) -> String {
     let (rows, columns) = shape.element.rows_and_columns();
     let (item, within) = (place / (rows * columns), place % (rows * columns));
     let inner = [within % rows, within / rows];

@@ -59,7 +59,7 @@ pub(super) fn register(library: &mut Library) {
 fn permutation(x: &[Real], sign: f64) -> Result<Vec<usize>> {
     // Adding zero makes the two zeros equal.
     let varies = || Stop::retrace("an order depends on a parameter or a random draw");
-    let key = |&x: &Real| Ok(sign * x.value().ok_or_else(varies)? + 0.0);
+    let key = |&x: &Real| Ok(sign * x.value().ok_or_else(|| varies().for_want_of(x))? + 0.0);
     let keys = x.iter().map(key).collect::<Result<Vec<f64>>>()?;
     let mut places: Vec<usize> = (0..x.len()).collect();
     places.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));

@@ -17,7 +17,7 @@ pub(super) fn register(library: &mut Library) {
             call.args[0]
                 .reals()
                 .iter()
-                .map(|&y| Ok(theta[category(call, y, theta.len())?].ln()))
+                .map(|&y| of_category(call, y, theta.len(), |k| theta[k].ln()))
                 .collect()
         })
         .ranks(&[0, 1]);
@@ -28,7 +28,7 @@ pub(super) fn register(library: &mut Library) {
             call.args[0]
                 .reals()
                 .iter()
-                .map(|&y| Ok(log_theta[category(call, y, log_theta.len())?]))
+                .map(|&y| of_category(call, y, log_theta.len(), |k| log_theta[k]))
                 .collect()
         })
         .ranks(&[0, 1]);
@@ -88,13 +88,25 @@ pub(super) fn require_a_category(
     Ok(normalised)
 }
 
-/// The place, from zero, of an outcome among `count` categories.
-pub(super) fn category(call: &Call, y: Real, count: usize) -> Result<usize> {
-    let y = call.decide(y, "a category depends on a parameter or a random draw")?;
+/// The `term` of an outcome's place, from zero, among `count` categories.
+pub(super) fn of_category(
+    call: &mut Call,
+    y: Real,
+    count: usize,
+    term: impl Fn(usize) -> Real,
+) -> Result<Real> {
+    let y = match call.decide(y, "a category depends on a parameter or a random draw") {
+        Err(_) if count > 0 && !y.is_data() => {
+            call.require(y, Interval::new(1.0, count as f64), "the outcome")?;
+            let chosen = |others, k| y.equals(k as f64 + 1.0).select(term(k), others);
+            return Ok((1..count).fold(term(0), chosen));
+        }
+        decided => decided?,
+    };
     if !(1.0..=count as f64).contains(&y) {
         return Err(Stop::reject(format!("the outcome is {y}, but must be from 1 to {count}")));
     }
-    Ok(y as usize - 1)
+    Ok(term(y as usize - 1))
 }
 
 /// A category, counted from one, with probability in proportion to its weight.

@@ -2,7 +2,7 @@
 
 use hmcc_autodiff::{Interval, Real, product};
 
-use super::categorical::{LOG_WEIGHT, category, require_a_category};
+use super::categorical::{LOG_WEIGHT, of_category, require_a_category};
 use super::{Each, observations};
 use crate::library::family::{Conversion, Support};
 use crate::library::require::{self, matching};
@@ -162,6 +162,6 @@ fn categorical(call: &mut Call) -> Result<Vec<Real>> {
         .collect::<Result<_>>()?;
     let log_theta = Each { name: "x", items, shared: matches!(call.args[1], Value::RowVector(_)) };
     (0..observations(&[y.size(), log_theta.size()])?)
-        .map(|i| Ok(log_theta[i][category(call, y[i], alpha.len())?]))
+        .map(|i| of_category(call, y[i], alpha.len(), |k| log_theta[i][k]))
         .collect()
 }

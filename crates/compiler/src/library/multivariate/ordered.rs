@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hmcc_autodiff::{Interval, Real, Special};
 
-use super::categorical::category;
+use super::categorical::of_category;
 use super::{Each, observations, standard_normal};
 use crate::library::require;
 use crate::library::scalar::math::{log_inv_logit, log1m_exp, logit, normal_lcdf};
@@ -70,12 +70,13 @@ impl Noise {
         cuts.try_map(|name, cuts| check_cuts(call, name, cuts))?;
         require::each(call, eta.name, &eta.items, Interval::FINITE)?;
         let term = |i: usize| {
-            let k = category(call, y[i], cuts[i].len() + 1)?;
-            Ok(match (cuts[i][..k].last(), cuts[i].get(k)) {
-                (None, None) => Real::ZERO,
-                (None, Some(&upper)) => self.log_cdf(upper - eta[i]),
-                (Some(&lower), None) => self.log_cdf(eta[i] - lower),
-                (Some(&lower), Some(&upper)) => self.log_between(lower, upper, eta[i]),
+            of_category(call, y[i], cuts[i].len() + 1, |k| {
+                match (cuts[i][..k].last(), cuts[i].get(k)) {
+                    (None, None) => Real::ZERO,
+                    (None, Some(&upper)) => self.log_cdf(upper - eta[i]),
+                    (Some(&lower), None) => self.log_cdf(eta[i] - lower),
+                    (Some(&lower), Some(&upper)) => self.log_between(lower, upper, eta[i]),
+                }
             })
         };
         (0..count).map(term).collect()

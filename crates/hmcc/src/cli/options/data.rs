@@ -33,6 +33,9 @@ pub struct DataArgs {
     /// Drop the rows that have a missing value in a column that the model uses
     #[arg(long, help_heading = "Data")]
     drop_incomplete: bool,
+    /// Make each missing value a parameter; the model must give it a distribution
+    #[arg(long, help_heading = "Data", conflicts_with = "drop_incomplete")]
+    impute: bool,
 }
 
 fn decimal(name: String) -> Decimal {
@@ -102,6 +105,7 @@ impl DataArgs {
             keys: by_name("key", &self.key)?,
             decimal: self.decimal,
             drop_incomplete: self.drop_incomplete,
+            impute: self.impute,
         };
         self.data.iter().try_for_each(|path| given.add_file(path))?;
         self.set.iter().try_for_each(|assignment| given.add_assignment(assignment))?;

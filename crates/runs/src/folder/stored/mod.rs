@@ -132,7 +132,8 @@ impl StoredRun {
         let texts = (0..self.manifest.sources.len()).map(read).collect::<Result<Vec<_>, _>>()?;
         let source = Source::restore(&self.manifest.sources, &texts)?;
         let mut inputs = Inputs::new(source.with_step_limit(self.manifest.step_limit));
-        inputs.data = read_data(&folder.join(DATA))?;
+        // A run whose data have a missing cell can only have imputed it.
+        inputs.data = read_data(&folder.join(DATA))?.imputed(true);
         (inputs.origins, inputs.coding) =
             (self.manifest.data.clone(), self.manifest.coding.clone());
         inputs.access = self.access();
