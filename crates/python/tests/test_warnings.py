@@ -61,7 +61,7 @@ def test_unreliable_terms_that_matter_are_not_trusted():
     fit = hmcc.Model(source, DATA).sample(seed=1)
     with pytest.warns(hmcc.UntrustedWarning, match="Pareto k"):
         warnings.simplefilter("ignore", hmcc.CautionWarning)
-        fit.loo()
+        fit.loo(refits=0)
 
 
 def test_a_heavy_tail_has_no_mcse_and_no_warning():
