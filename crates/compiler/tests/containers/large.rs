@@ -176,3 +176,26 @@ fn long_loops_are_traced_once() {
         assert!(lines.contains(phrase) && !lines.contains("000 operations"), "{body}\n{lines}");
     }
 }
+
+/// Here the mean or the chance underflows to zero in most rows, all of which have a count of zero.
+#[test]
+fn a_count_of_zero_needs_no_logarithm() {
+    for body in [
+        "y ~ poisson(a * exp(-b * x));",
+        "y ~ neg_binomial_2(a * exp(-b * x), a);",
+        "y ~ binomial(3, Phi(a - b * x));",
+        "for (i in 1:n) {y[i], 2} ~ multinomial(softmax([-b * x[i], a]'));",
+    ] {
+        let source = format!(
+            "transformed data {{
+               int n = 500; vector[n] x; array[n] int y;
+               for (i in 1:n) {{ x[i] = square(i - 1); y[i] = i < 3; }}
+             }}
+             parameters {{ real<lower=0> a, b; }}
+             model {{ {body} }}"
+        );
+        let [found, expected] = [Engine::Compiled, Engine::Dual]
+            .map(|engine| evaluate(&bind(&source, "{}", engine).unwrap(), &POINT[..2]).unwrap());
+        assert!(close(&found, &expected, 1e-9), "{body}\nfound {found:?}, expected {expected:?}");
+    }
+}

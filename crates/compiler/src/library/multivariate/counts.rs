@@ -6,7 +6,7 @@ use super::categorical::{from_logits, probabilities};
 use super::{Each, observations};
 use crate::library::family::Support;
 use crate::library::require::{self, matching, not_empty};
-use crate::library::scalar::math::{lgamma, log_multiset, times};
+use crate::library::scalar::math::{lgamma, log_multiset, times_predictor};
 use crate::library::univariate::random;
 use crate::library::vectors::{log_softmax, softmax};
 use crate::library::{Call, Library};
@@ -52,7 +52,13 @@ pub(super) fn register(library: &mut Library) {
         "multinomial",
         "theta",
         "The counts of categories with probabilities `theta`.",
-        |call, y| Ok(multinomial(y, probabilities(call, 1)?.into_iter().map(Real::ln))),
+        |call, y| {
+            // In a column of counts, the rows that have none take the logarithm of a number over one.
+            let log = |(&y, p): (&Real, Real)| {
+                if y.is_array() { (p + y.equals(0.0)).ln() } else { p.ln() }
+            };
+            Ok(multinomial(y, y.iter().zip(probabilities(call, 1)?).map(log)))
+        },
         |call| probabilities(call, 0),
     );
     family(
@@ -84,8 +90,10 @@ pub(super) fn register(library: &mut Library) {
 }
 
 fn multinomial(y: &[Real], log_theta: impl IntoIterator<Item = Real>) -> Real {
-    let cells =
-        y.iter().zip(log_theta).map(|(&y, log_theta)| times(y, || log_theta) - lgamma(y + 1.0));
+    let cells = y
+        .iter()
+        .zip(log_theta)
+        .map(|(&y, log_theta)| times_predictor(y, || log_theta) - lgamma(y + 1.0));
     cells.chain([lgamma(y.iter().copied().sum::<Real>() + 1.0)]).sum()
 }
 

@@ -25,12 +25,17 @@ pub fn normal_lcdf(z: Real) -> Real {
 
 /// `count * term`, or zero for a count of zero, even where the term is infinite.
 pub fn times(count: Real, term: impl FnOnce() -> Real) -> Real {
-    if count.known().is_some() || !count.is_data() {
-        return count.branch(|| count * term(), || Real::ZERO);
+    count.branch(|| count * term(), || Real::ZERO)
+}
+
+/// Like [`times`], which splits a column of counts by whether they are zero. This need not where the term is
+/// finite. So it is not for the logarithm of a probability or a mean, which may underflow to zero.
+pub fn times_predictor(count: Real, term: impl FnOnce() -> Real) -> Real {
+    if !count.is_array() {
+        return times(count, term);
     }
-    // A select on a column of counts splits its rows in two.
     let term = term();
-    if term.is_surely_finite() { count * term } else { count.select(count * term, 0.0) }
+    if count.is_data() && term.is_surely_finite() { count * term } else { times(count, || term) }
 }
 
 /// `a ln(b)`, which is zero where both are, provided that one of them is known.

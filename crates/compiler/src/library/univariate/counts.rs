@@ -11,7 +11,7 @@ use super::random::{self, Stream};
 use super::trials::beta_order;
 use crate::library::Library;
 use crate::library::scalar::math::{
-    lbeta, lgamma, log_gamma_ratio, log_multiset, log_rising, times,
+    lbeta, lgamma, log_gamma_ratio, log_multiset, log_rising, times, times_predictor,
 };
 
 const N: Argument = count("outcome n");
@@ -21,7 +21,7 @@ fn poisson_log_lpmf([k, eta]: [Real; 2]) -> Real {
     if eta.is_known_to(|eta| eta == f64::INFINITY) {
         return IMPOSSIBLE;
     }
-    let plain = times(k, || eta) - eta.exp() - lgamma(k + 1.0);
+    let plain = times_predictor(k, || eta) - eta.exp() - lgamma(k + 1.0);
     if is_huge(k) { eta.greater(0.0).select(poisson_lpmf([k, eta.exp()]), plain) } else { plain }
 }
 
@@ -37,11 +37,11 @@ fn poisson_lpmf([k, rate]: [Real; 2]) -> Real {
 
 /// The negative binomial of mean `exp(eta)`, where `excess` is `ln(1 + mean / phi)`. No term grows
 /// with `phi`, so the Poisson limit keeps its digits.
-fn neg_binomial(k: Real, eta: Real, phi: Real, excess: impl FnOnce() -> Real) -> Real {
+fn neg_binomial([k, eta, phi]: [Real; 3], k_eta: Real, excess: impl FnOnce() -> Real) -> Real {
     if is_huge(k) {
         return Real::special(Special::BetaKernel, &[k, phi, eta - phi.ln()]) - k.ln();
     }
-    times(k, || eta) - (k + phi) * excess() + log_gamma_ratio(phi, k) - lgamma(k + 1.0)
+    k_eta - (k + phi) * excess() + log_gamma_ratio(phi, k) - lgamma(k + 1.0)
 }
 
 /// A Poisson draw whose rate is a gamma draw, times `exp(log_scale)`.
@@ -71,7 +71,10 @@ pub fn register(library: &mut Library) {
     Distribution::new(
         "neg_binomial",
         [N, positive("shape alpha"), positive("rate beta")],
-        |[k, alpha, beta]| neg_binomial(k, alpha.ln() - beta.ln(), alpha, || beta.recip().ln_1p()),
+        |[k, alpha, beta]| {
+            let eta = alpha.ln() - beta.ln();
+            neg_binomial([k, eta, alpha], times(k, || eta), || beta.recip().ln_1p())
+        },
     )
     .non_negative()
     .tails(|[k, alpha, beta], side| beta_tail(alpha, k + 1.0, beta.ln(), side))
@@ -80,7 +83,8 @@ pub fn register(library: &mut Library) {
     .register(library, "A Poisson whose mean is a `gamma(alpha, beta)`.");
 
     Distribution::new("neg_binomial_2", [N, positive("mean mu"), PHI], |[k, mu, phi]| {
-        neg_binomial(k, mu.ln(), phi, || (mu / phi).ln_1p())
+        let eta = mu.ln();
+        neg_binomial([k, eta, phi], times(k, || eta), || (mu / phi).ln_1p())
     })
     .non_negative()
     .tails(|[k, mu, phi], side| beta_tail(phi, k + 1.0, (phi / mu).ln(), side))
@@ -89,7 +93,7 @@ pub fn register(library: &mut Library) {
     .register(library, "The negative binomial with mean `mu` and variance `mu + mu ^ 2 / phi`.");
 
     Distribution::new("neg_binomial_2_log", [N, finite("log mean eta"), PHI], |[k, eta, phi]| {
-        neg_binomial(k, eta, phi, || (eta - phi.ln()).softplus())
+        neg_binomial([k, eta, phi], times_predictor(k, || eta), || (eta - phi.ln()).softplus())
     })
     .mean(|p| p[0].exp())
     .sample(|rng, p| mixed_poisson(rng, p[1], p[0] - p[1].ln()))

@@ -7,7 +7,9 @@ use super::argument::{Argument, count, int, positive, real, require_order};
 use super::bounded::beta_tail;
 use super::distribution::{Distribution, IMPOSSIBLE, Side};
 use super::{is_huge, random};
-use crate::library::scalar::math::{lchoose, log_chances, log_multiset, log1m, logit, times};
+use crate::library::scalar::math::{
+    lchoose, log_chances, log_multiset, log1m, logit, times, times_predictor,
+};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 
@@ -20,7 +22,8 @@ fn binomial_logit_lpmf([k, n, eta]: [Real; 3]) -> Real {
     if is_huge(k) && is_huge(n - k) {
         return huge_binomial(k, n, eta);
     }
-    times(-k, || (-eta).softplus()) - times(n - k, || eta.softplus()) + lchoose(n, k)
+    times_predictor(-k, || (-eta).softplus()) - times_predictor(n - k, || eta.softplus())
+        + lchoose(n, k)
 }
 
 fn huge_binomial(k: Real, n: Real, log_odds: Real) -> Real {
