@@ -57,7 +57,8 @@ impl Real {
             rows::split_by(list.iter().map(|x| x.known().is_some().into()));
             return None;
         }
-        if is_in_rows() && sources.len() <= (list.len() / ROWS_OF_A_PART).min(rows::FEW_GROUPS) {
+        let least = if policy().is_eager() { 3 } else { ROWS_OF_A_PART };
+        if is_in_rows() && sources.len() <= (list.len() / least).min(rows::FEW_GROUPS) {
             // Each part can then be used in the loop that computes it.
             rows::split_by(list.iter().map(|x| x.element().map_or(u64::MAX, |x| x.0 as u64)));
             return None;

@@ -164,6 +164,22 @@ fn threads_change_no_bit() {
     }
 }
 
+/// The state stays below two, so the root of a negative number is never taken up.
+#[test]
+fn a_scan_keeps_an_untaken_nan_out_of_the_gradient() {
+    let tape = compiled(1, Settings::default().eager(), |x| {
+        let step = |rows: &[u32], state: &[Real]| {
+            let root = (x[0] * Real::array_at(&data(datum), rows)?).sqrt();
+            let next = state[0].greater(2.0).select(root, 0.5 * state[0] + x[0]);
+            Some(Pass { state: vec![next], results: Vec::new() })
+        };
+        trace_loop(ROWS, &[Real::ZERO], step).unwrap().state[0]
+    });
+    assert!(did(&tape, Change::Scanned));
+    let got = tape.run(&mut tape.arena(), &[0.25]).unwrap().to_vec();
+    assert!((got[0] - 0.5).abs() < 1e-12 && (got[1] - 2.0).abs() < 1e-12, "{got:?}");
+}
+
 /// `s = r s + z` from `s = 0` gives `Σ r^(n - 1 - i) z[i]`.
 #[test]
 fn a_scan_gives_a_recurrence_in_closed_form() {

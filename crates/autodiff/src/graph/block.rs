@@ -81,6 +81,11 @@ pub trait Block: Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether an input of such a call may be NaN to no effect, as on the untaken side of a select.
+    fn may_ignore_inputs(&self) -> bool {
+        false
+    }
+
     /// Where the inputs of such a call divide into two arrays, which then need not be joined.
     fn second_array(&self) -> Option<usize> {
         None

@@ -102,7 +102,7 @@ impl Adjoints {
                 for (array, length) in arrays() {
                     let own = rest.split_off(..length).expect("each input has an adjoint");
                     if self.wants(array) {
-                        self.add_rows(array, own, used, always_used);
+                        self.add_rows(array, own, used, always_used && !block.may_ignore_inputs());
                     }
                 }
             }

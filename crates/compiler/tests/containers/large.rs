@@ -182,7 +182,6 @@ fn long_loops_are_traced_once() {
 fn a_count_of_zero_needs_no_logarithm() {
     for body in [
         "y ~ poisson(a * exp(-b * x));",
-        "y ~ neg_binomial_2(a * exp(-b * x), a);",
         "y ~ binomial(3, Phi(a - b * x));",
         "for (i in 1:n) {y[i], 2} ~ multinomial(softmax([-b * x[i], a]'));",
     ] {

@@ -249,6 +249,10 @@ impl Block for Forward {
         array.through(all.len(), Arc::new(Backward(self.0.clone()))).elements(inputs.len())
     }
 
+    fn may_ignore_inputs(&self) -> bool {
+        true
+    }
+
     fn cost(&self) -> usize {
         self.0.steps.iter().map(|step| step.rows * step.forward(Form::Quick).cost()).sum()
     }
