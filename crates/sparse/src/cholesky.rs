@@ -225,7 +225,7 @@ fn pull_back_column<const LENGTH: usize>(
 
 /// Its four lanes give the same bits at every vector width.
 #[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut lanes = [0.0; 4];
     a.iter().zip(b).for_each(|(a, b)| (0..4).for_each(|lane| lanes[lane] += a[lane] * b[lane]));

@@ -10,8 +10,10 @@ mod cholesky;
 mod design;
 mod map;
 mod ordering;
+mod rotation;
 #[cfg(test)]
 mod tests;
 
 pub use design::{Coupling, Design, Effect, Fit};
 pub use map::{Memory, NormalMap};
+pub use rotation::Rotation;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use hmcc_autodiff::{Arena, Optimisation, Real, Settings, Tape, all_finite, record};
-use hmcc_sparse::{Coupling, Fit, NormalMap};
+use hmcc_sparse::{Coupling, Fit, NormalMap, Rotation};
 
 use super::curvature::Curvature;
 use super::dependence::Marked;
@@ -15,7 +15,7 @@ use crate::model::{Model, Variable};
 
 /// A map is laid out only if factoring takes at most so many multiplications for each operation of a
 /// gradient, and at most so many in all. No sampler would choose a dearer one.
-const MOST_MULTIPLICATIONS: [usize; 2] = [20, 20_000_000];
+const MOST_MULTIPLICATIONS: [usize; 2] = [12, 20_000_000];
 /// The most nodes of a graph that is analysed. Each takes a few hundred bytes.
 const MOST_NODES: usize = 3_000_000;
 /// The draws at which curvatures are taken. Each takes a pass of dual numbers over the whole model.
@@ -92,6 +92,10 @@ impl Block {
         self.maps[coupling as usize].get_or_init(lay_out).as_ref()
     }
 
+    pub fn rotations(&self) -> &[Rotation] {
+        &self.rows.rotations
+    }
+
     pub fn factor_count(&self) -> usize {
         self.rows.factors.len()
     }
@@ -124,6 +128,8 @@ impl Block {
         let mut means = vec![0.0; effects.len()];
         for draw in draws {
             self.evaluate(arena, draw, &mut inputs, &mut factors);
+            let mut draw = draw.to_vec();
+            self.rotations().iter().for_each(|one| one.resolve(&mut draw, &mut Vec::new()));
             for ((mean, effect), &factor) in means.iter_mut().zip(effects).zip(&self.rows.unscaled)
             {
                 let value =

@@ -14,6 +14,7 @@
 //! pass through unchanged and `L` has a positive diagonal, so whatever is misread or badly fitted can
 //! cost efficiency, but cannot change the posterior (compare Osmundsen et al., arXiv:1812.07929).
 
+mod axes;
 mod block;
 mod curvature;
 mod dependence;
@@ -58,6 +59,7 @@ struct State {
     /// The hyperparameters, and the factors' adjoints.
     inputs: Vec<f64>,
     factors: Vec<f64>,
+    work: Vec<f64>,
 }
 
 impl Model {
@@ -92,7 +94,13 @@ impl LatentBlock {
     /// Roughly how many operations a map adds to a gradient, unless there is none or it is far too dear.
     pub fn operations(&self, coupling: Coupling) -> Option<usize> {
         let block = self.block()?;
-        Some(block.map(coupling)?.operations() + block.factors.cost() + block.pull_back.cost())
+        let rotations: usize = block.rotations().iter().map(|one| one.operations()).sum();
+        Some(
+            block.map(coupling)?.operations()
+                + rotations
+                + block.factors.cost()
+                + block.pull_back.cost(),
+        )
     }
 
     /// The coefficients of each of these maps near some draws, where they are finite.
@@ -123,6 +131,7 @@ impl LatentBlock {
                 arenas: [block.factors.arena(), block.pull_back.arena()],
                 inputs: vec![0.0; block.hyperparameters.len() + block.factor_count()],
                 factors: vec![0.0; block.factor_count()],
+                work: Vec::new(),
             })
         };
         self.state = self.block().and_then(state);
@@ -137,26 +146,28 @@ impl LatentBlock {
     }
 
     /// The same, with the factors at a position that is finite.
-    fn at(&mut self, position: &[f64]) -> Option<(&NormalMap, &mut State)> {
+    fn at(&mut self, position: &[f64]) -> Option<(&Block, &NormalMap, &mut State)> {
         let (block, map, state) = self.parts(position).filter(|_| all_finite(position))?;
         let hyperparameters = &mut state.inputs[..block.hyperparameters.len()];
         block.evaluate(&mut state.arenas[0], position, hyperparameters, &mut state.factors);
-        Some((map, state))
+        Some((block, map, state))
     }
 
     /// Turns a standardised position into the model's, and returns the log Jacobian. That is not finite
     /// where the map is undefined.
     pub fn expand(&mut self, position: &mut [f64]) -> f64 {
-        self.at(position).map_or(f64::NAN, |(map, state)| {
-            map.expand(&mut state.memory, &state.coefficients, &state.factors, position)
-        })
+        let Some((block, map, state)) = self.at(position) else { return f64::NAN };
+        let log_jacobian =
+            map.expand(&mut state.memory, &state.coefficients, &state.factors, position);
+        block.rotations().iter().for_each(|one| one.compose(position, &mut state.work));
+        log_jacobian
     }
 
     /// Undoes [`expand`](Self::expand), and returns the same log Jacobian.
     pub fn standardise(&mut self, position: &mut [f64]) -> f64 {
-        self.at(position).map_or(f64::NAN, |(map, state)| {
-            map.standardise(&mut state.memory, &state.coefficients, &state.factors, position)
-        })
+        let Some((block, map, state)) = self.at(position) else { return f64::NAN };
+        block.rotations().iter().for_each(|one| one.resolve(position, &mut state.work));
+        map.standardise(&mut state.memory, &state.coefficients, &state.factors, position)
     }
 
     /// Turns the model's gradient at the last expanded position into the gradient in standardised
@@ -165,6 +176,7 @@ impl LatentBlock {
         let Some((block, map, state)) = self.parts(gradient) else {
             return gradient.fill(f64::NAN);
         };
+        block.rotations().iter().for_each(|one| one.resolve(gradient, &mut state.work));
         let of_factors = &mut state.inputs[block.hyperparameters.len()..];
         map.pull_back(&mut state.memory, &state.coefficients, &state.factors, gradient, of_factors);
         if all_finite(&state.inputs)

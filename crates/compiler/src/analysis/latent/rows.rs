@@ -1,9 +1,10 @@
 //! Each predictor and each residual as a row of a sparse design.
 
 use hmcc_autodiff::{Op, Real};
-use hmcc_sparse::{Design, Effect};
+use hmcc_sparse::{Design, Effect, Rotation};
 use rustc_hash::FxHashMap;
 
+use super::axes;
 use super::dependence::{Dependence, Marked};
 use super::factors::{Factor, Factors, ONE};
 use super::terms::{Predictor, Square};
@@ -17,10 +18,18 @@ const NARROW: usize = 4;
 /// A term of a linear node: a variable or the constant, a factor, and a weight.
 type Term = (u32, Factor, f64);
 
+/// A sum of terms, times a scale.
+pub(super) struct Row {
+    pub scale: Factor,
+    pub terms: Vec<Term>,
+}
+
 /// The predictors' rows, then the squares'.
 #[derive(Debug)]
 pub(super) struct Rows {
     pub design: Design,
+    /// These take the coordinates to the design's variables.
+    pub rotations: Vec<Rotation>,
     /// The factors that the design refers to.
     pub factors: Vec<Factor>,
     /// Each effect's factor without the scale of its rows, as its place among those.
@@ -56,21 +65,30 @@ impl Rows {
             (*count, *widest) = (*count + 1, width.max(*widest));
         }
 
-        let (mut table, mut held, mut rows) = (Table::default(), Vec::new(), Vec::new());
-        table.effect(factors, (ONE, ONE, constant), 0);
+        let (mut held, mut rows) = (Vec::new(), Vec::new());
         for (row, (x, (weight, mut scale))) in roots.into_iter().enumerate() {
             let (terms, [count, widest]) = (&terms[x.node()?], sharing[&scale]);
             if scale != ONE && widest > NARROW.max(2 * count) {
                 held.push((row, std::mem::replace(&mut scale, ONE)));
             }
-            let own = table.effect(factors, (scale, ONE, constant), 0);
-            let entry = |&(variable, factor, x): &Term| {
-                (table.effect(factors, (scale, factor, variable), own), weight * x)
-            };
-            rows.push(terms.iter().map(entry).collect());
+            let terms =
+                terms.iter().map(|&(variable, factor, x)| (variable, factor, weight * x)).collect();
+            rows.push(Row { scale, terms });
         }
+        let rotations = axes::turn(&mut rows, &coordinates);
+
+        let mut table = Table::default();
+        table.effect(factors, (ONE, ONE, constant), 0);
+        let entries = |Row { scale, terms }| {
+            let own = table.effect(factors, (scale, ONE, constant), 0);
+            let entry = |(variable, factor, weight)| {
+                (table.effect(factors, (scale, factor, variable), own), weight)
+            };
+            terms.into_iter().map(entry).collect()
+        };
+        let rows = rows.into_iter().map(entries).collect();
         let design = Design::new(coordinates.len(), table.effects, rows, predictors.len());
-        Some(Self { design, factors: table.factors, unscaled: table.unscaled, held })
+        Some(Self { design, rotations, factors: table.factors, unscaled: table.unscaled, held })
     }
 }
 

@@ -154,20 +154,25 @@ fn the_jacobian_the_gradient_and_the_inverse_belong_to_one_map() {
             assert_close(gradient[j], (above.1 - below.1) / 2e-5, statements);
             (0..z.len()).for_each(|i| jacobian[(i, j)] = (above.0[i] - below.0[i]) / 2e-5);
         }
-        assert_close(block.expand(&mut z.clone()), jacobian.determinant().ln(), statements);
-        assert_close(block.standardise(&mut position), jacobian.determinant().ln(), statements);
+        assert_close(block.expand(&mut z.clone()), jacobian.determinant().abs().ln(), statements);
+        assert_close(
+            block.standardise(&mut position),
+            jacobian.determinant().abs().ln(),
+            statements,
+        );
         (0..z.len()).for_each(|i| assert_close(position[i], z[i], statements));
     }
 }
 
 #[test]
-fn a_grouped_map_is_exact_where_the_groups_are_independent() {
-    let (size, parameters, statements) = NORMAL[2];
-    let model = model(parameters, statements);
-    let (mut block, z) =
-        (fitted(&model, Coupling::Grouped, &point(&model, 0.6)), point(&model, 1.7));
-    let gradient = standardised(&model, &mut block, &z).2;
-    (0..size).for_each(|i| assert_close(gradient[i], -z[i], statements));
+fn a_grouped_map_is_exact_for_independent_groups_and_for_one_basis() {
+    for (size, parameters, statements) in [NORMAL[2], NORMAL[4]] {
+        let model = model(parameters, statements);
+        let (mut block, z) =
+            (fitted(&model, Coupling::Grouped, &point(&model, 0.6)), point(&model, 1.7));
+        let gradient = standardised(&model, &mut block, &z).2;
+        (0..size).for_each(|i| assert_close(gradient[i], -z[i], statements));
+    }
 }
 
 #[test]
