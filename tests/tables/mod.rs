@@ -1,5 +1,6 @@
 //! Tables as data. Each case states the values that its text means, or words of its refusal.
 
+mod formats;
 mod formulas;
 mod groups;
 mod labels;

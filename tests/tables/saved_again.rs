@@ -88,7 +88,7 @@ fn these_are_refused_with_their_cause() {
     for (bytes, phrases) in cases {
         counties(bytes).refuses("", phrases);
     }
-    case(COUNTIES, &[("t.xlsx", "PK")]).refuses("", &["save the table as CSV"]);
+    case(COUNTIES, &[("t.dta", "<stata_dta>")]).refuses("", &["save the table as CSV"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@
 
 mod bind;
 mod context;
+mod files;
 mod formula;
 mod groups;
 pub mod inputs;

@@ -1,23 +1,22 @@
 //! The files, tables and values that a user gives, before they meet a program.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
-use hmcc_common::files::decode_table;
 use hmcc_common::message;
 use hmcc_common::message::Setting;
 use hmcc_compiler::{Data, Program};
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
+use crate::files::{Given, file_and_sheet};
 use crate::formula::Design;
 use crate::inputs::read_data;
 use crate::plan::designs::{self, Designed};
+use crate::table::Table;
 use crate::table::headings::ExpectedNames;
-use crate::table::{Table, delimited};
 use crate::training::Training;
 
 /// Everything that is given as data. [`Inputs::bind`](crate::inputs::Inputs::bind) fits it to a program.
@@ -46,16 +45,6 @@ pub struct DataSources {
     assigned: Vec<String>,
     pub(super) origins: Vec<String>,
     pub(super) access: Access,
-}
-
-#[derive(Clone, Debug)]
-enum Given {
-    /// A file's text is split only when the program's names can show which line is the header.
-    Text {
-        name: String,
-        text: String,
-    },
-    Table(Table),
 }
 
 /// How tables are read, where their headings and the declarations do not say.
@@ -90,28 +79,29 @@ pub enum Decimal {
 }
 
 impl DataSources {
-    /// Adds a file of Stan's JSON, or a table in CSV or TSV.
+    /// Adds a file of Stan's JSON, or a table: CSV or TSV, which may be gzipped, Parquet, or a
+    /// workbook. `book.xlsx:Sheet2` is one sheet, and `-` is standard input.
     pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        const BINARY: [&str; 14] = [
-            "xlsx", "xls", "xlsm", "ods", "numbers", "parquet", "feather", "rds", "rda", "rdata",
-            "dta", "sav", "gz", "zip",
-        ];
+        const UNREAD: [&str; 8] =
+            ["numbers", "feather", "rds", "rda", "rdata", "dta", "sav", "zip"];
+        let (path, sheet) = &file_and_sheet(path);
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if BINARY.contains(&extension.as_str()) {
+        if UNREAD.contains(&extension.as_str()) {
             let problem = format!("a .{extension} file cannot be read; save the table as CSV");
             return Err(Error::content(path, problem));
         }
-        let name = path.to_string_lossy().into_owned();
+        let mut name = path.to_string_lossy().into_owned();
         // The JSON reader has the message for R's dump format.
         if ["json", "r"].contains(&extension.as_str()) {
             self.values.merge(read_data(path)?);
         } else {
-            let text = decode_table(std::fs::read(path).map_err(Error::file("read", path))?);
-            let start = text.trim_start();
-            if start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{') {
-                self.values.merge(Data::from_json(&name, &text)?);
-            } else {
-                self.tables.push(Given::Text { name: name.clone(), text });
+            let given = Given::read(path, *sheet)?;
+            given.name().clone_into(&mut name);
+            match given {
+                Given::Text { text, .. } if is_json(&text) => {
+                    self.values.merge(Data::from_json(&name, &text)?);
+                }
+                table => self.tables.push(table),
             }
         }
         self.access.restrict(Access::of(path));
@@ -180,10 +170,7 @@ impl DataSources {
         let stored = training.iter().map(|training| &training.coding.columns);
         let others = choices.keys.values().chain(&read);
         let wanted = ExpectedNames::new(&schema, stored.chain([&choices.columns]), others);
-        let tables = self.tables.iter().map(|given| match given {
-            Given::Text { name, text } => delimited::read(name, text, &wanted).map(Cow::Owned),
-            Given::Table(table) => Ok(Cow::Borrowed(table)),
-        });
+        let tables = self.tables.iter().map(|given| given.table(&wanted));
         let tables = tables.collect::<Result<Vec<_>, _>>()?;
         let tables = tables.iter().map(AsRef::as_ref).collect();
         let plain = Context { program, schema, tables, values, choices, designs, training };
@@ -247,4 +234,9 @@ impl DataSources {
         let has = if declared.is_empty() { "none".to_owned() } else { declared.join(", ") };
         Err(Error::setting(format!("the model declares no data `{name}`; it declares {has}")))
     }
+}
+
+fn is_json(text: &str) -> bool {
+    let start = text.trim_start();
+    start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{')
 }

@@ -15,13 +15,27 @@ const DELIMITERS: [u8; 4] = *b"|,\t;";
 const MAX_TITLE_ROWS: usize = 200;
 
 pub(crate) fn read(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Table> {
+    read_with(name, text, wanted, &DELIMITERS)
+}
+
+/// Reads the text that a workbook's sheet became.
+pub(crate) fn read_sheet(name: &str, text: &str, wanted: &ExpectedNames) -> Result<Table> {
+    read_with(name, text, wanted, b"\t")
+}
+
+/// Whether a sheet's header names any of the program's arrays.
+pub(crate) fn names_array(text: &str, wanted: &ExpectedNames) -> bool {
+    header(text, b'\t', wanted).is_some_and(|(((arrays, _), _), _)| arrays > 0)
+}
+
+fn read_with(name: &str, text: &str, wanted: &ExpectedNames, delimiters: &[u8]) -> Result<Table> {
     let fault = |problem: &str| TableError::new(name, problem);
     if u32::try_from(text.len()).is_err() {
         return Err(fault("a table can have at most 4 GiB"));
     } else if memchr(0, text.as_bytes()).is_some() {
         return Err(fault("this is not text in UTF-8").hint("save the table as CSV UTF-8"));
     }
-    let best = DELIMITERS.iter().filter_map(|&one| Some((header(text, one, wanted)?, one)));
+    let best = delimiters.iter().filter_map(|&one| Some((header(text, one, wanted)?, one)));
     let best = best.max_by_key(|((score, _), _)| *score);
     let ((score, skipped), delimiter) = best.ok_or_else(|| fault("the file is empty"))?;
     if is_space_separated(text, score, wanted) {

@@ -3,7 +3,9 @@
 pub(crate) mod delimited;
 pub(crate) mod headings;
 pub(crate) mod numbers;
+pub(crate) mod parquet;
 pub(crate) mod totals;
+pub(crate) mod workbook;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

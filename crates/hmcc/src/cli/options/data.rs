@@ -9,7 +9,8 @@ use hmcc_tables::sources::{Choices, DataSources, Decimal};
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 pub struct DataArgs {
-    /// A CSV or TSV table, or a JSON file; may be repeated
+    /// A table (CSV, gzipped CSV, a workbook or Parquet), a JSON file, or - for standard input;
+    /// may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Data")]
     pub data: Vec<PathBuf>,
     /// One data value, such as N=10 or 'y=[1,2]'; may be repeated
