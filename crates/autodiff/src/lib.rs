@@ -43,5 +43,5 @@ pub use note::{Change, Note};
 pub use num_dual::Dual64;
 pub use region::{Paths, Region};
 pub use settings::{Kernels, Optimisation, Settings};
-pub use special::Special;
+pub use special::{Special, Variadic};
 pub use tape::{Tape, all_finite};

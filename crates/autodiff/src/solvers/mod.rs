@@ -22,7 +22,7 @@ mod tests;
 pub(crate) use budget::on_threads;
 pub use budget::{Usage, budgeted, take_evaluation, take_evaluations};
 pub use ode::{Method, Ode};
-pub use quadrature::integrate;
+pub use quadrature::{Accuracy, integrate};
 pub use root::find_root;
 pub use shape::Shapes;
 pub use system::{System, Trace};

@@ -28,8 +28,22 @@ const MOST_SWITCHES: usize = 1000;
 /// How many nodes are evaluated at once. On each side of a finite range, a level has a multiple of six.
 const MOST_LANES: usize = 12;
 
+/// The error that an integral may have: the greater of two.
+#[derive(Clone, Copy, Debug)]
+pub struct Accuracy {
+    /// A share of the integral of the absolute value.
+    pub relative: f64,
+    /// An amount, for each piece of the range.
+    pub absolute: f64,
+}
+
+impl Accuracy {
+    /// The square root of the machine epsilon, relatively.
+    pub const USUAL: Self = Self { relative: 1.0 / (1 << 26) as f64, absolute: 0.0 };
+}
+
 /// The integral from `lower` to `upper`, which are in order and may be infinite. Its error, and that
-/// of each derivative, is held to `tolerance` times the integral of the absolute value.
+/// of each derivative, is held to `accuracy`.
 ///
 /// The inputs of `system` are `parameters`, in which it is differentiated, then the nearer limit
 /// less the variable, then the variable. As in Stan, a range is split at zero, which is then a limit.
@@ -38,7 +52,7 @@ pub fn integrate(
     lower: Real,
     upper: Real,
     parameters: &[Real],
-    tolerance: f64,
+    accuracy: Accuracy,
 ) -> Result<Real, String> {
     let inputs = [parameters, &[lower, upper]].concat();
     let varied =
@@ -46,7 +60,7 @@ pub fn integrate(
     let parameters = parameters.len();
     let layout = Inputs { parameters: 0..parameters, state: parameters..parameters + 1 };
     let switching = Switching::new(&mut system, layout, [lower, upper], MOST_SWITCHES).ok();
-    Ok(Integral { system, switching, parameters, varied, tolerance }.apply(&inputs)?[0])
+    Ok(Integral { system, switching, parameters, varied, accuracy }.apply(&inputs)?[0])
 }
 
 /// The inputs are the parameters and then the limits.
@@ -57,7 +71,7 @@ struct Integral {
     switching: Option<Switching>,
     parameters: usize,
     varied: Vec<usize>,
-    tolerance: f64,
+    accuracy: Accuracy,
 }
 
 /// The progress of one integral: that of the function, or of one of its derivatives.
@@ -298,7 +312,9 @@ impl Integral {
                 let error = (estimate.sum * spacing - estimate.coarser).abs() + tails;
                 settled &= error.is_finite()
                     && error
-                        <= self.tolerance * estimate.absolute_sum * spacing + f64::MIN_POSITIVE;
+                        <= (self.accuracy.relative * estimate.absolute_sum * spacing)
+                            .max(self.accuracy.absolute)
+                            + f64::MIN_POSITIVE;
                 estimate.coarser = estimate.sum * spacing;
             }
             if settled {
@@ -308,13 +324,13 @@ impl Integral {
         let cut_short = (0..2).find(|&side| {
             sides[side].failure.is_finite()
                 && 2.0 * estimates[0].tail(side, sides[side].outermost)
-                    > self.tolerance * estimates[0].absolute_sum * 0.5f64.powi(MOST_LEVELS)
+                    > self.accuracy.relative * estimates[0].absolute_sum * 0.5f64.powi(MOST_LEVELS)
         });
         let Some(side) = cut_short else {
             let [lower, upper] = piece.limits;
             return Err(format!(
                 "the integral from {lower} to {upper} does not settle to a relative error of {:e}",
-                self.tolerance
+                self.accuracy.relative
             ));
         };
         Err(self.failure(evaluator, piece.locate(&Node::new(sides[side].failure), side)))

@@ -128,6 +128,17 @@ pub fn beta_quantile<S: Scalar>(a: S, b: S, p: S) -> S {
     implicit(root, derivative, |z: S| log_inc_beta(a, b, z) - p.ln())
 }
 
+/// The `p` quantile of Student's t. `nu / (nu + t^2)` has a beta distribution.
+pub fn student_quantile<S: Scalar>(p: S, nu: S) -> S {
+    if p.re() > 0.5 && p.re() <= 1.0 {
+        return -student_quantile(-p + 1.0, nu);
+    }
+    let log_odds = beta_quantile(0.5 * nu.re(), 0.5, 2.0 * p.re());
+    let root = -nu.re().sqrt() * (-0.5 * log_odds).exp();
+    let derivative = student_lcdf(num_dual::Dual64::new(root, 1.0), nu.re().into()).eps;
+    implicit(root, derivative, |t: S| student_lcdf(t, nu) - p.ln())
+}
+
 /// The log CDF of Student's t.
 pub fn student_lcdf<S: Scalar>(t: S, nu: S) -> S {
     let half = S::from(0.5);

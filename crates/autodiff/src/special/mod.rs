@@ -5,12 +5,15 @@
 mod bessel;
 mod elementary;
 pub(crate) mod gamma;
+mod hypergeometric;
 mod incomplete;
 pub(crate) mod normal;
 mod numerics;
 mod range;
 #[cfg(test)]
 mod tests;
+mod variadic;
+mod wiener;
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10, TAU};
 
@@ -19,6 +22,7 @@ use num_dual::Dual;
 use crate::dual::Scalar;
 use crate::graph::{Op, Real};
 use gamma::Split;
+pub use variadic::Variadic;
 
 /// A function of a few real arguments. [`Real::special`] applies one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -107,6 +111,8 @@ pub enum Special {
     LogBetaOrder,
     /// Of `(t, nu)`: the log CDF of Student's t.
     StudentLcdf,
+    /// Of `(p, nu)`: the quantile of Student's t.
+    StudentQuantile,
     /// The error function.
     Erf,
     /// One less the error function.
@@ -139,6 +145,13 @@ pub enum Special {
     ScaledLogBesselI,
     /// Of `(start, length, kappa)`: the log probability of an arc under a von Mises about zero.
     VonMisesArc,
+    /// Of `(t, w)`: the log density of the time at which a standard Wiener process that starts at `w`
+    /// reaches 0, and has not reached 1.
+    WienerDensity,
+    /// Of `(t, w, v)`: the log probability that it does so before `t`, under drift `v`.
+    WienerBefore,
+    /// Of `(t, w, v)`: the log probability that it does so after `t`.
+    WienerAfter,
 }
 
 impl Special {
@@ -192,6 +205,7 @@ impl Special {
             Self::BetaQuantile => incomplete::beta_quantile(x[0], x[1], x[2]),
             Self::LogBetaOrder => incomplete::log_beta_order([x[0], x[1], x[2], x[3]]),
             Self::StudentLcdf => incomplete::student_lcdf(x[0], x[1]),
+            Self::StudentQuantile => incomplete::student_quantile(x[0], x[1]),
             Self::Erf => normal::erf(x[0]),
             Self::Erfc => normal::erfc(x[0]),
             Self::NormalLcdf => normal::lcdf(x[0]),
@@ -210,6 +224,10 @@ impl Special {
                 bessel::log_modified_first(x[0], x[1], self != Self::LogBesselI)
             }
             Self::VonMisesArc => bessel::von_mises_arc(x[0], x[1], x[2]),
+            Self::WienerDensity => wiener::density(x[0], x[1]),
+            Self::WienerBefore | Self::WienerAfter => {
+                wiener::tail(x[0], x[1], x[2], self == Self::WienerAfter)
+            }
         }
     }
 

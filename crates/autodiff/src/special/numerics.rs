@@ -120,7 +120,7 @@ pub fn continued_fraction<S: Scalar>(first: S, term: impl Fn(f64) -> (S, S)) -> 
 
 /// The 15-point Kronrod rule on `[-1, 1]`: each node from zero up, its weight, and its weight in the
 /// 7-point Gauss rule.
-const KRONROD: [[f64; 3]; 8] = [
+pub const KRONROD: [[f64; 3]; 8] = [
     [0.0, 0.20948214108472782, 0.4179591836734694],
     [0.20778495500789848, 0.20443294007529889, 0.0],
     [0.4058451513773972, 0.19035057806478542, 0.3818300505051189],

@@ -9,11 +9,6 @@ const COMPLEX: &str = "arg conj norm polar proj get_real get_imag to_complex fft
     eigenvalues eigenvectors eigendecompose complex_schur_decompose complex_schur_decompose_t \
     complex_schur_decompose_u";
 
-const NOT_YET: &str = "wiener wiener_lpdf wiener_lcdf_unnorm wiener_lccdf_unnorm ode_adjoint_tol_ctl \
-    hypergeometric_1F0 hypergeometric_2F1 hypergeometric_3F2 hypergeometric_pFq \
-    integrate_1d_double_exponential integrate_1d_double_exponential_tol \
-    integrate_1d_gauss_kronrod integrate_1d_gauss_kronrod_tol student_t_qf";
-
 /// Functions that Stan has removed, and what replaces them.
 const REMOVED: [(&str, &str); 5] = [
     ("fabs", "abs"),
@@ -65,7 +60,7 @@ fn excluded(name: &str) -> Option<Fault> {
     {
         left_out("the embedded Laplace approximations")
     } else {
-        listed(NOT_YET).then(|| Fault::NotYetAvailable(name.into()))
+        None
     }
 }
 

@@ -46,8 +46,6 @@ pub enum Fault {
     Removed(String, String),
     #[error("`{0}` is not available: {1} are left out of hmcc")]
     LeftOut(String, &'static str),
-    #[error("`{0}` is not yet available in hmcc")]
-    NotYetAvailable(String),
 
     // Types
     #[error("{what} must be {wanted}, but this is {}", a(.found))]

@@ -1,10 +1,10 @@
 //! Integrals and algebraic equations.
 
-use hmcc_autodiff::solvers::{find_root, integrate};
+use hmcc_autodiff::solvers::{Accuracy, find_root, integrate};
 use hmcc_autodiff::{Interval, Real};
 
 use super::closure::{Closure, gave_up};
-use super::{DATA, OF_TWO_VECTORS, setting};
+use super::{DATA, OF_TWO_VECTORS, positive, setting};
 use crate::library::require;
 use crate::library::{Call, Library};
 use crate::stop::Result;
@@ -19,7 +19,32 @@ pub(super) fn register(library: &mut Library) {
     let signatures =
         format!("({arguments}) -> real; ({arguments}, data real relative_tolerance) -> real");
     let doc = "The integral of `f(x, xc, theta, x_r, x_i)` from `a` to `b`, where `xc` is the nearer limit less `x`.";
-    library.higher_order("integrate_1d", &signatures, INTEGRAND, doc, integral);
+    library.higher_order("integrate_1d", &signatures, INTEGRAND, doc, |call| {
+        let relative = setting(call, Some(6), "relative_tolerance", Accuracy::USUAL.relative)?;
+        integral(call, Accuracy { relative, ..Accuracy::USUAL }, true, &call.args[3..6])
+    });
+    for (rule, has_xc, doc) in [
+        ("double_exponential", true, "The integral of `f(x, xc, ...)`, as by `integrate_1d`."),
+        ("gauss_kronrod", false, "The same, by the same rule, with NaN for `xc`."),
+    ] {
+        let (name, integrand) = (format!("integrate_1d_{rule}"), "(real x, real xc) -> real");
+        let signature = "(function f, real a, real b, ...) -> real";
+        library.higher_order(&name, signature, integrand, doc, move |call| {
+            integral(call, Accuracy::USUAL, has_xc, &call.args[3..])
+        });
+        let signature = "(function f, real a, real b, data real relative_tolerance, \
+            data real absolute_tolerance, data int max_refinements, ...) -> real";
+        let doc = format!(
+            "`{name}` to the greater of two tolerances. It refines as often as `integrate_1d`, whatever `max_refinements` is."
+        );
+        library.higher_order(&format!("{name}_tol"), signature, integrand, &doc, move |call| {
+            let relative = positive(call, call.real(3), "relative_tolerance")?;
+            call.require(call.real(4), Interval::NON_NEGATIVE, "absolute_tolerance")?;
+            call.require(call.real(5), Interval::NON_NEGATIVE, "max_refinements")?;
+            let absolute = call.decide(call.real(4), "a tolerance depends on a random draw")?;
+            integral(call, Accuracy { relative, absolute }, has_xc, &call.args[6..])
+        });
+    }
 
     let settings = "data real step_tolerance, data real function_tolerance";
     for (name, old_name, steps) in
@@ -49,22 +74,26 @@ pub(super) fn register(library: &mut Library) {
     }
 }
 
-fn integral(call: &mut Call) -> Result<Value> {
-    let (a, b, tolerance) = (
-        call.real(1),
-        call.real(2),
-        setting(call, Some(6), "relative_tolerance", f64::EPSILON.sqrt())?,
-    );
+fn integral(
+    call: &mut Call,
+    accuracy: Accuracy,
+    has_xc: bool,
+    handed_on: &[Value],
+) -> Result<Value> {
+    let (a, b) = (call.real(1), call.real(2));
     call.require_within(b - a, Interval::NON_NEGATIVE, || {
         format!("the limits {} and {} do not make a range", show(a), show(b))
     })?;
     let unbounded = [a, b].iter().any(|limit| limit.known().is_some_and(f64::is_infinite));
-    let closure = Closure::new(call, &call.args[3..6], 0)?;
+    let closure = Closure::new(call, handed_on, 0)?;
     let own = closure.parameters.len();
     let system = closure.system(call, 2, 1, move |inputs| {
-        vec![inputs[own + 1].into(), if unbounded { Real::NAN } else { inputs[own] }.into()]
+        vec![
+            inputs[own + 1].into(),
+            if unbounded || !has_xc { Real::NAN } else { inputs[own] }.into(),
+        ]
     })?;
-    Ok(integrate(system, a, b, &closure.parameters, tolerance).map_err(gave_up)?.into())
+    Ok(integrate(system, a, b, &closure.parameters, accuracy).map_err(gave_up)?.into())
 }
 
 /// `settings` is where the three settings begin among the arguments.

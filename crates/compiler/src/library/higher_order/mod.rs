@@ -67,6 +67,11 @@ fn map_rect(call: &mut Call) -> Result<Value> {
 /// Argument `i`, a positive setting of a solver, or `default` if there is no such argument.
 fn setting(call: &mut Call, i: Option<usize>, name: &str, default: f64) -> Result<f64> {
     let Some(x) = i.and_then(|i| call.args.get(i)).map(Value::real) else { return Ok(default) };
+    positive(call, x, name)
+}
+
+/// A setting of a solver, which must be positive.
+fn positive(call: &mut Call, x: Real, name: &str) -> Result<f64> {
     call.require(x, Interval::POSITIVE_FINITE, name)?;
     call.decide(x, "a solver's setting depends on a parameter or a random draw")
 }

@@ -4,9 +4,9 @@ use hmcc_autodiff::Interval;
 use hmcc_autodiff::solvers::{Method, Ode};
 
 use super::closure::{Closure, gave_up};
-use super::{DATA, setting};
+use super::{DATA, positive, setting};
 use crate::library::containers::sequence;
-use crate::library::require::{self, not_empty};
+use crate::library::require::{self, matching, not_empty};
 use crate::library::{Call, Library};
 use crate::stop::Result;
 use crate::types::Type;
@@ -73,6 +73,40 @@ pub(super) fn register(library: &mut Library) {
             solve(call, method, tolerance, Some(7), &call.args[4..7])
         });
     }
+    let signature = format!(
+        "({new}, data real relative_forward, data vector absolute_forward, data real relative_backward, \
+        data vector absolute_backward, data real relative_quadrature, data real absolute_quadrature, \
+        int max_steps, int steps_between_checkpoints, int interpolation, int solver_forward, \
+        int solver_backward, ...) -> array[] vector"
+    );
+    let doc = "`ode_adams_tol` if `solver_forward` is 1 and `ode_bdf_tol` if it is 2, at the least of the tolerances. The gradient comes from forward sensitivities, so no adjoint is solved.";
+    library.higher_order("ode_adjoint_tol_ctl", &signature, RIGHT_HAND_SIDE, doc, adjoint);
+}
+
+fn adjoint(call: &mut Call) -> Result<Value> {
+    let (args, states) = (call.args, call.args[1].reals().len());
+    for at in [5, 7] {
+        matching(
+            "the number of absolute tolerances",
+            args[at].reals().len(),
+            "the size of y0",
+            states,
+        )?;
+    }
+    let mut least = |name: &str, places: [usize; 3]| {
+        let mut all = places.iter().flat_map(|&at| args[at].reals().into_owned());
+        all.try_fold(f64::INFINITY, |least, x| positive(call, x, name).map(|x| x.min(least)))
+    };
+    let relative_tolerance = least("a relative tolerance", [4, 6, 8])?;
+    let absolute_tolerance = least("an absolute tolerance", [5, 7, 9])?;
+    let max_steps = positive(call, call.real(10), "max_steps")? as u64;
+    positive(call, call.real(11), "steps_between_checkpoints")?;
+    for (at, name) in (12..).zip(["interpolation", "solver_forward", "solver_backward"]) {
+        call.require(call.real(at), Interval::new(1.0, 2.0), name)?;
+    }
+    let is_stiff = positive(call, call.real(13), "solver_forward")? == 2.0;
+    let method = if is_stiff { Method::Bdf } else { Method::DormandPrince };
+    solve_by(call, Ode { method, relative_tolerance, absolute_tolerance, max_steps }, &args[15..])
 }
 
 /// `settings` is where the three settings begin among the arguments.
@@ -90,6 +124,10 @@ fn solve(
         absolute_tolerance: setting(call, at(1), "absolute_tolerance", tolerance)?,
         max_steps: setting(call, at(2), "max_steps", MAX_STEPS)? as u64,
     };
+    solve_by(call, ode, handed_on)
+}
+
+fn solve_by(call: &mut Call, ode: Ode, handed_on: &[Value]) -> Result<Value> {
     let (state, start, times) = (call.args[1].reals(), call.real(2), call.args[3].reals());
     for (name, numbers) in [("y0", &state), ("times", &times)] {
         not_empty(name, numbers.len())?;

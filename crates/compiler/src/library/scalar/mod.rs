@@ -2,6 +2,7 @@
 
 mod combinatorial;
 mod elementary;
+mod hypergeometric;
 pub mod math;
 mod probability;
 mod stepped;
@@ -17,6 +18,7 @@ pub(super) fn register(library: &mut Library) {
     elementary::register(library);
     probability::register(library);
     combinatorial::register(library);
+    hypergeometric::register(library);
 }
 
 /// An argument's name, and the values that the function accepts if it does not accept them all.

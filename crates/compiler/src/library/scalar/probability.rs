@@ -41,6 +41,15 @@ pub fn register(library: &mut Library) {
         "`inv_Phi(exp(log_p))`.",
         of_one(Special::NormalLogQuantile),
     );
+    let signature = "(each p, each nu, each mu, each sigma) -> each";
+    library.function("student_t_qf", signature, "The `p` quantile of `student_t`.", |call| {
+        let positive = |name| real(name).within(Interval::POSITIVE_FINITE);
+        let arguments =
+            [real("p").within(Interval::UNIT), positive("nu"), real("mu"), positive("sigma")];
+        arguments.iter().enumerate().try_for_each(|(i, argument)| argument.check(call, i))?;
+        let standard = call.args[0].zip(&call.args[1], &of_two(Special::StudentQuantile))?;
+        standard.zip(&call.args[3], &|t, sigma| t * sigma)?.zip(&call.args[2], &|x, mu| x + mu)
+    });
     library.binary(
         "owens_t",
         [real("h"), real("a")],

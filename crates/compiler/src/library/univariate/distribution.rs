@@ -58,7 +58,8 @@ pub struct Distribution<const N: usize> {
     mean: Option<Mean>,
     omitted: &'static [&'static str],
     form: Option<Form>,
-    is_circular: bool,
+    /// Over which set the density integrates to one.
+    total: Support,
     drawn_as: Option<(&'static str, Conversion)>,
 }
 
@@ -81,7 +82,7 @@ impl<const N: usize> Distribution<N> {
             mean: None,
             omitted: &[],
             form: None,
-            is_circular: false,
+            total: Support::Interval,
             drawn_as: None,
         }
     }
@@ -139,7 +140,12 @@ impl<const N: usize> Distribution<N> {
 
     /// Marks the density of an angle, which repeats with every turn.
     pub fn circular(self) -> Self {
-        Self { is_circular: true, ..self }
+        Self { total: Support::Circle, ..self }
+    }
+
+    /// Marks a density whose integral is less than one.
+    pub fn defective(self) -> Self {
+        Self { total: Support::Other, ..self }
     }
 
     /// Lets another family's generator replicate its outcomes.
@@ -159,8 +165,7 @@ impl<const N: usize> Distribution<N> {
             self.observe(call, self.arguments, |call, row| self.log_density(call, row))
         });
         density.domains = self.domains().into();
-        let support = if self.is_circular { Support::Circle } else { Support::Interval };
-        density.support(support).form(self.form).mean(self.mean);
+        density.support(self.total).form(self.form).mean(self.mean);
         if let Some((family, convert)) = self.drawn_as {
             density.drawn_as(family, convert);
         }

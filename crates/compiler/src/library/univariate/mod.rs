@@ -14,6 +14,7 @@ pub mod random;
 mod tests;
 mod trials;
 mod unbounded;
+mod wiener;
 
 pub use distribution::Side;
 pub use unbounded::normal_lpdf;
@@ -25,6 +26,7 @@ use super::Library;
 pub(super) fn register(library: &mut Library) {
     unbounded::register(library);
     positive::register(library);
+    wiener::register(library);
     bounded::register(library);
     trials::register(library);
     counts::register(library);
