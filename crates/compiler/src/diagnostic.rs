@@ -89,6 +89,8 @@ impl From<SyntaxError> for Diagnostic {
 pub struct Error {
     /// The faults.
     pub diagnostics: Vec<Diagnostic>,
+    /// Whether the program could not even be parsed.
+    pub is_syntax: bool,
     rendered: String,
     places: Vec<(Span, String, usize)>,
 }
@@ -98,7 +100,11 @@ impl Error {
         let rendered: String = diagnostics.iter().map(|fault| fault.render(sources)).collect();
         let place = |span| (span, sources.file(span).name.clone(), sources.line(span));
         let places = diagnostics.iter().filter_map(|fault| fault.span).map(place).collect();
-        Self { diagnostics, rendered: rendered.trim_end().to_owned(), places }
+        Self { diagnostics, is_syntax: false, rendered: rendered.trim_end().to_owned(), places }
+    }
+
+    pub(crate) fn of_syntax(error: SyntaxError, sources: &Sources) -> Self {
+        Self { is_syntax: true, ..Self::new(vec![error.into()], sources) }
     }
 
     /// The file name and the line number, from one, of one of the faults, if it has a place.

@@ -67,8 +67,8 @@ pub use hmcc_parser::{Resolver, SourceFile, Span, SyntaxLimits};
 pub use library::function_reference;
 pub use limits::Limits;
 pub use model::{
-    Declared, DerivativeError, Engine, Model, Options, OutputError, Rejection, RejectionKind, Role,
-    Variable, Workspace,
+    Declared, DeclaredType, DerivativeError, Engine, Model, Options, OutputError, Rejection,
+    RejectionKind, Role, Variable, Workspace,
 };
 pub use program::Program;
 pub use trace::Printer;

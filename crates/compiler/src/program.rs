@@ -58,7 +58,7 @@ impl Program {
             Ok(tree) => {
                 stacker::grow(stack, move || check::program(&tree, limits.syntax.source_bytes / 4))
             }
-            Err(error) => Err(vec![error.into()]),
+            Err(error) => return Err(Error::of_syntax(error, &sources)),
         };
         match checked {
             Ok(typed) => {

@@ -91,7 +91,6 @@ impl DataSources {
             return Err(Error::content(path, problem));
         }
         let mut name = path.to_string_lossy().into_owned();
-        // The JSON reader has the message for R's dump format.
         if ["json", "r"].contains(&extension.as_str()) {
             self.values.merge(read_data(path)?);
         } else {

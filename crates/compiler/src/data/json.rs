@@ -177,7 +177,10 @@ impl<'a> Reader<'a> {
         if self.peek() != Some(b'{') {
             let head = String::from_utf8_lossy(&self.window);
             return match head.lines().take(10).any(|line| line.contains("<-")) {
-                true => self.fail("this is R's dump format, but data must be JSON".into()),
+                true => self.fail(
+                    "this is R's dump format, which is read from a file whose name ends in .R"
+                        .into(),
+                ),
                 false => self.expected(r#"an object of variables, as in {"N": 3}"#),
             };
         }

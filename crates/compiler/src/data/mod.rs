@@ -1,5 +1,6 @@
 //! Named values from outside the program: its data, or initial values of its parameters.
 
+mod dump;
 mod json;
 mod read;
 mod schema;

@@ -32,6 +32,16 @@ impl Model {
     /// are, and give any bounds that depend on them. Ints are passed over. Missing cells
     /// are given as they are output, without the other cells of their variable.
     pub fn unconstrain(&self, values: &Data, point: &mut [f64]) -> Result<(), Error> {
+        self.unconstrain_with(values, point, false)
+    }
+
+    /// The same, where a value `may_touch` its bound or not.
+    pub(super) fn unconstrain_with(
+        &self,
+        values: &Data,
+        point: &mut [f64],
+        may_touch: bool,
+    ) -> Result<(), Error> {
         self.require_dimension(point)?;
         let mut tracer = self.0.tracer();
         for (cells, variable) in self.0.imputed() {
@@ -42,7 +52,13 @@ impl Model {
                 let given = values.read(declaration, &sizes, Missing::Refused).and_then(|value| {
                     let mut row = Vec::new();
                     flatten(&value, &mut row);
-                    coordinates_of(&mut tracer, declaration, &cells.shape, &Value::array(row))
+                    coordinates_of(
+                        &mut tracer,
+                        declaration,
+                        &cells.shape,
+                        &Value::array(row),
+                        may_touch,
+                    )
                 });
                 let given = given.map_err(|faults| self.program().error(faults))?;
                 point[variable.coordinates.clone()].copy_from_slice(&given);
@@ -56,7 +72,7 @@ impl Model {
         for (declaration, variable) in declared.filter(|one| !one.1.is_summed()) {
             let free = &mut point[variable.coordinates.clone()];
             if values.contains(&declaration.name) {
-                let given = coordinates(&mut tracer, declaration, values)
+                let given = coordinates(&mut tracer, declaration, values, may_touch)
                     .map_err(|faults| self.program().error(faults))?;
                 free.copy_from_slice(&given);
             }
@@ -75,14 +91,11 @@ fn coordinates<'p>(
     tracer: &mut Tracer<'p>,
     declaration: &'p Declaration,
     values: &Data,
+    may_touch: bool,
 ) -> Result<Vec<f64>, Vec<Diagnostic>> {
     let shape = tracer.shape(declaration).map_err(|stop| vec![stop.diagnostic()])?;
-    coordinates_of(
-        tracer,
-        declaration,
-        &shape,
-        &values.read(declaration, &shape, Missing::Refused)?,
-    )
+    let value = values.read(declaration, &shape, Missing::Refused)?;
+    coordinates_of(tracer, declaration, &shape, &value, may_touch)
 }
 
 fn coordinates_of(
@@ -90,6 +103,7 @@ fn coordinates_of(
     declaration: &Declaration,
     shape: &Shape,
     value: &Value,
+    may_touch: bool,
 ) -> Result<Vec<f64>, Vec<Diagnostic>> {
     let mut free = Vec::new();
     let found = tracer.library(declaration.span, |call| {
@@ -98,7 +112,7 @@ fn coordinates_of(
             free.extend(
                 constraint::unconstrain(call, shape, value)?.iter().filter_map(|x| x.known()),
             );
-            match free.iter().all(|x| x.is_finite()) {
+            match free.iter().all(|x| x.is_finite() || (may_touch && x.is_infinite())) {
                 true => Ok(()),
                 false => Err(Stop::reject(format!(
                     "`{name}` must be finite and strictly inside its bounds"

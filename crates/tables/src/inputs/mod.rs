@@ -3,6 +3,7 @@
 pub mod coding;
 mod memory;
 mod packed;
+pub mod slot;
 pub mod source;
 
 use std::io::{self, Write};
@@ -10,17 +11,21 @@ use std::path::Path;
 
 use hmcc_common::access::Access;
 use hmcc_common::error::Error;
-use hmcc_common::files::open_text;
+use hmcc_common::files::{decode, open_text};
 use hmcc_compiler::{Data, Model, Options};
 
 use coding::Coding;
 use source::Source;
 
-/// Reads a file of named values in Stan's JSON format.
+/// Reads a file of named values in Stan's JSON format, or in R's dump format if its name ends in `.R`.
 pub fn read_data(path: &Path) -> Result<Data, Error> {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     if ["csv", "tsv"].iter().any(|other| extension == *other) {
         return Err(Error::content(path, r#"this must be JSON, such as {"mu": 2, "z": [1.5, 3]}"#));
+    }
+    if extension == "r" {
+        let bytes = std::fs::read(path).map_err(Error::file("read", path))?;
+        return Ok(Data::from_dump(&path.to_string_lossy(), &decode(&bytes))?);
     }
     let data = open_text(path).and_then(|text| Data::read_json(&path.to_string_lossy(), text));
     Ok(data.map_err(Error::file("read", path))??)

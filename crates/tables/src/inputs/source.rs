@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroU64;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hmcc_common::error::Error;
 use hmcc_common::files::decode;
@@ -49,11 +49,17 @@ impl Source {
     /// Reads and checks a program. An included file is sought in the model's folder, and then
     /// beside the file that includes it.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        Self::with_includes(&path.to_string_lossy(), &read_source(path)?, &mut |name, includer| {
+        Self::read_as(path, &path.to_string_lossy(), &[])
+    }
+
+    /// The same under another `name` in messages, with `folders` in which included files are sought first.
+    pub fn read_as(path: &Path, name: &str, folders: &[PathBuf]) -> Result<Self, Error> {
+        Self::with_includes(name, &read_source(path)?, &mut |name, includer| {
             let name = name.trim_start_matches('/');
-            let places = [path.with_file_name(name), Path::new(includer).with_file_name(name)];
-            let found = places.iter().find(|place| place.exists()).unwrap_or(&places[0]);
-            let text = read_source(found).map_err(|why| why.to_string())?;
+            let near = [path.with_file_name(name), Path::new(includer).with_file_name(name)];
+            let mut places = folders.iter().map(|folder| folder.join(name)).chain(near.clone());
+            let found = places.find(|place| place.exists()).unwrap_or_else(|| near[0].clone());
+            let text = read_source(&found).map_err(|why| why.to_string())?;
             Ok(SourceFile::new(found.to_string_lossy(), &text))
         })
     }
