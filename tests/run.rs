@@ -131,6 +131,7 @@ fn a_model_without_parameters_is_a_simulation() {
     );
     scratch.hmcc("run m.hmc --chains 1 --draws 1 --save-warmup --output one", 0);
     scratch.hmcc("summary one", 0).prints(&["no parameters"]);
+    scratch.hmcc("summary r/chain-1.csv", 0).prints(&["no parameters"]);
 }
 
 #[test]

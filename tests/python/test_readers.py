@@ -80,7 +80,7 @@ def test_arviz_agrees(hmcc: Command, length: int) -> None:
 
 
 def test_cmdstanpy_opens_it(hmcc: Command, length: int) -> None:
-    fit = cmdstanpy.from_csv(str(hmcc.folder / "r"))
+    fit = cmdstanpy.from_output_files(str(hmcc.folder / "r"))
     assert fit.draws().shape == (length, 4, 7 + 10)
     assert fit.stan_variable("m")[:, 0, 1].mean() == pytest.approx(summary(hmcc)["tau"]["mean"])
 
@@ -89,6 +89,16 @@ def test_both_open_a_run_that_chose_its_own_length(hmcc: Command) -> None:
     (hmcc.folder / "m.hmc").write_text(MODEL)
     length = json.loads(hmcc(*RUN.split(), "--until-ess", 3000, "--json").stdout)["draws"]
     posterior = arviz.from_cmdstan(str(hmcc.folder / "r/chain-*.csv")).posterior
-    assert cmdstanpy.from_csv(str(hmcc.folder / "r")).draws().shape[0] == length
+    assert cmdstanpy.from_output_files(str(hmcc.folder / "r")).draws().shape[0] == length
     assert posterior["tau"].shape == (4, length)
     assert min(arviz.ess(posterior["tau"].values, method=m) for m in ("bulk", "tail")) >= 3000
+
+
+def test_both_open_a_simulation(hmcc: Command) -> None:
+    (hmcc.folder / "m.hmc").write_text("generated quantities { real y = normal_rng(5, 1); }")
+    hmcc("run", "m.hmc", "--seed", 1, "--draws", 100, "-o", "r")
+    hmcc("resume", "r", "--draws", 500)
+    assert cmdstanpy.from_output_files(str(hmcc.folder / "r")).stan_variable("y").shape == (2000,)
+    y = arviz.from_cmdstan(str(hmcc.folder / "r/chain-*.csv")).posterior["y"].values
+    assert y.shape == (4, 500)
+    assert y.mean() == pytest.approx(5, abs=0.1)

@@ -29,6 +29,8 @@ pub(crate) struct Climb {
     least_slope: f64,
     /// The share of the log density under which a gain is judged by the slope.
     rounding: f64,
+    /// How many secants are kept.
+    memory: usize,
     /// From the newest to the oldest.
     secants: VecDeque<Secant>,
 }
@@ -44,13 +46,19 @@ impl Climb {
     /// A climb that takes only gains that it can measure. In all but these coordinates it leaps as far
     /// as the slope holds.
     pub fn rough(restrained: Vec<usize>) -> Self {
-        Self { restrained, least_slope: 0.0, rounding: 0.0, secants: VecDeque::new() }
+        let (memory, secants) = (REMEMBERED_STEPS, VecDeque::new());
+        Self { restrained, least_slope: 0.0, rounding: 0.0, memory, secants }
     }
 
     /// A climb that restrains every coordinate, and goes on until it has [`ARRIVED`].
     pub fn to_the_mode(dimension: usize) -> Self {
         let (least_slope, rounding) = (0.01 * ARRIVED, 16.0 * f64::EPSILON);
         Self { least_slope, rounding, ..Self::rough((0..dimension).collect()) }
+    }
+
+    /// The same with another number of remembered steps.
+    pub fn remembering(self, memory: usize) -> Self {
+        Self { memory, ..self }
     }
 
     /// The next point up from `point`, if one can be found. If not, the earlier steps are forgotten.
@@ -70,15 +78,15 @@ impl Climb {
         let change: Vec<f64> = difference(&point.gradient, &next.gradient);
         let curvature = dot(&step, &change);
         if curvature > 0.0 {
-            self.secants.truncate(REMEMBERED_STEPS - 1);
             self.secants.push_front(Secant { step, change, curvature });
+            self.secants.truncate(self.memory);
         }
         Ok(Some(next))
     }
 
     /// The two-loop recursion (Nocedal and Wright, Numerical Optimization, algorithm 7.4).
-    fn ascent(&self, gradient: &[f64], precondition: Preconditioner) -> Vec<f64> {
-        let (mut residual, mut weights) = (gradient.to_vec(), [0.0; REMEMBERED_STEPS]);
+    pub fn ascent(&self, gradient: &[f64], precondition: Preconditioner) -> Vec<f64> {
+        let (mut residual, mut weights) = (gradient.to_vec(), vec![0.0; self.secants.len()]);
         for (Secant { step, change, curvature }, weight) in self.secants.iter().zip(&mut weights) {
             *weight = dot(step, &residual) / curvature;
             add_scaled(&mut residual, -*weight, change);

@@ -22,6 +22,7 @@
 
 mod adaptation;
 mod adapters;
+pub mod approximate;
 mod block;
 mod centring;
 mod chain;

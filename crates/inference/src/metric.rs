@@ -97,6 +97,32 @@ impl Metric {
         factor
     }
 
+    /// The metric whose inverse has this diagonal, if that is positive.
+    pub fn from_inverse_diagonal(variances: &[f64]) -> Option<Self> {
+        let are_positive = variances.iter().all(|&x| x > 0.0 && x.is_finite());
+        are_positive.then(|| Self::diagonal(variances.iter().map(|x| x.sqrt()).collect()))
+    }
+
+    /// The metric whose inverse has these rows, if they make a symmetric positive definite matrix.
+    pub fn from_inverse(rows: &[f64]) -> Option<Self> {
+        let size =
+            Some(rows.len().isqrt()).filter(|&size| size > 0 && size * size == rows.len())?;
+        let inverse = DMatrix::from_row_slice(size, size, rows);
+        let scales = Self::from_inverse_diagonal(inverse.diagonal().as_slice())?.scales;
+        let correlation = inverse.map_with_location(|i, j, x| x / scales[i] / scales[j]);
+        (&correlation - correlation.transpose()).iter().all(|x| x.abs() < 1e-6).then_some(())?;
+        let eigen = correlation.symmetric_eigen();
+        let roots = eigen.eigenvalues.iter().map(|x| x.sqrt());
+        let pairs: Vec<_> = eigen.eigenvectors.as_slice().chunks(size).zip(roots).collect();
+        pairs.iter().all(|pair| pair.1 > 0.0).then(|| Self::corrected(scales, &pairs))
+    }
+
+    /// The rows of the inverse metric, end to end.
+    pub fn inverse(&self) -> Vec<f64> {
+        let factor = self.factor();
+        (&factor * factor.transpose()).data.into()
+    }
+
     /// The diagonal of the inverse metric.
     pub fn inverse_diagonal(&self) -> Vec<f64> {
         let dimension = self.scales.len();

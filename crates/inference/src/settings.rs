@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::metric::Metric;
 use crate::sampler::Sampler;
 
 /// The options of a run. The defaults need no tuning.
@@ -49,6 +50,12 @@ pub struct Settings {
     pub save_warmup: bool,
     /// Whether hierarchical coordinates are re-centred.
     pub centring: bool,
+    /// The metric with which warmup starts, in place of the identity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial_metric: Option<Metric>,
+    /// Whether warmup keeps that metric and the step size, and neither searches nor adapts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fixed_kernel: bool,
 }
 
 /// The form of the metric that warmup estimates.
@@ -104,6 +111,8 @@ impl Default for Settings {
             thin: 1,
             save_warmup: false,
             centring: true,
+            initial_metric: None,
+            fixed_kernel: false,
         }
     }
 }
@@ -160,7 +169,8 @@ impl Settings {
         if self.sampler == Sampler::Riemannian && dimension > Sampler::MOST_RIEMANNIAN_DIMENSIONS {
             return Err(Error::TooManyDimensions { dimension });
         }
-        Ok(())
+        let fits = self.initial_metric.as_ref().is_none_or(|metric| metric.fits(dimension));
+        require(fits, "the initial metric", "of the target's dimension")
     }
 }
 

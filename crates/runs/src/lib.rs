@@ -2,10 +2,11 @@
 //!
 //! [`sampling`] joins a compiled model to the sampler, and [`run`] drives the chains and stores
 //! their draws in a [`folder`]. [`summary`], [`predictive`], [`sensitivity`] and [`evidence`] read a
-//! stored run. [`optimize`] finds a mode and needs no run, and [`calibration`] makes many.
+//! stored run. [`optimize`] and [`approximate`] need no run, and [`calibration`] makes many.
 
 #![warn(missing_docs)]
 
+pub mod approximate;
 pub mod calibration;
 pub mod draws;
 pub mod evidence;

@@ -38,7 +38,8 @@ impl Adapter {
     pub fn new(settings: &Settings, start: Point) -> Self {
         let dimension = start.position.len();
         Adapter {
-            metric: Metric::diagonal(vec![1.0; dimension]),
+            metric: (settings.initial_metric.clone())
+                .unwrap_or_else(|| Metric::diagonal(vec![1.0; dimension])),
             step_size: StepSize::new(settings.step_size.unwrap_or(1.0)),
             time: trajectory_length::LEAST_TIME,
             history: History::new(dimension, settings.chains),

@@ -4,6 +4,7 @@ mod adapter;
 mod comparison;
 mod efficiency;
 mod fisher;
+mod fixed;
 mod memory;
 mod pooling;
 mod rank;
@@ -28,6 +29,9 @@ pub(crate) use window::{Window, moments};
 pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
     let (settings, dimension) = (chains.settings, chains.dimension());
     let length = if dimension == 0 { Some(0) } else { settings.warmup };
+    if settings.fixed_kernel {
+        return fixed::run(chains, length.unwrap_or(0));
+    }
     let (starts, regions, search) = if length == Some(0) || settings.starts == Some(0) {
         (chains.each(in_the_box)?, None, SearchReport::default())
     } else {

@@ -78,6 +78,9 @@ pub struct Mode {
     /// The int parameters. The mode is that of the density with these summed out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub summed: Vec<String>,
+    /// The unconstrained coordinates.
+    #[serde(skip)]
+    pub position: Vec<f64>,
     /// Why the point is not a mode, if it is not.
     pub no_mode: Option<NoMode>,
     /// Evaluations of the log density. A Hessian counts as one for each dimension.
@@ -192,6 +195,7 @@ fn mode_of(
         gradients: starts.gradients + summit.gradients,
         trust: Finding::sort(&mut findings),
         findings,
+        position: summit.position,
     })
 }
 

@@ -1,6 +1,7 @@
 //! One run: from a program and its data to draws in a folder or in memory.
 
 mod extension;
+pub mod observer;
 mod pace;
 mod recovery;
 pub mod resume;
@@ -26,6 +27,7 @@ use crate::sampling::{self, init};
 use crate::summary::rows::{Diagnosed, Row};
 use crate::summary::selection::Selection;
 use crate::summary::{Summary, SummaryOptions};
+use observer::Observer;
 use recovery::Recovery;
 use runner::Runner;
 use sink::Shared;
@@ -72,6 +74,7 @@ pub struct Run<'a> {
     claim: Option<Claim>,
     start: Start<'a>,
     deadline: Option<Instant>,
+    observer: Option<&'a dyn Observer>,
 }
 
 /// Where a run starts.
@@ -153,7 +156,20 @@ impl<'a> Run<'a> {
         let most = manifest.settings.draws.saturating_mul(extension::MOST_MULTIPLE);
         manifest.most_draws = (may_extend && until.is_none()).then_some(most);
         let claim = Claim::new(&destination, &manifest)?;
-        Ok(Self { model, structure, manifest, claim, start: Start::New(inputs), deadline })
+        Ok(Self {
+            model,
+            structure,
+            manifest,
+            claim,
+            start: Start::New(inputs),
+            deadline,
+            observer: None,
+        })
+    }
+
+    /// The same run, which shows `observer` each draw as it is made.
+    pub fn observed_by(self, observer: &'a dyn Observer) -> Self {
+        Self { observer: Some(observer), ..self }
     }
 
     /// The compiled model.

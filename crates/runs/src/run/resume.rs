@@ -110,7 +110,7 @@ impl Run<'static> {
                 Start::Warmup(changed)
             }
         };
-        Ok(Self { model, structure, manifest, claim: Some(claim), start, deadline })
+        Ok(Self { model, structure, manifest, claim: Some(claim), start, deadline, observer: None })
     }
 }
 

@@ -7,6 +7,7 @@ use hmcc_common::error::Error;
 use hmcc_compiler::{Model, OutputError, RejectionKind, Workspace, interruptible};
 use hmcc_inference::{Adaptation, Draw, Fault, Progress, Sink};
 
+use super::observer::Observer;
 use super::{Run, Start};
 use crate::draws::spill::ChainDraws;
 use crate::folder;
@@ -31,6 +32,7 @@ pub(super) struct Shared<'a> {
     pub selection: Selection,
     kept: Columns,
     progress: &'a (dyn Fn(usize, Progress) + Sync),
+    observer: Option<&'a dyn Observer>,
     /// Raised when the run is cancelled or out of time.
     pub stop: &'a AtomicBool,
     /// Whether the folder could be begun, once that has been tried.
@@ -57,6 +59,7 @@ impl<'a> Shared<'a> {
             selection,
             kept,
             progress,
+            observer: run.observer,
             stop,
             begun: begun.unwrap_or_default(),
             failure: Mutex::new(None),
@@ -192,6 +195,7 @@ impl Sink for ChainSink<'_> {
             self.departed |= draw.iteration == stored.iteration && draw.position != stored.position;
             return Ok(());
         }
+        self.shared.observer.iter().try_for_each(|one| one.draw(self.chain, draw, &self.row))?;
         match &mut self.writer {
             Some(writer) if self.shared.begin() => {
                 writer.push(draw, self.shared.kept.of(&self.row))?
@@ -211,6 +215,7 @@ impl Sink for ChainSink<'_> {
     }
 
     fn adapted(&mut self, adaptation: &Adaptation) -> Result<(), Fault> {
+        self.shared.observer.iter().try_for_each(|one| one.adapted(self.chain, adaptation))?;
         let Some(writer) = &mut self.writer else { return Ok(()) };
         if !self.shared.begin() {
             return Ok(self.shared.take_failure()?);

@@ -35,7 +35,22 @@ pub fn try_gradient(model: &Model) -> Result<(Vec<f64>, f64), Error> {
     )
 }
 
-/// The same, with the parameters that `values` names at those values.
+/// A starting point with a finite log density and gradient, for a seed and a chain's number. The
+/// parameters that `values` names are at those values, and the other coordinates within `radius` of zero.
+pub fn random_start(
+    model: &Model,
+    values: Option<&Data>,
+    radius: f64,
+    (seed, chain): (u64, usize),
+) -> Result<Vec<f64>, Error> {
+    if !(0.0..f64::INFINITY).contains(&radius) {
+        return Err(Error::setting("the initial radius must be finite and not negative"));
+    }
+    let rng = &mut stream(seed, chain, 0, Purpose::Start);
+    Ok(start(ModelTarget::new(model), values, radius, rng)?.0)
+}
+
+/// The same with its log density, and with the parameters that `values` names at those values.
 pub(crate) fn start(
     mut target: ModelTarget,
     values: Option<&Data>,

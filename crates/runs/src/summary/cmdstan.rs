@@ -14,6 +14,7 @@ use super::pattern::Names;
 use super::selection::Selection;
 use crate::draws::Draws;
 use crate::draws::spill::ChainDraws;
+use crate::folder::chain_files::cmdstan::{NO_PARAMETERS, setting};
 use crate::folder::chain_files::csv::CsvReader;
 use crate::layout::{Block, Layout, Variable};
 use crate::parallel;
@@ -127,7 +128,9 @@ impl<'a> Chain<'a> {
         let comments = reader.comments;
         let metric = comments.iter().skip_while(|line| !line.contains("mass matrix")).nth(1);
         let cells = |line: &String| line[1..].trim().split_terminator(',').count();
-        let dimension = if has_sampler { metric.map_or(1, cells) } else { 0 };
+        let has_parameters =
+            has_sampler && !comments.iter().any(|line| line.trim_end() == NO_PARAMETERS);
+        let dimension = if has_parameters { metric.map_or(1, cells) } else { 0 };
         Ok(Self { path, comments, names: header[lead..].to_vec(), dimension, start, draws })
     }
 
@@ -173,10 +176,4 @@ impl<'a> Chain<'a> {
         };
         Layout(self.names.chunk_by(|a, b| stem(a) == stem(b)).map(variable).collect())
     }
-}
-
-/// The value in a comment such as `#   thin = 1 (Default)`.
-fn setting<'a>(comments: &'a [String], key: &str) -> Option<&'a str> {
-    let mut pairs = comments.iter().filter_map(|line| line.trim_start_matches('#').split_once('='));
-    pairs.find(|(name, _)| name.trim() == key)?.1.split_whitespace().next()
 }

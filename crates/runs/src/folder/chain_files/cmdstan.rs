@@ -8,11 +8,16 @@ use crate::folder::csv_file;
 use crate::folder::manifest::Manifest;
 
 /// The version of Stan whose language and file layout hmcc follows.
-const STAN: [&str; 3] = ["2", "39", "0"];
+pub const STAN: [&str; 3] = ["2", "39", "0"];
 
-pub(super) const WARMUP_ENDS: &str = "# Adaptation terminated";
-pub(super) const METRIC_FOLLOWS: &str = "# Diagonal elements of inverse mass matrix:";
+/// The comment after warmup's rows.
+pub const WARMUP_ENDS: &str = "# Adaptation terminated";
+/// The comment before the diagonal of the inverse metric.
+pub const METRIC_FOLLOWS: &str = "# Diagonal elements of inverse mass matrix:";
+/// The comment in place of a metric with no entries, which ArviZ cannot read.
+pub(crate) const NO_PARAMETERS: &str = "# No free parameters in the model";
 pub(super) const LENGTHS_START: &str = "#     num_samples = ";
+pub(super) const ALGORITHM_START: &str = "#     algorithm = ";
 
 /// The transitions that a CSV file claims to cover.
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +43,8 @@ impl Lengths {
     }
 }
 
-fn algorithm(manifest: &Manifest) -> &'static str {
-    if manifest.variables.dimension() == 0 { "fixed_param" } else { "hmc" }
-}
-
-/// The comments above the header.
+/// The comments above the header. The algorithm is `hmc` even without parameters, as in CmdStan,
+/// because CmdStanR cannot make a fit of files that say `fixed_param`.
 pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> String {
     let ([major, minor, patch], settings) = (STAN, &manifest.settings);
     let lengths = lengths.comments();
@@ -56,10 +58,10 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
 #   sample
 {lengths}#     save_warmup = {save_warmup}
 #     thin = {thin}
-#     algorithm = {algorithm}
+{ALGORITHM_START}hmc
 #       engine = {engine}
 #       max_depth = {max_depth}
-#       metric = diag_e
+#       metric = {metric}
 #       stepsize = {step_size}
 # id = {chain}
 # init = {radius}
@@ -71,9 +73,9 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
         model = manifest.stem(),
         save_warmup = u8::from(manifest.saves_warmup()),
         thin = settings.thin,
-        algorithm = algorithm(manifest),
         engine = settings.sampler.name(),
         max_depth = settings.max_depth,
+        metric = if manifest.variables.dimension() == 0 { "unit_e" } else { "diag_e" },
         step_size = settings.step_size.unwrap_or(1.0),
         radius = settings.init.radius,
         seed = settings.seed,
@@ -83,13 +85,15 @@ pub(super) fn preamble(manifest: &Manifest, chain: usize, lengths: Lengths) -> S
 /// The comments between warmup and the draws. Stan has no low-rank metric, so every metric is
 /// shown by its diagonal.
 pub(super) fn push_adaptation(text: &mut Vec<u8>, adaptation: &Adaptation) {
-    let step_size = adaptation.step_size;
-    text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n{METRIC_FOLLOWS}\n# ").bytes());
-    csv::push_row(text, adaptation.metric.inverse_diagonal());
+    let (step_size, diagonal) = (adaptation.step_size, adaptation.metric.inverse_diagonal());
+    text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n").bytes());
+    let lead = if diagonal.is_empty() { NO_PARAMETERS } else { &format!("{METRIC_FOLLOWS}\n# ") };
+    text.extend(lead.bytes());
+    csv::push_row(text, diagonal);
 }
 
 /// The comments after the draws.
-pub(super) fn timing(warmup: f64, sampling: f64) -> String {
+pub fn timing(warmup: f64, sampling: f64) -> String {
     format!(
         "# \n#  Elapsed Time: {warmup:.3} seconds (Warm-up)\n\
          #                {sampling:.3} seconds (Sampling)\n\
@@ -113,7 +117,7 @@ pub(crate) fn config(manifest: &Manifest, lengths: Lengths) -> Value {
                 "num_warmup": lengths.warmup,
                 "save_warmup": manifest.saves_warmup(),
                 "thin": settings.thin,
-                "algorithm": algorithm(manifest),
+                "algorithm": "hmc",
                 "max_depth": settings.max_depth,
                 "num_chains": settings.chains,
             },
@@ -122,4 +126,10 @@ pub(crate) fn config(manifest: &Manifest, lengths: Lengths) -> Value {
         "random": { "seed": settings.seed },
         "output": { "file": manifest.chains().map(csv_file).collect::<Vec<_>>().join(",") },
     })
+}
+
+/// The value in a comment such as `#   thin = 1 (Default)`.
+pub(crate) fn setting<'a>(comments: &'a [String], key: &str) -> Option<&'a str> {
+    let mut pairs = comments.iter().filter_map(|line| line.trim_start_matches('#').split_once('='));
+    pairs.find(|(name, _)| name.trim() == key)?.1.split_whitespace().next()
 }

@@ -12,7 +12,7 @@ use crate::folder::damaged;
 const MOST_COMMENTS: usize = 200;
 
 /// Appends a line of numbers, each in the fewest digits that read back to the same bits.
-pub(crate) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
+pub fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
     let mut digits = zmij::Buffer::new();
     numbers.into_iter().for_each(|x| {
         // Counts, indicators and structural zeros fill many columns, and need no search for digits.
@@ -32,7 +32,7 @@ pub(crate) fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64
 }
 
 /// Reads the whole rows of a file in Stan's layout.
-pub(crate) struct CsvReader {
+pub struct CsvReader {
     lines: Lines,
     /// The header, which is empty if the file ends before it.
     pub names: Vec<String>,
@@ -41,6 +41,7 @@ pub(crate) struct CsvReader {
 }
 
 impl CsvReader {
+    /// Reads up to the header.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let mut reader =
             Self { lines: Lines::open(path)?, names: Vec::new(), comments: Vec::new() };
@@ -51,6 +52,12 @@ impl CsvReader {
         Ok(reader)
     }
 
+    /// The value in a comment such as `#   thin = 1 (Default)`.
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        cmdstan::setting(&self.comments, key)
+    }
+
+    /// Passes the rows before the end of adaptation.
     pub fn skip_warmup(&mut self) -> Result<(), Error> {
         self.lines.advance_to(cmdstan::WARMUP_ENDS).map(drop)
     }

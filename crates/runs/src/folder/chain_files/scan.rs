@@ -107,11 +107,17 @@ impl Scan {
         }
         let lengths_at = lines.end - lines.line.len() as u64;
         let blank = cmdstan::Lengths { warmup: 0, draws: 0 }.comments();
-        let head_is_whole = lines.advance()?
+        let has_settings = lines.advance()?
             && lines.end - lengths_at == blank.len() as u64
+            && lines.advance_to(cmdstan::ALGORITHM_START)?;
+        // Stored runs of a model without parameters may say so, and then have no adaptation.
+        let is_fixed = lines.line.ends_with(b"fixed_param\n");
+        let head_is_whole = has_settings
             && lines.advance_to(Statistics::NAMES[0])?
-            && (layout.dimension() == 0
-                || lines.advance_to(cmdstan::METRIC_FOLLOWS)? && lines.advance()?);
+            && match layout.dimension() {
+                0 => is_fixed || lines.advance_to(cmdstan::NO_PARAMETERS)?,
+                _ => lines.advance_to(cmdstan::METRIC_FOLLOWS)? && lines.advance()?,
+            };
         if !head_is_whole {
             return Ok(None);
         }

@@ -105,9 +105,7 @@ impl<'a> ChainWriter<'a> {
     }
 
     pub fn adapted(&mut self, adaptation: &Adaptation) -> Result<(), Error> {
-        if self.manifest.variables.dimension() > 0 {
-            cmdstan::push_adaptation(&mut self.csv.waiting, adaptation);
-        }
+        cmdstan::push_adaptation(&mut self.csv.waiting, adaptation);
         self.flush()?;
         self.declare(adaptation.warmup, self.manifest.settings.draws)
     }
