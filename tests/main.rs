@@ -1,5 +1,6 @@
 //! End-to-end tests of the `hmcc` command.
 
+mod approximate;
 mod arrays;
 mod check;
 #[cfg(unix)]

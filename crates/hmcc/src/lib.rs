@@ -29,6 +29,10 @@ pub use hmcc_inference as inference;
 pub use hmcc_report::plot::page::{Page, PageFormat};
 pub use hmcc_report::report::{Report, ReportOptions, report};
 pub use hmcc_report::trajectories::{Trajectories, TrajectoryOptions, trajectories};
+pub use hmcc_runs::approximate::{
+    ApproximateMethod, ApproximateOptions, ApproximateRow, ApproximateVerdict, Approximation,
+    approximate,
+};
 pub use hmcc_runs::calibration::{Calibration, CalibrationOptions, CalibrationRow, calibrate};
 pub use hmcc_runs::draws::Draws;
 pub use hmcc_runs::evidence::factor::{BayesFactor, NoBayesFactor, bayes_factor};
@@ -53,6 +57,7 @@ pub use hmcc_runs::predictive::predict::{
 pub use hmcc_runs::predictive::refit::{Refit, refit};
 pub use hmcc_runs::predictive::replicate::{Replicated, observed, replicate};
 pub use hmcc_runs::predictive::score::Score;
+pub use hmcc_runs::run::observer::Observer;
 pub use hmcc_runs::run::resume::ResumeOptions;
 pub use hmcc_runs::run::{Fit, Run, RunOptions};
 pub use hmcc_runs::sampling::incident::{Incident, IncidentKind, reason};

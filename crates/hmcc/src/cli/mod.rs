@@ -1,8 +1,10 @@
 //! The `hmcc` command, which the binary and the Python package both run. It is the only part of
 //! the library that prints or handles signals.
 
+mod approximate;
 mod calibrate;
 mod check;
+mod cmdstan;
 mod completions;
 mod data;
 mod eval;
@@ -27,9 +29,11 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 use hmcc_common::error::Error;
+use hmcc_runs::approximate::ApproximateMethod::{Laplace, Pathfinder};
 use hmcc_runs::summary::finding::Trust;
 use serde_json::json;
 
+use cmdstan::Launcher;
 use output::Output;
 use signals::Signals;
 
@@ -80,6 +84,12 @@ enum Command {
     Completions(completions::Args),
     /// Find the mode, with Laplace standard errors
     Optimize(Box<optimize::Args>),
+    /// Make quick, approximate draws by Pathfinder, and check them by Pareto k
+    Pathfinder(Box<approximate::Args>),
+    /// Likewise from the Laplace approximation at the mode
+    Laplace(Box<approximate::Args>),
+    /// Write a folder that brms, CmdStanR and CmdStanPy can use in CmdStan's place
+    Cmdstan(cmdstan::Args),
     /// Estimate the log normalising constant, or the Bayes factor of two models
     Evidence(Box<evidence::Args>),
 }
@@ -108,6 +118,16 @@ impl Status {
 ///
 /// It takes over Ctrl-C and SIGTERM, so it should be the last thing that a process does.
 pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    main_started_by(Vec::new(), words)
+}
+
+/// Like [`main`], in a process whose executable is not the command. `launcher` is the words that start
+/// the command from any folder, for the scripts that `hmcc cmdstan` writes.
+pub fn main_started_by(launcher: Vec<OsString>, words: impl IntoIterator<Item = OsString>) -> u8 {
+    let (launcher, mut words) = (&Launcher(launcher), Vec::from_iter(words));
+    if words.get(1).is_some_and(|word| word == cmdstan::ENTRY) {
+        return cmdstan::program(words.split_off(1), launcher) as u8;
+    }
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(message) => {
@@ -117,10 +137,10 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let output = Output { json: cli.json };
-    dispatch(cli.command, output).unwrap_or_else(|error| fail(&error, output)) as u8
+    dispatch(cli.command, launcher, output).unwrap_or_else(|error| fail(&error, output)) as u8
 }
 
-fn dispatch(command: Command, output: Output) -> anyhow::Result<Status> {
+fn dispatch(command: Command, launcher: &Launcher, output: Output) -> anyhow::Result<Status> {
     let signals = &Signals::register()?;
     match command {
         Command::Run(args) => run::run(*args, signals, output),
@@ -137,6 +157,9 @@ fn dispatch(command: Command, output: Output) -> anyhow::Result<Status> {
         Command::Eval(args) => eval::run(args),
         Command::Completions(args) => completions::run(args, output),
         Command::Optimize(args) => optimize::run(*args, output),
+        Command::Pathfinder(args) => approximate::run(*args, Pathfinder, output),
+        Command::Laplace(args) => approximate::run(*args, Laplace, output),
+        Command::Cmdstan(args) => cmdstan::run(args, launcher, output),
         Command::Evidence(args) => evidence::run(*args, output),
     }
 }

@@ -4,6 +4,7 @@
 //! name. Its `options` method applies the defaults and checks the ranges, so those are written
 //! once. The comment on a field is its line in `--help`.
 
+pub mod approximate;
 pub mod checks;
 pub mod compiler;
 pub mod estimates;

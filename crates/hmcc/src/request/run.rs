@@ -100,9 +100,10 @@ impl RunRequest {
 }
 
 /// A request to finish or extend a run.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Sampling")]
-pub(crate) struct ResumeRequest {
+pub struct ResumeRequest {
     /// The draws that each chain is to have in all, before thinning; with --until-ess, the most
     /// [default: as planned]
     #[arg(long, value_name = "N")]
@@ -111,13 +112,16 @@ pub(crate) struct ResumeRequest {
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
     #[command(flatten)]
+    #[serde(flatten)]
     stopping: Stopping,
     /// portable, avx2 or avx512 [default: the run's own, if the processor has them]
     #[arg(long, env = "HMCC_KERNELS", value_name = "FAMILY", help_heading = "Compiler")]
+    #[serde(skip)]
     kernels: Option<Kernels>,
 }
 
 impl ResumeRequest {
+    /// The options, without a printer.
     pub fn options(&self) -> Result<ResumeOptions, Error> {
         Ok(ResumeOptions {
             draws: within(Setting::Draws, self.draws, [1, MOST])?,
