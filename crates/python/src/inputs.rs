@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hmcc::Destination;
 use hmcc::compiler::Options;
 use hmcc::request::method::Init;
 use hmcc::request::run::RunRequest;
-use hmcc::{Destination, Error};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -99,15 +99,7 @@ impl Inputs {
         options.destination = destination(folder);
         watched(watcher.py(), Some(watcher), move |watch| {
             options.printer = watch.printed.printer();
-            let (first, chains) = (options.settings.first_chain, options.settings.chains);
-            let progress = |chain, progress| watch.note(chain - first, chains, progress);
-            let run = hmcc::Run::with_cancel(&inputs, options, &watch.cancel)?;
-            let fit = run.sample(&progress, &watch.cancel)?;
-            watch.go_on()?;
-            if fit.draws() == 0 {
-                return Err(Error::setting("the time limit came before the first draw"));
-            }
-            Ok(Summary::of(fit.summary()?))
+            watch.sample(hmcc::Run::with_cancel(&inputs, options, &watch.cancel)?)
         })
     }
 }

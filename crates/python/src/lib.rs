@@ -3,6 +3,7 @@
 //! Arrays cross as bytes of `f64`, and results as dicts. Every call that can take long leaves the
 //! GIL free and answers Ctrl-C.
 
+mod approximate;
 mod data;
 mod density;
 mod error;
@@ -22,8 +23,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
 #[pyfunction]
-fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
-    py.detach(|| hmcc::cli::main(words))
+fn main(py: Python<'_>, launcher: Vec<OsString>, words: Vec<OsString>) -> u8 {
+    py.detach(|| hmcc::cli::main_started_by(launcher, words))
 }
 
 #[pyfunction]
@@ -62,6 +63,7 @@ fn floats(bytes: &[u8]) -> Vec<f64> {
 mod _native {
     #[pymodule_export]
     use super::{
+        approximate::approximate,
         cores,
         data::{DataSources, Values},
         density::Density,
@@ -72,7 +74,7 @@ mod _native {
             Folds, calibrate, log_likelihood, loo, observed, predict, refit, sensitivity,
         },
         random_seed,
-        run::{Run, report},
+        run::{Run, report, resume},
         settings::check_settings,
         source::{Declared, Source},
     };

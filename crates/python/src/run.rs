@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use hmcc::inference::Statistics;
+use hmcc::request::run::ResumeRequest;
 use hmcc::{Draws, Error, Show, StoredRun, SummaryOptions};
 use pyo3::prelude::*;
 
 use crate::inputs::Inputs;
 use crate::results::Summary;
+use crate::settings::{Encoded, decoded};
 use crate::watch::{Watch, watched};
 use crate::{Floats, cores};
 
@@ -129,5 +131,15 @@ pub fn report(
     let options = hmcc::ReportOptions { show: shown(names), threads: cores() };
     run.watched(py, move |run, watch| {
         hmcc::report(run, &options, &watch.cancel)?.page.save(&path, replace)
+    })
+}
+
+#[pyfunction]
+pub fn resume(folder: PathBuf, request: Encoded, watcher: &Bound<'_, PyAny>) -> PyResult<Summary> {
+    let request: ResumeRequest = decoded(&request)?;
+    watched(watcher.py(), Some(watcher), move |watch| {
+        let options =
+            hmcc::ResumeOptions { printer: watch.printed.printer(), ..request.options()? };
+        watch.sample(hmcc::Run::resume(&folder, options, &watch.cancel)?)
     })
 }

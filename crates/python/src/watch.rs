@@ -10,6 +10,7 @@ use hmcc::inference::Progress;
 use pyo3::prelude::*;
 
 use crate::error::exception;
+use crate::results::Summary;
 
 const TICK: Duration = Duration::from_millis(50);
 /// How long cancelled work gets to close its files. Work that heeds no flag is left to run out.
@@ -52,7 +53,7 @@ pub struct Watch {
 
 impl Watch {
     /// Notes the progress of one of so many chains, counted from zero.
-    pub fn note(&self, chain: usize, chains: usize, progress: Progress) {
+    fn note(&self, chain: usize, chains: usize, progress: Progress) {
         let all = self.chains.get_or_init(|| (0..chains).map(|_| Mutex::default()).collect());
         *locked(&all[chain]) = Some(progress);
     }
@@ -60,6 +61,18 @@ impl Watch {
     /// Notes how many of some whole fits are done.
     pub fn count(&self, done: usize, planned: usize) {
         self.note(0, 1, Progress { warmup: false, done, planned });
+    }
+
+    /// Samples, and notes each chain's progress.
+    pub fn sample(&self, run: hmcc::Run) -> Result<Summary, hmcc::Error> {
+        let chains = run.manifest().chains();
+        let progress = |chain, progress| self.note(chain - chains.start, chains.len(), progress);
+        let fit = run.sample(&progress, &self.cancel)?;
+        self.go_on()?;
+        if fit.draws() == 0 {
+            return Err(hmcc::Error::setting("the time limit came before the first draw"));
+        }
+        Ok(Summary::of(fit.summary()?))
     }
 
     /// An error, once the caller has stopped waiting.

@@ -146,6 +146,26 @@ def test_arviz_gets_labels_statistics_and_the_likelihood():
     np.testing.assert_array_equal(data.observed_data["y"], Y)
     exact = -0.5 * ((Y - effect.sel(site=sites).values) ** 2 + np.log(2 * np.pi))
     np.testing.assert_allclose(data.log_likelihood["y"], exact)
+    errors = data.posterior_predictive["y"].values - effect.sel(site=sites).values
+    assert (errors.mean(), errors.std()) == pytest.approx((0, 1), abs=0.03)
+
+
+def test_a_resumed_fit_has_the_draws_of_an_unbroken_one(tmp_path):
+    model = hmcc.Model(MEAN, DATA)
+    short = model.sample(seed=1, draws=600, output=tmp_path / "run")
+    whole = model.sample(seed=1, draws=900)
+    np.testing.assert_array_equal(short.resume(draws=900)["mu"], whole["mu"])
+    assert short["mu"].shape == hmcc.load(tmp_path / "run")["mu"].shape == (4, 600)
+    np.testing.assert_array_equal(hmcc.resume(tmp_path / "run", draws=900)["mu"], whole["mu"])
+    assert hmcc.load(tmp_path / "run")["mu"].shape == (4, 900)
+
+
+@pytest.mark.parametrize("method", [hmcc.Model.pathfinder, hmcc.Model.laplace])
+def test_approximate_draws_of_a_normal_posterior(method):
+    found = method(hmcc.Model(MEAN, DATA), seed=1, draws=4000)
+    exact = (Y.sum() / (len(Y) + 1), (len(Y) + 1) ** -0.5)
+    assert (found["mu"].mean(), found["mu"].std()) == pytest.approx(exact, abs=0.03)
+    assert found.trust == "sound" and found.pareto_k < 0.5
 
 
 def test_arviz_takes_awkward_names():
@@ -198,7 +218,7 @@ def test_the_prior_alone():
     fit = hmcc.Model(MEAN, DATA).sample(seed=1, prior_only=True)
     assert (fit["mu"].mean(), fit["mu"].std()) == pytest.approx((0, 1), abs=0.1)
     data = fit.to_arviz()
-    assert "prior" in data and "posterior" not in data
+    assert "prior" in data and "prior_predictive" in data and "posterior" not in data
 
 
 def test_the_report_spares_a_users_file(tmp_path):

@@ -9,12 +9,13 @@
 
 from ._batch import BatchError, sample_many
 from ._errors import CautionWarning, Error, ModelError, SettingError, UntrustedWarning
-from ._fit import Fit, bayes_factor, compare, load
+from ._fit import Fit, bayes_factor, compare, load, resume
 from ._loo import LooOptions
 from ._model import Model
 from ._native import __version__
 from ._options import SampleOptions
 from ._results import (
+    Approximation,
     BayesFactor,
     Calibration,
     Comparison,
@@ -29,6 +30,7 @@ from ._results import (
 )
 
 __all__ = [
+    "Approximation",
     "BatchError",
     "BayesFactor",
     "Calibration",
@@ -54,5 +56,6 @@ __all__ = [
     "bayes_factor",
     "compare",
     "load",
+    "resume",
     "sample_many",
 ]

@@ -118,6 +118,26 @@ class Fit:
         """Writes a run folder. `force` replaces a run that is there; no other file is touched."""
         self._run.copy(folder, force)
 
+    def resume(
+        self,
+        *,
+        draws: int | None = None,
+        until_ess: float | None = None,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> "Fit":
+        """A new fit that finishes this one, or extends each chain to `draws` in all."""
+        folder = Folder()
+        self._run.copy(folder.path, False)
+        try:
+            summary = _resumed(folder.path, draws, until_ess, time_limit, threads, progress)
+        except KeyboardInterrupt as interrupt:
+            _salvage(interrupt, folder)
+            raise
+        warn_unless_sound(summary.verdict)
+        return Fit(folder, summary)
+
     def report(self, path: str | os.PathLike[str], *names: str, force: bool = False) -> None:
         """Writes one HTML page of plots. Only with `force` does it replace another kind of file."""
         _native.report(self._run, path, list(names) or None, force)
@@ -192,13 +212,22 @@ class Fit:
             given = _data.sources(source, data, options, self._inputs.headings)
         names = {"keep": listed(keep), "compute": listed(compute), "new_groups": listed(new_groups)}
         request = encoded({**names, "expected": bool(expected), "seed": seed})
-        report, read = _native.predict(self._run, given, edited, request)
-        prediction = Prediction(*report, _arrays.block(read), read["names"])
+        prediction = self._predicted(request, given, edited)
         warn_unless_sound(prediction, "\n".join(prediction.details["notes"]))
         return prediction
 
-    def to_arviz(self, *, log_likelihood: bool = True) -> Any:
-        """The draws with their labels, statistics, observed data and pointwise log likelihood.
+    def _predicted(
+        self,
+        request: str,
+        data: _native.DataSources | None = None,
+        program: _native.Source | None = None,
+    ) -> Prediction:
+        report, read = _native.predict(self._run, data, program, request)
+        return Prediction(*report, _arrays.block(read), read["names"])
+
+    def to_arviz(self, *, log_likelihood: bool = True, predictive: bool = True) -> Any:
+        """The draws with their labels, statistics, observed data, pointwise log likelihood and
+        replicated outcomes.
 
         If the model's observations cannot be taken apart, a warning says why they are left out.
         """
@@ -215,6 +244,13 @@ class Fit:
                 groups["log_likelihood"] = _arviz.terms(_native.log_likelihood(self._run), observed)
             except Error as why:
                 warnings.warn(f"there is no log_likelihood group: {why}", stacklevel=2)
+        if predictive and observed:
+            group = "prior_predictive" if self._run.prior_only else "posterior_predictive"
+            try:
+                request = encoded({"keep": [one["name"] for one in observed]})
+                groups[group] = self._predicted(request).draws
+            except Error as why:
+                warnings.warn(f"there is no {group} group: {why}", stacklevel=2)
         return _arviz.convert(groups, self._inputs.labels)
 
     @cached_property
@@ -256,6 +292,35 @@ def load(*folders: str | os.PathLike[str]) -> Fit:
     fit = _copied(folders)
     warn_unless_sound(fit.verdict)
     return fit
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    *,
+    draws: int | None = None,
+    until_ess: float | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Finishes or extends the run in a folder, as `hmcc resume` does, and loads it."""
+    place = Path(folder).absolute()
+    fit = _copied([place], _resumed(place, draws, until_ess, time_limit, threads, progress))
+    warn_unless_sound(fit.verdict)
+    return fit
+
+
+def _resumed(
+    folder: Path,
+    draws: int | None,
+    until_ess: float | None,
+    time_limit: float | None,
+    threads: int | None,
+    progress: bool | None,
+) -> Summary:
+    request = {"draws": draws, "until_ess": until_ess, "time_limit": time_limit, "threads": threads}
+    with bar(progress) as watcher:
+        return Summary.of(_native.resume(folder, encoded(request), watcher))
 
 
 def _copied(folders: Iterable[str | os.PathLike[str]], summary: Summary | None = None) -> Fit:

@@ -20,7 +20,7 @@ from ._fit import Fit, run_apart, run_together
 from ._jobs import Job
 from ._options import SampleOptions, encoded, seed_or_random
 from ._progress import bar
-from ._results import Calibration, Evidence, Mode
+from ._results import Approximation, Calibration, Evidence, Mode
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -176,6 +176,42 @@ class Model:
         mode = Mode(*report, self._columns, self._variables)
         warn_unless_sound(mode)
         return mode
+
+    def pathfinder(
+        self,
+        *,
+        draws: int | None = None,
+        seed: int | None = None,
+        starts: int | None = None,
+        init: Mapping[str, Any] | None = None,
+    ) -> Approximation:
+        """Quick, approximate draws, as `hmcc pathfinder` makes them. Each start gives one path."""
+        found = self._approximate(False, {"draws": draws, "seed": seed, "starts": starts}, init)
+        warn_unless_sound(found)
+        return found
+
+    def laplace(
+        self,
+        *,
+        draws: int | None = None,
+        seed: int | None = None,
+        starts: int | None = None,
+        init: Mapping[str, Any] | None = None,
+    ) -> Approximation:
+        """Likewise from the normal at the mode, as `hmcc laplace` makes them."""
+        found = self._approximate(True, {"draws": draws, "seed": seed, "starts": starts}, init)
+        warn_unless_sound(found)
+        return found
+
+    def _approximate(
+        self, laplace: bool, options: Mapping[str, Any], init: Mapping[str, Any] | None
+    ) -> Approximation:
+        values = None if init is None else _data.parameters(self._inputs.source, init)
+        report, names, rows = _native.approximate(self._inputs, laplace, encoded(options), values)
+        if names != self._columns:
+            raise SettingError("the sizes that `transformed data` draws at random must be data")
+        table = floats(rows).reshape(-1, len(names))
+        return Approximation(*report, table, names, list(self._variables.values()))
 
     def evidence(
         self,

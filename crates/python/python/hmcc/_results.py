@@ -122,6 +122,20 @@ class Mode(_Report):
         return self.estimates[name]
 
 
+class Approximation(_Report):
+    """Approximate draws, resampled by importance. `draws["theta"]` has the shape (draw, ...)."""
+
+    def __init__(
+        self, text: str, document: str, rows: Array, names: list[str], variables: list[Variable]
+    ) -> None:
+        super().__init__(text, document)
+        self.pareto_k = float(self.details["pareto_k"])
+        self.draws = named(rows, names, variables)
+
+    def __getitem__(self, name: str) -> Array:
+        return self.draws[name]
+
+
 class Evidence(_Report):
     """The logarithm of a model's integral. It `is_evidence` only if the priors integrate to one."""
 
