@@ -32,3 +32,14 @@ def hmcc(tmp_path: Path) -> Command:
 @pytest.fixture
 def repository() -> Path:
     return REPOSITORY
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """A folder that serves as $CMDSTAN and as $BRIDGESTAN, with a space in its path."""
+    folder = tmp_path_factory.mktemp("an installation")
+    Command(folder)("cmdstan", folder, "--library", BINARY.with_name("libhmcc_c.so"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CMDSTAN", str(folder))
+        patch.setenv("BRIDGESTAN", str(folder))
+        yield folder

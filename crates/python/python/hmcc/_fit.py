@@ -218,7 +218,7 @@ class Fit:
 
     def _predicted(
         self,
-        request: str,
+        request: dict[str, str],
         data: _native.DataSources | None = None,
         program: _native.Source | None = None,
     ) -> Prediction:
