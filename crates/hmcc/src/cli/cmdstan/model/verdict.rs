@@ -13,7 +13,10 @@ pub const UNSEEN: &str = "hmcc found: ";
 
 /// An option as the clients name it, or else as hmcc's own command does.
 pub fn spell(hint: &Hint) -> String {
-    let (Hint::Bare(setting) | Hint::Value(setting, _) | Hint::Entry(setting, ..)) = hint;
+    let (Hint::Bare(setting)
+    | Hint::Value(setting, _)
+    | Hint::Name(setting, _)
+    | Hint::Entry(setting, ..)) = hint;
     let name = match setting {
         Setting::TargetAccept => "adapt_delta",
         Setting::MaxDepth => "max_treedepth",
