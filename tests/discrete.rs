@@ -99,6 +99,14 @@ fn a_model_with_ints_can_be_checked() {
     assert_eq!(report.json()["miscalibrated"], serde_json::json!([]));
     scratch.hmcc("run m.hmc --set y=9 --seed 1 -o fit", 0);
     scratch.hmcc("sensitivity fit", 0).prints(&["conflict over mu"]);
+
+    scratch.write(
+        "m.hmc",
+        SHIFTED.replace("real mu;", "").replace("mu ~ std_normal();", "").replace("mu +", ""),
+    );
+    scratch.hmcc("calibrate m.hmc --set y=3", 1).complains(&["no real parameter"]);
+    scratch.hmcc("run m.hmc --set y=3 --seed 1 -o ints", 0);
+    assert_eq!(scratch.hmcc("sensitivity ints --json", 0).json()["rows"][0]["name"], "k");
 }
 
 #[test]
@@ -143,6 +151,7 @@ fn a_missing_label_is_summed_out() {
     assert_mean(&run, "kind[2]", 1.0 + odds / (1.0 + odds));
     assert_mean(&run, "y[4]", 2.0);
     scratch.hmcc("resume fit --draws 1200", 0).prints(&["kind[2]", "y[4]"]);
+    scratch.hmcc("predict fit --data d.csv", 1).complains(&["a fit that imputed cells"]);
 }
 
 #[test]

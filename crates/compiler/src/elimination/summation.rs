@@ -153,8 +153,14 @@ impl Summation {
 }
 
 /// The nodes under some roots, each as late as it can be. That is the order of a sum written by hand, in
-/// which the terms of one entry lie side by side.
+/// which the terms of one entry lie side by side. The deepest operand goes first, so those of one step of a
+/// chain do too.
 fn depth_first(graph: &Graph, roots: impl Iterator<Item = usize>) -> Vec<usize> {
+    let operands = |node: usize| graph.operands(node).iter().filter_map(|x| x.node());
+    let mut depths = vec![0_u32; graph.nodes()];
+    for node in 0..graph.nodes() {
+        depths[node] = operands(node).map(|operand| depths[operand] + 1).max().unwrap_or(0);
+    }
     let mut is_seen = Vec::from_iter((0..graph.nodes()).map(|node| node < graph.inputs()));
     let (mut order, mut stack) = (Vec::new(), Vec::from_iter(roots.map(|root| (root, false))));
     stack.reverse();
@@ -163,8 +169,9 @@ fn depth_first(graph: &Graph, roots: impl Iterator<Item = usize>) -> Vec<usize> 
             order.push(node);
         } else if !std::mem::replace(&mut is_seen[node], true) {
             stack.push((node, true));
-            let operands = graph.operands(node).iter().rev().filter_map(|x| x.node());
-            stack.extend(operands.map(|operand| (operand, false)));
+            let first = stack.len();
+            stack.extend(operands(node).rev().map(|operand| (operand, false)));
+            stack[first..].sort_by_key(|&(operand, _)| depths[operand]);
         }
     }
     order

@@ -119,6 +119,8 @@ pub fn calibrate(
         return Err(refuse(format!("Its prior would change with each data set. {note}")));
     } else if model.depends_on_seed() {
         return Err(refuse("Its `transformed data` draws at random.".into()));
+    } else if model.dimension() == 0 {
+        return Err(refuse("It has no real parameter to rank.".into()));
     }
     // The ints of a simulation must come from their prior too.
     let simulator = prior.model().clone();

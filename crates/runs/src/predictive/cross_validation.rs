@@ -101,8 +101,9 @@ impl<'a> CrossValidation<'a> {
         let budget =
             self.options.refits.unwrap_or(MOST_REFITS.min((BUDGET_SECONDS / seconds) as usize));
         let (needed, each) = (self.loo.unreliable, &self.loo.pointwise);
-        if needed == 0 || self.loo.trust_in_draws == Trust::Untrusted {
-            // There is nothing to mend, or refits would fail as the run did.
+        let has_ints = self.terms.subject.model.variables().iter().any(|one| one.is_summed());
+        if needed == 0 || has_ints || self.loo.trust_in_draws == Trust::Untrusted {
+            // There is nothing to mend, there can be no refits, or they would fail as the run did.
         } else if needed <= budget {
             let is_doubtful = |at: usize| {
                 each.pareto_k[at] > DOUBTFUL_K && each.lpd[at] - each.elpd_loo[at] > DOUBTFUL_P_LOO

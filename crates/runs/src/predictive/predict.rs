@@ -178,6 +178,7 @@ fn predictions(
     let (Subject { inputs: fitted, mut model }, mut points) = (subject, run.points()?);
     let (mut rebound, mut groups) = (None, None);
     if let Some(given) = given {
+        model.admit_new_rows()?;
         let optional = [model.outcome_variables(), model.unread_data(&points, keep)].concat();
         let (larger, new) = fitted.rebind_with_groups(given, &optional, &options.new_groups)?;
         if !options.new_groups.is_empty() {

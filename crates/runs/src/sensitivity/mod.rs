@@ -130,7 +130,9 @@ pub fn sensitivity(
     let (summary, draws) =
         run.summarise(&SummaryOptions { show, threads, ..Default::default() }, cancel)?;
     let is_wanted = |row: &&Row| {
-        let is_shown = if options.show.is_empty() { row.is_parameter } else { row.printed };
+        let is_usual =
+            if model.dimension() > 0 { row.is_parameter } else { !row.probabilities.is_empty() };
+        let is_shown = if options.show.is_empty() { is_usual } else { row.printed };
         is_shown && row.variable.is_some() && !row.fixed && row.statistics.mean.is_finite()
     };
     let wanted: Vec<&Row> = summary.rows.iter().filter(is_wanted).collect();

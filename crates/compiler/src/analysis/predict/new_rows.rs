@@ -16,6 +16,20 @@ use crate::shape::Constraint;
 use crate::typed::{Declaration, Slot};
 use crate::value::Value;
 
+impl Model {
+    /// Refuses a model that can have no new rows, whatever they are.
+    pub fn admit_new_rows(&self) -> Result<(), Error> {
+        let Some((_, variable)) = self.0.imputed().next() else { return Ok(()) };
+        let message = format!(
+            "new rows cannot be predicted from a fit that imputed cells of `{}`",
+            variable.name
+        );
+        let advice = "put the new rows among those of the fit, with their outcomes missing";
+        let refusal = Diagnostic::error(message, Some(variable.span));
+        Err(self.refusal(refusal.with_notes([advice.to_owned()])))
+    }
+}
+
 impl Predictor {
     pub(super) fn for_new_rows(
         mut self,
@@ -26,13 +40,7 @@ impl Predictor {
         let model = self.model.clone();
         let (fit, program, typed) = (&*model.0, model.program(), model.program().typed());
         let refuse = |why| model.refusal(why);
-        if let Some((_, variable)) = fit.imputed().next() {
-            let message = format!(
-                "new rows cannot be predicted from a fit that imputed cells of `{}`",
-                variable.name
-            );
-            return Err(refuse(Diagnostic::error(message, Some(variable.span))));
-        }
+        model.admit_new_rows()?;
         let absent = typed.data.iter().filter(|one| new.absent.contains(&one.name));
         let absent: Vec<Slot> = absent.map(|one| one.slot).collect();
         let (mut data, outcomes) = (read(fit, new, &absent)?, model.outcome_variables());
