@@ -21,7 +21,7 @@ class Model:
     simulate: Callable[[Rng], tuple[Values, Values]]
     # What `lp__` should be: with constants, and with the Jacobians of Stan's transforms.
     log_density: Callable[[Values, Values], float]
-    # A phrase of `hmcc check --explain`, or what the sampler must do: "centred", "block", "refined".
+    # A phrase of `check --explain`, or what the sampler must do: "centred", "block", "refined".
     exercises: str | None = None
 
 
