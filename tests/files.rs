@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::harness::{BELL, Said, Scratch};
+use crate::harness::{BELL, HMCC, Said, Scratch};
 use crate::resume::{AWKWARD, assert_same, edit, results};
 
 const RUN: &str = "run m.hmc --seed 1 --chains 2 --no-fail";
@@ -14,11 +14,7 @@ const RUN: &str = "run m.hmc --seed 1 --chains 2 --no-fail";
 #[track_caller]
 fn cramped(scratch: &Scratch, blocks: usize, line: &str) -> Said {
     let mut shell = Command::new("sh");
-    shell.args([
-        "-c",
-        &format!("ulimit -f {blocks}; exec \"$0\" {line}"),
-        env!("CARGO_BIN_EXE_hmcc"),
-    ]);
+    shell.args(["-c", &format!("ulimit -f {blocks}; exec \"$0\" {line}"), HMCC]);
     Said::new(shell.current_dir(scratch.path("")).output().unwrap(), 1)
 }
 
@@ -108,8 +104,7 @@ fn a_read_only_run_is_read_and_not_changed() {
     };
     // Permissions do not bind root, whose place another user takes, with a binary within its reach.
     let is_root = scratch.path("r").metadata().unwrap().uid() == 0;
-    let copied =
-        Command::new("cp").arg(env!("CARGO_BIN_EXE_hmcc")).arg(scratch.path("hmcc")).status();
+    let copied = Command::new("cp").arg(HMCC).arg(scratch.path("hmcc")).status();
     assert!(copied.unwrap().success());
     scratch.list("r").iter().for_each(|name| set_mode(&format!("r/{name}"), 0o444));
     [("r", 0o555), ("", 0o555), ("m.hmc", 0o444)]

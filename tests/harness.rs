@@ -7,11 +7,13 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub const HMCC: &str = env!("CARGO_BIN_EXE_hmcc-under-test");
+
 pub const BELL: &str = "parameters { real x; } model { x ~ normal(3, 2); }";
 
 /// A path from the root of the repository.
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
 pub struct Scratch(TempDir);
@@ -61,7 +63,7 @@ impl Scratch {
 
     /// The command with these space-separated arguments, not yet started.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hmcc"));
+        let mut command = Command::new(HMCC);
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command
     }

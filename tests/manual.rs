@@ -1,10 +1,10 @@
 //! Runs the commands that a page of the manual shows.
 
-use std::path::Path;
+use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::harness::{Said, Scratch, repository};
+use crate::harness::{HMCC, Said, Scratch, repository};
 
 /// What each command of a page printed, and the folder in which they all ran.
 pub struct Transcript {
@@ -19,7 +19,9 @@ impl Transcript {
     pub fn of(page: &str) -> Self {
         let scratch = Scratch::with("");
         scratch.copy_in("examples", "examples");
-        let binaries = Path::new(env!("CARGO_BIN_EXE_hmcc")).parent().unwrap().to_owned();
+        let binaries = scratch.path(".bin");
+        fs::create_dir(&binaries).unwrap();
+        symlink(HMCC, binaries.join("hmcc")).unwrap();
         let usual = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths([binaries].into_iter().chain(env::split_paths(&usual))).unwrap();
 

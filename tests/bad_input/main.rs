@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use hmcc::compiler::{Error, Limits, Program, SourceFile};
 
 fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
 /// Limits under which no program takes long.

@@ -191,7 +191,7 @@ fn refused_under_a_cap(text: &str) -> Result<(), String> {
     let script = r#"ulimit -v 4000000 && exec "$0" run m.hmc --threads 4 --seed 1"#;
     let mut shell = Command::new("sh");
     let output = shell
-        .args(["-c", script, env!("CARGO_BIN_EXE_hmcc")])
+        .args(["-c", script, env!("CARGO_BIN_EXE_hmcc-under-test")])
         .current_dir(folder.path())
         .output()
         .unwrap();

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use hmcc_compiler::{Data, Model, Options, Program};
 
 fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
 /// The `.hmc` files in a folder of `tests/language`.

@@ -25,3 +25,16 @@ fn the_tour_compiles() {
     }
     assert!(count >= 5);
 }
+
+#[test]
+fn the_function_reference_is_current() {
+    let (path, page) = (root().join("docs/functions.md"), hmcc_compiler::function_reference());
+    if std::env::var_os("HMCC_UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    let is_current = std::fs::read_to_string(&path).unwrap() == page;
+    assert!(
+        is_current,
+        "run `HMCC_UPDATE_DOCS=1 cargo test --workspace --test language reference`"
+    );
+}

@@ -79,7 +79,3 @@ pub use hmcc_tables::inputs::{Inputs, read_data};
 pub use hmcc_tables::rebind::Rebound;
 pub use hmcc_tables::sources::{Choices, DataSources, Decimal};
 pub use hmcc_tables::table::{Column, Table};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
-struct Manual;

@@ -6,7 +6,7 @@ const INTRODUCTION: &str = "\
 # Functions
 
 Every built-in function and distribution. [The language](language.md) explains how to use them.
-This page is generated from the library: `HMCC_UPDATE_DOCS=1 cargo test -p hmcc-compiler reference`.
+This page is generated from the library: `HMCC_UPDATE_DOCS=1 cargo test --workspace --test language reference`.
 
 A distribution's `NAME_lpdf` or `NAME_lpmf` can also be written `y ~ NAME(...)`, or with `_lupdf` or
 `_lupmf`. Its `_cdf` is the probability of a value up to the outcome, `_lcdf` the log of that, `_lccdf` the
@@ -59,14 +59,4 @@ pub fn function_reference() -> String {
         page.extend(LIBRARY.entries().iter().filter(|entry| entry.section == section).map(row));
     }
     page
-}
-
-#[test]
-fn the_function_reference_is_current() {
-    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/functions.md");
-    if std::env::var_os("HMCC_UPDATE_DOCS").is_some() {
-        std::fs::write(&path, function_reference()).unwrap();
-    }
-    let current = std::fs::read_to_string(&path).unwrap().lines().eq(function_reference().lines());
-    assert!(current, "run `HMCC_UPDATE_DOCS=1 cargo test -p hmcc-compiler reference`");
 }
