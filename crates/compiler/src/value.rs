@@ -186,7 +186,7 @@ impl Value {
     }
 
     /// Like [`Value::map`], for a formula that may be recorded once for all the numbers.
-    pub fn each(&self, formula: impl Fn(Real) -> Real) -> Value {
+    pub fn each(&self, formula: &dyn Fn(Real) -> Real) -> Value {
         match self {
             _ if self.is_scalar() => formula(self.real()).into(),
             Value::Matrix(m) => cellwise(m.shape(), [m.as_slice()], |[x]| formula(x)).into(),
@@ -264,11 +264,11 @@ impl Value {
     /// Applies a formula to pairs of numbers, perhaps once for all. A scalar pairs with every element of the other side, and two
     /// containers must have the same sizes. The result has the form of the container that is not an
     /// array, if there is one.
-    pub fn zip(&self, other: &Value, f: &impl Fn(Real, Real) -> Real) -> Result<Value> {
+    pub fn zip(&self, other: &Value, f: &dyn Fn(Real, Real) -> Real) -> Result<Value> {
         match (self.is_scalar(), other.is_scalar()) {
             (true, true) => return Ok(f(self.real(), other.real()).into()),
             (false, true) => return Ok(self.zip_by_position(other, f)),
-            (true, false) => return Ok(other.zip_by_position(self, |y, x| f(x, y))),
+            (true, false) => return Ok(other.zip_by_position(self, &|y, x| f(x, y))),
             (false, false) => {}
         }
         let (ours, theirs) = (self.dims(), other.dims());
@@ -283,13 +283,13 @@ impl Value {
             (Value::Array(a), Value::Array(b)) => Value::array(
                 a.iter().zip(b.iter()).map(|(a, b)| a.zip(b, f)).collect::<Result<Vec<_>>>()?,
             ),
-            (Value::Array(_), _) => other.zip_by_position(self, |y, x| f(x, y)),
+            (Value::Array(_), _) => other.zip_by_position(self, &|y, x| f(x, y)),
             _ => self.zip_by_position(other, f),
         })
     }
 
     /// Pairs a container with a scalar, or a vector or a matrix with a container of the same sizes.
-    fn zip_by_position(&self, other: &Value, f: impl Fn(Real, Real) -> Real) -> Value {
+    fn zip_by_position(&self, other: &Value, f: &dyn Fn(Real, Real) -> Real) -> Value {
         let mut theirs = other.reals();
         if let (Value::Matrix(m), Value::Array(_)) = (self, other) {
             theirs =

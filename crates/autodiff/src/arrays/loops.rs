@@ -55,7 +55,7 @@ pub fn trace_loop(
     let mut is_constant = vec![false; initial.len()];
     loop {
         let start = rows::nodes();
-        let groups = rows::groups(passes, |rows| {
+        let groups = rows::groups(passes, &mut |rows| {
             let placeholder =
                 |i: usize| if is_constant[i] { initial[i] } else { Real::state(i, rows.len()) };
             let placeholders: Vec<Real> = (0..initial.len()).map(placeholder).collect();

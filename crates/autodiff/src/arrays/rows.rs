@@ -102,9 +102,9 @@ impl Real {
 /// with [`Real::array`]. It may be called again for the same rows, so it must have no lasting effect.
 ///
 /// If it gives nothing, and no split would help, the graph is left as good as unchanged.
-pub fn by_rows<T>(count: usize, trace: impl FnMut(&[u32]) -> Option<T>) -> Option<Vec<Group<T>>> {
+pub fn by_rows<T>(count: usize, mut trace: impl FnMut(&[u32]) -> Option<T>) -> Option<Vec<Group<T>>> {
     let start = nodes();
-    let groups = groups(count, trace)?;
+    let groups = groups(count, &mut trace)?;
     let has_block =
         |graph: &Graph| (start..graph.nodes()).any(|node| is_block_of_rows(graph, node));
     if Graph::recording(has_block) {
@@ -130,7 +130,7 @@ pub(super) fn abandon(start: usize) {
 
 pub(super) fn groups<T>(
     count: usize,
-    mut trace: impl FnMut(&[u32]) -> Option<T>,
+    trace: &mut dyn FnMut(&[u32]) -> Option<T>,
 ) -> Option<Vec<Group<T>>> {
     let [few, many] = LEAST_MEAN_ROWS.map(|rows| count / rows);
     let most = if policy().is_eager() { count } else { few.min(FEW_GROUPS).max(many) };
