@@ -34,7 +34,7 @@ mod tests;
 pub use dual::Scalar;
 pub use graph::{
     Allowance, Block, Evaluation, Failure, Graph, Interval, Likeness, Op, Operation, Real, Scratch,
-    Site, allow, record, record_at, set_site,
+    Site, allow, mark_below, record, record_at, set_site,
 };
 pub use higher::{Hessian, HigherDerivatives};
 pub use kernels::Arena;

@@ -26,7 +26,8 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(crate) fn error(message: impl Into<String>, span: Option<Span>) -> Self {
+    /// An error with no notes.
+    pub fn error(message: impl Into<String>, span: Option<Span>) -> Self {
         let message = message.into();
         Self {
             message,
@@ -38,7 +39,13 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+    /// The same as a caution.
+    pub fn into_warning(self) -> Self {
+        Self { warning: true, ..self }
+    }
+
+    /// The same with further lines.
+    pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         self.notes.extend(notes);
         self
     }

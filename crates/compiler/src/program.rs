@@ -102,6 +102,11 @@ impl Program {
         self.walk(|typed| lint::program(typed, &self.sources))
     }
 
+    /// The name by which the model's own file was given.
+    pub fn name(&self) -> &str {
+        &self.files()[0].name
+    }
+
     /// The model's own file, then each file that it includes.
     pub fn files(&self) -> &[SourceFile] {
         self.sources.files()
@@ -116,7 +121,7 @@ impl Program {
     /// the program has line 0.
     pub fn locate(&self, span: Span) -> (&str, usize) {
         if !self.holds(span) {
-            return (&self.files()[0].name, 0);
+            return (self.name(), 0);
         }
         (&self.sources.file(span).name, self.sources.line(span))
     }

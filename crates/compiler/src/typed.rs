@@ -45,6 +45,22 @@ impl Typed {
         Suffix::of(self.name(callee))
     }
 
+    /// The blocks that hold statements, in the order in which they run.
+    pub fn blocks(&self) -> [&[Statement]; 4] {
+        [
+            &self.transformed_data,
+            &self.transformed_parameters,
+            &self.model,
+            &self.generated_quantities,
+        ]
+    }
+
+    /// Every statement of the functions and then of the blocks, however deeply it is nested.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        let functions = self.functions.iter().map(|function| &function.body[..]);
+        functions.chain(self.blocks()).flat_map(Statement::walk)
+    }
+
     /// The variables that have output columns, in the order of those.
     pub fn outputs(&self) -> impl Iterator<Item = &Declaration> {
         let derived = [&self.transformed_parameters, &self.generated_quantities];

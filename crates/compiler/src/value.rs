@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use hmcc_autodiff::Real;
-use hmcc_autodiff::linalg::cellwise;
+use hmcc_autodiff::arrays::Formula;
 use nalgebra::DMatrix;
 
 use crate::stop::{Result, Stop};
@@ -186,21 +186,26 @@ impl Value {
     }
 
     /// Like [`Value::map`], for a formula that may be recorded once for all the numbers.
-    pub fn each(&self, formula: &dyn Fn(Real) -> Real) -> Value {
-        match self {
-            _ if self.is_scalar() => formula(self.real()).into(),
-            Value::Matrix(m) => cellwise(m.shape(), [m.as_slice()], |[x]| formula(x)).into(),
-            _ => self.with_numbers(Real::elementwise([&self.reals()], |[x]| formula(x))),
+    pub fn each(&self, formula: impl Fn(Real) -> Real) -> Value {
+        match self.is_scalar() {
+            true => formula(self.real()).into(),
+            false => self.with_formula([&self.reals()], &mut |[x]: [Real; 1]| formula(x)),
         }
     }
 
-    /// A value of the same form with other numbers, in the order of [`Value::reals`].
-    fn with_numbers(&self, numbers: Vec<Real>) -> Value {
+    /// A container of the same form, with a formula's value at each position of `lists`.
+    #[inline(never)]
+    fn with_formula<const N: usize>(
+        &self,
+        lists: [&[Real]; N],
+        formula: &mut dyn Formula<N>,
+    ) -> Value {
         match self {
-            Value::Vector(_) => Value::Vector(numbers.into()),
-            Value::RowVector(_) => Value::RowVector(numbers.into()),
+            Value::Matrix(m) => formula.over_cells(m.shape(), lists).into(),
+            Value::Vector(_) => Value::Vector(formula.over_lists(lists).into()),
+            Value::RowVector(_) => Value::RowVector(formula.over_lists(lists).into()),
             _ => {
-                let mut numbers = numbers.into_iter();
+                let mut numbers = formula.over_lists(lists).into_iter();
                 self.map(&mut |_| numbers.next().expect("there are as many numbers"))
             }
         }
@@ -261,45 +266,49 @@ impl Value {
         })
     }
 
-    /// Applies a formula to pairs of numbers, perhaps once for all. A scalar pairs with every element of the other side, and two
-    /// containers must have the same sizes. The result has the form of the container that is not an
-    /// array, if there is one.
-    pub fn zip(&self, other: &Value, f: &dyn Fn(Real, Real) -> Real) -> Result<Value> {
-        match (self.is_scalar(), other.is_scalar()) {
-            (true, true) => return Ok(f(self.real(), other.real()).into()),
-            (false, true) => return Ok(self.zip_by_position(other, f)),
-            (true, false) => return Ok(other.zip_by_position(self, &|y, x| f(x, y))),
-            (false, false) => {}
+    /// Applies a formula to pairs of numbers, perhaps once for all. A scalar pairs with every element
+    /// of the other side, and two containers must have the same sizes. The result has the form of the
+    /// container that is not an array, if there is one.
+    pub fn zip(&self, other: &Value, f: &impl Fn(Real, Real) -> Real) -> Result<Value> {
+        match self.is_scalar() && other.is_scalar() {
+            true => Ok(f(self.real(), other.real()).into()),
+            false => self.zip_formula(other, &mut |[x, y]: [Real; 2]| f(x, y)),
         }
-        let (ours, theirs) = (self.dims(), other.dims());
-        if ours.iter().zip(&theirs).any(|(a, b)| a != b) {
-            return Err(Stop::fault(format!(
-                "the sizes differ: {} and {}",
-                sizes(&ours),
-                sizes(&theirs)
-            )));
-        }
-        Ok(match (self, other) {
-            (Value::Array(a), Value::Array(b)) => Value::array(
-                a.iter().zip(b.iter()).map(|(a, b)| a.zip(b, f)).collect::<Result<Vec<_>>>()?,
-            ),
-            (Value::Array(_), _) => other.zip_by_position(self, &|y, x| f(x, y)),
-            _ => self.zip_by_position(other, f),
-        })
     }
 
-    /// Pairs a container with a scalar, or a vector or a matrix with a container of the same sizes.
-    fn zip_by_position(&self, other: &Value, f: &dyn Fn(Real, Real) -> Real) -> Value {
-        let mut theirs = other.reals();
-        if let (Value::Matrix(m), Value::Array(_)) = (self, other) {
-            theirs =
-                Matrix::from_row_slice(m.nrows(), m.ncols(), &theirs).as_slice().to_vec().into();
-        }
-        match self {
-            Value::Matrix(m) => {
-                cellwise(m.shape(), [m.as_slice(), &theirs], |[x, y]| f(x, y)).into()
+    fn zip_formula(&self, other: &Value, formula: &mut dyn Formula<2>) -> Result<Value> {
+        if !self.is_scalar() && !other.is_scalar() {
+            let (ours, theirs) = (self.dims(), other.dims());
+            if ours.iter().zip(&theirs).any(|(a, b)| a != b) {
+                let (ours, theirs) = (sizes(&ours), sizes(&theirs));
+                return Err(Stop::fault(format!("the sizes differ: {ours} and {theirs}")));
             }
-            _ => self.with_numbers(Real::elementwise([&self.reals(), &theirs], |[x, y]| f(x, y))),
+        }
+        let form = match (self, other) {
+            (Value::Array(a), Value::Array(b)) => {
+                let items = a.iter().zip(b.iter()).map(|(a, b)| a.zip_formula(b, formula));
+                return Ok(Value::array(items.collect::<Result<Vec<_>>>()?));
+            }
+            _ if self.is_scalar() && other.is_scalar() => {
+                return Ok(formula.at([self.real(), other.real()]).into());
+            }
+            _ if other.is_scalar() => self,
+            _ if self.is_scalar() || matches!(self, Value::Array(_)) => other,
+            _ => self,
+        };
+        Ok(form.with_formula([&self.reals_as_in(form), &other.reals_as_in(form)], formula))
+    }
+
+    /// Its numbers, in the order of those of `other`, a container of the same sizes.
+    fn reals_as_in(&self, other: &Value) -> Cow<'_, [Real]> {
+        match (self, other) {
+            (Value::Array(_), Value::Matrix(m)) => {
+                Matrix::from_row_slice(m.nrows(), m.ncols(), &self.reals())
+                    .as_slice()
+                    .to_vec()
+                    .into()
+            }
+            _ => self.reals(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nalgebra::DMatrix;
 use rustc_hash::FxHashMap;
 
-use super::{Group, by_rows, is_in_rows, least_rows, pays_for, policy, rows};
+use super::{is_in_rows, least_rows, pays_for, policy, rows};
 use crate::graph::tables::{Column, Indexes};
 use crate::graph::{Graph, Op, Operation, Real, parts, recorder};
 
@@ -45,7 +45,7 @@ fn by_source(list: impl Iterator<Item = Real>) -> BTreeMap<Source, Vec<u32>> {
 impl Real {
     /// The array of a list that is not empty. It is a scalar if all are the same.
     ///
-    /// There is none if the list itself has arrays, as one within [`by_rows`] may.
+    /// There is none if the list itself has arrays, as one within [`by_rows`](super::by_rows) may.
     pub fn array(list: &[Real]) -> Option<Real> {
         let first = source(list[0]);
         if list.iter().all(|&x| source(x) == first) {
@@ -108,38 +108,6 @@ impl Real {
             Some(elements) => elements.collect(),
             None => (0..rows as u32).map(|row| self.row(row)).collect(),
         }
-    }
-
-    /// A formula's value in each row of some lists. A list of one number serves for every row.
-    ///
-    /// The formula must have no effect but its value: it may be called once for many rows.
-    pub fn elementwise<const N: usize>(
-        lists: [&[Real]; N],
-        mut formula: impl FnMut([Real; N]) -> Real,
-    ) -> Vec<Real> {
-        let count = lists.iter().map(|list| list.len()).find(|&length| length != 1).unwrap_or(1);
-        let height = lists.iter().find_map(|list| height(list)).unwrap_or(count.max(1));
-        let mut results = Vec::with_capacity(count);
-        for start in (0..count).step_by(height) {
-            let lists =
-                lists.map(|list| if list.len() == 1 { list } else { &list[start..][..height] });
-            let varies = || lists.iter().any(|list| list.iter().any(|x| x.node().is_some()));
-            let at_once = |rows: &[u32]| {
-                let arrays = lists.map(|list| Real::array_at(list, rows));
-                arrays
-                    .iter()
-                    .all(Option::is_some)
-                    .then(|| formula(arrays.map(Option::unwrap_or_default)))
-            };
-            match (pays_for(height, &lists) && varies()).then(|| by_rows(height, at_once)).flatten()
-            {
-                Some(groups) => results.append(&mut Group::joined(height, groups)),
-                None => results.extend(
-                    (0..height).map(|row| formula(lists.map(|list| list[row.min(list.len() - 1)]))),
-                ),
-            }
-        }
-        results
     }
 
     /// Like [`Real::array`], for some of a list's rows, which ascend. A list of one number serves for all.
@@ -209,14 +177,6 @@ fn placed(rows: usize, parts: &[(Indexes, Real)]) -> Option<Vec<Real>> {
         }
         list
     })
-}
-
-/// The rows of a list that begins with whole arrays of one length, as a tall matrix does with its columns.
-fn height(list: &[Real]) -> Option<usize> {
-    let (array, 0) = list.first()?.element()? else { return None };
-    let rows = Graph::recording(|graph| graph.rows(graph.listed[array]));
-    let next = list.get(rows)?.element()?;
-    (next.1 == 0 && list.len().is_multiple_of(rows) && pays_for(rows, &[list])).then_some(rows)
 }
 
 /// Whether a list is taken from an array, and is long enough to stay one.

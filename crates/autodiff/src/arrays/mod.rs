@@ -20,6 +20,7 @@
 //! Each falls back on a node for each number unless the recording [allows](allow) arrays.
 
 mod blocks;
+mod formula;
 mod lists;
 mod loops;
 mod nodes;
@@ -33,6 +34,7 @@ mod unroll;
 use rustc_hash::FxHashMap;
 
 pub(crate) use blocks::block;
+pub use formula::Formula;
 pub use lists::is_tall;
 pub(crate) use lists::{products, tall_product};
 pub use loops::{Pass, Passes, trace_loop};

@@ -9,8 +9,10 @@ use std::ops::Range;
 use super::{least_rows, lists, policy};
 use crate::graph::{Graph, Op, Real, recorder};
 
-/// The fewest rows that the groups have on average: up to [`FEW_GROUPS`] of them, and beyond.
-const LEAST_MEAN_ROWS: [usize; 2] = [24, 200];
+/// The fewest rows that a group has on average, while there are up to [`FEW_GROUPS`] groups.
+const MIN_ROWS_OF_FEW_GROUPS: usize = 24;
+/// The same where there are more groups.
+const MIN_ROWS_OF_MANY_GROUPS: usize = 200;
 pub(super) const FEW_GROUPS: usize = 128;
 
 /// The first thing that went against tracing the rows at once.
@@ -102,7 +104,10 @@ impl Real {
 /// with [`Real::array`]. It may be called again for the same rows, so it must have no lasting effect.
 ///
 /// If it gives nothing, and no split would help, the graph is left as good as unchanged.
-pub fn by_rows<T>(count: usize, mut trace: impl FnMut(&[u32]) -> Option<T>) -> Option<Vec<Group<T>>> {
+pub fn by_rows<T>(
+    count: usize,
+    mut trace: impl FnMut(&[u32]) -> Option<T>,
+) -> Option<Vec<Group<T>>> {
     let start = nodes();
     let groups = groups(count, &mut trace)?;
     let has_block =
@@ -132,7 +137,7 @@ pub(super) fn groups<T>(
     count: usize,
     trace: &mut dyn FnMut(&[u32]) -> Option<T>,
 ) -> Option<Vec<Group<T>>> {
-    let [few, many] = LEAST_MEAN_ROWS.map(|rows| count / rows);
+    let (few, many) = (count / MIN_ROWS_OF_FEW_GROUPS, count / MIN_ROWS_OF_MANY_GROUPS);
     let most = if policy().is_eager() { count } else { few.min(FEW_GROUPS).max(many) };
     let (first, mut groups, mut pending) =
         (nodes(), Vec::new(), vec![Vec::from_iter(0..count as u32)]);

@@ -255,6 +255,11 @@ impl<O: Operation> Graph<O> {
         }
     }
 
+    /// Whether each node is one of `roots`, or is read on the way to one.
+    pub fn ancestors(&self, roots: impl IntoIterator<Item = Real>) -> Vec<bool> {
+        mark_below(self.nodes(), roots, |node| self.operands(node))
+    }
+
     /// How often each node is read on the way to `outputs` and the roots. Zero marks a dead node.
     pub(crate) fn uses(&self, outputs: &[Real]) -> Vec<u32> {
         let mut uses = vec![0u32; self.nodes()];
@@ -305,4 +310,21 @@ impl<O: Operation> Graph<O> {
         let Some(Op::Block(index)) = self.ops[node].recorded() else { unreachable!("not a block") };
         node + 1..node + 1 + self.block(index).outputs()
     }
+}
+
+/// Whether each of so many `nodes` lies at or under `roots`. `below` gives earlier nodes, and is
+/// asked from the last node to the first.
+pub fn mark_below<'g>(
+    nodes: usize,
+    roots: impl IntoIterator<Item = Real>,
+    mut below: impl FnMut(usize) -> &'g [Real],
+) -> Vec<bool> {
+    let mut marked = vec![false; nodes];
+    roots.into_iter().filter_map(Real::node).for_each(|node| marked[node] = true);
+    for node in (0..nodes).rev() {
+        if marked[node] {
+            below(node).iter().filter_map(|x| x.node()).for_each(|x| marked[x] = true);
+        }
+    }
+    marked
 }

@@ -32,17 +32,7 @@ impl Differentiated {
 
     /// `graph` has had a reverse sweep appended to its first `forward` nodes.
     pub fn of(graph: Graph, forward: usize, gradient: Vec<Real>) -> Self {
-        let mut is_live = vec![false; graph.nodes()];
-        gradient.iter().filter_map(|x| x.node()).for_each(|node| is_live[node] = true);
-        for node in (0..graph.nodes()).rev() {
-            if is_live[node] {
-                graph
-                    .operands(node)
-                    .iter()
-                    .filter_map(|x| x.node())
-                    .for_each(|x| is_live[x] = true);
-            }
-        }
+        let is_live = graph.ancestors(gradient.iter().copied());
         let live = (graph.inputs()..graph.nodes())
             .filter(|&node| is_live[node] && graph.op(node) != Op::Output)
             .collect();

@@ -4,7 +4,7 @@
 //! work, and spares a check of its symmetry. The diagonal goes apart, since programs add to it.
 
 use super::{Matrix, all_zero};
-use crate::arrays::{Group, by_rows, pays_for};
+use crate::arrays::{Formula, Group, by_rows, pays_for};
 use crate::graph::Real;
 
 /// A square of so many rows and its mirror image fit in the first cache.
@@ -12,33 +12,37 @@ const TILE: usize = 32;
 
 /// Like [`Real::elementwise`], for the cells of matrices of one shape. A single number serves for all.
 pub fn cellwise<const N: usize>(
-    (rows, columns): (usize, usize),
+    shape: (usize, usize),
     lists: [&[Real]; N],
-    formula: impl Fn([Real; N]) -> Real,
+    mut formula: impl Fn([Real; N]) -> Real,
 ) -> Matrix {
-    let all =
-        |test: fn(usize, &[Real]) -> bool| lists.iter().all(|x| x.len() == 1 || test(rows, x));
-    let is_large = rows == columns && rows > 2 && pays_for(rows * columns, &lists);
-    let is_mirrored = is_large && all(is_symmetric);
-    if !(is_mirrored || is_large && all(is_lower_triangular)) {
-        let cells =
-            if rows * columns == 0 { Vec::new() } else { Real::elementwise(lists, formula) };
-        return Matrix::from_vec(rows, columns, cells);
+    <dyn Formula<N>>::over_cells(&mut formula, shape, lists)
+}
+
+impl<const N: usize> dyn Formula<N> + '_ {
+    /// Its value in each cell of some matrices of one shape.
+    #[inline(never)]
+    pub fn over_cells(&mut self, (rows, columns): (usize, usize), lists: [&[Real]; N]) -> Matrix {
+        let all =
+            |test: fn(usize, &[Real]) -> bool| lists.iter().all(|x| x.len() == 1 || test(rows, x));
+        let is_large = rows == columns && rows > 2 && pays_for(rows * columns, &lists);
+        let is_mirrored = is_large && all(is_symmetric);
+        if !(is_mirrored || is_large && all(is_lower_triangular)) {
+            let cells = if rows * columns == 0 { Vec::new() } else { self.over_lists(lists) };
+            return Matrix::from_vec(rows, columns, cells);
+        }
+        let mut on = |part: fn(usize, &[Real]) -> Vec<Real>| {
+            let parts = lists.map(|x| if x.len() == 1 { x.to_vec() } else { part(rows, x) });
+            self.over_lists(parts.each_ref().map(Vec::as_slice))
+        };
+        let below = on(below_diagonal);
+        let diagonal = on(|n, x| x.iter().copied().step_by(n + 1).collect());
+        if is_mirrored {
+            return symmetric(&diagonal, &below);
+        }
+        let above = self.at(lists.map(|x| if x.len() == 1 { x[0] } else { Real::ZERO }));
+        triangle(above, &diagonal, &below)
     }
-    let on = |part: fn(usize, &[Real]) -> Vec<Real>| {
-        let parts = lists.map(|x| if x.len() == 1 { x.to_vec() } else { part(rows, x) });
-        Real::elementwise(parts.each_ref().map(Vec::as_slice), &formula)
-    };
-    let (below, diagonal) =
-        (on(below_diagonal), on(|n, x| x.iter().copied().step_by(n + 1).collect()));
-    if is_mirrored {
-        return symmetric(&diagonal, &below);
-    }
-    triangle(
-        formula(lists.map(|x| if x.len() == 1 { x[0] } else { Real::ZERO })),
-        &diagonal,
-        &below,
-    )
 }
 
 /// The symmetric matrix with this diagonal, and these cells below it, column by column.

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::distribution::{ATTEMPTS, Distribution, number};
 use super::graph::{Element, FactorGraph};
-use super::walk::{depth_first, mark_below};
+use super::walk::depth_first;
 use crate::library::constraint;
 use crate::model::{self, Model};
 use crate::shape::Structure;
@@ -66,7 +66,7 @@ impl FactorGraph {
         groups.retain(|group| group.coordinates().all(&is_chosen));
         let (whole, groups) = (&self.graph, Some(groups).filter(|all| !all.is_empty())?);
         let reads = groups.iter().flat_map(Group::reads);
-        let is_read = mark_below(whole.nodes(), reads, |node| whole.operands(node));
+        let is_read = whole.ancestors(reads);
         let (graph, groups) = record(whole.inputs(), |inputs| {
             let mut images = inputs.to_vec();
             images.resize(whole.nodes(), Real::NAN);

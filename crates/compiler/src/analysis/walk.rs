@@ -3,24 +3,7 @@
 use hmcc_autodiff::{Graph, Interval, Op, Real};
 use rustc_hash::FxHashSet;
 
-use crate::typed::{Expr, Statement, Typed};
-
-/// Whether each of so many `nodes` lies at or under `roots`. `below` gives earlier nodes, and is
-/// asked from the last node to the first.
-pub fn mark_below<'g>(
-    nodes: usize,
-    roots: impl IntoIterator<Item = Real>,
-    mut below: impl FnMut(usize) -> &'g [Real],
-) -> Vec<bool> {
-    let mut marked = vec![false; nodes];
-    roots.into_iter().filter_map(Real::node).for_each(|node| marked[node] = true);
-    for node in (0..nodes).rev() {
-        if marked[node] {
-            below(node).iter().filter_map(|x| x.node()).for_each(|x| marked[x] = true);
-        }
-    }
-    marked
-}
+use crate::typed::{Expr, Statement};
 
 /// Calls `visit` on each node at or under `pending` that is not yet `seen`, in time that does not grow
 /// with the rest of the graph. `visit` adds what lies below the node.
@@ -42,16 +25,6 @@ pub fn guards(graph: &Graph) -> impl Iterator<Item = (usize, Real, Interval)> {
         (Op::Guard, &[x, low, high]) => Some((node, x, Interval::new(low.known()?, high.known()?))),
         _ => None,
     })
-}
-
-/// The blocks that hold statements, in the order in which they run.
-pub fn blocks(typed: &Typed) -> [&[Statement]; 4] {
-    [
-        &typed.transformed_data,
-        &typed.transformed_parameters,
-        &typed.model,
-        &typed.generated_quantities,
-    ]
 }
 
 /// Every statement of these blocks, however deeply it is nested.

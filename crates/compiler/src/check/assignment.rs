@@ -51,19 +51,12 @@ impl Checker<'_> {
     /// `count[categorical_rng(p)] += 1` mentions its place twice, but must draw once.
     fn hoist_indices(&mut self, place: &mut Place) -> Vec<(Slot, Expr)> {
         let mut hoisted = Vec::new();
-        for access in &mut place.path {
-            let Access::Index(indices) = access else { continue };
-            let ends = indices.iter_mut().flat_map(|index| match index {
-                Index::Single(value) | Index::Many(value) => [Some(value), None],
-                Index::Range(from, to) => [from.as_mut(), to.as_mut()],
-            });
-            for index in ends.flatten() {
-                if self.effectful_call(index).is_some() {
-                    let (ty, span) = (index.ty.clone(), index.span);
-                    let slot = self.add_slot("the index", span, ty.clone(), Binding::LoopVariable);
-                    let variable = Expr { kind: ExprKind::Variable(slot), ty, span };
-                    hoisted.push((slot, std::mem::replace(index, variable)));
-                }
+        for index in place.path.iter_mut().flat_map(Access::indexes_mut) {
+            if self.effectful_call(index).is_some() {
+                let (ty, span) = (index.ty.clone(), index.span);
+                let slot = self.add_slot("the index", span, ty.clone(), Binding::LoopVariable);
+                let variable = Expr { kind: ExprKind::Variable(slot), ty, span };
+                hoisted.push((slot, std::mem::replace(index, variable)));
             }
         }
         hoisted

@@ -64,7 +64,7 @@ pub(super) fn register(library: &mut Library) {
     library.function("minus", signed, "`-x`.", |call| {
         call.args[0].under_arrays(&mut |x| match x.is_int() {
             true => call.int(0.0 - x.real()),
-            false => Ok(x.each(&|x| -x)),
+            false => Ok(x.each(|x| -x)),
         })
     });
     library.function(

@@ -5,19 +5,11 @@ use hmcc_parser::{Sources, Span};
 use super::caution;
 use crate::diagnostic::Diagnostic;
 use crate::library::{Builtin, LIBRARY};
-use crate::typed::{Callee, Expr, ExprKind, Statement, StatementKind, Typed};
+use crate::typed::{Callee, Expr, ExprKind, StatementKind, Typed};
 use crate::types::Type;
 
 pub fn cautions(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
-    let blocks = [
-        &typed.transformed_data,
-        &typed.transformed_parameters,
-        &typed.model,
-        &typed.generated_quantities,
-    ];
-    let bodies = typed.functions.iter().map(|function| &function.body);
-    let statements: Vec<_> =
-        bodies.chain(blocks).flat_map(|block| Statement::walk(block)).collect();
+    let statements: Vec<_> = typed.statements().collect();
     let bounds = typed
         .data
         .iter()

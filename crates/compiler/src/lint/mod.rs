@@ -29,11 +29,11 @@ pub(crate) fn program(typed: &Typed, sources: &Sources) -> Vec<Diagnostic> {
     cautions.dedup();
     if cautions.len() > MAX_CAUTIONS {
         let message = format!("there are {} more cautions", cautions.drain(MAX_CAUTIONS..).count());
-        cautions.push(Diagnostic { warning: true, ..Diagnostic::error(message, None) });
+        cautions.push(Diagnostic::error(message, None).into_warning());
     }
     cautions
 }
 
 fn caution(message: String, span: Span, fix: impl Into<String>) -> Diagnostic {
-    Diagnostic { warning: true, ..Diagnostic::error(message, Some(span)).with_notes([fix.into()]) }
+    Diagnostic::error(message, Some(span)).with_notes([fix.into()]).into_warning()
 }

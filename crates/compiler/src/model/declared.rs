@@ -52,15 +52,7 @@ impl Program {
 
     /// The built-in functions and densities that it calls. An operator counts under its function's name.
     pub fn built_ins(&self) -> BTreeSet<&str> {
-        let typed = self.typed();
-        let blocks = [
-            &typed.transformed_data,
-            &typed.transformed_parameters,
-            &typed.model,
-            &typed.generated_quantities,
-        ];
-        let bodies = blocks.into_iter().chain(typed.functions.iter().map(|one| &one.body));
-        let calls = bodies.flat_map(|body| Statement::walk(body)).flat_map(Statement::calls);
+        let calls = self.typed().statements().flat_map(Statement::calls);
         let name = |(callee, _): (&Callee, _)| match callee {
             Callee::Builtin(entry) => Some(entry.name.as_str()),
             Callee::User(_) => None,

@@ -3,7 +3,6 @@
 use hmcc_autodiff::Real;
 
 use super::Tracer;
-use super::index::root;
 use crate::stop::{Cause, Stop};
 use crate::typed::{Expr, ExprKind, Slot};
 use crate::value::{Value, show, sizes};
@@ -44,7 +43,7 @@ impl Tracer<'_> {
     ) -> Stop {
         let Some(culprit) = stop.0.culprit else { return stop };
         for index in indexes {
-            if root(index).is_some() {
+            if index.base_variable().is_some() {
                 stop.0.labels.extend(self.origin(index, culprit).map(|label| (index.span, label)));
                 continue;
             }
@@ -77,7 +76,7 @@ impl Tracer<'_> {
     fn origin(&self, expr: &Expr, number: f64) -> Option<String> {
         match number.is_nan() {
             true => expr.variables().find_map(|(slot, _)| self.element(slot, number)),
-            false => self.element(root(expr)?, number),
+            false => self.element(expr.base_variable()?, number),
         }
     }
 

@@ -82,7 +82,7 @@ impl<'p> Tracer<'p> {
             found => found,
         };
         self.recycle(picks);
-        result.map_err(|stop| match root(base) {
+        result.map_err(|stop| match base.base_variable() {
             Some(slot) => stop.within(&self.frame.names[slot]),
             None => stop,
         })
@@ -229,14 +229,5 @@ impl<'p> Tracer<'p> {
     fn recycle(&mut self, mut picks: Vec<Pick>) {
         picks.clear();
         self.spare_picks.push(picks);
-    }
-}
-
-/// The variable that an expression is a part of.
-pub(super) fn root(expr: &Expr) -> Option<usize> {
-    match &expr.kind {
-        ExprKind::Variable(slot) => Some(*slot),
-        ExprKind::Access(base, _) => root(base),
-        _ => None,
     }
 }

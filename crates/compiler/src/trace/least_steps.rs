@@ -15,19 +15,6 @@ pub(super) fn of_a_pass(
     Bound { counter, body, variables, functions }.pass(body)
 }
 
-/// Whether a loop with this body may end before its last pass.
-pub(super) fn may_end_early(body: &[Statement]) -> bool {
-    body.iter().any(|statement| match &statement.kind {
-        StatementKind::Break | StatementKind::Return(_) => true,
-        StatementKind::If(..) | StatementKind::Block(_) => {
-            with_stack(|| statement.bodies().into_iter().any(may_end_early))
-        }
-        _ => statement.bodies().into_iter().any(|inner| {
-            Statement::walk(inner).any(|one| matches!(one.kind, StatementKind::Return(_)))
-        }),
-    })
-}
-
 struct Bound<'a> {
     counter: Slot,
     body: &'a [Statement],
@@ -68,7 +55,7 @@ impl Bound<'_> {
                 operations(condition).saturating_add(self.block(yes).min(self.block(no)))
             }
             StatementKind::Block(body) => self.block(body),
-            StatementKind::For { first, last, body, .. } if !may_end_early(body) => {
+            StatementKind::For { first, last, body, .. } if !Statement::may_end_loop(body) => {
                 let ends = self.fixed(first).zip(self.fixed(last));
                 let passes = ends.map_or(0, |(first, last)| (first..=last).size_hint().0 as u64);
                 passes.saturating_mul(self.pass(body))

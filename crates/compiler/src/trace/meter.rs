@@ -11,7 +11,7 @@ use hmcc_autodiff::{Allowance, allow};
 use hmcc_parser::Span;
 
 use super::Tracer;
-use super::least_steps::{may_end_early, of_a_pass};
+use super::least_steps::of_a_pass;
 use crate::limits::{Limits, amount};
 use crate::stop::{Cause, Result, Stop};
 use crate::typed::{Slot, Statement};
@@ -279,7 +279,7 @@ impl Tracer<'_> {
         body: &[Statement],
     ) -> Result<()> {
         let (passes, limit) = (range.size_hint().0 as u64, self.meter.limits.steps);
-        if passes < PASSES_WORTH_A_LOOK || may_end_early(body) {
+        if passes < PASSES_WORTH_A_LOOK || Statement::may_end_loop(body) {
             return Ok(());
         }
         // A watcher may stand in for a call.
@@ -302,7 +302,7 @@ impl Tracer<'_> {
         span: Span,
         trace: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        match passes.saturating_mul(2) > self.meter.limits.steps && may_end_early(body) {
+        match passes.saturating_mul(2) > self.meter.limits.steps && Statement::may_end_loop(body) {
             true => self.open_ended("this `for` loop", Some(span), trace),
             false => trace(self),
         }

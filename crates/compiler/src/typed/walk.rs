@@ -56,6 +56,15 @@ impl Expr {
         }
     }
 
+    /// The variable that this expression is, or is a part of.
+    pub fn base_variable(&self) -> Option<Slot> {
+        let mut part = self;
+        while let ExprKind::Access(base, _) = &part.kind {
+            part = base;
+        }
+        if let ExprKind::Variable(slot) = part.kind { Some(slot) } else { None }
+    }
+
     /// The variables that the expression reads, with the place of each mention.
     pub fn variables(&self) -> impl Iterator<Item = (Slot, Span)> {
         self.walk().filter_map(|part| match part.kind {
@@ -72,6 +81,16 @@ impl Access {
         let ends = indices.iter().flat_map(|index| match index {
             Index::Single(value) | Index::Many(value) => [Some(value), None],
             Index::Range(from, to) => [from.as_ref(), to.as_ref()],
+        });
+        ends.flatten()
+    }
+
+    /// The same, to be changed.
+    pub fn indexes_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let indices = if let Access::Index(indices) = self { &mut indices[..] } else { &mut [] };
+        let ends = indices.iter_mut().flat_map(|index| match index {
+            Index::Single(value) | Index::Many(value) => [Some(value), None],
+            Index::Range(from, to) => [from.as_mut(), to.as_mut()],
         });
         ends.flatten()
     }
@@ -97,6 +116,38 @@ impl Statement {
             pending.extend(next.bodies().into_iter().flatten().rev());
             Some(next)
         })
+    }
+
+    /// Each `break` and `continue` that belongs to a loop around this block, in the program's order.
+    pub fn jumps(block: &[Statement]) -> impl Iterator<Item = &Statement> {
+        let mut pending: Vec<_> = block.iter().rev().collect();
+        std::iter::from_fn(move || {
+            loop {
+                let next = pending.pop()?;
+                match next.kind {
+                    StatementKind::Break | StatementKind::Continue => return Some(next),
+                    StatementKind::If(..) | StatementKind::Block(_) => {
+                        pending.extend(next.bodies().into_iter().flatten().rev())
+                    }
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    /// The first `break` that ends a loop with this body.
+    pub fn first_break(body: &[Statement]) -> Option<&Statement> {
+        Self::jumps(body).find(|jump| matches!(jump.kind, StatementKind::Break))
+    }
+
+    /// Whether a block has a `return`, however deeply it is nested.
+    pub fn any_returns(block: &[Statement]) -> bool {
+        Self::walk(block).any(|one| matches!(one.kind, StatementKind::Return(_)))
+    }
+
+    /// Whether a loop with this body may end before its last pass.
+    pub fn may_end_loop(body: &[Statement]) -> bool {
+        Self::first_break(body).is_some() || Self::any_returns(body)
     }
 
     /// The lists of statements directly inside this one.

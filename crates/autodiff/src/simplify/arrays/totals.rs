@@ -2,7 +2,7 @@
 //!
 //! A total is linear, so it passes through sums, through finite scalar factors and through columns of
 //! weights; what is linear in the data is then added up once. Rows that are equal become one, with
-//! the sum of their weights. A dear function of rows that repeat is computed once for each class.
+//! the sum of their weights. A costly function of rows that repeat is computed once for each class.
 
 use std::rc::Rc;
 

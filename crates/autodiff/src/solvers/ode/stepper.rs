@@ -29,7 +29,7 @@ pub(super) trait Stepper<V> {
     fn step_size(&self) -> V;
 
     /// Begins to try one step, which ends no later than `end`. After a failure the next is shorter.
-    /// The other lanes are spoilt until they start again.
+    /// The other lanes are invalid until they start again.
     fn attempt(&mut self, lanes: Lanes, end: V);
 
     /// What the attempt needs next.

@@ -23,14 +23,8 @@ fn deciding(graph: &Graph, node: usize) -> &[Real] {
 
 /// The nodes that `branches` are decided from, in order.
 fn ancestors(graph: &Graph, branches: &[usize]) -> Vec<usize> {
-    let mut is_read = vec![false; graph.nodes()];
-    let operands = branches.iter().flat_map(|&branch| deciding(graph, branch));
-    operands.filter_map(|x| x.node()).for_each(|node| is_read[node] = true);
-    for node in (0..graph.nodes()).rev() {
-        if is_read[node] {
-            graph.operands(node).iter().filter_map(|x| x.node()).for_each(|x| is_read[x] = true);
-        }
-    }
+    let is_read =
+        graph.ancestors(branches.iter().flat_map(|&branch| deciding(graph, branch)).copied());
     (0..graph.nodes()).filter(|&node| is_read[node]).collect()
 }
 

@@ -4,7 +4,6 @@ use hmcc_autodiff::{Graph, Real, Settings, Tape, record, set_site};
 
 use super::order::Order;
 use super::prior::Prior;
-use crate::analysis::walk::mark_below;
 
 /// Each tape's inputs begin with a position, each element's `q`, and each element's `q y`.
 #[derive(Debug)]
@@ -98,7 +97,7 @@ impl<'a> Replica<'a> {
             .priors
             .iter()
             .flat_map(|prior| [prior.intercept, prior.slope, prior.gradient]);
-        let is_needed = mark_below(self.model.nodes(), roots, |node| self.model.operands(node));
+        let is_needed = self.model.ancestors(roots);
         for node in (self.model.inputs()..self.model.nodes()).filter(|&node| is_needed[node]) {
             self.repeat(node);
         }

@@ -2,12 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use hmcc_autodiff::{Op, Real};
+use hmcc_autodiff::{Op, Real, mark_below};
 use rustc_hash::FxHashMap;
 
 use super::candidates::{Inputs, is_container};
 use super::{Factor, FactorGraph, Term, UNBOUNDED};
-use crate::analysis::walk::mark_below;
 use crate::flow::Flow;
 use crate::typed::Slot;
 

@@ -10,7 +10,6 @@ use super::dependence::Marked;
 use super::factors::Factors;
 use super::rows::Rows;
 use super::terms;
-use crate::analysis::walk::mark_below;
 use crate::model::{Model, Variable};
 
 /// A map is laid out only if factoring takes at most so many multiplications for each operation of a
@@ -48,8 +47,7 @@ impl Block {
         let rows = Rows::new(&marked, &mut factors, &predictors, &squares)?;
         let curvature = Curvature::new(&marked, &factors, &predictors, &squares, &rows.held);
 
-        let is_read =
-            mark_below(graph.nodes(), factors.nodes(&rows.factors), |node| graph.operands(node));
+        let is_read = graph.ancestors(factors.nodes(&rows.factors));
         let hyperparameters = Vec::from_iter((0..graph.inputs()).filter(|&i| is_read[i]));
         let record_factors = |inputs: &[Real]| {
             let mut images = vec![Real::NAN; graph.nodes()];

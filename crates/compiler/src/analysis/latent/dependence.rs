@@ -2,8 +2,6 @@
 
 use hmcc_autodiff::{Graph, Op, Real, Site};
 
-use crate::analysis::walk::mark_below;
-
 /// The most statements whose products are examined. Each takes a few passes over the graph.
 const MOST_SITES: usize = 16;
 
@@ -28,7 +26,7 @@ impl Marked {
     /// The latent coordinates are the candidates, less those that act as scales: where a statement
     /// multiplies something linear in some by a function of others, the smaller set is left out.
     pub fn new(graph: Graph, target: Real, mut is_latent: Vec<bool>) -> Self {
-        let is_live = mark_below(graph.nodes(), [target], |node| graph.operands(node));
+        let is_live = graph.ancestors([target]);
         let mut this = Self { graph, target, is_live, dependence: Vec::new() };
         this.mark(&is_latent);
         let mut examined = Vec::new();
@@ -42,8 +40,7 @@ impl Marked {
                     .products()
                     .filter(|product| product.0 == site)
                     .map(|product| product.1[side]);
-                let is_read =
-                    mark_below(this.graph.nodes(), roots, |node| this.graph.operands(node));
+                let is_read = this.graph.ancestors(roots);
                 Vec::from_iter((0..is_latent.len()).filter(|&i| is_latent[i] && is_read[i]))
             });
             if !other.iter().any(|coordinate| linear.binary_search(coordinate).is_ok()) {

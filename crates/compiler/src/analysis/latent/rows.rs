@@ -8,7 +8,6 @@ use super::axes;
 use super::dependence::{Dependence, Marked};
 use super::factors::{Factor, Factors, ONE};
 use super::terms::{Predictor, Square};
-use crate::analysis::walk::mark_below;
 
 /// Linear nodes may have this many terms in all, for each operand in the graph. A long running sum has more.
 const MOST_TERMS: usize = 16;
@@ -132,7 +131,7 @@ fn expand(
     roots: impl Iterator<Item = Real>,
 ) -> Option<Vec<Vec<Term>>> {
     let (graph, constant) = (&marked.graph, coordinates.len() as u32);
-    let is_needed = mark_below(graph.nodes(), roots, |node| graph.operands(node));
+    let is_needed = graph.ancestors(roots);
     let mut left =
         MOST_TERMS * (0..graph.nodes()).map(|node| 1 + graph.operands(node).len()).sum::<usize>();
     let mut all: Vec<Vec<Term>> = vec![Vec::new(); graph.nodes()];

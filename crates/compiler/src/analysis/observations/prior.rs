@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use hmcc_autodiff::Real;
+use hmcc_autodiff::{Real, mark_below};
 use hmcc_parser::Span;
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,6 @@ use super::obstacle::{Obstacle, Purpose};
 use super::roles::Role;
 use crate::analysis::graph::dependence::{OUTCOME, PARAMETER};
 use crate::analysis::graph::{Element, Factor, UNBOUNDED};
-use crate::analysis::walk::mark_below;
 use crate::diagnostic::Diagnostic;
 use crate::library::family::Probability;
 use crate::model::{Amendment, Model, Omission};

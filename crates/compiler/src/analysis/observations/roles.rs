@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
-use hmcc_autodiff::{Op, Real};
+use hmcc_autodiff::{Op, Real, mark_below};
 use hmcc_parser::Span;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -13,7 +13,6 @@ use crate::analysis::graph::dependence::{
     CDF, LIKELIHOOD, OUTCOME, PARAMETER, POOLED, PRIOR, RAW, RESIDUAL, TERM,
 };
 use crate::analysis::graph::{Factor, FactorGraph, Links, Term, UNBOUNDED};
-use crate::analysis::walk::mark_below;
 use crate::flow::{CONTROL, Flow, INDEX, SIZE, VALUE};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

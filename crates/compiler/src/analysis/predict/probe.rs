@@ -45,9 +45,7 @@ pub struct Probe<'a> {
 
 /// How closely a program's rows must agree. The steps of an ODE solver depend on all its times.
 pub fn tolerance(typed: &Typed) -> f64 {
-    let functions = typed.functions.iter().map(|one| &one.body[..]);
-    let mut parts =
-        walk::expressions(walk::statements(walk::blocks(typed).into_iter().chain(functions)));
+    let mut parts = walk::expressions(typed.statements());
     let is_ode = |name: &str| name.starts_with("ode_") || name.starts_with("integrate_ode");
     let solves = parts.any(
         |part| matches!(part.kind, ExprKind::Call(Callee::Builtin(one), _) if is_ode(&one.name)),
@@ -190,7 +188,7 @@ impl Probe<'_> {
         let typed = self.rerun.pruned.typed();
         let (reached, valued) =
             (self.flow.reach(reads, VALUE | INDEX | CONTROL), self.flow.reach(reads, VALUE));
-        let blocks = walk::blocks(typed);
+        let blocks = typed.blocks();
         // A loop's own variables just hold their last values.
         let is_top =
             |slot| blocks.iter().any(|block| declarations(block).any(|one| one.slot == slot));

@@ -23,11 +23,11 @@ const MAX_STEPS: usize = 1_000_000;
 
 /// The constraints of a program, and the types of its blocks' variables.
 pub(super) fn program(typed: &Typed) -> (Constraints<'_>, Vec<Inferred>) {
-    let Typed { transformed_data, transformed_parameters, model, generated_quantities, .. } = typed;
-    let blocks = [transformed_data, transformed_parameters, model, generated_quantities];
-    let lasting = [transformed_data, transformed_parameters, generated_quantities];
+    let blocks = typed.blocks();
+    let lasting =
+        [&typed.transformed_data, &typed.transformed_parameters, &typed.generated_quantities];
     let lasting = lasting.into_iter().flat_map(|block| declarations(block)).map(|one| one.slot);
-    let scope = Scope { blocks: blocks.map(Vec::as_slice).to_vec(), lasting: lasting.collect() };
+    let scope = Scope { blocks: blocks.to_vec(), lasting: lasting.collect() };
     let mut inference = Inference {
         typed,
         constraints: Constraints::default(),
@@ -36,7 +36,7 @@ pub(super) fn program(typed: &Typed) -> (Constraints<'_>, Vec<Inferred>) {
         steps: 0,
     };
     typed.data.iter().for_each(|declared| inference.data(declared));
-    inference.block(transformed_data);
+    inference.block(&typed.transformed_data);
     typed.parameters.iter().for_each(|declared| inference.declare(declared));
     blocks[1..].iter().for_each(|block| inference.block(block));
     (inference.constraints, inference.frame.variables)

@@ -56,7 +56,7 @@ impl Loop<'_> {
             }
         };
         let carried = Statement::walk(self.body).find(is_carried);
-        carried.map(|statement| statement.span).or_else(|| own_break(self.body))
+        carried.or_else(|| Statement::first_break(self.body)).map(|statement| statement.span)
     }
 
     fn assignments(&self, slot: Slot) -> impl Iterator<Item = &Statement> {
@@ -111,7 +111,7 @@ impl Loop<'_> {
     /// Whether a block may read a value that an earlier iteration of this loop left in a variable.
     fn may_read_stale(&self, block: &[Statement], slot: Slot) -> bool {
         for (position, statement) in block.iter().enumerate() {
-            let mut inner = bodies(statement).into_iter();
+            let mut inner = statement.bodies().into_iter();
             if !reads(statement, slot).is_empty()
                 || inner.any(|body| with_stack(|| self.may_read_stale(body, slot)))
             {
@@ -119,33 +119,15 @@ impl Loop<'_> {
             }
             let overwrites = matches!(&statement.kind,
                 StatementKind::Assign(place, _) if place.slot == slot && place.path.is_empty());
-            let is_ours = |later| bodies(later).iter().any(|body| std::ptr::eq(*body, self.body));
+            let is_ours = |later: &Statement| {
+                later.bodies().iter().any(|body| std::ptr::eq(*body, self.body))
+            };
             if overwrites && !Statement::walk(&block[position..]).any(is_ours) {
                 return false;
             }
         }
         false
     }
-}
-
-fn bodies(statement: &Statement) -> Vec<&[Statement]> {
-    use StatementKind::*;
-    match &statement.kind {
-        If(_, yes, no) => vec![yes, no],
-        While(_, body) | For { body, .. } | ForEach { body, .. } | Block(body) => vec![body],
-        _ => Vec::new(),
-    }
-}
-
-/// A `break` in a loop's body that belongs to no inner loop.
-fn own_break(body: &[Statement]) -> Option<Span> {
-    body.iter().find_map(|statement| match statement.kind {
-        StatementKind::Break => Some(statement.span),
-        StatementKind::If(..) | StatementKind::Block(_) => {
-            with_stack(|| bodies(statement).into_iter().find_map(own_break))
-        }
-        _ => None,
-    })
 }
 
 /// An expression as its base and the brackets that follow it.

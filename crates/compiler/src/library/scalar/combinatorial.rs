@@ -23,7 +23,7 @@ pub fn register(library: &mut Library) {
                 format!("x is {}, but must not be 0 or a negative whole number", show(x))
             })?;
         }
-        Ok(args[0].each(&of_one(Special::Tgamma)))
+        Ok(args[0].each(of_one(Special::Tgamma)))
     });
     library.unary("lgamma", X, "`log(abs(tgamma(x)))`.", lgamma);
     library.unary("digamma", X, "The derivative of `lgamma`.", of_one(Special::Digamma));

@@ -43,7 +43,7 @@ pub fn register(library: &mut Library) {
     }
     let doc = "`x` rounded toward zero. It is an error if that does not fit an int.";
     library.function("to_int", "(data array[...] real x) -> array[...] int", doc, |call| {
-        let whole = call.args[0].each(&of_one(Special::Trunc));
+        let whole = call.args[0].each(of_one(Special::Trunc));
         to_ints(call, &whole)
     });
 
@@ -53,7 +53,7 @@ pub fn register(library: &mut Library) {
         "(each_int x) -> each_int; (each x) -> each",
         "The absolute value.",
         |call| {
-            let magnitudes = call.args[0].each(&Real::abs);
+            let magnitudes = call.args[0].each(Real::abs);
             if call.args[0].holds_ints() { to_ints(call, &magnitudes) } else { Ok(magnitudes) }
         },
     );

@@ -30,7 +30,10 @@ impl<'p> Tracer<'p> {
     ) -> Result<Control> {
         let (mut first, last) = passes.into_inner();
         let count = (i64::from(last) - i64::from(first) + 1).max(0) as usize;
-        if pays_for(count, &[]) && !self.plain_loops.contains(&body.as_ptr()) && !leaves(body) {
+        if pays_for(count, &[])
+            && !self.plain_loops.contains(&body.as_ptr())
+            && !Statement::may_end_loop(body)
+        {
             let (windows, state) = assigned(slot, body);
             // The first passes may have no earlier ones to look back on.
             let lead =
@@ -113,17 +116,6 @@ impl<'p> Tracer<'p> {
         }
         Some(())
     }
-}
-
-/// Whether a body has a statement that leaves its loop.
-fn leaves(body: &[Statement]) -> bool {
-    body.iter().any(|statement| match &statement.kind {
-        StatementKind::Break => true,
-        StatementKind::If(_, yes, no) => leaves(yes) || leaves(no),
-        StatementKind::Block(inner) => leaves(inner),
-        _ => Statement::walk(std::slice::from_ref(statement))
-            .any(|one| matches!(one.kind, StatementKind::Return(_))),
-    })
 }
 
 /// The variables from outside that a body assigns to: those that it sees through windows, and the others.

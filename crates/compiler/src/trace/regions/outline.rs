@@ -187,15 +187,7 @@ impl Rewriter<'_> {
     }
 
     fn indexes(&mut self, access: &mut Access) {
-        let Access::Index(indexes) = access else { return };
-        for index in indexes {
-            match index {
-                Index::Single(expr) | Index::Many(expr) => self.expression(expr),
-                Index::Range(first, last) => {
-                    first.iter_mut().chain(last).for_each(|end| self.expression(end))
-                }
-            }
-        }
+        access.indexes_mut().for_each(|index| self.expression(index));
     }
 
     /// Replaces a variable and its first fixed indexes by an element's variable. Tells whether no

@@ -54,7 +54,9 @@ impl Survey {
     /// Whether a statement is pure, and execution always goes on after it.
     pub fn may_be_a_region(&self, statement: &Statement) -> bool {
         let alone = std::slice::from_ref(statement);
-        self.all_pure(alone) && !returns(alone) && !leaves_a_loop(alone)
+        self.all_pure(alone)
+            && !Statement::any_returns(alone)
+            && Statement::jumps(alone).next().is_none()
     }
 
     pub fn decides(&self, condition: &Expr) -> bool {
@@ -102,7 +104,9 @@ impl Survey {
     fn find_decisions(&mut self, block: &[Statement]) {
         for statement in Statement::walk(block) {
             if let StatementKind::If(condition, yes, no) = &statement.kind
-                && [yes, no].iter().any(|side| returns(side) || !self.all_straight(side))
+                && [yes, no]
+                    .iter()
+                    .any(|side| Statement::any_returns(side) || !self.all_straight(side))
             {
                 self.decisions.insert(condition.span);
             }
@@ -137,31 +141,16 @@ fn callees(statement: &Statement) -> impl Iterator<Item = Callee> {
     statement.calls().map(|call| *call.0).chain(cdfs)
 }
 
-fn returns(block: &[Statement]) -> bool {
-    Statement::walk(block).any(|one| matches!(one.kind, StatementKind::Return(_)))
-}
-
-/// Whether there is a `break` or a `continue` of a loop around the block.
-fn leaves_a_loop(block: &[Statement]) -> bool {
-    block.iter().any(|statement| match statement.kind {
-        StatementKind::Break | StatementKind::Continue => true,
-        StatementKind::If(..) | StatementKind::Block(_) => {
-            with_stack(|| statement.bodies().into_iter().any(leaves_a_loop))
-        }
-        _ => false,
-    })
-}
-
 /// Whether a block ends by returning a scalar, and each side of its branches does so too or never returns.
 fn selects_returns(block: &[Statement]) -> bool {
-    !returns(block) || always_returns(block)
+    !Statement::any_returns(block) || always_returns(block)
 }
 
 fn always_returns(block: &[Statement]) -> bool {
     let Some((last, earlier)) = block.split_last() else { return false };
     let is_plain = |statement: &Statement| match &statement.kind {
         StatementKind::If(_, yes, no) => selects_returns(yes) && selects_returns(no),
-        _ => !returns(std::slice::from_ref(statement)),
+        _ => !Statement::any_returns(std::slice::from_ref(statement)),
     };
     with_stack(|| {
         earlier.iter().all(is_plain)
