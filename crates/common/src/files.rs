@@ -10,6 +10,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::NamedTempFile;
 
 use crate::access::Access;
+use crate::error::Error;
+use crate::message;
+use crate::message::Setting;
 
 /// Text in UTF-8, or in what its byte-order mark names. Other bytes become U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -45,6 +48,20 @@ pub fn temporary_with(path: &Path, access: &Access) -> io::Result<NamedTempFile>
     let folder = path.parent().unwrap_or(path);
     let create = |at: &Path| access.options(folder).create_new(true).open(at);
     tempfile::Builder::new().prefix(".hmcc-").make_in(folder, create)
+}
+
+/// Refuses a path that [`persist`] may not take, so that no work is done in vain.
+pub fn require_replaceable(path: &Path, replace: bool) -> Result<(), Error> {
+    if path.exists() && !path.is_file() {
+        Err(Error::content(path, "this is not a plain file"))
+    } else if path.exists() && !replace {
+        Err(Error::content(
+            path,
+            message!["the file exists; use ", Setting::Force, " to replace it"],
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 /// Gives a temporary file its name. One that has taken that name meanwhile stays, unless `replace`.

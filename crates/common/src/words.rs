@@ -1,5 +1,8 @@
 //! Numbers and sentences as people read them.
 
+use std::fmt;
+use std::ops::Range;
+
 use hmcc_compiler::{Program, Span};
 
 /// The width of a line of prose.
@@ -118,14 +121,59 @@ fn widths(lines: &[Vec<String>]) -> impl Iterator<Item = usize> {
         .map(|at| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0))
 }
 
+/// `x` rounded to so many significant digits.
+pub fn rounded(x: f64, digits: usize) -> f64 {
+    format!("{x:.*e}", digits.max(1) - 1).parse().unwrap_or(x)
+}
+
+/// `x` to so many significant digits, with an exponent unless it is zero or its size is in `plain`.
+pub fn significant(x: f64, digits: usize, plain: Range<f64>) -> String {
+    let rounded = rounded(x, digits);
+    if x == 0.0 || plain.contains(&x.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+}
+
 /// Three significant digits.
 pub fn rough(x: f64) -> String {
-    let rounded: f64 = format!("{x:.2e}").parse().unwrap_or(x);
-    if x == 0.0 || (1e-3..1e6).contains(&x.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
+    significant(x, 3, 1e-3..1e6)
+}
+
+/// Writes a note. Its first line is wrapped, and an excerpt of the source after it is left as it is.
+pub fn write_note(f: &mut fmt::Formatter, lead: &str, note: &str) -> fmt::Result {
+    let (sentence, excerpt) = note.split_once('\n').unwrap_or((note, ""));
+    writeln!(f, "{}", wrapped(lead, sentence))?;
+    excerpt.lines().try_for_each(|line| writeln!(f, "{line}"))
+}
+
+/// A table's lines for the elements of each variable. Unless `all` are asked for, a long
+/// variable has its first few, and then a line that counts the rest.
+pub fn abridged<'a, T: 'a>(
+    variables: impl Iterator<Item = &'a [T]>,
+    all: bool,
+    cells: impl Fn(&T) -> Vec<String>,
+) -> Vec<Vec<String>> {
+    const SHOWN: usize = 10;
+    let mut lines: Vec<Vec<String>> = Vec::new();
+    for elements in variables {
+        let shown = if all || elements.len() <= SHOWN + 1 { elements.len() } else { SHOWN };
+        lines.extend(elements[..shown].iter().map(&cells));
+        if shown < elements.len() {
+            let mut more = vec![String::new(); lines[0].len()];
+            more[0] = format!("... {} more", grouped(elements.len() - shown));
+            lines.push(more);
+        }
     }
+    lines
+}
+
+/// Lines of a program by their numbers.
+pub fn lines(numbers: &[usize]) -> String {
+    let plural = if numbers.len() > 1 { "s" } else { "" };
+    format!("line{plural} {}", numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
+}
+
+/// One line of a table.
+pub fn cells<const N: usize>(cells: [&str; N]) -> Vec<String> {
+    cells.map(String::from).to_vec()
 }
 
 #[cfg(test)]

@@ -46,17 +46,17 @@ pub use hmcc_runs::folder::stored::StoredRun;
 pub use hmcc_runs::folder::stored::chain::StoredChain;
 pub use hmcc_runs::layout::{Block, Layout, Variable};
 pub use hmcc_runs::optimize::{Estimate, Mode, NoMode, OptimizeOptions, optimize};
-pub use hmcc_runs::predictive::checks::ReplicateCheck;
-pub use hmcc_runs::predictive::compare::{Comparison, Ranked, compare};
-pub use hmcc_runs::predictive::cross_validation::CrossValidation;
-pub use hmcc_runs::predictive::likelihood::{LogLikelihood, Origin, log_likelihood};
+pub use hmcc_runs::predictive::loo::compare::{Comparison, Ranked, compare};
+pub use hmcc_runs::predictive::loo::cross_validation::CrossValidation;
+pub use hmcc_runs::predictive::loo::likelihood::{LogLikelihood, Origin, log_likelihood};
+pub use hmcc_runs::predictive::loo::refit::{Refit, refit};
 pub use hmcc_runs::predictive::loo::{Loo, LooOptions, PointwiseLoo, loo};
+pub use hmcc_runs::predictive::predict::checks::ReplicateCheck;
+pub use hmcc_runs::predictive::predict::score::Score;
 pub use hmcc_runs::predictive::predict::{
     PredictOptions, Predicted, PredictedRow, Prediction, predict,
 };
-pub use hmcc_runs::predictive::refit::{Refit, refit};
 pub use hmcc_runs::predictive::replicate::{Replicated, observed, replicate};
-pub use hmcc_runs::predictive::score::Score;
 pub use hmcc_runs::run::observer::Observer;
 pub use hmcc_runs::run::resume::ResumeOptions;
 pub use hmcc_runs::run::{Fit, Run, RunOptions};

@@ -56,7 +56,7 @@ impl Source {
 
     #[getter]
     fn name(&self) -> &str {
-        &self.0.program().files()[0].name
+        self.0.program().name()
     }
 
     #[getter]

@@ -68,16 +68,11 @@ impl Watch {
         let chains = run.manifest().chains();
         let progress = |chain, progress| self.note(chain - chains.start, chains.len(), progress);
         let fit = run.sample(&progress, &self.cancel)?;
-        self.go_on()?;
+        hmcc::Error::unless_cancelled(&self.cancel)?;
         if fit.draws() == 0 {
             return Err(hmcc::Error::setting("the time limit came before the first draw"));
         }
         Ok(Summary::of(fit.summary()?))
-    }
-
-    /// An error, once the caller has stopped waiting.
-    pub fn go_on(&self) -> Result<(), hmcc::Error> {
-        if self.cancel.load(Ordering::Relaxed) { Err(hmcc::Error::Cancelled) } else { Ok(()) }
     }
 
     fn tell(&self, py: Python<'_>, watcher: Option<&Bound<'_, PyAny>>) -> PyResult<()> {

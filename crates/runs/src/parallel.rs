@@ -9,3 +9,12 @@ pub(crate) fn map<S, R: Send, E: Send>(
 ) -> Result<Vec<R>, E> {
     hmcc_inference::parallel_map(threads, 0..count, scratch, work).into_iter().collect()
 }
+
+/// [`map`], for work that needs no scratch space.
+pub(crate) fn each<R: Send, E: Send>(
+    threads: usize,
+    count: usize,
+    work: impl Fn(usize) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    map(threads, count, || (), |(), index| work(index))
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hmcc_common::error::Error;
-use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::error::table::{Result, TableError, quoted_series};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
 use hmcc_common::words::series;
@@ -115,10 +115,8 @@ impl Context<'_> {
         let stored = self.training.as_ref().and_then(|training| training.coding.columns.get(name));
         match (variables[0].sizes.len(), stored) {
             _ if self.tables.is_empty() => fault,
-            (_, Some(headings)) => fault.hint(format!(
-                "the fit read `{name}` from {}",
-                series(headings.iter().map(|one| quoted(one)), 20)
-            )),
+            (_, Some(headings)) => fault
+                .hint(format!("the fit read `{name}` from {}", quoted_series(headings.iter(), 20))),
             (1, _) => fault.hint(message![
                 "to use a column with another name, give ",
                 Setting::Columns.of(name, &["COLUMN"])

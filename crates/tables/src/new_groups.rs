@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use hmcc_common::error::Error;
-use hmcc_common::error::table::{TableError, quoted};
-use hmcc_common::words::{counted, series};
+use hmcc_common::error::table::{TableError, quoted, quoted_series};
+use hmcc_common::words::counted;
 use hmcc_compiler::DataValue;
 
 use crate::groups::labels::{self, LabelColumn};
@@ -145,8 +145,7 @@ impl Inputs {
                 self.data.insert(variable, longer);
             }
         }
-        let (groups, names) =
-            (counted(added.len(), "new group"), series(added.iter().map(|one| quoted(one)), 8));
+        let (groups, names) = (counted(added.len(), "new group"), quoted_series(added.iter(), 8));
         Ok((!added.is_empty()).then(|| {
             format!(
                 "`{name}` has {groups}, {names}, with effects drawn from their fitted distribution."

@@ -103,6 +103,11 @@ impl Error {
         Self::Content { path: path.to_owned(), problem: problem.into() }
     }
 
+    /// Its message without a leading `error: `, to be part of another message.
+    pub fn reason(&self) -> String {
+        self.to_string().trim_start_matches("error: ").to_owned()
+    }
+
     /// What to try, for a fault of the model that an option can lift.
     pub fn remedy(&self) -> Option<Message> {
         let Self::Model(error) = self else { return None };

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::message::Message;
-use crate::words::plain;
+use crate::words::{plain, series};
 
 /// The result of a step in reading tables.
 pub type Result<T> = std::result::Result<T, TableError>;
@@ -57,4 +57,9 @@ pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 60;
     let more = if text.chars().nth(LONGEST).is_some() { "..." } else { "" };
     format!("`{}{more}`", plain(&format!("{text:.LONGEST$}")))
+}
+
+/// The first `most` of some cells or headings in a message, and how many others there are.
+pub fn quoted_series(texts: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    series(texts.into_iter().map(|text| quoted(text.as_ref())), most)
 }

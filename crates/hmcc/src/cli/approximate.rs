@@ -4,11 +4,9 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use hmcc_common::error::Error;
-use hmcc_common::message;
-use hmcc_common::message::Setting;
+use hmcc_common::files::require_replaceable;
+
 use hmcc_runs::approximate::{ApproximateMethod, approximate};
-use serde_json::json;
 
 use super::Status;
 use super::options::model::ModelArgs;
@@ -42,18 +40,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, method: ApproximateMethod, output: Output) -> Result<Status> {
-    if let Some(path) = args.output.as_ref().filter(|path| path.exists() && !args.force) {
-        return Err(Error::content(
-            path,
-            message!["this file exists; ", Setting::Force, " replaces it"],
-        )
-        .into());
-    }
+    args.output.iter().try_for_each(|path| require_replaceable(path, args.force))?;
     let (inputs, mut options) = (args.model.read_with_data()?, args.request.options(method)?);
     options.search.printer = printer();
     let found = approximate(&inputs, &options, &AtomicBool::new(false))?;
     args.output.iter().try_for_each(|path| found.save(path, args.force))?;
-    let text = || if args.all { format!("{found:#}") } else { found.to_string() };
-    output.result(text, || json!(found))?;
+    output.show(&found, args.all)?;
     Ok(Status::of(found.verdict.trust, args.no_fail))
 }

@@ -4,7 +4,6 @@ use anyhow::Result;
 use hmcc_common::error::Error;
 use hmcc_runs::calibration::calibrate;
 use hmcc_runs::folder::stored::StoredRun;
-use serde_json::json;
 
 use super::options::model::ModelArgs;
 use super::output::Output;
@@ -44,9 +43,6 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let bar = progress::fits("fits", options.simulations);
     let found = calibrate(&inputs, &options, &|done| bar.set_position(done as u64), &false.into())?;
     drop(bar);
-    output.result(
-        || if args.all { format!("{found:#}") } else { found.to_string() },
-        || json!(found),
-    )?;
+    output.show(&found, args.all)?;
     Ok(Status::of(found.trust, args.no_fail))
 }

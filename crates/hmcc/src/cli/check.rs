@@ -50,7 +50,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     }
     let explanation = trial.as_ref().filter(|_| args.explain).map(|trial| trial.model.explain());
 
-    let name = &program.files()[0].name;
+    let name = program.name();
     let text = || {
         let found = match warnings.len() {
             0 => "no faults found".to_owned(),
@@ -100,7 +100,7 @@ impl Trial {
                 why.notes.push(
                     "this was at a random point; a draw where it happens gets NaN".to_owned(),
                 );
-                Some(Diagnostic { warning: true, ..*why })
+                Some(why.into_warning())
             }
         };
         Ok(Self { model, log_density, failure })

@@ -131,7 +131,7 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
         Ok(log_density) => {
             if let Err(failure) = workspace.outputs(point, [0, index], &mut values) {
                 let why = survive(failure.rejection, *failure.diagnostic)?;
-                say(&program.render(&Diagnostic { warning: true, ..why }));
+                say(&program.render(&why.into_warning()));
             }
             Ok(Answer { log_density, gradient, rejection: Value::Null, values })
         }

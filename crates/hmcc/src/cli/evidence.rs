@@ -87,7 +87,7 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let trust = all.iter().map(|one| one.trust).fold(Trust::Sound, Trust::max);
     let status = Status::of(trust, args.no_fail);
     let [first, second] = &all[..] else {
-        output.result(|| all[0].to_string(), || json!(all[0]))?;
+        output.show(&all[0], false)?;
         return Ok(status);
     };
     let factor = bayes_factor(first, second);

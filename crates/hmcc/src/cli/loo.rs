@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use hmcc_runs::folder::stored::StoredRun;
-use hmcc_runs::predictive::compare::compare;
-use hmcc_runs::predictive::cross_validation::CrossValidation;
+use hmcc_runs::predictive::loo::compare::compare;
+use hmcc_runs::predictive::loo::cross_validation::CrossValidation;
 use hmcc_tables::inputs::source::Source;
-use serde_json::json;
 
 use super::Status;
 use super::output::Output;
@@ -47,10 +46,10 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     });
     let loos = loos.collect::<Result<Vec<_>, _>>()?;
     if let [loo] = &loos[..] {
-        output.result(|| loo.to_string(), || json!(loo))?;
+        output.show(loo, false)?;
         return Ok(Status::of(loo.trust, args.no_fail));
     }
     let comparison = compare(loos)?;
-    output.result(|| comparison.to_string(), || json!(comparison))?;
+    output.show(&comparison, false)?;
     Ok(Status::of(comparison.trust, args.no_fail))
 }

@@ -4,7 +4,6 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use hmcc_runs::optimize::{OptimizeOptions, optimize};
-use serde_json::json;
 
 use super::Status;
 use super::options::model::ModelArgs;
@@ -36,7 +35,6 @@ pub fn run(args: Args, output: Output) -> Result<Status> {
     let inputs = args.model.read_with_data()?;
     let options = OptimizeOptions { printer: printer(), ..args.request.options()? };
     let mode = optimize(&inputs, &options, &AtomicBool::new(false))?;
-    let text = || if args.all { format!("{mode:#}") } else { mode.to_string() };
-    output.result(text, || json!(mode))?;
+    output.show(&mode, args.all)?;
     Ok(Status::of(mode.trust, args.no_fail))
 }

@@ -1,5 +1,6 @@
 //! Results go to standard output and messages to standard error. Either may have been closed.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +21,14 @@ pub struct Output {
 impl Output {
     pub fn result(self, text: impl FnOnce() -> String, json: impl FnOnce() -> Value) -> Result<()> {
         print(&if self.json { json().to_string() + "\n" } else { text() })
+    }
+
+    /// Prints a result that has both forms. With `all`, its table has every row.
+    pub fn show(self, result: &(impl Display + Serialize), all: bool) -> Result<()> {
+        self.result(
+            || if all { format!("{result:#}") } else { result.to_string() },
+            || json!(result),
+        )
     }
 }
 

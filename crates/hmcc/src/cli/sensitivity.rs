@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use hmcc_runs::folder::stored::StoredRun;
 use hmcc_runs::sensitivity::sensitivity;
-use serde_json::json;
 
 use super::Status;
 use super::output::Output;
@@ -35,9 +34,6 @@ pub struct Args {
 pub fn run(args: Args, output: Output) -> Result<Status> {
     let run = StoredRun::open_all(&args.runs)?;
     let found = sensitivity(&run, &args.request.options(), &false.into())?;
-    output.result(
-        || if args.all { format!("{found:#}") } else { found.to_string() },
-        || json!(found),
-    )?;
+    output.show(&found, args.all)?;
     Ok(Status::of(found.trust, args.no_fail))
 }

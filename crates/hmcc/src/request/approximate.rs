@@ -3,12 +3,12 @@
 use hmcc_common::error::Error;
 use hmcc_common::message::Setting;
 use hmcc_runs::approximate::{ApproximateMethod, ApproximateOptions};
-use hmcc_runs::optimize::OptimizeOptions;
 use serde::Deserialize;
 
 use super::compiler::CompilerRequest;
+use super::estimates::OptimizeRequest;
 use super::method::Init;
-use super::{MOST, random_seed, threads, within};
+use super::{MOST, within};
 
 /// A request for draws from Pathfinder or from the Laplace approximation.
 #[derive(Default, clap::Args, Deserialize)]
@@ -38,16 +38,10 @@ pub struct ApproximateRequest {
 impl ApproximateRequest {
     /// The options, without a printer.
     pub fn options(&self, method: ApproximateMethod) -> Result<ApproximateOptions, Error> {
-        let (init, usual) = (self.init.as_ref(), OptimizeOptions::default());
-        let search = OptimizeOptions {
-            seed: self.seed.unwrap_or_else(random_seed),
-            starts: self.starts,
-            threads: threads(self.threads)?,
-            init: init.and_then(Init::values).transpose()?,
-            radius: init.and_then(Init::radius).unwrap_or(usual.radius),
-            compiler: self.compiler.settings(),
-            ..usual
-        };
+        let Self { starts, seed, threads, .. } = *self;
+        let (init, compiler) = (self.init.clone(), self.compiler.clone());
+        let search =
+            OptimizeRequest { jacobian: false, starts, init, seed, threads, compiler }.options()?;
         let draws = within(Setting::Draws, self.draws, [1, MOST])?.unwrap_or(1000);
         Ok(ApproximateOptions { method, draws, search })
     }

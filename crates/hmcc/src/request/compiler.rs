@@ -4,7 +4,7 @@ use hmcc_compiler::{Kernels, Optimisation, Settings};
 use serde::{Deserialize, Deserializer, de};
 
 /// The kernels and the optimisations.
-#[derive(Default, clap::Args, Deserialize)]
+#[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default)]
 #[command(next_help_heading = "Compiler")]
 pub struct CompilerRequest {

@@ -26,22 +26,22 @@ use super::{MOST, cores, random_seed, threads, within};
 pub struct OptimizeRequest {
     /// Keep the Jacobians, for the mode of the unconstrained coordinates
     #[arg(long)]
-    jacobian: bool,
+    pub(super) jacobian: bool,
     /// How many random starts to climb from [default: as for run, or 1 with an --init file]
     #[arg(long, value_name = "N")]
-    starts: Option<usize>,
+    pub(super) starts: Option<usize>,
     /// A radius for random starts, or a JSON file of parameters' values [default: 2]
     #[arg(long, value_name = "RADIUS|FILE", allow_negative_numbers = true)]
     pub init: Option<Init>,
     /// Seeds the starts [default: random]
     #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    pub(super) seed: Option<u64>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<usize>,
+    pub(super) threads: Option<usize>,
     #[command(flatten)]
     #[serde(flatten)]
-    compiler: CompilerRequest,
+    pub(super) compiler: CompilerRequest,
 }
 
 impl OptimizeRequest {

@@ -24,8 +24,10 @@ const FEW_VALUES: usize = 15;
 /// Ints no larger than this, such as successes or ratings, would fill any band, so their means are drawn.
 const MOST_GRADES: f64 = 7.0;
 const MOST_NAMED: usize = 8;
-/// The most bins of rows: for averages, and for a fit that is a smooth curve.
-const MOST_BINS: [usize; 2] = [15, 300];
+/// The most bins of rows for averages.
+const MAX_COARSE_BINS: usize = 15;
+/// The most for a fit that is a smooth curve.
+const MAX_FINE_BINS: usize = 300;
 /// The most replicated values from which a bin's quantiles are taken.
 const MOST_POOLED: usize = 4000;
 /// The 95% quantile of the standard normal.
@@ -153,11 +155,11 @@ impl Outcome<'_> {
         let is_coarse = observed.integer && observed.values.iter().all(|&y| y.abs() <= MOST_GRADES);
         let has_means = !is_censored && (is_coarse || predictor.is_group);
         let coarse = match is_apart {
-            true => bins(values, &order, distinct.min(MOST_BINS[1])),
-            false => bins(values, &order, (order.len() / 10).clamp(3, MOST_BINS[0])),
+            true => bins(values, &order, distinct.min(MAX_FINE_BINS)),
+            false => bins(values, &order, (order.len() / 10).clamp(3, MAX_COARSE_BINS)),
         };
         let fine = (!is_apart && !has_means && self.is_smooth(&order))
-            .then(|| bins(values, &order, MOST_BINS[1]));
+            .then(|| bins(values, &order, MAX_FINE_BINS));
 
         let name = shortened(&predictor.name, 60);
         let range = Sample::new(values).range();

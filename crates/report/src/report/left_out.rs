@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use hmcc_common::error::Error;
 use hmcc_common::words::{counted, grouped, listed};
 use hmcc_runs::folder::stored::StoredRun;
-use hmcc_runs::predictive::cross_validation::CrossValidation;
+use hmcc_runs::predictive::loo::cross_validation::CrossValidation;
 use hmcc_runs::predictive::loo::{Loo, LooOptions};
 use hmcc_runs::predictive::quantiles::Quantiles;
 use hmcc_runs::predictive::replicate::Replicated;

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
-use hmcc_common::words::{counted, rough};
+use hmcc_common::words::{counted, rough, rounded, spelled};
 use hmcc_compiler::{Model, Role, Variable, interruptible};
 use maud::{Markup, html};
 
@@ -19,7 +19,8 @@ const MOST_COLUMNS: usize = 15;
 const MOST_ELEMENTS: usize = 20;
 /// There are fewer draws of a large model's prior, so that all have about this many numbers.
 const NUMBERS: usize = 2_000_000;
-const DRAWS: [usize; 2] = [200, 4000];
+const MIN_DRAWS: usize = 200;
+const MAX_DRAWS: usize = 4000;
 /// How many times the posterior's range an axis spans at most, on each side of it.
 const MARGIN: f64 = 3.0;
 
@@ -36,11 +37,7 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Option
     let columns = Vec::from_iter(contents.varying().into_iter().filter(is_small));
     let draws = interruptible(cancel, || prior_draws(&model, !columns.is_empty()))?;
     let names = Vec::from_iter(
-        model
-            .columns()
-            .iter()
-            .take(draws.first().map_or(0, Vec::len))
-            .map(|name| hmcc_common::words::spelled(name)),
+        model.columns().iter().take(draws.first().map_or(0, Vec::len)).map(|name| spelled(name)),
     );
     let prior = |column: &Column| {
         let at = names.iter().position(|name| *name == column.row.numbered)?;
@@ -71,8 +68,8 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Option
 
 /// Rows of the parameters' values. A variable is NaN if it, or one that it depends on, has no prior.
 fn prior_draws(model: &Model, is_wanted: bool) -> Vec<Vec<f64>> {
-    let count = (NUMBERS / model.dimension().max(1)).min(DRAWS[1]);
-    let Some(mut prior) = (is_wanted && count >= DRAWS[0]).then(|| model.prior()).flatten() else {
+    let count = (NUMBERS / model.dimension().max(1)).min(MAX_DRAWS);
+    let Some(mut prior) = (is_wanted && count >= MIN_DRAWS).then(|| model.prior()).flatten() else {
         return Vec::new();
     };
     let draw = |key: u64| {
@@ -109,5 +106,5 @@ fn figure(column: &Column, prior: &Sample) -> Result<Markup, Error> {
 }
 
 fn two_digits(x: f64) -> String {
-    rough(format!("{x:.1e}").parse().unwrap_or(x))
+    rough(rounded(x, 2))
 }

@@ -16,7 +16,8 @@ const MOST_VARIABLES: usize = 12;
 const MOST_APART: usize = 6;
 const MOST_DRAWN: usize = 300;
 /// The most values of one element that are drawn, alone and beside others.
-const MOST_VALUES: [usize; 2] = [500, 20];
+const MAX_VALUES_ALONE: usize = 500;
+const MAX_VALUES_BESIDE: usize = 20;
 
 /// There is none unless the report has an int parameter.
 pub(super) fn section(contents: &Contents) -> Option<Markup> {
@@ -43,7 +44,7 @@ fn ends(values: impl Iterator<Item = i32> + Clone) -> std::ops::RangeInclusive<i
 }
 
 fn alone(column: &Column) -> Markup {
-    let (name, (values, _)) = (column.name(), column.row.likeliest(MOST_VALUES[0]));
+    let (name, (values, _)) = (column.name(), column.row.likeliest(MAX_VALUES_ALONE));
     let x = Axis::bars(&name, &ends(values.iter().map(|one| one.0)));
     let top = values.iter().map(|one| one.1).fold(0.0, f64::max);
     let figure = Figure::new(CARD, x, Axis::new("probability", [0.0, 1.08 * top]));
@@ -57,7 +58,7 @@ fn side_by_side(group: &Group) -> Markup {
     let (name, count) =
         (shortened(group.variable.map_or("", |one| &one.name), 60), group.columns.len());
     let own = |at: usize| {
-        group.columns[at].row.likeliest(MOST_VALUES[1]).0.into_iter().map(move |one| (at, one))
+        group.columns[at].row.likeliest(MAX_VALUES_BESIDE).0.into_iter().map(move |one| (at, one))
     };
     let all: Vec<(usize, (i32, f64))> = spaced(count, MOST_DRAWN).flat_map(own).collect();
     let y = Axis::bars("value", &ends(all.iter().map(|one| one.1.0)));

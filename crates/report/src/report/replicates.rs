@@ -22,7 +22,8 @@ const CARD: Point = [320.0, 200.0];
 const MOST_OUTCOMES: usize = 6;
 /// There are fewer replicates of large data, so that all of them have about this many numbers.
 const NUMBERS: usize = 4_000_000;
-const REPLICATES: [usize; 2] = [10, 400];
+const MIN_REPLICATES: usize = 10;
+const MAX_REPLICATES: usize = 400;
 const MOST_CURVES: usize = 30;
 /// The most observations that are drawn one by one, and the fewest that have a distribution.
 const MOST_APART: usize = 100;
@@ -40,12 +41,12 @@ pub(super) fn outcomes(
     run: &StoredRun,
     cancel: &AtomicBool,
 ) -> Result<Result<Vec<Replicated>, String>, Error> {
-    let draws = |size: usize| (NUMBERS / size.max(1)).clamp(REPLICATES[0], REPLICATES[1]);
+    let draws = |size: usize| (NUMBERS / size.max(1)).clamp(MIN_REPLICATES, MAX_REPLICATES);
     let is_drawn = |one: &Replicated| !one.observed.values.is_empty() && !one.draws.is_empty();
     match replicate_by_size(run, draws, cancel) {
         Ok(outcomes) => Ok(Ok(outcomes.into_iter().filter(is_drawn).collect())),
         Err(Error::Cancelled) => Err(Error::Cancelled),
-        Err(reason) => Ok(Err(reason.to_string())),
+        Err(error) => Ok(Err(error.reason())),
     }
 }
 
@@ -56,7 +57,7 @@ pub(super) fn section(run: &StoredRun, outcomes: &Result<Vec<Replicated>, String
         Err(reason) => {
             return html! {
                 (guide("There are no replicated data, for this reason:"))
-                pre.reason { (shortened(reason.trim_start_matches("error: "), 3000)) }
+                pre.reason { (shortened(reason, 3000)) }
             };
         }
     };

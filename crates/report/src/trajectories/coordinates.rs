@@ -29,7 +29,7 @@ pub(super) fn choose(
 ) -> Result<Vec<Coordinate>, Error> {
     let refuse = |why: &str| Err(Error::setting(why));
     if model.dimension() == 0 {
-        let file = &model.program().files()[0].name;
+        let file = model.program().name();
         let problem = "the model has no parameters, so a sampler has nowhere to move";
         return Err(Error::content(file.as_ref(), problem));
     }

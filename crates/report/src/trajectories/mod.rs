@@ -123,7 +123,7 @@ pub fn trajectories(
     let landscape = reference.landscape(&model, &figure, cancel)?;
     let mut result = Trajectories {
         page: Page::default(),
-        model: model.program().files()[0].name.clone(),
+        model: model.program().name().to_owned(),
         sampler: settings.sampler,
         seed: settings.seed,
         coordinates: coordinates.into_iter().map(|coordinate| coordinate.label).collect(),

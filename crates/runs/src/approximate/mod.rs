@@ -24,8 +24,9 @@ use crate::summary::finding::Finding;
 pub use normals::{Paths, laplace};
 pub use weighted::{ApproximateVerdict, Weighted};
 
-/// How many proposals there are for each draw that is resampled from them, and the fewest in all.
-const PROPOSALS: [usize; 2] = [4, 4000];
+/// How many proposals there are for each draw that is resampled from them.
+const PROPOSALS_PER_DRAW: usize = 4;
+const MIN_PROPOSALS: usize = 4000;
 
 /// How the posterior is approximated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -117,7 +118,7 @@ pub fn approximate(
     let model = interruptible(cancel, || inputs.compile(&compiling))??;
     model.check_outputs()?;
     normals::require_coordinates(&model)?;
-    let bytes = draws.saturating_mul(model.width() + 4 * PROPOSALS[0]).saturating_mul(8);
+    let bytes = draws.saturating_mul(model.width() + 4 * PROPOSALS_PER_DRAW).saturating_mul(8);
     if draws == 0 || bytes > model.program().limits().memory {
         return Err(Error::setting(
             "the draws must be at least 1, and few enough to fit in memory",
@@ -145,14 +146,14 @@ pub fn approximate(
             (vec![(1, normal)], mode.findings)
         }
     };
-    let each = (PROPOSALS[0] * draws).max(PROPOSALS[1]).div_ceil(normals.len());
+    let each = (PROPOSALS_PER_DRAW * draws).max(MIN_PROPOSALS).div_ceil(normals.len());
     let weighted = Weighted::new(&model, Proposals { normals, each, seed }, threads, cancel)?;
     let chosen = weighted.resample(draws);
     let (rows, failure) = outputs(&model, &weighted.proposals, &chosen, threads, cancel)?;
     findings.extend(failure);
     let columns = model.columns();
     Ok(Approximation {
-        model: model.program().files()[0].name.clone(),
+        model: model.program().name().to_owned(),
         data: inputs.origins.clone(),
         method,
         seed,

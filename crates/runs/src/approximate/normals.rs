@@ -67,7 +67,7 @@ impl Paths {
                 "the number of paths must be from 1 to {MOST_PATHS}"
             )));
         }
-        let climb = |(): &mut (), path: usize| {
+        let climb = |path: usize| {
             let (number, values) = (self.first + path, self.init.get(path).or(self.init.first()));
             let start = init::random_start(model, values, self.radius, (self.seed, number))?;
             let target = &mut ModelTarget::new(model).with_cancel(cancel);
@@ -76,7 +76,7 @@ impl Paths {
             Ok::<_, Error>(fitted.map_err(sampling::stopped)?.map(|fitted| (number, fitted.normal)))
         };
         let normals: Vec<_> =
-            parallel::map(self.threads, self.count, || (), climb)?.into_iter().flatten().collect();
+            parallel::each(self.threads, self.count, climb)?.into_iter().flatten().collect();
         if normals.is_empty() {
             let why = "Pathfinder found no normal: the density curves down along no step of its paths. \
                 It may be improper, or they may have started at its mode";

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::sampling::target::ModelTarget;
 use crate::summary::finding::{Finding, Trust, write_verdict};
-use crate::summary::limits::ESS;
+use crate::summary::limits::ESS_CAUTION;
 use crate::{parallel, sampling};
 
 /// Draws that are not resampled are near the posterior's only if their weights are nearly equal: if the
@@ -90,7 +90,7 @@ impl Weighted {
                 "Pareto k is {pareto_k:.2}, over {limit:.2}, so the approximation is far from the \
                  posterior. Sample the model instead."
             )));
-        } else if resampled && effective_draws < ESS[0] {
+        } else if resampled && effective_draws < ESS_CAUTION {
             findings.push(Finding::caution(format!(
                 "Pareto k is {pareto_k:.2}, but the {all} amount to only {effective} draws."
             )));

@@ -89,8 +89,21 @@ pub struct CalibrationRow {
     pub p: f64,
 }
 
-/// For each quantity: the truth, its rank, and the width of the posterior's 90% interval.
-struct Recovery(Vec<(f64, usize, f64)>, Trust);
+/// How one fit recovered the truth.
+struct Recovery {
+    /// `lp__`, and then each element of the parameters.
+    quantities: Vec<Ranked>,
+    trust: Trust,
+}
+
+#[derive(Clone, Copy)]
+struct Ranked {
+    truth: f64,
+    /// How many of the draws lie below it.
+    rank: usize,
+    /// The width of the posterior's 90% interval.
+    width: f64,
+}
 
 /// Simulates and fits data sets with the sizes and predictors of `inputs`, and tells `progress` how
 /// many are done. It fails, and says why, if the model cannot simulate its own data.
@@ -100,14 +113,79 @@ pub fn calibrate(
     progress: &(dyn Fn(usize) + Sync),
     cancel: &AtomicBool,
 ) -> Result<Calibration, Error> {
-    let CalibrationOptions { simulations, ref settings } = *options;
+    let settings = &options.settings;
     let model = interruptible(cancel, || {
         inputs.compile(&Options { seed: settings.seed, ..Options::default() })
     })??;
-    let name = model.program().files()[0].name.clone();
-    let refuse = |why: String| {
-        Error::content(Path::new(&name), format!("this model cannot be calibrated. {why}"))
-    };
+
+    let (truths, replicates) = simulator(inputs, &model, options, cancel)?;
+
+    let done = AtomicUsize::new(0);
+    let results = parallel::each(settings.threads, truths.len(), |at| {
+        let settings = Settings {
+            seed: settings.seed.wrapping_add(1 + at as u64),
+            threads: 1,
+            ..settings.clone()
+        };
+        let result = recover(inputs, &replicates, &truths[at], settings, cancel);
+        progress(done.fetch_add(1, Ordering::Relaxed) + 1);
+        Error::unless_cancelled(cancel).map(|()| result)
+    })?;
+    let (fits, failures): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
+    let fits: Vec<Recovery> = fits.into_iter().flatten().collect();
+    let mut notes = Vec::new();
+    if let Some(Err(why)) = failures.first() {
+        let (count, why) = (counted(failures.len(), "data set"), why.reason());
+        let note = format!("{count} could not be simulated or fitted. At the first:\n{why}");
+        if failures.len() > fits.len() {
+            return Err(refusal(&model, &note));
+        }
+        notes.push(note);
+    }
+    let untrusted = fits.iter().filter(|fit| fit.trust == Trust::Untrusted).count();
+    notes.extend((untrusted > 0).then(|| {
+        format!("Of the fits, {untrusted} must not be trusted. Their ranks count all the same.")
+    }));
+
+    let columns = model.columns();
+    let names = parameter_columns(&model).map(|at| inputs.coding.spell(&columns[at]));
+    let rows = ranks::rows(["lp__".to_owned()].into_iter().chain(names), &fits);
+    let mut miscalibrated = Vec::from_iter(rows.iter().filter(|row| row.p < LEVEL));
+    miscalibrated.sort_by(|a, b| a.p.total_cmp(&b.p));
+    Ok(Calibration {
+        model: model.program().name().to_owned(),
+        data: inputs.origins.clone(),
+        seed: settings.seed,
+        simulations: fits.len(),
+        failed: failures.len(),
+        untrusted,
+        trust: match (&miscalibrated[..], &notes[..]) {
+            ([], []) => Trust::Sound,
+            ([], _) => Trust::Caution,
+            _ => Trust::Untrusted,
+        },
+        miscalibrated: miscalibrated.iter().map(|row| row.name.clone()).collect(),
+        rows,
+        notes,
+    })
+}
+
+fn refusal(model: &Model, why: &str) -> Error {
+    Error::content(
+        Path::new(model.program().name()),
+        format!("this model cannot be calibrated. {why}"),
+    )
+}
+
+/// A point from the prior for each simulation, and what draws outcomes at such a point.
+fn simulator(
+    inputs: &Inputs,
+    model: &Model,
+    options: &CalibrationOptions,
+    cancel: &AtomicBool,
+) -> Result<(Vec<Vec<f64>>, Replicates), Error> {
+    let CalibrationOptions { simulations, ref settings } = *options;
+    let refuse = |why: String| refusal(model, &why);
     let until = Some(UntilEss {
         ess: 4.0 * simulations.max(250) as f64,
         most_draws: 100 * simulations.max(250),
@@ -123,7 +201,7 @@ pub fn calibrate(
         return Err(refuse("It has no real parameter to rank.".into()));
     }
     // The ints of a simulation must come from their prior too.
-    let simulator = prior.model().clone();
+    let prior_model = prior.model().clone();
     let prior = prior.sample(&|_, _| {}, cancel)?;
     Error::unless_cancelled(cancel)?;
     let verdict = prior.summary()?.verdict;
@@ -131,7 +209,8 @@ pub fn calibrate(
         return Err(refuse(format!("Its prior could not be sampled.\n{verdict}")));
     }
     let truths = spread_draws(&prior.stored, simulations)?;
-    let replicates = interruptible(cancel, || simulator.replicates(&truths[0].1.position))??;
+    let truths = Vec::from_iter(truths.into_iter().map(|(_, draw)| draw.position));
+    let replicates = interruptible(cancel, || prior_model.replicates(&truths[0]))??;
     if let Some(note) = replicates.notes().first() {
         return Err(refuse(format!("It does not say how all of its data arise. {note}")));
     } else if let Some(one) =
@@ -142,63 +221,7 @@ pub fn calibrate(
             one.name
         )));
     }
-
-    let done = AtomicUsize::new(0);
-    let results = parallel::map(
-        settings.threads,
-        truths.len(),
-        || (),
-        |(), at| {
-            let settings = Settings {
-                seed: settings.seed.wrapping_add(1 + at as u64),
-                threads: 1,
-                ..settings.clone()
-            };
-            let result = recover(inputs, &replicates, &truths[at].1.position, settings, cancel);
-            progress(done.fetch_add(1, Ordering::Relaxed) + 1);
-            Error::unless_cancelled(cancel).map(|()| result)
-        },
-    )?;
-    let (fits, failures): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
-    let fits: Vec<Recovery> = fits.into_iter().flatten().collect();
-    let mut notes = Vec::new();
-    if let Some(Err(why)) = failures.first() {
-        let (count, why) = (counted(failures.len(), "data set"), why.to_string());
-        let note = format!(
-            "{count} could not be simulated or fitted. At the first:\n{}",
-            why.trim_start_matches("error: ")
-        );
-        if failures.len() > fits.len() {
-            return Err(refuse(note));
-        }
-        notes.push(note);
-    }
-    let untrusted = fits.iter().filter(|fit| fit.1 == Trust::Untrusted).count();
-    notes.extend((untrusted > 0).then(|| {
-        format!("Of the fits, {untrusted} must not be trusted. Their ranks count all the same.")
-    }));
-
-    let columns = model.columns();
-    let names = parameter_columns(&model).map(|at| inputs.coding.spell(&columns[at]));
-    let rows = ranks::rows(["lp__".to_owned()].into_iter().chain(names), &fits);
-    let mut miscalibrated = Vec::from_iter(rows.iter().filter(|row| row.p < LEVEL));
-    miscalibrated.sort_by(|a, b| a.p.total_cmp(&b.p));
-    Ok(Calibration {
-        model: name.clone(),
-        data: inputs.origins.clone(),
-        seed: settings.seed,
-        simulations: fits.len(),
-        failed: failures.len(),
-        untrusted,
-        trust: match (&miscalibrated[..], &notes[..]) {
-            ([], []) => Trust::Sound,
-            ([], _) => Trust::Caution,
-            _ => Trust::Untrusted,
-        },
-        miscalibrated: miscalibrated.iter().map(|row| row.name.clone()).collect(),
-        rows,
-        notes,
-    })
+    Ok((truths, replicates))
 }
 
 fn parameter_columns(model: &Model) -> impl Iterator<Item = usize> {
@@ -271,7 +294,7 @@ fn recover(
             own.iter().filter(|&&x| x < truth).count(),
             own.iter().filter(|&&x| x <= truth).count(),
         ];
-        (truth, rng.random_range(below..=through), ranks::width(&mut own))
+        Ranked { truth, rank: rng.random_range(below..=through), width: ranks::width(&mut own) }
     });
-    Ok(Recovery(each.collect(), fit.summary()?.verdict.trust))
+    Ok(Recovery { quantities: each.collect(), trust: fit.summary()?.verdict.trust })
 }

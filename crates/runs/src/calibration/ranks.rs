@@ -41,15 +41,15 @@ fn unevenness(ranks: &[usize]) -> f64 {
 /// A row for each quantity that varies under the prior.
 pub(super) fn rows(names: impl Iterator<Item = String>, fits: &[Recovery]) -> Vec<CalibrationRow> {
     let row = |(at, name): (usize, String)| {
-        let own = || fits.iter().map(|fit| fit.0[at]);
-        let ranks: Vec<usize> = own().map(|one| one.1).collect();
+        let own = || fits.iter().map(|fit| fit.quantities[at]);
+        let ranks: Vec<usize> = own().map(|one| one.rank).collect();
         let cover = |outside: usize| {
             ranks.iter().filter(|rank| (outside..=DRAWS - outside).contains(rank)).count() as f64
                 / ranks.len() as f64
         };
-        let mut truths = Vec::from_iter(own().map(|one| one.0));
+        let mut truths = Vec::from_iter(own().map(|one| one.truth));
         let prior = width(&mut truths);
-        let posterior = quantile(&mut Vec::from_iter(own().map(|one| one.2)), 0.5);
+        let posterior = quantile(&mut Vec::from_iter(own().map(|one| one.width)), 0.5);
         // The log density has another scale for each data set.
         let width = if at == 0 { f64::NAN } else { posterior / prior };
         let (cover_50, cover_90, p) = (cover(25), cover(5), unevenness(&ranks));

@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use hmcc_common::words::{aligned, counted, grouped, listed, model_line, wrapped};
+use hmcc_common::words::{aligned, counted, grouped, listed, model_line, wrapped, write_note};
 
 use super::{Calibration, CalibrationRow};
-use crate::predictive::text::note;
 
 /// The most rows in the table, other than in the alternate form.
 const SHOWN: usize = 30;
@@ -47,6 +46,6 @@ impl Display for Calibration {
             ),
         };
         writeln!(f, "\n{}", wrapped("Verdict: ", &verdict))?;
-        self.notes.iter().try_for_each(|one| note(f, "Note: ", one))
+        self.notes.iter().try_for_each(|one| write_note(f, "Note: ", one))
     }
 }

@@ -54,6 +54,11 @@ impl Draws {
         self.length
     }
 
+    /// How many draws there are over all the chains.
+    pub fn count(&self) -> usize {
+        self.chains.len() * self.length
+    }
+
     /// How many stored draws were left out to give the chains one length.
     pub fn left_out(&self) -> usize {
         self.left_out
@@ -114,7 +119,7 @@ impl Draws {
     }
 
     fn band_width(&self) -> usize {
-        (BAND / (self.chains.len() * self.length).max(1)).max(1)
+        (BAND / self.count().max(1)).max(1)
     }
 
     fn stored(&self, index: usize) -> Result<Vec<Vec<f64>>, Error> {

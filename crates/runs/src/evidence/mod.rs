@@ -29,8 +29,9 @@ use crate::summary::verdict::Verdict;
 
 /// The most numbers that the draws may hold, since they are kept in memory: 4 GB.
 const MOST_NUMBERS: usize = 500_000_000;
-/// At how many draws of each chain, and of how many chains, the priors' masses are checked.
-const CHECKED: [usize; 2] = [2, 3];
+/// The priors' masses are checked at this many draws of each of this many chains.
+const CHECKED_DRAWS: usize = 2;
+const CHECKED_CHAINS: usize = 3;
 
 /// How the density is integrated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -219,9 +220,9 @@ fn from_draws(
         return Err(Error::content(&run.folder, "its adaptation is not of its model"));
     }
     let spread = |chain: &Vec<Vec<f64>>| -> Vec<_> {
-        chain.iter().rev().step_by(chain.len().div_ceil(CHECKED[0])).cloned().collect()
+        chain.iter().rev().step_by(chain.len().div_ceil(CHECKED_DRAWS)).cloned().collect()
     };
-    let points: Vec<Vec<f64>> = chains.iter().take(CHECKED[1]).flat_map(spread).collect();
+    let points: Vec<Vec<f64>> = chains.iter().take(CHECKED_CHAINS).flat_map(spread).collect();
     let draws = chains.len() * chains.iter().map(Vec::len).min().unwrap_or(0);
     let estimate = if options.method == EvidenceMethod::Bridge { bridge } else { importance };
     let posterior = Posterior { chains, adaptation };
@@ -251,7 +252,7 @@ impl Evidence {
             findings.extend(words::of_hand_terms(model.program(), &normalisation.by_hand));
         }
         Self {
-            model: model.program().files()[0].name.clone(),
+            model: model.program().name().to_owned(),
             data: data.to_vec(),
             method: options.method,
             seed: options.settings.seed,

@@ -183,7 +183,7 @@ fn mode_of(
     let (no_mode, mut findings) = trouble::find(model, &summit, &estimates);
     estimates.retain(|one| !drawn.contains(&&one.variable));
     Ok(Mode {
-        model: model.program().files()[0].name.clone(),
+        model: model.program().name().to_owned(),
         data: inputs.origins.clone(),
         seed,
         starts: starts.searched,

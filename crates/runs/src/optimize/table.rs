@@ -2,19 +2,16 @@
 
 use std::fmt;
 
-use hmcc_common::words::{aligned_with, counted, grouped, listed, model_line, wrapped};
+use hmcc_common::words::{
+    self, abridged, aligned_with, counted, grouped, listed, model_line, wrapped,
+};
 
 use super::{Estimate, Mode};
 use crate::summary::finding::{Trust, write_verdict};
 
-/// How many elements of a variable are shown, unless all are asked for.
-const SHOWN: usize = 10;
-
 /// `x` rounded to so many digits, without trailing zeros.
 pub(super) fn significant(x: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{x:.*e}", digits - 1).parse().unwrap_or(x);
-    let is_plain = x == 0.0 || (1e-4..1e9).contains(&x.abs());
-    if is_plain { rounded.to_string() } else { format!("{rounded:e}") }
+    words::significant(x, digits, 1e-4..1e9)
 }
 
 /// The estimate has six digits, or more if it needs them to reach the second of its error.
@@ -40,15 +37,8 @@ impl fmt::Display for Mode {
         writeln!(f, "Height  log density {height}, {with} the Jacobian{summed}\n")?;
 
         let mut lines = vec![["", "estimate", "std. error"].map(String::from).to_vec()];
-        for variable in self.estimates.chunk_by(|a, b| a.variable == b.variable) {
-            let shown =
-                if f.alternate() || variable.len() <= SHOWN + 1 { variable.len() } else { SHOWN };
-            lines.extend(variable[..shown].iter().map(cells));
-            if shown < variable.len() {
-                let more = format!("... {} more", grouped(variable.len() - shown));
-                lines.push(vec![more, String::new(), String::new()]);
-            }
-        }
+        let variables = self.estimates.chunk_by(|a, b| a.variable == b.variable);
+        lines.extend(abridged(variables, f.alternate(), cells));
         write!(f, "{}", aligned_with(&lines, "  "))?;
         let verdict = match self.trust {
             Trust::Sound => {

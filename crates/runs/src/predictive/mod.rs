@@ -1,19 +1,12 @@
 //! What a stored run predicts: leave-one-out scores, replicated outcomes, and new rows.
 
-pub mod checks;
-mod columns;
-pub mod compare;
 pub mod covariates;
-pub mod cross_validation;
 mod edited;
-pub mod likelihood;
+mod elpd;
 pub mod loo;
 pub mod predict;
 pub mod quantiles;
-pub mod refit;
 pub mod replicate;
-pub mod score;
-pub(crate) mod text;
 
 use std::sync::atomic::AtomicBool;
 
@@ -22,11 +15,13 @@ use hmcc_common::error::Error;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
 use crate::folder::stored::chain::StoredChain;
+use crate::summary::SummaryOptions;
 use crate::summary::finding::Trust;
-use crate::summary::{Summary, SummaryOptions};
 
-fn summary(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Summary, Error> {
-    Ok(run.summarise(&SummaryOptions { threads, ..SummaryOptions::default() }, cancel)?.0)
+/// The verdict on a run's draws.
+fn trust_in_draws(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Trust, Error> {
+    let options = SummaryOptions { threads, ..SummaryOptions::default() };
+    Ok(run.summarise(&options, cancel)?.0.verdict.trust)
 }
 
 /// Up to `count` of a run's draws, evenly spread over its chains.

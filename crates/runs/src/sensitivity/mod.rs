@@ -109,21 +109,9 @@ pub fn sensitivity(
         let (mut evaluate, mut with_ints) = (powers.sums.evaluator(), model.with_ints());
         move |chain, draw| Ok(evaluate(&with_ints(&draw.position, chain.stream(draw)))?)
     })?;
-    let mut largest_k = f64::NEG_INFINITY;
-    let mut weights = |part: usize| {
-        let logs = parts.column(part)?.concat();
-        Ok::<_, Error>([POWER, POWER.recip()].map(|power| {
-            let mut ratios: Vec<f64> = logs.iter().map(|log| (power - 1.0) * log).collect();
-            let (k, total) = (psis::smooth(&mut ratios, 1.0), psis::log_sum_exp(&ratios));
-            let weights: Vec<f64> = ratios.iter().map(|ratio| (ratio - total).exp()).collect();
-            // Weights that are all about equal do no harm, whatever the shape of their tail.
-            if weights.iter().any(|weight| weight * weights.len() as f64 > 10.0) {
-                largest_k = largest_k.max(k);
-            }
-            weights
-        }))
-    };
-    let weights = [weights(0)?, weights(1)?];
+    let scaled = |part| Ok::<_, Error>(Scaled::new(&parts.column(part)?.concat()));
+    let scaled = [scaled(0)?, scaled(1)?];
+    let largest_k = scaled[0].largest_k.max(scaled[1].largest_k);
 
     let show =
         if options.show.is_empty() { Show::Screenful } else { Show::Named(options.show.clone()) };
@@ -136,24 +124,14 @@ pub fn sensitivity(
         is_shown && row.variable.is_some() && !row.fixed && row.statistics.mean.is_finite()
     };
     let wanted: Vec<&Row> = summary.rows.iter().filter(is_wanted).collect();
-    let rows = parallel::map(
-        threads,
-        wanted.len(),
-        || (),
-        |(), at| {
-            Error::unless_cancelled(cancel)?;
-            let sample = distance::Sample::new(&draws.of(wanted[at])?.concat());
-            let [prior, likelihood] = weights.each_ref().map(|both| {
-                both.iter().map(|weights| sample.distance(weights)).sum::<f64>()
-                    / (2.0 * POWER.log2())
-            });
-            let cause =
-                if likelihood >= THRESHOLD { Diagnosis::Conflict } else { Diagnosis::WeakData };
-            let (name, diagnosis) =
-                (wanted[at].name.clone(), (prior >= THRESHOLD).then_some(cause));
-            Ok::<_, Error>(SensitivityRow { name, prior, likelihood, diagnosis })
-        },
-    )?;
+    let rows = parallel::each(threads, wanted.len(), |at| {
+        Error::unless_cancelled(cancel)?;
+        let sample = distance::Sample::new(&draws.of(wanted[at])?.concat());
+        let [prior, likelihood] = scaled.each_ref().map(|part| part.sensitivity(&sample));
+        let cause = if likelihood >= THRESHOLD { Diagnosis::Conflict } else { Diagnosis::WeakData };
+        let (name, diagnosis) = (wanted[at].name.clone(), (prior >= THRESHOLD).then_some(cause));
+        Ok::<_, Error>(SensitivityRow { name, prior, likelihood, diagnosis })
+    })?;
 
     let mut conflicts =
         Vec::from_iter(rows.iter().filter(|row| row.diagnosis == Some(Diagnosis::Conflict)));
@@ -161,7 +139,7 @@ pub fn sensitivity(
     let mut notes = Vec::from_iter(trust_note(run, summary.verdict.trust));
     let mut trust =
         if rows.iter().any(|row| row.diagnosis.is_some()) { Trust::Caution } else { Trust::Sound };
-    if largest_k > psis::k_threshold(weights[0][0].len()) {
+    if largest_k > psis::k_threshold(parts.count()) {
         trust = Trust::Untrusted;
         notes.push(format!(
             "Do not trust these numbers, since the weights have a Pareto k of {largest_k:.2}."
@@ -181,4 +159,35 @@ pub fn sensitivity(
         trust: trust.max(summary.verdict.trust),
         notes,
     })
+}
+
+/// The weights of the draws when the prior or the likelihood is raised to the power, and to its reciprocal.
+struct Scaled {
+    weights: [Vec<f64>; 2],
+    /// The greater Pareto k of those that are uneven.
+    largest_k: f64,
+}
+
+impl Scaled {
+    fn new(log_densities: &[f64]) -> Self {
+        let mut largest_k = f64::NEG_INFINITY;
+        let weights = [POWER, POWER.recip()].map(|power| {
+            let mut ratios: Vec<f64> =
+                log_densities.iter().map(|log| (power - 1.0) * log).collect();
+            let (k, total) = (psis::smooth(&mut ratios, 1.0), psis::log_sum_exp(&ratios));
+            let weights: Vec<f64> = ratios.iter().map(|ratio| (ratio - total).exp()).collect();
+            // Weights that are all about equal do no harm, whatever the shape of their tail.
+            if weights.iter().any(|weight| weight * weights.len() as f64 > 10.0) {
+                largest_k = largest_k.max(k);
+            }
+            weights
+        });
+        Self { weights, largest_k }
+    }
+
+    /// How fast a column's distribution moves with the logarithm of the power.
+    fn sensitivity(&self, sample: &distance::Sample) -> f64 {
+        self.weights.iter().map(|weights| sample.distance(weights)).sum::<f64>()
+            / (2.0 * POWER.log2())
+    }
 }

@@ -26,9 +26,8 @@ pub fn summarise_csv(
     options: &SummaryOptions,
     cancel: &AtomicBool,
 ) -> Result<Summary, Error> {
-    let read =
-        |(): &mut (), at: usize| Chain::read(files[at].as_ref(), at + 1, files.len(), cancel);
-    let chains = parallel::map(options.threads, files.len(), || (), read)?;
+    let read = |at: usize| Chain::read(files[at].as_ref(), at + 1, files.len(), cancel);
+    let chains = parallel::each(options.threads, files.len(), read)?;
     let first = chains.first().ok_or_else(|| Error::setting("no file was named"))?;
     let independent = first.dimension == 0;
     let mut starts = HashMap::new();
@@ -101,14 +100,14 @@ impl<'a> Chain<'a> {
                 "neither a run folder nor a CSV file of Stan's draws",
             ));
         }
-        if let Some(method) = setting(&reader.comments, "method").filter(|&one| one != "sample") {
+        if let Some(method) = reader.setting("method").filter(|&one| one != "sample") {
             let problem = format!("holds the output of Stan's `{method:.40}`, and not of `sample`");
             return Err(Error::content(path, problem));
         }
         // Given no parameters, CmdStan may drop its sampler and warmup and still state them.
-        let has_sampler = setting(&reader.comments, "algorithm") != Some("fixed_param")
+        let has_sampler = reader.setting("algorithm") != Some("fixed_param")
             && header[..lead] != Statistics::NAMES[..2];
-        if has_sampler && matches!(setting(&reader.comments, "save_warmup"), Some("1" | "true")) {
+        if has_sampler && reader.has_warmup() {
             reader.skip_warmup()?;
         }
         // Samplers differ in their statistics.

@@ -5,9 +5,13 @@ use hmcc_inference::diagnostics::{ess_limit, rhat_limit};
 use super::finding::Trust;
 use super::rows::Row;
 
-/// The limit for caution among few columns, and the limit for distrust among any number.
-pub(crate) const RHAT: [f64; 2] = [1.01, 1.05];
-pub(crate) const ESS: [f64; 2] = [400.0, 100.0];
+/// The R-hat over which one of a few columns calls for caution.
+pub(crate) const RHAT_CAUTION: f64 = 1.01;
+/// The R-hat over which a column is not trusted, among any number of them.
+pub(crate) const RHAT_UNTRUSTED: f64 = 1.05;
+/// Likewise for an effective sample size.
+pub(crate) const ESS_CAUTION: f64 = 400.0;
+pub(crate) const ESS_UNTRUSTED: f64 = 100.0;
 /// The most columns that get no allowance for chance.
 const FEW_COLUMNS: f64 = 100.0;
 
@@ -21,14 +25,14 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(super) const AMONG_FEW: Self = Self { rhat: RHAT[0], ess: ESS[0] };
+    pub(super) const AMONG_FEW: Self = Self { rhat: RHAT_CAUTION, ess: ESS_CAUTION };
 
     /// The limits that so many columns break by chance no more often than a few break theirs.
     fn among(columns: usize, chains: usize, draws: usize) -> Self {
         let rarer = columns as f64 / FEW_COLUMNS;
         Self {
-            rhat: rhat_limit(RHAT[0], rarer, chains, draws).min(RHAT[1]),
-            ess: ess_limit(ESS[0], rarer).max(ESS[1]),
+            rhat: rhat_limit(RHAT_CAUTION, rarer, chains, draws).min(RHAT_UNTRUSTED),
+            ess: ess_limit(ESS_CAUTION, rarer).max(ESS_UNTRUSTED),
         }
     }
 }
@@ -53,12 +57,12 @@ impl Row {
     /// What its limits say of its R-hat.
     pub fn trust_in_rhat(&self) -> Trust {
         let rhat = self.statistics.rhat;
-        trust(rhat > self.limits.rhat, rhat > RHAT[1])
+        trust(rhat > self.limits.rhat, rhat > RHAT_UNTRUSTED)
     }
 
     /// What its limits say of one of its effective sample sizes.
     pub fn trust_in_ess(&self, ess: f64) -> Trust {
-        trust(ess < self.limits.ess, ess < ESS[1])
+        trust(ess < self.limits.ess, ess < ESS_UNTRUSTED)
     }
 }
 

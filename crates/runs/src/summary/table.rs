@@ -1,6 +1,6 @@
 //! The summary's table, as text.
 
-use hmcc_common::words::{aligned, grouped, listed, wrapped};
+use hmcc_common::words::{aligned, grouped, listed, rounded, significant, wrapped};
 
 use super::Summary;
 use super::rows::Row;
@@ -85,11 +85,7 @@ pub(crate) fn spread(mean: f64, sd: f64, [low, high]: [f64; 2]) -> f64 {
 
 /// A number that has no spread, to at most six digits.
 pub(crate) fn constant(x: f64) -> String {
-    match format!("{x:.5e}").parse::<f64>().unwrap_or(x) + 0.0 {
-        x if x.is_nan() => UNDEFINED.to_owned(),
-        x if x == 0.0 || (1e-6..1e9).contains(&x.abs()) => x.to_string(),
-        x => format!("{x:e}"),
-    }
+    if x.is_nan() { UNDEFINED.to_owned() } else { significant(rounded(x, 6) + 0.0, 6, 1e-6..1e9) }
 }
 
 /// `x` down to the third significant digit of `spread`.

@@ -49,7 +49,7 @@ impl Transitions {
             all.unsolved = all.unsolved.saturating_add(chain.unsolved);
         }
         // A resumed run that is stopped early may not have counted all its stored draws again.
-        all.count = all.count.max(draws.chains().len() * draws.length());
+        all.count = all.count.max(draws.count());
         all.divergent = all.divergent.max(at_least("divergent__", 1.0)?);
         if background.outcome.is_none() {
             all.depth_limited = at_least("treedepth__", background.max_depth.into())?;

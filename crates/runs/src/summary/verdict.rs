@@ -8,7 +8,7 @@ use hmcc_common::words::{chains, counted, grouped, listed, wrapped};
 use serde::Serialize;
 
 use super::finding::{Check, Finding, Trust, write_verdict};
-use super::limits::{ESS, RHAT};
+use super::limits::{ESS_CAUTION, RHAT_CAUTION};
 use super::rows::Row;
 use super::transitions::Transitions;
 use crate::sampling::incident::{Incident, IncidentKind};
@@ -101,7 +101,7 @@ impl Facts<'_> {
         }
         let rhat = self.rows.iter().map(|row| row.statistics.rhat).fold(f64::NAN, f64::max);
         let ess = self.rows.iter().map(Row::least_ess).fold(f64::NAN, f64::min);
-        let chance = if rhat > RHAT[0] || ess < ESS[0] {
+        let chance = if rhat > RHAT_CAUTION || ess < ESS_CAUTION {
             format!(
                 " Among {}, chance explains those extremes.",
                 counted(self.rows.len(), "column")
@@ -186,15 +186,17 @@ impl Facts<'_> {
         finding(
             Check::Rhat,
             grave,
-            format!("{who} disagree: R-hat is over {} for {names}.", RHAT[0]),
+            format!("{who} disagree: R-hat is over {} for {names}.", RHAT_CAUTION),
         )
     }
 
     fn ess(&self) -> Option<Finding> {
         let trust = |row: &Row| row.trust_in_ess(row.least_ess());
         if let Some((grave, names)) = self.doubted(trust, |row| row.least_ess().floor(), -1.0, 0) {
-            let message =
-                format!("There are too few effective draws: ESS is under {} for {names}.", ESS[0]);
+            let message = format!(
+                "There are too few effective draws: ESS is under {} for {names}.",
+                ESS_CAUTION
+            );
             return finding(Check::Ess, grave, message);
         }
         let unknown = self.rows.iter().all(|row| !row.is_parameter || row.least_ess().is_nan());

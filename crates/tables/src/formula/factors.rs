@@ -3,19 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use hmcc_common::error::table::{Result, TableError, quoted};
-use hmcc_common::message;
-use hmcc_common::message::Setting;
-use hmcc_common::words::series;
+use hmcc_common::error::table::{Result, TableError, quoted, quoted_series};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::syntax::{Expr, written};
 use super::values::{Reader, Values};
+use crate::groups::labels::OTHERS;
 use crate::groups::labels::{self, LabelColumn, check_near_duplicates};
-use crate::groups::levels::OTHERS;
-use crate::table::composed;
 use crate::table::numbers::Numeric;
 
 /// The levels of a factor. The first is the reference.
@@ -40,24 +36,25 @@ fn sort(labels: &mut [String]) {
     });
 }
 
-/// A label as it is compared, so that `2` and `2.0` are one.
-fn identity(label: &str) -> String {
-    label.parse().map_or_else(|_| composed(label).into_owned(), |x| labels::id(label, x))
-}
-
 impl Levels {
+    /// Those of a column of truth values.
+    pub fn of_truths() -> Self {
+        Self { labels: vec!["FALSE".into(), "TRUE".into()], ordered: false }
+    }
+
     /// The place of each label, or the first that has none.
     pub fn places(&self, labels: &[String]) -> std::result::Result<Vec<f64>, usize> {
         let places = || (0..).map(f64::from);
         let exact: HashMap<&String, f64> = self.labels.iter().zip(places()).collect();
         let loose: HashMap<String, f64> =
-            self.labels.iter().map(|label| identity(label)).zip(places()).collect();
-        let place = |label: &String| exact.get(label).or_else(|| loose.get(&identity(label)));
+            self.labels.iter().map(|label| labels::identity(label)).zip(places()).collect();
+        let place =
+            |label: &String| exact.get(label).or_else(|| loose.get(&labels::identity(label)));
         labels.iter().enumerate().map(|(at, label)| place(label).copied().ok_or(at)).collect()
     }
 
     pub fn unknown(&self, factor: &str) -> String {
-        let all = series(self.labels.iter().map(|label| quoted(label)), 12);
+        let all = quoted_series(self.labels.iter(), 12);
         format!("is not a level of {}, which has {all}", quoted(factor))
     }
 }
@@ -131,11 +128,8 @@ impl Reader<'_> {
         let declared = self.declared(name, found.column);
         let listed: HashSet<&str> = declared.into_iter().flatten().map(String::as_str).collect();
         check_near_duplicates(&[found], &listed)?;
-        if let Some(at) = found.word_among_numbers().filter(|_| declared.is_none()) {
-            return Err(found.fault(at, "is a word in a column of numbers").hint(message![
-                "correct it, or take all the cells as labels with ",
-                Setting::Levels.of(name, &[OTHERS])
-            ]));
+        if declared.is_none() {
+            found.refuse_word_among_numbers(name)?;
         }
         let mut sorted = labels::distinct(found.labels());
         sort(&mut sorted);
@@ -166,9 +160,7 @@ impl Reader<'_> {
     ) -> Result<(Levels, Vec<f64>)> {
         let (own, codes) = match values {
             Values::Factor(levels, codes) => (levels, codes),
-            Values::Truths(codes) => {
-                (Levels { labels: vec!["FALSE".into(), "TRUE".into()], ordered: false }, codes)
-            }
+            Values::Truths(codes) => (Levels::of_truths(), codes),
             other => {
                 let numbers = self.numbers_of(call, other)?;
                 let mut sorted: Vec<f64> =

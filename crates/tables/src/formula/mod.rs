@@ -128,10 +128,7 @@ impl Reader<'_> {
             if let std::collections::btree_map::Entry::Vacant(entry) = variables.entry(at) {
                 let expr = &terms.variables[at];
                 entry.insert(match self.values(expr)? {
-                    Values::Truths(codes) => {
-                        let labels = vec!["FALSE".into(), "TRUE".into()];
-                        Values::Factor(Levels { labels, ordered: false }, codes)
-                    }
+                    Values::Truths(codes) => Values::Factor(Levels::of_truths(), codes),
                     other => other,
                 });
             }

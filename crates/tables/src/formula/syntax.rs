@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use hmcc_common::words::rounded;
+
 /// These bound the depth of the tree, and so of every walk over it.
 const MOST_TOKENS: usize = 4000;
 const MOST_NESTING: usize = 50;
@@ -172,7 +174,7 @@ impl Expr {
 
 /// A number as R writes it: to 15 digits, and with an exponent if that is shorter.
 pub(super) fn written(x: f64) -> String {
-    let rounded: f64 = format!("{x:.14e}").parse().unwrap_or(x);
+    let rounded = rounded(x, 15);
     let (plain, short) = ((rounded + 0.0).to_string(), format!("{rounded:e}"));
     let Some((digits, exponent)) = short.split_once('e') else { return plain };
     let short = format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default());

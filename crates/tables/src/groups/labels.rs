@@ -10,8 +10,11 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::sources::Decimal;
-use crate::table::Table;
 use crate::table::numbers::{Numeric, is_number};
+use crate::table::{Table, composed};
+
+/// In `--levels`, all the labels that are not listed.
+pub(crate) const OTHERS: &str = "...";
 
 /// The different cells of one column.
 pub(crate) struct LabelColumn<'a> {
@@ -62,11 +65,15 @@ impl<'a> LabelColumn<'a> {
         self.table.cell_fault(*row, self.column, format!("{} {problem}", quoted(cell)))
     }
 
-    /// A word in a column that has numbers in at least half of its rows.
-    pub fn word_among_numbers(&self) -> Option<usize> {
+    /// Refuses a word in a column that has numbers in at least half of its rows.
+    pub fn refuse_word_among_numbers(&self, variable: &str) -> Result<()> {
         let numeric: Vec<bool> = self.cells.iter().map(|(cell, _)| is_number(cell)).collect();
         let count = self.places.iter().filter(|&&at| numeric[at]).count();
-        numeric.iter().position(|numeric| !numeric).filter(|_| 2 * count >= self.places.len())
+        let word = numeric.iter().position(|numeric| !numeric);
+        let Some(at) = word.filter(|_| 2 * count >= self.places.len()) else { return Ok(()) };
+        let levels = Setting::Levels.of(variable, &[OTHERS]);
+        let hint = message!["correct it, or take all the cells as labels with ", levels];
+        Err(self.fault(at, "is a word in a column of numbers").hint(hint))
     }
 }
 
@@ -148,4 +155,9 @@ pub(crate) fn check_near_duplicates(
 pub(crate) fn distinct<'a>(labels: impl Iterator<Item = Cow<'a, str>>) -> Vec<String> {
     let mut seen = HashSet::new();
     labels.filter(|label| seen.insert(label.clone())).map(Cow::into_owned).collect()
+}
+
+/// A label as it is compared, so that `2` and `2.0` are one.
+pub(crate) fn identity(label: &str) -> String {
+    label.parse().map_or_else(|_| composed(label).into_owned(), |x| id(label, x))
 }

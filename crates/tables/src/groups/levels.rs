@@ -6,12 +6,9 @@ use hmcc_common::error::table::{Result, TableError, quoted};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
 
-use super::labels::{LabelColumn, check_near_duplicates, distinct};
+use super::labels::{LabelColumn, OTHERS, check_near_duplicates, distinct};
 use crate::plan::Plan;
 use crate::table::composed;
-
-/// In `--levels`, all the labels that are not listed.
-pub(crate) const OTHERS: &str = "...";
 
 impl Plan<'_> {
     /// The order that the user has given to an axis. It may hold [`OTHERS`].

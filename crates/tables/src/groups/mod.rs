@@ -6,10 +6,9 @@ mod order;
 
 use std::collections::{HashMap, HashSet};
 
-use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::error::table::{Result, TableError, quoted, quoted_series};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
-use hmcc_common::words::series;
 use hmcc_compiler::{DataVariable, Extent};
 
 use crate::context::{is_group_index, value_of};
@@ -17,10 +16,10 @@ use crate::inputs::coding::LabelSet;
 use crate::plan::Plan;
 use crate::plan::columns::as_heading;
 use crate::plan::rows::KeptRows;
+use crate::table::Categories;
 use crate::table::numbers::is_number;
-use crate::table::{Categories, composed};
 use labels::LabelColumn;
-use levels::OTHERS;
+use labels::OTHERS;
 
 /// What a column of labels is for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -240,11 +239,7 @@ impl<'a> Groups<'a> {
                 numbers.clone()
             }
             (Some(set), _) => {
-                let ids = set.labels.iter().map(|label| {
-                    label
-                        .parse()
-                        .map_or_else(|_| composed(label).into_owned(), |x| labels::id(label, x))
-                });
+                let ids = set.labels.iter().map(|label| labels::identity(label));
                 let codes = || (i64::from(set.first)..).map(|code| code as f64);
                 let index: HashMap<String, f64> =
                     ids.zip(codes()).chain(set.labels.iter().cloned().zip(codes())).collect();
@@ -262,7 +257,7 @@ impl<'a> Groups<'a> {
                     Some(&code) => Ok(code),
                     None if is_spare => Ok(0.0),
                     None if !headings.is_empty() => {
-                        let all = series(set.labels.iter().map(|label| quoted(label)), 12);
+                        let all = quoted_series(set.labels.iter(), 12);
                         Err(found.fault(at, &format!("is not one of the matrix's columns, {all}")))
                     }
                     None => Err(unknown(found, at, set, is_new)),
@@ -285,8 +280,7 @@ fn unknown(found: &LabelColumn, at: usize, set: &LabelSet, is_new: bool) -> Tabl
                 quoted(near)
             ));
         }
-        None => fault
-            .hint(format!("they are {}", series(set.labels.iter().map(|label| quoted(label)), 12))),
+        None => fault.hint(format!("they are {}", quoted_series(set.labels.iter(), 12))),
     };
     let hint = message![
         "if it is a new group, draw its effects with ",

@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::error::table::{Result, TableError, quoted, quoted_series};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
-use hmcc_common::words::series;
 use hmcc_compiler::{DataVariable, Extent};
 
 use super::Groups;
-use super::labels::{self, LabelColumn};
-use super::levels::{OTHERS, needs_levels};
+use super::labels::{self, LabelColumn, OTHERS};
+use super::levels::needs_levels;
 use crate::plan::Binding;
 use crate::table::totals;
 
@@ -93,12 +92,8 @@ impl Groups<'_> {
                     .fault(at, "is an identifier that a spreadsheet has rounded")
                     .hint("format the column as text"));
             }
-            if let Some(at) = found.word_among_numbers().filter(|_| self.chosen.is_none()) {
-                let hint = message![
-                    "correct it, or take all the cells as labels with ",
-                    Setting::Levels.of(&self.name(), &[OTHERS])
-                ];
-                return Err(found.fault(at, "is a word in a column of numbers").hint(hint));
+            if self.chosen.is_none() {
+                found.refuse_word_among_numbers(&self.name())?;
             }
         }
         self.check_kinds()
@@ -189,7 +184,7 @@ impl Groups<'_> {
             let Some(Extent::Constant(upper)) = member.upper else { continue };
             let (room, count) = (upper - first + 1.0, labels.len() as f64);
             if count > room || (exactly && count < room) {
-                let listed = series(labels.iter().map(|label| quoted(label)), 12);
+                let listed = quoted_series(labels.iter(), 12);
                 let problem = format!(
                     "`{}` runs from {first} to {upper}, but has {count} labels: {listed}",
                     member.name

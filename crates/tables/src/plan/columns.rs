@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use hmcc_common::error::table::{Result, quoted};
+use hmcc_common::error::table::{Result, quoted_series};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
-use hmcc_common::words::series;
 
 use super::keys::is_distinct;
 use super::{Binding, Plan};
@@ -91,7 +90,7 @@ impl Plan<'_> {
         let size = self.context.schema.axes[of.axes[1]].sizes.first();
         let fault = table.fault(problem).hint(format!(
             "rows are matched by a key, never by their order: one column must hold {}",
-            series(labels.iter().map(|label| quoted(label)), 8)
+            quoted_series(labels.iter(), 8)
         ));
         Err(match size {
             Some(size) if !found.is_empty() => {

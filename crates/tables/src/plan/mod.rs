@@ -11,10 +11,9 @@ mod side_by_side;
 
 use std::collections::HashMap;
 
-use hmcc_common::error::table::{Result, TableError, quoted};
+use hmcc_common::error::table::{Result, TableError, quoted, quoted_series};
 use hmcc_common::message;
 use hmcc_common::message::Setting;
-use hmcc_common::words::series;
 use hmcc_compiler::DataVariable;
 
 use crate::context::{Context, is_group_index};
@@ -161,7 +160,7 @@ impl<'a> Plan<'a> {
     }
 
     fn not_found(&self, variable: &DataVariable, items: &[String]) -> Result<TableError> {
-        let listed = series(items.iter().map(|item| quoted(item)), 8);
+        let listed = quoted_series(items.iter(), 8);
         let problem = message![
             Setting::Columns,
             format!(" gives `{}` {listed}, which no one table has", variable.name)

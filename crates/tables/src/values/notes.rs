@@ -1,6 +1,6 @@
 //! Tells the user what was read, and what each code stands for.
 
-use hmcc_common::error::table::quoted;
+use hmcc_common::error::table::{quoted, quoted_series};
 use hmcc_common::words::{counted, grouped, series};
 
 use super::Resolved;
@@ -30,7 +30,7 @@ impl Resolved<'_> {
                 .key
                 .map(|key| format!(" by {}", quoted(&table.columns[plan.keys[key].column].name)));
             let from = (headings != [name.clone()])
-                .then(|| format!(" (from {})", series(headings.iter().map(|one| quoted(one)), 6)));
+                .then(|| format!(" (from {})", quoted_series(headings.iter(), 6)));
             format!("{name}{}{}", from.unwrap_or_default(), key.unwrap_or_default())
         });
         let gives = match series(given, 12) {

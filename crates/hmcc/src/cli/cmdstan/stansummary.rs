@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use hmcc_common::error::Error;
-use hmcc_common::words::{aligned_with, plain, spelled};
+use hmcc_common::words::{aligned_with, plain, rounded, spelled};
 use hmcc_inference::diagnostics::Summariser;
 use hmcc_runs::folder::chain_files::csv::CsvReader;
 
 use super::diagnose;
-use super::model::files::rounded;
 use crate::cli::output::print;
 
 /// The median absolute deviation of a standard normal is the inverse of this.
@@ -59,9 +58,7 @@ impl Chains {
                 "{} has other columns than the first file",
                 path.display()
             );
-            if matches!(reader.setting("save_warmup"), Some("1" | "true"))
-                && reader.setting("algorithm") != Some("fixed_param")
-            {
+            if reader.has_warmup() {
                 reader.skip_warmup()?;
             } else if reader.setting("method") == Some("variational") {
                 // Its first row is the mean.

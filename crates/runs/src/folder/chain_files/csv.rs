@@ -57,6 +57,12 @@ impl CsvReader {
         cmdstan::setting(&self.comments, key)
     }
 
+    /// Whether its settings say that warmup's draws come first.
+    pub fn has_warmup(&self) -> bool {
+        matches!(self.setting("save_warmup"), Some("1" | "true"))
+            && self.setting("algorithm") != Some("fixed_param")
+    }
+
     /// Passes the rows before the end of adaptation.
     pub fn skip_warmup(&mut self) -> Result<(), Error> {
         self.lines.advance_to(cmdstan::WARMUP_ENDS).map(drop)

@@ -47,7 +47,7 @@ impl StoredRun {
         let is_in_csv = self.in_memory().is_none() && chosen.lie_in(&layout.kept());
         let compile = || interruptible(cancel, || self.model())?;
         let model = (!is_in_csv).then(compile).transpose()?;
-        let read = |(): &mut (), index: usize| {
+        let read = |index: usize| {
             let chain = &self.chains[index];
             let mut draws = self.manifest.chain_draws(chain.number, chosen.len());
             let names = match &model {
@@ -60,7 +60,7 @@ impl StoredRun {
             Ok::<_, Error>((names, draws))
         };
         let (names, chains): (Vec<_>, _) =
-            parallel::map(threads, self.chains.len(), || (), read)?.into_iter().unzip();
+            parallel::each(threads, self.chains.len(), read)?.into_iter().unzip();
         let names = match model {
             Some(model) => chosen.of(&model.columns()).cloned().collect(),
             None => names.into_iter().max_by_key(Vec::len).unwrap_or_default(),

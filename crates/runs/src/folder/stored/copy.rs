@@ -30,7 +30,7 @@ impl StoredRun {
         let jobs: Vec<(&Job, PathBuf)> =
             chains.iter().map(|chain| (&*chain.job, place(chain.number))).collect();
 
-        let old = occupants(folder, jobs.len() > 1)?;
+        let old = existing_runs(folder, jobs.len() > 1)?;
         if !replace && !old.is_empty() {
             let problem = "a run is already there; choose another folder, or force its replacement";
             return Err(Error::content(folder, problem));
@@ -65,7 +65,7 @@ impl StoredRun {
 
 /// The folders of the run that is in `folder`. Other runs inside it are not ours to delete, and
 /// would be read together with a copy that is made of subfolders.
-fn occupants(folder: &Path, into_subfolders: bool) -> Result<Vec<PathBuf>, Error> {
+fn existing_runs(folder: &Path, into_subfolders: bool) -> Result<Vec<PathBuf>, Error> {
     let entries = match fs::read_dir(folder) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.map_err(Error::file("write in", folder))?,

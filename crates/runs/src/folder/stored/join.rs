@@ -144,7 +144,7 @@ fn difference(one: &StoredRun, other: &StoredRun) -> Result<Option<&'static str>
             return Ok(Some(if is_source { "their models differ" } else { "their data differ" }));
         }
     }
-    let (one, other) = (essence(&one.manifest), essence(&other.manifest));
+    let (one, other) = (shared_part(&one.manifest), shared_part(&other.manifest));
     Ok(if one.settings.thin != other.settings.thin {
         Some("they are thinned differently")
     } else if one.sampler != other.sampler {
@@ -155,7 +155,7 @@ fn difference(one: &StoredRun, other: &StoredRun) -> Result<Option<&'static str>
 }
 
 /// A manifest without what may differ between jobs. Whatever is not named here must agree.
-fn essence(manifest: &Manifest) -> Manifest {
+fn shared_part(manifest: &Manifest) -> Manifest {
     let mut manifest = manifest.clone();
     manifest.settings = Settings { thin: manifest.settings.thin, ..Settings::default() };
     (manifest.until, manifest.most_draws) = (None, None);

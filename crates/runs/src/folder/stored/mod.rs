@@ -148,7 +148,7 @@ impl StoredRun {
     }
 
     /// How the run's model was compiled, with the same kernels if this processor has them. The
-    /// seed is job of that, since it fixes what `transformed data` draws.
+    /// seed is part of that, since it fixes what `transformed data` draws.
     pub fn options(&self) -> Options {
         let manifest = &self.manifest;
         let kernels = manifest.kernels.parse().ok();
@@ -204,6 +204,6 @@ impl StoredRun {
 }
 
 /// Whether two log densities differ by no more than other kernels or a solver's tolerance explain.
-fn same_density(one: f64, other: f64) -> bool {
+pub(crate) fn same_density(one: f64, other: f64) -> bool {
     (one - other).abs() <= 1e-3 + 1e-6 * other.abs()
 }

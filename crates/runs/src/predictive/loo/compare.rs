@@ -5,7 +5,8 @@ use std::path::Path;
 use hmcc_common::error::Error;
 use serde::Serialize;
 
-use super::loo::{Loo, standard_error};
+use super::Loo;
+use crate::predictive::elpd::standard_error;
 use crate::summary::finding::Trust;
 
 /// Runs in the order of their scores.

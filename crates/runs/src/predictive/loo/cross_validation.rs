@@ -12,12 +12,13 @@ use hmcc_tables::inputs::Inputs;
 use rand::seq::SliceRandom;
 
 use super::compare::require_same_outcomes;
-use super::covariates::covariates;
 use super::likelihood::{Kind, Terms};
-use super::loo::{Loo, LooOptions};
-use super::refit::{MOST_MCSE, Refit, Refitter};
+use super::refit::{Refit, Refitter};
+use super::{Loo, LooOptions};
 use crate::folder::stored::StoredRun;
 use crate::parallel;
+use crate::predictive::covariates::covariates;
+use crate::predictive::elpd::MOST_MCSE;
 use crate::summary::finding::Trust;
 
 /// The usual budget: as many refits as take this long at the run's own pace, up to a limit.
@@ -102,9 +103,11 @@ impl<'a> CrossValidation<'a> {
             self.options.refits.unwrap_or(MOST_REFITS.min((BUDGET_SECONDS / seconds) as usize));
         let (needed, each) = (self.loo.unreliable, &self.loo.pointwise);
         let has_ints = self.terms.subject.model.variables().iter().any(|one| one.is_summed());
+        // A model with ints cannot be fitted again, and refits would fail as untrusted draws did.
         if needed == 0 || has_ints || self.loo.trust_in_draws == Trust::Untrusted {
-            // There is nothing to mend, there can be no refits, or they would fail as the run did.
-        } else if needed <= budget {
+            return;
+        }
+        if needed <= budget {
             let is_doubtful = |at: usize| {
                 each.pareto_k[at] > DOUBTFUL_K && each.lpd[at] - each.elpd_loo[at] > DOUBTFUL_P_LOO
             };
@@ -166,16 +169,11 @@ impl<'a> CrossValidation<'a> {
         // A few refits give the threads to their chains.
         let threads =
             if self.folds.len() < self.options.threads { 1 } else { self.options.threads.max(1) };
-        let refits = parallel::map(
-            threads,
-            self.folds.len(),
-            || (),
-            |(), at| {
-                let refit = refitter.refit(&self.folds[at], cancel);
-                progress(done.fetch_add(1, Ordering::Relaxed) + 1);
-                refit
-            },
-        )?;
+        let refits = parallel::each(threads, self.folds.len(), |at| {
+            let refit = refitter.refit(&self.folds[at], cancel);
+            progress(done.fetch_add(1, Ordering::Relaxed) + 1);
+            refit
+        })?;
         Ok(self.loo.with_refits(&self.folds, refits))
     }
 }

@@ -8,9 +8,9 @@ use hmcc_compiler::{Model, Role, Variable, interruptible};
 use hmcc_tables::inputs::source::Source;
 use serde::Serialize;
 
-use super::edited::Subject;
 use crate::draws::Draws;
 use crate::folder::stored::StoredRun;
+use crate::predictive::edited::FittedProgram;
 
 /// The name under which a model gives its own pointwise terms.
 const LOG_LIK: &str = "log_lik";
@@ -56,7 +56,7 @@ pub fn log_likelihood(
 /// The terms that a run is scored by.
 pub(super) struct Terms<'a> {
     pub run: &'a StoredRun,
-    pub subject: Subject,
+    pub subject: FittedProgram,
     pub kind: Kind,
     is_edited: bool,
     note: Option<&'static str>,
@@ -83,7 +83,7 @@ impl<'a> Terms<'a> {
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
         interruptible(cancel, || {
-            let subject = Subject::new(run, program, None)?;
+            let subject = FittedProgram::new(run, program, None)?;
             let own = match outcomes {
                 [] => subject.model.variable(LOG_LIK),
                 [only] => subject.model.variable(only),

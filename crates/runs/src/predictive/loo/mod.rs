@@ -1,27 +1,34 @@
 //! A run's score by cross-validation, which starts from Pareto-smoothed importance sampling.
 
+pub mod compare;
+pub mod cross_validation;
+pub mod likelihood;
+pub mod refit;
+mod refit_chains;
+mod text;
+
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::json::{number, numbers};
 use hmcc_common::message::Message;
 use hmcc_compiler::analysis::Outcomes;
-use hmcc_inference::diagnostics::ess_mean;
 use hmcc_inference::psis;
 use hmcc_tables::inputs::source::Source;
 use serde::Serialize;
 
-use super::cross_validation::CrossValidation;
-use super::edited::Subject;
-use super::likelihood::{LogLikelihood, Origin, Terms};
-use super::{summary, trust_note};
 use crate::folder::stored::StoredRun;
+use crate::predictive::edited::FittedProgram;
+use crate::predictive::elpd::{relative_efficiency, standard_error};
+use crate::predictive::{trust_in_draws, trust_note};
 use crate::summary::finding::Trust;
+use cross_validation::CrossValidation;
+use likelihood::{LogLikelihood, Origin, Terms};
 
 /// The most of `p_loo` that unreliable observations may account for. An observation's part is how
 /// far leaving it out lowers its score, and its Pareto k says that this may be much too little. So
 /// they are harmless only if it is small: one that has a parameter to itself shows about 0.8.
-pub(super) const MOST_UNRELIABLE_P_LOO: f64 = 0.5;
+const MOST_UNRELIABLE_P_LOO: f64 = 0.5;
 
 /// What a caller may choose about cross-validation.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +52,7 @@ pub struct LooOptions {
 }
 
 impl LooOptions {
-    pub(super) fn has_folds(&self) -> bool {
+    fn has_folds(&self) -> bool {
         self.folds.is_some() || self.by.is_some()
     }
 }
@@ -99,9 +106,9 @@ pub struct Loo {
     pub notes: Vec<String>,
     /// The verdict on the draws of the run and of its refits.
     #[serde(skip)]
-    pub(super) trust_in_draws: Trust,
+    trust_in_draws: Trust,
     #[serde(skip)]
-    pub(super) outcomes: Outcomes,
+    outcomes: Outcomes,
 }
 
 /// The leave-one-out figures of each observation.
@@ -123,7 +130,7 @@ pub struct PointwiseLoo {
     pub reliable: Vec<bool>,
     /// The log predictive density of each, given all the observations.
     #[serde(skip)]
-    pub(super) lpd: Vec<f64>,
+    lpd: Vec<f64>,
 }
 
 /// Estimates how well a run's model predicts each observation when that is left out, with the usual
@@ -138,16 +145,15 @@ pub fn loo(run: &StoredRun, threads: usize, cancel: &AtomicBool) -> Result<Loo, 
 }
 
 impl Loo {
-    pub(super) fn by_importance(
+    fn by_importance(
         terms: &Terms,
         likelihood: LogLikelihood,
         threads: usize,
         cancel: &AtomicBool,
     ) -> Result<Self, Error> {
         let (run, LogLikelihood { origins, draws, notes, outcomes }) = (terms.run, likelihood);
-        let trust = summary(run, threads, cancel)?.verdict.trust;
-        let (count, Subject { inputs, model }) =
-            (draws.chains().len() * draws.length(), &terms.subject);
+        let trust = trust_in_draws(run, threads, cancel)?;
+        let (count, FittedProgram { inputs, model }) = (draws.count(), &terms.subject);
         let names: Vec<String> =
             draws.names().iter().map(|name| inputs.coding.spell(name)).collect();
         let each = draws.map_columns(
@@ -169,7 +175,7 @@ impl Loo {
             (psis::k_threshold(count), each.into_iter().unzip());
         let loo = Self {
             run: run.folder.to_string_lossy().into_owned(),
-            model: model.program().files()[0].name.clone(),
+            model: model.program().name().to_owned(),
             origins,
             observations: names.len(),
             draws: count,
@@ -202,7 +208,7 @@ impl Loo {
     }
 
     /// With the totals and the verdict that the pointwise figures give.
-    pub(super) fn totalled(self) -> Self {
+    fn totalled(self) -> Self {
         let PointwiseLoo { elpd_loo: elpd, reliable, lpd, .. } = &self.pointwise;
         let unreliable = || (0..elpd.len()).filter(|&at| !reliable[at]);
         let unreliable_p_loo = unreliable().fold(0.0, |sum, at| sum + lpd[at] - elpd[at]);
@@ -221,20 +227,4 @@ impl Loo {
             ..self
         }
     }
-}
-
-/// The standard error of the sum of some terms, from their sample variance, as in the loo package.
-pub(super) fn standard_error(terms: &[f64]) -> f64 {
-    let count = terms.len() as f64;
-    let mean = terms.iter().sum::<f64>() / count;
-    (terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>() * count / (count - 1.0)).sqrt()
-}
-
-/// The effective sample size of a likelihood's mean over the number of draws, as in the loo package.
-pub(super) fn relative_efficiency(log_likelihood: &[Vec<f64>]) -> f64 {
-    let all = || log_likelihood.iter().flatten();
-    let peak = all().copied().fold(f64::NEG_INFINITY, f64::max);
-    let scaled = |chain: &Vec<f64>| chain.iter().map(|term| (term - peak).exp()).collect();
-    let r_eff = ess_mean(&Vec::from_iter(log_likelihood.iter().map(scaled))) / all().count() as f64;
-    if r_eff > 0.0 { r_eff } else { 1.0 }
 }

@@ -8,7 +8,7 @@ use hmcc_compiler::analysis::Observed;
 use hmcc_inference::diagnostics::{Summariser, unit};
 use serde::Serialize;
 
-use super::predict::Predicted;
+use super::Predicted;
 use crate::draws::Draws;
 
 const STATISTICS: [&str; 4] = ["mean", "sd", "min", "max"];
@@ -76,7 +76,7 @@ pub fn checks(
             if outcome.values.iter().all(|&y| y == 0.0) { 1.0 } else { unit(&outcome.values) };
         let mut observed = Running::default();
         outcome.values.iter().for_each(|&y| observed.add(y / unit));
-        let mut replicates = vec![Running::default(); draws.chains().len() * draws.length()];
+        let mut replicates = vec![Running::default(); draws.count()];
         draws.visit_columns(variable.columns.clone(), |chains| {
             for (replicates, chain) in replicates.chunks_mut(draws.length().max(1)).zip(chains) {
                 replicates.iter_mut().zip(chain).for_each(|(one, y)| one.add(y / unit));

@@ -11,7 +11,7 @@ use hmcc_compiler::analysis::Predictor;
 use hmcc_inference::diagnostics::Summariser;
 use hmcc_tables::inputs::coding::Coding;
 
-use super::predict::{Predicted, PredictedRow};
+use super::{Predicted, PredictedRow};
 use crate::draws::Draws;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::chain_files::csv::push_row;
@@ -42,7 +42,7 @@ pub fn choose(
         Err(why) => {
             notes.push(format!(
                 "These are the generated quantities alone, since {}",
-                why.to_string().trim_start_matches("error: ")
+                Error::from(why.clone()).reason()
             ));
             &[]
         }

@@ -1,33 +1,40 @@
 //! Generated quantities and replicated outcomes from a run's draws, for its data or new rows.
 
+pub mod checks;
+mod columns;
+mod computed;
+pub mod score;
+mod setup;
+mod text;
+
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::{Error, excerpt};
+use hmcc_common::files::require_replaceable;
 use hmcc_common::json::{Number, number};
-use hmcc_common::message;
-use hmcc_common::message::Setting;
+
 use hmcc_common::words::{counted, listed};
-use hmcc_compiler::analysis::NewData;
-use hmcc_compiler::{Diagnostic, Options, OutputError, RejectionKind, interruptible};
+use hmcc_compiler::{Diagnostic, OutputError, Program, RejectionKind, interruptible};
 use hmcc_tables::inputs::coding::Coding;
 use hmcc_tables::inputs::source::Source;
 use hmcc_tables::sources::DataSources;
 use serde::{Serialize, Serializer};
 
-use super::checks::{ReplicateCheck, checks};
-use super::columns::{Chosen, choose, summarise, write};
-use super::edited::Subject;
-use super::score::Score;
-use super::trust_note;
 use crate::draws::Draws;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
 use crate::folder::stored::chain::StoredChain;
+use crate::predictive::edited::FittedProgram;
+use crate::predictive::{trust_in_draws, trust_note};
 use crate::summary::finding::Trust;
 use crate::summary::rows::heavy_tails;
+use checks::{ReplicateCheck, checks};
+use columns::{Chosen, choose, summarise, write};
+use score::Score;
+use setup::Setup;
 
 /// What a caller may choose about predictions.
 #[derive(Clone, Debug, Default)]
@@ -159,58 +166,17 @@ fn predictions(
     options: &PredictOptions,
     cancel: &AtomicBool,
 ) -> Result<Prediction, Error> {
-    match options.output.as_ref().filter(|path| path.exists()) {
-        Some(path) if !path.is_file() => {
-            return Err(Error::content(path, "this is not a plain file"));
-        }
-        Some(path) if !options.replace => {
-            return Err(Error::content(
-                path,
-                message!["the file exists; use ", Setting::Force, " to replace it"],
-            ));
-        }
-        _ => {}
-    }
+    options.output.iter().try_for_each(|path| require_replaceable(path, options.replace))?;
     let (given, threads) = (options.data.as_ref(), options.threads.max(1));
-    let mut subject = Subject::new(run, options.program.as_ref(), given)?;
+    let mut subject = FittedProgram::new(run, options.program.as_ref(), given)?;
     let computed = subject.compute(run, &options.compute)?;
     let keep = if options.keep.is_empty() { &computed } else { &options.keep };
-    let (Subject { inputs: fitted, mut model }, mut points) = (subject, run.points()?);
-    let (mut rebound, mut groups) = (None, None);
-    if let Some(given) = given {
-        model.admit_new_rows()?;
-        let optional = [model.outcome_variables(), model.unread_data(&points, keep)].concat();
-        let (larger, new) = fitted.rebind_with_groups(given, &optional, &options.new_groups)?;
-        if !options.new_groups.is_empty() {
-            let larger = larger.compile(&run.options())?;
-            let found = groups.insert(model.new_groups(&larger, &points[0])?);
-            points =
-                points.iter().zip(0..).map(|(point, at)| found.extend(point, 0, [0, at])).collect();
-            model = larger;
-        }
-        rebound = Some(new);
-    } else if !options.new_groups.is_empty() {
-        return Err(Error::Setting(message![Setting::NewGroups, " needs new data"]));
-    }
-    let new = rebound.as_ref().map(|one| NewData { data: &one.inputs.data, absent: &one.absent });
-    let mut predictor = model.predictor(&points, new, keep)?;
-    if options.expected {
-        predictor = predictor.expected()?;
-    }
-    let inputs = rebound.map(|one| one.inputs);
-    // Outcomes that the analysis cannot replicate are left out with a note, but not those that the
-    // model itself cannot state for the new data.
-    if let (Some(inputs), Err(why)) = (&inputs, predictor.observed())
-        && model.replicates(&points[0]).is_ok()
-        && inputs.compile(&Options { prior_only: false, ..run.options() }).is_err()
-    {
-        return Err(why.clone().into());
-    }
+    let Setup { model, predictor, groups, inputs } = Setup::new(run, &subject, options, keep)?;
     let mut notes: Vec<String> =
         inputs.iter().flat_map(|one| &one.notes).chain(predictor.notes()).cloned().collect();
     let Chosen { variables, names, places } = choose(&predictor, keep, &mut notes)?;
 
-    let failures = Mutex::new((0, None::<(usize, usize, Diagnostic)>));
+    let failures = Mutex::new(Failures::default());
     // A draw's point, with the effects of any new groups, and the seed and stream of its random numbers.
     let source = |chain: &StoredChain, draw: &StoredDraw| {
         let (seed, stream) = match options.seed {
@@ -236,53 +202,29 @@ fn predictions(
                 if rejection.kind == RejectionKind::Fatal {
                     return Err(Error::fatal(program, &diagnostic));
                 }
-                let (count, first) = &mut *failures.lock().expect("nothing panics with this lock");
-                *count += 1;
-                if first
-                    .as_ref()
-                    .is_none_or(|first| (chain.number, draw.iteration) < (first.0, first.1))
-                {
-                    *first = Some((chain.number, draw.iteration, *diagnostic));
-                }
+                let mut failures = failures.lock().expect("nothing panics with this lock");
+                failures.add([chain.number, draw.iteration], *diagnostic);
             }
             Ok(row)
         }
     })?;
-    if let (count, Some((.., first))) =
-        failures.into_inner().expect("nothing panics with this lock")
-    {
-        let excerpt = excerpt(model.program(), &first);
-        if count >= draws.chains().len() * draws.length() + draws.left_out() {
-            return Err(Error::Fatal {
-                excerpt: format!("the predictions fail at every draw: {excerpt}"),
-            });
-        }
-        notes.push(format!(
-            "At {}, some predictions failed and are NaN. At the first:\n{excerpt}",
-            counted(count, "draw")
-        ));
-    }
+    let failures = failures.into_inner().expect("nothing panics with this lock");
+    notes.extend(failures.note(model.program(), draws.count() + draws.left_out())?);
 
     let access = inputs.as_ref().map_or_else(|| run.access(), |one| one.access.clone());
     let (data, coding) =
-        inputs.map_or_else(|| (Vec::new(), fitted.coding), |one| (one.origins, one.coding));
+        inputs.map_or_else(|| (Vec::new(), subject.inputs.coding), |one| (one.origins, one.coding));
     let summary = summarise(&draws, &variables, &coding, threads, cancel)?;
     let outcomes = predictor.observed().ok().filter(|_| given.is_none() && !options.expected);
     let checks = checks(&draws, &variables, outcomes.unwrap_or_default(), cancel)?;
     let point = |chain: &StoredChain, draw: &StoredDraw| source(chain, draw).0;
     let score = |pointwise| Score::new(run, (&model, pointwise), &point, &coding, threads, cancel);
     let score = predictor.new_observations().map(score).transpose()?;
-    let mut trust = super::summary(run, threads, cancel)?.verdict.trust;
+    let mut trust = trust_in_draws(run, threads, cancel)?;
     notes.extend(trust_note(run, trust));
-    if let Some(caution) = score.as_ref().and_then(Score::caution) {
+    for caution in score.as_ref().and_then(Score::caution).into_iter().chain(not_finite(&summary)) {
         trust = trust.max(Trust::Caution);
         notes.push(caution);
-    }
-    let spoilt = summary.iter().filter(|row| !row.mean.is_finite());
-    let spoilt: Vec<String> = spoilt.map(|row| row.name.clone()).collect();
-    if !spoilt.is_empty() {
-        trust = trust.max(Trust::Caution);
-        notes.push(format!("Some draws of {} are NaN or infinite.", listed(&spoilt)));
     }
     notes.extend(heavy_tails(summary.iter().filter(|row| row.mcse.is_none()).map(|row| &row.name)));
     if let Some(path) = &options.output {
@@ -293,7 +235,7 @@ fn predictions(
     }
     Ok(Prediction {
         run: run.folder.to_string_lossy().into_owned(),
-        model: model.program().files()[0].name.clone(),
+        model: model.program().name().to_owned(),
         data,
         prior_only: run.manifest.prior_only,
         variables,
@@ -307,4 +249,44 @@ fn predictions(
         coding,
         draws,
     })
+}
+
+/// The caution on the columns that have a NaN or an infinity, if there are any.
+fn not_finite(summary: &[PredictedRow]) -> Option<String> {
+    let names = Vec::from_iter(
+        summary.iter().filter(|row| !row.mean.is_finite()).map(|row| row.name.clone()),
+    );
+    (!names.is_empty()).then(|| format!("Some draws of {} are NaN or infinite.", listed(&names)))
+}
+
+/// The draws at which a prediction failed.
+#[derive(Default)]
+struct Failures {
+    count: usize,
+    /// The chain and the iteration of the first, and its reason.
+    first: Option<([usize; 2], Diagnostic)>,
+}
+
+impl Failures {
+    fn add(&mut self, at: [usize; 2], why: Diagnostic) {
+        self.count += 1;
+        if self.first.as_ref().is_none_or(|(first, _)| at < *first) {
+            self.first = Some((at, why));
+        }
+    }
+
+    /// A note if some of the `draws` failed, and an error if all did.
+    fn note(self, program: &Program, draws: usize) -> Result<Option<String>, Error> {
+        let Some((_, first)) = self.first else { return Ok(None) };
+        let excerpt = excerpt(program, &first);
+        if self.count >= draws {
+            return Err(Error::Fatal {
+                excerpt: format!("the predictions fail at every draw: {excerpt}"),
+            });
+        }
+        let count = counted(self.count, "draw");
+        Ok(Some(format!(
+            "At {count}, some predictions failed and are NaN. At the first:\n{excerpt}"
+        )))
+    }
 }

@@ -10,11 +10,10 @@ use hmcc_compiler::analysis::Pointwise;
 use hmcc_tables::inputs::coding::Coding;
 use serde::Serialize;
 
-use super::loo::standard_error;
-use super::refit::{MOST_MCSE, average};
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
 use crate::folder::stored::chain::StoredChain;
+use crate::predictive::elpd::{MOST_MCSE, average, standard_error};
 
 /// How well a fit predicts observations that it has not seen.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -192,7 +192,7 @@ impl Arguments {
                     members.into()
                 }
                 Kind::Int(..) => json!(self.number(&key) as i64),
-                Kind::Positive(_) | Kind::Share => json!(self.number(&key)),
+                Kind::Positive(_) | Kind::Probability => json!(self.number(&key)),
                 Kind::Flag => json!(self.flag(&key)),
                 Kind::Text => json!(value),
             };
@@ -224,7 +224,7 @@ fn checked(node: &Node, value: &str) -> Result<String> {
         Kind::Positive(limit) => {
             (as_given(number > 0.0 && number < limit), format!("above 0 and below {limit}"))
         }
-        Kind::Share => (as_given((0.0..=1.0).contains(&number)), "from 0 to 1".to_owned()),
+        Kind::Probability => (as_given((0.0..=1.0).contains(&number)), "from 0 to 1".to_owned()),
         Kind::Flag => {
             let at = ["0", "false", "1", "true"].iter().position(|word| *word == value);
             (at.map(|at| (at >= 2).to_string()), "0, 1, false and true".to_owned())

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hmcc_common::error::Error;
+use hmcc_common::words::rounded;
 use hmcc_compiler::{Model, RejectionKind, Role, Workspace};
 use hmcc_runs::folder::chain_files::csv::CsvReader;
 use hmcc_runs::sampling::incident::reason;
 use hmcc_tables::inputs::read_data;
 
-use super::files::{Outputs, rounded};
+use super::files::Outputs;
 use super::{Job, tell};
 
 /// The points in a file of parameters' values: each row of a CSV file, which may have to be the output of

@@ -6,17 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hmcc_common::error::Error;
-use hmcc_common::words::plain;
+use hmcc_common::words::{plain, rounded};
 use hmcc_compiler::{Model, RejectionKind, Workspace};
 use hmcc_runs::folder::chain_files::csv::push_row;
 use serde_json::Value;
 
 use super::{Job, tell};
-
-/// `x` to so many significant figures.
-pub fn rounded(x: f64, figures: usize) -> f64 {
-    format!("{x:.*e}", figures.max(1) - 1).parse().unwrap_or(x)
-}
 
 /// A name with `tag` before its ending. A file keeps its own ending, unless it must be JSON.
 pub fn tagged(name: &str, tag: &str, ending: &str) -> PathBuf {

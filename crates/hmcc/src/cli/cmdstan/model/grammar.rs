@@ -20,7 +20,7 @@ pub enum Kind {
     /// A number above zero, and below this.
     Positive(f64),
     /// A number from zero to one.
-    Share,
+    Probability,
     Flag,
     Text,
 }
@@ -89,7 +89,7 @@ const HMC: &[Node] = &[
     ),
     text("metric_file", ""),
     positive("stepsize", "1"),
-    node("stepsize_jitter", Kind::Share, "0")
+    node("stepsize_jitter", Kind::Probability, "0")
         .refused("hmcc shortens its steps where they are too long, and not at random"),
 ];
 
