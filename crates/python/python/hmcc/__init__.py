@@ -8,8 +8,9 @@
 """
 
 from ._batch import BatchError, sample_many
+from ._compare import bayes_factor, compare
 from ._errors import CautionWarning, Error, ModelError, SettingError, UntrustedWarning
-from ._fit import Fit, bayes_factor, compare, load, resume
+from ._fit import Fit, load, resume
 from ._loo import LooOptions
 from ._model import Model
 from ._native import __version__
