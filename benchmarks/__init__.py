@@ -1,0 +1,1 @@
+"""Compares hmcc with stanli and nutpie. `docs/performance.md` has the method and the figures."""
