@@ -35,6 +35,8 @@ fn every_format_gives_the_same_data() {
         "zstd.parquet",
         "notes_first.xlsx",
         "two_years.xlsx:2020",
+        "table.xls",
+        "table.ods",
     ] {
         let said = whole.scratch.hmcc(&format!("data m.hmc --data {file}"), 0);
         assert_is_the_table(&said.complains(&["1=Aitkin and 2=Åre"]).json());

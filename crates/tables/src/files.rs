@@ -1,10 +1,11 @@
 //! What a file of data holds, which its first bytes tell.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io::{self, Read};
-use std::panic::catch_unwind;
+use std::panic::{self, UnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use hmcc_common::error::Error;
 use hmcc_common::error::table::{Result, TableError, quoted};
@@ -54,6 +55,26 @@ fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(plain)
 }
 
+/// Runs another crate's reader, which may panic at some kinds of damage. Such a panic is not printed.
+fn guarded<T, E: ToString>(
+    read: impl FnOnce() -> std::result::Result<T, E> + UnwindSafe,
+) -> std::result::Result<T, String> {
+    thread_local!(static IS_READING: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_READING.get() {
+                usual(panic);
+            }
+        }));
+    });
+    IS_READING.set(true);
+    let result = panic::catch_unwind(|| read().map_err(|why| why.to_string()));
+    IS_READING.set(false);
+    result.unwrap_or_else(|_| Err("it is damaged".to_owned()))
+}
+
 impl Given {
     pub fn read(path: &Path, sheet: Option<&str>) -> std::result::Result<Self, Error> {
         let name = match path == Path::new(STANDARD_INPUT) {
@@ -61,23 +82,18 @@ impl Given {
             false => path.to_string_lossy().into_owned(),
         };
         let bytes = bytes(path).map_err(Error::file("read", name.as_ref()))?;
-        // These readers panic at some kinds of damage.
-        let unread = |kind: &str, why: Option<String>| {
-            let why = why.unwrap_or_else(|| "it is damaged".to_owned());
+        let unread = |kind: &str, why: String| {
             Error::content(name.as_ref(), format!("this cannot be read as {kind}: {why}"))
         };
         if bytes.starts_with(b"PAR1\x15") || bytes.starts_with(b"PAR1") && bytes.ends_with(b"PAR1")
         {
-            let columns = catch_unwind(|| parquet::columns(bytes).map_err(|why| why.to_string()));
-            let columns = columns.map_err(|_| None).and_then(|read| read.map_err(Some));
-            return Table::new(&name, columns.map_err(|why| unread("Parquet", why))?)
-                .map(Self::Table);
-        } else if !bytes.starts_with(b"PK\x03\x04") && !bytes.starts_with(b"\xd0\xcf\x11\xe0") {
+            let columns = guarded(|| parquet::columns(bytes)).map_err(|why| unread("Parquet", why));
+            return Table::new(&name, columns?).map(Self::Table);
+        } else if !bytes.starts_with(b"PK\x03\x04") && !bytes.starts_with(workbook::XLS) {
             return Ok(Self::Text { name, text: decode_table(bytes) });
         }
-        let sheets = catch_unwind(|| workbook::sheets(&bytes).map_err(|why| why.to_string()));
-        let sheets = sheets.map_err(|_| None).and_then(|read| read.map_err(Some));
-        let mut sheets = sheets.map_err(|why| unread("a workbook", why))?;
+        let mut sheets =
+            guarded(|| workbook::sheets(&bytes)).map_err(|why| unread("a workbook", why))?;
         let Some(wanted) = sheet else { return Ok(Self::Sheets { name, sheets }) };
         match sheets.iter().position(|(sheet, _)| sheet == wanted) {
             Some(at) => Ok(Self::Sheets {

@@ -1,6 +1,10 @@
-"""Writes one table in each format. Run it in this folder, with pandas, openpyxl and pyarrow."""
+"""Writes one table in each format.
+
+Run it in this folder, with pandas, openpyxl, pyarrow, odfpy and xlwt.
+"""
 
 import pandas as pd
+import xlwt
 
 table = pd.DataFrame(
     {
@@ -20,3 +24,14 @@ with pd.ExcelWriter("notes_first.xlsx") as book:
 with pd.ExcelWriter("two_years.xlsx") as book:
     table[:1].to_excel(book, sheet_name="2019", index=False)
     table.to_excel(book, sheet_name="2020", index=False)
+table.to_excel("table.ods", index=False)
+
+# pandas does not write Excel's older format.
+book = xlwt.Workbook()
+sheet = book.add_sheet("Homes")
+for row, cells in enumerate([table.columns, *table.itertuples(index=False)]):
+    for column, cell in enumerate(cells):
+        form = "yyyy-mm-dd" if isinstance(cell, pd.Timestamp) else "General"
+        if pd.notna(cell):
+            sheet.write(row, column, cell, xlwt.easyxf(num_format_str=form))
+book.save("table.xls")

@@ -2,15 +2,17 @@
 
 use super::{Data, DataError, DataValue};
 
-/// A range such as `1:10` is short to write, so its length needs a limit of its own.
-const LONGEST_RANGE: f64 = 1e8;
+/// A range such as `1:10` is short to write. So a file's ranges may make only this many numbers, and one more
+/// for each of its bytes.
+const RANGE_NUMBERS: usize = 1_000_000;
 
 type Result<T> = std::result::Result<T, DataError>;
 
 impl Data {
     /// Reads R's dump format, as in `y <- c(1.5, 2)`. `source` is the file's name in messages.
     pub fn from_dump(source: &str, text: &str) -> Result<Self> {
-        let mut reader = Reader { source, text, rest: text };
+        let mut reader =
+            Reader { source, text, rest: text, range_numbers: RANGE_NUMBERS + text.len() };
         let mut data = Self::named(source);
         while !reader.skip().is_empty() {
             let name = reader.name()?;
@@ -31,6 +33,8 @@ struct Reader<'a> {
     source: &'a str,
     text: &'a str,
     rest: &'a str,
+    /// How many more numbers ranges may make.
+    range_numbers: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -123,10 +127,15 @@ impl<'a> Reader<'a> {
             return Ok(true);
         }
         let span = self.number()? - first;
-        if !(0.0..LONGEST_RANGE).contains(&(span.abs() + numbers.len() as f64)) {
-            return self.fail(format!("ranges can make at most {LONGEST_RANGE} numbers"));
+        if !(0.0..self.range_numbers as f64).contains(&span.abs()) {
+            let most = RANGE_NUMBERS + self.text.len();
+            return self.fail(format!(
+                "ranges can make at most {most} numbers in this file; use JSON for more"
+            ));
         }
-        numbers.extend((0..=span.abs() as u32).map(|i| first + f64::from(i) * span.signum()));
+        let count = span.abs() as usize + 1;
+        self.range_numbers -= count;
+        numbers.extend((0..count).map(|i| first + i as f64 * span.signum()));
         Ok(false)
     }
 
@@ -223,6 +232,7 @@ mod tests {
             ("y <- rnorm(3)", "d.R:1:6: this is not R's dump format: expected a number"),
             ("y <- 1; y <- 2", "`y` is given twice"),
             ("y <- 1:2e9", "ranges can make at most"),
+            ("x <- 1:6e5; y <- 1:6e5", "d.R:1:23: ranges can make at most 1000022 numbers"),
             ("y <- 1:NaN", "ranges can make at most"),
             ("m <- structure(1:5, dim = 2:3)", "5 numbers do not fill sizes of [2.0, 3.0]"),
             ("é", "expected a name"),

@@ -30,6 +30,7 @@ impl<'a> Drawn<'a> {
         weighs: bool,
         findings: Vec<Finding>,
     ) -> Result<Self> {
+        require_room(model, proposals.count())?;
         let weighted = weighs
             .then(|| Weighted::new(model, proposals.clone(), job.threads, &NEVER))
             .transpose()?;
@@ -73,6 +74,13 @@ impl<'a> Drawn<'a> {
         file.comment(&line)?;
         Ok(file.flush()?)
     }
+}
+
+/// Each draw has a few numbers in memory, such as its weight, however wide the model is.
+fn require_room(model: &Model, draws: usize) -> Result<()> {
+    let fits = draws <= model.program().limits().memory / 64;
+    ensure!(fits, "{draws} draws are too many to fit in memory");
+    Ok(())
 }
 
 pub fn laplace(job: &Job) -> Result<()> {
@@ -152,6 +160,7 @@ pub fn pathfinder(job: &Job) -> Result<()> {
         ..Paths::default()
     };
     let (each, is_single) = (count("num_draws"), paths.count == 1);
+    require_room(&model, count("num_psis_draws"))?;
     let drawn = along_paths(job, &model, paths, each, arguments.flag("pathfinder.calculate_lp"))?;
     let mut file = job.output(&LEAD, &model, &[])?;
     if arguments.flag("pathfinder.save_single_paths") && !is_single {
