@@ -35,24 +35,48 @@ fn files(folder: &Path) -> Files {
     fs::read_dir(folder).unwrap().map(read).collect()
 }
 
-/// The stored run of format 1, and a new one with labels, centring, a dense metric and rejections.
-static SAMPLES: LazyLock<[Files; 2]> = LazyLock::new(|| {
-    let text = "data { int N, J; array[N] int<lower=1, upper=J> site; }
-        parameters { real<lower=0> tau; vector[J] a; }
-        model { tau ~ normal(0, 1); a ~ normal(0, tau); 1 ~ normal(a[site], 2 - tau); }";
+/// The files of a short run with a dense metric, on one table whose `y` has a missing cell.
+fn new_run(text: &str, formula: Option<&str>, warmup: Option<usize>) -> Files {
     let mut given = DataSources::default();
-    given.add_table(
-        Table::new("sites", vec![Column::text("site", [Some("a"), Some("b")])]).unwrap(),
-    );
+    let sites = Column::text("site", ["a", "b", "a"].map(Some));
+    let [x, y] = [("x", 3.0), ("y", f64::NAN)]
+        .map(|(name, last)| Column::numbers(name, vec![0.0, 1.0, last]));
+    given.add_table(Table::new("sites", vec![sites, x, y]).unwrap());
+    given.choices.columns.extend(formula.map(|formula| ("X".into(), vec![formula.into()])));
+    given.choices.impute = true;
     let inputs = Inputs::bind(Source::new("m.hmc", text).unwrap(), &given).unwrap();
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().join("run");
     let mut options = RunOptions::new(Destination::Folder(folder.clone()));
     let metric = serde_json::from_value(json!("dense")).unwrap();
-    options.settings =
-        Settings { chains: 1, warmup: Some(20), draws: DRAWS, metric, ..options.settings };
+    options.settings = Settings { chains: 1, warmup, draws: DRAWS, metric, ..options.settings };
     Run::new(&inputs, options).unwrap().sample(&|_, _| {}, &GO_ON).unwrap();
-    [files(&repository("tests/format-1")), files(&folder)]
+    files(&folder)
+}
+
+/// The stored run of format 1, and new ones that between them have each optional part.
+static SAMPLES: LazyLock<[Files; 4]> = LazyLock::new(|| {
+    let centred = "data { int N, J; array[N] int<lower=1, upper=J> site; }
+        parameters { real<lower=0> tau; vector[J] a; }
+        model { tau ~ normal(0, 1); a ~ normal(0, tau); 1 ~ normal(a[site], 2 - tau); }";
+    let two_modes = "data { int N, K; matrix[N, K] X; vector[N] y; }
+        parameters { real mu; int<lower=0, upper=1> k; }
+        model { 100 ~ normal(square(mu), 1); k ~ bernoulli(0.5); y ~ normal(k * X[:, 2], 1); }";
+    let crossed = "parameters { real<lower=0> s, t; real m; vector[4] a, b; }
+        model { [s, t] ~ lognormal(0, 1); m ~ normal(0, 100); a ~ normal(0, s); b ~ normal(0, t);
+                for (i in 1:4) sin(i) ~ normal(m + a[i] + b, 0.01); }";
+    let samples = [
+        files(&repository("tests/format-1")),
+        new_run(centred, None, Some(20)),
+        new_run(two_modes, Some("~ site + poly(x, 1) + scale(x^2)"), None),
+        new_run(crossed, None, None),
+    ];
+    let texts = samples.iter().flatten().map(|(_, bytes)| String::from_utf8_lossy(bytes));
+    let text = String::from_iter(texts);
+    for part in [r#""designs": {"#, r#""summed": true"#, r#""regions": ["#, r#""block": {"#] {
+        assert!(text.contains(part), "no sample has {part}");
+    }
+    samples
 });
 
 /// A copy of a sample, in which one file is replaced again and again.
@@ -135,7 +159,7 @@ fn document(folder: &Folder, rng: &mut Rng) -> Vec<u8> {
     mutate::document(folder.document.as_ref().unwrap(), rng)
 }
 
-fn rows(text: &[u8], rng: &mut Rng) -> Vec<u8> {
+pub fn rows(text: &[u8], rng: &mut Rng) -> Vec<u8> {
     #[rustfmt::skip]
     const CELLS: &[&str] = &[
         "", "nan", "inf", "-inf", "1e308", "-1e308", "5e-324", "0", "-1", " 1", "true", "fixed_param", "18446744073709551615",
@@ -159,6 +183,11 @@ fn outcome() {
 #[test]
 fn adaptation() {
     fuzz_file("adaptation.json", document, |run| ok(run.chains()[0].adaptation()).is_some());
+}
+
+#[test]
+fn stored_data() {
+    fuzz_file("model.data.json", document, |run| ok(run.inputs()).is_some());
 }
 
 /// Only resuming reads a checkpoint.

@@ -73,10 +73,22 @@ fn setting(name: &str, default: u64) -> u64 {
 pub fn fuzz<T>(
     name: &str,
     stages: &[(&str, f64)],
+    make: impl FnMut(&mut Rng) -> (Vec<u8>, T),
+    read: impl FnMut(&[u8], T, &mut Rng) -> usize,
+) {
+    fuzz_fewer(1, name, stages, make, read);
+}
+
+/// The same for a slow reader, which gets one input for every `divisor` that the others get.
+pub fn fuzz_fewer<T>(
+    divisor: u64,
+    name: &str,
+    stages: &[(&str, f64)],
     mut make: impl FnMut(&mut Rng) -> (Vec<u8>, T),
     mut read: impl FnMut(&[u8], T, &mut Rng) -> usize,
 ) {
-    let (first, inputs) = (setting("HMCC_FIRST_SEED", 0), setting("HMCC_INPUTS", 1000));
+    let (first, asked) = (setting("HMCC_FIRST_SEED", 0), setting("HMCC_INPUTS", 1000));
+    let inputs = asked.div_ceil(divisor);
     let (mut passed, mut failures) = (vec![0; stages.len()], BTreeMap::<String, Vec<u64>>::new());
     let current = AtomicU64::new(first);
     std::thread::scope(|scope| {
@@ -129,7 +141,7 @@ pub fn fuzz<T>(
     println!("{name}: {inputs} inputs; {}", shares.collect::<Vec<_>>().join(", "));
     assert!(failures.is_empty(), "{name}: {failures:#?}");
     for (i, (stage, least)) in stages.iter().enumerate() {
-        assert!(inputs < 1000 || share(i) >= *least, "{name}: too few inputs are {stage}");
+        assert!(asked < 1000 || share(i) >= *least, "{name}: too few inputs are {stage}");
     }
 }
 

@@ -4,8 +4,12 @@
 //! tries, and `HMCC_FIRST_SEED` where it starts. `docs/testing.md` has the figures.
 
 mod calls;
+#[cfg(target_os = "linux")]
+mod cmdstan;
 mod data;
+mod expressions;
 mod folders;
+mod formats;
 mod fuzz;
 mod mutate;
 mod programs;
@@ -14,6 +18,9 @@ mod runaways;
 use std::path::{Path, PathBuf};
 
 use hmcc::compiler::{Error, Limits, Program, SourceFile};
+
+#[cfg(target_os = "linux")]
+const HMCC: &str = env!("CARGO_BIN_EXE_hmcc-under-test");
 
 fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)

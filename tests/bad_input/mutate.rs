@@ -38,6 +38,21 @@ pub fn bytes(input: &mut Vec<u8>, rng: &mut Rng) {
     }
 }
 
+/// A damaged copy of a binary file. Most edits keep its length, since it holds offsets.
+pub fn binary(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
+    const PIECES: &[&[u8]] =
+        &[&[0], &[1], &[0x7f], &[0xff], &[0xff, 0xff], &[0xff, 0xff, 0xff, 0x7f], &[0; 4]];
+    let mut input = sample.to_vec();
+    for _ in 0..rng.random_range(1..=3) {
+        let rest = &mut input[rng.random_range(0..sample.len())..];
+        match rng.random_bool(0.5) {
+            true => rest[0] ^= 1 << rng.random_range(0..8),
+            false => rest.iter_mut().zip(pick(PIECES, rng)).for_each(|(old, new)| *old = *new),
+        }
+    }
+    sometimes_bytes(input, rng)
+}
+
 /// Where the longest runs of such bytes are.
 pub fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> Vec<Range<usize>> {
     let mut end = 0;

@@ -1,9 +1,5 @@
 //! Programs that would take all time or all memory, and so must run into a limit.
 
-use std::fs;
-use std::process::Command;
-use std::time::Instant;
-
 use hmcc::compiler::{Data, Limits, Model, Options, Program, SourceFile, SyntaxLimits};
 
 use crate::fuzz::with_peak;
@@ -185,16 +181,14 @@ fn work_that_is_linear_counts_as_linear() {
 }
 
 /// Runs the command on a program, with the usual limits, in 4 GB of address space.
+#[cfg(target_os = "linux")]
 fn refused_under_a_cap(text: &str) -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("m.hmc"), text).unwrap();
+    std::fs::write(folder.path().join("m.hmc"), text).unwrap();
     let script = r#"ulimit -v 4000000 && exec "$0" run m.hmc --threads 4 --seed 1"#;
-    let mut shell = Command::new("sh");
-    let output = shell
-        .args(["-c", script, env!("CARGO_BIN_EXE_hmcc-under-test")])
-        .current_dir(folder.path())
-        .output()
-        .unwrap();
+    let mut shell = std::process::Command::new("sh");
+    let output =
+        shell.args(["-c", script, crate::HMCC]).current_dir(folder.path()).output().unwrap();
     let message =
         String::from_utf8_lossy(&output.stderr[output.stderr.len().saturating_sub(2000)..]);
     let is_refused = output.status.code() == Some(1) && names_a_limit(&message);
@@ -215,7 +209,7 @@ fn the_command_refuses_runaways_under_a_cap_on_memory() {
 #[ignore = "takes minutes"]
 fn the_command_refuses_every_runaway_under_a_cap_on_memory() {
     let timed = |text: String| {
-        let (start, outcome) = (Instant::now(), refused_under_a_cap(&text));
+        let (start, outcome) = (std::time::Instant::now(), refused_under_a_cap(&text));
         println!("{:5.1} s  {:.130}", start.elapsed().as_secs_f64(), text.replace('\n', ""));
         outcome.err()
     };
