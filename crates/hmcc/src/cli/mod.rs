@@ -124,7 +124,11 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
 /// Like [`main`], in a process whose executable is not the command. `launcher` is the words that start
 /// the command from any folder, for the scripts that `hmcc cmdstan` writes.
 pub fn main_started_by(launcher: Vec<OsString>, words: impl IntoIterator<Item = OsString>) -> u8 {
-    let (launcher, mut words) = (&Launcher(launcher), Vec::from_iter(words));
+    // Windows gives the main thread 1 MB of stack, where other systems give 8.
+    stacker::maybe_grow(2 << 20, 8 << 20, || run_line(&Launcher(launcher), Vec::from_iter(words)))
+}
+
+fn run_line(launcher: &Launcher, mut words: Vec<OsString>) -> u8 {
     if words.get(1).is_some_and(|word| word == cmdstan::ENTRY) {
         return cmdstan::program(words.split_off(1), launcher) as u8;
     }
