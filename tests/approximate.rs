@@ -1,7 +1,6 @@
 //! `hmcc pathfinder` and `hmcc laplace`.
 
 use crate::harness::{Scratch, statistic};
-use crate::manual::Transcript;
 
 /// On the log scale it is skewed, so the normal's own draws would have a mean of 3.1.
 const GAMMA: &str = "parameters { real<lower=0> x; } model { x ~ gamma(15, 5); }";
@@ -42,6 +41,9 @@ fn what_has_no_approximation_is_refused() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_commands_of_the_manual_run() {
-    Transcript::of("docs/approximate.md").said("laplace").prints(&["No sign of trouble"]);
+    crate::manual::Transcript::of("docs/approximate.md")
+        .said("laplace")
+        .prints(&["No sign of trouble"]);
 }

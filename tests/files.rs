@@ -5,8 +5,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::harness::{BELL, HMCC, Said, Scratch};
-use crate::resume::{AWKWARD, assert_same, edit, results};
+use crate::harness::{BELL, HMCC, Said, Scratch, results};
+use crate::resume::{AWKWARD, assert_same, edit};
 
 const RUN: &str = "run m.hmc --seed 1 --chains 2 --no-fail";
 

@@ -162,3 +162,20 @@ pub fn assert_mean(report: &Value, name: &str, exact: f64) {
         "{name} is {mean} ± {error}, and should be {exact}"
     );
 }
+
+/// All that a run has made, apart from times.
+pub fn results(scratch: &Scratch, folder: &str) -> (Vec<Vec<u8>>, Value) {
+    let content = |name: &String| match name.rsplit_once('.') {
+        Some((_, "csv")) => {
+            let text = scratch.read(&format!("{folder}/{name}"));
+            let lines = text.split_inclusive('\n').filter(|line| !line.contains(" seconds ("));
+            Some(lines.collect::<String>().into_bytes())
+        }
+        _ if name.starts_with("chain-") => fs::read(scratch.path(folder).join(name)).ok(),
+        _ => None,
+    };
+    let outcome = scratch.read(&format!("{folder}/outcome.json"));
+    let mut outcome: Value = serde_json::from_str(&outcome).unwrap();
+    outcome["seconds"].take();
+    (scratch.list(folder).iter().filter_map(content).collect(), outcome)
+}

@@ -8,7 +8,7 @@ use hmcc::inference::{Purpose, stream};
 use rand::RngExt;
 use serde_json::{Value, json};
 
-use crate::harness::{BELL, Scratch, assert_mean, statistic};
+use crate::harness::{BELL, Scratch, assert_mean, results, statistic};
 
 /// It is re-centred, rejects points, diverges at that wall, and has outputs that are random or fail.
 pub const AWKWARD: &str = "
@@ -21,23 +21,6 @@ pub const AWKWARD: &str = "
       if (wall > 2) reject(\"past the wall\");
     }
     generated quantities { real y = normal_rng(theta[1], wall + 2); }";
-
-/// All that a run has made, apart from times.
-pub fn results(scratch: &Scratch, folder: &str) -> (Vec<Vec<u8>>, Value) {
-    let content = |name: &String| match name.rsplit_once('.') {
-        Some((_, "csv")) => {
-            let text = scratch.read(&format!("{folder}/{name}"));
-            let lines = text.split_inclusive('\n').filter(|line| !line.contains(" seconds ("));
-            Some(lines.collect::<String>().into_bytes())
-        }
-        _ if name.starts_with("chain-") => fs::read(scratch.path(folder).join(name)).ok(),
-        _ => None,
-    };
-    let outcome = scratch.read(&format!("{folder}/outcome.json"));
-    let mut outcome: Value = serde_json::from_str(&outcome).unwrap();
-    outcome["seconds"].take();
-    (scratch.list(folder).iter().filter_map(content).collect(), outcome)
-}
 
 #[track_caller]
 pub fn assert_same(scratch: &Scratch, folder: &str, whole: &str) {

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Scratch, assert_mean, has, statistic};
-use crate::resume::results;
+use crate::harness::{Scratch, assert_mean, has, results, statistic};
 
 const FUNNEL: &str = "parameters { real v; vector[9] x; } model { v ~ normal(0, 3); ";
 const NECK: &str = "} generated quantities { real in_neck = v < -5; real v_squared = square(v); }";

@@ -49,7 +49,10 @@ pub fn damaged_dump(sample: &str, rng: &mut Rng) -> Vec<u8> {
     ];
     let mut text = sample.to_owned();
     for _ in 0..rng.random_range(1..=2) {
-        let words = mutate::runs(&text, |byte| byte.is_ascii_alphanumeric() || byte == b'.');
+        let mut words = mutate::runs(&text, |byte| byte.is_ascii_alphanumeric() || byte == b'.');
+        if rng.random_bool(0.7) {
+            words.retain(|word| text.as_bytes()[word.start].is_ascii_digit());
+        }
         text.replace_range(words.choose(rng).unwrap().clone(), pick(WORDS, rng));
     }
     mutate::sometimes_bytes(text, rng)

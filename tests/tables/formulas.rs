@@ -76,6 +76,7 @@ fn a_faulty_formula_is_refused_with_its_cause() {
     let deep = format!("~ {}dose{}", "(".repeat(500), ")".repeat(500));
     for (formula, cause) in [
         ("~ dose + weight", "`weight`"),
+        ("~ weight:.", "`weight`"),
         ("~ log(dose)", "on line 2"),
         ("~ log(arm)", "`arm`"),
         ("~ same", "`same`"),

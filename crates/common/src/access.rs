@@ -41,6 +41,7 @@ impl Access {
     /// Options for writing a file in `folder`, which give a new one its permissions.
     pub fn options(&self, folder: &Path) -> OpenOptions {
         let folder = Path::new(".").join(folder).canonicalize().unwrap_or_default();
+        #[cfg_attr(not(unix), expect(unused_variables))]
         let is_shared =
             !self.private && self.closed_folders.iter().all(|closed| folder.starts_with(closed));
         let mut options = File::options();

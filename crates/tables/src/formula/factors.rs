@@ -69,7 +69,12 @@ impl Reader<'_> {
 
     /// The rows in which a column has no value. `NA` is a label if it is declared as one.
     pub fn gaps(&self, name: &str) -> Result<(usize, Vec<usize>)> {
-        let at = self.headings.chosen(name)?.expect("the table has the formula's columns");
+        // The name in `a:.` was not looked for, since `.` stood for nothing until the table was chosen.
+        let absent = || {
+            self.table
+                .fault(format!("the formula reads {}, and there is no such column", quoted(name)))
+        };
+        let at = self.headings.chosen(name)?.ok_or_else(absent)?;
         let (column, declared) = (&self.table.columns[at], self.declared(name, at));
         let is_label = |row| declared.into_iter().flatten().any(|one| *one == column.cell(row));
         Ok((
