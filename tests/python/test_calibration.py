@@ -3,7 +3,8 @@
 import dataclasses
 
 import numpy as np
-from calibration.models import MODELS, TRUNCATION
+from calibration.models import MODELS
+from calibration.models.features import TRUNCATION
 from calibration.ranks import DRAWS, calibrate
 from calibration.uniformity import adjusted, p_value
 from conftest import BINARY

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .models import Model, Values
+from .model import Model, Rng, Values
 
 # One draw in 40 of the default 4,000 is ranked against, so those are all but independent.
 THINNING = 40
@@ -27,6 +27,7 @@ class Calibration:
     # Counts of runs.
     centred: int = 0
     blocks: int = 0
+    jumped: int = 0
     diverged: int = 0
     untrusted: int = 0
     # The most that `lp__` differed from the model's own log density, at one draw of each run.
@@ -38,6 +39,8 @@ class Calibration:
             return self.centred > len(self.ess) / 2
         if feature == "block":
             return self.blocks > len(self.ess) / 2
+        if feature == "regions":
+            return self.jumped > len(self.ess) / 4
         if feature == "refined":
             return bool(np.mean(self.refined) > 0.002)
         return feature is None or feature in self.explanation
@@ -90,7 +93,7 @@ def calibrate(hmcc: str, model: Model, data_sets: int, seed: int) -> Calibration
             if done.returncode not in (0, 3):
                 raise RuntimeError(f"{model.name}, data set {index}: {done.stderr}")
             count(result, json.loads(done.stdout), run)
-            rank(result, model, truth, data, thinned_draws(run))
+            rank(result, model, truth, data, thinned_draws(run), rng)
     return result
 
 
@@ -101,11 +104,14 @@ def count(result: Calibration, report: Values, run: Path) -> None:
     centring = json.loads((run / "adaptation.json").read_text())["centring"]
     result.centred += centring is not None
     result.blocks += "block" in (centring or {})
+    result.jumped += any("jump between" in note for note in report["notes"])
     result.diverged += report["divergences"] > 0
     result.untrusted += report["verdict"]["trust"] == "untrusted"
 
 
-def rank(result: Calibration, model: Model, truth: Values, data: Values, draws: Values) -> None:
+def rank(
+    result: Calibration, model: Model, truth: Values, data: Values, draws: Values, rng: Rng
+) -> None:
     exact, first = {"lp__": model.log_density(truth, data)}, {}
     for name, value in truth.items():
         names = columns(name, np.shape(value))
@@ -116,4 +122,6 @@ def rank(result: Calibration, model: Model, truth: Values, data: Values, draws: 
     for column, value in exact.items():
         # A Cholesky factor's first entry and upper triangle are the same in any draw and in truth.
         if not np.allclose(draws[column], value, rtol=1e-12, atol=0):
-            result.ranks.setdefault(column, []).append(int(np.sum(draws[column] < value)))
+            # An int's truth takes a random place among the draws that equal it.
+            below, tied = np.sum(draws[column] < value), np.sum(draws[column] == value)
+            result.ranks.setdefault(column, []).append(int(below + rng.integers(tied + 1)))

@@ -1,0 +1,1 @@
+"""Small models whose posteriors are known, and a judge of hmcc's runs on them."""
