@@ -117,3 +117,56 @@ def summed_walk(rng: Rng) -> Solution:
     )
     draws = {"start": model.coefficients(rng, sd, sigma)[0], "drift_sd": sd, "sigma": sigma}
     return {"index": index}, draws
+
+
+@case("""
+    data { matrix[16, 16] kinship_factor; vector[16] grams; }
+    parameters { real mu; real<lower=0> sd_genes, sigma; vector[16] z; }
+    model {
+      mu ~ normal(0, 100);
+      sd_genes ~ exponential(0.5);
+      sigma ~ exponential(0.5);
+      z ~ std_normal();
+      grams ~ normal(mu + sd_genes * (kinship_factor * z), sigma);
+    }
+""")
+def heritability(rng: Rng) -> Solution:
+    """With one record for each animal, either scale may be nil."""
+    factor = np.linalg.cholesky(np.kron(np.eye(4), 0.5 + 0.5 * np.eye(4)))
+    grams = rng.normal(19 + 1.5 * factor @ rng.normal(size=16), 1)
+    x = side_by_side(1, factor)
+    model = Linear(grams, lambda sd, s: (x, side_by_side(100, sd * np.ones(16)), s))
+    sd, sigma = sample(
+        rng,
+        lambda sd, s: [model.log_marginal(sd, s), -0.5 * (sd + s)],
+        positive(1e-5, 20),
+        positive(1e-5, 20),
+    )
+    return {"kinship_factor": factor, "grams": grams}, {"sd_genes": sd, "sigma": sigma}
+
+
+@case("""
+    data { array[18] int shop; vector[18] sales; }
+    parameters { real mu; real<lower=0> tau, sigma; vector[6] z; }
+    model {
+      mu ~ normal(0, 100);
+      tau ~ cauchy(0, 2.5);
+      sigma ~ cauchy(0, 2.5);
+      z ~ std_normal();
+      sales ~ normal(mu + tau * z[shop], sigma);
+    }
+""")
+def effects_as_intercept(rng: Rng) -> Solution:
+    """The level is far out in the intercept's prior, so the effects may carry it instead."""
+    shop = np.repeat(np.arange(6), 3)
+    sales = rng.normal(520 + 40 * np.array([-1.3, -0.6, 0, 0.1, 0.7, 1.2])[shop], 15)
+    x = side_by_side(1, np.eye(6)[shop])
+    model = Linear(sales, lambda sd, s: (x, side_by_side(100, sd * np.ones(6)), s))
+    tau, sigma = sample(
+        rng,
+        lambda sd, s: [model.log_marginal(sd, s), cauchy.logpdf(side_by_side(sd, s), 0, 2.5)],
+        positive(1e-4, 3e4),
+        positive(2, 3000),
+    )
+    draws = {"mu": model.coefficients(rng, tau, sigma)[0], "tau": tau, "sigma": sigma}
+    return {"shop": shop + 1, "sales": sales}, draws

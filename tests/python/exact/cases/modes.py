@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.special import i0e
-from scipy.stats import cauchy, norm
+from scipy.stats import cauchy, norm, t
 
 from ..case import Solution, case
 from ..linear import Linear, side_by_side
@@ -225,3 +225,44 @@ def broken_stick(rng: Rng) -> Solution:
     (knot,) = sample(rng, lambda k: [model.log_marginal(k)], bounded(1995, 2018))
     level, before, after = model.coefficients(rng, knot)
     return {"year": year, "y": y}, {"knot": knot, "level": level, "before": before, "after": after}
+
+
+@case("""
+    data { vector[12] y; }
+    parameters { vector[12] effect; }
+    model {
+      effect ~ student_t(4, 0, 0.02);
+      y ~ normal(effect, 1);
+    }
+""")
+def each_in_conflict(rng: Rng) -> Solution:
+    """Three effects may each follow either the prior or the data, which makes eight modes."""
+    y = np.append([6.1, -6.4, 6.7], rng.normal(size=9))
+
+    def effect(value):
+        return sample(
+            rng, lambda x: [t.logpdf(x, 4, 0, 0.02), norm.logpdf(value, x)], real(-15, 15)
+        )
+
+    return {"y": y}, {f"effect.{i + 1}": effect(y[i])[0] for i in range(4)}
+
+
+@case("""
+    data { array[30] vector[2] y; }
+    parameters { vector[2] loading; vector[30] score; }
+    model {
+      loading ~ normal(0.3, 1);
+      score ~ std_normal();
+      for (n in 1:30) y[n] ~ normal(loading * score[n], 0.5);
+    }
+""")
+def factor_sign(rng: Rng) -> Solution:
+    y = rng.normal(np.outer(rng.normal(size=30), [1.2, 0.8]), 0.5)
+
+    def log_density(a, b):
+        variance = 0.25 + a**2 + b**2
+        fit = 2 * (a * y[:, 0] + b * y[:, 1]) ** 2 / variance - np.log(variance) / 2
+        return [fit, norm.logpdf(a, 0.3) + norm.logpdf(b, 0.3)]
+
+    first, second = sample(rng, log_density, real(-3, 3), real(-3, 3))
+    return {"y": y}, {"loading.1": first, "loading.2": second}

@@ -176,3 +176,16 @@ def guessing_floor(rng: Rng) -> Solution:
         positive(1e-5, 1e9),
     )
     return {"age": age, "right": right}, {"middle": 45 + np.sinh(u), "width": width}
+
+
+@case("""
+    parameters { real<lower=0, upper=1> p; }
+    model {
+      p ~ beta(0.05, 0.05);
+      12 ~ binomial(12, p);
+    }
+    generated quantities { int nearly_sure = p > 0.999999; }
+""")
+def no_failures(rng: Rng) -> Solution:
+    """A fifth of the mass is nearer to one than floating point can tell."""
+    return {}, {"nearly_sure": (rng.beta(0.05, 12.05, DRAWS) < 1e-6).astype(int)}
