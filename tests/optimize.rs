@@ -186,6 +186,20 @@ fn a_local_mode_of_an_unbounded_density_is_a_caution() {
     }
 }
 
+/// Pooling the 30 effects costs 4.5 or 5,000 for each, and `tau = exp(-31)` then gains 480 in all.
+#[test]
+fn a_mode_that_is_lower_than_a_collapsed_hierarchy_is_called_local() {
+    for (spread, is_local) in [(3, true), (100, false)] {
+        let model = format!(
+            "transformed data {{ vector[30] y = 50 + {spread} * inv_Phi(linspaced_vector(30, 0.5, 29.5) / 30); }}
+            parameters {{ real mu; real<lower=0> tau; vector[30] theta; }}
+            model {{ mu ~ normal(0, 100); tau ~ lognormal(0, 1); theta ~ normal(mu, tau); y ~ normal(theta, 1); }}"
+        );
+        let findings = optimize(&model, "", 0)["findings"].to_string();
+        assert_eq!(findings.contains("only a local mode"), is_local, "{findings}");
+    }
+}
+
 #[test]
 fn several_modes_are_a_caution_and_a_start_chooses_one() {
     let scratch = Scratch::with(

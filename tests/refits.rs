@@ -78,6 +78,34 @@ fn a_group_that_is_held_out_is_predicted_as_a_new_one() {
     }
 }
 
+/// A site's four rows are alike, so a sum over the rows varies as four times a sum over the sites.
+#[test]
+fn the_standard_errors_of_groups_count_each_group_once() {
+    let scratch = hierarchy(HIERARCHIES[0]);
+    scratch.write("alike.csv", format!("site,y\n{}", "ash,2\nbeech,6\ncedar,0\n".repeat(4)));
+    let source = scratch.read("m.hmc");
+    scratch.write("wide.hmc", source.replace("normal(mu, 2)", "normal(mu, 4)"));
+    scratch.hmcc("run m.hmc --data alike.csv --seed 1 -o narrow", 0);
+    scratch.hmcc("run wide.hmc --data alike.csv --seed 1 -o wide", 0);
+    let of_sites = |terms: [f64; 3]| {
+        let mean = terms.iter().sum::<f64>() / 3.0;
+        4.0 * (1.5 * terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>()).sqrt()
+    };
+    let sites = |terms: &Value| [0, 1, 2].map(|at| terms[at].as_f64().unwrap());
+    let assert_near = |found: &Value, wanted: f64| {
+        assert!((found.as_f64().unwrap() / wanted - 1.0).abs() < 1e-6, "{found}, not {wanted}");
+    };
+
+    let runs = &scratch.hmcc("loo narrow wide --by site --json", 0).json()["runs"];
+    let [best, other] = [0, 1].map(|at| sites(&runs[at]["pointwise"]["elpd_loo"]));
+    assert_near(&runs[0]["se"], of_sites(best));
+    assert_near(&runs[1]["se_diff"], of_sites([0, 1, 2].map(|at| other[at] - best[at])));
+
+    scratch.write("new.csv", format!("site,y\n{}", "elm,1\nfir,5\nyew,3\n".repeat(4)));
+    let report = scratch.hmcc("predict narrow --data new.csv --new-groups site --json", 0).json();
+    assert_near(&report["score"]["se"], of_sites(sites(&report["score"]["pointwise"])));
+}
+
 #[test]
 fn no_observation_with_a_parameter_to_itself_escapes_by_a_lucky_pareto_k() {
     let scratch = Scratch::with(

@@ -158,7 +158,7 @@ fn an_improper_posterior_is_not_trusted() {
 }
 
 #[test]
-fn an_improper_posterior_with_a_local_mode_is_not_called_sound() {
+fn an_improper_posterior_with_a_local_mode_is_not_trusted() {
     let data = "transformed data { vector[12] x = linspaced_vector(12, 1, 12), y = 9 * x ./ (3 + x) + sin(x) / 5; }";
     let models = [
         (
@@ -176,7 +176,10 @@ fn an_improper_posterior_with_a_local_mode_is_not_called_sound() {
         let scratch = Scratch::with(&format!("{data} {model}"));
         let said = scratch
             .hmcc("run m.hmc --seed 1 --draws 100 --warmup 50 --max-depth 5 --no-fail --json", 0);
-        assert!(said.json()["verdict"]["findings"].to_string().contains(words), "{}", said.out);
+        let report = said.json();
+        let mut findings = report["verdict"]["findings"].as_array().unwrap().iter();
+        let finding = findings.find(|finding| finding["message"].to_string().contains(words));
+        assert!(finding.is_some_and(|finding| finding["trust"] == "untrusted"), "{}", said.out);
     }
 }
 

@@ -125,6 +125,8 @@ fn a_censored_outcome_is_an_observation_however_it_is_written() {
     }
     let capped = "for (n in 1:N) if (y[n] < 2) y[n] ~ exponential(s); else target += exponential_lccdf(2 | s);";
     check(model(capped), &each(|n| if Y[n] < 2.0 { s.ln() - s * Y[n] } else { -2.0 * s }));
+    let by_hand = "for (n in 1:N) if (y[n] == 2) target += -2 * s; else y[n] ~ exponential(s);";
+    check(model(by_hand), &each(|n| if Y[n] == 2.0 { -2.0 * s } else { s.ln() - s * Y[n] }));
     let between = "y[1] ~ exponential(s); for (n in 2:N) target += log_diff_exp(exponential_lcdf(y[n] + 1 | s), exponential_lcdf(y[n] | s));";
     check(
         model(between),
@@ -268,6 +270,14 @@ fn whatever_else_depends_on_the_outcomes_is_refused_with_its_line() {
         (
             "for (n in 1:N) target += w * normal_lpdf(y[n] | a, s) + (1 - w) * normal_lpdf(y[n] | b, s);",
             "other than as a mixture",
+        ),
+        (
+            "for (n in 1:N) if (k[n] == 0) 1 ~ bernoulli(w); else { 0 ~ bernoulli(w); k[n] ~ poisson(s); }",
+            "cases do not add up",
+        ),
+        (
+            "for (n in 1:N) if (k[n] == 0) 1 ~ bernoulli(w); else k[n] ~ poisson(s) T[1, ];",
+            "cases do not add up",
         ),
         ("y ~ multi_normal(a + x, identity_matrix(N));", "one observation"),
         ("y ~ shared(s);", "one observation"),

@@ -6,7 +6,7 @@ use hmcc_common::words::{file_and_line, grouped, listed};
 use hmcc_compiler::{Model, Role};
 use hmcc_inference::mode::{MOST_DIMENSIONS, Shape, Summit};
 
-use super::collapse::collapsing_scales;
+use super::collapse::{Collapse, collapsing_scales};
 use super::table::significant;
 use super::{Estimate, NoMode};
 use crate::sampling::incident::reason;
@@ -39,7 +39,7 @@ pub(super) fn find(
     let (no_mode, message) = fault.unzip();
     let mut findings = Vec::from_iter(message.map(Finding::untrusted));
     if no_mode.is_none() {
-        findings.extend(only_local(model));
+        findings.extend(only_local(model, summit));
         findings.extend((summit.shape == Shape::Level).then(|| unconfirmed(model)));
     }
     if let Some(next) = summit.lower_modes.first() {
@@ -65,18 +65,20 @@ pub(super) fn find(
     (no_mode, findings)
 }
 
-fn only_local(model: &Model) -> Option<Finding> {
-    let scales = collapsing_scales(model).into_iter().map(|scale| model.coordinate_name(scale));
-    let mut scales: Vec<String> = scales.collect();
+fn only_local(model: &Model, summit: &Summit) -> Option<Finding> {
+    let Collapse { unbounded, higher } = collapsing_scales(model, summit);
+    let (scales, trend) = match (&unbounded[..], &higher[..]) {
+        ([], []) => return None,
+        ([], _) => (higher, "is higher where"),
+        _ => (unbounded, "has no highest point: it grows without limit as"),
+    };
+    let mut scales = Vec::from_iter(scales.into_iter().map(|scale| model.coordinate_name(scale)));
     scales.dedup();
-    (!scales.is_empty()).then(|| {
-        Finding::caution(format!(
-            "This is only a local mode. The density has no highest point: it grows without limit as \
-             a hierarchical scale collapses, with all its effects equal. That can happen through {}. \
-             Use `hmcc run`.",
-            listed(&scales)
-        ))
-    })
+    Some(Finding::caution(format!(
+        "This is only a local mode. The density {trend} a hierarchical scale collapses, with all its \
+         effects equal. That can happen through {}. Use `hmcc run`.",
+        listed(&scales)
+    )))
 }
 
 fn unconfirmed(model: &Model) -> Finding {

@@ -1,5 +1,10 @@
 //! The data that have a value for each row of an outcome: its predictors and its groups.
 
+use std::collections::BTreeMap;
+
+use hmcc_common::error::Error;
+use hmcc_common::message;
+use hmcc_common::message::Setting;
 use hmcc_compiler::DataVariable;
 use hmcc_tables::inputs::Inputs;
 
@@ -59,4 +64,30 @@ pub fn covariates(inputs: &Inputs, columns: &[String]) -> Vec<Covariate> {
         }));
     }
     found
+}
+
+/// The observations of each value of a data variable that has one for each row.
+pub(super) fn groups(
+    inputs: &Inputs,
+    columns: &[String],
+    name: &str,
+) -> Result<Vec<Vec<usize>>, Error> {
+    let mut groups = BTreeMap::<u64, Vec<usize>>::new();
+    let mut indices = 0..;
+    for columns in columns.chunk_by(|a, b| a.split('.').next() == b.split('.').next()) {
+        let found = covariates(inputs, columns).into_iter().find(|one| one.name == name);
+        let Some(found) = found else {
+            let outcome = columns[0].split('.').next().unwrap_or_default();
+            let problem = format!(
+                " needs a data variable with a value for each row of `{outcome}`, and `{name}` is none"
+            );
+            return Err(Error::Setting(message![Setting::By, problem]));
+        };
+        found
+            .values
+            .iter()
+            .zip(&mut indices)
+            .for_each(|(value, at)| groups.entry(value.to_bits()).or_default().push(at));
+    }
+    Ok(groups.into_values().collect())
 }

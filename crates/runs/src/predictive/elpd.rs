@@ -14,11 +14,16 @@ pub(super) fn average(chains: &[Vec<f64>]) -> [f64; 2] {
     [total - count.ln(), ((squares - 1.0 / count).max(0.0) / r_eff).sqrt()]
 }
 
-/// The standard error of the sum of some terms, from their sample variance, as in the loo package.
-pub(super) fn standard_error(terms: &[f64]) -> f64 {
-    let count = terms.len() as f64;
-    let mean = terms.iter().sum::<f64>() / count;
-    (terms.iter().map(|term| (term - mean).powi(2)).sum::<f64>() * count / (count - 1.0)).sqrt()
+/// The cluster-robust standard error of the sum of some terms, which may be alike within a group.
+/// With no groups each term is its own, which gives the loo package's formula.
+pub(super) fn standard_error(terms: &[f64], groups: &[Vec<usize>]) -> f64 {
+    let mean = terms.iter().sum::<f64>() / terms.len() as f64;
+    let deviations: Vec<f64> = match groups {
+        [] => terms.iter().map(|term| term - mean).collect(),
+        _ => groups.iter().map(|rows| rows.iter().map(|&at| terms[at] - mean).sum()).collect(),
+    };
+    let count = deviations.len() as f64;
+    (deviations.iter().map(|x| x * x).sum::<f64>() * count / (count - 1.0)).sqrt()
 }
 
 /// The effective sample size of a likelihood's mean over the number of draws, as in the loo package.

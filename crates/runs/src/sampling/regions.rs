@@ -37,7 +37,7 @@ pub(super) fn unsettled(model: &Model, report: &Report) -> Vec<Unsettled> {
             names.extend(search.level.iter().map(|&coordinate| model.coordinate_name(coordinate)));
         }
         add(
-            false,
+            true,
             None,
             format!(
                 "The density never falls towards one end of the range of {}, so the posterior \

@@ -135,6 +135,7 @@ impl Model {
             has_graph(Split::of(FactorGraph::whole(self, &flow, &[], &[])?, flow))
         })?;
         split.examine_weights(&points[0]);
+        split.examine_hurdles(&points[0]);
         let graph = &split.graph;
         let (prior, hand_written) = sides(&split);
         let (priors, checks) = (Priors::new(&split, prior), Checks::new(graph)?);
@@ -149,7 +150,7 @@ impl Model {
         let mut mixtures = Vec::new();
         for (obstacle, span) in &split.obstacles {
             match obstacle {
-                Obstacle::Unnormalised | Obstacle::Combined => {
+                Obstacle::Unnormalised | Obstacle::Cases | Obstacle::Combined => {
                     mixtures.push((None, Flaw::Mixture, *span))
                 }
                 // Beside data, the density of a fixed number is more often a soft constraint than an observation.
@@ -274,7 +275,7 @@ impl Flaw {
                  may cut the prior. Declare the bound, and truncate the prior with `T[,]`."
             ),
             Self::Mixture => {
-                "This is not a mixture of densities with weights that add up to one, so \
+                "This is not a mixture or a hurdle whose probabilities add up to one, so \
                  the likelihood is not known to integrate to one."
                     .to_owned()
             }

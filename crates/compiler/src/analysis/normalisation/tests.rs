@@ -347,6 +347,17 @@ fn a_likelihood_that_is_no_proper_mixture_gives_no_evidence() {
 }
 
 #[test]
+fn a_hurdle_gives_the_evidence_only_if_its_count_is_truncated() {
+    for (truncation, flaws) in [("", &[("", Flaw::Mixture)][..]), ("T[1, ]", &[])] {
+        let statements = format!(
+            "s ~ exponential(1);
+            for (k in n) if (k == 0) 1 ~ bernoulli(p); else {{ 0 ~ bernoulli(p); k ~ poisson(s) {truncation}; }}"
+        );
+        expect(RATE, &statements, flaws);
+    }
+}
+
+#[test]
 fn models_agree_only_on_the_same_observations() {
     let agree = |first, data: &str, second| {
         let [a, b] = [likelihood(DATA, first), likelihood(data, second)];

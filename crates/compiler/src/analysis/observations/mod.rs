@@ -10,6 +10,7 @@
 
 mod expected;
 mod hold_out;
+mod hurdles;
 mod identity;
 mod ingredients;
 mod log_lik;

@@ -31,6 +31,7 @@ pub enum Obstacle {
     Miscounted,
     Joint,
     Unnormalised,
+    Cases,
     Combined,
     FixedNumber,
     HandWritten,
@@ -79,6 +80,7 @@ impl Obstacle {
             }
             Self::Joint => "this density or mixture makes one observation of all the outcomes",
             Self::Unnormalised => "the weights of this mixture do not add up to one",
+            Self::Cases => "the probabilities of this outcome's cases do not add up to one",
             Self::Combined => "this combines densities of one outcome other than as a mixture does",
             Self::FixedNumber => {
                 "this density of a fixed number could be an observation or a prior"
@@ -97,6 +99,10 @@ impl Obstacle {
                 "write censored outcomes with `_lcdf` or `_lccdf`, and truncate a prior with `T[,]`"
             }
             Self::StrayCdf => "truncation can be written `y ~ normal(mu, sigma) T[lower, upper]`",
+            Self::Cases => {
+                "each case needs its weight, and a hurdle's count must be truncated, as in \
+                 `y ~ poisson(rate) T[1, ]`"
+            }
             Self::HandWritten => {
                 "write it as a function whose name ends in `_lpdf`, of the parameter or of the outcome"
             }

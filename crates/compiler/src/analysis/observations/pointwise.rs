@@ -55,6 +55,7 @@ impl Pointwise {
         split.examine_weights(&model.0.some_state(point));
         split.examine_constants();
         let mut others = split.choose(chosen)?;
+        split.examine_hurdles(&model.0.some_state(point));
         others.extend(split.factors(Role::Prior).chain(split.factors(Role::Constant)));
         let mut rows = split.rows();
         split.refuse(Purpose::LeaveOneOut)?;

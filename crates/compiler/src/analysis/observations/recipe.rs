@@ -27,6 +27,10 @@ const TOLERANCE: f64 = 1e-6;
 /// How often a draw may hit a point mass, which has all of that value's probability.
 const MOST_REDRAWS: usize = 100_000;
 
+pub(super) fn is_one(total: f64) -> bool {
+    (total - 1.0).abs() < TOLERANCE
+}
+
 #[derive(Clone, Debug)]
 pub struct Recipe {
     /// Values with their log probabilities.
@@ -62,7 +66,10 @@ impl Split {
         };
         let mut composite: Vec<&mut Ingredients> =
             all.iter_mut().filter(|one| !is_plain(one)).collect();
-        self.check(&mut composite, &known(point), are_known)?;
+        let totals = self.totals(&mut composite, &known(point), are_known);
+        if let Some((one, _)) = composite.iter().zip(totals).find(|(_, total)| !is_one(*total)) {
+            return Err(Purpose::Replicates.refusal(&one.doubt, Some(one.observation.statement())));
+        }
 
         let is_weighed = |one: &Ingredients| !one.atoms.is_empty() || one.densities.len() > 1;
         let mut weights =
@@ -108,7 +115,7 @@ impl Split {
     }
 
     /// For each observation, the log probabilities of its atoms and the log weights of its densities.
-    fn weigh(&self, all: &[&Ingredients], at: &[Real]) -> Vec<(Vec<Real>, Vec<Real>)> {
+    pub(super) fn weigh(&self, all: &[&Ingredients], at: &[Real]) -> Vec<(Vec<Real>, Vec<Real>)> {
         let mut found = vec![(Vec::new(), Vec::new()); all.len()];
         for index in
             0..all.iter().map(|one| one.atoms.len().max(one.densities.len())).max().unwrap_or(0)
@@ -135,15 +142,16 @@ impl Split {
         found
     }
 
-    /// Refuses a recipe that is not its observation's distribution, and finds its truncation by hand.
-    fn check(
+    /// The total probability of each recipe, with the truncation by hand that makes it one, if any does.
+    /// It is NaN where the recipe does not give its observation's value.
+    pub(super) fn totals(
         &self,
         all: &mut [&mut Ingredients],
         point: &[Real],
         are_known: bool,
-    ) -> Result<(), Diagnostic> {
+    ) -> Vec<f64> {
         if all.is_empty() {
-            return Ok(());
+            return Vec::new();
         }
         let read: Vec<&Ingredients> = all.iter().map(|one| &**one).collect();
         let trial = |index: usize| -1.0 - 1.0 / (index as f64 + 2.0);
@@ -152,7 +160,7 @@ impl Split {
         let most = read.iter().map(|one| one.atoms.len()).max().unwrap_or(0);
         let mut at_atoms: Vec<_> =
             (0..most).map(|index| self.values(&read, point, Some(index), trial)).collect();
-        let mut values = Evaluator::new(&self.graph, point);
+        let (mut values, mut totals) = (Evaluator::new(&self.graph, point), Vec::new());
         for (one, (atoms, weights)) in all.iter_mut().zip(weights) {
             let mixed = Real::log_sum_exp(&Vec::from_iter(
                 weights.iter().enumerate().map(|(i, &w)| w + trial(i)),
@@ -160,7 +168,7 @@ impl Split {
             let is_linear = weights.is_empty()
                 || number(tried.total(&one.factors) / one.observation.weight - mixed).abs()
                     < TOLERANCE;
-            let mut adds_up = |truncated: Option<&Distribution>, values: &mut Evaluator| {
+            let mut total_of = |truncated: Option<&Distribution>, values: &mut Evaluator| {
                 let truncated = truncated.map(|one| one.substitute(&mut |x| values.of(x)));
                 let ends = truncated.as_ref().map_or([None; 2], Distribution::ends);
                 let is_within = |y: f64| {
@@ -185,19 +193,16 @@ impl Split {
                     total += (number(weight) + log_mass).exp() - taken;
                 }
                 let y = values.number(one.outcome);
-                (total - 1.0).abs() < TOLERANCE
-                    && (!are_known || is_within(y) || one.atoms.contains(&y))
+                if !are_known || is_within(y) || one.atoms.contains(&y) { total } else { f64::NAN }
             };
-            let truncated =
-                self.truncated(one, &mut values).filter(|one| adds_up(Some(one), &mut values));
-            if !is_linear || truncated.is_none() && !adds_up(None, &mut values) {
-                return Err(
-                    Purpose::Replicates.refusal(&one.doubt, Some(one.observation.statement()))
-                );
-            }
+            let truncated = self
+                .truncated(one, &mut values)
+                .filter(|one| is_one(total_of(Some(one), &mut values)));
+            let total = if truncated.is_some() { 1.0 } else { total_of(None, &mut values) };
+            totals.push(if is_linear { total } else { f64::NAN });
             truncated.into_iter().for_each(|truncated| one.densities[0].1 = truncated);
         }
-        Ok(())
+        totals
     }
 
     /// An observation's one distribution, between the points of its CDFs.

@@ -61,7 +61,8 @@ pub fn compare(mut loos: Vec<Loo>) -> Result<Comparison, Error> {
     let ranked = |loo: Loo| {
         let differences: Vec<f64> =
             loo.pointwise.elpd_loo.iter().zip(&best).map(|(a, b)| a - b).collect();
-        Ranked { loo, elpd_diff: differences.iter().sum(), se_diff: standard_error(&differences) }
+        let se_diff = standard_error(&differences, &loo.groups);
+        Ranked { loo, elpd_diff: differences.iter().sum(), se_diff }
     };
     Ok(Comparison { runs: loos.into_iter().map(ranked).collect(), trust })
 }

@@ -1,6 +1,5 @@
 //! Which observations are held out of which refit, and the score that those refits give.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use hmcc_common::error::Error;
@@ -8,7 +7,6 @@ use hmcc_common::message;
 use hmcc_common::message::Setting;
 use hmcc_common::words::{counted, grouped};
 use hmcc_inference::{Purpose, stream};
-use hmcc_tables::inputs::Inputs;
 use rand::seq::SliceRandom;
 
 use super::compare::require_same_outcomes;
@@ -17,7 +15,7 @@ use super::refit::{Refit, Refitter};
 use super::{Loo, LooOptions};
 use crate::folder::stored::StoredRun;
 use crate::parallel;
-use crate::predictive::covariates::covariates;
+use crate::predictive::covariates::groups;
 use crate::predictive::elpd::MOST_MCSE;
 use crate::summary::finding::Trust;
 
@@ -62,10 +60,12 @@ impl<'a> CrossValidation<'a> {
             all.iter_mut().for_each(Self::choose_unreliable);
             return Ok(all);
         };
-        let folds = first.deal()?;
+        let by = |name: &String| groups(&first.terms.subject.inputs, &first.columns, name);
+        let groups = options.by.as_ref().map(by).transpose()?.unwrap_or_default();
+        let folds = first.deal(&groups)?;
         for one in &mut all {
             (one.loo.folds, one.loo.by) = (Some(folds.len()), options.by.clone());
-            one.folds = folds.clone();
+            (one.folds, one.loo.groups) = (folds.clone(), groups.clone());
             if matches!(one.terms.kind, Kind::Own(_)) && one.terms.matched().is_none() {
                 one.loo.notes.push(format!(
                     "Each fold's terms are subtracted from the log density of {}. That is right \
@@ -131,10 +131,10 @@ impl<'a> CrossValidation<'a> {
     }
 
     /// Deals the observations, or whole groups of them, into folds.
-    fn deal(&self) -> Result<Vec<Vec<usize>>, Error> {
-        let (mut units, noun) = match &self.options.by {
-            Some(name) => (groups(&self.terms.subject.inputs, &self.columns, name)?, "group"),
-            None => ((0..self.columns.len()).map(|at| vec![at]).collect(), "observation"),
+    fn deal(&self, groups: &[Vec<usize>]) -> Result<Vec<Vec<usize>>, Error> {
+        let (mut units, noun) = match groups {
+            [_, ..] => (groups.to_vec(), "group"),
+            [] => ((0..self.columns.len()).map(|at| vec![at]).collect(), "observation"),
         };
         let count = self.options.folds.unwrap_or(units.len());
         if !(2..=units.len()).contains(&count) {
@@ -206,26 +206,4 @@ impl Loo {
         }
         self.totalled()
     }
-}
-
-/// The observations of each value of a data variable that has one for each row.
-fn groups(inputs: &Inputs, columns: &[String], name: &str) -> Result<Vec<Vec<usize>>, Error> {
-    let mut groups = BTreeMap::<u64, Vec<usize>>::new();
-    let mut indices = 0..;
-    for columns in columns.chunk_by(|a, b| a.split('.').next() == b.split('.').next()) {
-        let found = covariates(inputs, columns).into_iter().find(|one| one.name == name);
-        let Some(found) = found else {
-            let outcome = columns[0].split('.').next().unwrap_or_default();
-            let problem = format!(
-                " needs a data variable with a value for each row of `{outcome}`, and `{name}` is none"
-            );
-            return Err(Error::Setting(message![Setting::By, problem]));
-        };
-        found
-            .values
-            .iter()
-            .zip(&mut indices)
-            .for_each(|(value, at)| groups.entry(value.to_bits()).or_default().push(at));
-    }
-    Ok(groups.into_values().collect())
 }

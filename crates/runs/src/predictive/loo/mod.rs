@@ -81,7 +81,7 @@ pub struct Loo {
     /// The expected log predictive density, summed over the observations. Higher is better.
     #[serde(serialize_with = "number")]
     pub elpd_loo: f64,
-    /// Its standard error.
+    /// Its standard error, in which the groups of `by`, or else the observations, are independent.
     #[serde(serialize_with = "number")]
     pub se: f64,
     /// The effective number of parameters.
@@ -109,6 +109,9 @@ pub struct Loo {
     trust_in_draws: Trust,
     #[serde(skip)]
     outcomes: Outcomes,
+    /// The observations of each group of `by`. Without that there are none.
+    #[serde(skip)]
+    groups: Vec<Vec<usize>>,
 }
 
 /// The leave-one-out figures of each observation.
@@ -203,6 +206,7 @@ impl Loo {
             notes: notes.into_iter().chain(trust_note(run, trust)).collect(),
             trust_in_draws: trust,
             outcomes,
+            groups: Vec::new(),
         };
         Ok(loo.totalled())
     }
@@ -219,7 +223,7 @@ impl Loo {
         };
         Self {
             elpd_loo: elpd.iter().sum(),
-            se: standard_error(elpd),
+            se: standard_error(elpd, &self.groups),
             p_loo: lpd.iter().zip(elpd).map(|(lpd, elpd)| lpd - elpd).sum(),
             unreliable: unreliable().count(),
             unreliable_p_loo,

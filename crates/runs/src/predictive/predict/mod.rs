@@ -27,6 +27,7 @@ use crate::draws::Draws;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
 use crate::folder::stored::chain::StoredChain;
+use crate::predictive::covariates;
 use crate::predictive::edited::FittedProgram;
 use crate::predictive::{trust_in_draws, trust_note};
 use crate::summary::finding::Trust;
@@ -211,6 +212,10 @@ fn predictions(
     let failures = failures.into_inner().expect("nothing panics with this lock");
     notes.extend(failures.note(model.program(), draws.count() + draws.left_out())?);
 
+    let grouping = |name: &String| {
+        covariates::groups(inputs.as_ref()?, predictor.new_observations()?.names(), name).ok()
+    };
+    let groupings = Vec::from_iter(options.new_groups.iter().filter_map(grouping));
     let access = inputs.as_ref().map_or_else(|| run.access(), |one| one.access.clone());
     let (data, coding) =
         inputs.map_or_else(|| (Vec::new(), subject.inputs.coding), |one| (one.origins, one.coding));
@@ -220,6 +225,7 @@ fn predictions(
     let point = |chain: &StoredChain, draw: &StoredDraw| source(chain, draw).0;
     let score = |pointwise| Score::new(run, (&model, pointwise), &point, &coding, threads, cancel);
     let score = predictor.new_observations().map(score).transpose()?;
+    let score = score.map(|score| score.grouped(groupings.into_iter()));
     let mut trust = trust_in_draws(run, threads, cancel)?;
     notes.extend(trust_note(run, trust));
     for caution in score.as_ref().and_then(Score::caution).into_iter().chain(not_finite(&summary)) {

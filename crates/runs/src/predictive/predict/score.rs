@@ -21,7 +21,7 @@ pub struct Score {
     /// The sum of their log predictive densities. Higher is better.
     #[serde(serialize_with = "number")]
     pub elpd: f64,
-    /// Its standard error, which is NaN for one observation.
+    /// Its standard error, which is NaN for one observation, or for one new group.
     #[serde(serialize_with = "number")]
     pub se: f64,
     /// Their names, as in `y[3]`.
@@ -41,6 +41,12 @@ impl Score {
         let far: Vec<String> = far.map(|(name, _)| name.clone()).collect();
         (!far.is_empty())
             .then(|| format!("Too few draws come near {} to score reliably.", listed(&far)))
+    }
+
+    /// Allows for the effects that a new group's rows share, by the grouping that matters most.
+    pub(super) fn grouped(self, groupings: impl Iterator<Item = Vec<Vec<usize>>>) -> Self {
+        let errors = groupings.map(|groups| standard_error(&self.pointwise, &groups));
+        Self { se: errors.reduce(f64::max).unwrap_or(self.se), ..self }
     }
 
     pub(super) fn new(
@@ -63,7 +69,7 @@ impl Score {
             each.into_iter().map(|[elpd, mcse]| (elpd, mcse)).unzip();
         Ok(Self {
             elpd: pointwise.iter().sum(),
-            se: standard_error(&pointwise),
+            se: standard_error(&pointwise, &[]),
             names,
             pointwise,
             mcse,
