@@ -1,4 +1,4 @@
-"""Prints the table of docs/calibration.md, and fails on any sign of bias."""
+"""Prints the results of docs/calibration.md, and fails on any sign of bias."""
 
 import argparse
 import sys
@@ -18,10 +18,11 @@ options = parser.parse_args()
 if unknown := set(options.names) - {model.name for model in MODELS}:
     parser.error(f"there is no model {', '.join(sorted(unknown))}")
 
-print(
-    "| model | ranked | least p | p of `lp__` | least ESS | centred | refined | diverged | exit 3 |"
-)
-print("| --- " * 9 + "|")
+HEADINGS = ["model", "ranked", "least p", "p of `lp__`", "least ESS"]
+HEADINGS += ["centred", "jumped", "refined", "diverged", "exit 3"]
+print(f"Each model has {options.data_sets:,} data sets, from seed {options.seed}.\n")
+print("|", " | ".join(HEADINGS), "|")
+print("| --- " * len(HEADINGS) + "|")
 p_values: list[float] = []
 density_error, idle = 0.0, []
 for model in MODELS:
@@ -32,7 +33,7 @@ for model in MODELS:
     worst = min(own, key=lambda column: own[column])
     print(
         f"| {model.name} | {len(own)} | {own[worst]:.3f} (`{worst}`) | {own['lp__']:.2f} "
-        f"| {np.quantile(result.ess, 0.01):,.0f} | {result.centred:,} "
+        f"| {np.quantile(result.ess, 0.01):,.0f} | {result.centred:,} | {result.jumped:,} "
         f"| {np.mean(result.refined):.2%} | {result.diverged} | {result.untrusted} |",
         flush=True,
     )
