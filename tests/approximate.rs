@@ -32,6 +32,22 @@ fn pareto_k_shows_a_posterior_that_no_normal_fits() {
     }
 }
 
+/// The noise is about 42,000 and the intercept's sd about 0.54 times that. A climb from near zero
+/// levels off long before the intercept has moved.
+#[test]
+fn draws_that_are_far_too_narrow_are_not_trusted() {
+    let scratch = Scratch::with(
+        "transformed data { vector[25] x = linspaced_vector(25, 600, 3000), y = 8e4 + 190 * x + 6e4 * sin(x); }
+         parameters { real a, b; real<lower=0> s; } model { y ~ normal(a + b * x, s); }",
+    );
+    for seed in 1..=8 {
+        let report =
+            scratch.hmcc(&format!("pathfinder m.hmc --seed {seed} --json --no-fail"), 0).json();
+        let is_right = statistic(&report, "a", "sd") > 15_000.0;
+        assert!(is_right || report["trust"] == "untrusted", "{report}");
+    }
+}
+
 #[test]
 fn what_has_no_approximation_is_refused() {
     let scratch = Scratch::with("parameters { real x, y; } model { x ~ normal(0, 1); }");

@@ -38,6 +38,9 @@ pub fn pathfinder(
     let (mut variances, mut secants) = (DVector::repeat(start.len(), 1.0), VecDeque::new());
     let (mut last, mut best) = (None::<Point>, None::<Fitted>);
     let visit = &mut |density: &mut Density, point: &Point| {
+        // A trial step or a draw may land where a solver takes very long to fail.
+        let work = density.target.work();
+        density.expect_work(work);
         let Some(last) = last.replace(point.clone()) else { return Ok(()) };
         let of = DVector::from_column_slice;
         let step = of(&point.position) - of(&last.position);
@@ -50,7 +53,11 @@ pub fn pathfinder(
         let here = [&point.position[..], &point.gradient];
         if let Some(normal) = Normal::from_secants(here, &variances, secants.iter()) {
             // The same random numbers at each point make the comparison less noisy.
-            let elbo = elbo(density, &normal, elbo_draws, &mut rng.clone())?;
+            let elbo = density.explore(|density| {
+                density.expect_work(work);
+                elbo(density, &normal, elbo_draws, &mut rng.clone())
+            })?;
+            density.expect_work(work);
             if elbo.is_finite() && best.as_ref().is_none_or(|best| elbo > best.elbo) {
                 best = Some(Fitted { normal, elbo });
             }
@@ -86,15 +93,13 @@ fn elbo(
     draws: usize,
     rng: &mut Stream,
 ) -> Result<f64, Halt> {
-    density.explore(|density| {
-        let (mut total, mut accepted) = (0.0, 0.0);
-        for _ in 0..draws {
-            let (position, log_proposal) = normal.draw(rng);
-            let log_density = density.point_at(position)?.log_density;
-            if log_density.is_finite() {
-                (total, accepted) = (total + log_density - log_proposal, accepted + 1.0);
-            }
+    let (mut total, mut accepted) = (0.0, 0.0);
+    for _ in 0..draws {
+        let (position, log_proposal) = normal.draw(rng);
+        let log_density = density.point_at(position)?.log_density;
+        if log_density.is_finite() {
+            (total, accepted) = (total + log_density - log_proposal, accepted + 1.0);
         }
-        Ok(total / accepted + (accepted / draws as f64).ln())
-    })
+    }
+    Ok(total / accepted + (accepted / draws as f64).ln())
 }

@@ -1,6 +1,7 @@
 //! Quick, approximate draws: from Pathfinder, or from the Laplace approximation at the mode.
 
 mod normals;
+mod spread;
 mod table;
 mod weighted;
 

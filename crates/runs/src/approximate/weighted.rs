@@ -5,13 +5,14 @@ use std::sync::atomic::AtomicBool;
 
 use hmcc_common::error::Error;
 use hmcc_common::json::number;
-use hmcc_common::words::{counted, grouped};
+use hmcc_common::words::{counted, grouped, listed};
 use hmcc_compiler::Model;
 use hmcc_inference::approximate::{Proposals, Weights};
 use hmcc_inference::psis::k_threshold;
 use hmcc_inference::{Stopped, Target};
 use serde::Serialize;
 
+use super::spread::narrow_coordinates;
 use crate::sampling::target::ModelTarget;
 use crate::summary::finding::{Finding, Trust, write_verdict};
 use crate::summary::limits::ESS_CAUTION;
@@ -29,6 +30,8 @@ pub struct Weighted {
     /// The model's log density at each, or minus infinity where it is rejected.
     pub log_densities: Vec<f64>,
     weights: Weights,
+    /// The parameters whose weighted proposals lack the posterior's spread.
+    narrow: Vec<String>,
 }
 
 /// Whether to believe approximate draws, and why.
@@ -68,7 +71,10 @@ impl Weighted {
             parallel::map(threads, proposals.count(), scratch, evaluate)?.into_iter().unzip();
         let why = "the model rejects every draw from the approximation".to_owned();
         let weights = Weights::new(log_ratios).ok_or(Error::Fatal { excerpt: why })?;
-        Ok(Self { proposals, log_densities, weights })
+        let narrow = narrow_coordinates(model, &proposals, &weights, cancel)?;
+        let mut narrow = Vec::from_iter(narrow.into_iter().map(|at| model.coordinate_name(at)));
+        narrow.dedup();
+        Ok(Self { proposals, log_densities, weights, narrow })
     }
 
     /// The indices of some proposals, chosen by weight.
@@ -89,6 +95,12 @@ impl Weighted {
             findings.push(Finding::untrusted(format!(
                 "Pareto k is {pareto_k:.2}, over {limit:.2}, so the approximation is far from the \
                  posterior. Sample the model instead."
+            )));
+        } else if !self.narrow.is_empty() {
+            findings.push(Finding::untrusted(format!(
+                "The density does not fall away across the draws of {}. They are far too narrow, or \
+                 end at a bound that is not declared. Sample the model instead.",
+                listed(&self.narrow)
             )));
         } else if resampled && effective_draws < ESS_CAUTION {
             findings.push(Finding::caution(format!(
