@@ -327,7 +327,10 @@ fn a_likelihood_by_hand_is_noted() {
         ("for (v in y) v ~ own(s);", 1),
         ("for (i in 1:4) target += log([p, 0, 0.5 - p / 2, 0.5 - p / 2][n[i] + 1]);", 1),
         ("y - s ~ normal(0, 1);", 1),
-        ("for (k in n) if (k == 0) target += log(p); else k ~ poisson(s) T[1, ];", 1),
+        (
+            "for (k in n) if (k == 0) target += log(p); else { 0 ~ bernoulli(p); k ~ poisson(s) T[1, ]; }",
+            1,
+        ),
     ] {
         assert_eq!(likelihood(DATA, statements).by_hand.len(), noted, "{statements}");
     }
