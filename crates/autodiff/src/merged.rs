@@ -10,7 +10,7 @@ use crate::graph::{Block, Evaluation, Real, Scratch};
 use crate::solvers::on_threads;
 
 /// Less work than this, some tens of microseconds, does not repay waking another thread.
-const LEAST_COST_ON_THREADS: usize = 1_000_000;
+const MIN_COST_ON_THREADS: usize = 1_000_000;
 
 /// Calls that run side by side on one thread.
 pub struct Group {
@@ -39,7 +39,7 @@ impl Merged {
         });
         let has_threads =
             rayon::current_thread_index().is_some() && rayon::current_num_threads() > 1;
-        match has_threads && self.groups.len() > 1 && self.cost >= LEAST_COST_ON_THREADS {
+        match has_threads && self.groups.len() > 1 && self.cost >= MIN_COST_ON_THREADS {
             true => on_threads(parts.collect(), |mut part| part()),
             false => parts.try_for_each(|mut part| part()),
         }

@@ -13,8 +13,7 @@ pyo3::import_exception!(hmcc._errors, SettingError);
 pub fn exception(error: impl Into<hmcc::Error>) -> PyErr {
     let mut error = error.into();
     error.respell(keyword);
-    let message = error.to_string();
-    let mut message = message.strip_prefix("error: ").unwrap_or(&message).to_owned();
+    let mut message = error.reason();
     if let Some(mut remedy) = error.remedy() {
         remedy.respell(keyword);
         message = format!("{message}\n{remedy}");

@@ -217,11 +217,11 @@ pub fn is_tall(rows: usize, numbers: usize) -> bool {
 /// `a * b` with an array for each column, if `a` is tall and its columns are best kept as arrays.
 pub(crate) fn tall_product(a: &DMatrix<Real>, b: &DMatrix<Real>) -> Option<DMatrix<Real>> {
     /// The most numbers of `b`, for each of which there is a node.
-    const MOST_COEFFICIENTS: usize = 1 << 15;
+    const MAX_COEFFICIENTS: usize = 1 << 15;
     let (rows, inner) = a.shape();
     let is_known = |x: &DMatrix<Real>| x.iter().all(|x| x.known().is_some());
     if !is_tall(rows, a.len())
-        || !(1..=MOST_COEFFICIENTS).contains(&b.len())
+        || !(1..=MAX_COEFFICIENTS).contains(&b.len())
         || is_known(b) && is_known(a)
     {
         return None;

@@ -46,7 +46,7 @@ use crate::settings::{Optimisation, Settings};
 
 /// Once a graph has so many nodes, shorter lists become arrays too, as in the inner of two loops.
 const LARGE_GRAPH: usize = 20_000;
-const LEAST_ROWS_OF_A_LARGE_GRAPH: usize = 32;
+const MIN_ROWS_OF_A_LARGE_GRAPH: usize = 32;
 
 /// Which lists a recording turns into arrays.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +98,7 @@ fn least_rows() -> usize {
     recorder::with(|recorder| match (recorder.graph.policy.least_rows, recorder.graph.nodes()) {
         (usize::MAX, _) => usize::MAX,
         (least, nodes) if nodes - recorder.graph.inputs() < LARGE_GRAPH => least,
-        (least, _) => least.min(LEAST_ROWS_OF_A_LARGE_GRAPH),
+        (least, _) => least.min(MIN_ROWS_OF_A_LARGE_GRAPH),
     })
 }
 

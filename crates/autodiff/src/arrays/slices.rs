@@ -17,7 +17,7 @@ const SHORTEST: usize = 24;
 /// So are all the slices of a list, until they have covered it this many times.
 const PLAIN_PASSES: usize = 2;
 /// How many lists are followed at a time, as the strata of a model may take turns.
-const MOST_LISTS: usize = 8;
+const MAX_LISTS: usize = 8;
 /// The position at which a list starts out, with room to grow both ways.
 const ORIGIN: u64 = 1 << 48;
 
@@ -54,7 +54,7 @@ impl Real {
         let shares = list.covered > PLAIN_PASSES * list.items.len();
         let result = shares.then(|| list.reduce(list.latest, combine));
         lists.push(list);
-        lists.drain(..lists.len().saturating_sub(MOST_LISTS));
+        lists.drain(..lists.len().saturating_sub(MAX_LISTS));
         recorder::with(|recorder| recorder.arrays.sliced = lists);
         result
     }

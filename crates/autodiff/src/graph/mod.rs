@@ -118,7 +118,7 @@ impl<O: Operation> Graph<O> {
 
     /// Whether some node is an array.
     #[inline]
-    pub fn has_arrays(&self) -> bool {
+    pub(crate) fn has_arrays(&self) -> bool {
         !self.rows.is_empty()
     }
 

@@ -8,7 +8,7 @@ use super::instruction::{Operand, Slot};
 use super::vector::{Pair, Vector, WIDEST};
 
 /// The most operands of an elementwise operation.
-pub const MOST_OPERANDS: usize = 4;
+pub const MAX_OPERANDS: usize = 4;
 
 /// How many lanes are gathered at a time.
 const CHUNK: usize = 8 * WIDEST;
@@ -21,7 +21,7 @@ pub struct Sources {
     pub lanes: usize,
     pub operands: usize,
     /// Each operand's first lane, and a mask for a lane's number that is zero if all are the same.
-    starts: [(*mut f64, usize); MOST_OPERANDS],
+    starts: [(*mut f64, usize); MAX_OPERANDS],
 }
 
 /// Whether a long chain of steps is worth compiling for twice `V` too. It waits less so on AVX2.
@@ -62,8 +62,8 @@ pub fn in_chunks<V: Vector>(
     kernel: impl Fn(&Sources),
 ) {
     #[repr(align(64))]
-    struct Buffers([[f64; CHUNK]; MOST_OPERANDS]);
-    assert!(operands.len() <= MOST_OPERANDS && CHUNK.is_multiple_of(2 * V::LANES));
+    struct Buffers([[f64; CHUNK]; MAX_OPERANDS]);
+    assert!(operands.len() <= MAX_OPERANDS && CHUNK.is_multiple_of(2 * V::LANES));
     let mut buffers = MaybeUninit::<Buffers>::uninit();
     // SAFETY: this only takes an address.
     let buffers = unsafe { &raw mut (*buffers.as_mut_ptr()).0 }.cast::<f64>();
@@ -71,7 +71,7 @@ pub fn in_chunks<V: Vector>(
     let mut first = 0;
     while first < lanes {
         let count = if gathers { CHUNK.min(lanes - first) } else { lanes };
-        let mut starts = [(std::ptr::null_mut(), 0); MOST_OPERANDS];
+        let mut starts = [(std::ptr::null_mut(), 0); MAX_OPERANDS];
         for (i, &operand) in operands.iter().enumerate() {
             let buffer = buffers.wrapping_add(i * CHUNK);
             // SAFETY: the vectors that are stored lie within this operand's `CHUNK` numbers.

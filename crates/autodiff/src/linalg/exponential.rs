@@ -34,7 +34,7 @@ const COEFFICIENTS: [f64; 16] = {
     coefficients
 };
 /// Larger matrices fill the processor's vectors by themselves.
-const MOST_ROWS_IN_LANES: usize = 12;
+const MAX_ROWS_IN_LANES: usize = 12;
 
 /// The exponential of its input, or the derivative at its first input along its second.
 #[derive(Clone, Copy, Debug)]
@@ -263,7 +263,7 @@ impl Block for Exponential {
 
     fn likeness(&self, _: usize) -> Option<Likeness> {
         let key = vec![self.size as u64, self.is_derivative.into()];
-        (self.size <= MOST_ROWS_IN_LANES).then_some(Likeness { key, outputs: self.outputs() })
+        (self.size <= MAX_ROWS_IN_LANES).then_some(Likeness { key, outputs: self.outputs() })
     }
 
     fn merge(&self, _: usize, groups: &[Vec<Arc<dyn Block>>], on: Settings) -> Vec<Evaluation> {

@@ -9,11 +9,11 @@ use super::{Matrix, UNROLLED_ROWS, mirrored};
 use crate::graph::{Real, affords};
 
 /// The block beats unrolled arithmetic once the sizes are all at least this.
-const LEAST_SIZE: usize = 8;
+const MIN_SIZE: usize = 8;
 /// It does not skip zeros, so at least one in this many of its multiplications must be of use.
-const MOST_WASTE: usize = 12;
+const MAX_WASTE: usize = 12;
 /// In a loop's body, which is compiled once, so many multiplications are still unrolled.
-const MOST_IN_A_LOOP: usize = 2500;
+const MAX_IN_A_LOOP: usize = 2500;
 
 /// `a * b`, where `a` has as many columns as `b` has rows.
 pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
@@ -21,10 +21,9 @@ pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
         return by_columns;
     }
     let (rows, inner, columns) = (a.nrows(), a.ncols(), b.ncols());
-    let is_large = rows.min(inner).min(columns) >= LEAST_SIZE
-        || is_square_of_nodes(a)
-        || is_square_of_nodes(b);
-    let is_unrolled = crate::arrays::is_in_rows() && rows * inner * columns <= MOST_IN_A_LOOP;
+    let is_large =
+        rows.min(inner).min(columns) >= MIN_SIZE || is_square_of_nodes(a) || is_square_of_nodes(b);
+    let is_unrolled = crate::arrays::is_in_rows() && rows * inner * columns <= MAX_IN_A_LOOP;
     if !is_large || is_unrolled || is_wasteful(a, b) {
         return dot_products(a, b, is_large);
     }
@@ -39,7 +38,7 @@ pub fn product(a: &Matrix, b: &Matrix) -> Matrix {
 /// `a * a'`, exactly symmetric.
 pub fn gram(a: &Matrix) -> Matrix {
     let ((rows, inner), transpose) = (a.shape(), a.transpose());
-    if rows.min(inner) < LEAST_SIZE || is_wasteful(a, &transpose) {
+    if rows.min(inner) < MIN_SIZE || is_wasteful(a, &transpose) {
         return mirrored(&product(a, &transpose));
     }
     let mut inputs = Vec::new();
@@ -53,7 +52,7 @@ pub fn gram(a: &Matrix) -> Matrix {
 /// A product of factors that lie as it says, for reverse rules.
 pub(super) fn multiply(product: Product, a: &[Real], b: &[Real]) -> Vec<Real> {
     let Product { rows, inner, columns, left, right, lower, negated } = product;
-    let is_tiny = rows.max(inner).max(columns) < LEAST_SIZE;
+    let is_tiny = rows.max(inner).max(columns) < MIN_SIZE;
     if (is_known(a) && is_known(b)) || !(is_tiny || is_mostly_zeros(a) || is_mostly_zeros(b)) {
         return product.apply_to(&[a, b].concat());
     }
@@ -107,7 +106,7 @@ fn filled(x: &[Real]) -> usize {
 }
 
 fn is_mostly_zeros(x: &[Real]) -> bool {
-    MOST_WASTE * filled(x) < x.len()
+    MAX_WASTE * filled(x) < x.len()
 }
 
 fn is_wasteful(a: &Matrix, b: &Matrix) -> bool {
@@ -121,7 +120,7 @@ fn is_wasteful(a: &Matrix, b: &Matrix) -> bool {
     }
     let useful: usize =
         (0..inner).map(|k| filled(&a.as_slice()[rows * k..][..rows]) * in_rows[k]).sum();
-    MOST_WASTE * useful < a.len().saturating_mul(b.ncols())
+    MAX_WASTE * useful < a.len().saturating_mul(b.ncols())
 }
 
 fn dot_products(a: &Matrix, b: &Matrix, is_large: bool) -> Matrix {

@@ -16,9 +16,9 @@ use crate::solvers::take_evaluations;
 /// The most calls that run side by side.
 const WIDEST: usize = 32;
 /// Where the registers would hold more numbers than this, calls run in a single vector.
-const MOST_NUMBERS: usize = 1 << 22;
+const MAX_NUMBERS: usize = 1 << 22;
 /// A thread forgets its paths when they have more steps and rules than this, of some 32 bytes each.
-const MOST_CODE: usize = 1 << 22;
+const MAX_CODE: usize = 1 << 22;
 /// What a segment counts for in that, beside its code.
 const SEGMENT_OVERHEAD: usize = 8;
 /// So many operations of one call count as one evaluation in the solvers' budget.
@@ -193,7 +193,7 @@ impl Forest {
             return Err(Halt::GiveUp);
         }
         *work %= WORK_IN_AN_EVALUATION;
-        if !registers.is_narrowest() && segment.registers * registers.width() > MOST_NUMBERS {
+        if !registers.is_narrowest() && segment.registers * registers.width() > MAX_NUMBERS {
             return Err(Halt::TooWide);
         }
         registers.reserve(segment.registers);
@@ -236,7 +236,7 @@ impl Forest {
             return Err(Halt::GiveUp);
         }
         let mut known = self.stack.len();
-        if self.size > MOST_CODE {
+        if self.size > MAX_CODE {
             (self.segments, self.roots, self.size, known) = (Vec::new(), Vec::new(), 0, 0);
             self.stack.iter_mut().enumerate().for_each(|(depth, frame)| frame.segment = depth);
         }

@@ -11,7 +11,7 @@ use crate::graph::{Graph, Op, Real, range, set_site, terms};
 /// The fewest links that repay the second exponential.
 const SHORTEST: u32 = 8;
 /// A mantissa that may have more bits than this starts afresh, long before it could overflow.
-const MOST_BITS: f64 = 200.0;
+const MAX_BITS: f64 = 200.0;
 
 #[derive(Clone, Copy)]
 struct Split {
@@ -46,7 +46,7 @@ impl Graph {
         let x = self.operands(node);
         let linked = |x: Real| {
             let node = x.node().filter(|&node| self.op(node) != Op::Exp)?;
-            splits[node].filter(|split| split.bits <= MOST_BITS)
+            splits[node].filter(|split| split.bits <= MAX_BITS)
         };
         let split_of = |x: Real| {
             linked(x).unwrap_or(Split { shift: x.image(images), mantissa: Real::ONE, bits: 0.0 })

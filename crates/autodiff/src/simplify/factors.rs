@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use super::builder::{Builder, Form};
 use crate::graph::{Op, Real};
 
-const FEWEST_TERMS: usize = 4;
+const MIN_TERMS: usize = 4;
 
 impl Builder {
     pub fn take_out_factors(&mut self, form: &mut Form) {
-        if form.terms.len() < FEWEST_TERMS {
+        if form.terms.len() < MIN_TERMS {
             return;
         }
         let mut counts = FxHashMap::<_, usize>::default();
@@ -27,7 +27,7 @@ impl Builder {
             let counted = self
                 .factorings(term)
                 .map(|(op, factor, rest)| (counts[&(op, factor)], op, factor, rest));
-            let Some((FEWEST_TERMS.., op, factor, rest)) = counted.max_by_key(|way| way.0) else {
+            let Some((MIN_TERMS.., op, factor, rest)) = counted.max_by_key(|way| way.0) else {
                 return true;
             };
             groups.entry((factor.index(), op == Op::Div)).or_default().push((weight, rest));

@@ -10,7 +10,7 @@ use super::builder::{Builder, Form};
 use super::lower::Lowered;
 use crate::graph::Op;
 
-const FEWEST_TERMS: usize = 32;
+const MIN_TERMS: usize = 32;
 const LARGEST_WEIGHT: f64 = 1e3;
 
 impl Builder<Lowered> {
@@ -39,7 +39,7 @@ impl Builder<Lowered> {
             !joins
         });
         for ((weight, plus_one, _), mut logs) in groups {
-            if logs.len() >= FEWEST_TERMS {
+            if logs.len() >= MIN_TERMS {
                 let arguments: Vec<_> =
                     logs.iter().map(|log| self.graph.operands(log.index())[0]).collect();
                 logs = vec![self.node(Lowered::SumLog { plus_one }, &arguments)];

@@ -19,14 +19,14 @@ const LARGEST_T: [f64; 2] = [6.0, 6.75];
 /// Past this `t`, a function that falls to zero is taken to have overflowed on the way.
 const EXTREME_T: f64 = 5.0;
 /// The spacing in `t` is halved at least and at most this often.
-const LEAST_LEVELS: i32 = 3;
-const MOST_LEVELS: i32 = 14;
+const MIN_LEVELS: i32 = 3;
+const MAX_LEVELS: i32 = 14;
 /// A function that is zero at every node may have a narrow peak between them, and is searched this far.
 const LEVELS_FOR_ZERO: i32 = 9;
 /// A function that branches more often than this is integrated in one piece.
-const MOST_SWITCHES: usize = 1000;
+const MAX_SWITCHES: usize = 1000;
 /// How many nodes are evaluated at once. On each side of a finite range, a level has a multiple of six.
-const MOST_LANES: usize = 12;
+const MAX_LANES: usize = 12;
 
 /// The error that an integral may have: the greater of two.
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +59,7 @@ pub fn integrate(
         (0..inputs.len()).filter(|&i| i < parameters.len() || inputs[i].node().is_some()).collect();
     let parameters = parameters.len();
     let layout = Inputs { parameters: 0..parameters, state: parameters..parameters + 1 };
-    let switching = Switching::new(&mut system, layout, [lower, upper], MOST_SWITCHES).ok();
+    let switching = Switching::new(&mut system, layout, [lower, upper], MAX_SWITCHES).ok();
     Ok(Integral { system, switching, parameters, varied, accuracy }.apply(&inputs)?[0])
 }
 
@@ -145,7 +145,7 @@ impl Problem for Integral {
 
     /// The lanes hold the nodes of one integral.
     fn form(&self, _: usize, with_partials: bool) -> Form {
-        Form { lanes: self.system.most_lanes().min(MOST_LANES), with_jacobian: with_partials }
+        Form { lanes: self.system.most_lanes().min(MAX_LANES), with_jacobian: with_partials }
     }
 
     fn solve<'a>(
@@ -229,7 +229,7 @@ impl Integral {
         let (lanes, largest_t) =
             (evaluator.lanes(), LARGEST_T[usize::from(piece.open().is_some())]);
         for nodes in nodes.chunks(lanes) {
-            let (mut weights, mut count) = ([0.0; MOST_LANES], 0);
+            let (mut weights, mut count) = ([0.0; MAX_LANES], 0);
             for node in nodes.iter().take_while(|node| node.t <= largest_t && node.t < *failure) {
                 let (x, complement, weight) = piece.locate(node, side);
                 if x < piece.inside[0] || x > piece.inside[1] {
@@ -248,7 +248,7 @@ impl Integral {
             }
             let results = evaluator.run(&self.system);
             // Where the function has underflowed, its derivatives count as zero whatever they are.
-            let mut zeros = [0.0; MOST_LANES];
+            let mut zeros = [0.0; MAX_LANES];
             for row in results.chunks_exact(lanes) {
                 zeros.iter_mut().zip(row).for_each(|(zero, x)| *zero += 0.0 * x);
             }
@@ -298,14 +298,14 @@ impl Integral {
         estimates: &mut [Estimate],
     ) -> Result<(), String> {
         let mut sides = [Side { outermost: 0.0, failure: f64::INFINITY }; 2];
-        for level in 0..=MOST_LEVELS {
+        for level in 0..=MAX_LEVELS {
             let spacing = 0.5f64.powi(level);
             for (side, extent) in sides.iter_mut().enumerate() {
                 let nodes = &Node::of_level(level)[if level == 0 { side } else { 0 }..];
                 self.add_terms((piece, side), nodes, extent, evaluator, estimates)?;
             }
-            let mut settled = level
-                >= if estimates[0].absolute_sum > 0.0 { LEAST_LEVELS } else { LEVELS_FOR_ZERO };
+            let mut settled =
+                level >= if estimates[0].absolute_sum > 0.0 { MIN_LEVELS } else { LEVELS_FOR_ZERO };
             for estimate in estimates.iter_mut() {
                 let tails =
                     estimate.tail(0, sides[0].outermost) + estimate.tail(1, sides[1].outermost);
@@ -324,7 +324,7 @@ impl Integral {
         let cut_short = (0..2).find(|&side| {
             sides[side].failure.is_finite()
                 && 2.0 * estimates[0].tail(side, sides[side].outermost)
-                    > self.accuracy.relative * estimates[0].absolute_sum * 0.5f64.powi(MOST_LEVELS)
+                    > self.accuracy.relative * estimates[0].absolute_sum * 0.5f64.powi(MAX_LEVELS)
         });
         let Some(side) = cut_short else {
             let [lower, upper] = piece.limits;
@@ -369,8 +369,8 @@ impl Node {
 
     /// The nodes that are new when the spacing has been halved so often.
     fn of_level(level: i32) -> &'static [Node] {
-        static LEVELS: [OnceLock<Vec<Node>>; MOST_LEVELS as usize + 1] =
-            [const { OnceLock::new() }; MOST_LEVELS as usize + 1];
+        static LEVELS: [OnceLock<Vec<Node>>; MAX_LEVELS as usize + 1] =
+            [const { OnceLock::new() }; MAX_LEVELS as usize + 1];
         LEVELS[level as usize].get_or_init(|| {
             let multiples = if level == 0 { (0..).step_by(1) } else { (1..).step_by(2) };
             let all = multiples.map(|k| f64::from(k) * 0.5f64.powi(level));

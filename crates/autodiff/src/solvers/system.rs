@@ -11,11 +11,11 @@ use crate::kernels::lanes::{self, Vector};
 use crate::settings::Settings;
 
 /// More lanes than this would save little of the cost of starting each operation.
-const MOST_LANES: usize = 32;
+const MAX_LANES: usize = 32;
 /// The most operands that the copies of a function may have over all lanes.
-const MOST_OPERANDS_IN_LANES: usize = 1 << 17;
+const MAX_OPERANDS_IN_LANES: usize = 1 << 17;
 /// The most numbers that a solver works on over all lanes, so that they stay in the cache.
-const MOST_NUMBERS_IN_LANES: usize = 4096;
+const MAX_NUMBERS_IN_LANES: usize = 4096;
 
 /// Records a function of the inputs of the graph being recorded, or says why it has no value.
 pub type Trace = Box<dyn Fn(&[Real]) -> Result<Vec<Real>, String> + Send + Sync>;
@@ -75,15 +75,14 @@ impl System {
 
     /// At how many points the function may be evaluated at once.
     pub(super) fn most_lanes(&self) -> usize {
-        self.shared_shape().map_or(1, |shape| (MOST_OPERANDS_IN_LANES / (1 + shape.size())).max(1))
+        self.shared_shape().map_or(1, |shape| (MAX_OPERANDS_IN_LANES / (1 + shape.size())).max(1))
     }
 
     /// How many lanes serve so many calls best, if each works on so many `numbers`. It is one, or
     /// fills whole vectors.
     pub(super) fn lanes_for(&self, calls: usize, numbers: usize) -> usize {
         let vector = lanes::in_a_vector(self.settings);
-        let most = (MOST_NUMBERS_IN_LANES / numbers).min(MOST_LANES).min(self.most_lanes())
-            / vector
+        let most = (MAX_NUMBERS_IN_LANES / numbers).min(MAX_LANES).min(self.most_lanes()) / vector
             * vector;
         if 2 * calls <= vector || most == 0 {
             return 1;

@@ -5,9 +5,9 @@ use std::f64::consts::LN_2;
 use super::numerics::NEGLIGIBLE;
 use crate::dual::Scalar;
 
-const MOST_TERMS: usize = 1_000_000;
+const MAX_TERMS: usize = 1_000_000;
 /// A sum that is less than this share of its greatest term has lost half its digits.
-const LEAST_SHARE: f64 = 1e-8;
+const MIN_SHARE: f64 = 1e-8;
 
 /// `pFq(a; b; z)`, or NaN where it diverges or cannot be summed to eight digits.
 pub fn generalised<S: Scalar>(a: &[S], b: &[S], z: S) -> S {
@@ -93,7 +93,7 @@ impl<'a, S: Scalar> Series<'a, S> {
 
     fn unless_cancelled(&self, sum: S) -> S {
         // A short polynomial is exact to its terms' rounding, and may have a root here.
-        let is_sound = sum.re().abs() >= LEAST_SHARE * self.greatest || self.greatest <= 1e3;
+        let is_sound = sum.re().abs() >= MIN_SHARE * self.greatest || self.greatest <= 1e3;
         if is_sound && sum.re().is_finite() { sum } else { S::from(f64::NAN) }
     }
 
@@ -103,7 +103,7 @@ impl<'a, S: Scalar> Series<'a, S> {
         let converges = self.upper.len() <= self.lower.len()
             || (self.upper.len() == self.lower.len() + 1 && self.z.re().abs() < 1.0)
             || self.z.re() == 0.0;
-        while self.terms < MOST_TERMS && self.size.is_finite() {
+        while self.terms < MAX_TERMS && self.size.is_finite() {
             let ratio = self.advance();
             let is_spent = self.size <= 0.01 * NEGLIGIBLE * self.greatest * (1.0 - ratio);
             if ratio == 0.0 || (converges && is_spent && self.terms as f64 > steady) {
@@ -116,7 +116,7 @@ impl<'a, S: Scalar> Series<'a, S> {
     /// After how many terms their size follows a power of their number, unless that is too many.
     fn asymptotic_start(&self) -> Option<usize> {
         let squares: f64 = self.upper.iter().chain(self.lower).map(|x| x.re() * x.re()).sum();
-        (squares < MOST_TERMS as f64).then(|| 32 + squares as usize)
+        (squares < MAX_TERMS as f64).then(|| 32 + squares as usize)
     }
 
     fn sum_of(&mut self, terms: usize) -> S {
@@ -137,10 +137,10 @@ impl<'a, S: Scalar> Series<'a, S> {
         if excess.re() <= 0.0 {
             return S::from(f64::NAN);
         }
-        let Some(start) = self.asymptotic_start().filter(|start| start << LEVELS <= 2 * MOST_TERMS)
+        let Some(start) = self.asymptotic_start().filter(|start| start << LEVELS <= 2 * MAX_TERMS)
         else {
-            let sum = self.sum_of(MOST_TERMS);
-            let is_spent = self.size * MOST_TERMS as f64 <= 1e-10 * sum.re().abs() * excess.re();
+            let sum = self.sum_of(MAX_TERMS);
+            let is_spent = self.size * MAX_TERMS as f64 <= 1e-10 * sum.re().abs() * excess.re();
             return if is_spent { self.unless_cancelled(sum) } else { S::from(f64::NAN) };
         };
         let mut sums: [S; LEVELS] = std::array::from_fn(|level| self.sum_of(start << level));

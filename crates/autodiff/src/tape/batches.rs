@@ -17,7 +17,7 @@ const FEW: u32 = 3;
 /// A factor with this many uses is taken to be the same in all the lanes of a batch.
 const SHARED_BY: u32 = 16;
 /// The most sums that may each compute one product.
-const MOST_REPEATS: u32 = 8;
+const MAX_REPEATS: u32 = 8;
 
 /// Which nodes of a graph need work of their own.
 pub struct Plan<'a> {
@@ -41,7 +41,7 @@ impl<'a> Plan<'a> {
         // batch, so such a product costs nothing to compute again in each sum.
         let repeats_freely = |node: usize| {
             let shared = |x: &Real| x.node().is_some_and(|x| uses[x] >= SHARED_BY);
-            uses[node] <= MOST_REPEATS
+            uses[node] <= MAX_REPEATS
                 && graph.operands(node).iter().filter(|x| shared(x)).count() == 1
         };
         let fuses = |node: usize| {

@@ -7,13 +7,13 @@ use crate::settings::Settings;
 pub const SHORT: usize = 8;
 
 /// A graph with more operands than this is unlikely to become machine code.
-const MOST_OPERANDS_GENERATED: usize = 800_000;
+const MAX_OPERANDS_GENERATED: usize = 800_000;
 
 /// In machine code, the instructions that put a vector together, beyond one load.
 const GATHER: usize = 4;
 
 /// Two sums side by side wait longer for shuffles than they save.
-const FEWEST_LANES: usize = 3;
+const MIN_LANES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Costs {
@@ -25,13 +25,13 @@ pub struct Costs {
 
 impl Costs {
     pub fn new(settings: Settings, operands: usize) -> Self {
-        let is_generated = settings.generates_code() && operands <= MOST_OPERANDS_GENERATED;
+        let is_generated = settings.generates_code() && operands <= MAX_OPERANDS_GENERATED;
         Self { lanes: if is_generated { 4 } else { settings.kernels().lanes() }, is_generated }
     }
 
     /// Whether these rows are cheaper with one in each lane than one by one.
     pub fn runs_side_by_side(self, rows: OperandTable, patterns: &[Pattern]) -> bool {
-        rows.lanes() >= FEWEST_LANES
+        rows.lanes() >= MIN_LANES
             && self.side_by_side(rows, patterns) <= rows.lanes() * self.alone(rows.row(0))
     }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::library::family::Probability;
-use crate::model::Bound;
+use crate::model::BoundModel;
 use crate::stop::{Cause, Result};
 use crate::trace::{Invocation, Tracer, Watcher};
 use crate::value::Value;
@@ -36,7 +36,7 @@ impl Watcher for Outcomes {
 }
 
 /// Refuses each variable that has a missing cell with no distribution.
-pub(crate) fn require_distributions(bound: &Bound) -> Result<(), Vec<Diagnostic>> {
+pub(crate) fn require_distributions(bound: &BoundModel) -> Result<(), Vec<Diagnostic>> {
     if bound.imputed().next().is_none() {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use super::cases::{Term, tabulate};
 use super::entry::Entry;
 use super::scopes::{entries, projection, union};
 use super::tables::{Possible, Table, drafts};
-use super::{Budget, Joint, MOST_ENTRIES, MOST_IN_ALL, Refusal, Result};
+use super::{Budget, Joint, MAX_ENTRIES, MAX_IN_ALL, Refusal, Result};
 
 impl Joint<'_> {
     /// The log density is the total of `sums`, and `owner` says which of them a guard belongs to. The
@@ -23,7 +23,7 @@ impl Joint<'_> {
         owner: impl Fn(usize) -> usize,
     ) -> Result<(Graph, Vec<Real>)> {
         let (graph, found) = record(self.reals(), |_| {
-            let (builder, budget) = (&mut Builder::new(self.reals()), &mut Budget(MOST_IN_ALL));
+            let (builder, budget) = (&mut Builder::new(self.reals()), &mut Budget(MAX_IN_ALL));
             let (sizes, (terms, _)) =
                 (&self.sizes(), tabulate(self, sums, owner, builder, budget)?);
             // An observation is left out whole, so it has one table.
@@ -31,7 +31,7 @@ impl Joint<'_> {
             for term in terms.iter().filter(|term| term.sum > 0) {
                 let scope = &mut scopes[term.sum];
                 *scope = union([&scope[..], &term.cases.partition.scope]);
-                if entries(scope, sizes) > MOST_ENTRIES {
+                if entries(scope, sizes) > MAX_ENTRIES {
                     return Err(Refusal::Tied(scope.clone(), Some(term.site)));
                 }
             }

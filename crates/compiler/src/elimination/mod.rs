@@ -38,9 +38,9 @@ pub use summation::Summation;
 use crate::stop::Stop;
 
 /// The most entries of one table.
-pub const MOST_ENTRIES: usize = 1_000_000;
+pub const MAX_ENTRIES: usize = 1_000_000;
 /// The most numbers that all the tables of a model may compute.
-pub const MOST_IN_ALL: usize = 20_000_000;
+pub const MAX_IN_ALL: usize = 20_000_000;
 
 const IMPOSSIBLE: Real = Real::new(f64::NEG_INFINITY);
 
@@ -89,7 +89,7 @@ impl Joint<'_> {
     }
 }
 
-/// What is left of [`MOST_IN_ALL`].
+/// What is left of [`MAX_IN_ALL`].
 struct Budget(usize);
 
 impl Budget {

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::{Budget, MOST_ENTRIES, Refusal, Result};
+use super::{Budget, MAX_ENTRIES, Refusal, Result};
 
 /// It looks only at which ints share a table, so a model that is too large is refused at once.
 pub fn order<'a>(
@@ -19,7 +19,7 @@ pub fn order<'a>(
     }
     let cost = |ints: &BTreeSet<usize>| {
         let times = |count: usize, &int: &usize| {
-            count.checked_mul(sizes[int]).filter(|&n| n <= MOST_ENTRIES)
+            count.checked_mul(sizes[int]).filter(|&n| n <= MAX_ENTRIES)
         };
         ints.iter().try_fold(1, times).unwrap_or(usize::MAX)
     };
@@ -28,7 +28,7 @@ pub fn order<'a>(
     let (mut order, mut in_all) = (Vec::new(), 0);
     while let Some((entries, Reverse(int))) = queue.pop_first() {
         let mut tied = std::mem::take(&mut neighbours[int]);
-        if entries > MOST_ENTRIES {
+        if entries > MAX_ENTRIES {
             return Err(Refusal::Tied(Vec::from_iter(tied), None));
         }
         tied.remove(&int);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hmcc_autodiff::{Graph, Op, Real};
 use rustc_hash::FxHashSet;
 
-use super::{Joint, MOST_ENTRIES};
+use super::{Joint, MAX_ENTRIES};
 
 /// Some ints in ascending order, unless a table over them would be too large.
 pub type Scope = Option<Rc<[usize]>>;
@@ -71,7 +71,7 @@ impl<'a> Scopes<'a> {
         let (graph, sizes, empty): (_, _, Scope) = (joint.graph, joint.sizes(), Some([].into()));
         let mut of_nodes = vec![empty.clone(); joint.reals()];
         of_nodes
-            .extend((0..sizes.len()).map(|int| (sizes[int] <= MOST_ENTRIES).then(|| [int].into())));
+            .extend((0..sizes.len()).map(|int| (sizes[int] <= MAX_ENTRIES).then(|| [int].into())));
         let mut this = Self { joint, sizes, of_nodes, empty };
         for node in graph.inputs()..graph.nodes() {
             let all =
@@ -96,7 +96,7 @@ impl<'a> Scopes<'a> {
             return Some(if a.len() < b.len() { b } else { a }.clone());
         }
         let both = union([&**a, b]);
-        (entries(&both, &self.sizes) <= MOST_ENTRIES).then(|| both.into())
+        (entries(&both, &self.sizes) <= MAX_ENTRIES).then(|| both.into())
     }
 
     /// All the ints under some nodes, however many.

@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::cases::tabulate;
 use super::scopes::places;
 use super::tables::{Possible, drafts};
-use super::{Budget, Joint, MOST_IN_ALL, Refusal, Result};
+use super::{Budget, Joint, MAX_IN_ALL, Refusal, Result};
 
 /// A log density with its ints summed out.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl Summation {
     /// Sums the ints out of the node `target`.
     pub fn new(joint: &Joint, target: Real) -> Result<Self> {
         let (graph, summed) = record(joint.reals(), |_| {
-            let (builder, budget) = (&mut Builder::new(joint.reals()), &mut Budget(MOST_IN_ALL));
+            let (builder, budget) = (&mut Builder::new(joint.reals()), &mut Budget(MAX_IN_ALL));
             let (sizes, (terms, faults)) =
                 (joint.sizes(), tabulate(joint, &[target], |_| 0, builder, budget)?);
             let drafts =

@@ -10,7 +10,7 @@ use super::blocks::run_and_validate;
 use super::columns::roles;
 use super::ints::domains;
 use super::missing::Imputed;
-use super::{Amendment, Bound, Engine, Options, Role, Variable};
+use super::{Amendment, BoundModel, Engine, Options, Role, Variable};
 use crate::data::{Data, Missing};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow;
@@ -26,7 +26,7 @@ use crate::value::Value;
 const COLUMN_BYTES: usize = 128;
 const COORDINATE_BYTES: usize = 384;
 
-impl Bound {
+impl BoundModel {
     pub(crate) fn new(program: &Program, data: &Data, options: &Options) -> Result<Self, Error> {
         let Options { engine, settings, seed, ref printer, without_jacobian, .. } = *options;
         let context = Context {

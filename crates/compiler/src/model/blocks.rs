@@ -4,7 +4,7 @@ use hmcc_autodiff::arrays::{self, Policy};
 use hmcc_autodiff::{Graph, Real, Settings, record, record_at};
 
 use super::columns::flatten;
-use super::{Bound, Model, Plan, known};
+use super::{BoundModel, Model, Plan, known};
 use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape, Structure};
 use crate::stop::{Result, Stop};
@@ -13,7 +13,7 @@ use crate::typed::{Declaration, Statement, declarations};
 use crate::value::Value;
 
 /// How many points that ran into a limit are remembered: one for each chain that is under way.
-const MOST_RUNAWAYS: usize = 64;
+const MAX_RUNAWAYS: usize = 64;
 
 impl Model {
     /// The log density as written, at one point or for all, and its node if the trace reached the end.
@@ -28,7 +28,7 @@ impl Model {
     }
 }
 
-impl Bound {
+impl BoundModel {
     /// A tracer that has run `data` and `transformed data`.
     pub(crate) fn tracer(&self) -> Tracer<'_> {
         self.tracer_with(self.constants.clone())
@@ -87,7 +87,7 @@ impl Bound {
         if is_amended || !self.ints.is_empty() { Policy::SCALARS } else { Policy::new(settings) }
     }
 
-    /// Like [`Bound::trace`], with arrays for long vectors and loops.
+    /// Like [`BoundModel::trace`], with arrays for long vectors and loops.
     pub(super) fn trace_in_arrays<'p>(&'p self, tracer: &mut Tracer<'p>) -> (Graph, Result<Real>) {
         self.trace_under(self.policy(), tracer)
     }
@@ -131,7 +131,7 @@ impl Bound {
         let (graph, target) = trace(&mut tracer);
         if let Some(stop) = target.as_ref().err().filter(|stop| stop.0.is_over_limit) {
             let mut known = runaways();
-            known.truncate(MOST_RUNAWAYS - 1);
+            known.truncate(MAX_RUNAWAYS - 1);
             known.insert(0, (point.to_vec(), stop.clone()));
         }
         (graph, target)

@@ -1,6 +1,6 @@
 //! From the parameters' columns, as Stan's files and interfaces hold them, back to coordinates.
 
-use super::{Model, Role};
+use super::Model;
 use crate::data::{Data, DataValue};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::library::constraint;
@@ -9,7 +9,7 @@ use crate::shape::{Constraint, Element, Shape};
 impl Model {
     /// How many of the first output columns belong to the parameters.
     pub fn parameter_columns(&self) -> usize {
-        let parameters = self.variables().iter().filter(|one| one.role == Role::Parameter);
+        let parameters = self.parameters();
         parameters.map(|one| one.columns.len()).sum()
     }
 
@@ -22,7 +22,7 @@ impl Model {
             return Err(self.refusal(Diagnostic::error(message, None)));
         }
         let mut values = Data::named("the parameters' values");
-        for one in self.variables().iter().filter(|one| one.role == Role::Parameter) {
+        for one in self.parameters() {
             values.insert(&one.name, value(&one.shape, &columns[one.columns.clone()]));
         }
         let mut point = vec![0.0; self.dimension()];

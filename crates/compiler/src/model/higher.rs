@@ -6,7 +6,7 @@ use hmcc_autodiff::interrupt::uninterrupted;
 use hmcc_autodiff::{Hessian, HigherDerivatives, Optimisation, Site};
 use hmcc_parser::Span;
 
-use super::{Bound, Model, Plan, Rejection, Workspace};
+use super::{BoundModel, Model, Plan, Rejection, Workspace};
 use crate::trace::labelled;
 
 /// Why there is no higher derivative.
@@ -52,7 +52,7 @@ impl Model {
     }
 }
 
-impl Bound {
+impl BoundModel {
     fn has_one_graph(&self) -> bool {
         matches!((self.density(), self.regions()), (Plan::Compiled(_), None))
     }

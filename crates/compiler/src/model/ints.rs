@@ -11,11 +11,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::blocks::constrain;
-use super::{Bound, Model, Variable, key, known};
+use super::{BoundModel, Model, Variable, key, known};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::elimination::{
-    Domain, Fault, Joint, MOST_ENTRIES, MOST_IN_ALL, Refusal, Summation, range_in,
-};
+use crate::elimination::{Domain, Joint, MAX_ENTRIES, Summation, range_in};
 use crate::library::constraint;
 use crate::shape::{Constraint, Shape};
 use crate::stop::{Cause, Result, Stop};
@@ -23,15 +21,12 @@ use crate::trace::{Tracer, labelled};
 use crate::typed::Declaration;
 use crate::value::Value;
 
-/// How many ints a message names.
-const NAMED: usize = 6;
-
 impl Model {
     /// A function for one thread, from a point and a stream to that point followed by the ints which
     /// [`Workspace::outputs`](super::Workspace::outputs) draws there.
     pub fn with_ints(&self) -> impl FnMut(&[f64], [u64; 2]) -> Vec<f64> + '_ {
-        let mut drawer = Drawer::default();
-        move |point, stream| drawer.state(&self.0, point, key(self.0.seed, stream)).to_vec()
+        let mut int_sampler = IntSampler::default();
+        move |point, stream| int_sampler.state(&self.0, point, key(self.0.seed, stream)).to_vec()
     }
 
     /// Refuses a model with ints, saying `what` cannot be done.
@@ -52,7 +47,7 @@ impl Model {
             return self.clone();
         }
         let own = |one: &Variable| Variable { coordinates: one.state.clone(), ..one.clone() };
-        Self(Arc::new(Bound {
+        Self(Arc::new(BoundModel {
             dimension: bound.state_size(),
             is_joint: true,
             variables: bound.variables.iter().map(own).collect(),
@@ -63,16 +58,16 @@ impl Model {
 
 /// The memory in which one thread draws the ints.
 #[derive(Debug, Default)]
-pub(crate) struct Drawer {
+pub(crate) struct IntSampler {
     arena: Option<Arena>,
     state: Vec<f64>,
     /// The first int that had no possible value in the last draw.
     impossible: Option<usize>,
 }
 
-impl Drawer {
+impl IntSampler {
     /// A point with a draw of the ints, given the key of the point's random draws.
-    pub fn state<'a>(&'a mut self, bound: &Bound, point: &'a [f64], key: f64) -> &'a [f64] {
+    pub fn state<'a>(&'a mut self, bound: &BoundModel, point: &'a [f64], key: f64) -> &'a [f64] {
         let (Some(summation), true) = (&bound.summation, point.len() == bound.dimension) else {
             return point;
         };
@@ -110,17 +105,17 @@ pub(super) fn domains(shape: &Shape, reals: usize, earlier: &[Domain]) -> Result
         Some((Interval { low, .. }, Interval { high, .. })) if low > high => Err(Stop::fault(
             format!("the lower bound is {low}, but must be at most the upper bound, {high}"),
         )),
-        Some((Interval { low, .. }, Interval { high, .. })) if high - low < MOST_ENTRIES as f64 => {
+        Some((Interval { low, .. }, Interval { high, .. })) if high - low < MAX_ENTRIES as f64 => {
             Ok(low as i32..=high as i32)
         }
         _ => Err(Stop::over_limit(format!(
-            "its bounds allow more values than the limit of {MOST_ENTRIES}"
+            "its bounds allow more values than the limit of {MAX_ENTRIES}"
         ))),
     };
     ranges.chunks(2).map(domain).collect()
 }
 
-impl Bound {
+impl BoundModel {
     pub(crate) fn state_size(&self) -> usize {
         self.dimension + if self.is_joint { 0 } else { self.ints.len() }
     }
@@ -132,7 +127,7 @@ impl Bound {
 
     /// A state at a point whose numbers are at hand, for uses in which any draw will do.
     pub(crate) fn some_state(&self, point: &[f64]) -> Vec<f64> {
-        Drawer::default().state(self, point, 0.0).to_vec()
+        IntSampler::default().state(self, point, 0.0).to_vec()
     }
 
     /// Lets a trace for every state take the ints case by case.
@@ -245,13 +240,13 @@ impl Bound {
         }
         // A total that is known without a point is the same at all.
         let point: Vec<f64> = point.iter().map(|x| x.value().unwrap_or(0.5)).collect();
-        let (mut drawer, mut tracer) = (Drawer::default(), self.tracer());
-        let state = known(drawer.state(self, &point, 0.0));
+        let (mut int_sampler, mut tracer) = (IntSampler::default(), self.tracer());
+        let state = known(int_sampler.state(self, &point, 0.0));
         let (_, run) = record_at(&[], |_| {
             self.begin(&mut tracer, &state)?;
             self.add_terms(&mut tracer)
         });
-        match (run, total, drawer.impossible) {
+        match (run, total, int_sampler.impossible) {
             (Err(stop), Err(_), None) => Err(stop),
             (Err(mut stop), ..) => {
                 stop.0.cause = Cause::Rejected;
@@ -274,75 +269,9 @@ impl Bound {
         self.variables.iter().find(owns).expect("each int belongs to a variable")
     }
 
-    fn int_name(&self, int: usize) -> String {
+    pub(super) fn int_name(&self, int: usize) -> String {
         let variable = self.int_variable(int);
         variable.element_name(self.first_int() + int - variable.state.start)
-    }
-
-    pub(crate) fn refused(&self, refusal: Refusal, faults: &[Fault]) -> Diagnostic {
-        let declared = |int: usize| self.int_variable(int).span;
-        match refusal {
-            Refusal::Tied(ints, site) => {
-                let mut names: Vec<_> = ints
-                    .iter()
-                    .take(NAMED)
-                    .map(|&int| format!("`{}`", self.int_name(int)))
-                    .collect();
-                names.extend((ints.len() > NAMED).then(|| format!("{} more", ints.len() - NAMED)));
-                let last = names.pop().unwrap_or_default();
-                let mut variables: Vec<_> =
-                    ints.iter().map(|&int| self.int_variable(int)).collect();
-                variables.dedup_by_key(|one| &one.name);
-                let digits: f64 =
-                    ints.iter().map(|&int| (self.ints[int].size_hint().0 as f64).log10()).sum();
-                let who = if site.is_some() { "this ties" } else { "the model ties" };
-                let message = format!(
-                    "the ints cannot be summed out: {who} {} and {last} together, and their {:.1}e{} \
-                     combinations are over the limit of {MOST_ENTRIES}",
-                    names.join(", "),
-                    10f64.powf(digits.fract()),
-                    digits.floor(),
-                );
-                let span = site.map_or(variables[0].span, labelled);
-                let others = variables.iter().filter(|one| one.span != span);
-                let related =
-                    others.map(|one| (one.span, format!("`{}` is declared here", one.name)));
-                let advice = "ints are cheap to sum out if each meets only a few others, as in a chain or a tree";
-                Diagnostic { related: related.collect(), ..Diagnostic::error(message, Some(span)) }
-                    .with_notes([advice.to_owned()])
-            }
-            Refusal::TooLarge => {
-                let most = (0..self.ints.len()).max_by_key(|&int| self.ints[int].size_hint().0);
-                let message = format!(
-                    "the ints cannot be summed out: their tables together would have more numbers than \
-                     the limit of {MOST_IN_ALL}"
-                );
-                Diagnostic::error(message, most.map(declared)).with_notes([
-                    "narrow their bounds, or let fewer of them meet in one term".to_owned(),
-                ])
-            }
-            Refusal::Impossible(int, site) => {
-                let (name, domain) = (self.int_name(int), &self.ints[int]);
-                let (low, high) = (domain.start(), domain.end());
-                let message =
-                    format!("every value of `{name}` from {low} to {high} has probability zero");
-                let related = vec![(labelled(site), "this rules some of them out".to_owned())];
-                Diagnostic { related, ..Diagnostic::error(message, Some(declared(int))) }
-            }
-            Refusal::Fault(number, values) => {
-                let case =
-                    |&(int, value): &(usize, i32)| format!("`{}` is {value}", self.int_name(int));
-                let cases: Vec<String> = values.iter().rev().map(case).collect();
-                let when = match cases[..] {
-                    [] => "whatever the ints are".to_owned(),
-                    _ => format!("when {}", cases.join(" and ")),
-                };
-                let note = format!(
-                    "this can happen {when}; narrow the bounds, or `reject` that case first"
-                );
-                faults[number].stop.diagnostic().with_notes([note])
-            }
-        }
     }
 }
 

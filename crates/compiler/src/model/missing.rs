@@ -3,7 +3,7 @@
 use hmcc_autodiff::{Real, record};
 
 use super::blocks::run_and_validate;
-use super::{Bound, Variable, flatten};
+use super::{BoundModel, Variable, flatten};
 use crate::library::constraint;
 use crate::shape::{Constraint, Element, Shape};
 use crate::stop::{Cause, Result, Stop};
@@ -97,7 +97,7 @@ fn unset(value: &Value) -> Value {
     }
 }
 
-impl Bound {
+impl BoundModel {
     /// Each variable that has missing cells, with its output variable.
     pub(crate) fn imputed(&self) -> impl Iterator<Item = (&Imputed, &Variable)> {
         self.imputed.iter().zip(&self.variables[self.context.program.typed().parameters.len()..])

@@ -8,6 +8,7 @@ mod delta;
 mod from_columns;
 mod higher;
 mod init;
+mod int_refusals;
 mod ints;
 mod missing;
 mod place;
@@ -28,7 +29,7 @@ pub use columns::{Role, Variable};
 pub use declared::{Declared, DeclaredType};
 pub use higher::DerivativeError;
 pub(crate) use init::known;
-pub(crate) use ints::Drawer;
+pub(crate) use ints::IntSampler;
 pub use rejection::{OutputError, Rejection, RejectionKind};
 pub use workspace::Workspace;
 
@@ -74,7 +75,7 @@ pub struct Options {
 /// A program bound to its data: a log density with its gradient and outputs. Clones share
 /// everything, and each thread evaluates it in a [`Workspace`] of its own.
 #[derive(Clone, Debug)]
-pub struct Model(pub(crate) Arc<Bound>);
+pub struct Model(pub(crate) Arc<BoundModel>);
 
 /// A way in which a model differs from its program as that is written.
 pub(crate) trait Amendment: fmt::Debug + Send + Sync {
@@ -96,7 +97,7 @@ pub(crate) struct Omission {
 }
 
 #[derive(Debug)]
-pub(crate) struct Bound {
+pub(crate) struct BoundModel {
     pub context: Context,
     engine: Engine,
     pub seed: u64,
@@ -139,7 +140,7 @@ pub(crate) enum Plan {
 
 impl Model {
     /// Compiles the log density, and refuses one that fails at every point.
-    pub(crate) fn compile(mut bound: Bound) -> Result<Self, Error> {
+    pub(crate) fn compile(mut bound: BoundModel) -> Result<Self, Error> {
         if !bound.ints.is_empty() {
             let summed = bound.sum_out().map_err(|why| bound.context.program.error(vec![why]));
             bound.summation = Some(summed?);
@@ -176,6 +177,11 @@ impl Model {
     /// The parameters, transformed parameters and generated quantities, in the order of the columns.
     pub fn variables(&self) -> &[Variable] {
         &self.0.variables
+    }
+
+    /// The variables of the `parameters` block, and then those of the data that have missing cells.
+    pub fn parameters(&self) -> impl Iterator<Item = &Variable> + Clone {
+        self.variables().iter().filter(|variable| variable.role == Role::Parameter)
     }
 
     /// The output variable of this name.
@@ -256,7 +262,7 @@ impl Model {
     }
 }
 
-impl Bound {
+impl BoundModel {
     pub(crate) fn density(&self) -> &Plan {
         self.density.get_or_init(|| {
             self.plan_with_regions(&self.density_regions, |this, tracer| {

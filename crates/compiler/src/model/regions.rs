@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use hmcc_autodiff::Optimisation;
 
-use super::{Bound, Engine, Plan};
+use super::{BoundModel, Engine, Plan};
 use crate::stop::Cause;
 use crate::trace::{Regions, Tracer};
 
-impl Bound {
+impl BoundModel {
     /// The plan that `compile` makes with a tracer: with no regions if it needs none, and otherwise
     /// with as many as it needs, which go into `kept`. If they do not help, the first plan stands.
     pub(super) fn plan_with_regions(

@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::bind::key;
 use super::rejection::misfit;
-use super::{Drawer, Engine, Model, OutputError, Plan, Rejection, RejectionKind, known};
+use super::{Engine, IntSampler, Model, OutputError, Plan, Rejection, RejectionKind, known};
 use crate::trace::{STEPS_BETWEEN_CHECKS, labelled};
 
 const NOT_FINITE: Rejection = Rejection { kind: RejectionKind::NotFinite, span: None };
 
 /// Budgets are multiples of the usual work, and a loop that is usually short should still have room.
-const LEAST_WORK_OF_LOOPS: u64 = 100;
+const MIN_WORK_OF_LOOPS: u64 = 100;
 
 /// The memory in which one thread evaluates a [`Model`]. Results never depend on earlier calls.
 ///
@@ -22,7 +22,7 @@ pub struct Workspace {
     model: Model,
     density: Option<Arena>,
     outputs: Option<Arena>,
-    drawer: Drawer,
+    int_sampler: IntSampler,
     /// The state whose outputs are wanted, and the key of their random draws.
     inputs: Vec<f64>,
     /// What the failure of each guard means, found by retracing the first point that fails it.
@@ -38,7 +38,7 @@ impl Workspace {
             model,
             density: None,
             outputs: None,
-            drawer: Drawer::default(),
+            int_sampler: IntSampler::default(),
             inputs: Vec::new(),
             meanings: FxHashMap::default(),
             solver_budget: None,
@@ -94,7 +94,7 @@ impl Workspace {
                 self.solver_evaluations = usage.evaluations;
                 let has_regions = bound.density_regions.get().is_some();
                 if has_regions {
-                    self.solver_evaluations = usage.evaluations.max(LEAST_WORK_OF_LOOPS);
+                    self.solver_evaluations = usage.evaluations.max(MIN_WORK_OF_LOOPS);
                 }
                 match outputs {
                     // A region treats data as it does parameters, so it misses the library's special
@@ -197,7 +197,7 @@ impl Workspace {
         let inputs = &mut self.inputs;
         inputs.clear();
         let key = key(bound.seed, stream);
-        inputs.extend(self.drawer.state(bound, point, key).iter().chain(&[key]));
+        inputs.extend(self.int_sampler.state(bound, point, key).iter().chain(&[key]));
         if let Plan::Compiled(tape) = bound.outputs()
             && point.iter().all(|x| x.is_finite())
             && let Ok(outputs) = tape.run(self.outputs.get_or_insert_with(|| tape.arena()), inputs)

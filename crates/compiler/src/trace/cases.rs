@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::parts::{Pick, write};
 use super::statement::Control;
 use super::{Tracer, label, with_stack};
-use crate::elimination::{Domain, Fault, MOST_ENTRIES};
+use crate::elimination::{Domain, Fault, MAX_ENTRIES};
 use crate::stop::{Result, Stop};
 use crate::typed::{Slot, Statement, StatementKind};
 use crate::value::Value;
@@ -214,10 +214,10 @@ impl<'p> Tracer<'p> {
         let span = stop.0.span.unwrap_or(self.in_block);
         let open = self.ints.fixed.iter().map(|case| case.0).chain([int]);
         let counts = open.map(|int| self.ints.domains[&int].size_hint().0);
-        if counts.fold(1, usize::saturating_mul) > MOST_ENTRIES {
+        if counts.fold(1, usize::saturating_mul) > MAX_ENTRIES {
             let message = format!(
                 "this needs the values of so many ints at once that their combinations are over \
-                 the limit of {MOST_ENTRIES}"
+                 the limit of {MAX_ENTRIES}"
             );
             return Err(Stop::over_limit(message).at(span));
         }

@@ -12,7 +12,7 @@ use crate::value::Value;
 
 /// The longest dimension that an index which varies can read through a chain of selects, unless ints
 /// are summed out.
-const MOST_SELECTS: usize = 32;
+const MAX_SELECTS: usize = 32;
 
 impl<'p> Tracer<'p> {
     /// What [`Tracer::access`] gives for a number of a variable at one or two plain indexes, as loops
@@ -106,7 +106,7 @@ impl<'p> Tracer<'p> {
         let Some((at, index)) = picks.iter().enumerate().find_map(varying) else {
             return read(container, picks);
         };
-        let most = if self.ints.are_summed() { usize::MAX } else { MOST_SELECTS };
+        let most = if self.ints.are_summed() { usize::MAX } else { MAX_SELECTS };
         let fits = |size: &&usize| (1..=most).contains(*size) && !index.is_data();
         let Some(&size) = container.dims().get(at).filter(fits) else { return Err(otherwise) };
         let within = Interval::new(1.0, size as f64);

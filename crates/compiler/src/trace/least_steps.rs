@@ -12,17 +12,17 @@ pub(super) fn of_a_pass(
     variables: &[Value],
     functions: &[Function],
 ) -> u64 {
-    Bound { counter, body, variables, functions }.pass(body)
+    StepCounter { counter, body, variables, functions }.pass(body)
 }
 
-struct Bound<'a> {
+struct StepCounter<'a> {
     counter: Slot,
     body: &'a [Statement],
     variables: &'a [Value],
     functions: &'a [Function],
 }
 
-impl Bound<'_> {
+impl StepCounter<'_> {
     fn pass(&self, body: &[Statement]) -> u64 {
         self.block(body).saturating_add(1)
     }
@@ -97,7 +97,8 @@ impl Bound<'_> {
         };
         let own = match expr.kind {
             ExprKind::Call(Callee::User(index), _) if index < self.functions.len() => {
-                Bound { variables: &[], functions: &[], ..*self }.pass(&self.functions[index].body)
+                StepCounter { variables: &[], functions: &[], ..*self }
+                    .pass(&self.functions[index].body)
             }
             _ => 1,
         };

@@ -151,7 +151,7 @@ fn answer(workspace: &mut Workspace, point: &[f64], index: u64) -> Result<Answer
 /// The time of one gradient as the sampler calls it: the best of several batches.
 fn nanoseconds(model: &Model, points: &[Vec<f64>]) -> f64 {
     const BATCHES: usize = 5;
-    const LEAST: Duration = Duration::from_millis(20);
+    const MIN_BATCH_TIME: Duration = Duration::from_millis(20);
     let mut target = ModelTarget::new(model);
     let target: &mut dyn Target = black_box(&mut target);
     let mut gradient = vec![0.0; model.dimension()];
@@ -162,7 +162,7 @@ fn nanoseconds(model: &Model, points: &[Vec<f64>]) -> f64 {
             black_box(target.log_density(point, &mut gradient).ok());
         }
         match started.elapsed() {
-            elapsed if elapsed < LEAST => calls *= 2,
+            elapsed if elapsed < MIN_BATCH_TIME => calls *= 2,
             elapsed => times.push(elapsed.as_nanos() as f64 / calls as f64),
         }
     }

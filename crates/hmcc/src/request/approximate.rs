@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::compiler::CompilerRequest;
 use super::estimates::OptimizeRequest;
 use super::method::Init;
-use super::{MOST, within};
+use super::{MAX_COUNT, within};
 
 /// A request for draws from Pathfinder or from the Laplace approximation.
 #[derive(Default, clap::Args, Deserialize)]
@@ -42,7 +42,7 @@ impl ApproximateRequest {
         let (init, compiler) = (self.init.clone(), self.compiler.clone());
         let search =
             OptimizeRequest { jacobian: false, starts, init, seed, threads, compiler }.options()?;
-        let draws = within(Setting::Draws, self.draws, [1, MOST])?.unwrap_or(1000);
+        let draws = within(Setting::Draws, self.draws, [1, MAX_COUNT])?.unwrap_or(1000);
         Ok(ApproximateOptions { method, draws, search })
     }
 }

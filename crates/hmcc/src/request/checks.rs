@@ -10,7 +10,7 @@ use hmcc_runs::sensitivity::SensitivityOptions;
 use hmcc_tables::inputs::source::Source;
 use serde::Deserialize;
 
-use super::{MOST, cores, random_seed, threads, within};
+use super::{MAX_COUNT, cores, random_seed, threads, within};
 
 /// A request for cross-validation.
 #[derive(Default, clap::Args, Deserialize)]
@@ -103,7 +103,7 @@ impl CalibrationRequest {
                 .unwrap_or(simulations),
             settings: Settings {
                 chains: chains.unwrap_or(usual.chains),
-                draws: within(Setting::Draws, self.draws, [100, MOST])?.unwrap_or(usual.draws),
+                draws: within(Setting::Draws, self.draws, [100, MAX_COUNT])?.unwrap_or(usual.draws),
                 target_accept: self.target_accept,
                 seed: self.seed.unwrap_or_else(random_seed),
                 threads: threads(self.threads)?,

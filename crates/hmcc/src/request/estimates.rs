@@ -17,7 +17,7 @@ use serde::Deserialize;
 
 use super::compiler::CompilerRequest;
 use super::method::Init;
-use super::{MOST, cores, random_seed, threads, within};
+use super::{MAX_COUNT, cores, random_seed, threads, within};
 
 /// A request for the mode.
 #[derive(Default, clap::Args, Deserialize)]
@@ -119,7 +119,7 @@ impl EvidenceRequest {
         let chains = within(Setting::Chains, self.chains, [1, Manifest::MAX_CHAINS])?;
         let settings = Settings {
             chains: chains.unwrap_or(usual.chains),
-            draws: within(Setting::Draws, self.draws, [1, MOST])?.unwrap_or(usual.draws),
+            draws: within(Setting::Draws, self.draws, [1, MAX_COUNT])?.unwrap_or(usual.draws),
             target_accept: self.target_accept,
             seed: self.seed.or(own_seed).unwrap_or_else(random_seed),
             threads: threads(self.threads)?,

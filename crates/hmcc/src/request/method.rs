@@ -11,7 +11,7 @@ use hmcc_inference::{MetricChoice, Sampler, Settings};
 use hmcc_tables::inputs::read_data;
 use serde::Deserialize;
 
-use super::{MOST, random_seed, within};
+use super::{MAX_COUNT, random_seed, within};
 
 const METRICS: [&str; 5] = ["auto", "unit", "diag", "dense", "low-rank"];
 
@@ -104,7 +104,7 @@ impl MethodRequest {
         usual.init.radius =
             self.init.iter().rev().find_map(Init::radius).unwrap_or(usual.init.radius);
         Ok(Settings {
-            warmup: within(Setting::Warmup, self.warmup, [0, MOST])?,
+            warmup: within(Setting::Warmup, self.warmup, [0, MAX_COUNT])?,
             seed: self.seed.unwrap_or_else(random_seed),
             sampler: self.sampler.unwrap_or(usual.sampler),
             steps: self.steps,

@@ -17,12 +17,12 @@ use hmcc_common::message::Setting;
 use hmcc_common::words::grouped;
 
 /// Stan's readers and R take counts and seeds as 32-bit integers.
-const MOST: usize = i32::MAX as usize;
-const MOST_THREADS: usize = 4096;
+const MAX_COUNT: usize = i32::MAX as usize;
+const MAX_THREADS: usize = 4096;
 
 /// A seed for a user who gave none.
 pub fn random_seed() -> u64 {
-    rand::random_range(1..=MOST as u64)
+    rand::random_range(1..=MAX_COUNT as u64)
 }
 
 /// The number of cores that the process may use.
@@ -31,7 +31,7 @@ pub fn cores() -> usize {
 }
 
 fn threads(given: Option<usize>) -> Result<usize, Error> {
-    Ok(within(Setting::Threads, given, [1, MOST_THREADS])?.unwrap_or_else(cores))
+    Ok(within(Setting::Threads, given, [1, MAX_THREADS])?.unwrap_or_else(cores))
 }
 
 /// Refuses a count that is out of its range.

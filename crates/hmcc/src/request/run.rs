@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::compiler::CompilerRequest;
 use super::method::MethodRequest;
-use super::{MOST, threads, within};
+use super::{MAX_COUNT, threads, within};
 
 /// A request to sample.
 #[derive(Default, clap::Args, Deserialize)]
@@ -61,7 +61,7 @@ impl RunRequest {
     /// The options of a run in memory. The front end gives it a destination and a printer.
     pub fn options(&self) -> Result<RunOptions, Error> {
         let usual = self.method.settings()?;
-        let chain = within(Setting::Chain, self.chain, [1, MOST])?;
+        let chain = within(Setting::Chain, self.chain, [1, MAX_COUNT])?;
         if chain.is_some() && self.method.seed.is_none() {
             let why = " that the array's jobs have in common";
             return Err(Error::Setting(message![
@@ -75,9 +75,9 @@ impl RunRequest {
         let settings = Settings {
             chains: if chain.is_some() { 1 } else { chains.unwrap_or(usual.chains) },
             first_chain: chain.unwrap_or(usual.first_chain),
-            draws: within(Setting::Draws, self.draws, [1, MOST])?.unwrap_or(usual.draws),
+            draws: within(Setting::Draws, self.draws, [1, MAX_COUNT])?.unwrap_or(usual.draws),
             threads: threads(self.threads)?,
-            thin: within(Setting::Thin, self.thin, [1, MOST])?.unwrap_or(usual.thin),
+            thin: within(Setting::Thin, self.thin, [1, MAX_COUNT])?.unwrap_or(usual.thin),
             save_warmup: self.save_warmup,
             ..usual
         };
@@ -124,7 +124,7 @@ impl ResumeRequest {
     /// The options, without a printer.
     pub fn options(&self) -> Result<ResumeOptions, Error> {
         Ok(ResumeOptions {
-            draws: within(Setting::Draws, self.draws, [1, MOST])?,
+            draws: within(Setting::Draws, self.draws, [1, MAX_COUNT])?,
             until: self.stopping.until(self.draws)?,
             time_limit: self.stopping.time_limit,
             threads: Some(threads(self.threads)?),

@@ -77,10 +77,10 @@ impl Sample {
 
     /// The whole numbers that span the bulk, if all are whole and few enough for a bar each.
     pub fn bars(&self) -> Option<RangeInclusive<i64>> {
-        const MOST: f64 = 50.0;
+        const MAX_BARS: f64 = 50.0;
         let is_whole = self.sorted.iter().all(|x| x.fract() == 0.0 && x.abs() < 1e15);
         let mut ranges = [self.range(), self.bulk(false)].into_iter();
-        let [low, high] = ranges.find(|[low, high]| is_whole && high - low <= MOST)?;
+        let [low, high] = ranges.find(|[low, high]| is_whole && high - low <= MAX_BARS)?;
         Some(low.ceil() as i64..=high.floor() as i64)
     }
 

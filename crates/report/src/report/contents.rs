@@ -16,7 +16,7 @@ use crate::plot::shortened;
 /// How many columns get plots of their chains, by default and when the user has chosen.
 const FEATURED: [usize; 2] = [12, 24];
 /// The most elements of a derived variable that is shown unasked.
-const MOST_DERIVED: usize = 1000;
+const MAX_DERIVED: usize = 1000;
 
 pub(super) struct Contents<'a> {
     pub run: &'a StoredRun,
@@ -48,7 +48,7 @@ fn takes_whole(variable: &Variable, room: &mut usize) -> bool {
         return true;
     }
     let fits =
-        variable.kept && variable.name != "log_lik" && variable.columns <= MOST_DERIVED.min(*room);
+        variable.kept && variable.name != "log_lik" && variable.columns <= MAX_DERIVED.min(*room);
     *room -= if fits { variable.columns } else { 0 };
     fits
 }

@@ -16,20 +16,20 @@ use crate::plot::sample::Sample;
 use crate::plot::{Swatch, shortened, spaced};
 
 const PLOT: Point = [420.0, 220.0];
-const MOST_OUTCOMES: usize = 3;
-const MOST_PREDICTORS: usize = 10;
-const MOST_POINTS: usize = 1000;
+const MAX_OUTCOMES: usize = 3;
+const MAX_PREDICTORS: usize = 10;
+const MAX_POINTS: usize = 1000;
 /// The most values of a predictor that get a bar each, and that are named if they are labels.
 const FEW_VALUES: usize = 15;
 /// Ints no larger than this, such as successes or ratings, would fill any band, so their means are drawn.
-const MOST_GRADES: f64 = 7.0;
-const MOST_NAMED: usize = 8;
+const MAX_GRADES: f64 = 7.0;
+const MAX_NAMED: usize = 8;
 /// The most bins of rows for averages.
 const MAX_COARSE_BINS: usize = 15;
 /// The most for a fit that is a smooth curve.
 const MAX_FINE_BINS: usize = 300;
 /// The most replicated values from which a bin's quantiles are taken.
-const MOST_POOLED: usize = 4000;
+const MAX_POOLED: usize = 4000;
 /// The 95% quantile of the standard normal.
 const Z_95: f64 = 1.645;
 
@@ -56,7 +56,7 @@ pub(super) fn section(
 ) -> Option<Markup> {
     let large = outcomes.iter().zip(quantiles).filter(|(one, _)| one.observed.values.len() >= 5);
     let figures = Vec::from_iter(
-        large.take(MOST_OUTCOMES).map(|(one, quantiles)| figures(inputs, one, quantiles)),
+        large.take(MAX_OUTCOMES).map(|(one, quantiles)| figures(inputs, one, quantiles)),
     );
     let is_censored =
         outcomes.iter().any(|one| one.censoring.iter().any(|&how| how != Censoring::None));
@@ -101,8 +101,8 @@ fn figures(inputs: &Inputs, replicated: &Replicated, quantiles: &Quantiles) -> M
     }
     all.sort_by_key(|one| one.is_group);
     let rest: Vec<String> =
-        all.iter().skip(MOST_PREDICTORS).map(|one| shortened(&one.name, 60)).collect();
-    all.truncate(MOST_PREDICTORS);
+        all.iter().skip(MAX_PREDICTORS).map(|one| shortened(&one.name, 60)).collect();
+    all.truncate(MAX_PREDICTORS);
     if !all.iter().any(|one| one.values.is_sorted()) {
         let values = (1..=count).map(|row| row as f64).collect();
         all.push(Covariate {
@@ -115,8 +115,8 @@ fn figures(inputs: &Inputs, replicated: &Replicated, quantiles: &Quantiles) -> M
     html! {
         h3 { (shortened(&observed.name, 60)) }
         div.stack { @for one in &all { (outcome.against(inputs, one)) } }
-        @if count > MOST_POINTS {
-            p.note { "Each plot has " (counted(MOST_POINTS, "point")) ". The bands and the means are of all the rows." }
+        @if count > MAX_POINTS {
+            p.note { "Each plot has " (counted(MAX_POINTS, "point")) ". The bands and the means are of all the rows." }
         }
         @if !rest.is_empty() { p.note { "Not drawn: " (listed(&rest)) "." } }
     }
@@ -152,7 +152,7 @@ impl Outcome<'_> {
         let distinct = order.chunk_by(|&a, &b| values[a] == values[b]).count();
         let is_apart = predictor.is_group || distinct <= FEW_VALUES;
         let is_censored = self.replicated.censoring.iter().any(|&how| how != Censoring::None);
-        let is_coarse = observed.integer && observed.values.iter().all(|&y| y.abs() <= MOST_GRADES);
+        let is_coarse = observed.integer && observed.values.iter().all(|&y| y.abs() <= MAX_GRADES);
         let has_means = !is_censored && (is_coarse || predictor.is_group);
         let coarse = match is_apart {
             true => bins(values, &order, distinct.min(MAX_FINE_BINS)),
@@ -169,7 +169,7 @@ impl Outcome<'_> {
             0.03
         });
         if let Some(set) =
-            inputs.coding.values(&predictor.variable).filter(|_| distinct <= MOST_NAMED)
+            inputs.coding.values(&predictor.variable).filter(|_| distinct <= MAX_NAMED)
         {
             let tick = |bin: &Bin| {
                 (bin.x, shortened(set.label(bin.x as i64).unwrap_or_default(), 44 / distinct))
@@ -180,7 +180,7 @@ impl Outcome<'_> {
         }
         let fit =
             self.fit(x.clone(), values, fine.as_ref().unwrap_or(&coarse), is_apart, has_means);
-        let is_coded = predictor.is_group && distinct > MOST_NAMED;
+        let is_coded = predictor.is_group && distinct > MAX_NAMED;
         let remark = is_coded.then(|| format!("{}, by their codes", counted(distinct, "group")));
         let title = format!("{} {name}", if predictor.is_group { "By" } else { "Against" });
         captioned(
@@ -212,7 +212,7 @@ impl Outcome<'_> {
             let replicates: Vec<f64> = if has_means {
                 draws.iter().map(|draw| mean(bin.rows.iter().map(|&row| draw[row]))).collect()
             } else {
-                let some = spaced(draws.len(), (MOST_POOLED / bin.rows.len()).max(2));
+                let some = spaced(draws.len(), (MAX_POOLED / bin.rows.len()).max(2));
                 some.flat_map(|at| bin.rows.iter().map(move |&row| draws[at][row])).collect()
             };
             let sample = Sample::new(&replicates);
@@ -220,7 +220,7 @@ impl Outcome<'_> {
         };
         let bands: Vec<[Point; 3]> = bins.iter().map(of_bin).collect();
         let rows = |is_censored| {
-            spaced(values.len(), MOST_POINTS)
+            spaced(values.len(), MAX_POINTS)
                 .filter(move |&row| (censoring[row] != Censoring::None) == is_censored)
         };
         let [mut points, censored] = [false, true].map(|is_censored| {
@@ -257,8 +257,7 @@ impl Outcome<'_> {
 
     fn residuals(&self, x: Axis, values: &[f64], bins: &[Bin], is_apart: bool) -> Markup {
         let figure = Figure::new(PLOT, x, Axis::new("residual", [-3.6, 3.6]));
-        let points =
-            spaced(values.len(), MOST_POINTS).map(|row| [values[row], self.residuals[row]]);
+        let points = spaced(values.len(), MAX_POINTS).map(|row| [values[row], self.residuals[row]]);
         let points = points.filter(|point| !point[1].is_nan()).map(|point| figure.pinned(point));
         let means = || {
             bins.iter().map(|bin| [bin.x, mean(bin.rows.iter().map(|&row| self.residuals[row]))])

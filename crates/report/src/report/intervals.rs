@@ -13,11 +13,11 @@ use crate::plot::{Swatch, shortened, spaced};
 
 const WIDTH: f64 = 420.0;
 const SCALAR_WIDTH: f64 = 320.0;
-const MOST_VARIABLES: usize = 30;
+const MAX_VARIABLES: usize = 30;
 /// The most elements that are named one by one, and that are drawn side by side.
-const MOST_NAMED: usize = 100;
-const MOST_DRAWN: usize = 500;
-const MOST_UNSPLIT: usize = 30;
+const MAX_NAMED: usize = 100;
+const MAX_DRAWN: usize = 500;
+const MAX_UNSPLIT: usize = 30;
 /// How many of the lowest and of the highest elements of a larger variable are named.
 const EXTREMES: usize = 6;
 
@@ -31,14 +31,14 @@ pub(super) fn section(contents: &Contents) -> Markup {
     if groups.is_empty() {
         return guide("No variable in this report has an interval.");
     }
-    let shown = &groups[..groups.len().min(MOST_VARIABLES)];
+    let shown = &groups[..groups.len().min(MAX_VARIABLES)];
     let (scalars, arrays): (Vec<&Group>, _) = shown.iter().partition(|one| one.columns.len() == 1);
     html! {
         (guide("Where each quantity probably lies. Every variable has an axis of its own."))
         (legend())
         div.cards { @for group in scalars { (figures(group)) } }
         div.twin.ragged { @for group in arrays { (figures(group)) } }
-        @if groups.len() > MOST_VARIABLES {
+        @if groups.len() > MAX_VARIABLES {
             (left_out(&format!("Not drawn: {}.", counted(groups.len() - shown.len(), "variable"))))
         }
     }
@@ -60,10 +60,10 @@ fn figures(group: &Group) -> Markup {
     if let [only] = columns[..] {
         return html! { figure { (forest(values(&only.name(), columns.iter()), columns)) } };
     }
-    if columns.len() <= MOST_UNSPLIT || columns.len() <= MOST_NAMED && !is_series(columns) {
+    if columns.len() <= MAX_UNSPLIT || columns.len() <= MAX_NAMED && !is_series(columns) {
         // Two halves on the same axis stand side by side, and each fits a printed page.
         let length =
-            if columns.len() > MOST_UNSPLIT { columns.len().div_ceil(2) } else { MOST_UNSPLIT };
+            if columns.len() > MAX_UNSPLIT { columns.len().div_ceil(2) } else { MAX_UNSPLIT };
         return html! {
             @for (index, part) in columns.chunks(length).enumerate() {
                 @let remark = (index > 0).then(|| "continued".to_owned());
@@ -76,8 +76,8 @@ fn figures(group: &Group) -> Markup {
     sorted.sort_by(|a, b| a.row.quantiles[2].total_cmp(&b.row.quantiles[2]));
     let (lowest, rest) = sorted.split_at(EXTREMES.min(sorted.len()));
     let extremes = [lowest, &rest[rest.len().saturating_sub(EXTREMES)..]].concat();
-    let what = if columns.len() > MOST_DRAWN {
-        format!("{MOST_DRAWN} evenly spaced of")
+    let what = if columns.len() > MAX_DRAWN {
+        format!("{MAX_DRAWN} evenly spaced of")
     } else {
         "all".to_owned()
     };
@@ -110,7 +110,7 @@ fn forest(x: Axis, columns: &[Column]) -> Markup {
 
 /// Many columns in their own order. Neighbours that are alike, as in a time series, are joined.
 fn overview(label: &str, columns: &[Column]) -> Markup {
-    let drawn = || spaced(columns.len(), MOST_DRAWN).map(|at| (at as f64 + 1.0, &columns[at]));
+    let drawn = || spaced(columns.len(), MAX_DRAWN).map(|at| (at as f64 + 1.0, &columns[at]));
     let x = Axis::new("element", [1.0, columns.len() as f64]).whole().padded(0.02);
     let figure = Figure::new([WIDTH, 234.0], x, values(label, drawn().map(|(_, one)| one)));
     let at = |quantile: usize| drawn().map(move |(x, one)| [x, one.row.quantiles[quantile]]);

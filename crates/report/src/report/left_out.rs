@@ -18,11 +18,11 @@ use crate::plot::sample::Sample;
 use crate::plot::{shortened, spaced};
 
 const PLOT: Point = [420.0, 220.0];
-const MOST_OUTCOMES: usize = 5;
-const FEWEST_QUANTILES: usize = 20;
+const MAX_OUTCOMES: usize = 5;
+const MIN_QUANTILES: usize = 20;
 /// Pareto k takes every draw of every observation.
-const MOST_OBSERVATIONS: usize = 20_000;
-const MOST_POINTS: usize = 2000;
+const MAX_OBSERVATIONS: usize = 20_000;
+const MAX_POINTS: usize = 2000;
 
 /// There is none if the observations cannot be taken apart.
 pub(super) fn section(
@@ -37,16 +37,15 @@ pub(super) fn section(
     let count = own.unwrap_or(outcomes.iter().map(|one| one.observed.values.len()).sum());
     let options = LooOptions { threads, ..LooOptions::default() };
     let score = || CrossValidation::of_each(std::slice::from_ref(run), &options, cancel).ok();
-    let loo = (1..=MOST_OBSERVATIONS)
+    let loo = (1..=MAX_OBSERVATIONS)
         .contains(&count)
         .then(score)
         .flatten()
         .map(|mut all| all.remove(0).into_loo());
     Error::unless_cancelled(cancel)?;
-    let large =
-        outcomes.iter().zip(quantiles).filter(|(_, one)| one.values.len() >= FEWEST_QUANTILES);
+    let large = outcomes.iter().zip(quantiles).filter(|(_, one)| one.values.len() >= MIN_QUANTILES);
     let histograms =
-        Vec::from_iter(large.take(MOST_OUTCOMES).map(|(one, quantiles)| histogram(one, quantiles)));
+        Vec::from_iter(large.take(MAX_OUTCOMES).map(|(one, quantiles)| histogram(one, quantiles)));
     Ok((loo.is_some() || !histograms.is_empty()).then(|| html! {
         (guide(
             "LOO-PIT is each observation's quantile among its predictions from the others, and \
@@ -54,8 +53,8 @@ pub(super) fn section(
              Pareto k over the line marks an observation that moves the fit far, as an outlier does."
         ))
         div.twin { @for one in histograms { (one) } @if let Some(loo) = &loo { (pareto_k(loo)) } }
-        @if count > MOST_OBSERVATIONS {
-            p.note { "For the Pareto k of over " (counted(MOST_OBSERVATIONS, "observation")) ", use " code { "hmcc loo" } "." }
+        @if count > MAX_OBSERVATIONS {
+            p.note { "For the Pareto k of over " (counted(MAX_OBSERVATIONS, "observation")) ", use " code { "hmcc loo" } "." }
         }
     }))
 }
@@ -93,8 +92,8 @@ fn pareto_k(loo: &Loo) -> Markup {
     over.sort_by(|&a, &b| all[b].total_cmp(&all[a]));
     let marks = html! {
         (figure.line("even", [0.0, 1.0].map(|end| [figure.x.at(end), limit])))
-        (figure.marks("observed point small", Pen::dot, spaced(all.len(), MOST_POINTS).filter(|&at| all[at] <= limit).map(point)))
-        (figure.marks("divergent", Pen::diamond, over.iter().take(MOST_POINTS).map(|&at| point(at))))
+        (figure.marks("observed point small", Pen::dot, spaced(all.len(), MAX_POINTS).filter(|&at| all[at] <= limit).map(point)))
+        (figure.marks("divergent", Pen::diamond, over.iter().take(MAX_POINTS).map(|&at| point(at))))
     };
     let names = Vec::from_iter(over.iter().map(|&at| shortened(&loo.pointwise.names[at], 40)));
     let remark = match over.len() {

@@ -13,10 +13,10 @@ use crate::plot::figure::{Figure, Pen};
 use crate::plot::sample::Sample;
 use crate::plot::{Swatch, spaced};
 
-const MOST_COLUMNS: usize = 4;
-const MOST_CHOSEN: usize = 5;
-const MOST_DRAWS: usize = 1500;
-const MOST_DIVERGENT: usize = 300;
+const MAX_COLUMNS: usize = 4;
+const MAX_CHOSEN: usize = 5;
+const MAX_DRAWS: usize = 1500;
+const MAX_DIVERGENT: usize = 300;
 /// A funnel shows only against the logarithm of its scale, so even a mild skew gets a log axis.
 const SKEW: f64 = 2.0;
 
@@ -31,11 +31,11 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Markup
         let draws = column.draws()?.concat();
         let sample = Sample::new(&draws);
         let some = |all: &[usize], most| spaced(all.len(), most).map(|at| draws[all[at]]).collect();
-        let values: [Vec<f64>; 2] = [some(&good, MOST_DRAWS), some(&bad, MOST_DIVERGENT)];
+        let values: [Vec<f64>; 2] = [some(&good, MAX_DRAWS), some(&bad, MAX_DIVERGENT)];
         Ok((sample.axis(&column.name(), sample.is_skewed(SKEW)), values))
     });
     let axes: Vec<_> = axes.collect::<Result<_, Error>>()?;
-    let (all, marked) = (contents.summary.transitions.divergent, bad.len().min(MOST_DIVERGENT));
+    let (all, marked) = (contents.summary.transitions.divergent, bad.len().min(MAX_DIVERGENT));
     Ok(html! {
         (guide(
             "A thin ridge means that the data tell only a combination of the two. Divergences that \
@@ -51,8 +51,8 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Markup
             }
         }
         p.note {
-            @if good.len() > MOST_DRAWS {
-                "Each plot has " (grouped(MOST_DRAWS)) " of the " (grouped(divergent.len()))
+            @if good.len() > MAX_DRAWS {
+                "Each plot has " (grouped(MAX_DRAWS)) " of the " (grouped(divergent.len()))
                 " draws. "
             }
             "Very long tails are cut off. "
@@ -97,7 +97,7 @@ fn choose<'a>(
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut chosen = in_turns(scored.into_iter().map(|(_, column)| column).collect(), 0);
-    chosen.truncate(if contents.is_chosen { MOST_CHOSEN } else { MOST_COLUMNS });
+    chosen.truncate(if contents.is_chosen { MAX_CHOSEN } else { MAX_COLUMNS });
     Ok((chosen, columns.len()))
 }
 

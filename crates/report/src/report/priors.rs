@@ -14,9 +14,9 @@ use crate::plot::axis::Axis;
 use crate::plot::figure::Figure;
 use crate::plot::sample::{Sample, tallest};
 
-const MOST_COLUMNS: usize = 15;
+const MAX_COLUMNS: usize = 15;
 /// A larger variable is a batch of effects, of which a few would say little.
-const MOST_ELEMENTS: usize = 20;
+const MAX_ELEMENTS: usize = 20;
 /// There are fewer draws of a large model's prior, so that all have about this many numbers.
 const NUMBERS: usize = 2_000_000;
 const MIN_DRAWS: usize = 200;
@@ -30,8 +30,7 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Option
     let is_small = |column: &Column| {
         let variable = column.row.variable.map(|at| &model.variables()[at]);
         variable.is_some_and(|one| {
-            one.role == Role::Parameter
-                && (contents.is_chosen || one.columns.len() <= MOST_ELEMENTS)
+            one.role == Role::Parameter && (contents.is_chosen || one.columns.len() <= MAX_ELEMENTS)
         })
     };
     let columns = Vec::from_iter(contents.varying().into_iter().filter(is_small));
@@ -48,10 +47,10 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Option
         in_turns(columns, 0)
             .into_iter()
             .filter_map(|one| Some((one, prior(&one)?)))
-            .take(MOST_COLUMNS + 1),
+            .take(MAX_COLUMNS + 1),
     );
-    let has_more = drawn.len() > MOST_COLUMNS;
-    drawn.truncate(MOST_COLUMNS);
+    let has_more = drawn.len() > MAX_COLUMNS;
+    drawn.truncate(MAX_COLUMNS);
     drawn.sort_by_key(|(column, _)| column.row.variable);
     let figures =
         drawn.iter().map(|(column, prior)| figure(column, prior)).collect::<Result<Vec<_>, _>>()?;
@@ -62,7 +61,7 @@ pub(super) fn section(contents: &Contents, cancel: &AtomicBool) -> Result<Option
         ))
         div.legend { (Swatch::Block.key("change", "prior")) (Swatch::Block.key("level", "posterior")) }
         div.cards { @for one in figures { (one) } }
-        @if has_more { (left_out(&format!("These are the first {}.", counted(MOST_COLUMNS, "parameter")))) }
+        @if has_more { (left_out(&format!("These are the first {}.", counted(MAX_COLUMNS, "parameter")))) }
     }))
 }
 

@@ -11,10 +11,10 @@ use crate::plot::{shortened, spaced};
 
 const CARD: [f64; 2] = [320.0, 170.0];
 const WIDE: [f64; 2] = [420.0, 234.0];
-const MOST_VARIABLES: usize = 12;
+const MAX_VARIABLES: usize = 12;
 /// The most elements that get a figure each, and that are drawn side by side.
-const MOST_APART: usize = 6;
-const MOST_DRAWN: usize = 300;
+const MAX_APART: usize = 6;
+const MAX_DRAWN: usize = 300;
 /// The most values of one element that are drawn, alone and beside others.
 const MAX_VALUES_ALONE: usize = 500;
 const MAX_VALUES_BESIDE: usize = 20;
@@ -23,9 +23,9 @@ const MAX_VALUES_BESIDE: usize = 20;
 pub(super) fn section(contents: &Contents) -> Option<Markup> {
     let is_summed = |group: &&Group| group.variable.is_some_and(|one| one.summed);
     let groups: Vec<&Group> = contents.groups.iter().filter(is_summed).collect();
-    let shown = &groups[..groups.len().min(MOST_VARIABLES)];
+    let shown = &groups[..groups.len().min(MAX_VARIABLES)];
     let (few, many): (Vec<&Group>, _) =
-        shown.iter().partition(|one| one.columns.len() <= MOST_APART);
+        shown.iter().partition(|one| one.columns.len() <= MAX_APART);
     (!groups.is_empty()).then(|| html! {
         (guide(
             "The probability of each value of the int parameters. Where elements stand side by side, \
@@ -60,16 +60,16 @@ fn side_by_side(group: &Group) -> Markup {
     let own = |at: usize| {
         group.columns[at].row.likeliest(MAX_VALUES_BESIDE).0.into_iter().map(move |one| (at, one))
     };
-    let all: Vec<(usize, (i32, f64))> = spaced(count, MOST_DRAWN).flat_map(own).collect();
+    let all: Vec<(usize, (i32, f64))> = spaced(count, MAX_DRAWN).flat_map(own).collect();
     let y = Axis::bars("value", &ends(all.iter().map(|one| one.1.0)));
     let figure = Figure::new(WIDE, Axis::bars("element", &(1..=count as i64)), y);
-    let half = 0.45 * (count as f64 / MOST_DRAWN as f64).max(1.0);
+    let half = 0.45 * (count as f64 / MAX_DRAWN as f64).max(1.0);
     let bar = |&(at, (value, p)): &(usize, (i32, f64))| {
         let (x, y) = (at as f64 + 1.0, f64::from(value));
         [[x - half, y - 0.45 * p], [x + half, y + 0.45 * p]]
     };
     let marks = figure.bars("mass", all.iter().map(bar));
     let remark =
-        (count > MOST_DRAWN).then(|| format!("{MOST_DRAWN} evenly spaced of {}", grouped(count)));
+        (count > MAX_DRAWN).then(|| format!("{MAX_DRAWN} evenly spaced of {}", grouped(count)));
     captioned(&name, remark, figure.svg(&format!("The probability of each value of {name}"), marks))
 }

@@ -19,15 +19,15 @@ use crate::plot::sample::{Sample, tallest};
 use crate::plot::{Swatch, percent, shortened, spaced};
 
 const CARD: Point = [320.0, 200.0];
-const MOST_OUTCOMES: usize = 6;
+const MAX_OUTCOMES: usize = 6;
 /// There are fewer replicates of large data, so that all of them have about this many numbers.
 const NUMBERS: usize = 4_000_000;
 const MIN_REPLICATES: usize = 10;
 const MAX_REPLICATES: usize = 400;
-const MOST_CURVES: usize = 30;
+const MAX_CURVES: usize = 30;
 /// The most observations that are drawn one by one, and the fewest that have a distribution.
-const MOST_APART: usize = 100;
-const FEWEST_POOLED: usize = 20;
+const MAX_APART: usize = 100;
+const MIN_POOLED: usize = 20;
 
 type Statistic = (&'static str, fn(&Sample) -> f64);
 const MEAN: Statistic = ("Mean", |sample| mean_and_sd(sample.values())[0]);
@@ -61,7 +61,7 @@ pub(super) fn section(run: &StoredRun, outcomes: &Result<Vec<Replicated>, String
             };
         }
     };
-    let rest: Vec<String> = outcomes.iter().skip(MOST_OUTCOMES).map(name).collect();
+    let rest: Vec<String> = outcomes.iter().skip(MAX_OUTCOMES).map(name).collect();
     // A survival curve allows for the censoring, which a lone note would then be about.
     let is_noted = outcomes[0].notes.len() > 1 || !outcomes.iter().all(is_survival);
     html! {
@@ -76,7 +76,7 @@ pub(super) fn section(run: &StoredRun, outcomes: &Result<Vec<Replicated>, String
             (Swatch::Line.key("observed", "data"))
             (Swatch::Line.key("replicated", "replicates, or the middle 90% of them"))
         }
-        @for outcome in outcomes.iter().take(MOST_OUTCOMES) {
+        @for outcome in outcomes.iter().take(MAX_OUTCOMES) {
             (figures(outcome, run.manifest.coding.values(&outcome.observed.name)))
         }
         @if is_noted { @for note in &outcomes[0].notes { p.note { (note) } } }
@@ -125,8 +125,8 @@ fn figures(outcome: &Replicated, labels: Option<&LabelSet>) -> Markup {
             }
         }
         @if is_survival(outcome) { div.twin { (survival::figure(&name, outcome)) } } @else { div.cards {
-            @if count >= FEWEST_POOLED { (distribution(&name, outcome, &data, &replicates)) }
-            @if count <= MOST_APART && !is_binary || count < FEWEST_POOLED { (apart(&name, outcome)) }
+            @if count >= MIN_POOLED { (distribution(&name, outcome, &data, &replicates)) }
+            @if count <= MAX_APART && !is_binary || count < MIN_POOLED { (apart(&name, outcome)) }
             @for &one in statistics { (statistic(&name, one, &data, &replicates)) }
         } }
     }
@@ -134,7 +134,7 @@ fn figures(outcome: &Replicated, labels: Option<&LabelSet>) -> Markup {
 
 fn distribution(name: &str, outcome: &Replicated, data: &Sample, replicates: &[Sample]) -> Markup {
     let some: Vec<&Sample> =
-        spaced(replicates.len(), MOST_CURVES).map(|at| &replicates[at]).collect();
+        spaced(replicates.len(), MAX_CURVES).map(|at| &replicates[at]).collect();
     // The data weigh as much as all the replicates, so that the axis has room for both.
     let sketch = |one: &Sample, most| -> Vec<f64> {
         spaced(one.values().len(), most).map(|at| one.values()[at]).collect()

@@ -10,8 +10,8 @@ use crate::plot::figure::{Figure, Point};
 use crate::plot::sample::Sample;
 use crate::plot::spaced;
 
-const MOST_CURVES: usize = 30;
-const MOST_STEPS: usize = 200;
+const MAX_CURVES: usize = 30;
+const MAX_STEPS: usize = 200;
 
 /// The steps of Kaplan and Meier's estimate, from each time and whether it is censored.
 fn kaplan_meier(times: impl Iterator<Item = (f64, bool)>) -> Vec<Point> {
@@ -28,7 +28,7 @@ fn kaplan_meier(times: impl Iterator<Item = (f64, bool)>) -> Vec<Point> {
 
 fn staircase(from: f64, steps: &[Point]) -> Vec<Point> {
     let mut level = 1.0;
-    let corners = spaced(steps.len(), MOST_STEPS)
+    let corners = spaced(steps.len(), MAX_STEPS)
         .flat_map(|at| [[steps[at][0], std::mem::replace(&mut level, steps[at][1])], steps[at]]);
     [[from, 1.0]].into_iter().chain(corners).collect()
 }
@@ -48,7 +48,7 @@ pub(super) fn figure(name: &str, outcome: &Replicated) -> Markup {
         )
     };
     let marks = html! {
-        @for at in spaced(outcome.draws.len(), MOST_CURVES) {
+        @for at in spaced(outcome.draws.len(), MAX_CURVES) {
             (figure.line("replicated faint", staircase(from, &replicate(at))))
         }
         (figure.line("observed", staircase(from, &observed)))

@@ -11,7 +11,7 @@ use crate::plot::shortened;
 
 /// The most characters in one message, and the most messages in a list.
 const LONGEST: usize = 1500;
-const MOST_MESSAGES: usize = 12;
+const MAX_MESSAGES: usize = 12;
 
 pub(super) fn class(trust: Trust) -> &'static str {
     match trust {
@@ -35,7 +35,7 @@ pub(super) fn verdict(contents: &Contents) -> Markup {
             @if !verdict.advice.is_empty() {
                 p { b { "What to try" } }
                 ul {
-                    @for one in verdict.advice.iter().take(MOST_MESSAGES) {
+                    @for one in verdict.advice.iter().take(MAX_MESSAGES) {
                         li { (with_code(&shortened(one, LONGEST))) }
                     }
                 }
@@ -84,7 +84,7 @@ pub(super) fn facts(contents: &Contents) -> Markup {
                     }
                 }
             }
-            @for note in summary.notes.iter().take(MOST_MESSAGES) {
+            @for note in summary.notes.iter().take(MAX_MESSAGES) {
                 dt { "Note" } dd { (with_code(&shortened(note, LONGEST))) }
             }
         }
@@ -92,7 +92,7 @@ pub(super) fn facts(contents: &Contents) -> Markup {
 }
 
 pub(super) fn source(program: &Program) -> Markup {
-    const MOST_FILES: usize = 100;
+    const MAX_FILES: usize = 100;
     // A line's markup counts against the room too.
     let (mut room, mut left_out) = (400_000_usize, 0);
     let mut files = Vec::new();
@@ -101,7 +101,7 @@ pub(super) fn source(program: &Program) -> Markup {
         let lines: Vec<Markup> = lines
             .take_while(|line| {
                 room = room.saturating_sub(line.0.len());
-                room > 0 && index < MOST_FILES
+                room > 0 && index < MAX_FILES
             })
             .collect();
         left_out += file.text.lines().count() - lines.len();

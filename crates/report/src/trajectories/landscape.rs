@@ -26,8 +26,8 @@ const BUDGET: usize = 2_000_000_000;
 const COARSE: usize = 64;
 const FINE: usize = 240;
 /// With fewer conditional densities, or a lumpier average of them, kernels do better.
-const FEWEST_LAYERS: usize = 100;
-const MOST_LUMPY: f64 = 0.03;
+const MIN_LAYERS: usize = 100;
+const MAX_LUMPY: f64 = 0.03;
 
 /// Draws from a run of NUTS with its default settings.
 pub(super) struct Reference<'a> {
@@ -86,7 +86,7 @@ impl<'a> Reference<'a> {
         let settings =
             Settings { chains: CHAINS, draws: DRAWS, seed, threads, init, ..Settings::default() };
         let layers = evaluations(model) / side(shown).pow(shown.len() as u32);
-        let stride = (layers >= FEWEST_LAYERS).then(|| (CHAINS * DRAWS).div_ceil(layers).max(6));
+        let stride = (layers >= MIN_LAYERS).then(|| (CHAINS * DRAWS).div_ceil(layers).max(6));
         let collector = Collector { shown, stride, points: Vec::new(), positions: Vec::new() };
         let mut sinks = vec![collector; CHAINS];
         let report = sampling::sample(model, &settings, &mut sinks, cancel)?;
@@ -131,12 +131,12 @@ impl<'a> Reference<'a> {
         let in_view = |position: &&Vec<f64>| is_in_view(&share(projected(self.shown, position)));
         for (done, position) in self.positions.iter().filter(in_view).enumerate() {
             // Layers that barely overlap show it early.
-            if done == FEWEST_LAYERS && field.lumpiness() > 0.9 {
+            if done == MIN_LAYERS && field.lumpiness() > 0.9 {
                 break;
             }
             field.add(self.conditional(model, figure, position.clone(), cancel));
         }
-        if field.lumpiness() > MOST_LUMPY {
+        if field.lumpiness() > MAX_LUMPY {
             field = Field::new(side(self.shown), &draws);
             add_kernels(&mut field, &points, self.shown.len());
         }
@@ -191,7 +191,7 @@ fn finished(field: Field, subject: String, cancel: &AtomicBool) -> Result<Landsc
 
 /// A Gaussian kernel at each point, shaped like all of them, with Scott's rule for its size.
 fn add_kernels(field: &mut Field, points: &[Point], dimension: usize) {
-    if points.len() < FEWEST_LAYERS {
+    if points.len() < MIN_LAYERS {
         return;
     }
     let count = points.len() as f64;

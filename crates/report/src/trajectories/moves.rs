@@ -11,7 +11,7 @@ use crate::plot::figure::Point;
 use crate::plot::spaced;
 
 /// The most points of all paths together. Longer paths lose some of their steps.
-const MOST_POINTS: usize = 60_000;
+const MAX_POINTS: usize = 60_000;
 
 /// One transition. With one coordinate, the second number of each point is a time.
 pub(super) struct Transition {
@@ -39,7 +39,7 @@ pub(super) fn record(
     shown: &[usize],
     cancel: &AtomicBool,
 ) -> Result<Vec<Transition>, Error> {
-    let longest = MOST_POINTS / settings.draws;
+    let longest = MAX_POINTS / settings.draws;
     let mut sinks = [Observer { shown, longest, transitions: Vec::new() }];
     if sampling::sample(model, settings, &mut sinks, cancel)?.cancelled {
         return Err(Error::Cancelled);

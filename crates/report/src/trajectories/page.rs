@@ -16,7 +16,7 @@ use crate::plot::sample::Sample;
 
 const STYLE: &str = include_str!("picture.css");
 /// The most transitions that a web page also shows one by one.
-const MOST_ALONE: usize = 12;
+const MAX_ALONE: usize = 12;
 
 pub(super) fn page(
     result: &Trajectories,
@@ -95,7 +95,7 @@ fn html(title: &str, facts: &str, caption: &str, picture: &Picture) -> Page {
     // Divergences come first, since they are what a reader looks for.
     let mut alone: Vec<&Transition> = picture.moves.iter().collect();
     alone.sort_by_key(|one| one.divergence.is_none());
-    alone.truncate(if picture.field.is_plane() { MOST_ALONE } else { 0 });
+    alone.truncate(if picture.field.is_plane() { MAX_ALONE } else { 0 });
     alone.sort_by_key(|one| one.number);
     let [width, height] = picture.figure.frame;
     let body = html! {

@@ -16,8 +16,8 @@ pub(super) const SIZE: Point = [680.0, 460.0];
 /// The shares of the mass that the contours enclose, from the outside in.
 const LEVELS: [f64; 5] = [0.99, 0.9, 0.75, 0.5, 0.25];
 /// Beyond these counts, numbers on the draws and dots on the steps would hide the paths.
-const MOST_NUMBERS: usize = 30;
-const MOST_DOTS: usize = 600;
+const MAX_NUMBERS: usize = 30;
+const MAX_DOTS: usize = 600;
 
 pub(super) struct Picture {
     pub figure: Figure,
@@ -70,7 +70,7 @@ impl Picture {
         let steps: Vec<f64> =
             moves.iter().flat_map(|one| one.path.windows(2)).map(length).collect();
         let has_dots = sampler != Sampler::Metropolis
-            && steps.len() <= MOST_DOTS
+            && steps.len() <= MAX_DOTS
             && Sample::new(&steps).quantile(0.5) >= 6.0;
         Self { figure, field, moves, sampler, has_dots }
     }
@@ -166,7 +166,7 @@ impl Picture {
     /// The numbers of the accepted points, but for those that would cover an earlier one.
     pub fn numbers(&self) -> Markup {
         let mut numbers: Vec<(Point, usize)> = Vec::new();
-        let is_numbered = self.moves.len() <= MOST_NUMBERS && self.field.is_plane();
+        let is_numbered = self.moves.len() <= MAX_NUMBERS && self.field.is_plane();
         for one in self.moves.iter().filter(|one| is_numbered && one.accepted) {
             let pixel = self.figure.pixel(one.proposal).map(f64::round);
             let has_room = numbers.iter().all(|&(other, _)| distance(pixel, other) > 15.0);

@@ -13,9 +13,9 @@ use crate::sampling::target::ModelTarget;
 use crate::sampling::{self, init};
 use crate::summary::finding::Finding;
 
-const MOST_PATHS: usize = 1000;
+const MAX_PATHS: usize = 1000;
 /// A dense Hessian of this many coordinates takes 200 MB.
-const MOST_LAPLACE_DIMENSIONS: usize = 5000;
+const MAX_LAPLACE_DIMENSIONS: usize = 5000;
 
 /// Pathfinder's climbs.
 #[derive(Clone, Debug)]
@@ -62,9 +62,9 @@ impl Paths {
         cancel: &AtomicBool,
     ) -> Result<(Vec<(usize, Normal)>, Vec<Finding>), Error> {
         require_coordinates(model)?;
-        if !(1..=MOST_PATHS).contains(&self.count) {
+        if !(1..=MAX_PATHS).contains(&self.count) {
             return Err(Error::setting(format!(
-                "the number of paths must be from 1 to {MOST_PATHS}"
+                "the number of paths must be from 1 to {MAX_PATHS}"
             )));
         }
         let climb = |path: usize| {
@@ -93,8 +93,8 @@ impl Paths {
 /// The Laplace approximation at a `mode` of the unconstrained coordinates, and the Hessian there.
 pub fn laplace(model: &Model, mode: &[f64]) -> Result<(Normal, Vec<f64>), Error> {
     require_coordinates(model)?;
-    if mode.len() > MOST_LAPLACE_DIMENSIONS {
-        let [size, most] = [mode.len(), MOST_LAPLACE_DIMENSIONS].map(grouped);
+    if mode.len() > MAX_LAPLACE_DIMENSIONS {
+        let [size, most] = [mode.len(), MAX_LAPLACE_DIMENSIONS].map(grouped);
         let why = format!(
             "the Laplace approximation takes at most {most} coordinates, and there are {size}; use Pathfinder"
         );

@@ -15,7 +15,7 @@ use hmcc_common::error::Error;
 use hmcc_common::json::number;
 use hmcc_common::words::counted;
 use hmcc_compiler::analysis::Replicates;
-use hmcc_compiler::{DataValue, Model, Options, Role, interruptible};
+use hmcc_compiler::{DataValue, Model, Options, interruptible};
 use hmcc_inference::{Purpose, Settings, stream};
 use hmcc_tables::inputs::Inputs;
 use rand::RngExt;
@@ -225,10 +225,7 @@ fn simulator(
 }
 
 fn parameter_columns(model: &Model) -> impl Iterator<Item = usize> {
-    let parameters = model
-        .variables()
-        .iter()
-        .filter(|one| one.role == Role::Parameter && !one.coordinates.is_empty());
+    let parameters = model.parameters().filter(|one| !one.coordinates.is_empty());
     parameters.flat_map(|one| one.columns.clone())
 }
 

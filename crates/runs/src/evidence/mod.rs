@@ -28,7 +28,7 @@ use crate::summary::selection::Show;
 use crate::summary::verdict::Verdict;
 
 /// The most numbers that the draws may hold, since they are kept in memory: 4 GB.
-const MOST_NUMBERS: usize = 500_000_000;
+const MAX_NUMBERS: usize = 500_000_000;
 /// The priors' masses are checked at this many draws of each of this many chains.
 const CHECKED_DRAWS: usize = 2;
 const CHECKED_CHAINS: usize = 3;
@@ -158,7 +158,7 @@ pub fn evidence_of_run(
 
 fn require_room(draws: usize, dimension: usize) -> Result<(), Error> {
     // Each draw also has a few numbers of its own.
-    let most = MOST_NUMBERS / (dimension + 10);
+    let most = MAX_NUMBERS / (dimension + 10);
     if draws > most {
         let (draws, most) = (grouped(draws), grouped(most));
         return Err(Error::setting(format!(

@@ -8,7 +8,7 @@ use hmcc_compiler::Model;
 use hmcc_inference::mode::Summit;
 
 /// The most scales that are tried. Those of the most effects come first.
-const MOST_SCALES: usize = 32;
+const MAX_SCALES: usize = 32;
 /// Where a scale's coordinate is tried: far beyond any units, and short of an overflow.
 const DEPTHS: [f64; 2] = [40.0, 80.0];
 /// The gap between the points that are tried on the way there from the mode.
@@ -36,7 +36,7 @@ pub(super) fn collapsing_scales(model: &Model, summit: &Summit) -> Collapse {
     hierarchy.pull_back(&mut widening);
     let mut scales: Vec<usize> = (0..origin.len()).filter(|&i| widening[i].abs() > 0.1).collect();
     scales.sort_by(|&a, &b| widening[b].abs().total_cmp(&widening[a].abs()));
-    scales.truncate(MOST_SCALES);
+    scales.truncate(MAX_SCALES);
 
     let (mut workspace, mut gradient) = (model.workspace(), origin);
     let (unbounded, mut higher): (Vec<usize>, _) = scales.into_iter().partition(|&scale| {

@@ -201,11 +201,11 @@ fn mode_of(
 
 /// The peaks that the search for modes finds, unless the caller says where to start.
 fn starts(model: &Model, options: &OptimizeOptions, cancel: &AtomicBool) -> Result<Starts, Error> {
-    const MOST: usize = 10_000;
+    const MAX_STARTS: usize = 10_000;
     let OptimizeOptions { seed, starts, ref init, radius, .. } = *options;
     let count = starts.unwrap_or(1);
-    if !(1..=MOST).contains(&count) {
-        return Err(Error::setting(format!("the number of starts must be from 1 to {MOST}")));
+    if !(1..=MAX_STARTS).contains(&count) {
+        return Err(Error::setting(format!("the number of starts must be from 1 to {MAX_STARTS}")));
     }
     if !(0.0..f64::INFINITY).contains(&radius) {
         return Err(Error::setting("the initial radius must be finite and not negative"));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hmcc_common::error::Error;
-use hmcc_compiler::{Model, RejectionKind, Role, Workspace};
+use hmcc_compiler::{Model, RejectionKind, Workspace};
 use hmcc_tables::inputs::Inputs;
 use hmcc_tables::inputs::source::Source;
 use hmcc_tables::sources::DataSources;
@@ -62,7 +62,7 @@ impl FittedProgram {
 /// How two models' parameters or densities differ: at the draws, or well beyond them.
 fn difference(run: &StoredRun, fitted: &Model, edited: &Model) -> Result<Option<String>, Error> {
     let parameters = |model: &Model| -> Vec<_> {
-        let all = model.variables().iter().filter(|one| one.role == Role::Parameter);
+        let all = model.parameters();
         all.map(|one| (one.name.clone(), one.dims(), one.coordinates.clone())).collect()
     };
     let near = |a: f64, b: f64| a == b || (a - b).abs() <= ROUNDING * (1.0 + a.abs());

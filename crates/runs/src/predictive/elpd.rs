@@ -4,7 +4,7 @@ use hmcc_inference::diagnostics::ess_mean;
 use hmcc_inference::psis::log_sum_exp;
 
 /// An estimate with a larger Monte Carlo error rests on fewer than four effective draws.
-pub(super) const MOST_MCSE: f64 = 0.5;
+pub(super) const MAX_MCSE: f64 = 0.5;
 
 /// The logarithm of a likelihood's mean over some chains, and its standard error.
 pub(super) fn average(chains: &[Vec<f64>]) -> [f64; 2] {

@@ -16,7 +16,7 @@ use super::spread_draws;
 use crate::folder::stored::StoredRun;
 
 /// The fewest replicates that are weighted to leave an observation out.
-const FEWEST_WEIGHTED: usize = 100;
+const MIN_WEIGHTED: usize = 100;
 
 /// The transforms of one variable's outcomes.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ pub fn quantiles(
 ) -> Result<Vec<Quantiles>, Error> {
     let count = outcomes.first().map_or(0, |one| one.draws.len());
     let (mut places, mut terms) = (HashMap::new(), Vec::new());
-    if count >= FEWEST_WEIGHTED
+    if count >= MIN_WEIGHTED
         && let Ok(pointwise) = run.model()?.pointwise(&run.points()?[0])
     {
         let mut evaluate = pointwise.evaluator();

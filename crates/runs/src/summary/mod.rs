@@ -216,9 +216,9 @@ impl Summary {
 
 /// The sampler's notes, and the commonest rejections.
 fn notes(outcome: &Outcome) -> Vec<String> {
-    const MOST: usize = 3;
+    const MAX_LISTED: usize = 3;
     let rejections = outcome.incidents.iter().filter(|one| one.kind == IncidentKind::Rejection);
-    let lines = rejections.take(MOST).map(|one| {
+    let lines = rejections.take(MAX_LISTED).map(|one| {
         format!(
             "The model rejected {} points after warmup, as at {}",
             grouped(one.count),

@@ -6,7 +6,7 @@ use super::finding::Trust;
 use super::limits::{Limits, allow_for_chance};
 use super::rows::Row;
 use super::transitions::Transitions;
-use super::verdict::{Facts, MOST_IRREVERSIBLE, Verdict};
+use super::verdict::{Facts, MAX_IRREVERSIBLE, Verdict};
 use crate::sampling::incident::{Incident, IncidentKind};
 
 /// A run of 4,000 transitions.
@@ -90,7 +90,7 @@ fn a_parameter_must_move_and_be_finite() {
 
 #[test]
 fn many_irreversible_steps_call_for_caution() {
-    let most = (MOST_IRREVERSIBLE[0] * 4000.0) as usize;
+    let most = (MAX_IRREVERSIBLE[0] * 4000.0) as usize;
     let counts = [Some(most), Some(most + 1), Some(4000), None];
     let trusts = counts.map(|n| trust(|case| case.transitions.irreversible = n));
     assert_eq!(trusts, [Trust::Sound, Trust::Caution, Trust::Caution, Trust::Sound]);

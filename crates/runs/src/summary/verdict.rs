@@ -17,16 +17,16 @@ use crate::sampling::regions::Unsettled;
 /// The share of transitions that may go wrong.
 const RARE: f64 = 0.01;
 /// The share of Riemannian trajectories that may be left unsolved. Warmup aims lower.
-const MOST_UNSOLVED: f64 = 0.05;
+const MAX_UNSOLVED: f64 = 0.05;
 /// The share of trajectories that may end at a refined step that cannot be reversed: in any run, if the
 /// chains are slow, and if they are in a funnel as well. Such steps mark the edge of a narrow part, and a
 /// slow chain comes there too seldom to be trusted to have seen what lies beyond.
-pub(super) const MOST_IRREVERSIBLE: [f64; 3] = [0.1, 0.025, 0.0];
+pub(super) const MAX_IRREVERSIBLE: [f64; 3] = [0.1, 0.025, 0.0];
 /// The chains are slow if a parameter's ESS is under this share of the draws.
 const SLOW: f64 = 0.3;
 /// An E-BFMI under this is the sign of a funnel.
 const FUNNEL: f64 = 0.8;
-const LEAST_E_BFMI: f64 = 0.3;
+const MIN_E_BFMI: f64 = 0.3;
 
 /// Whether to believe the draws, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -228,10 +228,10 @@ impl Facts<'_> {
 
     fn energy(&self) -> Option<Finding> {
         let e_bfmi = &self.transitions.e_bfmi;
-        let chains = self.chains_where(|index| e_bfmi[index] < LEAST_E_BFMI)?;
+        let chains = self.chains_where(|index| e_bfmi[index] < MIN_E_BFMI)?;
         let least = e_bfmi.iter().copied().fold(f64::NAN, f64::min);
         let message = format!(
-            "E-BFMI is under {LEAST_E_BFMI} in {chains} (least {least:.2}), so the tails may be \
+            "E-BFMI is under {MIN_E_BFMI} in {chains} (least {least:.2}), so the tails may be \
              poorly explored."
         );
         finding(Check::Energy, false, message)
@@ -248,7 +248,7 @@ impl Facts<'_> {
 
     fn unsolved(&self) -> Option<Finding> {
         let Transitions { unsolved, count, .. } = *self.transitions;
-        (unsolved as f64 > MOST_UNSOLVED * count as f64).then_some(())?;
+        (unsolved as f64 > MAX_UNSOLVED * count as f64).then_some(())?;
         let share = self.share(unsolved).1;
         let message =
             format!("{share} could not be solved, which may shut off part of the posterior.");
@@ -261,7 +261,7 @@ impl Facts<'_> {
         let is_slow = |row: &Row| row.is_parameter && row.least_ess() < SLOW * kept as f64;
         let is_funnel = self.transitions.e_bfmi.iter().any(|&e_bfmi| e_bfmi < FUNNEL);
         let signs = if self.rows.iter().any(is_slow) { 1 + usize::from(is_funnel) } else { 0 };
-        let most = MOST_IRREVERSIBLE[signs];
+        let most = MAX_IRREVERSIBLE[signs];
         (count as f64 > most * all as f64).then_some(())?;
         let message = format!(
             "{} ended at a step that could not be reversed, so the chains may have missed a \

@@ -22,10 +22,10 @@ use crate::table::{Column, Table};
 use factors::Levels;
 use syntax::Expr;
 use terms::Terms;
-use values::{MOST_DEGREE, Reader, Values};
+use values::{MAX_DEGREE, Reader, Values};
 
 /// The most numbers in a design matrix: 4 GiB of them.
-const MOST_CELLS: usize = 1 << 29;
+const MAX_CELLS: usize = 1 << 29;
 const INTERCEPT: &str = "(Intercept)";
 
 /// A formula, with all that it learnt from the rows of a fit. New rows are coded by that alone.
@@ -150,7 +150,7 @@ impl Reader<'_> {
                     _ => 1,
                 };
                 let count = product.len().saturating_mul(width).saturating_add(columns.len());
-                if count.saturating_mul(rows.max(1000)) > MOST_CELLS {
+                if count.saturating_mul(rows.max(1000)) > MAX_CELLS {
                     return Err(self.too_large(expr, count));
                 }
                 product = interact(&product, &self.block(expr, values, contrasts)?);
@@ -168,7 +168,7 @@ impl Reader<'_> {
             format!("{} of {}", counted(columns, "column"), counted(self.table.rows(), "row"));
         self.fault(
             expr,
-            &format!("would make {size}, and the limit is {} numbers", grouped(MOST_CELLS)),
+            &format!("would make {size}, and the limit is {} numbers", grouped(MAX_CELLS)),
         )
         .hint("for many groups, index a vector of effects by an array of ints")
     }
@@ -198,8 +198,8 @@ impl Reader<'_> {
             let indicator =
                 |(at, label): (usize, &String)| named(label, coded(&|code| (code == at).into()));
             return Ok(levels.map(indicator).collect());
-        } else if labels.len() > MOST_DEGREE {
-            return Err(self.fault(expr, &format!("is ordered, and has over {MOST_DEGREE} levels")));
+        } else if labels.len() > MAX_DEGREE {
+            return Err(self.fault(expr, &format!("is ordered, and has over {MAX_DEGREE} levels")));
         }
         let scores: Vec<f64> = (0..labels.len()).map(|at| at as f64).collect();
         let trends = polynomials::evaluate(&scores, &polynomials::fit(&scores, labels.len() - 1));

@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use hmcc_common::words::rounded;
 
 /// These bound the depth of the tree, and so of every walk over it.
-const MOST_TOKENS: usize = 4000;
-const MOST_NESTING: usize = 50;
+const MAX_TOKENS: usize = 4000;
+const MAX_NESTING: usize = 50;
 
 /// The binary operators with their precedence. Each comes before any that is a prefix of it.
 const BINARY: [(&str, u8); 17] = [
@@ -75,9 +75,9 @@ impl Parser<'_> {
     /// An expression whose operators have at least this precedence.
     fn expression(&mut self, least: u8, depth: usize) -> Result<Expr, String> {
         self.tokens += 1;
-        if depth > MOST_NESTING || self.tokens > MOST_TOKENS {
+        if depth > MAX_NESTING || self.tokens > MAX_TOKENS {
             return Err(format!(
-                "it may have {MOST_TOKENS} parts, nested {MOST_NESTING} deep, and has more"
+                "it may have {MAX_TOKENS} parts, nested {MAX_NESTING} deep, and has more"
             ));
         }
         let mut left = match UNARY.iter().find(|(symbol, _)| self.take(symbol)) {

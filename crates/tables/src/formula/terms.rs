@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::syntax::Expr;
 
-const MOST_TERMS: usize = 5000;
+const MAX_TERMS: usize = 5000;
 
 /// An interaction of variables, by their places in [`Terms::variables`].
 pub(super) type Term = BTreeSet<usize>;
@@ -101,10 +101,6 @@ fn crossed(left: &[Term], right: &[Term]) -> Result<Vec<Term>, String> {
 fn distinct(terms: impl Iterator<Item = Term>) -> Result<Vec<Term>, String> {
     let mut seen = HashSet::new();
     let terms: Vec<Term> =
-        terms.filter(|term| seen.insert(term.clone())).take(MOST_TERMS + 1).collect();
-    if terms.len() > MOST_TERMS {
-        Err(format!("it has over {MOST_TERMS} terms"))
-    } else {
-        Ok(terms)
-    }
+        terms.filter(|term| seen.insert(term.clone())).take(MAX_TERMS + 1).collect();
+    if terms.len() > MAX_TERMS { Err(format!("it has over {MAX_TERMS} terms")) } else { Ok(terms) }
 }

@@ -10,7 +10,7 @@ use crate::table::Table;
 use crate::table::headings::Headings;
 
 /// Beyond this degree, orthogonal polynomials have no digits left.
-pub(super) const MOST_DEGREE: usize = 25;
+pub(super) const MAX_DEGREE: usize = 25;
 const FUNCTIONS: &str = "I, factor, ordered, relevel, scale, poly, log, log2, log10, log1p, exp, \
                          sqrt, abs, sin, cos, floor, ceiling, pmin, pmax, ifelse, as.numeric, \
                          mean, sd, min and max";
@@ -321,8 +321,8 @@ impl Reader<'_> {
         let x = self.numbers(x)?;
         let degree = match degree {
             None => 1,
-            Some(&Expr::Number(n)) if (1..=MOST_DEGREE).any(|one| one as f64 == n) => n as usize,
-            _ => return Err(self.fault(call, &format!("needs a degree from 1 to {MOST_DEGREE}"))),
+            Some(&Expr::Number(n)) if (1..=MAX_DEGREE).any(|one| one as f64 == n) => n as usize,
+            _ => return Err(self.fault(call, &format!("needs a degree from 1 to {MAX_DEGREE}"))),
         };
         let is_raw = raw.map_or(Some(false), Expr::truth);
         if is_raw.ok_or_else(|| self.fault(call, "needs TRUE or FALSE for `raw`"))? {

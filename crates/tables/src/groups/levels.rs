@@ -62,9 +62,9 @@ impl Plan<'_> {
 
 /// Asks for the order of the labels, with an option that lists them.
 pub(crate) fn needs_levels(fault: TableError, name: &str, labels: &[String]) -> TableError {
-    const MOST: usize = 12;
-    let more = (labels.len() > MOST).then(|| OTHERS.to_owned());
-    let list: Vec<String> = labels.iter().take(MOST).cloned().chain(more).collect();
+    const MAX_LISTED: usize = 12;
+    let more = (labels.len() > MAX_LISTED).then(|| OTHERS.to_owned());
+    let list: Vec<String> = labels.iter().take(MAX_LISTED).cloned().chain(more).collect();
     let levels = Setting::Levels.of(name, &list);
     fault.hint(message!["list the labels from lowest to highest, as in ", levels])
 }

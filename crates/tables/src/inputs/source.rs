@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::memory::default_limits;
 
 /// More of a source file is never read. The parser's own limit is lower, and has a message.
-const MOST_SOURCE_BYTES: u64 = 64 << 20;
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 /// A checked program, which remembers what each `#include` found.
 #[derive(Clone, Debug)]
@@ -148,7 +148,7 @@ impl Source {
 fn read_source(path: &Path) -> Result<String, Error> {
     let mut bytes = Vec::new();
     let read =
-        File::open(path).and_then(|file| file.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes));
+        File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes));
     read.map_err(Error::file("read", path))?;
     Ok(decode(&bytes).into_owned())
 }

@@ -22,8 +22,8 @@ use run::{Forward, Scan};
 use step::Step;
 
 /// A scan pays from so many operands in a step and so many in all, or from ten times as many in all.
-const LEAST_IN_A_STEP: usize = 400;
-const LEAST_IN_ALL: usize = 250_000;
+const MIN_IN_A_STEP: usize = 400;
+const MIN_IN_ALL: usize = 250_000;
 
 /// The part of a group's body that depends on the state.
 struct Cycle {
@@ -52,8 +52,8 @@ pub(super) fn record(
     let passes: usize = groups.iter().map(|group| group.rows.len()).sum();
     let size: usize =
         groups.iter().zip(&cycles).map(|(group, cycle)| group.rows.len() * cycle.size).sum();
-    let pays = size >= (LEAST_IN_A_STEP * passes).max(LEAST_IN_ALL)
-        || size >= 10 * LEAST_IN_ALL
+    let pays = size >= (MIN_IN_A_STEP * passes).max(MIN_IN_ALL)
+        || size >= 10 * MIN_IN_ALL
         || settings.eager;
     (pays
         && Graph::recording(|graph| depends_on_parameters(graph, groups, &cycles, carried, state)))

@@ -36,7 +36,7 @@ use crate::graph::Failure;
 use crate::settings::Kernels;
 
 /// Displacements are 32 bits of bytes.
-const MOST_SLOTS: usize = 1 << 27;
+const MAX_SLOTS: usize = 1 << 27;
 
 /// Returns zero, or one more than the number of the instruction that failed.
 ///
@@ -62,7 +62,7 @@ impl MachineCode {
     /// Translates verified code, and adds the slots for spills to it. There is no result where
     /// machine code would not pay, or the system refuses to run it.
     pub fn new(code: &mut Code, kernels: Kernels) -> Option<Self> {
-        if code.slots.max(code.constants.len()) > MOST_SLOTS {
+        if code.slots.max(code.constants.len()) > MAX_SLOTS {
             return None;
         }
         let function = translate::translate(code, kernels)?;

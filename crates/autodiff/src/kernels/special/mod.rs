@@ -30,7 +30,7 @@ use std::ops::Range;
 
 use super::instruction::KernelOp;
 use super::math::polynomial;
-use super::sources::{MOST_OPERANDS, Sources, doubles};
+use super::sources::{MAX_OPERANDS, Sources, doubles};
 use super::vector::{Pair, Vector, WIDEST};
 use crate::special::Special;
 
@@ -205,7 +205,7 @@ fn complete(op: KernelOp, sources: &Sources, first: usize, results: &mut [f64]) 
 
 #[inline(never)]
 fn by_definition(op: KernelOp, sources: &Sources, lane: usize) -> f64 {
-    let mut buffer = [0.0; MOST_OPERANDS];
+    let mut buffer = [0.0; MAX_OPERANDS];
     let x = &mut buffer[..sources.operands];
     x.iter_mut().enumerate().for_each(|(operand, x)| *x = sources.read_one(operand, lane));
     match op {

@@ -11,7 +11,7 @@ use crate::kernels::vector::Vector;
 /// How many terms are taken between two tests of convergence.
 const STRIDE: u32 = 6;
 /// A lane that needs more terms than this is left to the definition, which integrates.
-const MOST_TERMS: u32 = 300;
+const MAX_TERMS: u32 = 300;
 
 /// Lanes with their derivatives in one direction.
 #[derive(Clone, Copy)]
@@ -98,7 +98,7 @@ pub fn gamma_series<V: Vector>(a: V, x: V, mut active: V::Mask) -> Dual<V> {
     let unit = one / (a + one).and_bits(!MANTISSA);
     let (mut factor, mut power, x) = (Dual::new(a * unit, unit), one, x * unit);
     let (mut above, mut below) = (Dual::constant(1.0), Dual::constant(1.0));
-    for _ in 0..MOST_TERMS / STRIDE {
+    for _ in 0..MAX_TERMS / STRIDE {
         // A lane that has finished multiplies by one and adds zero.
         factor = Dual::select(active, factor, Dual::constant(1.0));
         power = V::select(active, power, zero);
@@ -130,7 +130,7 @@ pub fn continued_fraction<V: Vector, const DERIVATIVE: bool>(
     // Wallis's recurrence. Each list has the one before last, and the last.
     let (zero, one) = (Dual::constant(0.0), Dual::constant(1.0));
     let (mut above, mut below, mut result, mut n) = ([one, first], [zero, one], first, zero.value);
-    for _ in 0..MOST_TERMS / STRIDE {
+    for _ in 0..MAX_TERMS / STRIDE {
         for _ in 0..STRIDE {
             n = n + one.value;
             let (a, b) = term(n);

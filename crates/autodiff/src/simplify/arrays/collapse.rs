@@ -21,7 +21,7 @@ use hmcc_dense::slices::{add_multiple, dot};
 
 const DEEPEST: usize = 200;
 /// The most multiplications that are spent on one triangle.
-const MOST_WORK: usize = 1 << 33;
+const MAX_WORK: usize = 1 << 33;
 
 /// Coefficients in the new graph, each with its column unless that is all ones.
 type Form = Vec<(Option<Column>, Real)>;
@@ -148,7 +148,7 @@ impl Pass<'_> {
         };
         let (squares, width) =
             (cells.count() * (1 + local.len()) + global.len(), local.len() + global.len());
-        (2 * squares <= rows && rows * width * width <= MOST_WORK).then_some(())?;
+        (2 * squares <= rows && rows * width * width <= MAX_WORK).then_some(())?;
 
         let roots: Vec<f64> = weights.iter().map(|weight| weight.abs().sqrt()).collect();
         let total = fewer_squares(residual.image(images), roots, cells, local, global)?;

@@ -9,7 +9,7 @@ use crate::graph::tables::Indexes;
 use crate::graph::{Graph, Op, Real};
 
 /// Computing fewer rows than this takes as long as this many.
-const LEAST_ROWS: usize = 32;
+const MIN_ROWS: usize = 32;
 
 #[derive(Default)]
 struct Demands {
@@ -77,7 +77,7 @@ impl Graph {
 
     /// For each array that has rows of its own, on which lists of them it is to be computed.
     fn demands(&self, uses: &[u32]) -> FxHashMap<usize, Demands> {
-        let least = if self.policy.is_eager() { 1 } else { LEAST_ROWS };
+        let least = if self.policy.is_eager() { 1 } else { MIN_ROWS };
         let mut all = FxHashMap::<usize, Demands>::default();
         for node in (self.inputs()..self.nodes()).rev().filter(|&node| uses[node] > 0) {
             let rows = self.rows(Real::of_node(node));

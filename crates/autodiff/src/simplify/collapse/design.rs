@@ -54,7 +54,7 @@ impl Design {
 impl Builder {
     /// The forms as rows, if they are finite and not much larger for being written out.
     pub(super) fn design(&self, squares: &Squares, deep: bool) -> Option<Design> {
-        const MOST_SUMS_IN_A_ROW: usize = 16;
+        const MAX_SUMS_IN_A_ROW: usize = 16;
         let (mut design, mut form, mut pending) = (Design::default(), Form::default(), Vec::new());
         for &(_, residual) in squares {
             self.range(residual)?;
@@ -68,7 +68,7 @@ impl Builder {
                     sums == 0 || deep && (offset.abs() <= LARGE_OFFSET || form.offset == 0.0)
                 };
                 match self.affine(x).filter(|(offset, _)| opens(*offset)) {
-                    Some(_) if sums == MOST_SUMS_IN_A_ROW => return None,
+                    Some(_) if sums == MAX_SUMS_IN_A_ROW => return None,
                     Some((offset, terms)) => {
                         sums += 1;
                         form.offset += weight * offset;

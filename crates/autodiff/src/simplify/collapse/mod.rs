@@ -83,8 +83,8 @@ impl Builder {
     /// Squares with the same sum and far fewer terms, if there are such. With `deep`, the forms are
     /// taken through the sums inside them.
     fn fewer_squares(&mut self, squares: &Squares, deep: bool) -> Option<Squares> {
-        const FEWEST_SQUARES: usize = 4;
-        if squares.len() < FEWEST_SQUARES {
+        const MIN_SQUARES: usize = 4;
+        if squares.len() < MIN_SQUARES {
             return None;
         }
         let mut design = self.design(squares, deep)?;

@@ -19,7 +19,7 @@ use crate::graph::{Real, Scratch};
 use crate::kernels::lanes;
 
 /// How often the right-hand side may switch in one solve.
-const MOST_SWITCHES: usize = 1_000_000;
+const MAX_SWITCHES: usize = 1_000_000;
 
 /// A method of integration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Ode {
         let times_vary = times.iter().any(|time| time.node().is_some());
         let span = [start, times[times.len() - 1]];
         let layout = Inputs { state: 0..state.len(), parameters: state.len()..start_at };
-        let switching = Switching::new(&mut system, layout, span, MOST_SWITCHES)?;
+        let switching = Switching::new(&mut system, layout, span, MAX_SWITCHES)?;
         InitialValue {
             ode: self,
             switching,

@@ -24,7 +24,7 @@ const ROUNDING: f64 = 1e-11;
 /// One that is off by more than this fraction is not, however small they are, unless the tolerance is wider.
 const RELATIVE_TOLERANCE: f64 = 1e-6;
 /// An unknown counts as at least this large, so that a root at zero has a scale.
-const LEAST_SIZE: f64 = 1e-8;
+const MIN_SIZE: f64 = 1e-8;
 /// How far a search that has stalled is moved before each new start, relative to each unknown.
 const RESTARTS: [f64; 4] = [0.01, -0.01, 1.0, -2.0];
 
@@ -76,7 +76,7 @@ fn term_sizes(jacobian: &DMatrix<f64>, x: impl Fn(usize) -> f64) -> DVector<f64>
 
 impl Linearised {
     fn sizes(&self) -> DVector<f64> {
-        term_sizes(&self.in_unknowns, |j| self.at.x[j].abs() + LEAST_SIZE)
+        term_sizes(&self.in_unknowns, |j| self.at.x[j].abs() + MIN_SIZE)
     }
 }
 

@@ -2,7 +2,7 @@
 //! until the residual falls, to full precision. A call that takes any other course is handed back, and
 //! the full search, which begins in the same way, then starts from its guess.
 
-use super::{LEAST_SIZE, ROUNDING, Root, SHORTENINGS};
+use super::{MIN_SIZE, ROUNDING, Root, SHORTENINGS};
 use crate::graph::Scratch;
 use crate::kernels::lanes::{Vector, Work, mask, replace};
 use crate::solvers::budget::take_evaluations;
@@ -13,7 +13,7 @@ use crate::solvers::system::{Evaluator, Rows};
 /// After a step this small, relative to each unknown, only rounding error is left.
 const LAST_STEP: f64 = 1e-12;
 /// A search that needs more evaluations than this would hold up the other lanes.
-const MOST_ROUNDS: u64 = SHORTENINGS as u64;
+const MAX_ROUNDS: u64 = SHORTENINGS as u64;
 
 /// At most one call for each lane of the evaluator. The result has a bit for each that was solved.
 pub(super) struct Newton<'n, 'a> {
@@ -57,7 +57,7 @@ impl Work for Newton<'_, '_> {
             (one.merit, one.searching, one.arrived) =
                 (V::splat(f64::INFINITY), (1 << calls.len()) - 1, 0);
         }
-        for _ in 0..MOST_ROUNDS.min(root.max_steps) {
+        for _ in 0..MAX_ROUNDS.min(root.max_steps) {
             let count: u32 = all.iter().map(|one| one.searching.count_ones()).sum();
             if count == 0 || !take_evaluations(count.into()) {
                 break;
@@ -142,7 +142,7 @@ impl<V: Vector> Searches<V> {
         for (i, row) in rows.chunks_exact(n + parameters).enumerate() {
             let mut size = V::splat(0.0);
             for (entry, x) in row.iter().zip(&self.point) {
-                size = entry.abs().mul_add(x.abs() + V::splat(LEAST_SIZE), size);
+                size = entry.abs().mul_add(x.abs() + V::splat(MIN_SIZE), size);
             }
             let is_small = results.get::<V>(i).abs().less_equal(V::splat(ROUNDING) * size);
             solved &= V::bits(is_small) & V::bits(size.less(infinity));

@@ -144,15 +144,15 @@ fn wave(function: fn(f64) -> f64, crest: f64, Interval { low, high }: Interval) 
 /// An operation that is monotone in each operand on either side of zero, so that its extremes are
 /// where each operand is at an end of its range or at zero.
 fn monotone(op: Op, x: &[Enclosure], window: f64) -> Enclosure {
-    const MOST_OPERANDS: usize = 3;
-    let (mut candidates, mut counts) = ([[0.0; 4]; MOST_OPERANDS], [1; MOST_OPERANDS]);
+    const MAX_OPERANDS: usize = 3;
+    let (mut candidates, mut counts) = ([[0.0; 4]; MAX_OPERANDS], [1; MAX_OPERANDS]);
     for (i, Interval { low, high }) in x.iter().map(|x| x.range(window)).enumerate() {
         candidates[i] = [low, high, -0.0, 0.0];
         counts[i] = if low < 0.0 && 0.0 < high { 4 } else { 1 + usize::from(low < high) };
     }
     let (mut least, mut most, mut has_nan) = (f64::NAN, f64::NAN, false);
     for mut corner in 0..counts.iter().product() {
-        let operands: [f64; MOST_OPERANDS] = std::array::from_fn(|i| {
+        let operands: [f64; MAX_OPERANDS] = std::array::from_fn(|i| {
             let which = corner % counts[i];
             corner /= counts[i];
             candidates[i][which]

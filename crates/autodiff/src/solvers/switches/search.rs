@@ -19,7 +19,7 @@ use crate::solvers::system::System;
 /// at the threshold, as that of `tanh(t) < 1` does in the end.
 const LONGEST_TIE: f64 = 1e-5;
 /// How many windows may lie between two switches.
-const MOST_WINDOWS: usize = 100_000;
+const MAX_WINDOWS: usize = 100_000;
 /// The factor by which a window grows after a success, or shrinks after a failure.
 const GROWTH: f64 = 4.0;
 /// The largest relative change of a parameter that may part two switches.
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
             windows += 1;
             let lingers =
                 open.as_ref().is_some_and(|open| time - open.time > 64.0 * LONGEST_TIE * whole);
-            if windows > MOST_WINDOWS || lingers || !take_evaluation() {
+            if windows > MAX_WINDOWS || lingers || !take_evaluation() {
                 return Err(format!(
                     "near time {time} it cannot be settled whether the function switches, since it \
                      compares two values that stay very close or have no bound"

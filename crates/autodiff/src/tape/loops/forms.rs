@@ -9,7 +9,7 @@ use crate::graph::{Op, Real, terms};
 use crate::simplify::Lowered;
 
 /// The most arrays that a term multiplies.
-const MOST_FACTORS: usize = 3;
+const MAX_FACTORS: usize = 3;
 
 /// A product of a weight, scalars and arrays of the old graph.
 #[derive(Clone)]
@@ -59,7 +59,7 @@ impl Body<'_, '_> {
             let mut product = new(weight);
             for (i, &x) in factors.iter().enumerate() {
                 let later = factors[i + 1..].iter().filter(|&&x| old.rows(x) > 1).count();
-                self.multiply(&mut product, x, MOST_FACTORS - later, 0);
+                self.multiply(&mut product, x, MAX_FACTORS - later, 0);
             }
             product
         };

@@ -9,11 +9,11 @@ use crate::settings::Settings;
 
 /// A tile's results and data should stay in the first cache.
 const TILE_NUMBERS: usize = 3000;
-const LEAST_ROWS: usize = 2 * BLOCK;
-const MOST_ROWS: usize = 256;
+const MIN_ROWS: usize = 2 * BLOCK;
+const MAX_ROWS: usize = 256;
 /// The arithmetic that repays handing a chunk of tiles to another thread.
-const LEAST_CHUNK: usize = 400_000;
-const MOST_CHUNKS: usize = 16;
+const MIN_CHUNK: usize = 400_000;
+const MAX_CHUNKS: usize = 16;
 
 /// A stored array that a loop reads.
 #[derive(Clone, Copy)]
@@ -143,8 +143,8 @@ impl Draft {
     /// The loop, and where each of its arrays starts among its outputs.
     pub fn finish(mut self, coefficients: usize, settings: Settings) -> (Tiles, Vec<usize>) {
         let places = self.share_places();
-        let most = (TILE_NUMBERS / (places + self.given.len()).max(1) / LEAST_ROWS * LEAST_ROWS)
-            .clamp(LEAST_ROWS, MOST_ROWS);
+        let most = (TILE_NUMBERS / (places + self.given.len()).max(1) / MIN_ROWS * MIN_ROWS)
+            .clamp(MIN_ROWS, MAX_ROWS);
         let most = if settings.eager { BLOCK } else { most };
         let height = self.rows.div_ceil(self.rows.div_ceil(most)).next_multiple_of(BLOCK);
 
@@ -187,7 +187,7 @@ impl Draft {
             (Runs::of(&all[..self.rows], height).map_or(Listed::Each(all), Listed::Runs), *of)
         };
         let (cost, tiles) = (self.rows * self.work, self.rows.div_ceil(height));
-        let least_chunk = if settings.eager { 1 } else { LEAST_CHUNK.max(100 * reduced) };
+        let least_chunk = if settings.eager { 1 } else { MIN_CHUNK.max(100 * reduced) };
         let layout = Layout {
             rows: self.rows,
             height,
@@ -198,7 +198,7 @@ impl Draft {
             reduced,
             outputs: end,
             coefficients,
-            chunks: 1 << (cost / least_chunk).min(tiles).clamp(1, MOST_CHUNKS).ilog2(),
+            chunks: 1 << (cost / least_chunk).min(tiles).clamp(1, MAX_CHUNKS).ilog2(),
             cost,
         };
         let indexes: Vec<(Listed, usize)> = self.indexes.iter().map(listed).collect();

@@ -11,7 +11,7 @@ use crate::kernels::tiles::Stream;
 use crate::simplify::Lowered;
 
 /// The fewest arrays in the sums of a matrix product.
-const LEAST_INNER: usize = 6;
+const MIN_INNER: usize = 6;
 
 /// Sums that have the same arrays as terms of their own, under the first of them.
 pub(super) fn matrix_products(
@@ -27,7 +27,7 @@ pub(super) fn matrix_products(
             .map(|term| term.arrays[0].index())
             .collect();
         arrays.sort_unstable();
-        if arrays.len() >= LEAST_INNER {
+        if arrays.len() >= MIN_INNER {
             alike.entry(arrays).or_default().push(node);
         }
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use hmcc_autodiff::{Graph, Real};
 
 use crate::library::Builtin;
-use crate::model::Bound;
+use crate::model::BoundModel;
 use crate::stop::Result;
 use crate::trace::{Increment, Invocation, Tracer, Watcher};
 use crate::typed::Callee;
@@ -16,7 +16,7 @@ pub struct WithoutInts(RefCell<Vec<bool>>);
 
 impl WithoutInts {
     /// The watcher, and a state in which each int is a node of its own. The point must not be empty.
-    pub fn new(bound: &Bound, point: &[Real]) -> (Self, Vec<Real>) {
+    pub fn new(bound: &BoundModel, point: &[Real]) -> (Self, Vec<Real>) {
         let ints =
             bound.ints.iter().map(|domain| point[0].less(Real::NAN) + f64::from(*domain.start()));
         let state: Vec<Real> = point.iter().copied().chain(ints).collect();

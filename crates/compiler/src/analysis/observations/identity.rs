@@ -4,7 +4,7 @@ use hmcc_autodiff::Real;
 
 use super::Split;
 use super::names::Names;
-use crate::model::Bound;
+use crate::model::BoundModel;
 use crate::typed::Slot;
 
 /// What the terms of a log likelihood are the densities of, as far as that can be told.
@@ -74,7 +74,7 @@ pub(super) fn distinct(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
-pub(super) fn numbers(bound: &Bound, slots: impl Iterator<Item = Slot>) -> Vec<f64> {
+pub(super) fn numbers(bound: &BoundModel, slots: impl Iterator<Item = Slot>) -> Vec<f64> {
     let reals = slots.flat_map(|slot| bound.constants[slot].reals().into_owned());
     reals.filter_map(Real::known).collect()
 }

@@ -56,7 +56,7 @@ use obstacle::{Obstacle, Purpose};
 use roles::Role;
 
 /// The most censored observations that one CDF times a count stands for.
-const MOST_COPIES: f64 = 1e6;
+const MAX_COPIES: f64 = 1e6;
 
 /// A model's factors, divided into observations and the rest.
 pub(super) struct Split {
@@ -246,7 +246,7 @@ impl Split {
             let is_limit = one.outcomes.is_empty()
                 && one.densities.is_empty()
                 && counts[&one.statement()] == 1;
-            let is_count = is_limit && one.weight.fract() == 0.0 && one.weight <= MOST_COPIES;
+            let is_count = is_limit && one.weight.fract() == 0.0 && one.weight <= MAX_COPIES;
             let copies = if is_count { std::mem::replace(&mut one.weight, 1.0) } else { 1.0 };
             one.factors[0].weight /= copies;
             self.observations.extend(std::iter::repeat_n(one, copies as usize));

@@ -25,7 +25,7 @@ use crate::value::Value;
 
 const TOLERANCE: f64 = 1e-6;
 /// How often a draw may hit a point mass, which has all of that value's probability.
-const MOST_REDRAWS: usize = 100_000;
+const MAX_REDRAWS: usize = 100_000;
 
 pub(super) fn is_one(total: f64) -> bool {
     (total - 1.0).abs() < TOLERANCE
@@ -267,7 +267,7 @@ impl Recipe {
                 return Ok(vec![y]);
             }
         }
-        for _ in 0..MOST_REDRAWS {
+        for _ in 0..MAX_REDRAWS {
             // The Gumbel trick picks a component in proportion to its weight.
             let noise = |tracer: &mut Tracer| {
                 if self.components.len() > 1 { (-uniform(tracer).ln()).ln() } else { 0.0 }

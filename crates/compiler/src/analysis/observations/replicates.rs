@@ -17,7 +17,7 @@ use crate::analysis::graph::evaluator::Evaluator;
 use crate::analysis::walk::guards;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::library::Builtin;
-use crate::model::{Drawer, Model, OutputError, Rejection, key, known};
+use crate::model::{IntSampler, Model, OutputError, Rejection, key, known};
 use crate::stop::{Cause, Result, Stop};
 use crate::trace::{Invocation, Tracer, Watcher, labelled};
 use crate::typed::{Callee, Slot};
@@ -150,7 +150,8 @@ impl Replicates {
         let width = self.observed.iter().map(|one| one.columns.len()).sum();
         let generators = self.generators.get_or_init(|| self.compile_generators(width));
         let mut generators = generators.as_ref().map(|tape| (tape, tape.arena(), Vec::new()));
-        let (summed, mut drawer) = (self.summed.as_ref().unwrap_or(&self.model), Drawer::default());
+        let (summed, mut drawer) =
+            (self.summed.as_ref().unwrap_or(&self.model), IntSampler::default());
         move |point, seed, stream| {
             let point = drawer.state(&summed.0, point, key(seed, stream));
             let mut row = vec![f64::NAN; width];

@@ -19,7 +19,7 @@ use crate::analysis::observations::{Observed, Pointwise, Replicates};
 use crate::data::Data;
 use crate::diagnostic::Error;
 use crate::model::{
-    Bound, Drawer, Model, OutputError, RejectionKind, Role, Variable, key, restream,
+    BoundModel, IntSampler, Model, OutputError, RejectionKind, Role, Variable, key, restream,
 };
 use crate::program::Program;
 use crate::stop::Result;
@@ -138,7 +138,7 @@ impl Predictor {
     ) -> impl FnMut(&[f64], u64, [u64; 2]) -> (Vec<f64>, Option<OutputError>) + '_ {
         let (mut workspace, mut outputs) = (self.model.workspace(), vec![0.0; self.model.width()]);
         let mut replicates = self.replicates.iter().flatten().next().map(Replicates::sampler);
-        let mut drawer = Drawer::default();
+        let mut drawer = IntSampler::default();
         move |point, seed, stream| {
             let point = drawer.state(&self.fit.0, point, key(seed, stream));
             let own_stream = restream(self.model.0.seed, seed, stream);
@@ -160,7 +160,7 @@ impl Predictor {
 /// How the program of a fit is run on other rows.
 #[derive(Clone)]
 struct Rerun<'a> {
-    fit: &'a Bound,
+    fit: &'a BoundModel,
     /// The program without what depends on the absent data.
     pruned: Program,
     absent: Vec<Slot>,
@@ -172,14 +172,14 @@ struct Rerun<'a> {
 
 impl Rerun<'_> {
     /// A model with these data and the fit's parameters, whose `transformed data` has not run.
-    fn bound(&self, program: &Program, data: Vec<Value>) -> Bound {
+    fn bound(&self, program: &Program, data: Vec<Value>) -> BoundModel {
         self.fit.variant(program, data, self.summaries.clone())
     }
 }
 
 /// The first parameter whose sizes are not the fit's, once `transformed data` has run.
 fn resized_parameter<'p>(
-    fit: &'p Bound,
+    fit: &'p BoundModel,
     tracer: &mut Tracer<'p>,
 ) -> Result<Option<&'p Declaration>> {
     for (parameter, fitted) in fit.context.program.typed().parameters.iter().zip(&fit.variables) {

@@ -10,7 +10,7 @@ use crate::analysis::graph::candidates;
 use crate::analysis::observations::{Pointwise, Replicates};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::flow::{self, Flow};
-use crate::model::{Bound, Model, known, read_data};
+use crate::model::{BoundModel, Model, known, read_data};
 use crate::program::Program;
 use crate::shape::Constraint;
 use crate::typed::{Declaration, Slot};
@@ -155,7 +155,7 @@ fn kept_note(program: &Program, summaries: &Summaries) -> Option<String> {
 }
 
 /// The values of the new data. A placeholder need not meet its constraint.
-fn read(fit: &Bound, new: NewData, absent: &[Slot]) -> Result<Vec<Value>, Error> {
+fn read(fit: &BoundModel, new: NewData, absent: &[Slot]) -> Result<Vec<Value>, Error> {
     let mut block = fit.context.program.typed().data.clone();
     let placeholders = block.iter_mut().filter(|one| absent.contains(&one.slot));
     placeholders.for_each(|one| one.shape.constraint = Constraint::None);
@@ -165,7 +165,7 @@ fn read(fit: &Bound, new: NewData, absent: &[Slot]) -> Result<Vec<Value>, Error>
 }
 
 /// The model of the new data, unless a point means other parameters there than in the fit.
-fn same_parameters(rerun: &Rerun, data: &[Value]) -> Result<Bound, Diagnostic> {
+fn same_parameters(rerun: &Rerun, data: &[Value]) -> Result<BoundModel, Diagnostic> {
     let bound = rerun.bound(&rerun.pruned, data.to_vec()).transformed()?;
     let changed = |what, parameter: &Declaration| {
         let message = format!(

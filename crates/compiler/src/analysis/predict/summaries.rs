@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::graph::candidates::has_parameter;
 use crate::analysis::walk;
 use crate::flow::{self, ANY, Flow};
-use crate::model::{Amendment, Bound};
+use crate::model::{Amendment, BoundModel};
 use crate::stop::Result;
 use crate::trace::{Invocation, Tracer, Watcher};
 use crate::typed::{Callee, Slot, Statement, Typed};
@@ -53,7 +53,7 @@ impl Summaries {
     }
 
     /// `fewer` are versions of the fit's data with other numbers of rows.
-    pub fn new(fit: &Bound, flow: &Flow, point: &[Real], fewer: Vec<Vec<Value>>) -> Self {
+    pub fn new(fit: &BoundModel, flow: &Flow, point: &[Real], fewer: Vec<Vec<Value>>) -> Self {
         let typed = fit.context.program.typed();
         let mut this = Self { calls: Self::eligible(typed, flow), recorded: Recorded::default() };
         this.recorded = this.run(fit, fit.constants.clone(), point, Mode::Record);
@@ -73,7 +73,7 @@ impl Summaries {
         this
     }
 
-    fn run(&self, fit: &Bound, data: Vec<Value>, point: &[Real], mode: Mode) -> Recorded {
+    fn run(&self, fit: &BoundModel, data: Vec<Value>, point: &[Real], mode: Mode) -> Recorded {
         let (typed, watcher) = (fit.context.program.typed(), Rc::new(self.replay(mode)));
         let mut tracer = Tracer::new(&fit.context, data);
         tracer.watch(watcher.clone());

@@ -33,7 +33,7 @@ pub(super) fn register(library: &mut Library) {
 }
 
 /// The scaled form loses less than 1e-300 of a state's probability, which is nothing beside this.
-const LEAST_TRANSITION: f64 = 1e-100;
+const MIN_TRANSITION: f64 = 1e-100;
 /// `exp` of this is still finite.
 const LARGEST_EXPONENT: f64 = 709.0;
 
@@ -115,7 +115,7 @@ impl Hmm {
     fn log_density(&self) -> Real {
         let is_possible = |p: &Real| {
             if p.is_data() {
-                p.is_known_to(|p| p >= LEAST_TRANSITION)
+                p.is_known_to(|p| p >= MIN_TRANSITION)
             } else {
                 p.is_surely_positive()
             }

@@ -19,7 +19,7 @@ use crate::typed::{
 use crate::value::Value;
 
 /// The widest range of offsets.
-const MOST_OFFSETS: i32 = 64;
+const MAX_OFFSETS: i32 = 64;
 /// A number that has not been gathered yet is this node plus its place. No graph has so many.
 const UNREAD: usize = 3 << 30;
 
@@ -54,7 +54,7 @@ fn offset(index: &Index, counter: Slot) -> Option<i32> {
         ("subtract", [a, b]) if is_counter(a) => -b.literal()?,
         _ => return None,
     };
-    (offset.abs() <= MOST_OFFSETS.into()).then_some(offset as i32)
+    (offset.abs() <= MAX_OFFSETS.into()).then_some(offset as i32)
 }
 
 impl Window {

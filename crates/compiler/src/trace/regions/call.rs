@@ -22,13 +22,13 @@ use crate::types::Type;
 use crate::value::Value;
 
 /// Once a part has so many regions, the ints and tables of its further calls are inputs too.
-const MOST_VARIANTS: usize = 32;
+const MAX_VARIANTS: usize = 32;
 /// A known container of more bytes than this is a table, which stays a constant of the region.
 const TABLE_BYTES: usize = 1024;
-/// Calls with more numbers than `WIDE` may pass `MOST_NUMBERS` between them. Beyond that, as when each
+/// Calls with more numbers than `WIDE` may pass `MAX_NUMBERS` between them. Beyond that, as when each
 /// row's call takes all the rows, tracing the whole program again is cheaper.
 const WIDE: usize = 256;
-const MOST_NUMBERS: usize = 1 << 22;
+const MAX_NUMBERS: usize = 1 << 22;
 
 /// The regions of one trace.
 #[derive(Default)]
@@ -297,7 +297,7 @@ impl<'p> Tracer<'p> {
         span: Span,
     ) -> Option<Value> {
         let Role::Around(regions, calls) = &mut self.regions else { return None };
-        let has_room = calls.variants.get(&part).is_none_or(|&count| count < MOST_VARIANTS);
+        let has_room = calls.variants.get(&part).is_none_or(|&count| count < MAX_VARIANTS);
         let capture = |calls: &mut Calls, is_specific, takes_tables| {
             let signature = vec![Real::new(variant as f64)];
             let mut capture = Capture { is_specific, takes_tables, signature, inputs: Vec::new() };
@@ -322,7 +322,7 @@ impl<'p> Tracer<'p> {
         let numbers = inputs.len() + region.outputs();
         if numbers > WIDE {
             calls.wide_numbers += numbers;
-            (calls.wide_numbers <= MOST_NUMBERS).then_some(())?;
+            (calls.wide_numbers <= MAX_NUMBERS).then_some(())?;
         }
         regions.marks[&part].is_used.store(true, Ordering::Relaxed);
         set_site(label(span));

@@ -31,7 +31,7 @@ use outline::Outline;
 use survey::Survey;
 
 /// Each mark costs another trace, so a program with more such places than this is retraced whole.
-const MOST_MARKS: usize = 64;
+const MAX_MARKS: usize = 64;
 
 /// The parts of one program that become regions.
 #[derive(Debug)]
@@ -88,7 +88,7 @@ impl Regions {
         let mut candidates = places.map(|&span| self.candidates(typed, span));
         let candidates = candidates.find(|all| !all.is_empty()).unwrap_or_default();
         let untried = candidates.into_iter().find(|one| !self.marks.contains_key(&one.0));
-        let Some((part, statement)) = untried.filter(|_| self.marks.len() < MOST_MARKS) else {
+        let Some((part, statement)) = untried.filter(|_| self.marks.len() < MAX_MARKS) else {
             return false;
         };
         let outlines = statement.into_iter().flat_map(|(statement, names)| {

@@ -51,7 +51,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn open(path: &Path, dimension: usize) -> Result<Self, Error> {
-        const MOST_EXTRA: usize = 1000;
+        const MAX_EXTRA: usize = 1000;
         let file = BufReader::new(File::open(path).map_err(Error::file("read", path))?);
         let mut reader = Self { path: path.to_owned(), file, dimension, record: vec![[0; 8]; 2] };
         if !reader.fill()? {
@@ -60,7 +60,7 @@ impl Reader {
         }
         let width = usize::try_from(u64::from_le_bytes(reader.record[1])).unwrap_or(0);
         let least = LEAD + dimension;
-        if reader.record[0] != *MAGIC || !(least..least + MOST_EXTRA).contains(&width) {
+        if reader.record[0] != *MAGIC || !(least..least + MAX_EXTRA).contains(&width) {
             return Err(damaged(path, "it does not hold draws of this model"));
         }
         // No memory is taken for a record that the file is too short to hold.

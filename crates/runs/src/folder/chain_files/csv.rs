@@ -9,7 +9,7 @@ use super::lines::Lines;
 use crate::folder::damaged;
 
 /// A dense metric takes a comment for each row, long after the settings.
-const MOST_COMMENTS: usize = 200;
+const MAX_COMMENTS: usize = 200;
 
 /// Appends a line of numbers, each in the fewest digits that read back to the same bits.
 pub fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
@@ -71,7 +71,7 @@ impl CsvReader {
     fn advance_to_row(&mut self) -> Result<bool, Error> {
         while self.lines.advance()? {
             match self.lines.line.trim_ascii_end() {
-                comment @ [b'#', ..] if self.comments.len() < MOST_COMMENTS => {
+                comment @ [b'#', ..] if self.comments.len() < MAX_COMMENTS => {
                     self.comments.push(String::from_utf8_lossy(comment).into_owned());
                 }
                 [] | [b'#', ..] => {}

@@ -16,12 +16,12 @@ use super::{Loo, LooOptions};
 use crate::folder::stored::StoredRun;
 use crate::parallel;
 use crate::predictive::covariates::groups;
-use crate::predictive::elpd::MOST_MCSE;
+use crate::predictive::elpd::MAX_MCSE;
 use crate::summary::finding::Trust;
 
 /// The usual budget: as many refits as take this long at the run's own pace, up to a limit.
 const BUDGET_SECONDS: f64 = 300.0;
-const MOST_REFITS: usize = 200;
+const MAX_REFITS: usize = 200;
 /// Pareto k is itself an estimate: of observations that each have a parameter to themselves, about
 /// one in fifteen falls under the threshold by chance, with a score that is far too high. Those
 /// still show a k and a part of `p_loo` above these.
@@ -100,7 +100,7 @@ impl<'a> CrossValidation<'a> {
         let seconds =
             self.terms.run.outcome.as_ref().map_or(f64::INFINITY, |outcome| outcome.seconds);
         let budget =
-            self.options.refits.unwrap_or(MOST_REFITS.min((BUDGET_SECONDS / seconds) as usize));
+            self.options.refits.unwrap_or(MAX_REFITS.min((BUDGET_SECONDS / seconds) as usize));
         let (needed, each) = (self.loo.unreliable, &self.loo.pointwise);
         let has_ints = self.terms.subject.model.variables().iter().any(|one| one.is_summed());
         // A model with ints cannot be fitted again, and refits would fail as untrusted draws did.
@@ -189,7 +189,7 @@ impl Loo {
                 if self.folds.is_some() || is_sampled && elpd.is_some() {
                     self.pointwise.elpd_loo[at] = elpd.unwrap_or(f64::NEG_INFINITY);
                     self.pointwise.reliable[at] =
-                        is_sampled && mcse.is_some_and(|mcse| mcse <= MOST_MCSE);
+                        is_sampled && mcse.is_some_and(|mcse| mcse <= MAX_MCSE);
                     self.pointwise.refit[at] = Some(number);
                 }
             }

@@ -28,7 +28,7 @@ use likelihood::{LogLikelihood, Origin, Terms};
 /// The most of `p_loo` that unreliable observations may account for. An observation's part is how
 /// far leaving it out lowers its score, and its Pareto k says that this may be much too little. So
 /// they are harmless only if it is small: one that has a parameter to itself shows about 0.8.
-const MOST_UNRELIABLE_P_LOO: f64 = 0.5;
+const MAX_UNRELIABLE_P_LOO: f64 = 0.5;
 
 /// What a caller may choose about cross-validation.
 #[derive(Clone, Debug, Default)]
@@ -218,7 +218,7 @@ impl Loo {
         let unreliable_p_loo = unreliable().fold(0.0, |sum, at| sum + lpd[at] - elpd[at]);
         let own = match unreliable().count() {
             0 => Trust::Sound,
-            _ if unreliable_p_loo <= MOST_UNRELIABLE_P_LOO => Trust::Caution,
+            _ if unreliable_p_loo <= MAX_UNRELIABLE_P_LOO => Trust::Caution,
             _ => Trust::Untrusted,
         };
         Self {

@@ -24,7 +24,7 @@ const LONGER: f64 = 2.0;
 /// How many coordinates are watched for convergence, and how many of the scored terms.
 const WATCHED: usize = 100;
 /// The share of divergent transitions at which a refit is not trusted.
-const MOST_DIVERGENT: f64 = 0.01;
+const MAX_DIVERGENT: f64 = 0.01;
 
 /// The terms that are scored, at a point.
 pub(super) type Evaluate<'a> = Box<dyn FnMut(&[f64]) -> Result<Vec<f64>, Error> + Send + 'a>;
@@ -135,7 +135,7 @@ impl<'a> Sampler<'a> {
         let divergent = draws.statistic("divergent__")?.concat();
         let (count, all) = (divergent.iter().sum::<f64>(), divergent.len() as f64);
         let trust = match () {
-            _ if rhat > RHAT_UNTRUSTED || ess < ESS_UNTRUSTED || count >= MOST_DIVERGENT * all => {
+            _ if rhat > RHAT_UNTRUSTED || ess < ESS_UNTRUSTED || count >= MAX_DIVERGENT * all => {
                 Trust::Untrusted
             }
             _ if count > 0.0 || ess < ESS_CAUTION.min(all / 10.0) => Trust::Caution,

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use hmcc_common::words::{aligned, cells, counted, grouped, lines, listed, write_note};
 
 use super::compare::Comparison;
-use super::{Loo, MOST_UNRELIABLE_P_LOO, PointwiseLoo};
+use super::{Loo, MAX_UNRELIABLE_P_LOO, PointwiseLoo};
 use crate::summary::finding::Trust;
 
 impl Loo {
@@ -48,7 +48,7 @@ impl Loo {
                 listed(&each)
             ));
         }
-        let (part, most) = (self.unreliable_p_loo, MOST_UNRELIABLE_P_LOO);
+        let (part, most) = (self.unreliable_p_loo, MAX_UNRELIABLE_P_LOO);
         let effect = if part <= most {
             format!(
                 "but make up only {part:.2} of p_loo, so elpd_loo is probably just a little off"

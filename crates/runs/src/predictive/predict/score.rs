@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::folder::chain_files::binary::StoredDraw;
 use crate::folder::stored::StoredRun;
 use crate::folder::stored::chain::StoredChain;
-use crate::predictive::elpd::{MOST_MCSE, average, standard_error};
+use crate::predictive::elpd::{MAX_MCSE, average, standard_error};
 
 /// How well a fit predicts observations that it has not seen.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,7 +37,7 @@ pub struct Score {
 impl Score {
     /// The note on the observations whose estimates rest on too few draws, if there are any.
     pub(super) fn caution(&self) -> Option<String> {
-        let far = self.names.iter().zip(&self.mcse).filter(|(_, mcse)| **mcse > MOST_MCSE);
+        let far = self.names.iter().zip(&self.mcse).filter(|(_, mcse)| **mcse > MAX_MCSE);
         let far: Vec<String> = far.map(|(name, _)| name.clone()).collect();
         (!far.is_empty())
             .then(|| format!("Too few draws come near {} to score reliably.", listed(&far)))

@@ -9,11 +9,11 @@ use crate::kernels::x86::Avx2;
 use crate::kernels::{Memory, elementwise};
 
 /// The most lanes for which a transcendental function is called on registers.
-const MOST_APPLIED: u32 = 32;
+const MAX_APPLIED: u32 = 32;
 
 /// Whether an operation on this many lanes can be translated.
 pub fn translates(op: KernelOp, lanes: u32) -> bool {
-    formula(op).is_some() || lanes <= MOST_APPLIED && on_registers(op).is_some()
+    formula(op).is_some() || lanes <= MAX_APPLIED && on_registers(op).is_some()
 }
 
 impl Translator<'_> {

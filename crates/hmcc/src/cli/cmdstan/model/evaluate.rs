@@ -16,7 +16,7 @@ use super::{Job, tell};
 /// The points in a file of parameters' values: each row of a CSV file, which may have to be the output of
 /// a `method`, or else the one point of a JSON or dump file.
 pub fn read_points(model: &Model, path: &Path, method: Option<&str>) -> Result<Vec<Vec<f64>>> {
-    let mut parameters = model.variables().iter().filter(|one| one.role == Role::Parameter);
+    let mut parameters = model.parameters();
     if path.extension().is_none_or(|ending| ending != "csv") {
         let (values, mut point) = (read_data(path)?, vec![0.0; model.dimension()]);
         if let Some(one) =
