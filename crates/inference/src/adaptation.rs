@@ -7,7 +7,9 @@ use crate::metric::Metric;
 use crate::regions::Region;
 use crate::search::SearchReport;
 use crate::target::Target;
+use crate::tempering::Ladder;
 use crate::transition::Tuning;
+use crate::warp::Warp;
 
 /// What warmup settled on. It fixes the kernel of every kept draw.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,10 +24,16 @@ pub struct Adaptation {
     /// Whether every fourth transition takes shorter steps, because curvature varies.
     #[serde(default)]
     pub varies_step_size: bool,
-    /// The metric, in the coordinates that `centring` gives.
+    /// The metric, in the coordinates that `centring` and `warps` give.
     pub metric: Metric,
     /// The map over the target's hierarchy or latent block, unless it is sampled as declared.
     pub centring: Option<Centring>,
+    /// The changes of single coordinates that come before that map, in ascending order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warps: Vec<Warp>,
+    /// The tempered densities by which each chain is helped, if they disagreed without.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ladder: Option<Ladder>,
     /// The separate regions between which the chains jump, if there are several. Each then has an
     /// adaptation of its own, and the step size and the metric above are only the first one's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -49,6 +57,10 @@ impl Adaptation {
         });
         let runaway = self.search.runaway.as_ref();
         centring_fits
+            && self.warps.iter().all(|warp| warp.fits(target.dimension()))
+            && self.warps.is_sorted_by(|a, b| a.coordinate < b.coordinate)
+            && self.ladder.as_ref().is_none_or(|ladder| ladder.fits(target.dimension()))
+            && (self.regions.is_empty() || (self.warps.is_empty() && self.ladder.is_none()))
             && self.step_size > 0.0
             && self.metric.fits(target.dimension())
             && self.search.level.iter().all(|&coordinate| coordinate < target.dimension())

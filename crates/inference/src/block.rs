@@ -40,6 +40,8 @@ pub enum Coupling {
     Joint,
     /// Only small sets, such as one group's effects, which is cheaper.
     Grouped,
+    /// All of them, at fixed hyperparameters. That is a sparse metric, which needs no factoring at each step.
+    Fixed,
 }
 
 /// One map over a [`LatentBlock`].

@@ -18,6 +18,8 @@ pub(crate) struct Chain<'a> {
     pub density: Density<'a>,
     /// The state, in the sampler's coordinates.
     pub point: Point,
+    /// Likewise the state on each rung of a ladder, with the target's own density.
+    pub replicas: Vec<Point>,
     kernel: Box<dyn Kernel>,
     pub report: ChainReport,
     /// Where the first few trajectories diverged after warmup, in the target's coordinates.
@@ -41,6 +43,7 @@ impl<'a> Chain<'a> {
             settings,
             density,
             point: Point::new(dimension),
+            replicas: Vec::new(),
             kernel,
             report,
             divergent_positions: Vec::new(),
@@ -49,7 +52,7 @@ impl<'a> Chain<'a> {
         }
     }
 
-    fn iteration(&self) -> usize {
+    pub fn iteration(&self) -> usize {
         self.report.warmup + self.report.draws
     }
 
@@ -95,6 +98,23 @@ impl<'a> Chain<'a> {
         Ok(transition)
     }
 
+    /// Makes one transition of a replica, under whatever density is set.
+    pub fn move_replica(
+        &mut self,
+        rung: usize,
+        tuning: Tuning,
+        rng: &mut Stream,
+    ) -> Result<Transition, Halt> {
+        let (density, point) = (&mut self.density, &mut self.replicas[rung]);
+        self.kernel.transition(Context {
+            density,
+            tuning,
+            point,
+            rng,
+            trail: &mut Trail::default(),
+        })
+    }
+
     /// Counts a transition, of `planned` in this phase, and hands the chain's state to the sink.
     pub fn record(&mut self, made: &Transition, warmup: bool, planned: usize) -> Result<(), Halt> {
         let (iteration, report) = (self.iteration(), &mut self.report);
@@ -134,6 +154,9 @@ impl<'a> Chain<'a> {
         let Settings { max_depth, draws, .. } = *self.settings;
         let atlas = Atlas::new(&adaptation.regions);
         for draw in self.report.draws..draws {
+            if let Some(ladder) = &adaptation.ladder {
+                ladder.advance(self)?;
+            }
             let made = if adaptation.regions.is_empty() {
                 self.transition(adaptation.tuning(draw, max_depth), false)?
             } else {

@@ -81,6 +81,8 @@ pub const FIRST_REFINED: usize = 30;
 pub const EXPLORATION: usize = 250;
 /// Chains have settled when they disagree less than this: a few effective draws in each half window.
 pub const SETTLED: f64 = 0.3;
+/// Warmup goes on while a round cuts the predicted work by more than this factor.
+pub const STILL_IMPROVING: f64 = 2.5;
 
 // The step size.
 
@@ -92,8 +94,8 @@ pub const BREAK_PENALTY: f64 = 8.0;
 /// The share of transitions with a refined step over which curvature counts as varying. On a normal
 /// target it is under a thousandth.
 pub const OFTEN_REFINED: f64 = 0.03;
-/// What the step size is multiplied by where it is a little too long for a tail.
-pub const SHORTER_STEP: f64 = 0.8;
+/// The share of trajectories that may end at an irreversible step. Over it, the step is too long for a tail.
+pub const FEW_IRREVERSIBLE: f64 = 0.015;
 
 // The metric.
 
@@ -118,9 +120,11 @@ pub const LARGEST_COMPARISON: usize = 50_000;
 pub const LEAST_WIDTH: f64 = 1.4;
 /// They are compared only if an effective draw takes this many times the work that it would on a normal.
 pub const ROOM_FOR_GAIN: f64 = 2.0;
-/// A map that takes over this many times as long as a step is not tried. Only a few gain more, and the
-/// comparison itself takes hundreds of its evaluations.
-pub const DEAREST_MAP: usize = 20;
+/// The evaluations of a map that its comparison takes for each remembered draw, and as many again. A map
+/// is tried only if they take no longer than warmup has so far.
+pub const COMPARISON_EVALUATIONS: usize = 6;
+/// With steps of fewer operations a run takes well under a second, and safety counts for more than time.
+pub const CHEAP_STEP: usize = 20_000;
 /// The effective draws over which the analysis must cost under a tenth. The run's own length is left out
 /// of it, so that a run which is extended has the draws of a longer one.
 pub const PLANNED_DRAWS: f64 = 1000.0;
@@ -128,3 +132,38 @@ pub const PLANNED_DRAWS: f64 = 1000.0;
 pub const DRAW_OPERATIONS: usize = 1500;
 /// What each element of a hierarchy adds to a gradient.
 pub const ELEMENT_OPERATIONS: usize = 50;
+
+// Warps and widening.
+
+/// Warps are fitted from this transition on, when there are draws enough to show a skew.
+pub const FIRST_WARP: usize = 40;
+/// The most draws to which a warp is fitted.
+pub const WARP_DRAWS: usize = 256;
+/// The logarithms of the knees that are tried, over the median.
+pub const KNEES: [f64; 4] = [-2.0, -1.0, 0.0, 1.0];
+/// By what factor a warp must lower a coordinate's misfit. Chance gives up to about half as much.
+pub const LEAST_WARP_GAIN: f64 = 1.4;
+/// The share by which widening may raise the sum of the frequencies' fourth powers. Steps shorten by a
+/// quarter of that.
+pub const WIDENING_STIFFNESS: f64 = 0.4;
+
+// Tempering.
+
+/// Chains that still disagree after this many transitions of warmup are tempered, if that is cheap.
+pub const LASTING_DISAGREEMENT: usize = 120;
+/// It is cheap up to this many operations in a gradient, and this dimension. In many dimensions no
+/// reference is near enough to the target.
+pub const TEMPERING_LIMITS: [usize; 2] = [10_000, 30];
+/// The rungs between the reference and the target. Each costs about as much as the chain.
+pub const RUNGS: usize = 7;
+/// The transitions in each round that tunes the ladder. The last tunes only the step sizes.
+pub const LADDER_ROUNDS: [usize; 5] = [20, 40, 80, 120, 40];
+/// The ladder is dropped if its gaps' rejection rates sum to more than this. A state would then take
+/// some fifty transitions to travel along it.
+pub const HIGHEST_BARRIER: f64 = 6.0;
+/// The reference's degrees of freedom, and its scale over the draws' standard deviation. It must reach
+/// what the chains have not yet seen.
+pub const REFERENCE_FREEDOM: f64 = 3.0;
+pub const REFERENCE_WIDTH: f64 = 1.2;
+/// The most doublings of a replica's trajectory. Swaps make up for the rest.
+pub const REPLICA_DEPTH: u32 = 4;

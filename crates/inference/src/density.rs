@@ -9,6 +9,8 @@ use crate::centring::{Centring, Element, Hierarchy};
 use crate::constants::WORK_MULTIPLE;
 use crate::error::Halt;
 use crate::target::Target;
+use crate::tempering::Reference;
+use crate::warp::{Warp, Warped};
 
 /// A position with its log density and gradient.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,11 +50,16 @@ pub(crate) struct Density<'a> {
     /// Among several chains, the flag that a failing chain raises to stop the others.
     pub failed: Option<&'a AtomicBool>,
     pub evaluations: u64,
+    /// While a replica moves, the power of the target and the reference.
+    pub tempering: Option<(f64, Reference)>,
     /// The evaluations after which [`Halt::Spent`] ends the work.
     allowance: u64,
     /// The [`Target::work`] that counts as one evaluation against the allowance.
     usual_work: Option<NonZeroU64>,
     map: Map,
+    /// These come before the map, on the way from the sampler's coordinates. Each has its last values.
+    warps: Vec<(Warp, Warped)>,
+    unwarped: Vec<f64>,
     declared: Vec<f64>,
 }
 
@@ -64,9 +71,12 @@ impl<'a> Density<'a> {
             cancelled,
             failed: None,
             evaluations: 0,
+            tempering: None,
             allowance: u64::MAX,
             usual_work: None,
             map: Map::Identity,
+            warps: Vec::new(),
+            unwarped: Vec::new(),
             declared,
         }
     }
@@ -118,11 +128,25 @@ impl<'a> Density<'a> {
 
     /// Puts the target's position for one of the sampler's in `declared`, and returns the log Jacobian.
     fn expand(&mut self, position: &[f64]) -> f64 {
-        if self.map == Map::Hierarchy {
+        if self.map == Map::Hierarchy && self.warps.is_empty() {
             return hierarchy(self.target).expand(position, &mut self.declared);
         }
         self.declared.copy_from_slice(position);
-        block(self.target).expand(&mut self.declared)
+        let mut log_jacobian = 0.0;
+        for (warp, warped) in &mut self.warps {
+            *warped = warp.at(position[warp.coordinate]);
+            self.declared[warp.coordinate] = warped.value;
+            log_jacobian += warped.log_jacobian();
+        }
+        log_jacobian
+            + match self.map {
+                Map::Identity => 0.0,
+                Map::Hierarchy => {
+                    self.unwarped.clone_from(&self.declared);
+                    hierarchy(self.target).expand(&self.unwarped, &mut self.declared)
+                }
+                Map::Block => block(self.target).expand(&mut self.declared),
+            }
     }
 
     fn pull_back(&mut self, gradient: &mut [f64]) {
@@ -131,10 +155,21 @@ impl<'a> Density<'a> {
             Map::Hierarchy => hierarchy(self.target).pull_back(gradient),
             Map::Block => block(self.target).pull_back(gradient),
         }
+        for (warp, warped) in &self.warps {
+            gradient[warp.coordinate] = warped.pull_back(gradient[warp.coordinate]);
+        }
     }
 
     /// Fills in the log density and gradient at a position in the sampler's coordinates.
     pub fn evaluate(&mut self, point: &mut Point) -> Result<(), Halt> {
+        self.evaluate_target(point)?;
+        if let Some((beta, reference)) = &self.tempering {
+            reference.temper(*beta, point);
+        }
+        Ok(())
+    }
+
+    fn evaluate_target(&mut self, point: &mut Point) -> Result<(), Halt> {
         if !self.is_reparameterised() {
             return self.evaluate_declared(point);
         }
@@ -191,7 +226,12 @@ impl<'a> Density<'a> {
     }
 
     pub fn is_reparameterised(&self) -> bool {
-        self.map != Map::Identity
+        self.map != Map::Identity || !self.warps.is_empty()
+    }
+
+    /// Changes the sampler's coordinates, as [`set_centring`](Self::set_centring) does.
+    pub fn set_warps(&mut self, warps: &[Warp]) {
+        self.warps = warps.iter().map(|&warp| (warp, Warped::default())).collect();
     }
 
     /// Changes the sampler's coordinates. Points in the old ones no longer apply.
@@ -239,6 +279,16 @@ impl<'a> Density<'a> {
 
     /// The sampler's position for one of the target's, the hierarchy's elements there, and the log Jacobian of the way back.
     pub fn standardise_position(&mut self, declared: &[f64]) -> (Vec<f64>, Vec<Element>, f64) {
+        let (mut position, elements, mut log_jacobian) = self.undo_map(declared);
+        for (warp, _) in &self.warps {
+            let v = warp.inverse(position[warp.coordinate]);
+            position[warp.coordinate] = v;
+            log_jacobian += warp.at(v).log_jacobian();
+        }
+        (position, elements, log_jacobian)
+    }
+
+    fn undo_map(&mut self, declared: &[f64]) -> (Vec<f64>, Vec<Element>, f64) {
         let mut position = declared.to_vec();
         match self.map {
             Map::Identity => return (position, Vec::new(), 0.0),

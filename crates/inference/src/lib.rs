@@ -48,11 +48,13 @@ mod settings;
 mod sink;
 mod state;
 mod target;
+mod tempering;
 #[cfg(test)]
 mod tests;
 mod transition;
 mod vector;
 mod warmup;
+mod warp;
 
 pub use adaptation::Adaptation;
 pub use adapters::{Differentiated, DualDensity, WithGradient};
@@ -73,4 +75,6 @@ pub use settings::{Init, MetricChoice, Settings};
 pub use sink::{Discard, Draw, Move, Progress, Recorder, Sink, Statistics};
 pub use state::ChainState;
 pub use target::Target;
+pub use tempering::{Ladder, Rung};
 pub use warmup::memory_bound;
+pub use warp::Warp;

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use crate::vector::{add_scaled, dot};
+use crate::vector::{add_four, add_scaled, dot, four_dots};
 
 /// A factor `A = S C` of the inverse metric `A Aᵀ`, which approximates the covariance in the sampler's
 /// coordinates. `S` is diagonal, and `C` is symmetric and scales some orthogonal directions.
@@ -54,10 +54,10 @@ impl Metric {
         Metric { scales, correction }
     }
 
-    /// What a correction of this rank adds to a leapfrog step. Its multiply-adds are contiguous, and far
+    /// What a correction of this rank adds to a leapfrog step. Its multiply-adds are contiguous, and
     /// cheaper than the target's operations.
     pub(crate) fn correction_operations(dimension: usize, rank: usize) -> f64 {
-        (2 * dimension * dimension.min(2 * rank)) as f64 / 8.0
+        (2 * dimension * dimension.min(2 * rank)) as f64 / 3.0
     }
 
     pub(crate) fn operations(&self) -> usize {
@@ -81,9 +81,9 @@ impl Metric {
         &self.scales
     }
 
-    /// Multiplies every scale.
-    pub(crate) fn widen(&mut self, factor: f64) {
-        self.scales.iter_mut().for_each(|scale| *scale *= factor);
+    /// Multiplies each scale by its factor.
+    pub(crate) fn widen(&mut self, factors: impl Iterator<Item = f64>) {
+        self.scales.iter_mut().zip(factors).for_each(|(scale, factor)| *scale *= factor);
     }
 
     /// `A` as a matrix.
@@ -223,13 +223,26 @@ impl Correction {
             Correction::None => out.copy_from_slice(vector),
             Correction::LowRank { directions, excess } => {
                 out.copy_from_slice(vector);
-                for (direction, excess) in directions.chunks_exact(vector.len()).zip(excess) {
+                let (fours, rest) = directions.split_at(excess.len() / 4 * 4 * vector.len());
+                let (excesses, last) = excess.as_chunks::<4>();
+                for (four, excess) in fours.chunks_exact(4 * vector.len()).zip(excesses) {
+                    let dots = four_dots(four, vector);
+                    add_four(out, std::array::from_fn(|k| excess[k] * dots[k]), four);
+                }
+                for (direction, excess) in rest.chunks_exact(vector.len()).zip(last) {
                     add_scaled(out, excess * dot(direction, vector), direction);
                 }
             }
             Correction::Dense(rows) => {
-                for (out, row) in out.iter_mut().zip(rows.chunks_exact(vector.len())) {
-                    *out = dot(row, vector);
+                // It is symmetric, so its rows are its columns.
+                out.fill(0.0);
+                let (fours, rest) = rows.split_at(vector.len() / 4 * 4 * vector.len());
+                let (weights, last) = vector.as_chunks::<4>();
+                for (four, &weights) in fours.chunks_exact(4 * vector.len()).zip(weights) {
+                    add_four(out, weights, four);
+                }
+                for (row, &weight) in rest.chunks_exact(vector.len()).zip(last) {
+                    add_scaled(out, weight, row);
                 }
             }
         }

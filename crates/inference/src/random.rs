@@ -25,6 +25,8 @@ pub enum Purpose {
     Search,
     /// The jumps between regions.
     Jump,
+    /// The swaps and the moves of a chain's tempered replicas.
+    Tempering,
 }
 
 /// The stream of one chain at one iteration.

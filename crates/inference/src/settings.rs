@@ -118,6 +118,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The acceptance statistic at which the step size aims.
+    pub(crate) fn acceptance_target(&self, dimension: usize) -> f64 {
+        self.target_accept.unwrap_or(self.sampler.target_accept(dimension))
+    }
+
     /// Checks each setting's range, as [`sample`](crate::sample) does before it starts.
     ///
     /// # Errors

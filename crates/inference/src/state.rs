@@ -19,6 +19,9 @@ pub struct ChainState {
     /// Its evaluations so far.
     pub gradients: Gradients,
     position: Position,
+    /// The positions of its tempered replicas, in the sampler's coordinates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replicas: Vec<Vec<f64>>,
     /// The target's log density there, by which another target is told apart.
     log_density: f64,
     divergent_positions: Vec<Vec<f64>>,
@@ -44,7 +47,16 @@ impl ChainState {
         gradients: Gradients,
     ) -> Self {
         let (position, divergent_positions) = (Position::Target(position), Vec::new());
-        Self { report, gradients, position, log_density, divergent_positions, point: None }
+        let replicas = Vec::new();
+        Self {
+            report,
+            gradients,
+            position,
+            replicas,
+            log_density,
+            divergent_positions,
+            point: None,
+        }
     }
 
     pub(crate) fn of(chain: &mut Chain, warmup: u64) -> Self {
@@ -52,6 +64,7 @@ impl ChainState {
             report: chain.report.clone(),
             gradients: Gradients { warmup, sampling: chain.density.evaluations - warmup },
             position: Position::Sampler(chain.point.position.clone()),
+            replicas: chain.replicas.iter().map(|replica| replica.position.clone()).collect(),
             log_density: chain.density.declared(&chain.point).1,
             divergent_positions: chain.divergent_positions.clone(),
             point: Some(chain.point.clone()),
@@ -64,7 +77,7 @@ impl ChainState {
         let (Position::Sampler(position) | Position::Target(position)) = &self.position;
         let ChainReport { warmup, draws, divergences, depth_limited, refined, .. } = self.report;
         let counts = [warmup, draws, divergences, depth_limited, refined].map(|count| count as u64);
-        let mut positions = self.divergent_positions.iter().chain([position]);
+        let mut positions = self.divergent_positions.iter().chain(&self.replicas).chain([position]);
         (self.report.chain, warmup) == (chain.report.chain, adaptation.warmup)
             && positions.all(|position| position.len() == chain.point.position.len())
             && counts.iter().all(|&count| count < MOST)
@@ -77,8 +90,9 @@ impl ChainState {
 
     /// Puts a chain in this state, and tells whether the target has the same density there.
     pub(crate) fn restore(&self, chain: &mut Chain, adaptation: &Adaptation) -> Result<bool, Halt> {
-        let Chain { density, point, .. } = chain;
+        let Chain { density, point, replicas, .. } = chain;
         density.set_centring(adaptation.centring.as_ref());
+        density.set_warps(&adaptation.warps);
         match (&self.point, &self.position) {
             (Some(known), _) => point.copy_from(known),
             (None, Position::Sampler(position)) => {
@@ -91,6 +105,12 @@ impl ChainState {
                 *point = density.standardise(point).0;
                 density.evaluate(point)?;
             }
+        }
+        *replicas =
+            vec![point.clone(); adaptation.ladder.as_ref().map_or(0, |all| all.rungs.len())];
+        for (replica, position) in replicas.iter_mut().zip(&self.replicas) {
+            replica.position.copy_from_slice(position);
+            density.evaluate(replica)?;
         }
         // Other kernels, or another version's solver, may move the density a little.
         let gap = (density.declared(point).1 - self.log_density).abs();

@@ -31,6 +31,32 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     total
 }
 
+/// The products of `x` with four vectors that lie end to end. Their sums do not wait for each other.
+#[inline(always)]
+pub(crate) fn four_dots(four: &[f64], x: &[f64]) -> [f64; 4] {
+    let [a, b, c, d] = std::array::from_fn(|k| four[k * x.len()..][..x.len()].as_chunks::<LANES>());
+    let (chunks, rest) = x.as_chunks::<LANES>();
+    let mut lanes = [[0.0; LANES]; 4];
+    for ((((x, a), b), c), d) in chunks.iter().zip(a.0).zip(b.0).zip(c.0).zip(d.0) {
+        for (lanes, row) in lanes.iter_mut().zip([a, b, c, d]) {
+            *lanes = std::array::from_fn(|lane| lanes[lane] + row[lane] * x[lane]);
+        }
+    }
+    let rests = [a.1, b.1, c.1, d.1];
+    // Without this, the compiler puts the four sums in one vector and transposes all their terms.
+    let lanes = std::hint::black_box(lanes);
+    std::array::from_fn(|k| lanes[k].iter().sum::<f64>() + dot(rests[k], rest))
+}
+
+/// Adds to `y` four vectors that lie end to end, each times its weight.
+#[inline(always)]
+pub(crate) fn add_four(y: &mut [f64], weights: [f64; 4], four: &[f64]) {
+    let [a, b, c, d] = std::array::from_fn(|k| &four[k * y.len()..][..y.len()]);
+    for ((((y, a), b), c), d) in y.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+        *y += (weights[0] * a + weights[1] * b) + (weights[2] * c + weights[3] * d);
+    }
+}
+
 /// `y += a x`.
 #[inline(always)]
 pub(crate) fn add_scaled(y: &mut [f64], a: f64, x: &[f64]) {

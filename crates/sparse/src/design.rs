@@ -10,6 +10,8 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 /// More variables than this make no group. They only happen to share a few rows.
 const LARGEST_GROUP: usize = 16;
+/// An entry under this share of its diagonal is a zero that rounding has spoilt.
+const CANCELLED: f64 = 1e-6;
 
 /// A variable times a factor.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +55,8 @@ pub struct Design {
     rows: Vec<Vec<(u32, f64)>>,
     /// How many rows, from the first, have a `b`.
     sloped: usize,
+    /// Each row's `w` if it is the same in every fit, and otherwise NaN.
+    known: Vec<f64>,
     /// Where each effect occurs: a row, and a place in it.
     columns: Vec<Vec<(u32, u32)>>,
     /// The group of each variable, and of the constant.
@@ -76,7 +80,13 @@ impl Design {
                 .zip(0..)
                 .for_each(|(entry, place)| columns[entry.0 as usize].push((row, place)));
         }
-        Self { variables, effects, rows, sloped, columns, groups }
+        let known = vec![f64::NAN; rows.len()];
+        Self { variables, effects, rows, sloped, known, columns, groups }
+    }
+
+    /// Promises a row's `w` in every fit. Variables that are orthogonal over such rows are not joined.
+    pub fn fix_precision(&mut self, row: usize, precision: f64) {
+        self.known[row] = precision;
     }
 
     /// How many variables there are.
@@ -98,7 +108,7 @@ impl Design {
         }
     }
 
-    /// The most variables that one row joins. They make a dense block.
+    /// The most variables that one row joins for certain. They make a dense block.
     pub(crate) fn widest(&self, coupling: Coupling) -> usize {
         let mut variables = Vec::new();
         let width = |set: &[(u32, f64)]| {
@@ -110,14 +120,29 @@ impl Design {
         };
         let together =
             |a: &(u32, f64), b: &(u32, f64)| self.group(a.0, coupling) == self.group(b.0, coupling);
-        self.rows.iter().flat_map(|row| row.chunk_by(together)).map(width).max().unwrap_or(0)
+        let fitted = self.rows.iter().zip(&self.known).filter(|row| row.1.is_nan());
+        fitted.flat_map(|row| row.0.chunk_by(together)).map(width).max().unwrap_or(0)
     }
 
-    /// A fit under which [`Design::gram`] shows only its pattern.
-    pub(crate) fn zeros(&self) -> Fit {
-        let [precisions, slopes, means] =
-            [self.rows.len(), self.sloped, self.effects.len()].map(|n| vec![0.0; n]);
-        Fit { precisions, slopes, means }
+    /// Visits the pairs of effects whose entry can be other than zero, each with its number among those
+    /// that [`Design::gram`] visits.
+    pub(crate) fn meetings(&self, coupling: Coupling, mut visit: impl FnMut(u32, [u32; 2])) {
+        let [slopes, means] = [self.sloped, self.effects.len()].map(|n| vec![f64::NAN; n]);
+        let unknown = Fit { precisions: self.known.clone(), slopes, means };
+        let (mut all, mut diagonal) = (Vec::new(), vec![f64::NAN; self.effects.len()]);
+        self.gram(coupling, &unknown, |e, f, entry| {
+            all.push(([e, f], entry));
+            if e == f {
+                diagonal[e as usize] = entry;
+            }
+        });
+        for (([e, f], entry), number) in all.into_iter().zip(0..) {
+            let size = (diagonal[e as usize] * diagonal[f as usize]).sqrt();
+            let cancels = e != f && entry.abs() <= CANCELLED * size;
+            if !cancels {
+                visit(number, [e, f]);
+            }
+        }
     }
 
     /// Visits each pair of effects that meet, with its entry of `Aᵀ W A`. The pairs and their order do not

@@ -43,10 +43,9 @@ impl NormalMap {
             return None;
         }
         let (mut met, mut neighbours) = (Vec::new(), vec![FxHashSet::default(); size]);
-        design.gram(coupling, &design.zeros(), |e, f, _| {
-            met.push([e, f].map(|e| effects[e as usize]))
-        });
-        for [i, j] in met.iter().map(|pair| pair.map(|effect| effect.variable)) {
+        design
+            .meetings(coupling, |visit, pair| met.push((pair.map(|e| effects[e as usize]), visit)));
+        for [i, j] in met.iter().map(|(pair, _)| pair.map(|effect| effect.variable)) {
             if i != j && (j as usize) < size {
                 neighbours[i as usize].insert(j);
                 neighbours[j as usize].insert(i);
@@ -64,7 +63,7 @@ impl NormalMap {
             let entry = pattern.entry(ranks[e.variable as usize], ranks[f.variable as usize]);
             ([e.factor.min(f.factor), e.factor.max(f.factor)], entry as u32, visit)
         };
-        let mut terms = Vec::from_iter(met.into_iter().zip(0..).map(term));
+        let mut terms = Vec::from_iter(met.into_iter().map(term));
         terms.sort_unstable();
         let pairs =
             terms.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.len() as u32)).collect();
@@ -89,6 +88,11 @@ impl NormalMap {
 
     /// About how long [`expand`](Self::expand) and [`pull_back`](Self::pull_back) take together, counted in
     /// the operations of a vectorised gradient.
+    pub fn solve_operations(&self) -> usize {
+        20 * self.pattern.size() + 6 * self.pattern.entries()
+    }
+
+    /// The same with the factorisation and its gradient.
     pub fn operations(&self) -> usize {
         let [contiguous, scattered] = self.pattern.multiplications();
         let (size, assembly) = (self.pattern.size(), 10 * self.terms() + 15 * self.pairs.len());
@@ -114,73 +118,54 @@ impl NormalMap {
         })
     }
 
-    /// Factors the precision, loads the variables, and returns `-log det L`.
-    fn prepare(
-        &self,
-        memory: &mut Memory,
-        coefficients: &[f64],
-        factors: &[f64],
-        vector: &[f64],
-    ) -> f64 {
-        let Memory { factor, x, .. } = memory;
-        factor.fill(0.0);
+    /// Factors the precision at these factors, for the calls that follow. Returns their log Jacobian, `-log det L`.
+    pub fn factor(&self, memory: &mut Memory, coefficients: &[f64], factors: &[f64]) -> f64 {
+        let matrix = &mut memory.factor;
+        matrix.fill(0.0);
         for ([a, b], entries, coefficients) in self.runs(coefficients) {
             let product = factors[a] * factors[b];
             entries
                 .iter()
                 .zip(coefficients)
-                .for_each(|(&entry, c)| factor[entry as usize] += c * product);
+                .for_each(|(&entry, c)| matrix[entry as usize] += c * product);
         }
-        x.iter_mut().zip(&self.places).for_each(|(x, &place)| *x = vector[place as usize]);
-        cholesky::factor(&self.pattern, factor)
+        cholesky::factor(&self.pattern, matrix)
     }
 
-    fn store(&self, x: &[f64], vector: &mut [f64]) {
+    /// Does `work` on the variables of a vector, which `x` holds in the order of elimination.
+    fn in_order(&self, vector: &mut [f64], x: &mut [f64], work: impl FnOnce(&mut [f64])) {
+        x.iter_mut().zip(&self.places).for_each(|(x, &place)| *x = vector[place as usize]);
+        work(x);
         x.iter().zip(&self.places).for_each(|(x, &place)| vector[place as usize] = *x);
     }
 
-    /// Replaces `z` in a vector by `u`, and returns the log Jacobian.
-    pub fn expand(
-        &self,
-        memory: &mut Memory,
-        coefficients: &[f64],
-        factors: &[f64],
-        vector: &mut [f64],
-    ) -> f64 {
-        let log_jacobian = self.prepare(memory, coefficients, factors, vector);
-        self.pattern.solve(&memory.factor, &mut memory.x);
-        self.store(&memory.x, vector);
-        log_jacobian
+    /// Replaces `z` in a vector by `u`.
+    pub fn expand(&self, memory: &mut Memory, vector: &mut [f64]) {
+        self.in_order(vector, &mut memory.x, |x| self.pattern.solve(&memory.factor, x));
     }
 
-    /// Replaces `u` in a vector by `z`, and returns the same log Jacobian.
-    pub fn standardise(
-        &self,
-        memory: &mut Memory,
-        coefficients: &[f64],
-        factors: &[f64],
-        vector: &mut [f64],
-    ) -> f64 {
-        let log_jacobian = self.prepare(memory, coefficients, factors, vector);
-        self.pattern.multiply(&memory.factor, &mut memory.x);
-        self.store(&memory.x, vector);
-        log_jacobian
+    /// Replaces `u` in a vector by `z`.
+    pub fn standardise(&self, memory: &mut Memory, vector: &mut [f64]) {
+        self.in_order(vector, &mut memory.x, |x| self.pattern.multiply(&memory.factor, x));
     }
 
-    /// After [`expand`](Self::expand), replaces the gradient in `u` by that in `z`, and writes the gradient
-    /// in the factors, that of the log Jacobian included.
-    pub fn pull_back(
+    /// Replaces the gradient in `u` by that in `z`.
+    pub fn pull_back(&self, memory: &mut Memory, gradient: &mut [f64]) {
+        self.in_order(gradient, &mut memory.of_x, |x| {
+            self.pattern.solve_adjoint(&memory.factor, x)
+        });
+    }
+
+    /// After [`expand`](Self::expand) and [`pull_back`](Self::pull_back), writes the gradient in the
+    /// factors, that of the log Jacobian included.
+    pub fn pull_back_to_factors(
         &self,
         memory: &mut Memory,
         coefficients: &[f64],
         factors: &[f64],
-        gradient: &mut [f64],
         of_factors: &mut [f64],
     ) {
         let Memory { factor, of_factor, x, of_x } = memory;
-        of_x.iter_mut().zip(&self.places).for_each(|(of, &place)| *of = gradient[place as usize]);
-        self.pattern.solve_adjoint(factor, of_x);
-        self.store(of_x, gradient);
         cholesky::pull_back(&self.pattern, factor, x, of_x, of_factor);
         of_factors.fill(0.0);
         for ([a, b], entries, coefficients) in self.runs(coefficients) {

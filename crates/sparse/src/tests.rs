@@ -67,7 +67,9 @@ fn the_joint_map_makes_the_quadratic_a_standard_normal() {
     let ((map, coefficients), z) = (map(Coupling::Joint), Vec::from_iter((0..SIZE).map(number)));
     let standardised = |z: &[f64]| {
         let mut u = z.to_vec();
-        map.expand(&mut map.memory(), &coefficients, &FACTORS, &mut u);
+        let memory = &mut map.memory();
+        map.factor(memory, &coefficients, &FACTORS);
+        map.expand(memory, &mut u);
         log_density(&FACTORS, &u)
     };
     assert_close(&slopes(standardised, &z), &Vec::from_iter(z.iter().map(|z| -z)));
@@ -79,16 +81,33 @@ fn the_gradient_and_the_inverse_belong_to_the_map() {
         let ((map, coefficients), z) = (map(coupling), Vec::from_iter((0..SIZE).map(number)));
         let objective = |u: &[f64]| u.iter().map(|u| (u + 0.3).sin()).sum::<f64>();
         let whole = |factors: &[f64], z: &[f64]| {
-            let mut u = z.to_vec();
-            map.expand(&mut map.memory(), &coefficients, factors, &mut u) + objective(&u)
+            let (mut u, memory) = (z.to_vec(), &mut map.memory());
+            let log_jacobian = map.factor(memory, &coefficients, factors);
+            map.expand(memory, &mut u);
+            log_jacobian + objective(&u)
         };
         let (memory, mut u, mut of_factors) = (&mut map.memory(), z.clone(), [0.0; 3]);
-        map.expand(memory, &coefficients, &FACTORS, &mut u);
+        map.factor(memory, &coefficients, &FACTORS);
+        map.expand(memory, &mut u);
         let mut gradient = slopes(objective, &u);
-        map.pull_back(memory, &coefficients, &FACTORS, &mut gradient, &mut of_factors);
+        map.pull_back(memory, &mut gradient);
+        map.pull_back_to_factors(memory, &coefficients, &FACTORS, &mut of_factors);
         assert_close(&gradient, &slopes(|z| whole(&FACTORS, z), &z));
         assert_close(&of_factors, &slopes(|factors| whole(factors, &z), &FACTORS));
-        map.standardise(memory, &coefficients, &FACTORS, &mut u);
+        map.standardise(memory, &mut u);
         assert_close(&u, &z);
     }
+}
+
+#[test]
+fn variables_that_are_orthogonal_over_known_rows_are_not_joined() {
+    let terms = |is_known: bool| {
+        let effects =
+            Vec::from_iter((0..2).map(|variable| Effect { variable, factor: 0, scale: 0 }));
+        let rows = vec![vec![(0, 1.0), (1, 1.0)], vec![(0, 1.0), (1, -1.0)]];
+        let mut design = Design::new(2, effects, rows, 0);
+        (0..2).filter(|_| is_known).for_each(|row| design.fix_precision(row, 3.0));
+        NormalMap::new(&design, Coupling::Joint, &[0, 1], usize::MAX).unwrap().terms()
+    };
+    assert_eq!([terms(true), terms(false)], [2, 3]);
 }

@@ -99,6 +99,9 @@ pub enum Form {
     Gamma,
     InverseGamma,
     Weibull,
+    Beta,
+    BetaProportion,
+    Dirichlet,
     /// The last two parameters are a location, and a covariance or else its Cholesky factor.
     Elliptical {
         is_cholesky: bool,

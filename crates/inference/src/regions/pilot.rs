@@ -82,8 +82,8 @@ impl Pilot {
         self.walls.iter().find(|wall| wall.neighbour == other.report.chain)
     }
 
-    /// Whether two pilots are in one region: they cross the wall between them freely, or their draws
-    /// overlap with no valley between their means.
+    /// Whether two pilots are in one region: they cross the wall between them freely, or no valley lies
+    /// between their means. For that, pilots from modes must also overlap. Others may be far apart on one ridge.
     pub fn meets(&self, density: &mut Density, other: &Pilot) -> Result<bool, Halt> {
         let walls = self.wall_toward(other).zip(other.wall_toward(self));
         let (own, other) = (&self.place, &other.place);
@@ -92,8 +92,9 @@ impl Pilot {
             apart <= OVERLAP * (own.scales[i] + other.scales[i])
         };
         let is_open = walls.is_some_and(|(forth, back)| forth.is_needless(back));
+        let may_join = (0..own.scales.len()).all(is_near) || !(own.is_mode || other.is_mode);
         Ok((is_open && !own.contrasts_with(other))
-            || ((0..own.scales.len()).all(is_near) && !own.is_apart_from(density, other)?))
+            || (may_join && !own.is_apart_from(density, other)?))
     }
 
     /// Starts again at its mode within closer walls, once, and tells whether it did. A pilot that meets

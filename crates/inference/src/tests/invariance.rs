@@ -7,7 +7,7 @@ use super::targets::{
 };
 use crate::density::{Density, Point};
 use crate::transition::{Context, Nuts, Trail, Transition, Tuning, kernel};
-use crate::{Centring, Metric, Purpose, Sampler, Target, WithGradient, stream};
+use crate::{Centring, Metric, Purpose, Sampler, Target, Warp, WithGradient, stream};
 
 const DRAWS: usize = 20_000;
 const TRANSITIONS: usize = 4;
@@ -37,6 +37,7 @@ const AUTOREGRESSION: Exact = (
 struct Setup {
     sampler: Sampler,
     centring: Option<Centring>,
+    warps: Vec<Warp>,
     skips_reversibility_check: bool,
     counts: Option<fn(&Transition) -> bool>,
 }
@@ -53,6 +54,7 @@ fn departure(
     let lowered = AtomicBool::new(false);
     let density = &mut Density::new(&mut target, &lowered);
     density.set_centring(setup.centring.as_ref());
+    density.set_warps(&setup.warps);
     let mut kernel = kernel(setup.sampler, dimension, tuning.max_depth);
     if setup.skips_reversibility_check {
         kernel = Box::new(Nuts::new(dimension, tuning.max_depth).without_reversibility_check());
@@ -191,6 +193,26 @@ fn any_map_over_a_block_keeps_a_funnel_unless_its_jacobian_is_dropped() {
         let setup =
             Setup { centring: Some(Centring::of_block(BlockFunnel::map())), ..Setup::default() };
         let errors = departure(target, FUNNEL, tuning(&metric, 0.7, true), setup).0;
+        assert_eq!(errors > MOST_ERRORS, drops_jacobian, "{errors}");
+    }
+}
+
+#[test]
+fn any_warp_keeps_a_normal_unless_its_jacobian_is_dropped() {
+    let warps = [(0, false), (1, true)].map(|(coordinate, is_reflected)| Warp {
+        coordinate,
+        is_reflected,
+        log_knee: -0.5,
+        range: 4.0,
+    });
+    for drops_jacobian in [false, true] {
+        let target = WithGradient::new(2, move |x, gradient| {
+            let log_jacobian = warps[1].at(warps[1].inverse(x[1])).log_jacobian();
+            standard_normal(x, gradient) - f64::from(drops_jacobian) * log_jacobian
+        });
+        let (metric, setup) =
+            (Metric::diagonal(vec![2.0; 2]), Setup { warps: warps.to_vec(), ..Setup::default() });
+        let errors = departure(target, IDENTITY, tuning(&metric, 0.7, true), setup).0;
         assert_eq!(errors > MOST_ERRORS, drops_jacobian, "{errors}");
     }
 }

@@ -10,6 +10,7 @@ mod regions;
 mod resume;
 mod samplers;
 mod targets;
+mod tempering;
 mod warmup;
 
 use std::sync::atomic::AtomicBool;

@@ -78,6 +78,8 @@ fn jumps_keep_unequal_and_correlated_modes_and_give_their_weights() {
 fn region(dimension: usize, centre: f64, scale: f64, centring: Option<Centring>) -> Region {
     let metric = Metric::diagonal(vec![scale; dimension]);
     let adaptation = crate::Adaptation {
+        warps: Vec::new(),
+        ladder: None,
         warmup: 0,
         step_size: 0.8,
         steps: None,

@@ -143,3 +143,31 @@ fn refinement_is_all_but_idle_on_a_normal() {
     assert!(!fit.adaptation().varies_step_size);
     assert!(fit.total(|chain| chain.refined) < 4, "{:?}", fit.report.chains);
 }
+
+/// The logarithm of a half-normal variable.
+#[derive(Clone)]
+struct LogScale;
+
+impl Target for LogScale {
+    fn dimension(&self) -> usize {
+        1
+    }
+
+    fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, crate::Fault> {
+        gradient[0] = 1.0 - (2.0 * x[0]).exp();
+        Ok(x[0] - 0.5 * (2.0 * x[0]).exp())
+    }
+
+    fn is_logarithmic(&self, _: usize) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_scale_that_may_be_zero_is_warped() {
+    let fit = Fit::new(LogScale, &Settings::default());
+    assert_eq!(fit.adaptation().warps.len(), 1);
+    fit.expect(|x| (2.0 * x[0]).exp(), 1.0, 1000.0);
+    // Minus half of Euler's constant and of log 2.
+    fit.expect(|x| x[0], -0.635_181_422_730_739, 1000.0);
+}

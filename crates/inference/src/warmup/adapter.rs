@@ -12,6 +12,7 @@ use crate::error::Halt;
 use crate::metric::Metric;
 use crate::settings::Settings;
 use crate::transition::Tuning;
+use crate::warp::Warp;
 
 pub(crate) struct Adapter {
     pub metric: Metric,
@@ -54,20 +55,26 @@ impl Adapter {
     }
 
     /// Moves the chain to its declared state in these coordinates, and tells whether it is finite there.
-    pub fn recentre(&self, chain: &mut Chain, centring: Option<&Centring>) -> Result<bool, Halt> {
+    pub fn recentre(
+        &self,
+        chain: &mut Chain,
+        centring: Option<&Centring>,
+        warps: &[Warp],
+    ) -> Result<bool, Halt> {
         chain.density.set_centring(centring);
+        chain.density.set_warps(warps);
         chain.point = chain.density.standardise(&self.declared).0;
-        if centring.is_some() {
-            chain.density.evaluate(&mut chain.point)?;
+        if !chain.density.is_reparameterised() {
+            return Ok(true);
         }
-        Ok(centring.is_none() || chain.point.is_finite())
+        chain.density.evaluate(&mut chain.point)?;
+        Ok(chain.point.is_finite())
     }
 
     pub(super) fn run(&mut self, chain: &mut Chain, round: Round) -> Result<(), Halt> {
         let (settings, first) = (chain.settings, chain.report.warmup);
         let round_start = first / round.pace;
-        let usual_target = settings.sampler.target_accept(chain.point.position.len());
-        let target = settings.target_accept.unwrap_or(usual_target);
+        let target = settings.acceptance_target(chain.point.position.len());
         let max_depth = round.max_depth.min(settings.max_depth);
         let refine = round.is_last || (!self.is_climbing && round_start >= FIRST_REFINED);
         // Under a poor metric, a step may land where a solver takes very long to fail.

@@ -9,7 +9,10 @@ use crate::block::{BlockMap, Coupling};
 use crate::centring::Centring;
 use crate::chain::Chain;
 use crate::chains::{Chains, Outcome};
-use crate::constants::{DEAREST_MAP, ELEMENT_OPERATIONS, LEAST_GAIN, PLANNED_DRAWS, ROOM_FOR_GAIN};
+use crate::constants::{
+    CHEAP_STEP, COMPARISON_EVALUATIONS, ELEMENT_OPERATIONS, LEAST_GAIN, PLANNED_DRAWS,
+    ROOM_FOR_GAIN,
+};
 use crate::metric::Metric;
 
 impl Warmup {
@@ -29,10 +32,12 @@ impl Warmup {
             + map.and_then(|map| target.latent_block()?.operations(map.coupling)).unwrap_or(0)
     }
 
-    fn work(&self, chain: &mut Chain, windows: &[Window], metric: &Metric) -> f64 {
+    /// The predicted work for an effective draw. All cheap steps count alike, so that the better shape wins.
+    pub(super) fn work(&self, chain: &mut Chain, windows: &[Window], metric: &Metric) -> f64 {
         let elements = self.centring.as_ref().map_or(0, |centring| centring.precision.len());
-        Misfit::new(windows, metric)
-            .work(self.operations(chain) + ELEMENT_OPERATIONS * elements + metric.operations())
+        let step = self.operations(chain) + ELEMENT_OPERATIONS * elements + metric.operations();
+        let floor = if self.often_breaks() { CHEAP_STEP } else { CHEAP_STEP / 2 };
+        Misfit::new(windows, metric).work(step.max(floor))
     }
 
     /// Moves to other coordinates if they promise clearly less work, with the windows and the metric, and
@@ -44,6 +49,8 @@ impl Warmup {
         metric: &mut Metric,
     ) -> Outcome<bool> {
         let dimension = chains.dimension();
+        let evaluations: u64 = chains.all.iter().map(|chain| chain.density.evaluations).sum();
+        let draws: usize = windows.iter().map(|window| window.points.len()).sum();
         let (ideal, chain) = (Misfit::none(dimension), &mut chains.all[0]);
         let (work, operations) =
             (self.work(chain, windows, metric), chain.density.target.operations());
@@ -55,15 +62,21 @@ impl Warmup {
         {
             return Ok(false);
         }
-        let dearest = DEAREST_MAP * (operations + tree_operations(dimension));
+        let dearest = (operations + tree_operations(dimension)) * evaluations as usize
+            / (COMPARISON_EVALUATIONS * draws);
+        // Only the joint map holds where the draws have not yet been, so no other is worth a trifle of time.
+        let is_cheap =
+            block.operations(Coupling::Joint).is_some_and(|own| own <= CHEAP_STEP.min(dearest));
         let may_gain = |&coupling: &Coupling| {
             Some(coupling) != present
+                && (coupling == Coupling::Joint || !is_cheap)
                 && block.operations(coupling).is_some_and(|own| {
                     own <= dearest && LEAST_GAIN * ideal.work(operations + own) < work
                 })
         };
-        let couplings =
-            Vec::from_iter([Coupling::Grouped, Coupling::Joint].into_iter().filter(may_gain));
+        let couplings = Vec::from_iter(
+            [Coupling::Grouped, Coupling::Fixed, Coupling::Joint].into_iter().filter(may_gain),
+        );
         let maps =
             self.fit_block(chain, &couplings).into_iter().map(|map| Some(Centring::of_block(map)));
         if present.is_none() {
@@ -77,8 +90,7 @@ impl Warmup {
         let (mut best, mut least, mut has_changed) =
             (self.centring.clone(), work / LEAST_GAIN, false);
         for candidate in candidates {
-            self.recentre(chains, candidate)?;
-            self.refresh(chains, windows);
+            self.change_coordinates(chains, candidate, windows)?;
             let (choice, chain) = (chains.settings.metric, &mut chains.all[0]);
             let own = fisher::estimate(choice, windows, metric, self.operations(chain));
             let work = self.work(chain, windows, &own);
@@ -86,8 +98,9 @@ impl Warmup {
                 (best, least, has_changed, *metric) = (self.centring.clone(), work, true, own);
             }
         }
-        self.recentre(chains, best)?;
-        self.refresh(chains, windows);
+        if best != self.centring {
+            self.change_coordinates(chains, best, windows)?;
+        }
         Ok(has_changed)
     }
 }

@@ -5,6 +5,7 @@ mod comparison;
 mod efficiency;
 mod fisher;
 mod fixed;
+mod ladder;
 mod memory;
 mod pooling;
 mod rank;
@@ -12,13 +13,16 @@ mod recentring;
 mod schedule;
 mod step_size;
 mod trajectory_length;
+mod warping;
+mod widening;
 mod window;
 
 use crate::adaptation::Adaptation;
 use crate::chains::{Chains, Outcome};
-use crate::constants::{NEGLIGIBLE, SHORTEST};
+use crate::constants::{NEGLIGIBLE, SHORTEST, TEMPERING_LIMITS};
 use crate::density::Point;
 use crate::regions::{Atlas, Region, Survey};
+use crate::sampler::Sampler;
 use crate::search::{Search, SearchReport, in_the_box};
 pub(crate) use fisher::estimate as estimate_metric;
 pub use memory::memory_bound;
@@ -41,12 +45,30 @@ pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
         Some(regions) => burn_in(chains, starts, regions, length.unwrap_or(SHORTEST))?,
         None => {
             let schedule = Schedule::new(settings.sampler, dimension, length, settings.chains);
-            let mut warmup = Warmup::new(chains, starts, schedule)?;
+            let mut warmup = Warmup::new(chains, starts, schedule)?.with_warps(settings);
             while !warmup.round(chains)? {}
-            warmup.adaptation(settings)
+            let plain = warmup.adaptation(settings);
+            if warmup.has_disagreed && may_temper(chains, &search) {
+                let mut windows = Vec::new();
+                warmup.refresh(chains, &mut windows);
+                ladder::tune(chains, plain, &windows)?
+            } else {
+                plain
+            }
         }
     };
     Ok(Adaptation { search, ..adaptation })
+}
+
+/// Tempering is for NUTS with a warmup of its own choosing, on a proper target that is cheap.
+fn may_temper(chains: &Chains, search: &SearchReport) -> bool {
+    let (settings, target) = (chains.settings, &chains.all[0].density.target);
+    let [operations, dimension] = TEMPERING_LIMITS;
+    (settings.sampler, settings.warmup) == (Sampler::Nuts, None)
+        && settings.starts != Some(0)
+        && (search.runaway.is_none() && search.level.is_empty())
+        && (target.operations() <= operations && target.work() == 0)
+        && target.dimension() <= dimension
 }
 
 /// Each chain's start, and the regions if the chains are to jump between several.

@@ -1,21 +1,25 @@
 //! The rounds of warmup. After each, the chains pool their draws to revise one shared kernel. They never
 //! share a position.
 
+use std::mem::replace;
+
 use super::adapter::Adapter;
 use super::schedule::Schedule;
 use super::step_size::StepSize;
 use super::window::{self, Window};
-use super::{fisher, recentring, trajectory_length};
+use super::{fisher, recentring, trajectory_length, warping, widening};
 use crate::adaptation::Adaptation;
 use crate::block::BlockMap;
 use crate::centring::Centring;
 use crate::chains::{Chains, Outcome};
 use crate::constants::{
-    EXPLORATION, FIRST_COMPARISON, LARGEST_COMPARISON, OFTEN_REFINED, SETTLED, SHORTER_STEP,
+    EXPLORATION, FIRST_COMPARISON, FIRST_WARP, LARGEST_COMPARISON, LASTING_DISAGREEMENT,
+    OFTEN_REFINED, SETTLED, STILL_IMPROVING,
 };
 use crate::density::Point;
 use crate::sampler::Sampler;
-use crate::settings::Settings;
+use crate::settings::{MetricChoice, Settings};
+use crate::warp::Warp;
 
 pub(crate) struct Warmup {
     pub adapters: Vec<Adapter>,
@@ -23,11 +27,17 @@ pub(crate) struct Warmup {
     /// The coordinates of the hierarchy's elements.
     coordinates: Vec<usize>,
     pub centring: Option<Centring>,
+    pub(super) warps: Vec<Warp>,
+    may_warp: bool,
     /// The last centring that was no map over the latent block.
     pub(super) without_block: Option<Centring>,
     /// From which transition such maps are next compared with the rest.
     next_comparison: usize,
     has_settled: bool,
+    /// The work for an effective draw, as predicted after the last round. It is 0 at first.
+    predicted_work: f64,
+    /// Whether the chains disagreed for longer than their starts explain.
+    pub(super) has_disagreed: bool,
 }
 
 impl Warmup {
@@ -50,12 +60,25 @@ impl Warmup {
             schedule,
             coordinates,
             centring: None,
+            warps: Vec::new(),
+            may_warp: false,
             without_block: None,
             next_comparison,
             has_settled: false,
+            predicted_work: 0.0,
+            has_disagreed: false,
         };
-        warmup.recentre(chains, centring)?;
+        warmup.recentre(chains, centring, Vec::new())?;
         Ok(warmup)
+    }
+
+    /// The same, free to warp coordinates. A pilot's are not, since jumps know only centrings.
+    pub fn with_warps(self, settings: &Settings) -> Self {
+        let has_metric = settings.metric != MetricChoice::Unit;
+        Self {
+            may_warp: settings.centring && settings.sampler == Sampler::Nuts && has_metric,
+            ..self
+        }
     }
 
     /// Runs the next round, and tells whether it was the last.
@@ -71,14 +94,14 @@ impl Warmup {
     /// What the rounds so far have settled on.
     pub fn adaptation(&self, settings: &Settings) -> Adaptation {
         let adapters = &self.adapters;
-        let tuned = StepSize::pooled(adapters.iter().map(|adapter| adapter.step_size)).get();
         let total = |count: fn(&Adapter) -> usize| adapters.iter().map(count).sum::<usize>() as f64;
         let is_often = |count| total(count) > OFTEN_REFINED * total(|adapter| adapter.refinable);
         // A step that is only a little too long for a tail breaks trajectories there, but leads into no neck.
-        let is_refined = is_often(|adapter| adapter.refined);
-        let has_neck = is_refined
+        let has_neck = is_often(|adapter| adapter.refined)
             && (is_often(|adapter| adapter.passed) || self.schedule.done() > EXPLORATION);
-        let tuned = if is_refined && !has_neck { SHORTER_STEP * tuned } else { tuned };
+        let irreversible = total(|adapter| adapter.refined - adapter.passed);
+        let tuned = StepSize::pooled(adapters.iter().map(|adapter| adapter.step_size))
+            .shortened(irreversible / total(|adapter| adapter.refinable).max(1.0));
         let is_kept = settings.sampler.keeps_given_step_size() || self.schedule.done() == 0;
         let step_size = settings.step_size.filter(|_| is_kept).unwrap_or(tuned);
         let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
@@ -90,6 +113,8 @@ impl Warmup {
             varies_step_size,
             metric: adapters[0].metric.clone(),
             centring: self.centring.clone(),
+            warps: self.warps.clone(),
+            ladder: None,
             regions: Vec::new(),
             search: Default::default(),
         }
@@ -98,25 +123,26 @@ impl Warmup {
     /// Revises the coordinates, the metric and the step size.
     fn pool(&mut self, chains: &mut Chains) -> Outcome<()> {
         let mut windows = Vec::new();
-        if let Some(coupling) = self.block_map().map(|map| map.coupling) {
-            if let Some(fitted) = self.fit_block(&mut chains.all[0], &[coupling]).pop() {
-                self.recentre(chains, Some(Centring::of_block(fitted)))?;
-            }
-        } else if let Some(centring) = self.centring.clone() {
-            self.refresh(chains, &mut windows);
-            let fitted = recentring::fit(&centring, &self.coordinates, &windows);
-            self.recentre(chains, Some(fitted))?;
-        }
-        self.refresh(chains, &mut windows);
-        self.has_settled = self.have_settled(&windows);
+        let fitted = if let Some(map) = self.block_map() {
+            let fitted = self.fit_block(&mut chains.all[0], &[map.coupling]).pop();
+            Some(Centring::of_block(fitted.unwrap_or_else(|| map.clone())))
+        } else {
+            self.centring.as_ref().map(|centring| {
+                self.refresh(chains, &mut windows);
+                recentring::fit(centring, &self.coordinates, &windows)
+            })
+        };
+        self.change_coordinates(chains, fitted, &mut windows)?;
+        let disagree = window::disagreement(&windows) >= SETTLED;
+        self.has_disagreed |= disagree && self.schedule.done() >= LASTING_DISAGREEMENT;
+        self.has_settled = !disagree && self.have_arrived();
         if self.schedule.is_ending(self.has_settled)
             && let Some(centring) = &mut self.centring
             && centring.block.is_none()
         {
             centring.influence = recentring::influence(self.coordinates.len(), &windows);
             if !centring.is_worthwhile() {
-                self.recentre(chains, None)?;
-                self.refresh(chains, &mut windows);
+                self.change_coordinates(chains, None, &mut windows)?;
             }
         }
         let (choice, operations) = (chains.settings.metric, self.operations(&mut chains.all[0]));
@@ -126,6 +152,13 @@ impl Warmup {
         if done >= self.next_comparison && !self.schedule.is_spent() {
             self.next_comparison = 2 * done;
             self.has_settled &= !self.compare(chains, &mut windows, &mut metric)?;
+        }
+        if done >= FIRST_COMPARISON && chains.dimension() <= LARGEST_COMPARISON {
+            let work = self.work(&mut chains.all[0], &windows, &metric);
+            self.has_settled &= replace(&mut self.predicted_work, work) < STILL_IMPROVING * work;
+        }
+        if self.may_warp && done >= FIRST_WARP && choice == MetricChoice::Auto {
+            widening::widen(&mut metric, &windows);
         }
         let chain = &mut chains.all[0];
         let time = trajectory_length::fit(chain, &mut metric, &windows)
@@ -141,12 +174,15 @@ impl Warmup {
         self.centring.as_ref()?.block.as_ref()
     }
 
-    fn have_settled(&self, windows: &[Window]) -> bool {
-        let (done, adapters) = (self.schedule.done(), &self.adapters);
-        let breaks: usize = adapters.iter().map(|adapter| adapter.breaks).sum();
-        (done >= EXPLORATION || 100 * breaks < done * adapters.len())
-            && adapters.iter().all(|adapter| !adapter.is_climbing)
-            && window::disagreement(windows) < SETTLED
+    /// Whether over 1% of the trajectories so far have broken off at an irreversible step.
+    pub(super) fn often_breaks(&self) -> bool {
+        let breaks: usize = self.adapters.iter().map(|adapter| adapter.breaks).sum();
+        100 * breaks >= self.schedule.done() * self.adapters.len()
+    }
+
+    fn have_arrived(&self) -> bool {
+        (self.schedule.done() >= EXPLORATION || !self.often_breaks())
+            && self.adapters.iter().all(|adapter| !adapter.is_climbing)
     }
 
     /// Brings the windows up to date. The old ones go first, since they are most of a run's memory.
@@ -156,19 +192,47 @@ impl Warmup {
         windows.extend(chains.map(|(chain, adapter)| adapter.history.window(&mut chain.density)));
     }
 
+    /// Moves the chains and the windows to a centring, with the warps that suit it.
+    pub(super) fn change_coordinates(
+        &mut self,
+        chains: &mut Chains,
+        centring: Option<Centring>,
+        windows: &mut Vec<Window>,
+    ) -> Outcome<()> {
+        self.recentre(chains, centring, Vec::new())?;
+        self.refresh(chains, windows);
+        if !self.may_warp || self.schedule.done() < FIRST_WARP {
+            return Ok(());
+        }
+        let has_elements = self.centring.is_some() && self.block_map().is_none();
+        let is_element = |i: &usize| has_elements && self.coordinates.binary_search(i).is_ok();
+        let target = &chains.all[0].density.target;
+        let candidates =
+            (0..target.dimension()).filter(|i| target.is_logarithmic(*i) && !is_element(i));
+        let warps = warping::fit(&Vec::from_iter(candidates), windows);
+        if !warps.is_empty() {
+            self.recentre(chains, self.centring.clone(), warps)?;
+            if self.warps.is_empty() {
+                self.refresh(chains, windows);
+            }
+        }
+        Ok(())
+    }
+
     /// Moves every chain to new coordinates, or to the declared ones if some state overflows in those.
     pub(super) fn recentre(
         &mut self,
         chains: &mut Chains,
         centring: Option<Centring>,
+        warps: Vec<Warp>,
     ) -> Outcome<()> {
         for (chain, adapter) in chains.all.iter_mut().zip(&self.adapters) {
-            let is_finite = adapter.recentre(chain, centring.as_ref());
+            let is_finite = adapter.recentre(chain, centring.as_ref(), &warps);
             if !is_finite.map_err(|halt| (chain.report.chain, halt))? {
-                return self.recentre(chains, None);
+                return self.recentre(chains, None, Vec::new());
             }
         }
-        self.centring = centring;
+        (self.centring, self.warps) = (centring, warps);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Finding and tuning the step size.
 
 use crate::chain::Chain;
-use crate::constants::LOG_STEP_RANGE;
+use crate::constants::{FEW_IRREVERSIBLE, LOG_STEP_RANGE};
 use crate::error::Halt;
 use crate::metric::Metric;
 use crate::random::Purpose;
@@ -22,6 +22,12 @@ impl StepSize {
 
     pub fn get(self) -> f64 {
         self.log.exp()
+    }
+
+    /// The step size for kept draws, if this share of trajectories ended at an irreversible step. That
+    /// share goes about as the step's cube.
+    pub fn shortened(self, irreversible: f64) -> f64 {
+        self.get() * (FEW_IRREVERSIBLE / irreversible).cbrt().clamp(0.5, 1.0)
     }
 
     pub fn update(&mut self, acceptance: f64, target: f64) {

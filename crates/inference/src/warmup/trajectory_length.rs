@@ -62,7 +62,7 @@ pub(super) fn fit(chain: &mut Chain, metric: &mut Metric, windows: &[Window]) ->
     let is_unit = chain.settings.metric == MetricChoice::Unit;
     // A funnel widens exponentially, and must be followed far beyond the few draws of warmup.
     let width = if is_unit { 1.0 } else { width.powi(3).min(1e3).min(survey.widest()) };
-    metric.widen(width);
+    metric.widen(std::iter::repeat(width));
     Ok(RIEMANNIAN_TIME * discounted(slowest(survey.velocity_variances(width))))
 }
 

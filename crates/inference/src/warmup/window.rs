@@ -75,6 +75,7 @@ impl History {
 }
 
 /// Consecutive draws of one chain, in the sampler's coordinates.
+#[derive(Default)]
 pub(crate) struct Window {
     /// Without a centring, they are the history's own.
     pub points: Vec<Arc<Point>>,

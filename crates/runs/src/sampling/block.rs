@@ -9,6 +9,7 @@ fn compiled(coupling: Coupling) -> hmcc_compiler::Coupling {
     match coupling {
         Coupling::Joint => hmcc_compiler::Coupling::Joint,
         Coupling::Grouped => hmcc_compiler::Coupling::Grouped,
+        Coupling::Fixed => hmcc_compiler::Coupling::Fixed,
     }
 }
 

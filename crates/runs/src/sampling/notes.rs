@@ -11,12 +11,20 @@ use super::Structure;
 /// Fewer divergences than this gather somewhere by chance alone.
 const FEWEST_DIVERGENCES: usize = 6;
 
-/// A sentence for what was re-centred, and one for the regions that the chains jump between.
+/// A sentence each for what was re-centred, for the regions that the chains jump between, and for tempering.
 pub(super) fn notes(model: &Model, structure: &Structure, report: &Report) -> Vec<String> {
-    [recentred(model, structure, report), super::regions::note(model, report)]
+    [recentred(model, structure, report), super::regions::note(model, report), tempered(report)]
         .into_iter()
         .flatten()
         .collect()
+}
+
+fn tempered(report: &Report) -> Option<String> {
+    let rungs = report.adaptation.as_ref()?.ladder.as_ref()?.rungs.len();
+    Some(format!(
+        "The chains disagreed in warmup, so the sampler used tempering, with {rungs} flattened copies \
+         of the posterior. The draws are of the posterior itself."
+    ))
 }
 
 fn recentred(model: &Model, structure: &Structure, report: &Report) -> Option<String> {

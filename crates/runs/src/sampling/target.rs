@@ -108,7 +108,7 @@ impl<'a> ModelTarget<'a> {
             RejectionKind::Solver => IncidentKind::SolverFailure,
             RejectionKind::Domain | RejectionKind::NotFinite => IncidentKind::Rejection,
         };
-        if let Some(tally) = &mut self.rejections {
+        if let Some(tally) = self.rejections.as_mut().filter(|_| !self.is_searching) {
             tally.count(kind, rejection, || Example::Point(point.to_vec()));
         }
         Ok(f64::NEG_INFINITY)

@@ -17,6 +17,7 @@ mod linear;
 mod map;
 mod order;
 mod prior;
+mod proportions;
 mod stated;
 #[cfg(test)]
 mod tests;
@@ -59,7 +60,10 @@ impl FactorGraph {
         let mut graph = self.graph.clone();
         let mut priors = graph.extend(|| {
             let mut claims = prior::Claims::new(self.model.dimension());
-            calls.iter().for_each(|call| stated::read(&self.graph, call, &mut claims));
+            for call in &calls {
+                stated::read(&self.graph, call, &mut claims);
+                proportions::read(self, call, &mut claims);
+            }
             implied::read(&self.graph, &calls, self.target, &mut claims);
             claims.into_priors()
         });

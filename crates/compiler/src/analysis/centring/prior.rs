@@ -41,6 +41,16 @@ impl Prior {
         let gradient = slope * shape.score(intercept + slope * Real::of_node(coordinate));
         Prior { coordinate, intercept, slope, gradient }
     }
+
+    pub fn with_moments(coordinate: usize, mean: Real, variance: Real, gradient: Real) -> Self {
+        let slope = variance.sqrt().recip();
+        Prior { coordinate, intercept: -mean * slope, slope, gradient }
+    }
+}
+
+/// Roughly the mean and the variance of the logarithm of a gamma variable with a rate of one.
+pub(super) fn log_gamma_moments(shape: Real) -> (Real, Real) {
+    ((shape + 0.5).ln() - shape.recip(), (shape + 1.0) / shape.square())
 }
 
 /// The prior found for each coordinate. The first that depends on other parameters is kept.

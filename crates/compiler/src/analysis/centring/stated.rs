@@ -4,7 +4,7 @@ use hmcc_autodiff::linalg::cholesky;
 use hmcc_autodiff::{Graph, Op, Real};
 use rustc_hash::FxHashSet;
 
-use super::prior::{Claims, Prior, Shape, coordinate, log_coordinate, parts};
+use super::prior::{Claims, Prior, Shape, coordinate, log_coordinate, log_gamma_moments, parts};
 use crate::analysis::graph::{self, Call};
 use crate::library::family::Form;
 use crate::value::Value;
@@ -21,7 +21,7 @@ pub(super) struct Term {
 }
 
 /// The arguments of one term for each outcome, in a univariate family.
-fn rows(call: &Call) -> impl Iterator<Item = Vec<Real>> {
+pub(super) fn rows(call: &Call) -> impl Iterator<Item = Vec<Real>> {
     let rows = 0..call.terms.len().min(call.arguments[0].reals().len());
     rows.map(move |row| graph::Term { call, row }.arguments().iter().map(Value::real).collect())
 }
@@ -32,7 +32,7 @@ fn form(call: &Call) -> Option<Form> {
 
 /// The terms of a call, if its family has a location and a scale.
 pub(super) fn terms(call: &Call) -> impl Iterator<Item = Term> {
-    let form = form(call).filter(|form| !matches!(form, Form::Elliptical { .. }));
+    let form = form(call).filter(|form| !matches!(form, Form::Elliptical { .. } | Form::Dirichlet));
     let rows = form.into_iter().flat_map(|form| rows(call).map(move |row| (form, row)));
     rows.map_while(|(form, row)| {
         let (shape, location, scale) = match (form, &row[1..]) {
@@ -94,12 +94,10 @@ pub(super) fn read(graph: &Graph, call: &Call, claims: &mut Claims) {
 fn positive(graph: &Graph, call: &Call, form: Form, claims: &mut Claims) {
     for row in rows(call) {
         let Some(coordinate) = log_coordinate(graph, row[0]) else { continue };
-        // The logarithm of a gamma variable of this shape, with digamma and trigamma roughly.
         let log_gamma = |sign: f64, shape: Real, rate: Real| {
-            let (mean, slope) =
-                ((shape + 0.5).ln() - shape.recip() - rate.ln(), shape / (shape + 1.0).sqrt());
+            let (mean, variance) = log_gamma_moments(shape);
             let gradient = sign * (shape - rate * (sign * Real::of_node(coordinate)).exp());
-            Prior { coordinate, intercept: -mean * slope, slope: sign * slope, gradient }
+            Prior::with_moments(coordinate, sign * (mean - rate.ln()), variance, gradient)
         };
         claims.claim(coordinate, &row[1..], || match form {
             Form::Exponential => log_gamma(1.0, Real::ONE, row[1]),

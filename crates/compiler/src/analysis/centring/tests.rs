@@ -186,11 +186,26 @@ fn what_is_not_hierarchical_is_left_alone() {
     ] {
         expect(GROUPS, statements, &[]);
     }
-    expect(
-        "real mu; real<lower=0> tau; vector<lower=0, upper=1>[2] x;",
-        "x ~ normal(mu, tau);",
-        &[],
-    );
+}
+
+/// Their priors change shape with the hyperparameters, so only the priors' gradients are known exactly.
+#[test]
+fn proportions_and_simplexes() {
+    for (declared, statements) in [
+        ("vector<lower=0, upper=1>[2] x;", "x ~ beta(exp(mu), tau);"),
+        ("vector<lower=0, upper=1>[2] x;", "x ~ beta_proportion(inv_logit(mu), tau);"),
+        ("vector<lower=-2, upper=5>[2] x;", "x ~ normal(mu, tau);"),
+        ("simplex[3] x;", "x ~ dirichlet(tau * [1, 2, exp(mu)]');"),
+    ] {
+        let model = expect(&format!("real mu; real<lower=0> tau; {declared}"), statements, &[2, 3]);
+        let (position, mut gradient) = (point(&model), [0.0; 4]);
+        model.workspace().log_density(&position, &mut gradient).unwrap();
+        for (element, exact) in
+            model.hierarchy().unwrap().describe(&position).unwrap().iter().zip(&gradient[2..])
+        {
+            assert_close(element[2], *exact, statements);
+        }
+    }
 }
 
 #[test]

@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use hmcc_autodiff::{Arena, Optimisation, Real, Settings, Tape, all_finite, record};
-use hmcc_sparse::{Coupling, Fit, NormalMap, Rotation};
+use hmcc_sparse::{Fit, NormalMap, Rotation};
 
+use super::Coupling;
 use super::curvature::Curvature;
 use super::dependence::Marked;
 use super::factors::Factors;
@@ -79,6 +80,10 @@ impl Block {
     }
 
     pub fn map(&self, coupling: Coupling) -> Option<&NormalMap> {
+        let coupling = match coupling {
+            Coupling::Joint | Coupling::Fixed => hmcc_sparse::Coupling::Joint,
+            Coupling::Grouped => hmcc_sparse::Coupling::Grouped,
+        };
         let lay_out = || {
             NormalMap::new(
                 &self.rows.design,
@@ -115,17 +120,18 @@ impl Block {
         }
     }
 
-    /// The normal that stands in for the density near these draws.
-    pub fn fit(&self, draws: &[&[f64]]) -> Fit {
+    /// The normal that stands in for the density near these draws, and the factors' means.
+    pub fn fit(&self, draws: &[&[f64]]) -> (Fit, Vec<f64>) {
         let few =
             Vec::from_iter(draws.iter().rev().step_by(draws.len().div_ceil(FITTED_DRAWS)).copied());
         let (precisions, slopes) = self.curvature.fit(&few);
         let (effects, arena) = (self.rows.design.effects(), &mut self.factors.arena());
         let (mut inputs, mut factors) =
             (vec![0.0; self.hyperparameters.len()], vec![0.0; self.factor_count()]);
-        let mut means = vec![0.0; effects.len()];
+        let (mut means, mut usual) = (vec![0.0; effects.len()], vec![0.0; factors.len()]);
         for draw in draws {
             self.evaluate(arena, draw, &mut inputs, &mut factors);
+            usual.iter_mut().zip(&factors).for_each(|(mean, x)| *mean += x / draws.len() as f64);
             let mut draw = draw.to_vec();
             self.rotations().iter().for_each(|one| one.resolve(&mut draw, &mut Vec::new()));
             for ((mean, effect), &factor) in means.iter_mut().zip(effects).zip(&self.rows.unscaled)
@@ -135,11 +141,14 @@ impl Block {
                 *mean += factors[factor as usize] * value / draws.len() as f64;
             }
         }
-        Fit { precisions, slopes, means }
+        (Fit { precisions, slopes, means }, usual)
     }
 
-    pub fn coefficients(&self, coupling: Coupling, fit: &Fit) -> Option<Vec<f64>> {
-        Some(self.map(coupling)?.coefficients(&self.rows.design, fit)).filter(|all| all_finite(all))
+    /// A map's coefficients. Those of a fixed one are followed by its factors.
+    pub fn coefficients(&self, coupling: Coupling, fit: &Fit, factors: &[f64]) -> Option<Vec<f64>> {
+        let mut all = self.map(coupling)?.coefficients(&self.rows.design, fit);
+        all.extend(factors.iter().filter(|_| coupling == Coupling::Fixed));
+        Some(all).filter(|all| all_finite(all))
     }
 }
 

@@ -28,7 +28,6 @@ use std::sync::{Arc, OnceLock};
 
 use hmcc_autodiff::interrupt::uninterrupted;
 use hmcc_autodiff::{Arena, all_finite};
-pub use hmcc_sparse::Coupling;
 use hmcc_sparse::{Memory, NormalMap};
 
 use crate::model::Model;
@@ -39,6 +38,17 @@ use block::Block;
 const ANALYSIS_OPERATIONS: [usize; 2] = [2000, 100];
 /// Beyond this many operations there is no analysis, since a graph without arrays would take gigabytes.
 const MOST_ANALYSIS_OPERATIONS: usize = 2_000_000_000;
+
+/// Which map standardises a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coupling {
+    /// It treats all coordinates together.
+    Joint,
+    /// It treats only small sets together, such as one group's effects.
+    Grouped,
+    /// The joint map at fixed hyperparameters, which is a sparse metric.
+    Fixed,
+}
 
 /// A model's latent Gaussian block, which is looked for only when it is first needed. A clone shares that
 /// analysis, and has no map set.
@@ -55,6 +65,7 @@ struct State {
     coupling: Coupling,
     coefficients: Vec<f64>,
     memory: Memory,
+    log_jacobian: f64,
     arenas: [Arena; 2],
     /// The hyperparameters, and the factors' adjoints.
     inputs: Vec<f64>,
@@ -95,12 +106,9 @@ impl LatentBlock {
     pub fn operations(&self, coupling: Coupling) -> Option<usize> {
         let block = self.block()?;
         let rotations: usize = block.rotations().iter().map(|one| one.operations()).sum();
-        Some(
-            block.map(coupling)?.operations()
-                + rotations
-                + block.factors.cost()
-                + block.pull_back.cost(),
-        )
+        let map = block.map(coupling)?;
+        let moving = map.operations() + block.factors.cost() + block.pull_back.cost();
+        Some(rotations + if coupling == Coupling::Fixed { map.solve_operations() } else { moving })
     }
 
     /// The coefficients of each of these maps near some draws, where they are finite.
@@ -109,30 +117,37 @@ impl LatentBlock {
     /// Unless there are draws, and each is finite and has the model's dimension.
     pub fn fit(&self, couplings: &[Coupling], draws: &[&[f64]]) -> Vec<Option<Vec<f64>>> {
         let fitted = self.block().map(|block| (block, block.fit(draws)));
-        let coefficients =
-            |&coupling| fitted.as_ref().and_then(|(block, fit)| block.coefficients(coupling, fit));
+        let coefficients = |&coupling| {
+            fitted
+                .as_ref()
+                .and_then(|(block, (fit, factors))| block.coefficients(coupling, fit, factors))
+        };
         couplings.iter().map(coefficients).collect()
     }
 
     /// Sets the map for the calls that follow, and tells whether the coefficients are of such a map.
     pub fn set(&mut self, coupling: Coupling, coefficients: &[f64]) -> bool {
-        if let Some(state) = &mut self.state
-            && (state.coupling, state.coefficients.len()) == (coupling, coefficients.len())
-        {
-            state.coefficients.copy_from_slice(coefficients);
-            return true;
-        }
+        let old = self.state.take().filter(|state| state.coupling == coupling);
         let state = |block: &Block| {
-            let map = block.map(coupling).filter(|map| map.terms() == coefficients.len())?;
-            Some(State {
+            let map = block.map(coupling)?;
+            let (coefficients, factors) = coefficients.split_at_checked(map.terms())?;
+            let is_fixed = coupling == Coupling::Fixed;
+            (factors.len() == if is_fixed { block.factor_count() } else { 0 }).then_some(())?;
+            let mut state = old.unwrap_or_else(|| State {
                 coupling,
-                coefficients: coefficients.to_vec(),
+                coefficients: vec![0.0; map.terms()],
                 memory: map.memory(),
+                log_jacobian: 0.0,
                 arenas: [block.factors.arena(), block.pull_back.arena()],
                 inputs: vec![0.0; block.hyperparameters.len() + block.factor_count()],
                 factors: vec![0.0; block.factor_count()],
                 work: Vec::new(),
-            })
+            });
+            state.coefficients.copy_from_slice(coefficients);
+            if is_fixed {
+                state.log_jacobian = map.factor(&mut state.memory, coefficients, factors);
+            }
+            Some(state)
         };
         self.state = self.block().and_then(state);
         self.state.is_some()
@@ -145,11 +160,14 @@ impl LatentBlock {
         Some((block, block.map(state.coupling)?, state))
     }
 
-    /// The same, with the factors at a position that is finite.
+    /// The same, factored at a position that is finite.
     fn at(&mut self, position: &[f64]) -> Option<(&Block, &NormalMap, &mut State)> {
         let (block, map, state) = self.parts(position).filter(|_| all_finite(position))?;
-        let hyperparameters = &mut state.inputs[..block.hyperparameters.len()];
-        block.evaluate(&mut state.arenas[0], position, hyperparameters, &mut state.factors);
+        if state.coupling != Coupling::Fixed {
+            let hyperparameters = &mut state.inputs[..block.hyperparameters.len()];
+            block.evaluate(&mut state.arenas[0], position, hyperparameters, &mut state.factors);
+            state.log_jacobian = map.factor(&mut state.memory, &state.coefficients, &state.factors);
+        }
         Some((block, map, state))
     }
 
@@ -157,17 +175,17 @@ impl LatentBlock {
     /// where the map is undefined.
     pub fn expand(&mut self, position: &mut [f64]) -> f64 {
         let Some((block, map, state)) = self.at(position) else { return f64::NAN };
-        let log_jacobian =
-            map.expand(&mut state.memory, &state.coefficients, &state.factors, position);
+        map.expand(&mut state.memory, position);
         block.rotations().iter().for_each(|one| one.compose(position, &mut state.work));
-        log_jacobian
+        state.log_jacobian
     }
 
     /// Undoes [`expand`](Self::expand), and returns the same log Jacobian.
     pub fn standardise(&mut self, position: &mut [f64]) -> f64 {
         let Some((block, map, state)) = self.at(position) else { return f64::NAN };
         block.rotations().iter().for_each(|one| one.resolve(position, &mut state.work));
-        map.standardise(&mut state.memory, &state.coefficients, &state.factors, position)
+        map.standardise(&mut state.memory, position);
+        state.log_jacobian
     }
 
     /// Turns the model's gradient at the last expanded position into the gradient in standardised
@@ -177,8 +195,17 @@ impl LatentBlock {
             return gradient.fill(f64::NAN);
         };
         block.rotations().iter().for_each(|one| one.resolve(gradient, &mut state.work));
+        map.pull_back(&mut state.memory, gradient);
+        if state.coupling == Coupling::Fixed {
+            return;
+        }
         let of_factors = &mut state.inputs[block.hyperparameters.len()..];
-        map.pull_back(&mut state.memory, &state.coefficients, &state.factors, gradient, of_factors);
+        map.pull_back_to_factors(
+            &mut state.memory,
+            &state.coefficients,
+            &state.factors,
+            of_factors,
+        );
         if all_finite(&state.inputs)
             && let Ok(adjoints) = block.pull_back.run(&mut state.arenas[1], &state.inputs)
         {

@@ -86,7 +86,13 @@ impl Rows {
             terms.into_iter().map(entry).collect()
         };
         let rows = rows.into_iter().map(entries).collect();
-        let design = Design::new(coordinates.len(), table.effects, rows, predictors.len());
+        let mut design = Design::new(coordinates.len(), table.effects, rows, predictors.len());
+        // Over the rows of a normal outcome, the axes of a basis are orthogonal.
+        for (square, row) in squares.iter().zip(predictors.len()..) {
+            if !rotations.is_empty() && held.binary_search_by_key(&row, |one| one.0).is_err() {
+                design.fix_precision(row, square.precision);
+            }
+        }
         Some(Self { design, rotations, factors: table.factors, unscaled: table.unscaled, held })
     }
 }

@@ -142,8 +142,9 @@ fn the_jacobian_the_gradient_and_the_inverse_belong_to_one_map() {
         "a ~ std_normal(); if (s[1] < 1.5) y ~ normal(sqrt(1.5 - s[1]) * a[g], 1);",
     );
     for (&(_, parameters, statements), coupling) in
-        (NORMAL.iter().chain(OTHERS).chain([&untaken_nan]))
-            .flat_map(|case| [(case, Coupling::Joint), (case, Coupling::Grouped)])
+        (NORMAL.iter().chain(OTHERS).chain([&untaken_nan])).flat_map(|case| {
+            [Coupling::Joint, Coupling::Grouped, Coupling::Fixed].map(|one| (case, one))
+        })
     {
         let model = model(parameters, statements);
         let (mut block, z) = (fitted(&model, coupling, &point(&model, 0.6)), point(&model, 1.7));
@@ -171,6 +172,16 @@ fn a_grouped_map_is_exact_for_independent_groups_and_for_one_basis() {
         let (mut block, z) =
             (fitted(&model, Coupling::Grouped, &point(&model, 0.6)), point(&model, 1.7));
         let gradient = standardised(&model, &mut block, &z).2;
+        (0..size).for_each(|i| assert_close(gradient[i], -z[i], statements));
+    }
+}
+
+#[test]
+fn a_fixed_map_is_exact_at_the_hyperparameters_where_it_was_fitted() {
+    for &(size, parameters, statements) in NORMAL {
+        let model = model(parameters, statements);
+        let z = point(&model, 0.6);
+        let gradient = standardised(&model, &mut fitted(&model, Coupling::Fixed, &z), &z).2;
         (0..size).for_each(|i| assert_close(gradient[i], -z[i], statements));
     }
 }

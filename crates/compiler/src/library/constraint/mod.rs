@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use hmcc_autodiff::Real;
 
 pub(super) use functions::register;
+pub use vector::contrast_length;
 
 use crate::library::Call;
 use crate::library::require;

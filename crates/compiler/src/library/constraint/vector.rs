@@ -23,7 +23,7 @@ pub fn free_ordered(x: &[Real], positive: bool) -> Vec<Real> {
 }
 
 /// The length of the Helmert contrast of element `k + 1` with all before it.
-fn contrast_length(k: usize) -> f64 {
+pub fn contrast_length(k: usize) -> f64 {
     ((k + 1) as f64 * (k + 2) as f64).sqrt()
 }
 

@@ -4,7 +4,7 @@ use hmcc_autodiff::{Interval, Real};
 
 use super::categorical::{from_logits, probabilities};
 use super::{Each, observations};
-use crate::library::family::Support;
+use crate::library::family::{Form, Support};
 use crate::library::require::{self, matching, not_empty};
 use crate::library::scalar::math::{lgamma, log_multiset, times_predictor};
 use crate::library::univariate::random;
@@ -79,6 +79,7 @@ pub(super) fn register(library: &mut Library) {
     let doc = "The density on simplexes in proportion to `prod(theta .^ (alpha - 1))`.";
     library
         .density("dirichlet_lpdf", "(vectors theta, vectors alpha) -> real", doc, dirichlet)
+        .form(Some(Form::Dirichlet))
         .ranks(&[1, 1])
         .support(Support::Structure(Structure::Simplex));
     library.function(

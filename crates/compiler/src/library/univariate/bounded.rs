@@ -8,6 +8,7 @@ use super::argument::{finite, outcome, positive, real};
 use super::distribution::{Distribution, IMPOSSIBLE, Side};
 use super::{is_huge, random};
 use crate::library::Library;
+use crate::library::family::Form;
 use crate::library::scalar::math::{lbeta, log1m, logit, multiply_log};
 use crate::value::show;
 
@@ -39,6 +40,7 @@ pub fn register(library: &mut Library) {
     .support(|_| [Real::ZERO, Real::ONE])
     .cdf_domain(Interval::UNIT)
     .tails(|[y, a, b], side| beta_tail(a, b, logit(y), side))
+    .form(Form::Beta)
     .mean(|p| p[0] / (p[0] + p[1]))
     .sample(|rng, p| random::beta(rng, p[0], p[1]))
     .register(library, "A proportion with mean `alpha / (alpha + beta)`.");
@@ -53,6 +55,7 @@ pub fn register(library: &mut Library) {
     .cdf_domain(Interval::UNIT)
     .tails(|[y, mu, kappa], side| beta_tail(mu * kappa, (1.0 - mu) * kappa, logit(y), side))
     .without(&["cdf"])
+    .form(Form::BetaProportion)
     .mean(|p| p[0])
     .sample(|rng, p| random::beta(rng, p[0] * p[1], (1.0 - p[0]) * p[1]))
     .register(library, "The beta with mean `mu`, whose shapes sum to `kappa`.");
