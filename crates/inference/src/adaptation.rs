@@ -6,6 +6,7 @@ use crate::centring::Centring;
 use crate::metric::Metric;
 use crate::regions::Region;
 use crate::search::SearchReport;
+use crate::shelf::Shelf;
 use crate::target::Target;
 use crate::tempering::Ladder;
 use crate::transition::Tuning;
@@ -24,6 +25,9 @@ pub struct Adaptation {
     /// Whether every fourth transition takes shorter steps, because curvature varies.
     #[serde(default)]
     pub varies_step_size: bool,
+    /// The most doublings in three transitions of every four, if the target is nearly normal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usual_depth: Option<u32>,
     /// The metric, in the coordinates that `centring` and `warps` give.
     pub metric: Metric,
     /// The map over the target's hierarchy or latent block, unless it is sampled as declared.
@@ -31,6 +35,9 @@ pub struct Adaptation {
     /// The changes of single coordinates that come before that map, in ascending order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warps: Vec<Warp>,
+    /// The coordinates that are also proposed afresh, since their tails are level.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shelves: Vec<Shelf>,
     /// The tempered densities by which each chain is helped, if they disagreed without.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ladder: Option<Ladder>,
@@ -59,9 +66,11 @@ impl Adaptation {
         centring_fits
             && self.warps.iter().all(|warp| warp.fits(target.dimension()))
             && self.warps.is_sorted_by(|a, b| a.coordinate < b.coordinate)
+            && self.shelves.iter().all(|shelf| shelf.fits(target.dimension()))
             && self.ladder.as_ref().is_none_or(|ladder| ladder.fits(target.dimension()))
             && (self.regions.is_empty() || (self.warps.is_empty() && self.ladder.is_none()))
             && self.step_size > 0.0
+            && self.usual_depth != Some(0)
             && self.metric.fits(target.dimension())
             && self.search.level.iter().all(|&coordinate| coordinate < target.dimension())
             && runaway.is_none_or(|position| position.len() == target.dimension())
@@ -74,6 +83,8 @@ impl Adaptation {
         let parts = self.parts_at(draw);
         let step_size = self.step_size / f64::from(parts);
         let steps = self.steps.unwrap_or(1).saturating_mul(parts);
+        let usual_depth = self.usual_depth.filter(|_| draw % 4 != 3);
+        let max_depth = usual_depth.map_or(max_depth, |usual| usual.min(max_depth));
         Tuning { metric: &self.metric, step_size, steps, max_depth, refine: true }
     }
 

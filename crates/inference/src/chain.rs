@@ -8,6 +8,7 @@ use crate::metric::Metric;
 use crate::random::{Purpose, Stream};
 use crate::regions::{Atlas, Wall};
 use crate::settings::Settings;
+use crate::shelf::Shelf;
 use crate::sink::{Draw, Progress, Sink, Statistics};
 use crate::transition::{Context, Kernel, Trail, Transition, Tuning, kernel};
 
@@ -68,7 +69,7 @@ impl<'a> Chain<'a> {
             Trail::default()
         };
         let start = (!self.walls.is_empty()).then(|| self.point.clone());
-        let transition = if self.point.position.is_empty() {
+        let mut transition = if self.point.position.is_empty() {
             self.density.unless_cancelled()?;
             Transition::default()
         } else {
@@ -76,6 +77,8 @@ impl<'a> Chain<'a> {
             let Chain { density, point, kernel, .. } = self;
             kernel.transition(Context { density, tuning, point, rng, trail: &mut trail })?
         };
+        // A lower limit than the caller's is the sampler's own choice, and no sign of trouble.
+        transition.cut_off &= tuning.max_depth == self.settings.max_depth;
         if let Some(start) = start {
             let from = self.density.declared(&start).0.to_vec();
             let end = self.density.declared(&self.point).0;
@@ -148,6 +151,15 @@ impl<'a> Chain<'a> {
         kernel.probe(Context { density, tuning, point, rng, trail: &mut Trail::default() })
     }
 
+    fn try_shelves(&mut self, shelves: &[Shelf]) -> Result<(), Halt> {
+        let mut rng = None;
+        for shelf in shelves {
+            let rng = rng.get_or_insert_with(|| self.stream(Purpose::Jump));
+            shelf.propose(&mut self.density, &mut self.point, rng)?;
+        }
+        Ok(())
+    }
+
     /// Makes every transition after warmup that is still to be made.
     pub fn sample(&mut self, adaptation: &Adaptation) -> Result<(), Halt> {
         self.density.target.warmup_ended();
@@ -158,6 +170,7 @@ impl<'a> Chain<'a> {
                 ladder.advance(self)?;
             }
             let made = if adaptation.regions.is_empty() {
+                self.try_shelves(&adaptation.shelves)?;
                 self.transition(adaptation.tuning(draw, max_depth), false)?
             } else {
                 atlas.transition(self, false)?

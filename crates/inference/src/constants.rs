@@ -59,6 +59,8 @@ pub const EASY_CROSSING: [f64; 2] = [0.05, 0.3];
 pub const NEGLIGIBLE: f64 = 10.0;
 /// Jumps that are accepted less often than this, in both directions, do not join two regions.
 pub const LEAST_JUMP_RATE: f64 = 0.02;
+/// Nor do they if, in warmup, the chains spend this many transitions in a lesser region and never jump into it.
+pub const LONGEST_STAY: usize = 80;
 /// The degrees of freedom of the Student's t that says which region a point belongs to. Its heavy
 /// tails forgive a scale that is a little off.
 pub const MEMBERSHIP_FREEDOM: f64 = 7.0;
@@ -133,6 +135,15 @@ pub const DRAW_OPERATIONS: usize = 1500;
 /// What each element of a hierarchy adds to a gradient.
 pub const ELEMENT_OPERATIONS: usize = 50;
 
+// The length of trajectories.
+
+/// The greatest variance of a coordinate under the metric, and the variance of the log density over a
+/// normal's, up to which a target counts as nearly normal.
+pub const NEARLY_NORMAL: [f64; 2] = [1.6, 1.5];
+/// On such a target, trajectories usually stop doubling once they last this long. A draw then lies about a
+/// quarter period from the last, and is independent of it. The U-turn would come only at twice the cost.
+pub const ENOUGH_TIME: f64 = 2.2;
+
 // Warps and widening.
 
 /// Warps are fitted from this transition on, when there are draws enough to show a skew.
@@ -146,6 +157,19 @@ pub const LEAST_WARP_GAIN: f64 = 1.4;
 /// The share by which widening may raise the sum of the frequencies' fourth powers. Steps shorten by a
 /// quarter of that.
 pub const WIDENING_STIFFNESS: f64 = 0.4;
+
+// Shelves.
+
+/// The most coordinates that are tried for a shelf.
+pub const SHELF_COORDINATES: usize = 32;
+/// The scale of a proposal, over the standard deviation of warmup's draws.
+pub const SHELF_SCALE: f64 = 2.0;
+/// The two distances at which a tail is tried, in that scale. Warmup's draws seldom reach the first.
+pub const SHELF_DISTANCES: [f64; 2] = [2.5, 4.5];
+/// The fall in log density to the first, beyond which a shelf would hold too little to matter.
+pub const SHELF_DEPTH: f64 = 10.0;
+/// The fall from the first to the second under which a tail is a shelf. An exponential tail falls by 4.
+pub const SHELF_SLOPE: f64 = 1.5;
 
 // Tempering.
 

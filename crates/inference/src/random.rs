@@ -23,7 +23,7 @@ pub enum Purpose {
     Proposal,
     /// The starts and the probes of the search for modes.
     Search,
-    /// The jumps between regions.
+    /// The jumps between regions, or to a shelf.
     Jump,
     /// The swaps and the moves of a chain's tempered replicas.
     Tempering,

@@ -34,7 +34,8 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
 /// The products of `x` with four vectors that lie end to end. Their sums do not wait for each other.
 #[inline(always)]
 pub(crate) fn four_dots(four: &[f64], x: &[f64]) -> [f64; 4] {
-    let [a, b, c, d] = std::array::from_fn(|k| four[k * x.len()..][..x.len()].as_chunks::<LANES>());
+    let row = |k: usize| four[k * x.len()..][..x.len()].as_chunks::<LANES>();
+    let (a, b, c, d) = (row(0), row(1), row(2), row(3));
     let (chunks, rest) = x.as_chunks::<LANES>();
     let mut lanes = [[0.0; LANES]; 4];
     for ((((x, a), b), c), d) in chunks.iter().zip(a.0).zip(b.0).zip(c.0).zip(d.0) {
@@ -42,10 +43,13 @@ pub(crate) fn four_dots(four: &[f64], x: &[f64]) -> [f64; 4] {
             *lanes = std::array::from_fn(|lane| lanes[lane] + row[lane] * x[lane]);
         }
     }
-    let rests = [a.1, b.1, c.1, d.1];
     // Without this, the compiler puts the four sums in one vector and transposes all their terms.
     let lanes = std::hint::black_box(lanes);
-    std::array::from_fn(|k| lanes[k].iter().sum::<f64>() + dot(rests[k], rest))
+    let mut sums = [0.0; 4];
+    for ((sum, lanes), tail) in sums.iter_mut().zip(lanes).zip([a.1, b.1, c.1, d.1]) {
+        *sum = lanes.iter().sum::<f64>() + dot(tail, rest);
+    }
+    sums
 }
 
 /// Adds to `y` four vectors that lie end to end, each times its weight.

@@ -1,15 +1,42 @@
-//! A sparse Cholesky factor with its reverse rule.
+//! The sparse head of a Cholesky factor, with its reverse rule.
 //!
-//! The matrix has one more row than it has variables, which belongs to a constant of one. That row of
-//! the factor is then the forward solve that a mean needs. A column holds its diagonal, then the rows
-//! below in ascending order. Once it is factored, the diagonal holds its own reciprocal.
+//! A column holds its diagonal, then the rows below in ascending order. Once it is factored, the
+//! diagonal holds its own reciprocal.
 
 use std::ops::Range;
 
 use multiversion::multiversion;
 
-/// The least pivot. Any positive diagonal gives a valid change of coordinates.
-const LEAST_PIVOT: f64 = 1e-200;
+use crate::lanes::dot;
+
+/// The reciprocal of a pivot's root. Any positive diagonal gives a valid change of coordinates.
+#[inline(always)]
+pub(crate) fn reciprocal_root(pivot: f64) -> f64 {
+    pivot.max(1e-200).sqrt().recip()
+}
+
+/// The logarithm of a product, which takes a logarithm only when the product nears overflow.
+pub(crate) struct LogProduct {
+    log: f64,
+    product: f64,
+}
+
+impl LogProduct {
+    pub const ONE: Self = Self { log: 0.0, product: 1.0 };
+
+    #[inline(always)]
+    pub fn multiply(&mut self, x: f64) {
+        self.product *= x;
+        if !(1e-100..1e100).contains(&self.product) {
+            *self = Self { log: self.log(), product: 1.0 };
+        }
+    }
+
+    #[inline(always)]
+    pub fn log(&self) -> f64 {
+        self.log + self.product.ln()
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Pattern {
@@ -24,19 +51,18 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    /// From the rows below each diagonal, fill included and the constant's left out.
-    pub fn new(columns: Vec<Vec<u32>>) -> Self {
-        let (mut starts, mut rows, size) = (vec![0], Vec::new(), columns.len() as u32);
-        for (mut below, column) in columns.into_iter().zip(0..) {
-            below.sort_unstable();
-            rows.extend([column].into_iter().chain(below).chain([size]));
+    /// From the rows below each diagonal, in ascending order and with the fill.
+    pub fn new<'a>(columns: impl Iterator<Item = &'a [u32]>) -> Self {
+        let (mut starts, mut rows) = (vec![0], Vec::new());
+        for (below, column) in columns.zip(0..) {
+            rows.extend([column].iter().chain(below));
             starts.push(rows.len() as u32);
         }
         let mut this = Self { starts, rows, places: Vec::new(), first_places: Vec::new() };
         for column in 0..this.size() {
             this.first_places.push(this.places.len() as u32);
             let entries = this.column(column);
-            for entry in entries.start + 1..entries.end - 1 {
+            for entry in entries.start + 1..entries.end {
                 let (own, target) =
                     (&this.rows[entry..entries.end], this.column(this.rows[entry] as usize));
                 if own.len() < target.len() {
@@ -58,8 +84,20 @@ impl Pattern {
     }
 
     #[inline(always)]
-    fn column(&self, column: usize) -> Range<usize> {
+    pub fn column(&self, column: usize) -> Range<usize> {
         self.starts[column] as usize..self.starts[column + 1] as usize
+    }
+
+    /// The row of each of these entries.
+    #[inline(always)]
+    pub fn rows(&self, entries: Range<usize>) -> &[u32] {
+        &self.rows[entries]
+    }
+
+    /// A column's numbers, and the rows of those below its diagonal.
+    #[inline(always)]
+    pub fn read<'a>(&self, factor: &'a [f64], column: usize) -> (&'a [f64], &[u32]) {
+        (&factor[self.column(column)], &self.rows[self.column(column)][1..])
     }
 
     /// The places of a column, and of all that follow.
@@ -68,25 +106,24 @@ impl Pattern {
         &self.places[self.first_places[column] as usize..]
     }
 
-    /// Where the entry of two variables is, of which one may be the constant.
+    /// Where the entry of two variables is.
     pub fn entry(&self, i: u32, j: u32) -> usize {
         let column = self.column(i.min(j) as usize);
         column.start + self.rows[column].partition_point(|&row| row < i.max(j))
     }
 
-    /// The multiplications of a factorisation: those in contiguous runs, and the others.
-    pub fn multiplications(&self) -> [usize; 2] {
-        let lengths = (0..self.size()).map(|column| self.column(column).len());
-        let all: usize = lengths.map(|length| length * (length - 1) / 2 - 1).sum();
-        [all - self.places.len(), self.places.len()]
+    /// About how long a column with so many entries below its diagonal takes to factor and to pull back, in
+    /// the operations of a vectorised gradient.
+    pub fn operations(below: usize) -> usize {
+        30 + 40 * below + 2 * below * below
     }
 
-    /// Solves `Lᵀ x = z` in place. The last element is the constant.
+    /// Solves `Lᵀ x = z` in place.
     pub fn solve(&self, factor: &[f64], x: &mut [f64]) {
         for j in (0..self.size()).rev() {
-            let (column, rows) = (&factor[self.column(j)], &self.rows[self.column(j)]);
+            let (column, rows) = self.read(factor, j);
             // The nearest row was solved last, so it is added last.
-            let below = column[1..].iter().zip(&rows[1..]).rev();
+            let below = column[1..].iter().zip(rows).rev();
             x[j] = below.fold(x[j], |rest, (l, &i)| rest - l * x[i as usize]) * column[0];
         }
     }
@@ -94,8 +131,8 @@ impl Pattern {
     /// Undoes [`Pattern::solve`].
     pub fn multiply(&self, factor: &[f64], x: &mut [f64]) {
         for j in 0..self.size() {
-            let (column, rows) = (&factor[self.column(j)], &self.rows[self.column(j)]);
-            let below = column[1..].iter().zip(&rows[1..]);
+            let (column, rows) = self.read(factor, j);
+            let below = column[1..].iter().zip(rows);
             x[j] = below.fold(x[j] / column[0], |sum, (l, &i)| sum + l * x[i as usize]);
         }
     }
@@ -103,10 +140,10 @@ impl Pattern {
     /// Turns the adjoint of `x` in [`Pattern::solve`] into that of `z`.
     pub fn solve_adjoint(&self, factor: &[f64], adjoint: &mut [f64]) {
         for j in 0..self.size() {
-            let (column, rows) = (&factor[self.column(j)], &self.rows[self.column(j)]);
+            let (column, rows) = self.read(factor, j);
             let own = adjoint[j] * column[0];
             adjoint[j] = own;
-            let below = column[1..].iter().zip(&rows[1..rows.len() - 1]);
+            let below = column[1..].iter().zip(rows);
             below.for_each(|(l, &i)| adjoint[i as usize] -= l * own);
         }
     }
@@ -117,9 +154,9 @@ impl Pattern {
 macro_rules! by_length {
     ($length:expr, $function:ident $arguments:tt) => {
         match $length {
+            1 => $function::<1> $arguments,
             2 => $function::<2> $arguments,
             3 => $function::<3> $arguments,
-            4 => $function::<4> $arguments,
             _ => $function::<0> $arguments,
         }
     };
@@ -128,14 +165,11 @@ macro_rules! by_length {
 /// Factors a matrix in place, and returns `-log det L`.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn factor(pattern: &Pattern, matrix: &mut [f64]) -> f64 {
-    let (mut log, mut product) = (0.0, 1.0);
+    let mut product = LogProduct::ONE;
     for j in 0..pattern.size() {
-        product *= by_length!(pattern.column(j).len(), factor_column(pattern, j, matrix));
-        if !(1e-100..1e100).contains(&product) {
-            (log, product) = (log + f64::ln(product), 1.0);
-        }
+        product.multiply(by_length!(pattern.column(j).len(), factor_column(pattern, j, matrix)));
     }
-    log + f64::ln(product)
+    product.log()
 }
 
 /// Factors one column, takes it from the later ones, and returns the reciprocal of its diagonal.
@@ -146,12 +180,12 @@ fn factor_column<const LENGTH: usize>(pattern: &Pattern, j: usize, matrix: &mut 
     let (done, later) = matrix.split_at_mut(entries.end);
     let (column, rows) =
         (&mut done[entries.start..][..length], &pattern.rows[entries.start..][..length]);
-    let reciprocal = column[0].max(LEAST_PIVOT).sqrt().recip();
+    let reciprocal = reciprocal_root(column[0]);
     column.iter_mut().for_each(|x| *x *= reciprocal);
     column[0] = reciprocal;
     let copy: [f64; LENGTH] = std::array::from_fn(|a| column[a]);
     let (column, mut places) = (if LENGTH > 0 { &copy[..] } else { column }, pattern.places(j));
-    for a in 1..length - 1 {
+    for a in 1..length {
         let (own, target) = (&column[a..], pattern.column(rows[a] as usize));
         let (target, first) =
             (&mut later[target.start - entries.end..target.end - entries.end], own[0]);
@@ -166,6 +200,7 @@ fn factor_column<const LENGTH: usize>(pattern: &Pattern, j: usize, matrix: &mut 
 }
 
 /// The matrix's adjoint, through `x` in `Lᵀ x = z` and through `-log det L`, given the adjoint of `z`.
+/// `adjoint` comes with what the factor's entries pass to the border.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn pull_back(
     pattern: &Pattern,
@@ -198,9 +233,10 @@ fn pull_back_column<const LENGTH: usize>(
     let (done, later) = adjoint.split_at_mut(entries.end);
     let (stored, mut copy, mut places) =
         (&mut done[entries.start..][..length], [0.0; LENGTH], pattern.places(j));
+    copy.copy_from_slice(&stored[..LENGTH]);
     let of_column = if LENGTH > 0 { &mut copy[..] } else { &mut *stored };
-    of_column.iter_mut().zip(rows).for_each(|(of, &i)| *of = -of_z * x[i as usize]);
-    for a in 1..length - 1 {
+    of_column.iter_mut().zip(rows).for_each(|(of, &i)| *of -= of_z * x[i as usize]);
+    for a in 1..length {
         let (own, of_own, target) =
             (&column[a..], &mut of_column[a..], pattern.column(rows[a] as usize));
         let (target, first) =
@@ -221,14 +257,4 @@ fn pull_back_column<const LENGTH: usize>(
     of_column[0] = 0.5 * (of_column[0] - reciprocal * (1.0 + dot(&of_column[1..], &column[1..])));
     of_column.iter_mut().for_each(|of| *of *= reciprocal);
     stored[..LENGTH].copy_from_slice(&copy);
-}
-
-/// Its four lanes give the same bits at every vector width.
-#[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let mut lanes = [0.0; 4];
-    a.iter().zip(b).for_each(|(a, b)| (0..4).for_each(|lane| lanes[lane] += a[lane] * b[lane]));
-    let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b);
-    (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]) + rest
 }

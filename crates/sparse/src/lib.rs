@@ -6,8 +6,11 @@
 //!
 //! The factors change at every gradient, so the pattern is analysed once and each pass allocates nothing.
 
+mod assembly;
+mod border;
 mod cholesky;
 mod design;
+mod lanes;
 mod map;
 mod ordering;
 mod rotation;

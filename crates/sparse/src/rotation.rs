@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use crate::cholesky::dot;
+use crate::lanes::dot;
 
 /// New axes for the elements at some places.
 #[derive(Debug)]
@@ -44,14 +44,14 @@ impl Rotation {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn resolve(axes: &[f64], x: &[f64], components: &mut [f64]) {
     for (component, axis) in components.iter_mut().zip(axes.chunks_exact(x.len())) {
         *component = dot(axis, x);
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn compose(axes: &[f64], components: &[f64], x: &mut [f64]) {
     for (component, axis) in components.iter().zip(axes.chunks_exact(x.len())) {
         x.iter_mut().zip(axis).for_each(|(x, a)| *x += component * a);

@@ -89,10 +89,10 @@ impl<'a> Atlas<'a> {
             let other = (label + rng.random_range(1..count)) % count;
             if let Some(arrival) = self.jump(density, (point, &here), [label, other], rng)? {
                 ((*point, here), label) = (arrival, other);
-                report.jumps[label] += usize::from(!warmup);
+                report.jumps[label] += 1;
             }
         }
-        report.visits[label] += usize::from(!warmup);
+        report.visits[label] += 1;
 
         let (start, adaptation) = (point.clone(), &self.regions[label].adaptation);
         density.set_centring(adaptation.centring.as_ref());

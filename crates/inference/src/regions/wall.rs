@@ -22,8 +22,8 @@ pub(crate) struct Wall {
 }
 
 impl Wall {
-    /// The wall as each of two pilots sees it, if they are apart. It is Fisher's linear
-    /// discriminant, and stands as many standard deviations from the one as from the other.
+    /// The wall as each of two pilots sees it, if they are apart. It is Fisher's linear discriminant. It stands
+    /// at the bottom of a valley between modes, and otherwise as many standard deviations from the one as from the other.
     pub(super) fn between(
         density: &mut Density,
         [(first, from), (second, to)]: [(usize, &Place); 2],
@@ -48,7 +48,8 @@ impl Wall {
         let share = match (from.is_mode, to.is_mode) {
             (true, false) => share.min(0.5),
             (false, true) => share.max(0.5),
-            _ => share,
+            (true, true) => from.valley_toward(density, to)?.unwrap_or(share),
+            (false, false) => share,
         };
         let offset = near + (far - near) * share;
         let wall = |neighbour, normal, offset| Wall {

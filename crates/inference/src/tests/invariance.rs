@@ -7,7 +7,7 @@ use super::targets::{
 };
 use crate::density::{Density, Point};
 use crate::transition::{Context, Nuts, Trail, Transition, Tuning, kernel};
-use crate::{Centring, Metric, Purpose, Sampler, Target, Warp, WithGradient, stream};
+use crate::{Centring, Metric, Purpose, Sampler, Shelf, Target, Warp, WithGradient, stream};
 
 const DRAWS: usize = 20_000;
 const TRANSITIONS: usize = 4;
@@ -38,6 +38,7 @@ struct Setup {
     sampler: Sampler,
     centring: Option<Centring>,
     warps: Vec<Warp>,
+    shelf: Option<Shelf>,
     skips_reversibility_check: bool,
     counts: Option<fn(&Transition) -> bool>,
 }
@@ -69,6 +70,7 @@ fn departure(
         let mut point = density.standardise(&start).0;
         for _ in 0..TRANSITIONS {
             let (point, rng, trail) = (&mut point, &mut rng, &mut Trail::default());
+            setup.shelf.iter().for_each(|shelf| shelf.propose(density, point, rng).unwrap());
             let made = kernel.transition(Context { density, tuning, point, rng, trail }).unwrap();
             refined += usize::from(
                 setup.counts.map_or(made.refined || made.unsolved, |counts| counts(&made)),
@@ -214,6 +216,22 @@ fn any_warp_keeps_a_normal_unless_its_jacobian_is_dropped() {
             (Metric::diagonal(vec![2.0; 2]), Setup { warps: warps.to_vec(), ..Setup::default() });
         let errors = departure(target, IDENTITY, tuning(&metric, 0.7, true), setup).0;
         assert_eq!(errors > MOST_ERRORS, drops_jacobian, "{errors}");
+    }
+}
+
+/// As a planted bias, the target is weighted so that the proposal's density drops out of the ratio.
+#[test]
+fn proposals_for_a_shelf_keep_a_normal_unless_they_are_taken_for_symmetric() {
+    let shelf = Shelf { coordinate: 0, location: 0.7, scale: 1.5 };
+    for is_biased in [false, true] {
+        let target = WithGradient::new(1, move |x, gradient| {
+            let weight = ((x[0] - shelf.location) / shelf.scale).powi(2).ln_1p();
+            standard_normal(x, gradient) - f64::from(is_biased) * weight
+        });
+        let (metric, setup) =
+            (Metric::diagonal(vec![1.0]), Setup { shelf: Some(shelf), ..Setup::default() });
+        let errors = departure(target, IDENTITY, tuning(&metric, 1e-9, false), setup).0;
+        assert_eq!(errors > MOST_ERRORS, is_biased, "{errors}");
     }
 }
 

@@ -79,11 +79,13 @@ fn region(dimension: usize, centre: f64, scale: f64, centring: Option<Centring>)
     let metric = Metric::diagonal(vec![scale; dimension]);
     let adaptation = crate::Adaptation {
         warps: Vec::new(),
+        shelves: Vec::new(),
         ladder: None,
         warmup: 0,
         step_size: 0.8,
         steps: None,
         varies_step_size: false,
+        usual_depth: None,
         metric: metric.clone(),
         centring,
         regions: Vec::new(),

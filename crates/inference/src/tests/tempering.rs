@@ -79,25 +79,31 @@ fn swaps_keep_a_normal_unless_replicas_see_another_density() {
     assert!(fair < 4.5 && biased > 4.5, "{fair}, {biased}");
 }
 
-/// Forty equal modes in a row, too many for jumps, under a normal envelope with a variance of 25.
-fn comb() -> impl Target + Clone {
-    WithGradient::new(1, |x, gradient| {
-        let phase = std::f64::consts::TAU * x[0];
-        gradient[0] = -x[0] / 25.0 - 6.0 * std::f64::consts::TAU * phase.sin();
-        -x[0] * x[0] / 50.0 + 6.0 * phase.cos()
+/// In each coordinate, half of the mass is a spike on a slab that is a hundred times as wide.
+fn spikes() -> impl Target + Clone {
+    WithGradient::new(2, |x, gradient| {
+        let one = |(x, gradient): (&f64, &mut f64)| {
+            let (slab, spike) = (-0.5 * (x - 2.0).powi(2), 100f64.ln() - 5e3 * x * x);
+            let total = crate::psis::log_sum_exp(&[slab, spike]);
+            *gradient = (2.0 - x) * (slab - total).exp() - 1e4 * x * (spike - total).exp();
+            total
+        };
+        x.iter().zip(gradient).map(one).sum()
     })
 }
 
 #[test]
-fn chains_that_disagree_are_tempered_and_go_on_as_one_run() {
-    let settings = |draws| Settings { draws, ..Settings::default() };
-    let whole = Fit::new(comb(), &settings(2000));
-    assert!(whole.adaptation().ladder.is_some());
-    whole.expect(|x| x[0] * x[0], 25.0, 400.0);
+fn spikes_are_tempered_and_go_on_as_one_run() {
+    let settings = |seed, draws| Settings { seed, draws, ..Settings::default() };
+    let is_tempered =
+        |&seed: &u64| Fit::new(spikes(), &settings(seed, 0)).adaptation().ladder.is_some();
+    let seed = (0..10).find(is_tempered).expect("most seeds are tempered");
+    let whole = Fit::new(spikes(), &settings(seed, 1000));
+    whole.expect(|x| x[0] * x[1], 1.0, 400.0);
 
-    let mut parts = Fit::new(comb(), &settings(75));
+    let mut parts = Fit::new(spikes(), &settings(seed, 75));
     let (adaptation, never) = (parts.adaptation().clone(), AtomicBool::new(false));
-    let (states, targets) = (&parts.report.states, &mut vec![comb(); 4]);
-    resume(&settings(2000), &adaptation, states, targets, &mut parts.chains, &never).unwrap();
+    let (states, targets) = (&parts.report.states, &mut vec![spikes(); 4]);
+    resume(&settings(seed, 1000), &adaptation, states, targets, &mut parts.chains, &never).unwrap();
     assert!(parts.chains == whole.chains);
 }

@@ -144,9 +144,9 @@ fn refinement_is_all_but_idle_on_a_normal() {
     assert!(fit.total(|chain| chain.refined) < 4, "{:?}", fit.report.chains);
 }
 
-/// The logarithm of a half-normal variable.
+/// A density of one coordinate, which is a logarithm.
 #[derive(Clone)]
-struct LogScale;
+struct LogScale(fn(f64) -> [f64; 2]);
 
 impl Target for LogScale {
     fn dimension(&self) -> usize {
@@ -154,8 +154,9 @@ impl Target for LogScale {
     }
 
     fn log_density(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, crate::Fault> {
-        gradient[0] = 1.0 - (2.0 * x[0]).exp();
-        Ok(x[0] - 0.5 * (2.0 * x[0]).exp())
+        let [value, derivative] = self.0(x[0]);
+        gradient[0] = derivative;
+        Ok(value)
     }
 
     fn is_logarithmic(&self, _: usize) -> bool {
@@ -165,9 +166,33 @@ impl Target for LogScale {
 
 #[test]
 fn a_scale_that_may_be_zero_is_warped() {
-    let fit = Fit::new(LogScale, &Settings::default());
+    let half_normal = LogScale(|x| [x - 0.5 * (2.0 * x).exp(), 1.0 - (2.0 * x).exp()]);
+    let fit = Fit::new(half_normal, &Settings::default());
     assert_eq!(fit.adaptation().warps.len(), 1);
     fit.expect(|x| (2.0 * x[0]).exp(), 1.0, 1000.0);
     // Minus half of Euler's constant and of log 2.
     fit.expect(|x| x[0], -0.635_181_422_730_739, 1000.0);
+}
+
+#[test]
+fn a_level_tail_is_visited_often() {
+    // A standard normal, and 2% of a normal that is ten times as wide.
+    let mixture = LogScale(|x| {
+        let (narrow, wide) = (0.98 * (-x * x / 2.0).exp(), 0.002 * (-x * x / 200.0).exp());
+        [(narrow + wide).ln(), -x * (narrow + wide / 100.0) / (narrow + wide)]
+    });
+    let fit = Fit::new(mixture, &Settings::default());
+    assert_eq!(fit.adaptation().shelves.len(), 1);
+    fit.expect(|x| f64::from(x[0].abs() > 5.0), 0.02 * 0.617_075, 1500.0);
+    let normal = Fit::new(LogScale(|x| [-x * x / 2.0, -x]), &Settings::default());
+    assert_eq!(normal.adaptation().shelves, []);
+}
+
+#[test]
+fn trajectories_stop_early_on_a_normal_in_many_dimensions() {
+    let fit = Fit::new(WithGradient::new(600, standard_normal), &Settings::default());
+    assert_eq!(fit.adaptation().usual_depth, Some(3));
+    assert_eq!(fit.total(|chain| chain.depth_limited), 0);
+    assert!(fit.report.gradients.sampling < 4000 * 10, "{:?}", fit.report.gradients);
+    fit.expect(|x| x[0] * x[0], 1.0, 1000.0);
 }

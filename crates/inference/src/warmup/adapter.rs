@@ -22,6 +22,8 @@ pub(crate) struct Adapter {
     pub history: History,
     /// The chain's state in the target's coordinates, as of the last round.
     declared: Point,
+    /// The transitions that it has run.
+    done: usize,
     /// Whether the log density was still rising in the last round.
     pub is_climbing: bool,
     /// How many trajectories of some length have broken off at an irreversible step.
@@ -45,6 +47,7 @@ impl Adapter {
             time: trajectory_length::LEAST_TIME,
             history: History::new(dimension, settings.chains),
             declared: start,
+            done: 0,
             is_climbing: true,
             breaks: 0,
             refinable: 0,
@@ -72,7 +75,8 @@ impl Adapter {
     }
 
     pub(super) fn run(&mut self, chain: &mut Chain, round: Round) -> Result<(), Halt> {
-        let (settings, first) = (chain.settings, chain.report.warmup);
+        let (settings, first) = (chain.settings, self.done);
+        let planned = round.planned + chain.report.warmup - first;
         let round_start = first / round.pace;
         let target = settings.acceptance_target(chain.point.position.len());
         let max_depth = round.max_depth.min(settings.max_depth);
@@ -91,7 +95,7 @@ impl Adapter {
             let steps = steps.unwrap_or(1);
             let tuning = Tuning { metric: &self.metric, step_size, steps, max_depth, refine };
             let made = chain.transition(tuning, true)?;
-            chain.record(&made, true, round.planned)?;
+            chain.record(&made, true, planned)?;
             let is_broken = made.irreversible && made.statistics.tree_depth >= 3;
             let acceptance = made.plain_acceptance - BREAK_PENALTY * f64::from(is_broken);
             self.step_size.update(acceptance, target);
@@ -105,6 +109,7 @@ impl Adapter {
                 self.history.push(paced, chain.density.declare(&chain.point)?);
             }
         }
+        self.done += round.length;
         if !round.is_last {
             self.declared = chain.density.declare(&chain.point)?;
             let done = round_start + round.length / round.pace;

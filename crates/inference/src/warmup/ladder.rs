@@ -72,7 +72,7 @@ pub(super) fn tune(
         return Ok(Adaptation { warmup, ..plain });
     }
     let (step_size, metric) = (StepSize::new(own.step_size).shortened(irreversible), own.metric);
-    Ok(Adaptation { warmup, step_size, metric, ladder: Some(ladder), ..plain })
+    Ok(Adaptation { warmup, step_size, metric, usual_depth: None, ladder: Some(ladder), ..plain })
 }
 
 fn run(

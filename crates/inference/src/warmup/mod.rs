@@ -1,6 +1,7 @@
 //! Warmup: the search finds the mass, and the chains agree on coordinates, a metric and a step size.
 
 mod adapter;
+mod burn_in;
 mod comparison;
 mod efficiency;
 mod fisher;
@@ -11,6 +12,7 @@ mod pooling;
 mod rank;
 mod recentring;
 mod schedule;
+mod shelves;
 mod step_size;
 mod trajectory_length;
 mod warping;
@@ -19,9 +21,9 @@ mod window;
 
 use crate::adaptation::Adaptation;
 use crate::chains::{Chains, Outcome};
-use crate::constants::{NEGLIGIBLE, SHORTEST, TEMPERING_LIMITS};
+use crate::constants::TEMPERING_LIMITS;
 use crate::density::Point;
-use crate::regions::{Atlas, Region, Survey};
+use crate::regions::{Region, Survey};
 use crate::sampler::Sampler;
 use crate::search::{Search, SearchReport, in_the_box};
 pub(crate) use fisher::estimate as estimate_metric;
@@ -36,27 +38,29 @@ pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
     if settings.fixed_kernel {
         return fixed::run(chains, length.unwrap_or(0));
     }
-    let (starts, regions, search) = if length == Some(0) || settings.starts == Some(0) {
+    let (starts, regions, mut search) = if length == Some(0) || settings.starts == Some(0) {
         (chains.each(in_the_box)?, None, SearchReport::default())
     } else {
         explore(chains)?
     };
-    let adaptation = match regions {
-        Some(regions) => burn_in(chains, starts, regions, length.unwrap_or(SHORTEST))?,
-        None => {
-            let schedule = Schedule::new(settings.sampler, dimension, length, settings.chains);
-            let mut warmup = Warmup::new(chains, starts, schedule)?.with_warps(settings);
-            while !warmup.round(chains)? {}
-            let plain = warmup.adaptation(settings);
-            if warmup.has_disagreed && may_temper(chains, &search) {
-                let mut windows = Vec::new();
-                warmup.refresh(chains, &mut windows);
-                ladder::tune(chains, plain, &windows)?
-            } else {
-                plain
-            }
+    let (may_temper, had_regions) = (may_temper(chains, &search), regions.is_some());
+    if let Some(regions) = regions {
+        let unreached = regions.len().saturating_sub(settings.chains);
+        if let Some(adaptation) = burn_in::run(chains, starts.clone(), regions, may_temper)? {
+            return Ok(Adaptation { search, ..adaptation });
         }
-    };
+        search.unreached = unreached;
+    }
+    let schedule = Schedule::new(settings.sampler, dimension, length, settings.chains);
+    let mut warmup = Warmup::new(chains, starts, schedule)?.thorough(settings);
+    while !warmup.round(chains)? {}
+    let mut adaptation =
+        Adaptation { warmup: chains.all[0].report.warmup, ..warmup.adaptation(settings) };
+    if may_temper && (had_regions || warmup.has_disagreed) {
+        let mut windows = Vec::new();
+        warmup.refresh(chains, &mut windows);
+        adaptation = ladder::tune(chains, adaptation, &windows)?;
+    }
     Ok(Adaptation { search, ..adaptation })
 }
 
@@ -97,40 +101,4 @@ fn explore(chains: &mut Chains) -> Outcome<(Vec<Point>, Option<Vec<Region>>, Sea
         None => in_the_box(chain),
     })?;
     Ok((starts, regions, report))
-}
-
-/// Warmup among regions whose pilots have tuned the kernels: the chains only forget their starts.
-fn burn_in(
-    chains: &mut Chains,
-    starts: Vec<Point>,
-    regions: Vec<Region>,
-    length: usize,
-) -> Outcome<Adaptation> {
-    let occupied = chains.each_with(starts, |chain, start| {
-        let atlas = Atlas::new(&regions);
-        chain.point = start;
-        for _ in 0..length {
-            let made = atlas.transition(chain, true)?;
-            chain.record(&made, true, length)?;
-        }
-        (chain.report.visits, chain.report.jumps) = Default::default();
-        Ok(atlas.region_of(&mut chain.density, &chain.point.position))
-    })?;
-    // A negligible region was kept only so that a chain which the caller started there could leave.
-    let is_needed = |(index, region): &(usize, Region)| {
-        region.most_share >= (-NEGLIGIBLE).exp() || occupied.contains(index)
-    };
-    let mut regions: Vec<Region> =
-        regions.into_iter().enumerate().filter(is_needed).map(|(_, region)| region).collect();
-    let mut adaptation = Adaptation { warmup: length, ..regions[0].adaptation.clone() };
-    if regions.len() > 1 {
-        (adaptation.centring, adaptation.regions) = (None, std::mem::take(&mut regions));
-        return Ok(adaptation);
-    }
-    chains.each(|chain| {
-        chain.density.set_centring(adaptation.centring.as_ref());
-        chain.point = chain.density.standardise(&chain.point).0;
-        chain.density.evaluate(&mut chain.point)
-    })?;
-    Ok(adaptation)
 }

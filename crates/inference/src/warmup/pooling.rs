@@ -4,10 +4,11 @@
 use std::mem::replace;
 
 use super::adapter::Adapter;
+use super::efficiency::Misfit;
 use super::schedule::Schedule;
 use super::step_size::StepSize;
 use super::window::{self, Window};
-use super::{fisher, recentring, trajectory_length, warping, widening};
+use super::{fisher, recentring, shelves, trajectory_length, warping, widening};
 use crate::adaptation::Adaptation;
 use crate::block::BlockMap;
 use crate::centring::Centring;
@@ -19,6 +20,7 @@ use crate::constants::{
 use crate::density::Point;
 use crate::sampler::Sampler;
 use crate::settings::{MetricChoice, Settings};
+use crate::shelf::Shelf;
 use crate::warp::Warp;
 
 pub(crate) struct Warmup {
@@ -28,7 +30,9 @@ pub(crate) struct Warmup {
     coordinates: Vec<usize>,
     pub centring: Option<Centring>,
     pub(super) warps: Vec<Warp>,
-    may_warp: bool,
+    /// Whether it may warp coordinates, widen the metric, look for shelves and shorten trajectories.
+    is_thorough: bool,
+    shelves: Vec<Shelf>,
     /// The last centring that was no map over the latent block.
     pub(super) without_block: Option<Centring>,
     /// From which transition such maps are next compared with the rest.
@@ -36,6 +40,7 @@ pub(crate) struct Warmup {
     has_settled: bool,
     /// The work for an effective draw, as predicted after the last round. It is 0 at first.
     predicted_work: f64,
+    is_nearly_normal: bool,
     /// Whether the chains disagreed for longer than their starts explain.
     pub(super) has_disagreed: bool,
 }
@@ -61,22 +66,24 @@ impl Warmup {
             coordinates,
             centring: None,
             warps: Vec::new(),
-            may_warp: false,
+            is_thorough: false,
+            shelves: Vec::new(),
             without_block: None,
             next_comparison,
             has_settled: false,
             predicted_work: 0.0,
+            is_nearly_normal: false,
             has_disagreed: false,
         };
         warmup.recentre(chains, centring, Vec::new())?;
         Ok(warmup)
     }
 
-    /// The same, free to warp coordinates. A pilot's are not, since jumps know only centrings.
-    pub fn with_warps(self, settings: &Settings) -> Self {
+    /// The same, with all that the settings allow. A pilot has less, since jumps know only centrings.
+    pub fn thorough(self, settings: &Settings) -> Self {
         let has_metric = settings.metric != MetricChoice::Unit;
         Self {
-            may_warp: settings.centring && settings.sampler == Sampler::Nuts && has_metric,
+            is_thorough: settings.centring && settings.sampler == Sampler::Nuts && has_metric,
             ..self
         }
     }
@@ -111,9 +118,12 @@ impl Warmup {
             step_size,
             steps: trajectory_length::steps(settings, adapters[0].time, step_size, u32::MAX),
             varies_step_size,
+            usual_depth: (self.is_nearly_normal && !has_neck)
+                .then(|| trajectory_length::usual_depth(step_size)),
             metric: adapters[0].metric.clone(),
             centring: self.centring.clone(),
             warps: self.warps.clone(),
+            shelves: self.shelves.clone(),
             ladder: None,
             regions: Vec::new(),
             search: Default::default(),
@@ -157,8 +167,12 @@ impl Warmup {
             let work = self.work(&mut chains.all[0], &windows, &metric);
             self.has_settled &= replace(&mut self.predicted_work, work) < STILL_IMPROVING * work;
         }
-        if self.may_warp && done >= FIRST_WARP && choice == MetricChoice::Auto {
+        if self.is_thorough && done >= FIRST_WARP && choice == MetricChoice::Auto {
             widening::widen(&mut metric, &windows);
+            self.is_nearly_normal = Misfit::new(&windows, &metric).is_slight();
+        }
+        if self.is_thorough && self.schedule.is_ending(self.has_settled) {
+            self.shelves = shelves::find(chains, &self.bounded_coordinates(chains), &windows)?;
         }
         let chain = &mut chains.all[0];
         let time = trajectory_length::fit(chain, &mut metric, &windows)
@@ -201,15 +215,10 @@ impl Warmup {
     ) -> Outcome<()> {
         self.recentre(chains, centring, Vec::new())?;
         self.refresh(chains, windows);
-        if !self.may_warp || self.schedule.done() < FIRST_WARP {
+        if !self.is_thorough || self.schedule.done() < FIRST_WARP {
             return Ok(());
         }
-        let has_elements = self.centring.is_some() && self.block_map().is_none();
-        let is_element = |i: &usize| has_elements && self.coordinates.binary_search(i).is_ok();
-        let target = &chains.all[0].density.target;
-        let candidates =
-            (0..target.dimension()).filter(|i| target.is_logarithmic(*i) && !is_element(i));
-        let warps = warping::fit(&Vec::from_iter(candidates), windows);
+        let warps = warping::fit(&self.bounded_coordinates(chains), windows);
         if !warps.is_empty() {
             self.recentre(chains, self.centring.clone(), warps)?;
             if self.warps.is_empty() {
@@ -217,6 +226,14 @@ impl Warmup {
             }
         }
         Ok(())
+    }
+
+    /// Those that are logarithms or logits, apart from elements that are re-centred.
+    fn bounded_coordinates(&self, chains: &Chains) -> Vec<usize> {
+        let has_elements = self.centring.is_some() && self.block_map().is_none();
+        let is_element = |i: &usize| has_elements && self.coordinates.binary_search(i).is_ok();
+        let target = &chains.all[0].density.target;
+        (0..target.dimension()).filter(|i| target.is_logarithmic(*i) && !is_element(i)).collect()
     }
 
     /// Moves every chain to new coordinates, or to the declared ones if some state overflows in those.

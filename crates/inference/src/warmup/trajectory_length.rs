@@ -7,6 +7,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::window::Window;
 use crate::chain::Chain;
+use crate::constants::ENOUGH_TIME;
 use crate::error::Halt;
 use crate::metric::Metric;
 use crate::sampler::Sampler;
@@ -79,4 +80,9 @@ fn spread(windows: &[Window], coordinate: usize) -> f64 {
         distances.extend(values.iter().map(|x| (x - median).abs()));
     }
     if distances.is_empty() { 0.0 } else { quantile(&mut distances, 0.95) / 1.96 }
+}
+
+/// The doublings of NUTS that suffice on a target that is nearly normal. Under three, little is left to save.
+pub(super) fn usual_depth(step_size: f64) -> u32 {
+    ((ENOUGH_TIME / step_size + 1.0).log2().ceil() as u32).max(3)
 }

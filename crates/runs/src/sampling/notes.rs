@@ -22,7 +22,7 @@ pub(super) fn notes(model: &Model, structure: &Structure, report: &Report) -> Ve
 fn tempered(report: &Report) -> Option<String> {
     let rungs = report.adaptation.as_ref()?.ladder.as_ref()?.rungs.len();
     Some(format!(
-        "The chains disagreed in warmup, so the sampler used tempering, with {rungs} flattened copies \
+        "The chains mixed poorly in warmup, so the sampler used tempering, with {rungs} flattened copies \
          of the posterior. The draws are of the posterior itself."
     ))
 }

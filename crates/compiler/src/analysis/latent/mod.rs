@@ -63,7 +63,6 @@ pub struct LatentBlock {
 #[derive(Debug)]
 struct State {
     coupling: Coupling,
-    coefficients: Vec<f64>,
     memory: Memory,
     log_jacobian: f64,
     arenas: [Arena; 2],
@@ -135,7 +134,6 @@ impl LatentBlock {
             (factors.len() == if is_fixed { block.factor_count() } else { 0 }).then_some(())?;
             let mut state = old.unwrap_or_else(|| State {
                 coupling,
-                coefficients: vec![0.0; map.terms()],
                 memory: map.memory(),
                 log_jacobian: 0.0,
                 arenas: [block.factors.arena(), block.pull_back.arena()],
@@ -143,9 +141,9 @@ impl LatentBlock {
                 factors: vec![0.0; block.factor_count()],
                 work: Vec::new(),
             });
-            state.coefficients.copy_from_slice(coefficients);
+            map.load(&mut state.memory, coefficients);
             if is_fixed {
-                state.log_jacobian = map.factor(&mut state.memory, coefficients, factors);
+                state.log_jacobian = map.factor(&mut state.memory, factors);
             }
             Some(state)
         };
@@ -166,7 +164,7 @@ impl LatentBlock {
         if state.coupling != Coupling::Fixed {
             let hyperparameters = &mut state.inputs[..block.hyperparameters.len()];
             block.evaluate(&mut state.arenas[0], position, hyperparameters, &mut state.factors);
-            state.log_jacobian = map.factor(&mut state.memory, &state.coefficients, &state.factors);
+            state.log_jacobian = map.factor(&mut state.memory, &state.factors);
         }
         Some((block, map, state))
     }
@@ -200,12 +198,7 @@ impl LatentBlock {
             return;
         }
         let of_factors = &mut state.inputs[block.hyperparameters.len()..];
-        map.pull_back_to_factors(
-            &mut state.memory,
-            &state.coefficients,
-            &state.factors,
-            of_factors,
-        );
+        map.pull_back_to_factors(&mut state.memory, &state.factors, of_factors);
         if all_finite(&state.inputs)
             && let Ok(adjoints) = block.pull_back.run(&mut state.arenas[1], &state.inputs)
         {
