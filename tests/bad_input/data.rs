@@ -48,7 +48,7 @@ pub fn damaged_dump(sample: &str, rng: &mut Rng) -> Vec<u8> {
         "c(0, 4294967296)", "integer(0)", "structure", "N", "#",
     ];
     let mut text = sample.to_owned();
-    for _ in 0..rng.random_range(1..=2) {
+    for _ in 0..1 + usize::from(rng.random_bool(0.2)) {
         let mut words = mutate::runs(&text, |byte| byte.is_ascii_alphanumeric() || byte == b'.');
         if rng.random_bool(0.7) {
             words.retain(|word| text.as_bytes()[word.start].is_ascii_digit());

@@ -97,13 +97,13 @@ fn spikes_are_tempered_and_go_on_as_one_run() {
     let settings = |seed, draws| Settings { seed, draws, ..Settings::default() };
     let is_tempered =
         |&seed: &u64| Fit::new(spikes(), &settings(seed, 0)).adaptation().ladder.is_some();
-    let seed = (0..10).find(is_tempered).expect("most seeds are tempered");
-    let whole = Fit::new(spikes(), &settings(seed, 1000));
+    let seed = (0..10).find(is_tempered).expect("some seeds are tempered");
+    let whole = Fit::new(spikes(), &settings(seed, 4000));
     whole.expect(|x| x[0] * x[1], 1.0, 400.0);
 
     let mut parts = Fit::new(spikes(), &settings(seed, 75));
     let (adaptation, never) = (parts.adaptation().clone(), AtomicBool::new(false));
     let (states, targets) = (&parts.report.states, &mut vec![spikes(); 4]);
-    resume(&settings(seed, 1000), &adaptation, states, targets, &mut parts.chains, &never).unwrap();
+    resume(&settings(seed, 4000), &adaptation, states, targets, &mut parts.chains, &never).unwrap();
     assert!(parts.chains == whole.chains);
 }

@@ -1,4 +1,4 @@
-//! How far a trajectory of fixed length should go. NUTS needs none of this.
+//! How far a trajectory should go.
 //!
 //! A coordinate with a normal density swings like a pendulum, and a quarter of a period takes it
 //! to an independent value. That time is `π/2` of its spread over its typical speed.
