@@ -206,6 +206,28 @@ fn a_run_of_format_1_is_extended() {
     }
 }
 
+/// The first release re-centred `x` alone, and wrote no checkpoint.
+#[test]
+fn a_run_that_centred_fewer_elements_is_extended_and_integrated() {
+    let scratch = Scratch::with(
+        "parameters { real v; vector[2] x; real<lower=0, upper=1> p; }
+         model { v ~ normal(0, 1); x ~ normal(0, exp(v / 2)); p ~ beta(2 + exp(v), 3); }",
+    );
+    scratch.hmcc("run m.hmc --seed 1 --draws 1000 -o r", 0);
+    edit(&scratch, "r/adaptation.json", |all| {
+        all["centring"] = json!({"precision": [0, 0], "centre": [0, 0], "influence": [1, 1]});
+    });
+    fs::remove_file(scratch.path("r/checkpoint.json")).unwrap();
+    let evidence = scratch.hmcc("evidence r --json", 0).json();
+    let [log, error] =
+        ["log_evidence", "standard_error"].map(|key| evidence[key].as_f64().unwrap());
+    assert!(log.abs() < 4.5 * error && error < 0.05, "{evidence}");
+    for draws in [1500, 2000] {
+        let report = scratch.hmcc(&format!("resume r --draws {draws} --json"), 0).json();
+        assert_mean(&report, "v", 0.0);
+    }
+}
+
 #[test]
 fn a_centred_run_goes_on_soundly_without_a_checkpoint() {
     let scratch = Scratch::with(

@@ -32,6 +32,7 @@ pub(super) fn whiten(
     adaptation: &Adaptation,
 ) -> Result<Vec<Vec<Whitened>>, Halt> {
     density.set_centring(adaptation.centring.as_ref());
+    density.set_warps(&adaptation.warps);
     let (inverse, log_determinant) = adaptation.metric.inverse_factor();
     let length = chains.iter().map(Vec::len).min().unwrap_or(0);
     let mut declared = Point::new(density.target.dimension());

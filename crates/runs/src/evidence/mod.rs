@@ -209,11 +209,14 @@ fn from_draws(
     chains.retain(|chain| 2 * chain.len() > longest);
     // Any chain's coordinates are valid for the draws of all.
     let adaptation = run.chains().iter().find_map(|chain| chain.adaptation().transpose());
-    let Some(adaptation) = adaptation.transpose()?.filter(|_| longest > 0) else {
+    let Some(mut adaptation) = adaptation.transpose()?.filter(|_| longest > 0) else {
         return Err(Error::content(&run.folder, "the run has no draws after warmup"));
     };
     let recentres = adaptation.centring.is_some() || !adaptation.regions.is_empty();
     let hierarchy = interruptible(cancel, || recentres.then(|| model.hierarchy()))?.flatten();
+    if crate::sampling::has_outgrown(hierarchy.as_ref(), &adaptation) {
+        adaptation.centring = None;
+    }
     let target = ModelTarget::new(model).with_hierarchy(hierarchy).with_cancel(cancel);
     let mut target = target.with_latent_block(Some(model.latent_block()));
     if !adaptation.fits(&mut target) {

@@ -40,10 +40,16 @@ pub(super) struct Search<'a> {
 impl Search<'_> {
     pub fn recover(
         mut self,
-        adaptation: Adaptation,
+        mut adaptation: Adaptation,
         checkpoint: Option<Checkpoint>,
         scans: Vec<Scan>,
     ) -> Result<Recovery, Error> {
+        // Each later resume comes to the same adaptation, so the stored one stays as the first draws had it.
+        if self.targets.has_outgrown(&adaptation) {
+            let (settings, mut sinks) = self.idle();
+            let fresh = self.targets.sample(&settings, &mut sinks)?.adaptation;
+            adaptation = Adaptation { warmup: adaptation.warmup, ..fresh.ok_or(Error::Cancelled)? };
+        }
         // A run with no checkpoint is older than this sampler, which may not repeat its draws.
         let can_repeat = checkpoint.is_some() && self.changed.is_none();
         let mut old = checkpoint.unwrap_or_default();

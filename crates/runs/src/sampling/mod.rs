@@ -111,6 +111,13 @@ pub(crate) struct Targets<'a> {
     cancel: &'a AtomicBool,
 }
 
+/// Whether a stored centring is over other elements than a hierarchy has.
+pub(crate) fn has_outgrown(hierarchy: Option<&Hierarchy>, adaptation: &Adaptation) -> bool {
+    let elements = hierarchy.map_or(0, |hierarchy| hierarchy.coordinates().len());
+    let centring = adaptation.centring.as_ref().filter(|centring| centring.block.is_none());
+    centring.is_some_and(|centring| centring.precision.len() != elements)
+}
+
 impl<'a> Targets<'a> {
     pub fn new(
         model: &'a Model,
@@ -124,6 +131,11 @@ impl<'a> Targets<'a> {
             target.with_prior(prior).with_cancel(cancel)
         };
         Self { model, structure, each: (0..chains).map(target).collect(), cancel }
+    }
+
+    /// Whether a stored centring is over other elements than this release finds in the model.
+    pub fn has_outgrown(&self, adaptation: &Adaptation) -> bool {
+        has_outgrown(self.structure.hierarchy.as_ref(), adaptation)
     }
 
     /// As [`hmcc_inference::sample`].
