@@ -1,5 +1,6 @@
 """The GIL, Ctrl-C, progress, and the end of a process."""
 
+import functools
 import os
 import pty
 import signal
@@ -18,7 +19,10 @@ generated quantities { if (uniform_rng(0, 1) < 0.001) print("sampling"); }"""
 
 def start(tmp_path, *words, **streams):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    return subprocess.Popen([sys.executable, *words], env=environment, text=True, **streams)
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [sys.executable, *words]
+    return subprocess.Popen(command, env=environment, text=True, preexec_fn=heed, **streams)
 
 
 def interrupted(tmp_path, *words):

@@ -19,7 +19,7 @@ if unknown := set(options.names) - {model.name for model in MODELS}:
     parser.error(f"there is no model {', '.join(sorted(unknown))}")
 
 HEADINGS = ["model", "ranked", "least p", "p of `lp__`", "least ESS"]
-HEADINGS += ["centred", "jumped", "refined", "diverged", "exit 3"]
+HEADINGS += ["centred", "jumped", "tempered", "refined", "diverged", "exit 3"]
 print(f"Each model has {options.data_sets:,} data sets, from seed {options.seed}.\n")
 print("|", " | ".join(HEADINGS), "|")
 print("| --- " * len(HEADINGS) + "|")
@@ -34,7 +34,8 @@ for model in MODELS:
     print(
         f"| {model.name} | {len(own)} | {own[worst]:.3f} (`{worst}`) | {own['lp__']:.2f} "
         f"| {np.quantile(result.ess, 0.01):,.0f} | {result.centred:,} | {result.jumped:,} "
-        f"| {np.mean(result.refined):.2%} | {result.diverged} | {result.untrusted} |",
+        f"| {result.moves['ladder']:,} | {np.mean(result.refined):.2%} | {result.diverged} "
+        f"| {result.untrusted} |",
         flush=True,
     )
     p_values += own.values()

@@ -21,8 +21,8 @@ class Model:
     simulate: Callable[[Rng], tuple[Values, Values]]
     # What `lp__` should be: with constants and Stan's Jacobians, and with any ints summed out.
     log_density: Callable[[Values, Values], float]
-    # A phrase of `check --explain`, or what the sampler must do: "centred", "block", "refined"
-    # or "regions".
+    # A phrase of `check --explain`, or what the sampler must do: "centred", "block", "refined",
+    # "regions", "warps", "shelves" or "ladder".
     exercises: str | None = None
 
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import tempfile
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from .model import Model, Rng, Values
 # One draw in 40 of the default 4,000 is ranked against, so those are all but independent.
 THINNING = 40
 DRAWS = 99
+# What warmup may add to a run, as `adaptation.json` names them.
+MOVES = ("warps", "shelves", "ladder")
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Calibration:
     centred: int = 0
     blocks: int = 0
     jumped: int = 0
+    moves: Counter[str] = field(default_factory=Counter)
     diverged: int = 0
     untrusted: int = 0
     # The most that `lp__` differed from the model's own log density, at one draw of each run.
@@ -41,6 +45,8 @@ class Calibration:
             return self.blocks > len(self.ess) / 2
         if feature == "regions":
             return self.jumped > len(self.ess) / 4
+        if feature in MOVES:
+            return self.moves[feature] > len(self.ess) / 10
         if feature == "refined":
             return bool(np.mean(self.refined) > 0.002)
         return feature is None or feature in self.explanation
@@ -101,7 +107,9 @@ def count(result: Calibration, report: Values, run: Path) -> None:
     sizes = [float(row["ess_bulk"]) for row in report["summary"]]
     result.ess.append(float(np.nanmin(sizes)))
     result.refined.append(finely_split(run))
-    centring = json.loads((run / "adaptation.json").read_text())["centring"]
+    adaptation = json.loads((run / "adaptation.json").read_text())
+    centring = adaptation["centring"]
+    result.moves.update(move for move in MOVES if move in adaptation)
     result.centred += centring is not None
     result.blocks += "block" in (centring or {})
     result.jumped += any("jump between" in note for note in report["notes"])

@@ -114,7 +114,7 @@ WALK = Model(
 
 
 def neck(rng: Rng) -> tuple[Values, Values]:
-    mu, sigma = rng.normal(0, 3), rng.lognormal(-1, 2)
+    mu, sigma = rng.normal(0, 3), rng.lognormal(-2, 3)
     return {"mu": mu, "sigma": sigma}, {"y": mu + sigma * rng.standard_cauchy(2)}
 
 
@@ -125,13 +125,13 @@ NECK = Model(
     parameters { real mu; real<lower=0> sigma; }
     model {
       mu ~ normal(0, 3);
-      sigma ~ lognormal(-1, 2);
+      sigma ~ lognormal(-2, 3);
       y ~ cauchy(mu, sigma);
     }""",
     neck,
     lambda p, d: (
         normal(p["mu"], 0, 3)
-        + log_normal(p["sigma"], -1, 2)
+        + log_normal(p["sigma"], -2, 3)
         + stats.cauchy.logpdf(d["y"], p["mu"], p["sigma"]).sum()
     ),
     "refined",

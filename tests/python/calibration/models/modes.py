@@ -81,4 +81,26 @@ ALIASES = Model(
     "regions",
 )
 
-MODELS = [MIRROR, LABELS, ALIASES]
+
+def spikes(rng: Rng) -> tuple[Values, Values]:
+    b = rng.normal(0, rng.choice([0.01, 1], 2))
+    return {"b": b}, {"y": rng.normal(b, 0.5)}
+
+
+SPIKES = Model(
+    "spikes",
+    """data { vector[2] y; }
+    parameters { vector[2] b; }
+    model {
+      for (v in b) target += log_mix(0.5, normal_lpdf(v | 0, 1), normal_lpdf(v | 0, 0.01));
+      y ~ normal(b, 0.5);
+    }""",
+    spikes,
+    lambda p, d: (
+        np.log(stats.norm.pdf(p["b"][:, None], 0, [0.01, 1]).mean(axis=1)).sum()
+        + normal(d["y"], p["b"], 0.5)
+    ),
+    "ladder",
+)
+
+MODELS = [MIRROR, LABELS, ALIASES, SPIKES]

@@ -139,6 +139,55 @@ RATES = Model(
         )
         + stats.binom.logpmf(d["y"], 40, p["theta"]).sum()
     ),
+    "centred",
 )
 
-MODELS = [TREND, BIRTHS, ANY_UNITS, SEPARATION, RATES]
+
+def components(rng: Rng) -> tuple[Values, Values]:
+    between, within = abs(rng.normal(0, 1)), abs(rng.normal(0, 3))
+    y = rng.normal(0, np.hypot(1, [[between], [within]]), (2, 12))
+    return {"between": between, "within": within}, {"y": y}
+
+
+COMPONENTS = Model(
+    "components",
+    """data { array[2] vector[12] y; }
+    parameters { real<lower=0> between, within; }
+    model {
+      between ~ normal(0, 1) T[0, ];
+      within ~ normal(0, 3) T[0, ];
+      y[1] ~ normal(0, hypot(1, between));
+      y[2] ~ normal(0, hypot(1, within));
+    }""",
+    components,
+    lambda p, d: (
+        half_normal(p["between"], 1)
+        + half_normal(p["within"], 3)
+        + normal(d["y"], 0, np.hypot(1, [[p["between"]], [p["within"]]]))
+    ),
+    "warps",
+)
+
+
+def shelf(rng: Rng) -> tuple[Values, Values]:
+    tau = rng.lognormal(0, rng.choice([0.5, 8], p=[0.97, 0.03]))
+    return {"tau": tau}, {"y": rng.normal(0, np.hypot(1, tau), 5)}
+
+
+SHELF = Model(
+    "shelf",
+    """data { vector[5] y; }
+    parameters { real<lower=0> tau; }
+    model {
+      target += log_mix(0.97, lognormal_lpdf(tau | 0, 0.5), lognormal_lpdf(tau | 0, 8));
+      y ~ normal(0, hypot(1, tau));
+    }""",
+    shelf,
+    lambda p, d: (
+        np.log(stats.norm.pdf(np.log(p["tau"]), 0, [0.5, 8]) @ [0.97, 0.03])
+        + normal(d["y"], 0, np.hypot(1, p["tau"]))
+    ),
+    "shelves",
+)
+
+MODELS = [TREND, BIRTHS, ANY_UNITS, SEPARATION, RATES, COMPONENTS, SHELF]
