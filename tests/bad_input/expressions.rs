@@ -20,7 +20,7 @@ use crate::repository;
 /// and `$` another.
 fn edited(sample: &str, operands: &[&str], wrappers: &[&str], rng: &mut Rng) -> Vec<u8> {
     let mut text = sample.to_owned();
-    for _ in 0..rng.random_range(1..=2) {
+    for _ in 0..1 + usize::from(rng.random_bool(0.25)) {
         let mut words = mutate::runs(&text, |byte| byte.is_ascii_alphanumeric() || byte == b'.');
         words.retain(|word| word.start > 0 && !text[word.end..].starts_with('('));
         let Some(at) = words.choose(rng) else { break };
@@ -85,6 +85,7 @@ fn computed_quantities() {
     const WRAPPERS: &[&str] = &[
         "(@ + $)", "(@ * $)", "(@ %/% $)", "@[$]", "@[$, $]", "@[$:]", "@[{$}]", "@'", "{@, $}", "[@, $]", "(@, $)", "sum(@)",
         "rep_array(@, 0)", "normal_rng(@, $)", "(@ ? $ : @)", "@; real z = $", "@; }", "@ // $",
+        "abs(@)", "(@ - 1)", "(2 * @)", "(J > 1 ? @ : @)",
     ];
     static GO_ON: AtomicBool = AtomicBool::new(false);
     let text = "data { int N, J; array[N] int<lower=1, upper=J> site; }

@@ -4,6 +4,8 @@
 //! proves whether the passes are independent, in which case the body's nodes are all that is needed.
 //! Otherwise the loop is a [scan](super::scan).
 
+use std::ops::Range;
+
 use super::rows::{self, Group};
 use super::scan;
 use crate::graph::{Graph, Op, Real};
@@ -43,6 +45,7 @@ enum Use {
 pub(super) struct Traced {
     pub placeholders: Vec<Real>,
     pub pass: Pass,
+    uses: Vec<Use>,
 }
 
 /// Traces so many passes of a loop as [`by_rows`](super::by_rows) does. `body` is given the numbers of
@@ -56,6 +59,7 @@ pub fn trace_loop(
     loop {
         let start = rows::nodes();
         let groups = rows::groups(passes, &mut |rows| {
+            let first = rows::nodes();
             let placeholder =
                 |i: usize| if is_constant[i] { initial[i] } else { Real::state(i, rows.len()) };
             let placeholders: Vec<Real> = (0..initial.len()).map(placeholder).collect();
@@ -66,9 +70,11 @@ pub fn trace_loop(
                 .iter_mut()
                 .chain(pass.results.iter_mut().flatten())
                 .for_each(|x| *x = x.scalar());
-            Some(Traced { placeholders, pass })
+            // This records what is added to each sum, which a scan must find among the group's nodes.
+            let uses = uses(&placeholders, &pass, first..rows::nodes(), &is_constant);
+            Some(Traced { placeholders, pass, uses })
         })?;
-        let uses: Vec<Vec<Use>> = groups.iter().map(|group| uses(group, &is_constant)).collect();
+        let uses = Vec::from_iter(groups.iter().map(|group| group.value.uses.clone()));
         let is_only_read = |i: &usize| {
             uses.iter().any(|uses| uses[*i] == Use::Reads)
                 && uses.iter().all(|uses| matches!(uses[*i], Use::Ignores | Use::Reads))
@@ -135,8 +141,7 @@ fn finish(initial: &[Real], mut groups: Vec<Group<Traced>>, uses: &[Vec<Use>]) -
 }
 
 /// What a group's body does with each number of the state.
-fn uses(group: &Group<Traced>, is_constant: &[bool]) -> Vec<Use> {
-    let (Traced { placeholders, pass }, nodes) = (&group.value, group.nodes.clone());
+fn uses(placeholders: &[Real], pass: &Pass, nodes: Range<usize>, is_constant: &[bool]) -> Vec<Use> {
     let place =
         |x: Real| x.node().filter(|node| nodes.contains(node)).map(|node| node - nodes.start);
     // How often each node is read, and the last node that reads it.

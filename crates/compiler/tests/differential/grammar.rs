@@ -170,6 +170,8 @@ pub const MOTIFS: Rules = &[
     "{ vector[K] @m = beta; matrix[K, K] @P = Sigma; for (@N in 1:min(N, 9)) { @P = p * @P + diag_matrix(spreads);
        if (count[@N] > 0) { X[@N] ~ multi_normal(@m, @P); @m += @P * (X[@N]' - @m) / (1 + trace(@P)); } } }",
     "{ real @v = a; for (@N in 1:N) { y[@N] ~ normal(0, @v + 2); if (@v > x[@N]) @v = p * @v + $o / 9; } }",
+    "{ real @v = a; for (@N in 1:N) { @v = tanh(p * @v + $o); y[@N] ~ normal(@v, sigma); target += -$l * square(@v); } }",
+    "{ real @v = a, @t = b; for (@N in 1:N) { @t += 2 * @v; @v = sin(@v + x[@N]); @t -= @v * $o; } target += tanh(@t); }",
     // Loops that fill variables.
     "{ vector[N] @m = $e; for (@N in 1:N) @m[@N] += $o; y ~ normal(@m, sigma); }",
     "{ vector[N] @m = $e; for (@N in 1:N) if (hit[@N]) @m[@N] *= $o; count ~ poisson_log(tanh(@m)); }",

@@ -116,7 +116,7 @@ pub(super) fn record(
 }
 
 fn cycle(graph: &Graph, group: &Group<Traced>, carried: &[usize]) -> Cycle {
-    let (Traced { placeholders, pass }, all) = (&group.value, group.nodes.clone());
+    let (Traced { placeholders, pass, .. }, all) = (&group.value, group.nodes.clone());
     let place = |x: Real| x.node().filter(|node| all.contains(node)).map(|node| node - all.start);
     let mut is_inside = vec![false; all.len()];
     carried
@@ -183,7 +183,8 @@ fn depends_on_parameters(
     let mut varies: Vec<bool> = carried.iter().map(|&i| initial[i].node().is_some()).collect();
     loop {
         let before = varies.clone();
-        for (Group { value: Traced { placeholders, pass }, .. }, cycle) in groups.iter().zip(cycles)
+        for (Group { value: Traced { placeholders, pass, .. }, .. }, cycle) in
+            groups.iter().zip(cycles)
         {
             let mut varying: rustc_hash::FxHashSet<Real> =
                 cycle.shared.iter().chain(&cycle.arrays).copied().collect();
