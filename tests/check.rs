@@ -98,3 +98,16 @@ model {
         "batched",
     ]);
 }
+
+/// The loop's argument is found to be zero only once the graph is simplified.
+#[test]
+fn a_loop_that_rejects_a_constant_rejects_every_point() {
+    let scratch = Scratch::with(
+        "functions { real last(real x) {
+           real y = x; while (y < 1) { y += 0.3; if (y > 0.5) reject(\"too high\"); } return y; } }
+         transformed data { vector[2] d = [0, 0]'; vector[500] y = linspaced_vector(500, 0, 1); }
+         parameters { real a; }
+         model { y ~ cauchy(a, 1); target += last((a * d)[1]); }",
+    );
+    scratch.hmcc("run m.hmc --seed 1", 1).complains(&["too high"]);
+}

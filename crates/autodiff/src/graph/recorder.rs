@@ -113,6 +113,19 @@ impl Graph {
         Ok(())
     }
 
+    /// The same in a graph without a point. A block whose inputs have become known, and which fails on
+    /// them, stays a node and fails when it is run.
+    pub(crate) fn repeat_for_every_point(&self, node: usize, images: &mut [Real]) {
+        if let (Err(_), Op::Block(index)) = (self.repeat(node, images), self.op(node)) {
+            let x = Vec::from_iter(self.operands(node).iter().map(|x| x.image(images)));
+            let block = self.block(index).clone();
+            let head = with(|new| new.graph.push_block(block, &x, new.site));
+            for (old, new) in self.block_outputs(node).zip(head + 1..) {
+                images[old] = Real::of_node(new);
+            }
+        }
+    }
+
     /// Whether this thread is recording a graph without a point, which must then serve for all.
     pub fn is_recording_for_every_point() -> bool {
         RECORDER.with_borrow(|recorder| recorder.active && recorder.graph.values.is_none())

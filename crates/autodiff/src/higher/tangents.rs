@@ -26,7 +26,7 @@ impl Differentiated {
             };
             let (mut values, mut all) = (table(0), Vec::from_iter((1..=directions).map(table)));
             for &node in &self.live {
-                graph.repeat(node, &mut values).expect(UNKNOWN_INPUTS);
+                graph.repeat_for_every_point(node, &mut values);
                 self.push_forward(node, &values, &mut all);
             }
             let product = |tangents| self.gradient.iter().map(move |&x| tangent(x, tangents));

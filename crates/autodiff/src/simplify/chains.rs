@@ -31,7 +31,7 @@ impl Graph {
         graph.notes = std::mem::take(&mut self.notes);
         graph.extend(|| {
             for node in self.inputs()..self.nodes() {
-                self.repeat(node, &mut images).expect("a block runs only on known inputs");
+                self.repeat_for_every_point(node, &mut images);
                 if in_chain[node] {
                     set_site(self.site(node));
                     splits[node] = self.split(node, &mut images, &splits);

@@ -57,7 +57,7 @@ impl Step {
         let mut images: Vec<Real> = (0..self.graph.nodes()).map(Real::of_node).collect();
         graph.extend(|| {
             for node in self.graph.inputs()..self.graph.nodes() {
-                self.graph.repeat(node, &mut images).expect("a block in a loop cannot fail");
+                self.graph.repeat_for_every_point(node, &mut images);
             }
         });
         let outputs = [Real::ZERO].iter().chain(&self.outputs).map(|x| x.image(&images));

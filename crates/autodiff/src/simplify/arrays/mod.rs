@@ -30,10 +30,6 @@ impl Graph {
         (graph, outputs.iter().map(|x| x.image(&images)).collect())
     }
 
-    fn repeat_as_it_is(&self, node: usize, images: &mut [Real]) {
-        self.repeat(node, images).expect("a block runs only on known inputs");
-    }
-
     /// Whether a node is an array whose rows can each be computed by itself.
     fn is_by_rows(&self, node: usize) -> bool {
         self.rows(Real::of_node(node)) > 1

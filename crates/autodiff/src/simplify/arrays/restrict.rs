@@ -61,7 +61,7 @@ impl Graph {
             match self.gathered(node) {
                 _ if own.is_some_and(|own| !own.is_whole) => {}
                 Some(rows) => images[node] = part(&parts, images, x[0], rows),
-                None => self.repeat_as_it_is(node, images),
+                None => self.repeat_for_every_point(node, images),
             }
         })
     }

@@ -98,7 +98,7 @@ impl Pass<'_> {
                 .gather(firsts)
                 .guard(Interval::new(x[1].number(), x[2].number()));
         }
-        old.repeat_as_it_is(node, images);
+        old.repeat_for_every_point(node, images);
         // A gather and its reverse take about as long as half of an exponential.
         let least_saving = match op {
             Op::Exp | Op::Log | Op::Log1p | Op::LogSumExp | Op::Softmax2 if rows > 1 => 4,
