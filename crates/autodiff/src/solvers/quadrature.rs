@@ -1,15 +1,17 @@
 //! Integrals over one variable, by the double exponential rules of Takahasi and Mori, 1974.
 //!
 //! The rules need a smooth function, so a range is split where the function branches on the variable.
+//! Their nodes crowd toward the limits, so it is also split at a narrow peak.
 
 use std::borrow::Cow;
 use std::f64::consts::FRAC_PI_2;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::budget::take_evaluations;
 use super::compiled::Form;
 use super::problem::{Call, Problem};
-use super::switches::{Inputs, Switch, Switching};
+use super::switches::{Inputs, Peaks, Switch, Switching};
 use super::system::{Evaluator, System};
 use crate::graph::{Real, Scratch};
 
@@ -25,6 +27,8 @@ const MAX_LEVELS: i32 = 14;
 const LEVELS_FOR_ZERO: i32 = 9;
 /// A function that branches more often than this is integrated in one piece.
 const MAX_SWITCHES: usize = 1000;
+/// A peak within so many of its widths from a limit is surely met by the first nodes.
+const NEAR_A_LIMIT: f64 = 3.0;
 /// How many nodes are evaluated at once. On each side of a finite range, a level has a multiple of six.
 const MAX_LANES: usize = 12;
 
@@ -59,8 +63,9 @@ pub fn integrate(
         (0..inputs.len()).filter(|&i| i < parameters.len() || inputs[i].node().is_some()).collect();
     let parameters = parameters.len();
     let layout = Inputs { parameters: 0..parameters, state: parameters..parameters + 1 };
+    let peaks = Peaks::new(&system, layout.clone(), MAX_SWITCHES);
     let switching = Switching::new(&mut system, layout, [lower, upper], MAX_SWITCHES).ok();
-    Ok(Integral { system, switching, parameters, varied, accuracy }.apply(&inputs)?[0])
+    Ok(Integral { system, switching, peaks, parameters, varied, accuracy }.apply(&inputs)?[0])
 }
 
 /// The inputs are the parameters and then the limits.
@@ -69,6 +74,7 @@ struct Integral {
     system: System,
     /// Where the switches cannot be found, the estimate of the error must show them.
     switching: Option<Switching>,
+    peaks: Peaks,
     parameters: usize,
     varied: Vec<usize>,
     accuracy: Accuracy,
@@ -180,7 +186,9 @@ impl Integral {
         (0..evaluator.lanes()).for_each(|lane| evaluator.load(lane, &self.system, &nudged));
         let middle = 0f64.max(lower).min(upper);
         let halves = [[lower, middle], [middle, upper]].into_iter().filter(|[a, b]| a < b);
-        for piece in halves.flat_map(|half| pieces(half, &switches)) {
+        let parts =
+            |piece: Piece| piece.split(self.peaks.find(&self.system, &nudged, piece.inside));
+        for piece in halves.flat_map(|half| pieces(half, &switches)).flat_map(parts) {
             estimates.clear();
             estimates.resize(1 + evaluator.compiled.entries.len(), Estimate::default());
             self.refine(piece, evaluator, estimates)?;
@@ -380,6 +388,20 @@ impl Node {
 }
 
 impl Piece {
+    /// Its parts between the peaks that are far from any limit.
+    fn split(mut self, peaks: Vec<Range<f64>>) -> Vec<Self> {
+        let mut parts = Vec::new();
+        for Range { start, end } in peaks {
+            let (top, [lower, upper]) = (start.midpoint(end), self.limits);
+            if (top - lower).min(upper - top) > NEAR_A_LIMIT * (end - start) {
+                parts.push(Self { limits: [lower, top], inside: [self.inside[0], top], ..self });
+                (self.limits[0], self.inside[0]) = (top, top);
+            }
+        }
+        parts.push(self);
+        parts
+    }
+
     /// Which limit is infinite. At least one is finite.
     fn open(&self) -> Option<usize> {
         self.limits.iter().position(|limit| limit.is_infinite())

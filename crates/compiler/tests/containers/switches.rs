@@ -1,4 +1,4 @@
-//! Differential equations whose right-hand side branches on time.
+//! Differential equations whose right-hand side branches on time or on the state, or has a narrow peak.
 //!
 //! Each is `dy/dt = input(t) - k y` from `y = 0`. A unit input from `from` to `to` leaves
 //! `(exp(-k (T - to)) - exp(-k (T - from))) / k` at a later time `T`.
@@ -172,4 +172,123 @@ fn switches_that_cannot_be_found_are_refused() {
     let refusal = |input| bind(&source(input, &calls()[0]), "{}", Engine::Compiled).unwrap_err();
     assert!(refusal("return bessel_first_kind(0, t) > 0;").contains("through besselj"));
     assert!(refusal("return sin(t) ^ 2 + cos(t) ^ 2 > 1;").contains("stay very close"));
+}
+
+/// What a smooth input leaves, by the trapezoid rule on a grid that is finer than any peak here.
+#[track_caller]
+fn check_smooth(input: &str, function: fn(f64, f64, f64) -> f64) {
+    const STEP: f64 = 0.002;
+    check_at(POINT, input, |[k, a, b]| {
+        let times = (1..(END / STEP) as u32).map(|i| f64::from(i) * STEP);
+        times.map(|t| STEP * function(t, a, b) * f64::exp(-k * (END - t))).sum()
+    });
+}
+
+#[test]
+fn a_narrow_smooth_pulse() {
+    for input in [
+        "return exp(-0.5 * (t - a) * (t - a) / b ^ 2);",
+        "return exp(normal_lpdf(t | a, b)) * b * sqrt(2 * pi());",
+        "while (y > 1e9) {} return exp(-square((t - a) / b) / 2);",
+    ] {
+        check_smooth(input, |t, a, b| f64::exp(-0.5 * ((t - a) / b).powi(2)));
+    }
+    check_smooth("return (1 + square((t - a) / b)) ^ -9.5;", |t, a, b| {
+        (1.0 + ((t - a) / b).powi(2)).powf(-9.5)
+    });
+    for input in [
+        "return inv_logit((t - a) / 0.01) - inv_logit((t - a - b) / 0.01);",
+        "return (tanh((t - a) / 0.02) - tanh((t - a - b) / 0.02)) / 2;",
+    ] {
+        check_smooth(input, |t, a, b| {
+            0.5 * (((t - a) / 0.02).tanh() - ((t - a - b) / 0.02).tanh())
+        });
+    }
+}
+
+#[test]
+fn a_narrow_smooth_pulse_in_each_period() {
+    check_smooth("return exp(-square((fmod(t, 24) - a) / b));", |t, a, b| {
+        f64::exp(-((t % 24.0 - a) / b).powi(2))
+    });
+    check_smooth("return exp(1e4 * (cos((t - a) / 2) - 1));", |t, a, _| {
+        f64::exp(1e4 * (((t - a) / 2.0).cos() - 1.0))
+    });
+}
+
+/// The state at the end, if the input is `rates[i]` between `levels[i]` and the next level.
+fn after_levels(k: f64, levels: &[f64], rates: &[f64]) -> f64 {
+    let time =
+        |(ends, rate): (&[f64], &f64)| ((rate - k * ends[0]) / (rate - k * ends[1])).ln() / k;
+    let spent: f64 = levels.windows(2).zip(rates).map(time).sum();
+    let (level, limit) = (levels[levels.len() - 1], rates[rates.len() - 1] / k);
+    limit + (level - limit) * f64::exp(-k * (END - spent))
+}
+
+#[test]
+fn a_jump_at_a_level_of_the_state_moves_with_the_parameters() {
+    for input in ["return y < a / 10 ? 1 : b;", "return 1 + (b - 1) * fmin(1, floor(10 * y / a));"]
+    {
+        check_at(POINT, input, |[k, a, b]| after_levels(k, &[0.0, a / 10.0], &[1.0, b]));
+    }
+}
+
+#[test]
+fn a_narrow_band_of_the_state_is_not_stepped_over() {
+    for condition in
+        ["y > a && y < a + b", "abs(y - a - b / 2) < b / 2", "square(y - a - b / 2) < b * b / 4"]
+    {
+        check_at(POINT, &format!("return {condition} ? 0.25 : 1;"), |[k, a, b]| {
+            after_levels(k, &[0.0, a, a + b], &[1.0, 0.25, 1.0])
+        });
+    }
+}
+
+#[test]
+fn solves_side_by_side_cross_at_their_own_times() {
+    let solve =
+        |j| format!("ode_rk45_tol(f, [0]', 0, {{{END}}}, 1e-10, 1e-10, 9999, k, a / {j}, b)[1, 1]");
+    let call = Vec::from_iter((10..22).map(solve)).join(" + ");
+    let model = bind(&source("return y < a ? 1 : b;", &call), "{}", Engine::Compiled).unwrap();
+    let ([k, a, b], found) = (POINT, evaluate(&model, &POINT).unwrap());
+    let exact = |a: f64| {
+        (10..22).map(|j| after_levels(k, &[0.0, a / f64::from(j)], &[1.0, b])).sum::<f64>()
+    };
+    let expected = [exact(a), (exact(a + 1e-5) - exact(a - 1e-5)) / 2e-5];
+    assert!(close(&[found[0], found[2]], &expected, 1e-6), "{found:?}, {expected:?}");
+}
+
+#[test]
+fn a_state_that_slides_along_its_threshold_stays_there() {
+    let call = format!("ode_rk45(f, [0]', 0, {{{END}}}, k, a, b)[1, 1]");
+    let model =
+        bind(&source("return y < 1 ? 0.03 : -0.01;", &call), "{}", Engine::Compiled).unwrap();
+    assert!(close(&evaluate(&model, &POINT).unwrap()[..1], &[1.0], 1e-3));
+}
+
+/// Each density has the mean `m`, and lies on a background whose integral is 1.
+#[test]
+fn an_integral_finds_a_narrow_peak_far_from_its_limits() {
+    for log_density in [
+        "normal_lpdf(x | m, 1)",
+        "logistic_lpdf(x | m, 1)",
+        "student_t_lpdf(x | 30, m, 1)",
+        "lognormal_lpdf(x | log(m) - 5e-9, 1e-4)",
+        "gamma_lpdf(x | 1e6, 1e6 / m)",
+        "log_mix(0.5, normal_lpdf(x | m - 999, 1), normal_lpdf(x | m + 999, 1))",
+    ] {
+        let source = format!(
+            "functions {{ real f(real x, real xc, array[] real p, array[] real r, array[] int i) {{
+                real m = p[1];
+                return exp(-x) + exp(log(x) + {log_density});
+            }} }}
+            parameters {{ real m; }}
+            model {{ target += integrate_1d(f, 0, positive_infinity(), {{m}}, {{0.0}}, {{0}}, 1e-6); }}"
+        );
+        for engine in [Engine::Dual, Engine::Compiled] {
+            let found = evaluate(&bind(&source, "{}", engine).unwrap(), &[54_321.0]);
+            let is_right = found.as_ref().is_ok_and(|found| close(found, &[54_322.0, 1.0], 1e-5));
+            assert!(is_right, "{log_density}: {found:?}");
+        }
+    }
 }

@@ -126,6 +126,7 @@ struct Pack<V, S> {
     stop: V,
     piece: [V; 2],
     is_searching: bool,
+    watching: Lanes,
     /// The time from which the last attempt began, and the steps since the last output.
     from: V,
     steps: V,
@@ -152,6 +153,7 @@ impl<V: Vector, S: Stepper<V>> Pack<V, S> {
             stop: zero,
             piece: [zero; 2],
             is_searching: false,
+            watching: 0,
             from: zero,
             steps: zero,
             unpaid: 0,
@@ -168,6 +170,7 @@ impl<V: Vector, S: Stepper<V>> Pack<V, S> {
         self.live |= lanes;
         self.waiting |= if integration.need.is_some() { lanes } else { 0 };
         self.is_searching = integration.is_searching();
+        self.watching = self.watching & !lanes | if integration.is_watching() { lanes } else { 0 };
         replace(&mut self.steps, mask::<V>(lanes & !was_live), V::splat(0.0));
         replace(&mut self.time, own, V::splat(integration.time));
         replace(&mut self.output_time, own, V::splat(output_time));
@@ -176,11 +179,11 @@ impl<V: Vector, S: Stepper<V>> Pack<V, S> {
         replace(&mut self.piece[1], own, V::splat(integration.piece[1]));
     }
 
-    /// Deals with the output times and the switches that have been reached.
+    /// Deals with the output times and the stops that have been reached.
     #[inline(always)]
     fn settle(&mut self, solves: &mut [Option<Integration>]) -> Result<(), String> {
-        let now = self.stepper.time();
         loop {
+            let now = self.stepper.time().min(self.stop);
             let free = self.live & !self.waiting;
             let due = free & at_most(self.output_time, now);
             let tired = free & !due & at_most(V::splat(self.max_steps), self.steps);
@@ -198,7 +201,7 @@ impl<V: Vector, S: Stepper<V>> Pack<V, S> {
                 let integration = live(solves, solve);
                 match due >> solve & 1 {
                     1 => integration.write_output(time.lane(solve), numbers(&self.state)),
-                    _ => integration.reach_switch(time.lane(solve)),
+                    _ => integration.reach_stop(time.lane(solve), numbers_mut(&mut self.state)),
                 }
                 self.follow(solve, integration);
             }
@@ -296,6 +299,18 @@ impl<V: Vector, S: Stepper<V>> Pack<V, S> {
             if let Some(solve) = self.layout.solves(stuck).next() {
                 return Err(self.current(solves, solve).stuck(now.lane(solve)));
             }
+        }
+        for solve in self.layout.solves(moved & self.watching) {
+            let (layout, integration) = (self.layout, live(solves, solve));
+            integration.examine_step(now.lane(solve), &mut |time| {
+                let lanes = layout.lanes_of(solve);
+                V::apart(
+                    #[inline(always)]
+                    || self.stepper.interpolate(lanes, V::splat(time), &mut self.state),
+                );
+                layout.gather(solve, numbers(&self.state))
+            });
+            self.follow(solve, integration);
         }
         // Only a function that is retraced has a search, and it is alone.
         if self.is_searching && moved != 0 {

@@ -1,12 +1,12 @@
 //! One solve under way, apart from its steps. It goes from switch to switch, begins afresh after each,
-//! and writes the state at its output times.
+//! ends a step at each peak, and writes the state at its output times.
 
 use std::borrow::Cow;
 
 use super::layout::Layout;
 use super::{InitialValue, Method};
 use crate::solvers::problem::Call;
-use crate::solvers::switches::{Search, Switch};
+use crate::solvers::switches::{Point, Search, Switch, Watch};
 use crate::solvers::system::Evaluator;
 
 /// Why a solve waits for the right-hand side at its state before it takes more steps.
@@ -41,6 +41,11 @@ pub(super) struct Integration<'a> {
     /// Looks ahead again after each step, where the state may decide which branches are met. It
     /// comes with the system's inputs.
     search: Option<Box<(Search<'a>, Vec<f64>)>>,
+    /// The peaks before the next switch, the nearest last.
+    peaks: Vec<f64>,
+    watch: Option<Box<Watch<'a>>>,
+    /// Where the state crossed a threshold within the last step, whose rest does not count.
+    crossing: Option<Point>,
     /// How many output times have been passed.
     outputs: usize,
     /// Times are moved into this range, so that near a switch the function keeps one form.
@@ -60,7 +65,7 @@ impl<'a> Integration<'a> {
         state: &mut [f64],
         (evaluator, lane): (&mut Evaluator, usize),
     ) -> Result<Self, String> {
-        let InitialValue { system, switching, varied, start_at, .. } = call.problem;
+        let InitialValue { system, switching, crossings, varied, start_at, .. } = call.problem;
         let varied = &varied[..layout.width - 1];
         for (i, &y) in call.inputs[..layout.states].iter().enumerate() {
             state[layout.place(solve, i, 0)] = y;
@@ -78,6 +83,9 @@ impl<'a> Integration<'a> {
             solve,
             switches,
             next: 0,
+            peaks: Vec::new(),
+            watch: crossings.as_ref().map(|all| Box::new(Watch::new(all, &inputs, varied))),
+            crossing: None,
             search: search.map(|search| Box::new((search, inputs.into_owned()))),
             outputs: 0,
             piece: [f64::NEG_INFINITY, f64::INFINITY],
@@ -103,12 +111,27 @@ impl<'a> Integration<'a> {
     /// The time that no step may pass.
     #[inline]
     pub fn stop(&self) -> f64 {
+        let crossing = self.crossing.as_ref().map(|point| point.time);
+        crossing.or(self.peaks.last().copied()).unwrap_or_else(|| self.end_of_piece())
+    }
+
+    #[inline]
+    fn end_of_piece(&self) -> f64 {
         let end = self.call.inputs[self.call.inputs.len() - 1];
         self.switches.get(self.next).map_or(end, |switch| switch.time.min(end))
     }
 
     pub fn is_searching(&self) -> bool {
         self.search.is_some()
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    /// Looks for a crossing in the step that ended at `time`; see [`Watch::step`].
+    pub fn examine_step(&mut self, time: f64, state_at: &mut dyn FnMut(f64) -> Vec<f64>) {
+        self.crossing = self.watch.as_mut().and_then(|watch| watch.step(time, state_at));
     }
 
     fn place(&self, i: usize, k: usize) -> usize {
@@ -138,8 +161,17 @@ impl<'a> Integration<'a> {
         }
     }
 
-    /// Begins to go over the switch that the stepper has reached.
-    pub fn reach_switch(&mut self, time: f64) {
+    /// Deals with the [stop](Self::stop) that the stepper has reached.
+    pub fn reach_stop(&mut self, time: f64, state: &mut [f64]) {
+        if let Some(crossing) = self.crossing.take() {
+            self.layout.places(self.solve).zip(crossing.state).for_each(|(at, x)| state[at] = x);
+            (self.need, self.time) = (Some(Need::Restart), time);
+        } else if self.peaks.pop().is_none() {
+            self.reach_switch(time);
+        }
+    }
+
+    fn reach_switch(&mut self, time: f64) {
         let moves = self.layout.width > 1 && self.switches[self.next].movement().is_some();
         if !moves {
             self.enter_next_piece();
@@ -185,14 +217,28 @@ impl<'a> Integration<'a> {
                 self.add_to_sensitivities(self.next - 1, -1.0, state, derivative);
                 self.need = Some(Need::Restart);
             }
-            Need::Start => return Ok(self.output_time()),
+            Need::Start => {
+                self.begin_afresh(state);
+                return Ok(self.output_time());
+            }
             Need::Restart => {
-                let first_stop = self.stop();
+                let first_stop = self.end_of_piece();
                 self.look_ahead(self.time, state)?;
+                self.begin_afresh(state);
                 return Ok(Some(first_stop));
             }
         }
         Ok(None)
+    }
+
+    fn begin_afresh(&mut self, state: &[f64]) {
+        let InitialValue { system, peaks, start_at, .. } = self.call.problem;
+        let range = [self.time.max(self.piece[0]), self.end_of_piece().min(self.piece[1])];
+        let found = peaks.find(system, &self.call.inputs[..=*start_at], range);
+        self.peaks = found.iter().rev().map(|peak| peak.start.midpoint(peak.end)).collect();
+        if let Some(watch) = &mut self.watch {
+            watch.start(self.time, self.layout.gather(self.solve, state), self.piece);
+        }
     }
 
     /// Were a switch later by `d`, the earlier right-hand side would act for that time in place of
@@ -213,6 +259,7 @@ impl<'a> Integration<'a> {
                 .for_each(|i| inputs[i] = state[self.layout.place(self.solve, i, 0)]);
             (self.switches, self.next) = (search.list(inputs, from, 1)?.into(), 0);
             self.piece[1] = self.switches.first().map_or(f64::INFINITY, |first| first.before);
+            self.peaks.retain(|&peak| peak < self.piece[1]);
         }
         Ok(())
     }

@@ -40,6 +40,16 @@ impl Layout {
         i * self.row * self.lanes + if self.is_alone { k } else { k * self.lanes + solve }
     }
 
+    /// The place of each of a solve's numbers, row by row.
+    pub fn places(self, solve: usize) -> impl Iterator<Item = usize> {
+        (0..self.states).flat_map(move |i| (0..self.width).map(move |k| self.place(solve, i, k)))
+    }
+
+    /// The numbers in those places.
+    pub fn gather(self, solve: usize, state: &[f64]) -> Vec<f64> {
+        self.places(solve).map(|place| state[place]).collect()
+    }
+
     /// The lanes that a solve has.
     #[inline(always)]
     pub fn lanes_of(self, solve: usize) -> Lanes {

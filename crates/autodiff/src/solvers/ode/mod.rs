@@ -13,7 +13,7 @@ use group::Group;
 
 use super::compiled::Form;
 use super::problem::{Call, Problem};
-use super::switches::{Inputs, Switching};
+use super::switches::{Crossings, Inputs, Peaks, Switching};
 use super::system::{Evaluator, System};
 use crate::graph::{Real, Scratch};
 use crate::kernels::lanes;
@@ -65,10 +65,14 @@ impl Ode {
         let times_vary = times.iter().any(|time| time.node().is_some());
         let span = [start, times[times.len() - 1]];
         let layout = Inputs { state: 0..state.len(), parameters: state.len()..start_at };
+        let crossings = Crossings::of(&system, &layout);
+        let peaks = Peaks::new(&system, layout.clone(), MAX_SWITCHES);
         let switching = Switching::new(&mut system, layout, span, MAX_SWITCHES)?;
         InitialValue {
             ode: self,
             switching,
+            peaks,
+            crossings,
             system,
             states: state.len(),
             start_at,
@@ -86,6 +90,8 @@ struct InitialValue {
     ode: Ode,
     system: System,
     switching: Switching,
+    peaks: Peaks,
+    crossings: Option<Crossings>,
     states: usize,
     /// The input that is the initial time.
     start_at: usize,

@@ -8,8 +8,8 @@ use super::enclosure::{Enclosure, has_bounds};
 use crate::graph::{Graph, Op, Real};
 use crate::special::Special;
 
-/// Whether an operation jumps or bends where its [argument](Branches::argument) crosses a threshold.
-fn is_branch(op: Op) -> bool {
+/// Whether an operation jumps or bends where its [`argument`] crosses a threshold.
+pub fn is_branch(op: Op) -> bool {
     use Special::{Ceil, Floor, Fmod, Round, Trunc};
     let rounds = matches!(op, Op::Special(Floor | Ceil | Round | Trunc | Fmod));
     rounds || matches!(op, Op::Less | Op::LessEqual | Op::Equal | Op::Select | Op::Abs)
@@ -21,11 +21,39 @@ fn deciding(graph: &Graph, node: usize) -> &[Real] {
     if graph.op(node) == Op::Select { &operands[..1] } else { operands }
 }
 
-/// The nodes that `branches` are decided from, in order.
-fn ancestors(graph: &Graph, branches: &[usize]) -> Vec<usize> {
-    let is_read =
-        graph.ancestors(branches.iter().flat_map(|&branch| deciding(graph, branch)).copied());
+/// The operation by which a branch's argument comes from its two operands, if it has two.
+fn combination(graph: &Graph, branch: usize) -> Option<Op> {
+    match graph.op(branch) {
+        Op::Less | Op::LessEqual | Op::Equal => Some(Op::Sub),
+        Op::Special(Special::Fmod) => Some(Op::Div),
+        _ => None,
+    }
+}
+
+/// The number that decides a branch: a difference, a quotient, or its one operand.
+pub fn argument(graph: &Graph, branch: usize, values: &[Dual64]) -> Dual64 {
+    let x = |i: usize| graph.operands(branch)[i].image(values);
+    combination(graph, branch).map_or(x(0), |op| op.evaluate(&[x(0), x(1)]))
+}
+
+/// The nodes among `roots` and all that they read, in order.
+pub fn ancestors<'a>(graph: &Graph, roots: impl IntoIterator<Item = &'a Real>) -> Vec<usize> {
+    let is_read = graph.ancestors(roots.into_iter().copied());
     (0..graph.nodes()).filter(|&node| is_read[node]).collect()
+}
+
+/// Whether each node is a source or depends on one.
+pub fn dependents(graph: &Graph, is_source: impl Fn(usize) -> bool) -> Vec<bool> {
+    let mut marks = Vec::with_capacity(graph.nodes());
+    for node in 0..graph.nodes() {
+        marks.push(is_source(node) || reads(&marks, graph.operands(node)));
+    }
+    marks
+}
+
+/// Whether any of the operands is marked.
+pub fn reads(marks: &[bool], operands: &[Real]) -> bool {
+    operands.iter().filter_map(|x| x.node()).any(|x| marks[x])
 }
 
 /// Where a function's inputs are. The time is the last.
@@ -56,24 +84,15 @@ impl Branches {
         inputs: &Inputs,
         matters: impl Fn(usize) -> bool,
     ) -> Result<Self, String> {
-        let time = graph.inputs() - 1;
-        let reads =
-            |marks: &[bool], x: &[Real]| x.iter().filter_map(|x| x.node()).any(|x| marks[x]);
-        let dependents = |inputs: Range<usize>| {
-            let mut marks = Vec::with_capacity(graph.nodes());
-            for node in 0..graph.nodes() {
-                marks.push(inputs.contains(&node) || reads(&marks, graph.operands(node)));
-            }
-            marks
-        };
-        let (of_state, of_time) = (dependents(inputs.state.clone()), dependents(time..time + 1));
+        let of_state = dependents(&graph, |node| inputs.state.contains(&node));
+        let of_time = dependents(&graph, |node| node + 1 == graph.inputs());
         let branches =
             (0..graph.nodes()).filter(|&node| is_branch(graph.op(node)) && matters(node));
         let (on_state, mut on_time): (Vec<_>, Vec<_>) =
             branches.partition(|&node| reads(&of_state, deciding(&graph, node)));
         on_time.retain(|&node| reads(&of_time, deciding(&graph, node)));
-        let (timed, fixed): (Vec<_>, _) =
-            ancestors(&graph, &on_time).into_iter().partition(|&node| of_time[node]);
+        let read = ancestors(&graph, on_time.iter().flat_map(|&node| deciding(&graph, node)));
+        let (timed, fixed): (Vec<_>, _) = read.into_iter().partition(|&node| of_time[node]);
         let mut ops = timed.iter().map(|&node| graph.op(node));
         if let Some(op) = ops.find(|&op| !is_branch(op) && !has_bounds(op)) {
             let what = match op {
@@ -144,26 +163,16 @@ impl Branches {
         }
     }
 
-    /// The operation by which a branch's argument comes from its two operands, if it has two.
-    fn combination(&self, branch: usize) -> Option<Op> {
-        match self.graph.op(branch) {
-            Op::Less | Op::LessEqual | Op::Equal => Some(Op::Sub),
-            Op::Special(Special::Fmod) => Some(Op::Div),
-            _ => None,
-        }
-    }
-
-    /// The number that decides a branch: a difference, a quotient, or its one operand.
+    /// A branch's [`argument`].
     pub fn argument(&self, branch: usize, values: &[Dual64]) -> Dual64 {
-        let x = |i: usize| self.graph.operands(branch)[i].image(values);
-        self.combination(branch).map_or(x(0), |op| op.evaluate(&[x(0), x(1)]))
+        argument(&self.graph, branch, values)
     }
 
     /// Bounds on the [argument](Self::argument).
     pub fn argument_bounds(&self, branch: usize, window: f64, bounds: &[Enclosure]) -> Enclosure {
         let operands = self.graph.operands(branch);
         let x = |i: usize| operands[i].image(bounds);
-        match self.combination(branch) {
+        match combination(&self.graph, branch) {
             // A number is compared with itself to test for NaN.
             Some(_) if operands[0] == operands[1] && !x(0).is_unknown() && !x(0).is_nan() => {
                 0.0.into()
@@ -188,7 +197,7 @@ impl Branches {
         if !self.read_parameters() {
             return gradient;
         }
-        let nodes = ancestors(&self.graph, &[branch]);
+        let nodes = ancestors(&self.graph, deciding(&self.graph, branch));
         let mut values: Vec<Dual64> = values.iter().map(|x| x.re.into()).collect();
         for &input in nodes.iter().filter(|node| self.parameters.contains(node)) {
             values[input].eps = 1.0;

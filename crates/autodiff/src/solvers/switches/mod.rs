@@ -2,16 +2,20 @@
 //! integral, "time" is the variable of integration.
 //!
 //! A branch is a comparison, a select, an absolute value or a rounding. One that reads the state as
-//! well is left to the solver's control of its error.
+//! well is [watched](crossings) during the solve, and a smooth pulse has a [search](peaks) of its own.
 
 mod branches;
+mod crossings;
 mod enclosure;
+mod peaks;
 mod search;
 
 use std::borrow::Cow;
 
 use branches::Branches;
 pub use branches::Inputs;
+pub use crossings::{Crossings, Point, Watch};
+pub use peaks::Peaks;
 pub use search::{Search, Switch};
 
 use super::system::System;
