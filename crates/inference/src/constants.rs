@@ -23,6 +23,8 @@ pub const CLIMB_ALLOWANCE: u64 = 300;
 /// A solver may work this many times as long as it usually does. Far from the mass an equation may be
 /// stiff, and take a million steps to fail.
 pub const WORK_MULTIPLE: u64 = 10;
+/// The budgets under which the usual work is measured, in turn. Each wastes little beside the next.
+pub const WORK_BUDGETS: [u64; 3] = [10_000, 300_000, 10_000_000];
 /// The fall in log density between two points that makes them separate. A chain crosses less with ease.
 pub const VALLEY: f64 = 1.0;
 /// Two modes are separate, valley or none, if some coordinate's scale differs by this factor. Steps that

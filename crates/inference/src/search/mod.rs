@@ -17,7 +17,7 @@ use crate::centring::Centring;
 use crate::chains::{Chains, Outcome};
 use crate::constants::{
     CLIMB_ALLOWANCE, LEAST_EVALUATIONS, MOST_BATCHES, NEGLIGIBLE, RUNAWAY, STARTS,
-    STARTS_OPERATIONS, WAVES,
+    STARTS_OPERATIONS, WAVES, WORK_BUDGETS,
 };
 use crate::density::{Density, Point};
 use crate::error::Halt;
@@ -200,9 +200,12 @@ fn climb(
 
 /// The work of an evaluation at an ordinary start: the least of a few, under the least budget that lets
 /// some of them finish.
+///
+/// If none does at first, a fault of the target is from then on an error, as it would be in a chain. A loop that
+/// never ends is thus reported once, and does not run to its limit at every start.
 fn usual_work(density: &mut Density, settings: &Settings) -> Result<u64, Halt> {
     let mut works = Vec::new();
-    for budget in [1e5 as u64, 1e6 as u64, 1e7 as u64] {
+    for budget in WORK_BUDGETS {
         density.target.set_budget(Some(budget));
         for number in 0..4 {
             let rng = &mut stream(settings.seed, settings.first_chain, number, Purpose::Search);
@@ -215,6 +218,7 @@ fn usual_work(density: &mut Density, settings: &Settings) -> Result<u64, Halt> {
         if let Some(&least) = works.iter().min() {
             return Ok(least);
         }
+        density.target.set_searching(false);
     }
     Ok(0)
 }
