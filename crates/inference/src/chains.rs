@@ -81,18 +81,17 @@ impl<'a> Chains<'a> {
         items: impl IntoIterator<Item = I>,
         work: impl Fn(&mut Density, I) -> Result<R, Halt> + Sync,
     ) -> Outcome<Vec<R>> {
-        let mut hands: Vec<Vec<(usize, I)>> = self.all.iter().map(|_| Vec::new()).collect();
+        let mut hands: Vec<Vec<I>> = self.all.iter().map(|_| Vec::new()).collect();
         for (index, item) in items.into_iter().enumerate() {
-            hands[index % self.all.len()].push((index, item));
+            hands[index % self.all.len()].push(item);
         }
         hands.retain(|hand| !hand.is_empty());
-        let results = self.each_with(hands, |chain, hand| {
-            let play = |(index, item)| Ok((index, work(&mut chain.density, item)?));
-            hand.into_iter().map(play).collect::<Result<Vec<_>, Halt>>()
+        let mut results = self.each_with(hands, |chain, hand| {
+            let results = hand.into_iter().map(|item| work(&mut chain.density, item));
+            Ok(results.collect::<Result<Vec<R>, Halt>>()?.into_iter())
         })?;
-        let mut results: Vec<(usize, R)> = results.into_iter().flatten().collect();
-        results.sort_unstable_by_key(|&(index, _)| index);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        let hands = results.len();
+        Ok((0..hands).cycle().map_while(|hand| results[hand].next()).collect())
     }
 
     /// Does `work` on every chain, and returns the results in the chains' order.

@@ -38,19 +38,25 @@ pub fn with_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) ->
     if ROLE.get() != Role::Outside || (threads <= 1 && rayon::current_thread_index().is_none()) {
         return work();
     }
-    let mut work = Some(work);
-    let mut run = || work.take().expect("only a pool that was built takes the work")();
+    let (mut work, mut result) = (Some(work), None);
+    in_a_pool(threads, &mut || result = work.take().map(|work| work()));
+    result.expect("the work is done once")
+}
+
+/// It is not generic, so that rayon's pool is compiled once and not for each caller.
+fn in_a_pool(threads: usize, work: &mut (dyn FnMut() + Send)) {
     let mut size = threads.max(1);
     // Where the system refuses so many threads, fewer do the work.
     while size > 0 {
         let builder = ThreadPoolBuilder::new().num_threads(size).stack_size(STACK_BYTES);
         let serve = |thread: ThreadBuilder| as_role(Role::Worker, || thread.run());
-        match builder.build_scoped(serve, |pool| pool.install(|| as_role(Role::Leader, &mut run))) {
-            Ok(result) => return result,
+        match builder.build_scoped(serve, |pool| pool.install(|| as_role(Role::Leader, &mut *work)))
+        {
+            Ok(()) => return,
             Err(_) => size /= 2,
         }
     }
-    as_role(Role::Worker, run)
+    as_role(Role::Worker, work);
 }
 
 fn as_role<R>(role: Role, work: impl FnOnce() -> R) -> R {
@@ -72,28 +78,32 @@ pub fn parallel_map<I, S, R: Send>(
     scratch: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, I) -> R + Sync,
 ) -> Vec<R> {
-    let (threads, queue) = (threads.min(items.len()), Mutex::new(items.enumerate()));
+    let mut results = Vec::from_iter((0..items.len()).map(|_| None));
+    let (threads, queue) = (threads.min(items.len()), Mutex::new(items.zip(&mut results)));
     let next = || queue.lock().expect("the queue is not held during the work").next();
-    let worker = || {
+    on_each_thread(threads, &|| {
         let mut scratch = scratch();
-        let mine = std::iter::from_fn(next).map(|(index, item)| (index, work(&mut scratch, item)));
-        mine.collect::<Vec<_>>()
-    };
-    let mut results = with_threads(threads, || {
+        while let Some((item, result)) = next() {
+            *result = Some(work(&mut scratch, item));
+        }
+    });
+    drop(queue);
+    results.into_iter().map(|result| result.expect("the queue was emptied")).collect()
+}
+
+fn on_each_thread(threads: usize, worker: &(dyn Fn() + Sync)) {
+    with_threads(threads, || {
         if threads <= 1 || ROLE.get() != Role::Leader {
             return worker();
         }
         // A thread that waits inside a gradient takes any job that it finds. So no worker starts
         // while another's job is still to be found, or one chain could be run inside another.
         let all_started = Barrier::new(threads.min(rayon::current_num_threads()));
-        let results = rayon::broadcast(|thread| {
-            (thread.index() < threads).then(|| {
+        rayon::broadcast(|thread| {
+            if thread.index() < threads {
                 all_started.wait();
-                as_role(Role::Worker, worker)
-            })
+                as_role(Role::Worker, worker);
+            }
         });
-        results.into_iter().flatten().flatten().collect()
     });
-    results.sort_unstable_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

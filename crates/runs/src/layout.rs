@@ -149,6 +149,11 @@ impl Columns {
     }
 
     pub fn of<'a, T>(&'a self, row: &'a [T]) -> impl Iterator<Item = &'a T> {
-        self.0.iter().flat_map(|range| &row[range.clone()])
+        self.slices(row).flatten()
+    }
+
+    /// The same in runs of neighbours, which are quicker to go through.
+    pub fn slices<'a, T>(&'a self, row: &'a [T]) -> impl Iterator<Item = &'a [T]> {
+        self.0.iter().map(|range| &row[range.clone()])
     }
 }

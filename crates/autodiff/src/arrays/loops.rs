@@ -74,14 +74,13 @@ pub fn trace_loop(
             let uses = uses(&placeholders, &pass, first..rows::nodes(), &is_constant);
             Some(Traced { placeholders, pass, uses })
         })?;
-        let uses = Vec::from_iter(groups.iter().map(|group| group.value.uses.clone()));
-        let is_only_read = |i: &usize| {
-            uses.iter().any(|uses| uses[*i] == Use::Reads)
-                && uses.iter().all(|uses| matches!(uses[*i], Use::Ignores | Use::Reads))
+        let is_only_read = |&i: &usize| {
+            groups.iter().any(|group| group.value.uses[i] == Use::Reads)
+                && is_only(&groups, i, |one| one == Use::Reads)
         };
         let only_read: Vec<usize> = (0..initial.len()).filter(is_only_read).collect();
         if only_read.is_empty() {
-            return finish(initial, groups, &uses).or_else(|| {
+            return finish(initial, groups).or_else(|| {
                 rows::abandon(start);
                 None
             });
@@ -91,19 +90,22 @@ pub fn trace_loop(
     }
 }
 
-fn finish(initial: &[Real], mut groups: Vec<Group<Traced>>, uses: &[Vec<Use>]) -> Option<Passes> {
-    let all = |i: usize, test: fn(Use) -> bool| {
-        uses.iter().all(|uses| uses[i] == Use::Ignores || test(uses[i]))
-    };
+/// Whether each group that does anything with a number of the state passes the test.
+fn is_only(groups: &[Group<Traced>], i: usize, test: fn(Use) -> bool) -> bool {
+    groups.iter().map(|group| group.value.uses[i]).all(|one| one == Use::Ignores || test(one))
+}
+
+fn finish(initial: &[Real], mut groups: Vec<Group<Traced>>) -> Option<Passes> {
     let is_carried = |&i: &usize| {
-        !all(i, |one| one == Use::Overwrites) && !all(i, |one| matches!(one, Use::Adds(_)))
+        !is_only(&groups, i, |one| one == Use::Overwrites)
+            && !is_only(&groups, i, |one| matches!(one, Use::Adds(_)))
     };
     let carried: Vec<usize> = (0..initial.len()).filter(is_carried).collect();
 
     // What is set or added in each pass is one more result.
     let own_results = groups[0].value.pass.results.len();
-    for (group, uses) in groups.iter_mut().zip(uses) {
-        let Pass { state, results } = &mut group.value.pass;
+    for group in &mut groups {
+        let Traced { pass: Pass { state, results }, uses, .. } = &mut group.value;
         results.extend((0..initial.len()).map(|i| match uses[i] {
             Use::Overwrites => Some(state[i]),
             Use::Adds(term) => Some(term),
@@ -123,21 +125,20 @@ fn finish(initial: &[Real], mut groups: Vec<Group<Traced>>, uses: &[Vec<Use>]) -
         return None;
     }
 
-    let mut by_last_pass: Vec<_> = groups.into_iter().zip(uses).collect();
-    by_last_pass.sort_by_key(|(group, _)| group.rows.last().copied());
-    let mut groups = Vec::new();
-    for (Group { rows, value, nodes }, uses) in by_last_pass {
+    groups.sort_unstable_by_key(|group| group.rows.last().copied());
+    let mut finished = Vec::new();
+    for Group { rows, value, nodes } in groups {
         let mut results = value.pass.results;
         for (i, result) in results.split_off(own_results).into_iter().enumerate() {
-            match (uses[i], result) {
+            match (value.uses[i], result) {
                 (Use::Adds(_), Some(term)) => state[i] += term.total(rows.len()),
                 (_, Some(value)) => state[i] = value.row(rows.len() as u32 - 1),
                 (_, None) => {}
             }
         }
-        groups.push(Group { rows, value: results, nodes });
+        finished.push(Group { rows, value: results, nodes });
     }
-    Some(Passes { state, groups })
+    Some(Passes { state, groups: finished })
 }
 
 /// What a group's body does with each number of the state.

@@ -115,7 +115,7 @@ impl Graph {
 
     /// The same in a graph without a point. A block whose inputs have become known, and which fails on
     /// them, stays a node and fails when it is run.
-    pub(crate) fn repeat_for_every_point(&self, node: usize, images: &mut [Real]) {
+    pub fn repeat_for_every_point(&self, node: usize, images: &mut [Real]) {
         if let (Err(_), Op::Block(index)) = (self.repeat(node, images), self.op(node)) {
             let x = Vec::from_iter(self.operands(node).iter().map(|x| x.image(images)));
             let block = self.block(index).clone();

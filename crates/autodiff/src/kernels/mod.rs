@@ -127,10 +127,17 @@ impl Program {
                 Kernels::Avx512 => run_avx512(code, part, arena),
                 #[cfg(target_arch = "x86_64")]
                 Kernels::Avx2 => run_avx2(code, part, arena),
-                _ => run::<Portable<2>>(code, part, arena),
+                _ => run_portable(code, part, arena),
             }
         }
     }
+}
+
+/// Inlined, it would be compiled again in each crate that runs a tape.
+#[inline(never)]
+unsafe fn run_portable(code: &Code, part: Range<usize>, arena: &mut Arena) -> Result<(), Failure> {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { run::<Portable<2>>(code, part, arena) }
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -71,7 +71,7 @@ impl FactorGraph {
             let mut images = inputs.to_vec();
             images.resize(whole.nodes(), Real::NAN);
             for node in (whole.inputs()..whole.nodes()).filter(|&node| is_read[node]) {
-                whole.repeat(node, &mut images).expect("a block runs only on known inputs");
+                whole.repeat_for_every_point(node, &mut images);
             }
             groups.iter().map(|group| group.at(&images)).collect::<Vec<_>>()
         });

@@ -176,7 +176,7 @@ impl Survey {
                 exit_rate,
                 adaptation: Adaptation {
                     centring: centring.clone(),
-                    ..warmup.adaptation(settings)
+                    ..warmup.adaptation(settings, pilot.report.warmup)
                 },
                 shape: shape.clone(),
             });

@@ -9,12 +9,12 @@ use crate::search::in_the_box;
 pub(super) fn run(chains: &mut Chains, length: usize) -> Outcome<Adaptation> {
     let (settings, starts) = (chains.settings, chains.each(in_the_box)?);
     let schedule = Schedule::new(settings.sampler, chains.dimension(), Some(0), settings.chains);
-    let given = Warmup::new(chains, starts, schedule)?.adaptation(settings);
+    let given = Warmup::new(chains, starts, schedule)?.adaptation(settings, length);
     chains.each(|chain| {
         (0..length).try_for_each(|transition| {
             let made = chain.transition(given.tuning(transition, settings.max_depth), true)?;
             chain.record(&made, true, length)
         })
     })?;
-    Ok(Adaptation { warmup: length, ..given })
+    Ok(given)
 }

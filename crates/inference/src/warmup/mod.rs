@@ -54,8 +54,7 @@ pub(crate) fn run(chains: &mut Chains) -> Outcome<Adaptation> {
     let schedule = Schedule::new(settings.sampler, dimension, length, settings.chains);
     let mut warmup = Warmup::new(chains, starts, schedule)?.thorough(settings);
     while !warmup.round(chains)? {}
-    let mut adaptation =
-        Adaptation { warmup: chains.all[0].report.warmup, ..warmup.adaptation(settings) };
+    let mut adaptation = warmup.adaptation(settings, chains.all[0].report.warmup);
     if may_temper && (had_regions || warmup.has_disagreed) {
         let mut windows = Vec::new();
         warmup.refresh(chains, &mut windows);

@@ -98,8 +98,8 @@ impl Warmup {
         Ok(round.is_last)
     }
 
-    /// What the rounds so far have settled on.
-    pub fn adaptation(&self, settings: &Settings) -> Adaptation {
+    /// What the rounds have settled on, after so many transitions of warmup in all.
+    pub fn adaptation(&self, settings: &Settings, warmup: usize) -> Adaptation {
         let adapters = &self.adapters;
         let total = |count: fn(&Adapter) -> usize| adapters.iter().map(count).sum::<usize>() as f64;
         let is_often = |count| total(count) > OFTEN_REFINED * total(|adapter| adapter.refinable);
@@ -114,7 +114,7 @@ impl Warmup {
         let is_tuned = settings.steps.is_none() && settings.step_size.is_none();
         let varies_step_size = has_neck || (is_tuned && total(|adapter| adapter.unsolved) > 0.0);
         Adaptation {
-            warmup: self.schedule.transitions(),
+            warmup,
             step_size,
             steps: trajectory_length::steps(settings, adapters[0].time, step_size, u32::MAX),
             varies_step_size,

@@ -58,11 +58,6 @@ impl Schedule {
         self.done
     }
 
-    /// The transitions of a warmup that has ended.
-    pub fn transitions(&self) -> usize {
-        self.done * self.pace + self.left_over
-    }
-
     /// Whether the metric must be frozen now, settled or not.
     pub fn is_spent(&self) -> bool {
         self.done + FIRST_ROUND > if self.fixed.is_some() { self.shortest } else { LONGEST }
@@ -79,7 +74,7 @@ impl Schedule {
             let length =
                 self.fixed.map_or(self.last_round.max(self.done / 4), |total| total - self.done);
             self.done += length;
-            let (length, planned) = (length * pace + self.left_over, self.transitions());
+            let [length, planned] = [length, self.done].map(|n| n * pace + self.left_over);
             return Round { length, pace, max_depth: u32::MAX, planned, is_last: true };
         }
         let goal = if self.done < self.shortest { self.shortest } else { LONGEST };

@@ -221,7 +221,7 @@ impl Approximation {
             writeln!(file, "{}", self.columns.join(","))?;
             for row in &self.rows {
                 let mut line = Vec::new();
-                push_row(&mut line, row.iter().copied());
+                push_row(&mut line, [&row[..]]);
                 file.write_all(&line)?;
             }
             persist(file.into_inner()?, path, replace)

@@ -45,7 +45,8 @@ impl ChainDraws {
         self.rows
     }
 
-    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = &'a f64>) -> Result<(), Error> {
+    /// Adds a row, which comes in parts.
+    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = &'a [f64]>) -> Result<(), Error> {
         // Until a row has come, the width is only what a manifest claims.
         if self.rows == 0 {
             self.block = vec![[0; 8]; self.width * self.block_rows];
@@ -54,11 +55,14 @@ impl ChainDraws {
         }
         let (block, panel, stride) =
             (&mut self.block[..], self.panel, self.panel * self.block_rows);
-        let first = (self.rows - self.spilled_rows) * panel;
-        row.into_iter().fold((first, 0), |(start, within), x| {
-            block[start + within] = x.to_ne_bytes();
-            if within + 1 == panel { (start + stride, 0) } else { (start, within + 1) }
-        });
+        let (mut start, mut within) = ((self.rows - self.spilled_rows) * panel, 0);
+        for part in row {
+            for x in part {
+                block[start + within] = x.to_ne_bytes();
+                (start, within) =
+                    if within + 1 == panel { (start + stride, 0) } else { (start, within + 1) };
+            }
+        }
         self.rows += 1;
         Ok(())
     }
@@ -126,7 +130,7 @@ mod tests {
         {
             let mut draws = super::ChainDraws::with_block(1, 7, panel, block_rows);
             for row in 0..10 {
-                draws.push(&[0, 1, 2, 3, 4, 5, 6].map(|column| cell(row, column))).unwrap();
+                draws.push([&[0, 1, 2, 3, 4, 5, 6].map(|column| cell(row, column))[..]]).unwrap();
                 assert_eq!(draws.columns(0..1).unwrap()[0].last(), Some(&cell(row, 0)));
             }
             for some in [0..7, 1..2, 2..5, 4..7] {

@@ -159,7 +159,7 @@ impl ChainSink<'_> {
                 let _ = interruptible(cancel, || {
                     self.workspace.outputs(&position, stream, &mut self.row)
                 })?;
-                writer.push_row(statistics, self.shared.kept.of(&self.row))?;
+                writer.push_row(statistics, self.shared.kept.slices(&self.row))?;
             }
         }
         writer.flush()
@@ -198,7 +198,7 @@ impl Sink for ChainSink<'_> {
         self.shared.observer.iter().try_for_each(|one| one.draw(self.chain, draw, &self.row))?;
         match &mut self.writer {
             Some(writer) if self.shared.begin() => {
-                writer.push(draw, self.shared.kept.of(&self.row))?
+                writer.push(draw, self.shared.kept.slices(&self.row))?
             }
             None if !draw.warmup => self.in_memory.push(StoredDraw {
                 iteration: draw.iteration,
@@ -208,8 +208,8 @@ impl Sink for ChainSink<'_> {
             _ => {}
         }
         if !draw.warmup {
-            let watched = self.shared.selection.watched.of(&self.row);
-            self.draws.push(draw.statistics.values().iter().chain(watched))?;
+            let watched = self.shared.selection.watched.slices(&self.row);
+            self.draws.push([&draw.statistics.values()[..]].into_iter().chain(watched))?;
         }
         Ok(())
     }

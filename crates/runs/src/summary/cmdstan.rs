@@ -121,7 +121,7 @@ impl<'a> Chain<'a> {
         while reader.next(&wanted, &mut numbers)? {
             Error::unless_cancelled(cancel)?;
             let statistics = places.map(|place| place.map_or(f64::NAN, |at| numbers[at]));
-            draws.push(statistics.iter().chain(&numbers[lead..]))?;
+            draws.push([&statistics, &numbers[lead..]])?;
             start.get_or_insert_with(|| numbers.iter().map(|x| x.to_bits()).collect());
         }
         let comments = reader.comments;

@@ -59,12 +59,6 @@ impl<'a> Replica<'a> {
         Replica { model, order, inputs, images }
     }
 
-    fn repeat(&mut self, node: usize) {
-        self.model
-            .repeat(node, &mut self.images)
-            .expect("a block runs, and so fails, only on known inputs");
-    }
-
     /// An element's `m` and `s`.
     fn shift_and_spread(&self, element: usize) -> (Real, Real) {
         let Prior { intercept, slope, .. } = self.order.priors[element];
@@ -79,7 +73,7 @@ impl<'a> Replica<'a> {
         let mut log_spreads = Vec::new();
         for &node in &self.order.nodes {
             if node >= self.model.inputs() {
-                self.repeat(node);
+                self.model.repeat_for_every_point(node, &mut self.images);
             } else if let Ok(element) =
                 self.order.priors.binary_search_by_key(&node, |prior| prior.coordinate)
             {
@@ -99,7 +93,7 @@ impl<'a> Replica<'a> {
             .flat_map(|prior| [prior.intercept, prior.slope, prior.gradient]);
         let is_needed = self.model.ancestors(roots);
         for node in (self.model.inputs()..self.model.nodes()).filter(|&node| is_needed[node]) {
-            self.repeat(node);
+            self.model.repeat_for_every_point(node, &mut self.images);
         }
         let describe = |(element, prior): (usize, &Prior)| {
             let (shift, spread) = self.shift_and_spread(element);

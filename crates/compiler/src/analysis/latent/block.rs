@@ -54,7 +54,7 @@ impl Block {
             let mut images = vec![Real::NAN; graph.nodes()];
             hyperparameters.iter().zip(inputs).for_each(|(&coordinate, &x)| images[coordinate] = x);
             for node in (0..graph.nodes()).filter(|&node| is_read[node]) {
-                graph.repeat(node, &mut images).expect("no block can fail");
+                graph.repeat_for_every_point(node, &mut images);
             }
             factors.record(&rows.factors, &images)
         };

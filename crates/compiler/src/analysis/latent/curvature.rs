@@ -35,13 +35,11 @@ impl Curvature {
             let mut shifted = plain.clone();
             let (mut shifts, mut squares) =
                 (predictors.iter().zip(inputs).peekable(), squares.iter().peekable());
-            let repeat =
-                |node, images: &mut [Real]| model.repeat(node, images).expect("no block can fail");
             for node in (0..model.nodes()).filter(|&node| marked.is_live[node]) {
                 let dependence = marked.of(Real::of_node(node));
                 if dependence == Dependence::None || (dependence == Dependence::Linear && count > 0)
                 {
-                    repeat(node, &mut plain);
+                    model.repeat_for_every_point(node, &mut plain);
                 }
                 if let Some((_, &shift)) = shifts.next_if(|next| next.0.node == node) {
                     shifted[node] = plain[node] + shift;
@@ -50,7 +48,7 @@ impl Curvature {
                 } else if squares.next_if(|next| next.node == node).is_some() {
                     shifted[node] = Real::ZERO;
                 } else if count > 0 {
-                    repeat(node, &mut shifted);
+                    model.repeat_for_every_point(node, &mut shifted);
                 }
             }
             let values = Vec::from_iter(predictors.iter().map(|one| plain[one.node]));

@@ -35,7 +35,11 @@ pub(super) fn length(dimension: usize, records: usize) -> u64 {
 
 pub(super) fn push_record(bytes: &mut Vec<u8>, draw: &Draw) {
     for numbers in [&[draw.iteration as f64], &draw.statistics.values()[..], draw.position] {
-        bytes.extend(numbers.iter().flat_map(|x| x.to_le_bytes()));
+        let start = bytes.len();
+        bytes.resize(start + size_of_val(numbers), 0);
+        for (cell, x) in bytes[start..].as_chunks_mut().0.iter_mut().zip(numbers) {
+            *cell = x.to_le_bytes();
+        }
     }
 }
 

@@ -89,7 +89,7 @@ pub(super) fn push_adaptation(text: &mut Vec<u8>, adaptation: &Adaptation) {
     text.extend(format!("{WARMUP_ENDS}\n# Step size = {step_size}\n").bytes());
     let lead = if diagonal.is_empty() { NO_PARAMETERS } else { &format!("{METRIC_FOLLOWS}\n# ") };
     text.extend(lead.bytes());
-    csv::push_row(text, diagonal);
+    csv::push_row(text, [&diagonal[..]]);
 }
 
 /// The comments after the draws.

@@ -12,9 +12,15 @@ use crate::folder::damaged;
 const MAX_COMMENTS: usize = 200;
 
 /// Appends a line of numbers, each in the fewest digits that read back to the same bits.
-pub fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
+pub fn push_row<'a>(text: &mut Vec<u8>, parts: impl IntoIterator<Item = &'a [f64]>) {
+    parts.into_iter().for_each(|numbers| push_cells(text, numbers));
+    text.pop_if(|last| *last == b',');
+    text.push(b'\n');
+}
+
+fn push_cells(text: &mut Vec<u8>, numbers: &[f64]) {
     let mut digits = zmij::Buffer::new();
-    numbers.into_iter().for_each(|x| {
+    for &x in numbers {
         // Counts, indicators and structural zeros fill many columns, and need no search for digits.
         let digit = x as u8;
         if digit < 10 && f64::from(digit).to_bits() == x.to_bits() {
@@ -26,9 +32,7 @@ pub fn push_row(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = f64>) {
             text.extend_from_slice(as_int.unwrap_or(number));
         }
         text.push(b',');
-    });
-    text.pop_if(|last| *last == b',');
-    text.push(b'\n');
+    }
 }
 
 /// Reads the whole rows of a file in Stan's layout.
@@ -114,7 +118,7 @@ mod tests {
 
     fn line(numbers: &[f64]) -> String {
         let mut text = Vec::new();
-        super::push_row(&mut text, numbers.iter().copied());
+        super::push_row(&mut text, [numbers]);
         String::from_utf8(text).unwrap()
     }
 

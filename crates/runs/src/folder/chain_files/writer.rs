@@ -113,7 +113,7 @@ impl<'a> ChainWriter<'a> {
     pub fn push<'r>(
         &mut self,
         draw: &Draw,
-        outputs: impl Iterator<Item = &'r f64>,
+        outputs: impl Iterator<Item = &'r [f64]>,
     ) -> Result<(), Error> {
         if !draw.warmup {
             binary::push_record(&mut self.binary.waiting, draw);
@@ -125,9 +125,12 @@ impl<'a> ChainWriter<'a> {
     pub fn push_row<'r>(
         &mut self,
         statistics: [f64; Statistics::NAMES.len()],
-        outputs: impl Iterator<Item = &'r f64>,
+        outputs: impl Iterator<Item = &'r [f64]>,
     ) -> Result<(), Error> {
-        csv::push_row(&mut self.csv.waiting, statistics.into_iter().chain(outputs.copied()));
+        csv::push_row(
+            &mut self.csv.waiting,
+            [&statistics[..]].into_iter().chain(outputs.map(|part| part as &[f64])),
+        );
         let is_full = self.csv.waiting.len().max(self.binary.waiting.len()) >= FULL;
         if is_full || self.flushed.elapsed() >= STALE { self.flush() } else { Ok(()) }
     }

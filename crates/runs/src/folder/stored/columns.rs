@@ -122,7 +122,7 @@ impl StoredChain {
         let mut numbers = Vec::new();
         while reader.next(&wanted, &mut numbers)? {
             Error::unless_cancelled(cancel)?;
-            draws.push(&numbers)?;
+            draws.push([&numbers[..]])?;
         }
         self.require_all(&path, draws.len())?;
         let names = reader.names.into_iter().zip(wanted).skip(lead);
@@ -154,7 +154,7 @@ impl StoredChain {
             Error::unless_cancelled(cancel)?;
             let draw = draw?;
             let values = interruptible(cancel, || row(&draw))??;
-            draws.push(draw.statistics.iter().chain(&values))?;
+            draws.push([&draw.statistics[..], &values])?;
         }
         Ok(())
     }

@@ -53,8 +53,8 @@ struct Scorer<'a> {
 impl Sink for Scorer<'_> {
     fn record(&mut self, draw: &Draw) -> Result<(), Fault> {
         let (statistics, terms) = (draw.statistics.values(), (self.evaluate)(draw.position)?);
-        let watched = draw.position.iter().step_by(self.stride);
-        Ok(self.draws.push(statistics.iter().chain(&terms).chain(watched))?)
+        let watched = Vec::from_iter(draw.position.iter().step_by(self.stride).copied());
+        Ok(self.draws.push([&statistics[..], &terms, &watched])?)
     }
 }
 

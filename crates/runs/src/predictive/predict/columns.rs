@@ -139,10 +139,7 @@ pub fn write(
         for (draw, number) in chain.draws()?.zip(1..=draws.length()) {
             Error::unless_cancelled(cancel)?;
             line.clear();
-            push_row(
-                &mut line,
-                [chain.number as f64, number as f64].into_iter().chain(row(chain, &draw?)),
-            );
+            push_row(&mut line, [&[chain.number as f64, number as f64][..], &row(chain, &draw?)]);
             file.write_all(&line).map_err(&failed)?;
         }
     }

@@ -133,7 +133,7 @@ impl CsvFile {
             figures.filter(|_| x.fract() != 0.0).map_or(x, |figures| rounded(x, figures))
         };
         self.line.clear();
-        push_row(&mut self.line, parts.iter().copied().flatten().map(round));
+        push_row(&mut self.line, [&Vec::from_iter(parts.concat().iter().map(round))[..]]);
         self.file.write_all(&self.line).map_err(Error::file("write", &self.path))
     }
 
