@@ -292,3 +292,14 @@ fn an_integral_finds_a_narrow_peak_far_from_its_limits() {
         }
     }
 }
+
+/// The state is `sin(t)`, which passes 0.9999 for a two-hundredth of its period.
+#[test]
+fn a_state_that_barely_passes_its_threshold_is_seen_to() {
+    let source = "functions { vector f(real t, vector y, real a) { return [cos(t), y[1] > a]'; } }
+        parameters { real a; }
+        model { target += ode_rk45_tol(f, [0, 0]', 0, {20}, 1e-9, 1e-9, 9999, a)[1, 2]; }";
+    let found = evaluate(&bind(source, "{}", Engine::Compiled).unwrap(), &[0.9999]).unwrap();
+    let half = 0.9999f64.acos();
+    assert!(close(&found, &[6.0 * half, -6.0 / half.sin()], 1e-3), "{found:?}");
+}

@@ -15,6 +15,8 @@ use crate::special::Special;
 
 /// A crossing is placed to within this share of its step.
 const RESOLUTION: f64 = 1e-12;
+/// A turning point is placed by parabolas, whose points lie these shares of the step apart.
+const SPREADS: [f64; 3] = [0.25, 1e-2, 1e-4];
 
 /// The branches that a function takes on its state.
 #[derive(Debug)]
@@ -68,6 +70,14 @@ pub struct Point {
     branches: Vec<[f64; 2]>,
 }
 
+/// The vertex of the parabola through what decides a branch at three points.
+fn turning_point([a, b, c]: [&Point; 3], branch: usize) -> f64 {
+    let slope =
+        |a: &Point, b: &Point| (b.branches[branch][0] - a.branches[branch][0]) / (b.time - a.time);
+    let (first, second) = (slope(a, b), slope(b, c));
+    a.time.midpoint(b.time) - 0.5 * (c.time - a.time) * first / (second - first)
+}
+
 /// Follows the branches through one solve.
 pub struct Watch<'a> {
     crossings: &'a Crossings,
@@ -77,7 +87,9 @@ pub struct Watch<'a> {
     values: Vec<Dual64>,
     /// The range into which times are moved, as for the function itself.
     piece: [f64; 2],
+    /// The ends of the last step, and of the one before it.
     last: Point,
+    earlier: Option<Point>,
     /// Whether the function drives the state back to a branch's threshold from both sides. It then crosses
     /// without end, and is left to the control of the step size.
     is_sliding: Vec<bool>,
@@ -89,13 +101,21 @@ impl<'a> Watch<'a> {
         let mut values = Vec::from_iter(inputs.iter().map(|&x| Dual64::from(x)));
         values.resize(crossings.graph.nodes(), f64::NAN.into());
         let is_sliding = vec![false; crossings.branches.len()];
-        Self { crossings, varied, values, piece: [0.0; 2], last: Point::default(), is_sliding }
+        Self {
+            crossings,
+            varied,
+            values,
+            piece: [0.0; 2],
+            last: Point::default(),
+            earlier: None,
+            is_sliding,
+        }
     }
 
     /// Begins afresh, as the stepper does.
     pub fn start(&mut self, time: f64, state: Vec<f64>, piece: [f64; 2]) {
         self.piece = piece;
-        self.last = self.point(time, state);
+        (self.last, self.earlier) = (self.point(time, state), None);
     }
 
     /// Examines the step that ended at `end`, given the state at any time in it. If a branch changed, this is
@@ -103,12 +123,20 @@ impl<'a> Watch<'a> {
     pub fn step(&mut self, end: f64, state_at: &mut dyn FnMut(f64) -> Vec<f64>) -> Option<Point> {
         let (start, length) = (self.last.time, end - self.last.time);
         let mut at = |this: &mut Self, time: f64| this.point(time, state_at(time));
-        let mut points = vec![at(self, end), at(self, start.midpoint(end))];
+        let earlier = self.earlier.take().unwrap_or_else(|| at(self, start.midpoint(end)));
+        let mut points = vec![at(self, end)];
         // A branch may change and change back around the turning point of what decides it.
         for branch in 0..self.is_sliding.len() {
-            let [a, b, c] = [&self.last, &points[1], &points[0]].map(|x| x.branches[branch][0]);
-            let vertex = start + length * (0.5 - 0.25 * (c - a) / (a - 2.0 * b + c));
-            points.extend((start < vertex && vertex < end).then(|| at(self, vertex)));
+            let mut time = turning_point([&earlier, &self.last, &points[0]], branch);
+            for spread in SPREADS.map(|share| share * length) {
+                if !(start - spread..end + spread).contains(&time) {
+                    break;
+                }
+                let middle = time.max(start + spread).min(end - spread);
+                let near = [-spread, 0.0, spread].map(|offset| at(self, middle + offset));
+                time = turning_point(near.each_ref(), branch);
+                points.extend(near);
+            }
         }
         let resolution = (RESOLUTION * length).max(4.0 * f64::EPSILON * start.abs().max(end.abs()));
         while let Some(after) = (points.iter().filter(|point| self.changed(point).is_some()))
@@ -128,7 +156,7 @@ impl<'a> Watch<'a> {
             }
             self.is_sliding[branch] = true;
         }
-        self.last = points.swap_remove(0);
+        self.earlier = Some(std::mem::replace(&mut self.last, points.swap_remove(0)));
         None
     }
 

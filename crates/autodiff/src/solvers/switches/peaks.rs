@@ -18,6 +18,8 @@ use crate::special::Special;
 const EXTREMES: [f64; 2] = [1e30, 1e-30];
 /// Times that differ by less than this share are not told apart.
 const RESOLUTION: f64 = 1e-13;
+/// Within so many radians, neither a wave nor its square turns twice.
+const WIDEST_PHASE: f64 = 1.5;
 
 /// The operands of a node that may level off, or none for any other.
 fn levelling(graph: &Graph, node: usize) -> &[Real] {
@@ -42,6 +44,17 @@ fn exponent(graph: &Graph, node: usize, values: &[Dual64]) -> Dual64 {
         Op::Pow => x(1) * log_size(x(0)),
         Op::LogSumExp | Op::Softmax2 => x(0) - x(1),
         _ => x(0),
+    }
+}
+
+/// Halves the digits of a range that spans many, and the width of any other.
+fn middle(start: f64, end: f64) -> f64 {
+    let (near, far) = if start.abs() < end.abs() { (start, end) } else { (end, start) };
+    let scale = 1.0 + near.abs();
+    if far.abs() > 16.0 * scale {
+        (scale * far.abs()).sqrt().copysign(far)
+    } else {
+        start.midpoint(end)
     }
 }
 
@@ -140,9 +153,8 @@ impl Levelling {
                 .fold(0.0, |most, (rise, fall)| rise.max(-fall).max(most));
             let is_steep = steepest * width > 1.0;
             let has_waves = (left.phases.iter().zip(&right.phases))
-                .any(|(a, b)| (1.0..most as f64).contains(&(b - a).abs()));
-            // This halves the digits of a wide range, and the width of a narrow one.
-            let middle = left.time.asinh().midpoint(right.time.asinh()).sinh();
+                .any(|(a, b)| (WIDEST_PHASE..most as f64).contains(&(b - a).abs()));
+            let middle = middle(left.time, right.time);
             let has_room = width > resolution(middle) && left.time < middle && middle < right.time;
             if (is_steep || has_waves) && has_room && take_evaluation() {
                 ahead.extend([right, self.probe(middle, &mut values)]);
