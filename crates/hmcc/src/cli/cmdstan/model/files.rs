@@ -128,12 +128,12 @@ impl CsvFile {
 
     /// Writes a row. Whole numbers keep all their digits, since they may be counts.
     pub fn row(&mut self, parts: &[&[f64]]) -> Result<(), Error> {
-        let figures = self.figures;
-        let round = |&x: &f64| {
-            figures.filter(|_| x.fract() != 0.0).map_or(x, |figures| rounded(x, figures))
-        };
+        let mut numbers = parts.concat();
+        if let Some(figures) = self.figures {
+            numbers.iter_mut().filter(|x| x.fract() != 0.0).for_each(|x| *x = rounded(*x, figures));
+        }
         self.line.clear();
-        push_row(&mut self.line, [&Vec::from_iter(parts.concat().iter().map(round))[..]]);
+        push_row(&mut self.line, [&numbers[..]]);
         self.file.write_all(&self.line).map_err(Error::file("write", &self.path))
     }
 
