@@ -303,3 +303,23 @@ fn a_state_that_barely_passes_its_threshold_is_seen_to() {
     let half = 0.9999f64.acos();
     assert!(close(&found, &[6.0 * half, -6.0 / half.sin()], 1e-3), "{found:?}");
 }
+
+#[test]
+fn the_search_for_peaks_ends_among_endless_waves_and_rounding_noise() {
+    for factor in [
+        "exp(cos(x)) / exp(cos(x) + 0.5) * exp(0.5)",
+        "2 * inv_logit(square(x / 0.7) - x * x / 0.7 / 0.7)",
+    ] {
+        let source = format!(
+            "functions {{ real f(real x, real xc, array[] real p, array[] real r, array[] int i) {{
+                return exp(-p[1] * x) * {factor};
+            }} }}
+            parameters {{ real m; }}
+            model {{ target += integrate_1d(f, 0, positive_infinity(), {{m}}, {{0.0}}, {{0}}); }}"
+        );
+        let mut workspace = bind(&source, "{}", Engine::Compiled).unwrap().workspace();
+        workspace.set_solver_budget(Some(100_000));
+        let found = workspace.log_density(&[0.7], &mut [0.0]);
+        assert!(found.is_ok_and(|found| (found - 1.0 / 0.7).abs() < 1e-7), "{factor}: {found:?}");
+    }
+}

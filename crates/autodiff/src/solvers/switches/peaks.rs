@@ -15,9 +15,11 @@ use crate::solvers::system::System;
 use crate::special::Special;
 
 /// An infinite range is searched this far, and times this near to zero count as zero.
-const EXTREMES: [f64; 2] = [1e30, 1e-30];
+const EXTREMES: [f64; 2] = [1e12, 1e-30];
 /// Times that differ by less than this share are not told apart.
 const RESOLUTION: f64 = 1e-13;
+/// The halvings for each node and each turn of a wave. A peak takes under 100, but rounding noise never ends.
+const MOST_HALVINGS: usize = 300;
 /// Within so many radians, neither a wave nor its square turns twice.
 const WIDEST_PHASE: f64 = 1.5;
 
@@ -64,7 +66,7 @@ pub struct Peaks {
     layout: Inputs,
     /// There is none if nothing levels off in time, or if the system is retraced.
     compiled: Option<Levelling>,
-    /// Waves of more radians than this are not followed.
+    /// A range is not searched if a wave turns by more radians in it.
     most: usize,
 }
 
@@ -110,6 +112,13 @@ struct Probe {
     phases: Vec<f64>,
 }
 
+impl Probe {
+    /// How far the fastest wave turns from here to there.
+    fn radians_to(&self, other: &Probe) -> f64 {
+        self.phases.iter().zip(&other.phases).fold(0.0, |most, (a, b)| (b - a).abs().max(most))
+    }
+}
+
 impl Levelling {
     fn new(graph: &Graph, layout: &Inputs, matters: impl Fn(usize) -> bool) -> Option<Self> {
         let of_time = dependents(graph, |node| node + 1 == graph.inputs());
@@ -144,19 +153,23 @@ impl Levelling {
         let mut values = Vec::from_iter(inputs.iter().map(|&x| Dual64::from(x)));
         values.resize(self.graph.nodes(), f64::NAN.into());
         self.run(&self.fixed, &mut values);
-        let (mut left, mut ahead) =
-            (self.probe(start, &mut values), vec![self.probe(end, &mut values)]);
+        let (mut left, last) = (self.probe(start, &mut values), self.probe(end, &mut values));
+        if left.radians_to(&last) >= most as f64 {
+            return found;
+        }
+        let allowance = MOST_HALVINGS * self.nodes.len();
+        let (mut ahead, mut halvings) = (vec![last], 0);
         while let Some(right) = ahead.pop() {
             let width = right.time - left.time;
             let turning = left.slopes.iter().zip(&right.slopes);
             let steepest = (turning.filter(|&(&rise, &fall)| rise > 0.0 && fall <= 0.0))
                 .fold(0.0, |most, (rise, fall)| rise.max(-fall).max(most));
             let is_steep = steepest * width > 1.0;
-            let has_waves = (left.phases.iter().zip(&right.phases))
-                .any(|(a, b)| (WIDEST_PHASE..most as f64).contains(&(b - a).abs()));
+            let has_waves = (WIDEST_PHASE..most as f64).contains(&left.radians_to(&right));
             let middle = middle(left.time, right.time);
             let has_room = width > resolution(middle) && left.time < middle && middle < right.time;
-            if (is_steep || has_waves) && has_room && take_evaluation() {
+            if (has_waves || (is_steep && halvings < allowance)) && has_room && take_evaluation() {
+                halvings = if has_waves { 0 } else { halvings + 1 };
                 ahead.extend([right, self.probe(middle, &mut values)]);
             } else {
                 // What is steep however near one comes is a pole.
