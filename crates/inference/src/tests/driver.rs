@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::Fit;
 use super::targets::{Funnel, funnel, standard_normal};
-use crate::{Draw, Error, Fault, Init, Recorder, Settings, Sink, WithGradient, sample};
+use crate::{Draw, Error, Fault, Init, Recorder, Settings, Sink, Target, WithGradient, sample};
 
 fn short() -> Settings {
     Settings { warmup: Some(60), draws: 50, ..Settings::default() }
@@ -159,4 +159,43 @@ fn a_wall_is_respected_and_reported() {
     fit.expect(|x| x[0], (2.0 / std::f64::consts::PI).sqrt(), 200.0);
     assert!(fit.total(|chain| chain.divergences) > 0);
     assert!(fit.report.divergent_positions.iter().all(|x| (0.0..0.5).contains(&x[0])));
+}
+
+/// A program whose loop never ends. It counts the evaluations that run to the limit on steps.
+#[derive(Clone, Default)]
+struct Endless {
+    budget: Option<u64>,
+    is_searching: bool,
+    at_the_limit: usize,
+}
+
+impl Target for Endless {
+    fn dimension(&self) -> usize {
+        1
+    }
+
+    fn log_density(&mut self, _: &[f64], _: &mut [f64]) -> Result<f64, Fault> {
+        let reaches_limit = self.budget.is_none_or(|budget| budget > 200_000);
+        self.at_the_limit += usize::from(reaches_limit);
+        match reaches_limit && !self.is_searching {
+            true => Err("the loop has not ended".into()),
+            false => Ok(f64::NEG_INFINITY),
+        }
+    }
+
+    fn set_budget(&mut self, work: Option<u64>) {
+        self.budget = work;
+    }
+
+    fn set_searching(&mut self, is_searching: bool) {
+        self.is_searching = is_searching;
+    }
+}
+
+#[test]
+fn an_endless_loop_runs_to_its_limit_once() {
+    let (targets, sinks) = (&mut vec![Endless::default(); 4], &mut vec![Recorder::default(); 4]);
+    let outcome = sample(&short(), targets, sinks, &AtomicBool::new(false));
+    assert!(outcome.unwrap_err().to_string().contains("has not ended"));
+    assert_eq!(targets.iter().map(|target| target.at_the_limit).sum::<usize>(), 1);
 }

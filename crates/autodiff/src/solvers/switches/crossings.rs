@@ -3,7 +3,7 @@
 //! Those are not known beforehand. So after each step the branches are examined along it, and if one has
 //! changed, the solve goes back to the first change and begins afresh there. Were that change later by `d`,
 //! the earlier right-hand side would act for so long in place of the later. Each sensitivity therefore jumps by
-//! their difference times the derivative of the crossing's time (Hiskens and Pai, 2000).
+//! their difference times the derivative of the crossing's time.
 
 use num_dual::Dual64;
 use rustc_hash::FxHashSet;
