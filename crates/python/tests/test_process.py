@@ -59,7 +59,9 @@ except KeyboardInterrupt as stop:
 def test_ctrl_c_stops_compiling(tmp_path):
     source = """transformed data { real x = 0; print("sampling");
     for (i in 1:1000000) for (j in 1:1000000) x += 1; }"""
-    status, _ = interrupted(tmp_path, "-c", f"import hmcc; hmcc.Model({source!r})")
+    # Under the usual limit the loop would be refused at once, and the signal might come too late.
+    script = f"import hmcc; hmcc.Model({source!r}, step_limit=10**14)"
+    status, _ = interrupted(tmp_path, "-c", script)
     assert status == -signal.SIGINT
 
 
