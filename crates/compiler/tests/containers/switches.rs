@@ -323,3 +323,12 @@ fn the_search_for_peaks_ends_among_endless_waves_and_rounding_noise() {
         assert!(found.is_ok_and(|found| (found - 1.0 / 0.7).abs() < 1e-7), "{factor}: {found:?}");
     }
 }
+
+/// The state crosses its threshold before the pulse, and adds the pulse's mass after it.
+#[test]
+fn a_smooth_pulse_after_a_crossing_is_still_found() {
+    let input = "return (y < 2 ? 1 : 0.05) + exp(normal_lpdf(t | a, b));";
+    check_at(POINT, input, |[k, a, b]| {
+        after_levels(k, &[0.0, 2.0], &[1.0, 0.05]) + f64::exp(0.5 * (k * b).powi(2) - k * (END - a))
+    });
+}

@@ -233,9 +233,12 @@ impl<'a> Integration<'a> {
 
     fn begin_afresh(&mut self, state: &[f64]) {
         let InitialValue { system, peaks, start_at, .. } = self.call.problem;
-        let range = [self.time.max(self.piece[0]), self.end_of_piece().min(self.piece[1])];
-        let found = peaks.find(system, &self.call.inputs[..=*start_at], range);
-        self.peaks = found.iter().rev().map(|peak| peak.start.midpoint(peak.end)).collect();
+        // After a crossing, the peaks that were found for this piece still lie ahead.
+        if self.peaks.is_empty() {
+            let range = [self.time.max(self.piece[0]), self.end_of_piece().min(self.piece[1])];
+            let found = peaks.find(system, &self.call.inputs[..=*start_at], range);
+            self.peaks = found.iter().rev().map(|peak| peak.start.midpoint(peak.end)).collect();
+        }
         if let Some(watch) = &mut self.watch {
             watch.start(self.time, self.layout.gather(self.solve, state), self.piece);
         }

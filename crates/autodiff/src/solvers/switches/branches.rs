@@ -51,6 +51,13 @@ pub fn dependents(graph: &Graph, is_source: impl Fn(usize) -> bool) -> Vec<bool>
     marks
 }
 
+/// A number for each node, of which only the inputs are filled in.
+pub fn table(graph: &Graph, inputs: &[f64]) -> Vec<Dual64> {
+    let mut values = Vec::from_iter(inputs.iter().map(|&x| Dual64::from(x)));
+    values.resize(graph.nodes(), f64::NAN.into());
+    values
+}
+
 /// Whether any of the operands is marked.
 pub fn reads(marks: &[bool], operands: &[Real]) -> bool {
     operands.iter().filter_map(|x| x.node()).any(|x| marks[x])
@@ -114,9 +121,7 @@ impl Branches {
 
     /// Makes room for every node, and fills in those that do not depend on time.
     pub fn start(&self, inputs: &[f64], values: &mut Vec<Dual64>, bounds: &mut Vec<Enclosure>) {
-        values.clear();
-        values.extend(inputs.iter().map(|&x| Dual64::from(x)));
-        values.resize(self.graph.nodes(), f64::NAN.into());
+        *values = table(&self.graph, inputs);
         self.run(&self.fixed, values);
         bounds.clear();
         bounds.extend(values.iter().map(|x| Enclosure::from(x.re)));

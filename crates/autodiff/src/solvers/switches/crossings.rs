@@ -8,7 +8,7 @@
 use num_dual::Dual64;
 use rustc_hash::FxHashSet;
 
-use super::branches::{Inputs, ancestors, argument, dependents, is_branch, reads};
+use super::branches::{Inputs, ancestors, argument, dependents, is_branch, reads, table};
 use crate::graph::{Graph, Op, Real};
 use crate::solvers::system::System;
 use crate::special::Special;
@@ -98,8 +98,7 @@ pub struct Watch<'a> {
 impl<'a> Watch<'a> {
     /// `inputs` are the system's.
     pub fn new(crossings: &'a Crossings, inputs: &[f64], varied: &'a [usize]) -> Self {
-        let mut values = Vec::from_iter(inputs.iter().map(|&x| Dual64::from(x)));
-        values.resize(crossings.graph.nodes(), f64::NAN.into());
+        let values = table(&crossings.graph, inputs);
         let is_sliding = vec![false; crossings.branches.len()];
         Self {
             crossings,

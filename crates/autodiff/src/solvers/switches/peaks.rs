@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use num_dual::{Dual64, DualNum};
 
-use super::branches::{Inputs, ancestors, dependents, reads};
+use super::branches::{Inputs, ancestors, dependents, reads, table};
 use crate::graph::{Graph, Op, Real, record_at};
 use crate::solvers::budget::take_evaluation;
 use crate::solvers::system::System;
@@ -150,8 +150,7 @@ impl Levelling {
         if start >= end {
             return found;
         }
-        let mut values = Vec::from_iter(inputs.iter().map(|&x| Dual64::from(x)));
-        values.resize(self.graph.nodes(), f64::NAN.into());
+        let mut values = table(&self.graph, inputs);
         self.run(&self.fixed, &mut values);
         let (mut left, last) = (self.probe(start, &mut values), self.probe(end, &mut values));
         if left.radians_to(&last) >= most as f64 {
